@@ -1,0 +1,178 @@
+// The rank wire: what libmpi and its supervisor say to each other.
+//
+// The supervisor listens on an abstract unix stream socket, named by MPID_SUPERVISOR, and serves only its own uid.
+//
+//   rank -> supervisor   Hello             in MPI_Init; it waits for no other rank
+//   rank <- supervisor   Welcome           with the world's shared memory on this node (board.hpp) as SCM_RIGHTS
+//                        or RunAlone       a living process holds this rank already, so the caller is its child
+//                        or Answer         a refusal, with the reason
+//   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network: Welcome says so
+//   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
+//   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it
+//   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
+//   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
+//
+// After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
+// A rank that loses the connection exits. A frame is its size (4 bytes, of what follows), a kind (1 byte) and the
+// message's fields. Fields are only added, at the end: a reader ignores those it does not know, and leaves those
+// that are missing at their defaults. A frame of an unknown kind is ignored.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mpid/base/settings.hpp"
+
+namespace mpid::wire {
+
+inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t max_frame_bytes = 16 << 20;
+
+inline constexpr const char* supervisor_variable = "MPID_SUPERVISOR";  // the socket's name, without the leading NUL
+inline constexpr const char* world_variable = "MPID_WORLD";            // in decimal
+inline constexpr const char* rank_variable = "MPID_RANK";
+// A process without a supervisor spawns through `mpictl submit`, and names its port here. The lead moves the value
+// from the job's environment into Welcome::parent_port.
+inline constexpr const char* parent_port_variable = "MPID_PARENT_PORT";
+
+enum class Kind : std::uint8_t {
+  hello = 1,
+  welcome,
+  run_alone,
+  answer,
+  card,
+  find_card,
+  finalize,
+  released,
+  abort,
+  link_failed,
+  spawn,
+  name,
+};
+
+struct Hello {
+  static constexpr Kind kind = Kind::hello;
+  std::uint32_t version = 0;
+  std::uint64_t world = 0;
+  std::uint32_t rank = 0;
+
+  void fields(auto& visit) { visit(version, world, rank); }
+};
+
+struct Welcome {
+  static constexpr Kind kind = Kind::welcome;
+  std::uint32_t version = 0;
+  std::uint64_t world = 0;  // random, so that it also differs between jobs
+  std::uint32_t rank = 0;
+  std::uint32_t app_number = 0;     // which of the programs separated by `:`
+  std::uint32_t universe_size = 0;  // the slots of the job's nodes, and at least the world's size
+  // By rank; nodes count from 0. The ranks of one node take the board's places in rank order.
+  std::vector<std::uint32_t> node_of_rank;
+  std::string node_name;
+  std::string job;
+  std::string token;  // 32 secret bytes, the same for the whole job
+  std::uint32_t supervisor_pid = 0;
+  bool crowded = false;               // the node's ranks, of all jobs that we know of, outnumber the cores they may use
+  bool needs_card = false;            // the world spans nodes, or its first transport within a node is not shm
+  std::string address;                // numeric; where ranks listen. Loopback if this node has no mesh
+  PortRange ports;                    // where ranks listen; 0 to 0 for any
+  std::uint64_t link_timeout_ms = 0;  // how long a rank tries to reach another
+  std::vector<TransportKind> transports;
+  std::uint64_t eager_limit_bytes = 0;
+  std::string parent_port;  // empty unless the world was spawned
+
+  void fields(auto& visit) {
+    visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, token, supervisor_pid, crowded,
+          needs_card, address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port);
+  }
+};
+
+struct RunAlone {
+  static constexpr Kind kind = Kind::run_alone;
+  void fields(auto& /*visit*/) {}
+};
+
+struct Answer {
+  static constexpr Kind kind = Kind::answer;
+  bool ok = false;
+  std::string text;  // the value asked for, or the reason for a refusal
+
+  void fields(auto& visit) { visit(ok, text); }
+};
+
+// How to reach a rank of the same world. Only libmpi reads the content.
+struct Card {
+  static constexpr Kind kind = Kind::card;
+  static constexpr std::size_t max_content_bytes = 256;
+  std::uint32_t rank = 0;
+  std::string content;
+
+  void fields(auto& visit) { visit(rank, content); }
+};
+
+struct FindCard {
+  static constexpr Kind kind = Kind::find_card;
+  std::uint32_t rank = 0;
+
+  void fields(auto& visit) { visit(rank); }
+};
+
+struct Finalize {
+  static constexpr Kind kind = Kind::finalize;
+  void fields(auto& /*visit*/) {}
+};
+
+struct Released {
+  static constexpr Kind kind = Kind::released;
+  void fields(auto& /*visit*/) {}
+};
+
+struct Abort {
+  static constexpr Kind kind = Kind::abort;
+  std::int32_t code = 0;
+  std::string reason;  // empty for MPI_Abort; else a fatal error, such as "MPI_Send: invalid rank: ..."
+
+  void fields(auto& visit) { visit(code, reason); }
+};
+
+// The peer may simply have died, and then that is the job's cause of failure, not this.
+struct LinkFailed {
+  static constexpr Kind kind = Kind::link_failed;
+  std::uint64_t peer_world = 0;  // may belong to another job
+  std::uint32_t peer_rank = 0;
+  std::string reason;  // with address and port
+
+  void fields(auto& visit) { visit(peer_world, peer_rank, reason); }
+};
+
+struct SpawnProgram {
+  std::vector<std::string> command;
+  std::uint32_t ranks = 0;
+  std::string directory;  // absolute
+  std::string host;       // empty for the caller's node
+
+  void fields(auto& visit) { visit(command, ranks, directory, host); }
+};
+
+// Adds a world to the job. The answer comes once all its programs have been executed, or one could not be.
+struct Spawn {
+  static constexpr Kind kind = Kind::spawn;
+  std::vector<SpawnProgram> programs;
+  std::string parent_port;
+
+  void fields(auto& visit) { visit(programs, parent_port); }
+};
+
+// The job's table of published names, which the lead keeps.
+struct Name {
+  static constexpr Kind kind = Kind::name;
+  enum class Action : std::uint8_t { publish, look_up, unpublish };
+  Action action{};
+  std::string service;
+  std::string port;
+
+  void fields(auto& visit) { visit(action, service, port); }
+};
+
+}  // namespace mpid::wire
