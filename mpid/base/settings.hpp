@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,46 @@ struct JobSettings {
 struct PortRange {
   std::uint16_t first = 0;
   std::uint16_t last = 0;
+};
+
+// One node of the `nodes` setting.
+struct NodeEntry {
+  std::string name;        // in lower case
+  std::string address;     // a host name or a literal without brackets; the name, if none was given
+  std::uint16_t port = 0;  // 0: the `port` setting
+};
+
+// An amount of memory: a size, or a share of the node's.
+struct MemoryShare {
+  std::uint64_t bytes = 0;
+  unsigned percent = 0;
+
+  std::uint64_t of(std::uint64_t total_bytes) const { return bytes + total_bytes / 100 * percent; }
+};
+
+struct NodeSettings {
+  std::string name;              // once loaded: in lower case, and spelt as in `nodes`
+  std::vector<NodeEntry> nodes;  // empty: this node alone
+  std::string data_network;      // empty: that of the mesh
+  std::uint16_t port = 0;
+  PortRange port_range;
+  std::string key_file;
+  std::optional<std::uint32_t> slots;  // none: the node's cores
+  bool oversubscribe = false;
+  MemoryShare reserved_memory;
+  std::uint32_t max_tasks = 0;  // processes and threads of one job on one node
+  std::chrono::milliseconds node_timeout{};
+  bool allow_root = false;
+  std::vector<std::string> allow_groups;  // empty: everyone
+  std::chrono::milliseconds history{};
+  std::string socket;
+  std::string state_dir;
+  std::string session_root;
+};
+
+struct Settings {
+  NodeSettings node;
+  JobSettings job;
 };
 
 }  // namespace mpid

@@ -1,0 +1,43 @@
+// The hosts that a job asks for: read by mpictl from --hosts or a hostfile, and matched with nodes where it is placed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mpid/base/result.hpp"
+#include "mpid/base/settings.hpp"
+
+namespace mpid {
+
+struct HostEntry {
+  std::string name;         // in lower case; "@NAME" is a group
+  std::uint32_t slots = 0;  // 0: not stated
+
+  bool operator==(const HostEntry&) const = default;
+};
+
+using HostGroups = std::map<std::string, std::vector<HostEntry>>;  // by name, without "@"; no group holds a group
+
+// "n1,n2:4,node[03-08],@group". The result is never empty.
+Result<std::vector<HostEntry>> parse_host_list(std::string_view list);
+
+// The forms of Open MPI, Hydra and PBS. Errors start with "FILE:LINE". The result is never empty.
+Result<std::vector<HostEntry>> read_hostfile(const std::string& path);
+Result<std::vector<HostEntry>> parse_hostfile(std::string_view text, std::string_view file_name);
+
+// The place in `nodes` of the one that `host` means: by its name, its address, or its short or full name where only one
+// node fits. It asks no name service.
+Result<std::size_t> find_node(std::span<const NodeEntry> nodes, std::string_view host);
+
+// One entry for each node that `hosts` names, under the node's own name, in the order of first mention. The slots of a
+// node that is named twice add up; and a list that repeats a bare name, as PBS does, has one slot per bare mention.
+// "localhost" and the loopback addresses mean `node.name`, as does this machine's host name if `node.nodes` is empty.
+Result<std::vector<HostEntry>> resolve_hosts(std::span<const HostEntry> hosts, const NodeSettings& node,
+                                             const HostGroups& groups);
+
+}  // namespace mpid
