@@ -1,0 +1,154 @@
+#include "mpid/base/settings_table.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <type_traits>
+
+#include "mpid/base/setting_types.hpp"
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+namespace type = setting_type;
+
+constexpr std::string_view environment_prefix = "MPID_SET_";
+constexpr std::array<std::string_view, 3> deadlock_actions{"abort", "report", "ignore"};
+constexpr std::array<std::string_view, 3> mpi_choices{"auto", "mpid", "linked"};
+
+template <auto Member>
+constexpr bool is_of_job = std::is_invocable_v<decltype(Member), JobSettings&>;
+
+template <auto Member>
+auto& field(auto& settings) {
+  if constexpr (is_of_job<Member>) {
+    return settings.job.*Member;
+  } else {
+    return settings.node.*Member;
+  }
+}
+
+template <auto Member, class Type>
+constexpr SettingRow row(const char* key, const char* default_text, const char* help) {
+  return {.key = key,
+          .scope = is_of_job<Member> ? SettingScope::job : SettingScope::node,
+          .shape = Type::shape,
+          .default_text = default_text,
+          .help = help,
+          .parse = [](std::string_view text, Settings& settings) -> Result<void> {
+            if (printable(text) != text) return make_error("{} has a character that is not text", in_quotes(text));
+            auto value = Type::parse(text);
+            if (!value) return value.error();
+            field<Member>(settings) = std::move(*value);
+            return {};
+          },
+          .print = [](const Settings& settings) { return Type::print(field<Member>(settings)); }};
+}
+
+using Node = NodeSettings;
+using Job = JobSettings;
+
+constexpr std::array rows{
+    row<&Node::name, type::HostName>("name", "", "This node's name. Empty: its host name."),
+    row<&Node::nodes, type::Nodes>(
+        "nodes", "",
+        R"(The nodes of the cluster, such as ["n[1-4]", "login=10.0.0.9:7117", "n5=[fd00::5]"]. )"
+        "Empty: this node alone, with no TCP listener."),
+    row<&Node::data_network, type::Network>(
+        "data_network", "", "A subnet or interface for the ranks' TCP traffic. Empty: the network of the mesh."),
+    row<&Node::port, type::Number<std::uint16_t, 1, 65535>>("port", "7117", "The TCP port on which daemons talk."),
+    row<&Node::port_range, type::Ports>("port_range", "20000-29999", "The TCP ports of job links and ranks."),
+    row<&Node::key_file, type::Path>(
+        "key_file", "/etc/mpid/cluster.key",
+        "The cluster's key, from `mpictl keygen`. It may hold several, for rotation. Only its owner may read it."),
+    row<&Node::slots, type::Slots>("slots", "auto",
+                                   "How many ranks fill this node. auto: one for each core. 0 for a login node."),
+    row<&Node::oversubscribe, type::Boolean>("oversubscribe", "true",
+                                             "Whether jobs may share cores. If false, every job is dedicated."),
+    row<&Node::reserved_memory, type::Share>(
+        "reserved_memory", "5%", "Memory that is kept from all jobs together, for the system: a size or a share."),
+    row<&Node::max_tasks, type::Number<std::uint32_t, 0, 4194304>>(
+        "max_tasks", "32768", "The most processes and threads of one job on this node. 0: no limit."),
+    row<&Node::node_timeout, type::Duration<100>>("node_timeout", "20s", "The silence after which a node is lost."),
+    row<&Node::allow_root, type::Boolean>("allow_root", "false", "Whether root's jobs from other nodes run here."),
+    row<&Node::allow_groups, type::GroupNames>("allow_groups", "",
+                                               "The groups whose members may submit jobs. Empty: everyone may."),
+    row<&Node::history, type::Duration<0>>("history", "7d", "How long the records of ended jobs are kept."),
+    row<&Node::socket, type::SocketPath>("socket", "/run/mpid/mpid.sock", "Where the daemon listens for mpictl."),
+    row<&Node::state_dir, type::Path>("state_dir", "/var/lib/mpid", "The folder of job records."),
+    row<&Node::session_root, type::Path>("session_root", "/var/spool/mpid",
+                                         "The folder that holds each job's scratch folder, $MPID_SESSION_DIR."),
+
+    row<&Job::transports, type::Transports>(
+        "transports", "shm,verbs,tcp",
+        "How ranks talk. For each pair the first usable one wins; tcp alone is used within a node too."),
+    row<&Job::eager_limit_bytes, type::Size<(1U << 30)>>(
+        "eager_limit", "64KiB",
+        "The largest standard send that may complete before its receive. 0 exposes programs that rely on buffering."),
+    row<&Job::grace, type::Duration<0>>("grace", "5s", "The time from SIGTERM or SIGINT to the kill."),
+    row<&Job::on_deadlock, type::Choice<OnDeadlock, deadlock_actions>>(
+        "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore."),
+    row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
+        "mpi", "auto",
+        "The library for programs built for Open MPI or MPICH. mpid: ours. linked: their own. "
+        "auto: ours, unless they need something that it lacks."),
+};
+
+}  // namespace
+
+std::span<const SettingRow> setting_rows() { return rows; }
+
+Result<const SettingRow*> find_setting(std::string_view key) {
+  std::vector<std::string_view> keys;
+  for (const SettingRow& row : rows) {
+    if (key == row.key) return &row;
+    keys.emplace_back(row.key);
+  }
+  return make_error("unknown setting {}{}", in_quotes(key), suggestion(key, keys));
+}
+
+Settings default_settings() {
+  Settings settings;
+  for (const SettingRow& row : rows) static_cast<void>(row.parse(row.default_text, settings));  // a test checks each
+  return settings;
+}
+
+Result<void> apply_setting(const SettingValue& value, Settings& settings) {
+  const Result<const SettingRow*> row = find_setting(value.key);
+  if (!row) return row.error().context("{}", printable(value.origin));
+  const Result<void> parsed = (*row)->parse(trimmed(value.text), settings);
+  if (!parsed) return parsed.error().context("{}: {}", printable(value.origin), value.key);
+  return {};
+}
+
+Result<JobSettings> job_settings_from(std::span<const SettingValue> values) {
+  Settings settings = default_settings();
+  for (const SettingValue& value : values) {
+    const Result<const SettingRow*> row = find_setting(value.key);
+    if (row && (*row)->scope != SettingScope::job) {
+      return make_error("{}: '{}' is a node setting, which only the node's mpid.toml can change",
+                        printable(value.origin), value.key);
+    }
+    if (const Result<void> applied = apply_setting(value, settings); !applied) return applied.error();
+  }
+  return std::move(settings.job);
+}
+
+std::vector<SettingValue> environment_setting_values() {
+  std::vector<SettingValue> values;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (!variable.starts_with(environment_prefix)) continue;
+    const std::string_view name = variable.substr(0, variable.find('='));
+    if (name.size() + 1 >= variable.size()) continue;  // an empty variable counts as unset
+    values.push_back({.key = lowercase(name.substr(environment_prefix.size())),
+                      .text = std::string{variable.substr(name.size() + 1)},
+                      .origin = std::string{name}});
+  }
+  return values;
+}
+
+Result<JobSettings> job_settings_from_environment() { return job_settings_from(environment_setting_values()); }
+
+}  // namespace mpid
