@@ -1,0 +1,43 @@
+// Whoever started this process, and what it says about our place in the world.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/rank_wire.hpp"
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+// Nothing here waits for an answer: read_mail() delivers those.
+class Launcher {
+ public:
+  // A supervisor, if the environment names one; else this process is a world of its own.
+  static Result<std::unique_ptr<Launcher>> find();
+  virtual ~Launcher() = default;
+
+  wire::Welcome place;
+  Fd segment;  // the node's shared memory (board.hpp), if there is any
+
+  std::function<void(const wire::Card&)> on_card;
+  std::function<void(const wire::Answer&)> on_answer;
+  bool released = false;  // every rank has called finalize()
+
+  virtual bool supervised() const = 0;
+  virtual int socket() const = 0;  // readable when there is mail; or -1
+  virtual void read_mail() = 0;
+
+  virtual void publish_card(std::string content) = 0;
+  virtual void find_card(std::uint32_t rank) = 0;
+  virtual void ask(const wire::Spawn& question) = 0;
+  virtual void ask(const wire::Name& question) = 0;
+  virtual void finalize() = 0;
+
+  [[noreturn]] virtual void abort(const wire::Abort& abort) = 0;
+  [[noreturn]] virtual void link_failed(const wire::LinkFailed& failure) = 0;
+};
+
+}  // namespace mpid

@@ -1,0 +1,50 @@
+// How anything moves: there is no thread of our own, and every call that waits or tests drives everything.
+#pragma once
+
+#include "libmpi/support/function_ref.hpp"
+#include "libmpi/support/list.hpp"
+#include "libmpi/transport/process_id.hpp"
+
+namespace mpid {
+
+// Work that goes on in the background, such as a collective's schedule. Progress runs it once after each schedule(),
+// never inside a transport and never twice at a time.
+class Task {
+ public:
+  Task() = default;
+  Task(const Task&) = delete;
+  virtual ~Task();
+
+  void schedule();
+
+ protected:
+  // It may start transfers, call a user's function (Unlocked) and destroy the task. It must neither wait nor throw.
+  virtual void run() = 0;
+
+ private:
+  friend class TaskQueue;
+
+  Link<Task> link_;
+  bool* destroyed_ = nullptr;  // set while it runs
+  bool run_again_ = false;
+};
+
+// Does what can be done now. Returns whether there was anything.
+bool progress();
+
+// The same for a call that users loop on, such as MPI_Test: if nothing moved, it lets others have the core.
+void progress_politely();
+
+// Makes progress until `ready` returns true, and does not call it again after that. Spins, then yields, then sleeps;
+// other threads get the lock meanwhile. Any thread may call `ready`, which must be quick and must not throw. What makes
+// it true must be the work of progress, of another thread's MPI call, or be followed by wake_process().
+void wait_until(FunctionRef<bool()> ready);
+
+// Has a process that shares memory with us test its wait again, after we have written to memory that it watches.
+// It costs a fence, unless that process sleeps.
+void wake_process(ProcessIndex process);
+
+// Makes progress until a descriptor of the caller's is ready for `events` (POLLIN, POLLOUT), or has failed.
+void wait_for_descriptor(int descriptor, short events);
+
+}  // namespace mpid

@@ -1,0 +1,83 @@
+// An operation that completes later: what MPI_Request refers to, and what the core's layers wait for.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "libmpi/p2p/progress.hpp"
+#include "libmpi/support/error.hpp"
+#include "libmpi/support/object.hpp"
+
+namespace mpid {
+
+// Ranks and tags with a meaning of their own, as in the standard ABI.
+inline constexpr int any_source = -1;
+inline constexpr int any_tag = -2;
+inline constexpr int no_process = -3;
+inline constexpr int root_process = -4;
+
+struct Status {
+  int source = any_source;
+  int tag = any_tag;
+  std::uint64_t bytes = 0;  // of the packed stream
+  ErrorCode error = ErrorCode::success;
+  bool cancelled = false;
+};
+
+// It must not move or die between its start and its completion. One that the user frees early is kept until then.
+class Request : public Object {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::request;
+  Request() : Object(object_kind) {}
+
+  bool done() const { return done_; }
+  void wait() const {
+    if (!done_) wait_until([this] { return done_; });
+  }
+
+  // Marks it as under way again, with an empty status. A new request is under way already.
+  void reset() {
+    done_ = false;
+    status = {};
+  }
+  void complete() {
+    done_ = true;
+    if (watcher != nullptr) watcher->schedule();
+  }
+  void complete_with_error(ErrorCode code, std::string cause);
+
+  MpiError error() const;  // of a request whose status has one
+  void throw_if_failed() const {
+    if (status.error != ErrorCode::success) throw error();
+  }
+
+  // A persistent request is made inactive. MPI_Start calls reset() and start(), which may throw; the wait or test that
+  // finds it done makes it inactive again.
+  void make_persistent() {
+    persistent = true;
+    active = false;
+    done_ = true;
+  }
+  virtual void start() {}
+  virtual void cancel();  // by default an error: most operations cannot be cancelled
+  // Called in the user's wait, test or get-status call that finds it done. It may call the user and fill the status.
+  virtual void before_report() {}
+  // Called once before the user's handle goes away, at the earliest when it is done.
+  virtual void before_free() {}
+
+  Status status;
+  Task* watcher = nullptr;  // scheduled on completion. On a request that the user has, it is not for its maker to set
+  Ref<Object> owner;        // the communicator, window, file or session whose error handler applies
+  bool persistent = false;
+  bool active = true;
+
+ private:
+  bool done_ = false;
+  std::unique_ptr<std::string> cause_;
+};
+
+// Keeps a request that nobody will wait for until it is done.
+void release_when_done(Ref<Request> request);
+
+}  // namespace mpid

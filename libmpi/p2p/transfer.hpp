@@ -1,0 +1,78 @@
+// Messages between two processes, as all layers above send and receive them. Arguments are not checked here.
+//
+// Messages from one process with one context match in the order of their starts. The buffer, and its layout, must stay
+// valid until the transfer is done. A finished transfer may be started again.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/p2p/request.hpp"
+#include "libmpi/support/buffer.hpp"
+#include "libmpi/support/list.hpp"
+#include "libmpi/transport/process_id.hpp"
+
+namespace mpid {
+
+// Keeps apart the messages of different communicators and purposes. It needs no registration: a message may arrive
+// before its receiver knows the context.
+using Context = std::uint64_t;
+
+struct Envelope {
+  Context context = 0;
+  int source = 0;  // the sender's rank, in whatever numbering both sides use; a receive may give any_source
+  int tag = 0;     // not negative; a receive may give any_tag
+
+  bool operator==(const Envelope&) const = default;
+};
+
+enum class SendMode : std::uint8_t { standard, synchronous };
+
+class Message;
+class Peer;
+
+class Send : public Request {
+ public:
+  void send(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode = SendMode::standard);
+  void cancel() override;
+
+ private:
+  friend class Peer;
+  enum class Step : std::uint8_t { eager, offer, await_accept, data };
+
+  Step step_{};
+  bool retracted_ = false;
+  Link<Send> link_;
+  Peer* peer_ = nullptr;
+  Buffer data_;
+  Envelope envelope_;
+  std::uint64_t sent_bytes_ = 0;
+};
+
+// A message that is too long fills the buffer, and ends the receive with ErrorCode::truncate.
+class Receive : public Request {
+ public:
+  void receive(const Buffer& into, const Envelope& wanted);
+  void receive(const Buffer& into, Ref<Message> message);  // one that take_message() gave
+  void cancel() override;
+
+ private:
+  friend class Matcher;
+  friend class Peer;
+
+  Link<Receive> link_;
+  bool posted_ = false;
+  std::uint64_t order_ = 0;
+  Buffer into_;
+  Envelope wanted_;
+  std::uint64_t offer_ = 0;
+  std::uint64_t received_bytes_ = 0;
+};
+
+// Sends a standard message if that takes no waiting, which is the rule for a small one. It needs no request.
+bool try_send(const Buffer& data, ProcessIndex to, const Envelope& envelope);
+
+// These two return when the transfer is done. A truncation shows in the status, and is not thrown.
+void send_and_wait(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode = SendMode::standard);
+Status receive_and_wait(const Buffer& into, const Envelope& wanted);
+
+}  // namespace mpid

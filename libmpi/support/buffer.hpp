@@ -1,0 +1,54 @@
+// Data in a process's memory, seen as the stream of bytes that travels. It owns nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace mpid {
+
+using Count = std::int64_t;
+
+// Where the bytes of a stream lie, relative to a base address, which may be null. Neither call may throw, wait or call
+// a user's function. Transports move a stream once, in order, in pieces that start at multiples of 64 bytes.
+class Layout {
+ public:
+  virtual void pack(const std::byte* base, std::uint64_t offset, std::span<std::byte> piece) const = 0;
+  virtual void unpack(std::byte* base, std::uint64_t offset, std::span<const std::byte> piece) const = 0;
+
+ protected:
+  ~Layout() = default;
+};
+
+struct Buffer {
+  std::byte* base = nullptr;
+  std::uint64_t bytes = 0;
+  const Layout* layout = nullptr;  // null: the bytes lie in a row at `base`
+
+  void pack(std::uint64_t offset, std::span<std::byte> piece) const {
+    if (piece.empty()) return;
+    if (layout != nullptr) return layout->pack(base, offset, piece);
+    std::memcpy(piece.data(), base + offset, piece.size());
+  }
+  void unpack(std::uint64_t offset, std::span<const std::byte> piece) const {
+    if (piece.empty()) return;
+    if (layout != nullptr) return layout->unpack(base, offset, piece);
+    std::memcpy(base + offset, piece.data(), piece.size());
+  }
+};
+
+// One type serves both directions; a send never writes.
+inline Buffer bytes_at(const void* address, std::uint64_t bytes) {
+  return {static_cast<std::byte*>(const_cast<void*>(address)), bytes};
+}
+
+template <class T>
+Buffer bytes_of(const T& value) {
+  return bytes_at(&value, sizeof value);
+}
+
+// Copies the first `bytes` of one stream to another.
+void copy_stream(const Buffer& from, const Buffer& to, std::uint64_t bytes);
+
+}  // namespace mpid

@@ -1,0 +1,19 @@
+// The few things that differ between processors.
+#pragma once
+
+#include <cstddef>
+
+namespace mpid {
+
+inline constexpr std::size_t cache_line_bytes = 64;
+
+// For each turn of a spin loop.
+inline void cpu_relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace mpid
