@@ -49,3 +49,13 @@ function(mpid_add_subfolders)
     add_subdirectory(${folder})
   endforeach()
 endfunction()
+
+# For the programs that start with every job: loading the shared C++ library would take longer than all that they do.
+function(mpid_start_fast target)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
+                  OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_target_property(protobuf mpid_protocol LINK_LIBRARIES)
+  if(IS_ABSOLUTE "${archive}" AND protobuf MATCHES "\\.a$")  # a shared protobuf brings the shared C++ library anyway
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+endfunction()

@@ -1,0 +1,37 @@
+// A command of mpictl is one file, which defines one Command:
+//
+//   const Command nodes{"nodes", "List the nodes and their state", run};
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+using Arguments = std::span<const std::string>;
+
+struct Command {
+  // Gets the words after the command's name, and returns the exit status. main prints an error, and exits 125.
+  using Run = Result<int> (*)(Arguments arguments);
+
+  Command(const char* name, const char* summary, Run run) noexcept;
+
+  static std::vector<const Command*> all();  // by name
+
+  const char* name;
+  const char* summary;
+  Run run;
+  const Command* previous;
+};
+
+// Writes "mpictl: MESSAGE" as a line on standard error. The message must be printable already.
+void print_message(std::string_view message);
+
+// Writes all of `text` to standard output.
+Result<void> print_output(std::string_view text);
+
+}  // namespace mpid

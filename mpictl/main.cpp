@@ -1,0 +1,62 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "mpictl/command.hpp"
+#include "mpid/base/build_info.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/protocol/protocol.hpp"
+
+namespace mpid {
+namespace {
+
+// Otherwise the next descriptor that we open would take a closed one's place.
+void open_closed_standard_streams() {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
+
+std::string overview() {
+  std::string text = "Runs and manages MPI jobs.\n\nUsage: mpictl COMMAND [OPTION...]\n\nCommands:\n";
+  for (const Command* command : Command::all()) text += fmt::format("  {:10}{}\n", command->name, command->summary);
+  return text +
+         "\nExamples:\n"
+         "  mpictl submit -n 64 ./app < in\n"
+         "  mpictl submit --help\n";
+}
+
+Result<int> print_and_succeed(std::string_view text) {
+  if (const Result<void> printed = print_output(text); !printed) return printed.error();
+  return 0;
+}
+
+Result<int> run(Arguments arguments) {
+  if (arguments.empty()) return Error{"no command was given; 'mpictl --help' lists them"};
+  const std::string& name = arguments[0];
+  if (name == "help" && arguments.size() > 1) return run(std::vector<std::string>{arguments[1], "--help"});
+  if (name == "--help" || name == "-h" || name == "help") return print_and_succeed(overview());
+  if (name == "--version") return print_and_succeed(fmt::format("mpictl (mpid) {}\n", build_info::version));
+  std::vector<std::string_view> names;
+  for (const Command* command : Command::all()) {
+    if (name == command->name) return command->run(arguments.subspan(1));
+    names.emplace_back(command->name);
+  }
+  return make_error("unknown command {}{}", in_quotes(name), suggestion(name, names));
+}
+
+}  // namespace
+}  // namespace mpid
+
+int main(int argc, char** argv) {
+  mpid::open_closed_standard_streams();
+  try {
+    const mpid::Result<int> status = mpid::run(std::vector<std::string>(argv + 1, argv + argc));
+    if (status) return *status;
+    mpid::print_message(status.error().message());
+  } catch (const std::exception& error) {  // out of memory or descriptors
+    mpid::print_message(error.what());
+  }
+  return mpid::protocol::exit_status::refused;
+}
