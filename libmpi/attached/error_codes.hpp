@@ -1,0 +1,29 @@
+// The classes and texts of error codes, with those that users add.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "libmpi/support/error.hpp"
+
+namespace mpid {
+
+// Both fail for a code that does not exist.
+ErrorCode class_of(ErrorCode code);
+std::string text_of(ErrorCode code);
+
+// For messages: never empty, and never fails.
+std::string describe(ErrorCode code);
+
+ErrorCode add_error_class();
+ErrorCode add_error_code(ErrorCode error_class);
+void add_error_text(ErrorCode code, std::string_view text);
+
+void remove_error_class(ErrorCode error_class);
+void remove_error_code(ErrorCode code);
+void remove_error_text(ErrorCode code);
+
+// The largest class in use.
+ErrorCode last_error_class();
+
+}  // namespace mpid

@@ -1,0 +1,87 @@
+// A group, or two, with contexts of their own.
+//
+// Contexts are 64-bit hashes. Each communicator counts those made from it, and all its members count alike, so they
+// arrive at the same context for a new one without a message.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "libmpi/attached/attributes.hpp"
+#include "libmpi/attached/error_handler.hpp"
+#include "libmpi/attached/info.hpp"
+#include "libmpi/comm/group.hpp"
+#include "libmpi/comm/topology.hpp"
+#include "libmpi/p2p/transfer.hpp"
+
+namespace mpid {
+
+// The low bits of a context.
+enum class Purpose : std::uint8_t { point_to_point, collective, partitioned, construction, one_sided, parting };
+inline constexpr Context purpose_mask = 7;
+
+// The largest tag that users may give: MPI_TAG_UB.
+inline constexpr int largest_tag = 0x7fffffff;
+
+// A context that depends on both arguments, and on their order.
+Context mix(Context context, std::uint64_t value);
+
+class Communicator : public ErrorTarget {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::communicator;
+
+  // This process must be in `group`.
+  Communicator(Context context, Ref<Group> group);
+  Communicator(Context context, Ref<Group> group, Ref<Group> remote_group);
+  ~Communicator() override;
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  Group& group() const { return *group_; }
+
+  // Peers are those that ranks in messages refer to: the remote group of an inter-communicator, or else the group.
+  int peer_count() const { return peer_count_; }
+  ProcessIndex peer(int rank) const { return peers_->process(rank); }
+  Group& peers() const { return *peers_; }
+
+  bool is_inter() const { return static_cast<bool>(local_); }
+  // The intra-communicator of our own group, for the library's use; of an intra-communicator, itself.
+  Communicator& local_communicator() { return local_ ? *local_ : *this; }
+  // True in exactly one group of an inter-communicator.
+  bool is_first_group() const;
+  bool has_strangers() const { return group_->has_strangers() || peers_->has_strangers(); }
+
+  Context context(Purpose purpose) const { return context_ | static_cast<Context>(purpose); }
+  // All members must call each of these two equally often.
+  int next_collective_tag() { return static_cast<int>(collectives_++ & largest_tag); }
+  Context next_context() { return mix(context_, ++offspring_); }
+
+  std::shared_ptr<const Topology> topology;  // or null
+  std::string name;
+  Attributes attributes;
+  Ref<Info> hints;  // those that the user has set and we know; or null
+
+  // State that the layers above keep here. It must hold no Ref to the communicator.
+  Ref<Object> collective_cache;
+  Ref<Object> send_buffer;
+
+ private:
+  Context context_;
+  int rank_;
+  int size_;
+  int peer_count_;
+  std::uint32_t collectives_ = 0;
+  std::uint64_t offspring_ = 0;
+  Ref<Group> group_;
+  Ref<Group> peers_;
+  Ref<Communicator> local_;
+};
+
+Likeness compare(const Communicator& first, const Communicator& second);
+
+// Null outside the world model.
+Communicator* world_communicator();
+Communicator* self_communicator();
+
+}  // namespace mpid

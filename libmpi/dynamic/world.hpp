@@ -1,0 +1,18 @@
+// The predefined objects of this layer and those below it, through the life of the process.
+#pragma once
+
+namespace mpid {
+
+// At load: the error handlers, MPI_GROUP_EMPTY and MPI_INFO_ENV.
+void create_predefined_comm_objects();
+
+// In MPI_Init, once the engine runs. A spawned world connects to its parent here.
+void create_world_communicators();
+
+// First in MPI_Finalize: deletes the attributes of MPI_COMM_SELF and MPI_COMM_WORLD, and parts from other worlds.
+void finalize_world_communicators();
+
+// Last in MPI_Finalize.
+void destroy_world_communicators();
+
+}  // namespace mpid
