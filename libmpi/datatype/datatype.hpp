@@ -1,0 +1,117 @@
+// A datatype: a list of typed places in memory. It never changes once it is built.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libmpi/attached/attributes.hpp"
+#include "libmpi/datatype/predefined.hpp"
+#include "libmpi/datatype/shape.hpp"
+#include "libmpi/support/buffer.hpp"
+#include "libmpi/support/object.hpp"
+
+namespace mpid {
+
+struct Recipe;
+
+// So many of one type in a row of a type's signature.
+struct Member {
+  Ref<const Datatype> type;
+  Count count = 0;
+};
+
+// All that follows from a type's list of places.
+struct TypeMap {
+  Shape shape;
+  Count lower_bound = 0;
+  Count extent = 0;
+  Count true_lower_bound = 0;
+  Count true_extent = 0;
+  bool marked_lower_bound = false;  // set by resizing, and inherited by all that is built from the type
+  bool marked_upper_bound = false;
+  std::uint8_t alignment = 1;
+  std::uint32_t depth = 0;
+  Count elements = 0;  // a pair has two
+  Count external32_size = 0;
+  const Datatype* made_of = nullptr;  // the predefined type, if all the data is of one
+  std::vector<Member> members;        // none of them empty; none at all if the type is a single element
+};
+
+class Datatype final : public Object, public Layout {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::datatype;
+  // A null `recipe` is that of a named type, or of one that no user sees.
+  Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined = nullptr);
+  ~Datatype() override;
+
+  Count size() const { return map_.shape.bytes; }
+  Count lower_bound() const { return map_.lower_bound; }
+  Count extent() const { return map_.extent; }  // may be 0 or negative
+  Count true_lower_bound() const { return map_.true_lower_bound; }
+  Count true_extent() const { return map_.true_extent; }
+  const TypeMap& map() const { return map_; }
+  const Recipe* recipe() const { return recipe_.get(); }
+
+  const Predefined* predefined() const { return predefined_; }  // also for the types of MPI_Type_create_f90_*
+  const Datatype* made_of() const { return map_.made_of; }      // null if the type is mixed, or empty
+
+  bool committed() const { return committed_; }
+  void commit() { committed_ = true; }
+
+  // Whether any number of them lie in one row, which starts at true_lower_bound().
+  bool dense() const { return dense_; }
+
+  // The buffer may refer to this type: whoever keeps it past the user's call keeps a Ref too.
+  Buffer buffer(const void* base, Count count) const {
+    const auto bytes = static_cast<std::uint64_t>(count * size());
+    if (dense_ || (count <= 1 && map_.shape.pattern == nullptr)) [[likely]]
+      return bytes_at(displaced(base, map_.shape.offset), bytes);
+    return {displaced(base, 0), bytes, this};
+  }
+
+  // Where the data of `count` of them lies, relative to the base address: what a temporary copy must cover.
+  struct Span {
+    Count offset = 0;
+    Count bytes = 0;
+  };
+  Span span(Count count) const;
+
+  // Visits the places of `count` of them in stream order, with adjacent ones merged.
+  void for_each_run(Count count, RunVisitor visit) const {
+    visit_shape(map_.shape, extent(), 0, count * size(), visit);
+  }
+  // The same for `bytes` of their stream, from `skip` on.
+  void for_each_run(Count skip, Count bytes, RunVisitor visit) const {
+    visit_shape(map_.shape, extent(), skip, bytes, visit);
+  }
+
+  void pack(const std::byte* base, std::uint64_t offset, std::span<std::byte> piece) const override;
+  void unpack(std::byte* base, std::uint64_t offset, std::span<const std::byte> piece) const override;
+
+  // Address arithmetic that is also defined for MPI_BOTTOM, which is null.
+  static std::byte* displaced(const void* base, Count offset) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(offset));
+  }
+
+ private:
+  bool committed_;
+  bool dense_;
+  TypeMap map_;
+  const Predefined* predefined_;
+  std::shared_ptr<const Recipe> recipe_;
+
+ public:  // last, so that what each message needs shares a cache line
+  Attributes attributes;
+  std::string name;
+};
+
+// A type as bytes for another process of the same kind of machine. What comes back is committed, and has the same
+// places, bounds and made_of(), but no signature beyond that. For a predefined type its TypeId is shorter.
+std::vector<std::byte> encode_datatype(const Datatype& type);
+Ref<Datatype> decode_datatype(std::span<const std::byte> encoded);
+
+}  // namespace mpid
