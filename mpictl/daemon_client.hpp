@@ -1,0 +1,21 @@
+// The client's side of daemon.proto. All of it blocks.
+#pragma once
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+#include "mpid/protocol/daemon.pb.h"
+
+namespace mpid {
+
+// Connects to the daemon at $MPID_SOCKET, or else to this node's. The descriptor is empty if there is none and no other
+// node is configured, so that a job may run without one. A daemon that should answer and does not is an error.
+Result<Fd> find_daemon();
+
+// The same for a command that cannot do without.
+Result<Fd> require_daemon();
+
+// Sends one request and waits for the answer. A refusal is an error, with a printable message.
+Result<protocol::Reply> ask_daemon(const Fd& daemon, protocol::Request request);
+Result<protocol::Reply> ask_daemon(protocol::Request request);  // on a connection of its own
+
+}  // namespace mpid

@@ -1,0 +1,30 @@
+// Job ids: the node that took the job, and the millisecond at which it did, as in "n1-1k7f9x2ab".
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace mpid {
+
+class JobIds {
+ public:
+  explicit JobIds(std::string_view node);
+
+  std::string next();
+  void skip_past(std::string_view earlier_id);  // so that no id comes again after the clock was set back
+
+ private:
+  std::string tag_;
+  std::uint64_t last_ = 0;
+};
+
+// For a job that no daemon took.
+std::string lone_job_id();
+
+// Whether `text` has the form of an id, and so is safe in a path or a unit's name.
+bool is_job_id(std::string_view text);
+
+bool was_taken_by(std::string_view id, std::string_view node);
+
+}  // namespace mpid

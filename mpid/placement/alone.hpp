@@ -1,0 +1,18 @@
+// The choice of cores where there is no daemon to keep a ledger.
+#pragma once
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+#include "mpid/placement/cores.hpp"
+
+namespace mpid {
+
+struct LoneGrant {
+  CoreGrant grant;
+  Fd claim;  // while it is open, other launchers on this machine bind their ranks elsewhere if they can
+};
+
+// Loads hwloc only if the answer depends on it.
+Result<LoneGrant> choose_cores_alone(const CoreRequest& request);
+
+}  // namespace mpid

@@ -1,0 +1,99 @@
+#include "mpid/placement/cores.hpp"
+
+#include <utility>
+
+namespace mpid {
+
+CoreLedger::CoreLedger(std::vector<Core> cores) : cores_(std::move(cores)), uses_(cores_.size()) {}
+
+bool CoreLedger::has_room(const CoreRequest& request) const {
+  if (request.ranks == 0) return true;
+  return request.dedicated ? request.slots() <= free_cores() : !least_used_first().empty();
+}
+
+CoreGrant CoreLedger::choose(const CoreRequest& request) const {
+  if (request.ranks == 0) return {};
+  CoreGrant grant{.crowded = request.slots() > free_cores(),
+                  .share = {.slots = request.slots(), .dedicated = request.dedicated}};
+  const Binding binding = binding_for(request);
+  std::vector<std::uint32_t> usable = least_used_first();
+  std::vector<std::uint32_t>& taken = grant.share.cores;
+  if (binding != Binding::none || request.dedicated) {
+    taken = usable;
+    taken.resize(std::min<std::uint64_t>(usable.size(), request.slots()));
+    std::sort(taken.begin(), taken.end());
+  }
+  if (request.dedicated) usable = taken;
+
+  if (binding == Binding::none) {
+    if (usable.size() < cores_.size()) grant.cpus_of_rank.assign(request.ranks, cpus_of(usable));
+    return grant;
+  }
+  const std::size_t cores_per_rank = std::clamp<std::size_t>(request.cores_per_rank, 1, taken.size());
+  std::size_t next = 0;
+  for (std::uint32_t rank = 0; rank < request.ranks; ++rank) {
+    std::vector<std::uint32_t> own(cores_per_rank);
+    for (std::uint32_t& core : own) core = taken[next++ % taken.size()];
+    grant.cpus_of_rank.push_back(cpus_of(binding == Binding::numa ? near(own, usable) : own));
+  }
+  return grant;
+}
+
+void CoreLedger::add(const CoreShare& share) {
+  used_slots_ += share.slots;
+  for (const std::uint32_t core : share.cores) {
+    if (core >= uses_.size()) continue;  // granted before a restart that left us fewer cores
+    ++uses_[core].jobs;
+    if (share.dedicated) uses_[core].dedicated = true;
+  }
+}
+
+void CoreLedger::remove(const CoreShare& share) {
+  used_slots_ -= share.slots;
+  for (const std::uint32_t core : share.cores) {
+    if (core >= uses_.size()) continue;
+    --uses_[core].jobs;
+    if (share.dedicated) uses_[core].dedicated = false;
+  }
+}
+
+std::uint64_t CoreLedger::free_cores() const {
+  return cores_.size() - std::min<std::uint64_t>(used_slots_, cores_.size());
+}
+
+// Binding a job that leaves cores free would squeeze threads that it never told us of.
+Binding CoreLedger::binding_for(const CoreRequest& request) const {
+  if (request.binding != Binding::automatic) return request.binding;
+  return request.cores_per_rank > 0 || request.dedicated || request.slots() == free_cores() ? Binding::core
+                                                                                            : Binding::none;
+}
+
+// Dedicated cores are left out.
+std::vector<std::uint32_t> CoreLedger::least_used_first() const {
+  std::vector<std::uint32_t> order;
+  for (std::uint32_t core = 0; core < core_count(); ++core) {
+    if (!uses_[core].dedicated) order.push_back(core);
+  }
+  std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return uses_[a].jobs < uses_[b].jobs; });
+  return order;
+}
+
+CpuList CoreLedger::cpus_of(const std::vector<std::uint32_t>& cores) const {
+  CpuList cpus;
+  for (const std::uint32_t core : cores) cpus.insert(cpus.end(), cores_[core].cpus.begin(), cores_[core].cpus.end());
+  std::sort(cpus.begin(), cpus.end());
+  return cpus;
+}
+
+// The cores in `among` that share their memory with one of `own`.
+std::vector<std::uint32_t> CoreLedger::near(const std::vector<std::uint32_t>& own,
+                                            const std::vector<std::uint32_t>& among) const {
+  std::vector<std::uint32_t> found = among;
+  std::erase_if(found, [&](std::uint32_t other) {
+    return std::none_of(own.begin(), own.end(),
+                        [&](std::uint32_t core) { return cores_[core].numa_node == cores_[other].numa_node; });
+  });
+  return found;
+}
+
+}  // namespace mpid

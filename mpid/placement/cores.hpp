@@ -1,0 +1,67 @@
+// Which cores the ranks of a job use on one node.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "mpid/placement/topology.hpp"
+
+namespace mpid {
+
+enum class Binding : std::uint8_t { automatic, core, numa, none };
+
+struct CoreRequest {
+  std::uint32_t ranks = 0;           // on this node
+  std::uint32_t cores_per_rank = 0;  // 0 if neither --cores-per-rank nor OMP_NUM_THREADS states it
+  Binding binding = Binding::automatic;
+  bool dedicated = false;
+
+  std::uint64_t slots() const { return std::uint64_t{ranks} * std::max(cores_per_rank, 1U); }
+};
+
+// What a ledger counts for one job.
+struct CoreShare {
+  std::vector<std::uint32_t> cores;  // the places in the ledger of those that it is bound to
+  std::uint64_t slots = 0;           // bound or not
+  bool dedicated = false;
+};
+
+struct CoreGrant {
+  std::vector<CpuList> cpus_of_rank;  // empty if the ranks may run anywhere
+  bool crowded = false;               // the ranks of all jobs that we know of outnumber the cores
+  CoreShare share;
+};
+
+// A node's cores and the jobs that use them.
+class CoreLedger {
+ public:
+  explicit CoreLedger(std::vector<Core> cores);
+
+  // A dedicated job needs free cores. Any other needs one core that is not dedicated.
+  bool has_room(const CoreRequest& request) const;
+  CoreGrant choose(const CoreRequest& request) const;  // there must be room
+  void add(const CoreShare& share);
+  void remove(const CoreShare& share);
+
+  std::uint32_t core_count() const { return static_cast<std::uint32_t>(cores_.size()); }
+  std::uint64_t used_slots() const { return used_slots_; }
+
+ private:
+  struct Use {
+    std::uint32_t jobs = 0;
+    bool dedicated = false;
+  };
+
+  std::uint64_t free_cores() const;
+  Binding binding_for(const CoreRequest& request) const;
+  std::vector<std::uint32_t> least_used_first() const;
+  CpuList cpus_of(const std::vector<std::uint32_t>& cores) const;
+  std::vector<std::uint32_t> near(const std::vector<std::uint32_t>& own, const std::vector<std::uint32_t>& among) const;
+
+  std::vector<Core> cores_;
+  std::vector<Use> uses_;
+  std::uint64_t used_slots_ = 0;
+};
+
+}  // namespace mpid
