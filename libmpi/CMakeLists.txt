@@ -1,0 +1,57 @@
+# The core is compiled once. The bindings are compiled once for each ABI, and linked with it into that ABI's library.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+mpid_sources(core_sources .)
+list(FILTER core_sources EXCLUDE REGEX "/libmpi/(\\./)?(abi|bindings|fortran)/")
+add_library(mpi_core STATIC ${core_sources})
+target_link_libraries(mpi_core PUBLIC mpid_base Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB generator_files CONFIGURE_DEPENDS generator/*.py abi/tables/*.tsv include/*.in)
+set(generator ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py)
+
+# Has the generator write `output`; see generate.py for the arguments that follow.
+function(mpid_generate output)
+  cmake_parse_arguments(PARSE_ARGV 1 "" "" "" DEPENDS)
+  add_custom_command(OUTPUT ${output} COMMAND Python3::Interpreter -B ${generator} ${output} ${_UNPARSED_ARGUMENTS}
+                     DEPENDS ${generator_files} ${_DEPENDS} VERBATIM)
+endfunction()
+
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+foreach(source ${binding_sources})
+  get_filename_component(topic ${source} NAME_WE)
+  mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc entry_points ${source} DEPENDS ${source})
+  list(APPEND entry_points ${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc)
+endforeach()
+mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/error_codes.inc error_codes)
+add_custom_target(mpi_entry_points DEPENDS ${entry_points} ${CMAKE_CURRENT_BINARY_DIR}/error_codes.inc)
+
+# Adds the object library mpi_<abi>_bindings. Its mpi.h is written to `include_folder`.
+function(mpid_add_bindings abi include_folder)
+  mpid_generate(${include_folder}/mpi.h header ${abi})
+  file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp abi/${abi}/*.cpp)
+  add_library(mpi_${abi}_bindings OBJECT ${binding_sources} ${abi_sources} ${include_folder}/mpi.h)
+  add_dependencies(mpi_${abi}_bindings mpi_entry_points)
+  target_include_directories(mpi_${abi}_bindings PUBLIC ${include_folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(mpi_${abi}_bindings PRIVATE MPID_ABI_ENCODING="libmpi/abi/${abi}/encoding.hpp")
+  target_link_libraries(mpi_${abi}_bindings PUBLIC mpid_base)
+endfunction()
+
+# Adds a C library. It loads with few relocations and needs no C++ library, because every rank pays for loading it.
+function(mpid_add_mpi_library target abi name version folder)
+  add_library(${target} SHARED $<TARGET_OBJECTS:mpi_${abi}_bindings>)
+  target_link_libraries(${target} PRIVATE mpi_core)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
+                                        LINKER:-Bsymbolic-functions LINKER:-O1 LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version} LINK_DEPENDS ${exports}
+                                             LINKER_LANGUAGE CXX)
+  mpid_ship(${target} ${folder})
+endfunction()
+
+mpid_add_bindings(standard ${MPID_STAGE}/${MPID_INCLUDE_DIR})
+mpid_add_mpi_library(mpi_abi standard mpi_abi 1 ${MPID_LIB_DIR})
+target_include_directories(mpi_abi INTERFACE ${MPID_STAGE}/${MPID_INCLUDE_DIR})
+install(FILES ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi.h DESTINATION ${MPID_INCLUDE_DIR})
+
+add_subdirectory(wrappers)

@@ -13,10 +13,13 @@ class HandleTable {
   static constexpr HandleIndex max_index = (1 << 26) - 1;
 
   // Null if the index is free, or holds another kind of object.
+  Object* find(ObjectKind kind, std::uintptr_t index) const {
+    Object* object = index < size_ ? slots_[index] : nullptr;
+    return object != nullptr && object->kind() == kind ? object : nullptr;
+  }
   template <class T>
   T* find(std::uintptr_t index) const {
-    Object* object = index < size_ ? slots_[index] : nullptr;
-    return object != nullptr && object->kind() == T::object_kind ? static_cast<T*>(object) : nullptr;
+    return static_cast<T*>(find(T::object_kind, index));
   }
 
   // Gives the user one more reference. An object keeps its index for as long as the user has any.
