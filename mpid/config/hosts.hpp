@@ -14,6 +14,9 @@
 
 namespace mpid {
 
+inline constexpr std::uint32_t max_host_slots = 65536;
+inline constexpr std::size_t max_host_mentions = 1 << 20;  // in a hostfile, where PBS writes one line for each core
+
 struct HostEntry {
   std::string name;         // in lower case; "@NAME" is a group
   std::uint32_t slots = 0;  // 0: not stated
@@ -22,6 +25,9 @@ struct HostEntry {
 };
 
 using HostGroups = std::map<std::string, std::vector<HostEntry>>;  // by name, without "@"; no group holds a group
+
+// This machine's host name, in lower case.
+std::string machine_name();
 
 // "n1,n2:4,node[03-08],@group". The result is never empty.
 Result<std::vector<HostEntry>> parse_host_list(std::string_view list);

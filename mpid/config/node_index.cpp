@@ -1,0 +1,53 @@
+#include "mpid/config/node_index.hpp"
+
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+
+std::vector<std::string_view> shorter_names(std::string_view name) {
+  std::vector<std::string_view> names;
+  if (name.find_first_not_of("0123456789.") == std::string_view::npos) return names;
+  for (std::size_t dot = name.rfind('.'); dot != std::string_view::npos; dot = name.rfind('.')) {
+    name = name.substr(0, dot);
+    names.push_back(name);
+  }
+  return names;
+}
+
+NodeIndex::NodeIndex(std::span<const NodeEntry> nodes) : nodes_(nodes) {
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    const auto add = [place](std::vector<std::size_t>& places) {
+      if (places.empty() || places.back() != place) places.push_back(place);
+    };
+    const NodeEntry& node = nodes[place];
+    add(by_name_[node.name]);
+    add(by_address_[node.address]);
+    for (const std::string_view name : shorter_names(node.name)) add(by_short_name_[name]);
+    for (const std::string_view name : shorter_names(node.address)) add(by_short_name_[name]);
+  }
+}
+
+const std::vector<std::size_t>* NodeIndex::candidates(std::string_view host) const {
+  for (const Places* places : {&by_name_, &by_address_, &by_short_name_}) {
+    if (const auto found = places->find(host); found != places->end()) return &found->second;
+  }
+  for (const std::string_view name : shorter_names(host)) {
+    if (const auto found = by_name_.find(name); found != by_name_.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+Result<std::size_t> NodeIndex::find(std::string_view host) const {
+  const std::vector<std::size_t>* const places = candidates(host);
+  if (places == nullptr) {
+    std::vector<std::string_view> names;
+    names.reserve(nodes_.size());
+    for (const NodeEntry& node : nodes_) names.emplace_back(node.name);
+    return make_error("unknown host {}: it is not in the `nodes` setting{}", in_quotes(host), suggestion(host, names));
+  }
+  if (places->size() == 1) return places->front();
+  return make_error("host {} could mean node {} or {}", in_quotes(host), nodes_[(*places)[0]].name,
+                    nodes_[(*places)[1]].name);
+}
+
+}  // namespace mpid

@@ -1,0 +1,27 @@
+// The layout of one job's cgroup, which is the same in a scope and in a subtree of our own.
+#pragma once
+
+#include <string>
+
+#include "mpid/base/result.hpp"
+#include "mpid/containment/containment.hpp"
+
+namespace mpid::job_cgroup {
+
+inline std::string name(const std::string& job) { return "mpid-job-" + job; }
+inline std::string supervisor_leaf(const std::string& group) { return group + "/supervisor"; }
+inline std::string ranks_leaf(const std::string& group) { return group + "/ranks"; }
+
+// Whether `group` is named as a job's is. A path from a damaged record must never lead to a kill.
+bool is_job(const std::string& group);
+
+// Makes the leaves, and lets the user start and kill ranks, but not change their limits.
+Result<void> make_leaves(const std::string& group, uid_t user);
+
+// Call it when no process is left in `group` itself.
+Result<void> set_limits(const std::string& group, const EnclosureRequest& request);
+
+// The refusal of a memory limit.
+Error cannot_limit_memory(const std::string& cause);
+
+}  // namespace mpid::job_cgroup
