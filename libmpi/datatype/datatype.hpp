@@ -53,7 +53,7 @@ class Datatype final : public Object, public Layout {
   Count true_lower_bound() const { return map_.true_lower_bound; }
   Count true_extent() const { return map_.true_extent; }
   const TypeMap& map() const { return map_; }
-  const Recipe* recipe() const { return recipe_.get(); }
+  const std::shared_ptr<const Recipe>& recipe() const { return recipe_; }
 
   const Predefined* predefined() const { return predefined_; }  // also for the types of MPI_Type_create_f90_*
   const Datatype* made_of() const { return map_.made_of; }      // null if the type is mixed, or empty

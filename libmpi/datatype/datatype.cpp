@@ -1,0 +1,35 @@
+#include "libmpi/datatype/datatype.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace mpid {
+
+Datatype::Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined)
+    : Object(object_kind),
+      committed_(predefined != nullptr),
+      dense_(map.shape.pattern == nullptr && (map.extent == map.shape.bytes || map.shape.bytes == 0)),
+      map_(std::move(map)),
+      predefined_(predefined),
+      recipe_(std::move(recipe)) {
+  if (predefined != nullptr && recipe_ == nullptr && size() != 0) map_.made_of = this;
+}
+
+Datatype::~Datatype() = default;
+
+Datatype::Span Datatype::span(Count count) const {
+  if (count == 0 || size() == 0) return {};
+  const Count last = (count - 1) * extent();
+  return {.offset = true_lower_bound() + std::min<Count>(last, 0), .bytes = true_extent() + std::abs(last)};
+}
+
+void Datatype::pack(const std::byte* base, std::uint64_t offset, std::span<std::byte> piece) const {
+  pack_shape(map_.shape, extent(), base, static_cast<Count>(offset), piece);
+}
+
+void Datatype::unpack(std::byte* base, std::uint64_t offset, std::span<const std::byte> piece) const {
+  unpack_shape(map_.shape, extent(), base, static_cast<Count>(offset), piece);
+}
+
+}  // namespace mpid

@@ -1,0 +1,14 @@
+// The types that match Fortran's kinds, as gfortran chooses them.
+#pragma once
+
+#include "libmpi/datatype/recipe.hpp"
+
+namespace mpid {
+
+// `arguments` are the precision and the range, or the range alone for an integer; a negative one asks for nothing. The
+// same question always gets the same type, which has a handle for ever.
+Datatype& type_of_kind(Combiner combiner, const std::vector<Count>& arguments);
+
+Datatype& type_of_size(Family family, int size);
+
+}  // namespace mpid

@@ -1,0 +1,33 @@
+// The C++ types of the scalars that the language has no name for.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+namespace mpid {
+
+__extension__ using Int128 = __int128;
+__extension__ using Uint128 = unsigned __int128;
+
+#if defined(__x86_64__)
+using Real16 = _Float16;
+using Real128 = __float128;
+#else
+using Real16 = __fp16;
+using Real128 = long double;
+#endif
+
+// Packed values may lie at any alignment.
+template <class T>
+T load_unaligned(const std::byte* from) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
+  return value;
+}
+
+template <class T>
+void store_unaligned(std::byte* to, const T& value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+}  // namespace mpid

@@ -1,0 +1,58 @@
+// Puts a type map together from blocks of older types. Every constructor is a use of it.
+#pragma once
+
+#include <optional>
+
+#include "libmpi/datatype/datatype.hpp"
+#include "libmpi/datatype/pattern.hpp"
+
+namespace mpid {
+
+// Walks and destructors recurse once for each level.
+inline constexpr std::uint32_t max_type_depth = 10'000;
+
+// These fail if the result does not fit 64 bits.
+Count checked_sum(Count first, Count second);
+Count checked_product(Count first, Count second);
+
+// `length` of a type in a row, and that `repeats` times. Distances are in bytes.
+struct Block {
+  Count displacement = 0;
+  Count length = 1;
+  Count repeats = 1;
+  Count stride = 0;
+};
+
+class TypeMapBuilder {
+ public:
+  void add(const Datatype& type, const Block& block);
+
+  TypeMap finish();
+  TypeMap finish_resized(Count lower_bound, Count extent);
+
+ private:
+  // A marked bound beats every unmarked one.
+  struct Bound {
+    std::optional<Count> marked;
+    std::optional<Count> unmarked;
+  };
+
+  void add_bounds(const TypeMap& old, Count lowest, Count highest);
+  void add_signature(const Datatype& type, Count count);
+  const Shape& row_of(const Datatype& type, Count length);
+  void finish_data();
+
+  TypeMap map_;
+  ShapeList shapes_;
+  Bound lower_;
+  Bound upper_;
+  std::optional<Count> data_begin_;
+  std::optional<Count> data_end_;
+
+  // Blocks that are alike share one pattern.
+  Ref<const Datatype> row_type_;
+  Count row_length_ = 0;
+  Shape row_;
+};
+
+}  // namespace mpid
