@@ -1,10 +1,9 @@
 #include "mpid/containment/subreaper.hpp"
 
-#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <atomic>
+#include <array>
 #include <csignal>
 
 #include "mpid/containment/descendants.hpp"
@@ -14,14 +13,6 @@ namespace {
 
 // Deaths come in bursts, and most are of children whose starter reaps them meanwhile.
 constexpr std::chrono::milliseconds reaping_delay{20};
-
-std::atomic<int> deaths_descriptor = -1;
-
-void note_death(int /*signal*/) {
-  const int saved_errno = errno;
-  ::eventfd_write(deaths_descriptor, 1);
-  errno = saved_errno;
-}
 
 // The pid of a child that has ended, 0 if all of them live, or -1 if there is no such child.
 pid_t peek(idtype_t kind, pid_t pid = 0) {
@@ -41,19 +32,11 @@ void kill_with_group(const ProcessStatus& process, pid_t own_session) {
 
 }  // namespace
 
-Subreaper::Subreaper(Loop& loop)
-    : deaths_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), deaths_watch_(loop, deaths_.get()), reaping_(loop) {
+Subreaper::Subreaper(Loop& loop) : reaping_(loop) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  deaths_descriptor = deaths_.get();
-  struct sigaction action{};
-  action.sa_handler = note_death;
-  action.sa_flags = SA_RESTART | SA_NOCLDSTOP;
-  ::sigaction(SIGCHLD, &action, nullptr);
-  sigset_t child_signal;
-  ::sigemptyset(&child_signal);
-  ::sigaddset(&child_signal, SIGCHLD);
-  ::pthread_sigmask(SIG_UNBLOCK, &child_signal, nullptr);
-  await_deaths();
+  ::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the kernel would discard exit statuses
+  auto deaths = SignalWatch::open(loop, std::array{SIGCHLD}, [this](auto...) { reap_soon(); });
+  if (deaths) deaths_ = std::move(*deaths);  // else orphans are reaped only by kill()
 
   if (!has_children()) return;
   if (const auto earlier = list_descendants([](pid_t) { return false; })) {
@@ -62,8 +45,6 @@ Subreaper::Subreaper(Loop& loop)
 }
 
 Subreaper::~Subreaper() {
-  ::signal(SIGCHLD, SIG_DFL);
-  deaths_descriptor = -1;
   reap_orphans();
   ::prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
@@ -108,22 +89,11 @@ bool Subreaper::reap_orphans() {
   return true;
 }
 
-void Subreaper::await_deaths() {
-  deaths_watch_.when_readable([this] {
-    eventfd_t count = 0;
-    ::eventfd_read(deaths_.get(), &count);
-    reap_soon();
-  });
-}
-
 void Subreaper::reap_soon() {
+  if (reaping_.running()) return;
   reaping_.start(reaping_delay, [this] {
     forget_reaped_children();
-    if (reap_orphans()) {
-      await_deaths();
-    } else {
-      reap_soon();
-    }
+    if (!reap_orphans()) reap_soon();
   });
 }
 

@@ -5,10 +5,11 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <memory>
 #include <unordered_set>
 
-#include "mpid/base/fd.hpp"
 #include "mpid/event/loop.hpp"
+#include "mpid/event/signals.hpp"
 
 namespace mpid {
 
@@ -32,14 +33,12 @@ class Subreaper {
   bool reap_orphans();
 
  private:
-  void await_deaths();
   void reap_soon();
   void forget_reaped_children();
 
   std::unordered_set<pid_t> children_;
   std::unordered_set<pid_t> inherited_;  // from before exec, such as the `tee` of `mpictl ... > >(tee log)`
-  Fd deaths_;
-  Watch deaths_watch_;
+  std::unique_ptr<SignalWatch> deaths_;
   Timer reaping_;
 };
 

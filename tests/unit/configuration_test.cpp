@@ -1,0 +1,150 @@
+#include "mpid/config/configuration.hpp"
+
+#include <sys/stat.h>
+
+#include <random>
+
+#include "mpid/base/host_names.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/containment/remove_tree.hpp"
+#include "tests/unit/catch.hpp"
+#include "tests/unit/scratch_folder.hpp"
+
+namespace mpid {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<Configuration> load(const std::string& text) {
+  const ScratchFolder folder;
+  return load_configuration(folder.write("mpid.toml", text));
+}
+
+// The refusal of a file, from its line number on.
+std::string complaint(const std::string& text) {
+  const std::string message = refusal(load(text));
+  return message.substr(message.find("mpid.toml:") + 10);
+}
+
+// Where a hostfile puts its slots, seen from n1: "n2:2 n3:0".
+std::string slots_of(const std::string& hostfile) {
+  const NodeSettings node{
+      .name = "n1", .nodes = must(parse_node_entries("n1,n2=10.0.0.2,n3.lab.test,w.1.test,w.2.test,six=[fd00::6]"))};
+  const HostGroups groups{{"front", {{"n1"}, {"n2"}}}, {"back", {{"n2"}, {"n3"}}}};
+  Result<std::vector<HostEntry>> hosts = parse_hostfile(hostfile, "hosts");
+  if (hosts) hosts = resolve_hosts(*hosts, node, groups);
+  if (!hosts) return hosts.error().message();
+  std::vector<std::string> words;
+  for (const HostEntry& host : *hosts) words.push_back(fmt::format("{}:{}", host.name, host.slots));
+  return join(words, " ");
+}
+
+TEST_CASE("every default parses, and prints as the table writes it") {
+  for (const SettingRow& row : setting_rows()) {
+    CAPTURE(row.key);
+    Settings settings;
+    must(row.parse(row.default_text, settings));
+    CHECK(row.print(settings) == row.default_text);
+  }
+}
+
+TEST_CASE("a table overrides keys for the nodes that it matches") {
+  const std::string rest = R"(
+nodes = ["login.lab.test", "gpu[1-2]"]
+slots = 8
+[node."login"]
+slots = 0
+[node."gpu*"]
+grace = "1min"
+[groups]
+gpu = ["gpu[1-2]"]
+all = "login,@gpu:4")";
+  const Configuration login = must(load("name = 'LOGIN'" + rest));
+  CHECK(login.settings.node.name == "login.lab.test");
+  CHECK(login.settings.node.slots == 0U);
+  CHECK(login.job_values().empty());
+  CHECK(login.groups.at("all") == std::vector<HostEntry>{{"login", 0}, {"gpu1", 4}, {"gpu2", 4}});
+  const Configuration gpu = must(load("name = 'gpu2'" + rest));
+  CHECK(gpu.settings.node.slots == 8U);
+  CHECK(must(job_settings_from(gpu.job_values())).grace == 1min);
+}
+
+TEST_CASE("a settings file from any editor reads like a clean one") {
+  const Settings settings = must(load("\xef\xbb\xbfport\xc2\xa0= \"7\"\r\ngrace = 1.5\rtransports = ['TCP']")).settings;
+  CHECK(settings.node.port == 7);
+  CHECK(settings.job.grace == 1500ms);
+  CHECK(settings.job.transports == std::vector{TransportKind::tcp});
+}
+
+TEST_CASE("a mistake in a settings file is named with its line") {
+  CHECK(complaint("\nslot = 1") == "2: unknown setting 'slot'; did you mean 'slots'?");
+  CHECK(complaint("port = 0") == "1: port: '0' is not in the range 1 to 65535");
+  CHECK(complaint("state_dir = 'var'") == "1: state_dir: 'var' is not an absolute path");
+  CHECK(complaint("[node.'elsewhere']\ngrace = 'soon'").starts_with("2: grace: 'soon' is not a duration"));
+  CHECK(complaint("[groups]\na = 'n1'\nslots = 2").ends_with("put settings above the first table"));
+  CHECK(complaint("name = 'a'\nnodes = ['b']").starts_with("2: nodes: this node, 'a', is not among them"));
+  CHECK(complaint("grace = 5s").ends_with(R"(text needs quotes, as in grace = "5s")"));
+  std::string deep_key = "a";
+  for (int part = 0; part < 200000; ++part) deep_key += ".a";
+  CHECK(complaint(deep_key + " = 1") == "1: a key has more than 64 parts");
+}
+
+TEST_CASE("a damaged settings file is read or refused, and its message is one safe line") {
+  const std::string clean =
+      "name = 'n1'\nnodes = [\"n[1-2]\"]\nport = 1\n[node.\"n1\"]\ngrace = 1.5\n[groups]\na = ['n1']\n";
+  const ScratchFolder folder;
+  std::mt19937 random{1};
+  for (int round = 0; round < 2000; ++round) {
+    std::string text = clean;
+    for (int change = 0; change < 3; ++change) {
+      text[random() % text.size()] = round % 2 == 0 ? clean[random() % clean.size()] : static_cast<char>(random());
+    }
+    const Result<Configuration> loaded = load_configuration(folder.write("mpid.toml", text));
+    if (!loaded) REQUIRE(printable(loaded.error().message()) == loaded.error().message());
+  }
+}
+
+TEST_CASE("the user's file yields to the environment, and that to --set") {
+  const ScratchFolder folder;
+  ::mkdir((folder.path() + "/mpid").c_str(), 0700);
+  folder.write("mpid/config.toml", "grace = '1s'\neager_limit = 1\non_deadlock = 'report'");
+  ::setenv("XDG_CONFIG_HOME", folder.path().c_str(), 1);
+  ::setenv("MPID_SET_GRACE", "2s", 1);
+  ::setenv("MPID_SET_EAGER_LIMIT", "2", 1);
+  const JobSettings job = must(job_settings_from(must(user_job_values(std::vector<std::string>{"grace=3s"}))));
+  CHECK(job.on_deadlock == OnDeadlock::report);
+  CHECK(job.eager_limit_bytes == 2);
+  CHECK(job.grace == 3s);
+  CHECK(refusal(user_job_values(std::vector<std::string>{"slots=1"})).starts_with("--set: 'slots' is a node setting"));
+  ::unsetenv("MPID_SET_GRACE");
+  ::unsetenv("MPID_SET_EAGER_LIMIT");
+}
+
+TEST_CASE("the hostfiles of every launcher and editor mean the same") {
+  for (const char* text : {"n2 slots=2\nn3 slots=1\n", "n2:2\r\nn3:1", "# nodes\n\n  n2\nn2\t\nn3 # last\n",
+                           "n2 2\rn3 1\r", "\xef\xbb\xbfN2 SLOTS = 2 max_slots=4\nn3.lab.test.: 1",
+                           "n2 max-slots=2\nn1 slots=0\nn3 np=1", "n2:1 ifhn=ib0\nn3:1\n10.0.0.2:1", "n2\nn3\nn2"}) {
+    CAPTURE(text);
+    CHECK(slots_of(text) == "n2:2 n3.lab.test:1");
+  }
+}
+
+TEST_CASE("a node counts once under all its names, and nodes that share a short name stay apart") {
+  CHECK(slots_of("n2\nn2.lab.test\n10.0.0.2") == "n2:0");
+  CHECK(slots_of("localhost:1\n127.0.0.1:2\n[FD00::6]:3") == "n1:3 six:3");
+  CHECK(slots_of("@front\n@back") == "n1:0 n2:0 n3.lab.test:0");
+  CHECK(slots_of("w.1.test\nw.2") == "w.1.test:0 w.2.test:0");
+  CHECK(slots_of("w") == "host 'w' could mean node w.1.test or w.2.test");
+  CHECK(slots_of("n3.other.test").starts_with("unknown host 'n3.other.test'"));
+}
+
+TEST_CASE("a bad hostfile is refused with its line and cause") {
+  CHECK(slots_of("n1\nn2 slot=2") == "hosts:2: unknown word 'slot'; did you mean 'slots'?");
+  CHECK(slots_of("n1 slots=two") == "hosts:1: slots: 'two' is not a whole number from 0 to 65536");
+  CHECK(slots_of("n1:2 slots=3") == "hosts:1: the slots are given twice");
+  CHECK(slots_of("# nothing\n") == "hosts: it names no host with a slot");
+  CHECK(slots_of("@frnt") == "unknown group of hosts 'frnt'; did you mean 'front'?");
+}
+
+}  // namespace
+}  // namespace mpid
