@@ -6,6 +6,12 @@
 #include "libmpi/attached/error_handler.hpp"
 #include "libmpi/process/runtime.hpp"
 
+// The Fortran library points these at its common blocks.
+MPI_Fint* MPI_F_STATUS_IGNORE = nullptr;
+MPI_Fint* MPI_F_STATUSES_IGNORE = nullptr;
+MPI_F08_status* MPI_F08_STATUS_IGNORE = nullptr;
+MPI_F08_status* MPI_F08_STATUSES_IGNORE = nullptr;
+
 namespace mpid {
 namespace {
 

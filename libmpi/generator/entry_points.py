@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tables
 
-DEFINITION = re.compile(r"^(?:\[\[.*\]\] )?(\w+)\s+(mpi_\w+)\(([^{;]*)\{", re.MULTILINE)
+DEFINITION = re.compile(r"^(?:\[\[.*\]\] )?(\w+)\s+(mpix?_\w+)\(([^{;]*)\{", re.MULTILINE)
 HAS_ERROR_HANDLER = ("communicator", "window", "file", "session")
 
 

@@ -11,6 +11,7 @@ import translations
 GENERATORS: dict[str, Callable[..., str]] = {
     "header": c_header.header,
     "error_codes": translations.error_codes,
+    "predefined_handles": translations.predefined_handles,
     "entry_points": entry_points.entry_points,
 }
 

@@ -20,11 +20,25 @@ class Function:
     name: str
     returns: str
     declared_parameters: str
+    scope: str
 
     @property
     def parameters(self) -> list[Parameter]:
         found = re.findall(r"([^,]+) (\w+)([][\d]*)(?:, |$)", self.declared_parameters)
         return [Parameter(*parts) for parts in found]
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    type: str
+    value: str  # a number or a symbol
+    core_value: int
+    fortran_value: str
+
+    @property
+    def is_symbol(self) -> bool:
+        return self.value[0].isalpha()
 
 
 def rows(table: str) -> list[dict[str, str]]:
@@ -33,7 +47,14 @@ def rows(table: str) -> list[dict[str, str]]:
 
 
 def functions(table: str = "functions") -> list[Function]:
-    return [Function(row["name"], row["returns"], row["parameters"] or "void") for row in rows(table)]
+    return [Function(row["name"], row["returns"], row["parameters"] or "void", row.get("scope", ""))
+            for row in rows(table)]
+
+
+def constants(abi: str) -> list[Constant]:
+    return [Constant(row["name"], row["type"], row[abi].lstrip("~"), int(row["standard"].lstrip("~")),
+                     row.get(f"{abi}_fortran") or row[abi].lstrip("~"))
+            for row in rows("constants") if abi != "standard" or row[abi][0] != "~"]
 
 
 def handle_kinds() -> dict[str, str]:

@@ -4,5 +4,13 @@ import tables
 
 
 def error_codes() -> str:
-    return "".join(f"{{{row['name']}, ErrorCode{{{row['standard']}}}}},\n" for row in tables.rows("constants")
-                   if row["name"].startswith(("MPI_SUCCESS", "MPI_ERR_", "MPI_T_ERR_")))
+    return "".join(f"{{{code.name}, ErrorCode{{{code.core_value}}}}},\n" for code in tables.constants("standard")
+                   if code.name.startswith(("MPI_SUCCESS", "MPI_ERR_", "MPI_T_ERR_")))
+
+
+def predefined_handles(abi: str) -> str:
+    """A line PREDEFINED(kind, index, value in C, value in Fortran) for each handle."""
+    kinds = tables.handle_kinds()
+    by_index = {handle.core_value: handle for handle in tables.constants(abi) if handle.type in kinds}
+    return "".join(f"PREDEFINED({kinds[handle.type]}, {index}, {handle.value}, {handle.fortran_value})\n"
+                   for index, handle in by_index.items()) + "#undef PREDEFINED\n"

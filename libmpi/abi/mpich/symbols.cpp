@@ -1,0 +1,20 @@
+// What MPICH's mpi.h has as a variable or a function, where other ABIs have a constant.
+#include <mpi.h>
+
+#pragma GCC visibility push(default)
+
+extern int* const unweighted asm("MPI_UNWEIGHTED");
+extern int* const weights_empty asm("MPI_WEIGHTS_EMPTY");
+extern MPI_T_pvar_handle const all_handles asm("MPI_T_PVAR_ALL_HANDLES");  // NOLINT(misc-misplaced-const)
+
+#pragma GCC visibility pop
+
+int* const unweighted = MPI_UNWEIGHTED;
+int* const weights_empty = MPI_WEIGHTS_EMPTY;
+MPI_T_pvar_handle const all_handles = MPI_T_PVAR_ALL_HANDLES;  // NOLINT(misc-misplaced-const)
+
+int MPIR_Dup_fn(int /*handle*/, int /*keyval*/, void* /*extra_state*/, void* value, void* copy, int* flag) {
+  *static_cast<void**>(copy) = value;
+  *flag = 1;
+  return MPI_SUCCESS;
+}
