@@ -61,6 +61,9 @@ class Attributes {
  private:
   struct Entry;
 
+  std::shared_ptr<Entry> entry_of(const Keyval& key) const;
+  void discard_all(Object& owner);  // goes on where a callback fails
+
   std::vector<std::shared_ptr<Entry>> entries_;
 };
 

@@ -15,6 +15,9 @@ std::string text_of(ErrorCode code);
 // For messages: never empty, and never fails.
 std::string describe(ErrorCode code);
 
+// A call returns only a class, so the text of that class tells the cause too, until the next error is raised.
+void remember_cause(ErrorCode code, std::string cause);
+
 ErrorCode add_error_class();
 ErrorCode add_error_code(ErrorCode error_class);
 void add_error_text(ErrorCode code, std::string_view text);

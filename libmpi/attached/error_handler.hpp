@@ -48,6 +48,7 @@ ErrorTarget& null_file();
 // of MPI_COMM_SELF, or the initial one outside the world model. Returns the code for the call to return.
 ErrorCode raise_error(Object* target, const MpiError& error, const char* function) noexcept;
 
+void set_default_error_target(ErrorTarget* target);
 void create_predefined_error_handlers();
 
 }  // namespace mpid

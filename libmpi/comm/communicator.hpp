@@ -18,7 +18,7 @@
 namespace mpid {
 
 // The low bits of a context.
-enum class Purpose : std::uint8_t { point_to_point, collective, partitioned, construction, one_sided, parting };
+enum class Purpose : std::uint8_t { point_to_point, collective, partitioned, construction, one_sided };
 inline constexpr Context purpose_mask = 7;
 
 // The largest tag that users may give: MPI_TAG_UB.

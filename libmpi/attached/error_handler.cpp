@@ -1,0 +1,71 @@
+#include "libmpi/attached/error_handler.hpp"
+
+#include "libmpi/attached/error_codes.hpp"
+#include "libmpi/attached/predefined.hpp"
+#include "libmpi/p2p/job.hpp"
+#include "libmpi/support/handles.hpp"
+
+namespace mpid {
+namespace {
+
+ErrorTarget* as_error_target(Object* object) {
+  if (object == nullptr) return nullptr;
+  const ObjectKind kind = object->kind();
+  const bool has_handler = kind == ObjectKind::communicator || kind == ObjectKind::window || kind == ObjectKind::file ||
+                           kind == ObjectKind::session;
+  return has_handler ? static_cast<ErrorTarget*>(object) : nullptr;
+}
+
+ErrorTarget* default_target = nullptr;
+
+ErrorTarget* responsible_for(const MpiError& error, Object* target) {
+  if (ErrorTarget* origin = as_error_target(error.origin.get())) return origin;
+  if (ErrorTarget* named = as_error_target(target)) return named;
+  return default_target;
+}
+
+}  // namespace
+
+void ErrorHandler::require_suits(ObjectKind kind) const {
+  if (action == Action::call_user && kind != target_kind) {
+    fail(ErrorCode::errhandler, "the error handler was created for another kind of object");
+  }
+}
+
+ErrorHandler& errors_are_fatal() {
+  static ErrorHandler& handler = *new ErrorHandler{ErrorHandler::Action::end_job};
+  return handler;
+}
+
+ErrorHandler& errors_return() {
+  static ErrorHandler& handler = *new ErrorHandler{ErrorHandler::Action::return_code};
+  return handler;
+}
+
+ErrorTarget& null_file() {
+  static ErrorTarget& file = *new ErrorTarget{ObjectKind::file, errors_return()};
+  return file;
+}
+
+void set_default_error_target(ErrorTarget* target) { default_target = target; }
+
+ErrorCode raise_error(Object* target, const MpiError& error, const char* function) noexcept {
+  const Ref<ErrorTarget> responsible = responsible_for(error, target);
+  const Ref<ErrorHandler> handler = responsible ? responsible->error_handler : errors_are_fatal();
+  if (handler->action == ErrorHandler::Action::end_job) {
+    const bool is_predefined_code = error.code > ErrorCode::success && error.code <= ErrorCode::abi;
+    abort_job(static_cast<int>(is_predefined_code ? error.code : ErrorCode::other),
+              fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
+  }
+  remember_cause(error.code, fmt::format("{}: {}", function, error.cause));
+  if (handler->action == ErrorHandler::Action::call_user) handler->callback(*responsible, error.code);
+  return error.code;
+}
+
+void create_predefined_error_handlers() {
+  handles.predefine(predefined::errors_are_fatal, errors_are_fatal());
+  handles.predefine(predefined::errors_abort, *make_ref<ErrorHandler>(ErrorHandler::Action::end_job));
+  handles.predefine(predefined::errors_return, errors_return());
+}
+
+}  // namespace mpid

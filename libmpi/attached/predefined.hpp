@@ -1,0 +1,16 @@
+// Where predefined objects stand in the table of handles: at their values in the standard ABI.
+#pragma once
+
+#include "libmpi/support/object.hpp"
+
+namespace mpid::predefined {
+
+inline constexpr HandleIndex world = 257;
+inline constexpr HandleIndex self = 258;
+inline constexpr HandleIndex empty_group = 265;
+inline constexpr HandleIndex environment_info = 305;
+inline constexpr HandleIndex errors_are_fatal = 321;
+inline constexpr HandleIndex errors_abort = 322;
+inline constexpr HandleIndex errors_return = 323;
+
+}  // namespace mpid::predefined

@@ -1,0 +1,96 @@
+#include "libmpi/bindings/attributes.hpp"
+
+#include "libmpi/attached/error_codes.hpp"
+#include "libmpi/comm/communicator.hpp"
+#include "libmpi/datatype/datatype.hpp"
+#include "libmpi/p2p/processes.hpp"
+
+namespace mpid {
+namespace {
+
+// Every communicator has these, and users get their addresses. Null for any other key.
+const int* environment_attribute(int keyval) {
+  static const int tag_bound = largest_tag;
+  static const int host = MPI_PROC_NULL;
+  static const int io_rank = MPI_ANY_SOURCE;
+  static const int clock_is_global = 0;
+  static const int app_number = static_cast<int>(own_place().app_number);
+  static const int universe_size = static_cast<int>(own_place().universe_size);
+  static int last_used_code = 0;
+  if (keyval == MPI_TAG_UB) return &tag_bound;
+  if (keyval == MPI_HOST) return &host;
+  if (keyval == MPI_IO) return &io_rank;
+  if (keyval == MPI_WTIME_IS_GLOBAL) return &clock_is_global;
+  if (keyval == MPI_APPNUM) return &app_number;
+  if (keyval == MPI_UNIVERSE_SIZE) return &universe_size;
+  if (keyval != MPI_LASTUSEDCODE) return nullptr;
+  last_used_code = std::max<int>(MPI_ERR_LASTCODE, abi_error(last_error_class()));
+  return &last_used_code;
+}
+
+void mpi_comm_create_keyval(MPI_Comm_copy_attr_function* copy_fn, MPI_Comm_delete_attr_function* delete_fn, int* keyval,
+                            void* extra_state) {
+  give_keyval(ObjectKind::communicator, copy_callback<MPI_Comm>(copy_fn, MPI_COMM_DUP_FN, extra_state),
+              delete_callback<MPI_Comm>(delete_fn, extra_state), keyval);
+}
+
+void mpi_comm_free_keyval(int* keyval) { free_keyval(ObjectKind::communicator, keyval); }
+
+void mpi_comm_set_attr(MPI_Comm comm, int keyval, void* value) {
+  set_attribute(checked<Communicator>(comm), keyval, value);
+}
+
+void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
+  const auto& communicator = checked<Communicator>(comm);
+  if (const int* predefined = environment_attribute(keyval)) {
+    store_attribute(value, flag, predefined);
+  } else {
+    get_attribute(communicator, keyval, value, flag);
+  }
+}
+
+void mpi_comm_delete_attr(MPI_Comm comm, int keyval) { delete_attribute(checked<Communicator>(comm), keyval); }
+
+void mpi_comm_set_name(MPI_Comm comm, const char* name) { set_name(checked<Communicator>(comm), name); }
+
+void mpi_comm_get_name(MPI_Comm comm, char* name, int* resultlen) {
+  get_name(comm == MPI_COMM_NULL ? "MPI_COMM_NULL" : checked<Communicator>(comm).name, name, resultlen);
+}
+
+void mpi_keyval_create(MPI_Copy_function* copy_fn, MPI_Delete_function* delete_fn, int* keyval, void* extra_state) {
+  mpi_comm_create_keyval(copy_fn, delete_fn, keyval, extra_state);
+}
+
+void mpi_keyval_free(int* keyval) { mpi_comm_free_keyval(keyval); }
+void mpi_attr_put(MPI_Comm comm, int keyval, void* value) { mpi_comm_set_attr(comm, keyval, value); }
+void mpi_attr_get(MPI_Comm comm, int keyval, void* value, int* flag) { mpi_comm_get_attr(comm, keyval, value, flag); }
+void mpi_attr_delete(MPI_Comm comm, int keyval) { mpi_comm_delete_attr(comm, keyval); }
+
+void mpi_type_create_keyval(MPI_Type_copy_attr_function* copy_fn, MPI_Type_delete_attr_function* delete_fn, int* keyval,
+                            void* extra_state) {
+  give_keyval(ObjectKind::datatype, copy_callback<MPI_Datatype>(copy_fn, MPI_TYPE_DUP_FN, extra_state),
+              delete_callback<MPI_Datatype>(delete_fn, extra_state), keyval);
+}
+
+void mpi_type_free_keyval(int* keyval) { free_keyval(ObjectKind::datatype, keyval); }
+
+void mpi_type_set_attr(MPI_Datatype type, int keyval, void* value) {
+  set_attribute(checked<Datatype>(type), keyval, value);
+}
+
+void mpi_type_get_attr(MPI_Datatype type, int keyval, void* value, int* flag) {
+  get_attribute(checked<Datatype>(type), keyval, value, flag);
+}
+
+void mpi_type_delete_attr(MPI_Datatype type, int keyval) { delete_attribute(checked<Datatype>(type), keyval); }
+
+void mpi_type_set_name(MPI_Datatype type, const char* name) { set_name(checked<Datatype>(type), name); }
+
+void mpi_type_get_name(MPI_Datatype type, char* name, int* resultlen) {
+  get_name(type == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL" : checked<Datatype>(type).name, name, resultlen);
+}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/attributes.inc"

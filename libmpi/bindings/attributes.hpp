@@ -1,0 +1,101 @@
+// What the attribute and name functions of communicators, datatypes and windows have in common.
+#pragma once
+
+#include "libmpi/attached/attributes.hpp"
+#include "libmpi/bindings/arguments.hpp"
+
+namespace mpid {
+
+// It may have been freed, but still has attributes.
+inline Keyval& checked_keyval(ObjectKind owner_kind, int keyval) {
+  auto* key = handles.find<Keyval>(static_cast<HandleIndex>(keyval));
+  if (key == nullptr) fail(ErrorCode::keyval, "{} is not an attribute key that the program has made", keyval);
+  if (key->owner_kind != owner_kind) fail(ErrorCode::keyval, "key {} was made for another kind of object", keyval);
+  return *key;
+}
+
+// What C sees of a value: the address of one that Fortran has stored.
+inline void* as_pointer(const AttributeValue& value) {
+  if (value.form != AttributeValue::Form::pointer) return const_cast<std::intptr_t*>(&value.word);
+  return reinterpret_cast<void*>(value.word);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline AttributeValue from_pointer(void* pointer) { return {reinterpret_cast<std::intptr_t>(pointer)}; }
+
+inline void call_attribute_function(const char* role, int keyval, auto function, auto... arguments) {
+  const int result = [&] {
+    const Unlocked unlocked;
+    return function(arguments...);
+  }();
+  if (result != MPI_SUCCESS) fail(core_error(result), "the {} callback of attribute key {} failed", role, keyval);
+}
+
+template <class Handle>
+using CopyFunction = int(Handle, int, void*, void*, void*, int*);
+template <class Handle>
+using DeleteFunction = int(Handle, int, void*, void*);
+
+// Some ABIs give the predefined callbacks numbers instead of addresses, so `duplicate` is needed to tell.
+template <class Handle>
+Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate, void* extra_state) {
+  if (function == nullptr) return {};
+  if (function == duplicate) return [](Object&, Keyval&, const AttributeValue& value) { return value; };
+  return [=](Object& owner, Keyval& key, const AttributeValue& value) {
+    const auto keyval = static_cast<int>(key.handle());
+    void* copy = nullptr;
+    int flag = 0;
+    call_attribute_function("copy", keyval, function, handle_of<Handle>(owner), keyval, extra_state, as_pointer(value),
+                            static_cast<void*>(&copy), &flag);
+    return flag != 0 ? std::optional{from_pointer(copy)} : std::nullopt;
+  };
+}
+
+template <class Handle>
+Keyval::Delete delete_callback(DeleteFunction<Handle>* function, void* extra_state) {
+  if (function == nullptr) return {};
+  return [=](Object& owner, Keyval& key, const AttributeValue& value) {
+    const auto keyval = static_cast<int>(key.handle());
+    call_attribute_function("delete", keyval, function, handle_of<Handle>(owner), keyval, as_pointer(value),
+                            extra_state);
+  };
+}
+
+inline void give_keyval(ObjectKind owner_kind, Keyval::Copy on_copy, Keyval::Delete on_delete, int* keyval) {
+  required(keyval, "the new key");
+  *keyval = static_cast<int>(handles.publish(*make_ref<Keyval>(owner_kind, std::move(on_copy), std::move(on_delete))));
+}
+
+inline void free_keyval(ObjectKind owner_kind, int* keyval) {
+  Keyval& key = checked_keyval(owner_kind, required(keyval, "the key"));
+  if (!std::exchange(key.freed, true)) handles.withdraw(key);
+  *keyval = MPI_KEYVAL_INVALID;
+}
+
+void set_attribute(auto& owner, int keyval, void* value) {
+  owner.attributes.set(owner, checked_keyval(owner.kind(), keyval), from_pointer(value));
+}
+
+void delete_attribute(auto& owner, int keyval) { owner.attributes.erase(owner, checked_keyval(owner.kind(), keyval)); }
+
+inline void store_attribute(void* out, int* flag, std::optional<const void*> value) {
+  required(out, "the value");
+  store(flag, value.has_value(), "the flag");
+  if (value) *static_cast<const void**>(out) = *value;
+}
+
+void get_attribute(const auto& owner, int keyval, void* out, int* flag) {
+  const AttributeValue* value = owner.attributes.find(checked_keyval(owner.kind(), keyval));
+  store_attribute(out, flag, value != nullptr ? std::optional<const void*>{as_pointer(*value)} : std::nullopt);
+}
+
+// Trailing blanks do not count.
+void set_name(auto& owner, const char* name) {
+  const std::string_view text = checked_text(name, "the name").substr(0, MPI_MAX_OBJECT_NAME - 1);
+  owner.name = text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+inline void get_name(std::string_view name, char* out, int* length) {
+  store(length, store_text(out, MPI_MAX_OBJECT_NAME, name, "the name"), "the length");
+}
+
+}  // namespace mpid

@@ -1,0 +1,64 @@
+// Communicators and groups as arguments and results.
+#pragma once
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/comm/communicator.hpp"
+#include "libmpi/dynamic/connections.hpp"
+#include "libmpi/support/function_ref.hpp"
+
+namespace mpid {
+
+inline Communicator& checked_intra(MPI_Comm comm) {
+  auto& communicator = checked<Communicator>(comm);
+  if (communicator.is_inter()) fail(ErrorCode::comm, "the call does not take an inter-communicator");
+  return communicator;
+}
+
+inline int checked_member(const Group& group, int rank, const char* role, ErrorCode code = ErrorCode::rank) {
+  if (rank < 0 || rank >= group.size()) fail(code, "the {} is {}, in a group of {}", role, rank, group.size());
+  return rank;
+}
+
+inline int abi_group_rank(int rank) { return rank == no_rank ? MPI_UNDEFINED : rank; }
+
+inline int abi_likeness(Likeness likeness) {
+  if (likeness == Likeness::identical) return MPI_IDENT;
+  if (likeness == Likeness::congruent) return MPI_CONGRUENT;
+  return likeness == Likeness::similar ? MPI_SIMILAR : MPI_UNEQUAL;
+}
+
+inline void give_group(const Ref<Group>& group, MPI_Group* out) {
+  required(out, "the new group");
+  *out = new_handle<MPI_Group>(*group);
+}
+
+// Leaves the null handle if `make` fails, or makes none. It does not run if there is nowhere to put its result.
+inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<Communicator>()> make) {
+  store(out, MPI_COMM_NULL, "the new communicator");
+  const Ref<Communicator> communicator = make();
+  if (!communicator) return;
+  *out = new_handle<MPI_Comm>(*communicator);
+  add_connection(*communicator);
+}
+
+// The first step of freeing one.
+inline Communicator& strip_communicator(const MPI_Comm* comm) {
+  auto& communicator = checked<Communicator>(required(comm, "the communicator"));
+  if (is_predefined(communicator)) fail(ErrorCode::comm, "a predefined communicator cannot be freed");
+  communicator.attributes.erase_all(communicator);
+  return communicator;
+}
+
+// For calls that are given a handler for the object that they make: their own errors go to it too.
+inline void with_error_handler(ObjectKind kind, MPI_Errhandler errhandler, FunctionRef<void(ErrorHandler&)> call) {
+  const Ref<ErrorHandler> handler = checked<ErrorHandler>(errhandler);
+  handler->require_suits(kind);
+  try {
+    call(*handler);
+  } catch (MpiError& error) {
+    error.origin = make_ref<ErrorTarget>(kind, *handler);
+    throw;
+  }
+}
+
+}  // namespace mpid

@@ -1,0 +1,16 @@
+// Info objects as arguments and results.
+#pragma once
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/attached/info.hpp"
+
+namespace mpid {
+
+inline const Info& checked_hints(MPI_Info info) { return info == MPI_INFO_NULL ? no_hints() : checked<Info>(info); }
+
+inline void give_info(const Ref<Info>& info, MPI_Info* out) {
+  required(out, "the new info object");
+  *out = new_handle<MPI_Info>(*info);
+}
+
+}  // namespace mpid

@@ -1,0 +1,57 @@
+#include "libmpi/comm/communicator.hpp"
+
+#include <algorithm>
+
+#include "libmpi/attached/predefined.hpp"
+#include "libmpi/comm/context.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/handles.hpp"
+
+namespace mpid {
+namespace {
+
+void for_each_stranger(const Group& group, void (*visit)(ProcessIndex)) {
+  if (!group.has_strangers()) return;
+  for (int rank = 0; rank < group.size(); ++rank) visit(group.process(rank));
+}
+
+}  // namespace
+
+Communicator::Communicator(Context context, Ref<Group> group)
+    : ErrorTarget(object_kind),
+      context_(context & ~purpose_mask),
+      rank_(group->rank()),
+      size_(group->size()),
+      peer_count_(size_),
+      group_(std::move(group)),
+      peers_(group_) {
+  for_each_stranger(*peers_, hold_process);
+}
+
+Communicator::Communicator(Context context, Ref<Group> group, Ref<Group> remote_group)
+    : ErrorTarget(object_kind),
+      context_(context & ~purpose_mask),
+      rank_(group->rank()),
+      size_(group->size()),
+      peer_count_(remote_group->size()),
+      group_(std::move(group)),
+      peers_(std::move(remote_group)),
+      local_(make_ref<Communicator>(mix_process(context_, group_->process(0)), group_)) {
+  for_each_stranger(*peers_, hold_process);
+}
+
+Communicator::~Communicator() { for_each_stranger(*peers_, drop_process); }
+
+bool Communicator::is_first_group() const { return id_of(group_->process(0)) < id_of(peers_->process(0)); }
+
+Likeness compare(const Communicator& first, const Communicator& second) {
+  if (&first == &second) return Likeness::identical;
+  if (first.is_inter() != second.is_inter()) return Likeness::unequal;
+  return std::max(
+      {Likeness::congruent, compare(first.group(), second.group()), compare(first.peers(), second.peers())});
+}
+
+Communicator* world_communicator() { return handles.find<Communicator>(predefined::world); }
+Communicator* self_communicator() { return handles.find<Communicator>(predefined::self); }
+
+}  // namespace mpid

@@ -1,0 +1,147 @@
+#include "libmpi/comm/group.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/error.hpp"
+
+namespace mpid {
+namespace {
+
+void require_rank(const Group& group, int rank) {
+  if (rank < 0 || rank >= group.size()) fail(ErrorCode::rank, "rank {} is not in a group of {}", rank, group.size());
+}
+
+// For each rank of the group, whether `ranks` names it.
+std::vector<bool> marked(const Group& group, std::span<const int> ranks) {
+  std::vector<bool> marks(group.size());
+  for (const int rank : ranks) {
+    require_rank(group, rank);
+    if (marks[rank]) fail(ErrorCode::rank, "rank {} is named twice", rank);
+    marks[rank] = true;
+  }
+  return marks;
+}
+
+std::vector<ProcessIndex> members_without(const Group& group, const Group& other) {
+  std::vector<ProcessIndex> members = group.members();
+  std::erase_if(members, [&](ProcessIndex process) { return other.contains(process); });
+  return members;
+}
+
+}  // namespace
+
+Group::Group(ProcessIndex first, int size) : Object(object_kind), first_(first), size_(size) {
+  if (size == 0) return;
+  rank_ = rank_of(own_process());
+  has_strangers_ = process(size - 1) >= world_size();
+}
+
+Group::Group(std::vector<ProcessIndex> members)
+    : Object(object_kind), size_(static_cast<int>(members.size())), members_(std::move(members)) {
+  const ProcessIndex own = own_process();
+  const ProcessIndex first_stranger = world_size();
+  for (int rank = 0; rank < size_; ++rank) {
+    if (members_[rank] == own) rank_ = rank;
+    has_strangers_ |= members_[rank] >= first_stranger;
+  }
+}
+
+int Group::rank_of(ProcessIndex process) const {
+  if (members_.empty()) {
+    const ProcessIndex offset = process - first_;
+    return offset < static_cast<ProcessIndex>(size_) ? static_cast<int>(offset) : no_rank;
+  }
+  const auto process_of = [this](int rank) { return members_[rank]; };
+  if (ranks_by_process_.empty()) {
+    ranks_by_process_.resize(members_.size());
+    std::iota(ranks_by_process_.begin(), ranks_by_process_.end(), 0);
+    std::ranges::sort(ranks_by_process_, {}, process_of);
+  }
+  const auto found = std::ranges::lower_bound(ranks_by_process_, process, {}, process_of);
+  return found != ranks_by_process_.end() && process_of(*found) == process ? *found : no_rank;
+}
+
+std::vector<ProcessIndex> Group::members() const {
+  if (!members_.empty()) return members_;
+  std::vector<ProcessIndex> members(size_);
+  std::iota(members.begin(), members.end(), first_);
+  return members;
+}
+
+Group& empty_group() {
+  static Group& group = *new Group(0, 0);
+  return group;
+}
+
+Ref<Group> make_group(std::vector<ProcessIndex> members) {
+  if (members.empty()) return empty_group();
+  const auto gap =
+      std::ranges::adjacent_find(members, [](ProcessIndex one, ProcessIndex next) { return next != one + 1; });
+  if (gap == members.end()) return make_ref<Group>(members.front(), static_cast<int>(members.size()));
+  return make_ref<Group>(std::move(members));
+}
+
+Ref<Group> group_union(const Group& first, const Group& second) {
+  std::vector<ProcessIndex> members = first.members();
+  for (const ProcessIndex process : members_without(second, first)) members.push_back(process);
+  return make_group(std::move(members));
+}
+
+Ref<Group> group_intersection(const Group& first, const Group& second) {
+  std::vector<ProcessIndex> members = first.members();
+  std::erase_if(members, [&](ProcessIndex process) { return !second.contains(process); });
+  return make_group(std::move(members));
+}
+
+Ref<Group> group_difference(const Group& first, const Group& second) {
+  return make_group(members_without(first, second));
+}
+
+Ref<Group> group_including(const Group& group, std::span<const int> ranks) {
+  marked(group, ranks);
+  std::vector<ProcessIndex> members;
+  members.reserve(ranks.size());
+  for (const int rank : ranks) members.push_back(group.process(rank));
+  return make_group(std::move(members));
+}
+
+Ref<Group> group_excluding(const Group& group, std::span<const int> ranks) {
+  const std::vector<bool> excluded = marked(group, ranks);
+  std::vector<ProcessIndex> members;
+  for (int rank = 0; rank < group.size(); ++rank) {
+    if (!excluded[rank]) members.push_back(group.process(rank));
+  }
+  return make_group(std::move(members));
+}
+
+std::vector<int> ranks_in(const Group& group, std::span<const RankRange> ranges) {
+  std::vector<int> ranks;
+  for (const auto& [first, last, stride] : ranges) {
+    const std::int64_t distance = std::int64_t{last} - first;
+    if (stride == 0 || distance * stride < 0) {
+      fail(ErrorCode::arg, "a stride of {} does not lead from rank {} to rank {}", stride, first, last);
+    }
+    for (std::int64_t step = 0; step <= distance / stride; ++step) {
+      ranks.push_back(static_cast<int>(first + step * stride));
+      require_rank(group, ranks.back());
+    }
+    if (std::ssize(ranks) > group.size()) fail(ErrorCode::rank, "the ranges name a rank twice");
+  }
+  return ranks;
+}
+
+Likeness compare(const Group& first, const Group& second) {
+  if (&first == &second) return Likeness::identical;
+  if (first.size() != second.size()) return Likeness::unequal;
+  Likeness likeness = Likeness::identical;
+  for (int rank = 0; rank < first.size(); ++rank) {
+    if (first.process(rank) == second.process(rank)) continue;
+    if (!second.contains(first.process(rank))) return Likeness::unequal;
+    likeness = Likeness::similar;
+  }
+  return likeness;
+}
+
+}  // namespace mpid

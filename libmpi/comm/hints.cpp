@@ -1,0 +1,49 @@
+#include "libmpi/comm/hints.hpp"
+
+#include <array>
+
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+// Promises of the user's. Matching is as fast without them, so they are only kept.
+constexpr std::array assertions = {
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+    "mpi_assert_strict_persistent_collective_ordering",
+};
+
+bool supports_memory_kinds(std::string_view kinds) {
+  for (const std::string_view kind : split(kinds, ", ")) {
+    if (kind != "system" && kind != "mpi" && !kind.starts_with("mpi:")) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void apply_hints(Communicator& communicator, const Info& given) {
+  const auto keep = [&](std::string_view key, std::string_view value) {
+    if (!communicator.hints) communicator.hints = make_ref<Info>();
+    communicator.hints->set(key, value);
+  };
+  for (const char* key : assertions) {
+    if (given.find(key) != nullptr) keep(key, given.is_true(key) ? "true" : "false");
+  }
+  const std::string* kinds = given.find("mpi_assert_memory_alloc_kinds");
+  if (kinds != nullptr && supports_memory_kinds(*kinds)) keep("mpi_assert_memory_alloc_kinds", *kinds);
+}
+
+Ref<Info> hints_in_use(const Communicator& communicator) {
+  Ref<Info> hints = communicator.hints ? communicator.hints->copy() : make_ref<Info>();
+  for (const char* key : assertions) {
+    if (hints->find(key) == nullptr) hints->set(key, "false");
+  }
+  hints->set("mpi_memory_alloc_kinds", memory_kinds);
+  return hints;
+}
+
+}  // namespace mpid

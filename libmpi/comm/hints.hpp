@@ -1,0 +1,15 @@
+// The hints that a communicator knows.
+#pragma once
+
+#include "libmpi/comm/communicator.hpp"
+
+namespace mpid {
+
+// The value of mpi_memory_alloc_kinds everywhere.
+inline constexpr std::string_view memory_kinds = "mpi,system";
+
+// Keeps those that we know, and ignores the rest.
+void apply_hints(Communicator& communicator, const Info& given);
+Ref<Info> hints_in_use(const Communicator& communicator);
+
+}  // namespace mpid

@@ -1,0 +1,19 @@
+// The parts of a node that a process is bound within, under the names that hwloc gives them.
+#pragma once
+
+#include <string_view>
+
+#include "libmpi/comm/communicator.hpp"
+
+namespace mpid {
+
+// For each kind of part, such as hwloc://Package: whether this process may run on only one of that kind.
+Ref<Info> hardware_resources();
+
+// The processes that are bound within the same part. Null for one that is not, and for a kind that we do not know.
+Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind, int key);
+
+// The same for the largest kind of part that divides the processes, if there is any.
+Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key);
+
+}  // namespace mpid

@@ -1,0 +1,116 @@
+// How two groups meet. Each leader passes on to its group what it gets.
+//
+//   leader <-> leader   Introduction   a context of the group's own, and its members' ranks if they are of one world
+//   leader <-> leader   cards          of all members; only if the two groups are not of the same single world
+#include "libmpi/construct/inter.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "libmpi/coll/collectives.hpp"
+#include "libmpi/comm/context.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "mpid/base/wire_codec.hpp"
+
+namespace mpid {
+namespace {
+
+struct Introduction {
+  Context context = 0;
+  std::uint64_t world = 0;
+  std::vector<ProcessIndex> ranks;  // empty if the members are of several worlds
+
+  void fields(auto& visit) { visit(context, world, ranks); }
+};
+
+[[noreturn]] void fail_to_understand() { fail(ErrorCode::other, "the other group's leader sent a damaged message"); }
+
+Ref<Group> group_from_cards(Communicator& local, int leader, Exchange exchange) {
+  const Card own = own_card();
+  std::string ours(local.rank() == leader ? local.size() * sizeof own : 0, '\0');
+  gather(local, bytes_of(own), ours.data(), leader);
+  const std::string theirs = leader_does(local, leader, [&] { return exchange(ours); });
+  if (theirs.empty() || theirs.size() % sizeof(Card) != 0) fail_to_understand();
+
+  std::vector<ProcessIndex> members;
+  for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(Card)) {
+    Card card;
+    std::memcpy(&card, &theirs[offset], sizeof card);
+    members.push_back(card.id.world == own.id.world ? static_cast<ProcessIndex>(card.id.rank) : learn_process(card));
+  }
+  return make_group(std::move(members));
+}
+
+void swap_bytes(ProcessIndex other, const Envelope& out, const Envelope& in, const Buffer& ours, const Buffer& theirs) {
+  Send send;
+  send.send(ours, other, out);
+  receive_and_wait(theirs, in);
+  send.wait();
+}
+
+std::string exchange_messages(ProcessIndex other, const Envelope& out, const Envelope& in, const std::string& ours) {
+  const std::uint64_t our_bytes = ours.size();
+  std::uint64_t their_bytes = 0;
+  swap_bytes(other, out, in, bytes_of(our_bytes), bytes_of(their_bytes));
+  std::string theirs(their_bytes, '\0');
+  swap_bytes(other, out, in, bytes_at(ours.data(), our_bytes), bytes_at(theirs.data(), their_bytes));
+  return theirs;
+}
+
+}  // namespace
+
+std::string leader_does(Communicator& local, int leader, FunctionRef<std::string()> work) {
+  struct {
+    std::int64_t code = 0;
+    std::uint64_t bytes = 0;
+  } outcome;
+  std::string text;
+  if (local.rank() == leader) {
+    try {
+      text = work();
+    } catch (const MpiError& error) {
+      outcome.code = static_cast<std::int64_t>(error.code);
+      text = error.cause;
+    }
+    outcome.bytes = text.size();
+  }
+  broadcast(local, bytes_of(outcome), leader);
+  text.resize(outcome.bytes);
+  if (!text.empty()) broadcast(local, bytes_at(text.data(), text.size()), leader);
+  if (outcome.code != 0) throw MpiError{static_cast<ErrorCode>(outcome.code), text};
+  return text;
+}
+
+Ref<Communicator> bridge(Communicator& local, int leader, Exchange exchange) {
+  Introduction ours{.context = local.next_context(), .world = own_place().world};
+  if (!local.has_strangers()) ours.ranks = local.group().members();
+  Result<Introduction> theirs = wire::decode_fields<Introduction>(
+      leader_does(local, leader, [&] { return exchange(wire::encode_fields(ours)); }));
+  if (!theirs) fail_to_understand();
+
+  const bool one_world = !ours.ranks.empty() && !theirs->ranks.empty() && ours.world == theirs->world;
+  const Ref<Group> remote =
+      one_world ? make_group(std::move(theirs->ranks)) : group_from_cards(local, leader, exchange);
+  if (group_intersection(local.group(), *remote)->size() > 0) fail(ErrorCode::comm, "the two groups overlap");
+
+  const Context context = mix(std::min(ours.context, theirs->context), std::max(ours.context, theirs->context));
+  Ref<Communicator> inter = make_ref<Communicator>(context, local.group(), remote);
+  inter->error_handler = local.error_handler;
+  // This opens a link between the worlds, and a link is how each notices if the other dies.
+  if (!one_world) barrier(*inter);
+  return inter;
+}
+
+std::string exchange_over(Communicator& peer, int remote_leader, int tag, const std::string& ours) {
+  const Context context = peer.context(Purpose::construction);
+  return exchange_messages(peer.peer(remote_leader), {context, peer.rank(), tag}, {context, remote_leader, tag}, ours);
+}
+
+std::string exchange_with(ProcessIndex remote_leader, std::string_view tag, const std::string& ours) {
+  const auto from = [tag](ProcessIndex sender) {
+    return Envelope{mix_process(mix_text(0, tag), sender) | static_cast<Context>(Purpose::construction)};
+  };
+  return exchange_messages(remote_leader, from(own_process()), from(remote_leader), ours);
+}
+
+}  // namespace mpid

@@ -1,0 +1,24 @@
+// The user's communicators that reach into other worlds.
+//
+// A process must not exit while others may still need it. So each member starts a barrier on such a communicator when
+// it frees or disconnects it, or else when it finalizes, and it finalizes only when all those barriers are done.
+#pragma once
+
+#include "libmpi/comm/communicator.hpp"
+
+namespace mpid {
+
+// Both do nothing for a communicator within our world, and neither waits.
+void add_connection(Communicator& communicator);
+void leave_connection(Communicator& communicator);
+
+// Returns when all members have left the communicator.
+void disconnect(Communicator& communicator);
+
+void disconnect_all();
+
+// The connection to the group that spawned this world; null if there is none, or the user has left it.
+Communicator* parent_communicator();
+void set_parent_communicator(Communicator& communicator);
+
+}  // namespace mpid

@@ -1,0 +1,22 @@
+// How a process without a supervisor spawns: each new world is a job of its own, under an `mpictl submit` that is our
+// child. The kernel kills that child when we die, which ends its job and leaves nothing behind.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/rank_wire.hpp"
+
+namespace mpid {
+
+struct OwnJob {
+  Fd ended;                     // readable once it has
+  std::atomic<int> status = 0;  // then that of mpictl
+};
+
+std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request);
+
+void wait_for_own_jobs();
+
+}  // namespace mpid

@@ -1,0 +1,52 @@
+// Ports: where a group waits for others that have only its port's name, also from another job.
+//
+// A port is a TCP listener of its own, so a name that is stale or wrong fails at once, and harms no job.
+//
+//   client -> server   the secret from the name   at once; any other caller is dropped
+//   client <- server   one byte                   when an accept takes this client
+//   client -> server   one byte                   the client has not given up meanwhile; now both have a LeaderLink
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libmpi/dynamic/leader_link.hpp"
+
+namespace mpid {
+
+class Port {
+ public:
+  Port();
+
+  std::string name() const;
+
+  // None if the alarm (leader_link.hpp) goes off first.
+  std::optional<LeaderLink> accept(int alarm);
+  void close();  // also ends the accepts of other threads
+
+ private:
+  struct Caller {
+    Fd socket;
+    std::string said;
+  };
+
+  Fd take_client();
+  bool admit_caller();
+  void watch(int operation, const Fd& socket);
+
+  Fd listener_;
+  Fd activity_;                 // readable when the listener or a caller is
+  std::deque<Caller> callers_;  // those that have not said all of the secret yet
+  Card card_;
+};
+
+std::string open_port();
+void close_port(std::string_view name);
+
+// They wait for as long as the port is open, or for the seconds that the hint `timeout` gives.
+LeaderLink accept_at(std::string_view name, const Info& hints);
+LeaderLink connect_to(std::string_view name, const Info& hints);
+
+}  // namespace mpid

@@ -1,0 +1,16 @@
+// A port's name, mpid://ADDRESS:PORT/SECRET, is the card of its listener. Whoever knows it may connect.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "libmpi/transport/process_id.hpp"
+
+namespace mpid {
+
+std::string port_name(const Card& card);
+
+// Blanks and line ends around it do not count, since names often travel through files.
+Card parse_port_name(std::string_view name);
+
+}  // namespace mpid

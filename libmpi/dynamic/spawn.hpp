@@ -1,0 +1,18 @@
+// Starting a new world, at the root of a spawn.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libmpi/dynamic/leader_link.hpp"
+#include "mpid/base/rank_wire.hpp"
+
+namespace mpid {
+
+// It knows the hints `wdir`, `path` and `host`.
+wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const Info& hints);
+
+// Returns once the new world's first rank has called MPI_Init.
+LeaderLink start_world(std::vector<wire::SpawnProgram> programs);
+
+}  // namespace mpid
