@@ -36,8 +36,15 @@ class Launcher {
   virtual void ask(const wire::Name& question) = 0;
   virtual void finalize() = 0;
 
-  [[noreturn]] virtual void abort(const wire::Abort& abort) = 0;
-  [[noreturn]] virtual void link_failed(const wire::LinkFailed& failure) = 0;
+  // `cause` is a wire::Abort or a wire::LinkFailed.
+  [[noreturn]] void end_job(const auto& cause) {
+    die_of(cause);
+    __builtin_unreachable();
+  }
+
+ private:
+  virtual void die_of(const wire::Abort& abort) = 0;
+  virtual void die_of(const wire::LinkFailed& failure) = 0;
 };
 
 }  // namespace mpid

@@ -65,6 +65,7 @@ class Communicator : public ErrorTarget {
   // State that the layers above keep here. It must hold no Ref to the communicator.
   Ref<Object> collective_cache;
   Ref<Object> send_buffer;
+  Ref<Object> partitioned_order;
 
  private:
   Context context_;

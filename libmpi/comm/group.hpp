@@ -32,6 +32,8 @@ class Group : public Object {
   // Whether it has a process of another world than ours.
   bool has_strangers() const { return has_strangers_; }
 
+  Ref<Object> session;  // that it derives from, if any
+
  private:
   ProcessIndex first_ = 0;
   int size_ = 0;

@@ -7,7 +7,14 @@
 
 namespace mpid {
 
+void start_engine();  // does nothing the second time
 bool engine_started();
+
+// Returns when every rank of our world has called it. The engine still works afterwards.
+void wait_for_world_to_finalize();
+// Tells the processes of other worlds that our end, from now on, is no loss.
+void leave_other_worlds();
+
 bool is_supervised();  // if not, the two questions below are refused
 
 // They make progress while they wait for the answer.

@@ -1,18 +1,17 @@
 // Messages that have arrived before their receive.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "libmpi/p2p/transfer.hpp"
 
 namespace mpid {
 
-class Message : public Object {
+class alignas(16) Message final : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::message;
   Message() : Object(object_kind) {}
+  static void operator delete(void* memory) { ::operator delete(memory); }  // NOLINT(misc-new-delete-overloads)
 
   Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = bytes}; }
 
@@ -25,11 +24,14 @@ class Message : public Object {
   friend class Peer;
   friend class Receive;
 
+  // The data of an eager message follows it in the same allocation.
+  static Ref<Message> with_room_for(std::uint64_t payload_bytes);
+  Buffer data() const { return bytes_at(this + 1, bytes); }
+
   Link<Message> by_envelope_;
   Link<Message> by_context_;
   Peer* sender_ = nullptr;
-  std::uint64_t offer_ = 0;  // 0 for an eager message
-  std::unique_ptr<std::byte[]> data_;
+  std::uint32_t offer_ = 0;  // 0 for an eager message
 };
 
 // The message that a receive would get now, if any. Neither makes progress. After take_message() no other receive

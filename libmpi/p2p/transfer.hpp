@@ -37,10 +37,11 @@ class Send : public Request {
 
  private:
   friend class Peer;
-  enum class Step : std::uint8_t { eager, offer, await_accept, data };
+  enum class Step : std::uint8_t { queued, offered, underway };  // the last can no longer be cancelled
 
   Step step_{};
-  bool retracted_ = false;
+  SendMode mode_{};
+  std::uint32_t offer_ = 0;
   Link<Send> link_;
   Peer* peer_ = nullptr;
   Buffer data_;
@@ -59,12 +60,21 @@ class Receive : public Request {
   friend class Matcher;
   friend class Peer;
 
+  void match(const Envelope& envelope, std::uint64_t bytes) {
+    status.source = envelope.source;
+    status.tag = envelope.tag;
+    status.bytes = bytes < into_.bytes ? bytes : into_.bytes;
+    message_bytes_ = bytes;
+  }
+  void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
+  void finish_truncated();
+
   Link<Receive> link_;
   bool posted_ = false;
   std::uint64_t order_ = 0;
   Buffer into_;
   Envelope wanted_;
-  std::uint64_t offer_ = 0;
+  std::uint64_t message_bytes_ = 0;
   std::uint64_t received_bytes_ = 0;
 };
 

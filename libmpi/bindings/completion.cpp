@@ -1,0 +1,223 @@
+// Waiting for requests, and testing them.
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "libmpi/abi/abi.hpp"
+
+namespace mpid {
+namespace {
+
+// Null for a request that is null or inactive, and so has nothing to complete.
+Request* active_request(MPI_Request handle) {
+  if (handle == MPI_REQUEST_NULL) return nullptr;
+  Request& request = checked<Request>(handle);
+  return request.active ? &request : nullptr;
+}
+
+void write_empty_status(MPI_Status* status) {
+  write_status(status, {});
+  if (status != MPI_STATUS_IGNORE && status != nullptr) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+// Reports a request that is done. Unless `handle` is null, that also ends it. `on_error` gets it if it has failed.
+void report(Request& done, MPI_Request* handle, MPI_Status* status, const auto& on_error) {
+  const Ref<Request> request = done;
+  request->before_report();
+  write_status(status, request->status);
+  if (handle != nullptr && request->persistent) {
+    request->active = false;
+  } else if (handle != nullptr) {
+    request->before_free();
+    free_handle(*request, handle);
+  }
+  if (request->status.error != ErrorCode::success) [[unlikely]]
+    on_error(*request);
+}
+
+void report_or_throw(Request& request, MPI_Request* handle, MPI_Status* status) {
+  report(request, handle, status, [](const Request& failed) { throw failed.error(); });
+}
+
+// The requests of one call. Those of MPI_Request_get_status_* are constant, and stay as they are.
+template <class Handle>
+class Requests {
+ public:
+  Requests(int count, Handle* handles) : count_(count), handles_(handles) {
+    if (count < 0) fail(ErrorCode::count, "the number of requests, {}, is negative", count);
+    if (count > 0) required(handles, "array_of_requests");
+    for (int i = 0; i < count; ++i) any_active_ |= active_request(handles[i]) != nullptr;
+  }
+
+  void wait_for_all() const {
+    for (int i = 0; i < count_; ++i) {
+      if (const Request* request = at(i)) request->wait();
+    }
+  }
+  void wait_for_any() const {
+    if (any_active_ && first(true) == count_) wait_until([this] { return first(true) < count_; });
+  }
+
+  bool test_all() const {
+    if (first(false) < count_) progress_politely();
+    return first(false) == count_;
+  }
+  bool test_any() const {
+    if (!any_active_) return true;
+    if (first(true) == count_) progress_politely();
+    return first(true) < count_;
+  }
+
+  void report_all(MPI_Status* statuses) {
+    for (int i = 0; i < count_; ++i) report_one_of_many(i, statuses, i);
+    if (failure_) throw_in_status();
+  }
+
+  void report_any(int& index, MPI_Status* status) {
+    index = any_active_ ? first(true) : MPI_UNDEFINED;
+    any_active_ ? report_or_throw(*at(index), handle_to_end(index), status) : write_empty_status(status);
+  }
+
+  void report_some(int& outcount, int* indices, MPI_Status* statuses) {
+    outcount = any_active_ ? 0 : MPI_UNDEFINED;
+    if (any_active_) required(indices, "array_of_indices");
+    for (int i = 0; i < count_; ++i) {
+      if (const Request* request = at(i); request == nullptr || !request->done()) continue;
+      indices[outcount] = i;
+      report_one_of_many(i, statuses, outcount++);
+    }
+    if (failure_) throw_in_status();
+  }
+
+ private:
+  Request* at(int index) const {
+    auto* request = object_of<Request>(handles_[index]);
+    return request != nullptr && request->active ? request : nullptr;
+  }
+
+  // The first active request that is done, or is not; else the count.
+  int first(bool done) const {
+    for (int i = 0; i < count_; ++i) {
+      if (const Request* request = at(i); request != nullptr && request->done() == done) return i;
+    }
+    return count_;
+  }
+
+  MPI_Request* handle_to_end([[maybe_unused]] int index) const {
+    if constexpr (std::is_const_v<Handle>) {
+      return nullptr;
+    } else {
+      return &handles_[index];
+    }
+  }
+
+  // The statuses get their MPI_ERROR only if one of the requests has failed.
+  void report_one_of_many(int index, MPI_Status* statuses, int position) {
+    const bool wanted = statuses != MPI_STATUSES_IGNORE && statuses != nullptr;
+    MPI_Status* status = wanted ? &statuses[position] : MPI_STATUS_IGNORE;
+    Request* request = at(index);
+    if (request == nullptr) return write_empty_status(status);
+    if (wanted && failure_) status->MPI_ERROR = MPI_SUCCESS;
+    report(*request, handle_to_end(index), status, [&](const Request& failed) {
+      if (wanted) status->MPI_ERROR = abi_error(failed.status.error);
+      if (failure_) return;
+      for (int i = 0; wanted && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
+      failure_ = std::make_unique<MpiError>(failed.error());
+      failure_->cause = fmt::format("request {}: {}", index, failure_->cause);
+    });
+  }
+
+  [[noreturn]] void throw_in_status() const { throw MpiError{ErrorCode::in_status, failure_->cause, failure_->origin}; }
+
+  int count_;
+  Handle* handles_;
+  bool any_active_ = false;
+  std::unique_ptr<MpiError> failure_;
+};
+
+void mpi_wait(MPI_Request* handle, MPI_Status* status) {
+  Request* request = active_request(required(handle, "request"));
+  if (request == nullptr) return write_empty_status(status);
+  request->wait();
+  report_or_throw(*request, handle, status);
+}
+
+void mpi_waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+  Requests requests{count, handles};
+  requests.wait_for_all();
+  requests.report_all(statuses);
+}
+
+void mpi_waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  Requests requests{count, handles};
+  required(index, "index");
+  requests.wait_for_any();
+  requests.report_any(*index, status);
+}
+
+void mpi_waitsome(int count, MPI_Request* handles, int* outcount, int* indices, MPI_Status* statuses) {
+  Requests requests{count, handles};
+  required(outcount, "outcount");
+  progress();
+  requests.wait_for_any();
+  requests.report_some(*outcount, indices, statuses);
+}
+
+void test_all(int count, auto* handles, int* flag, MPI_Status* statuses) {
+  Requests requests{count, handles};
+  store(flag, requests.test_all(), "flag");
+  if (*flag != 0) requests.report_all(statuses);
+}
+
+void test_any(int count, auto* handles, int* index, int* flag, MPI_Status* status) {
+  Requests requests{count, handles};
+  store(index, MPI_UNDEFINED, "index");
+  store(flag, requests.test_any(), "flag");
+  if (*flag != 0) requests.report_any(*index, status);
+}
+
+void test_some(int count, auto* handles, int* outcount, int* indices, MPI_Status* statuses) {
+  Requests requests{count, handles};
+  progress_politely();
+  requests.report_some(required(outcount, "outcount"), indices, statuses);
+}
+
+void mpi_test(MPI_Request* handle, int* flag, MPI_Status* status) {
+  int index = 0;
+  test_any(1, &required(handle, "request"), &index, flag, status);
+}
+
+void mpi_testall(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
+  test_all(count, handles, flag, statuses);
+}
+
+void mpi_testany(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
+  test_any(count, handles, index, flag, status);
+}
+
+void mpi_testsome(int count, MPI_Request* handles, int* outcount, int* indices, MPI_Status* statuses) {
+  test_some(count, handles, outcount, indices, statuses);
+}
+
+void mpi_request_get_status(MPI_Request handle, int* flag, MPI_Status* status) {
+  int index = 0;
+  test_any(1, &std::as_const(handle), &index, flag, status);
+}
+
+void mpi_request_get_status_all(int count, const MPI_Request* handles, int* flag, MPI_Status* statuses) {
+  test_all(count, handles, flag, statuses);
+}
+
+void mpi_request_get_status_any(int count, const MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
+  test_any(count, handles, index, flag, status);
+}
+
+void mpi_request_get_status_some(int count, const MPI_Request* handles, int* outcount, int* indices,
+                                 MPI_Status* statuses) {
+  test_some(count, handles, outcount, indices, statuses);
+}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/completion.inc"

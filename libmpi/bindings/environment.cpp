@@ -1,0 +1,93 @@
+// The start and end of MPI, and what a process may ask about its surroundings.
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <string_view>
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/attached/info.hpp"
+#include "libmpi/bindings/thread_levels.hpp"
+#include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/clock.hpp"
+#include "mpid/base/build_info.hpp"
+
+namespace mpid {
+namespace {
+
+void mpi_init(int* /*argc*/, char*** /*argv*/) { initialize_world(ThreadLevel::single); }
+
+void mpi_init_thread(int* /*argc*/, char*** /*argv*/, int level, int* provided) {
+  store(provided, abi_thread_level(core_thread_level(level)), "provided");
+  initialize_world(core_thread_level(level));
+}
+
+void mpi_finalize() { finalize_world(); }
+
+// A job ends as a whole, whichever communicator is given.
+void mpi_abort(MPI_Comm /*comm*/, int code) { abort_job(code, {}); }
+
+// Any thread may call these at any time, whatever the thread level. So they leave the engine alone.
+void mpi_initialized(int* flag) { store(flag, world_initialized(), "flag"); }
+void mpi_finalized(int* flag) { store(flag, world_finalized(), "flag"); }
+void mpi_query_thread(int* provided) { store(provided, abi_thread_level(world_thread_level()), "provided"); }
+void mpi_is_thread_main(int* flag) { store(flag, is_main_thread(), "flag"); }
+
+void mpi_get_version(int* version, int* subversion) {
+  store(version, MPI_VERSION, "version");
+  store(subversion, MPI_SUBVERSION, "subversion");
+}
+
+void store_text(std::string_view text, std::size_t room, char* out, int* length) {
+  text = text.substr(0, room - 1);
+  store(length, static_cast<int>(text.size()), "resultlen");
+  (&required(out, "the text"))[text.copy(out, text.size())] = '\0';
+}
+
+void mpi_get_library_version(char* version, int* length) {
+  store_text(fmt::format("mpid {}", build_info::version), MPI_MAX_LIBRARY_VERSION_STRING, version, length);
+}
+
+void mpi_get_processor_name(char* name, int* length) {
+  utsname host{};
+  if (!engine_started()) ::uname(&host);
+  store_text(engine_started() ? own_place().node_name : host.nodename, MPI_MAX_PROCESSOR_NAME, name, length);
+}
+
+double mpi_wtime() { return static_cast<double>(monotonic_ns()) / second_ns; }
+
+double mpi_wtick() {
+  timespec resolution{};
+  ::clock_getres(CLOCK_MONOTONIC, &resolution);
+  return static_cast<double>(resolution.tv_sec) + static_cast<double>(resolution.tv_nsec) / second_ns;
+}
+
+std::size_t alignment_hint(MPI_Info info) {
+  const std::string* text = info == MPI_INFO_NULL ? nullptr : checked<Info>(info).find("mpi_minimum_memory_alignment");
+  const std::size_t alignment = text == nullptr ? 1 : std::strtoull(text->c_str(), nullptr, 10);
+  if (text != nullptr && !std::has_single_bit(alignment)) {
+    fail(ErrorCode::info_value, "mpi_minimum_memory_alignment is '{}', which is not a power of two", *text);
+  }
+  return alignment;
+}
+
+void mpi_alloc_mem(MPI_Aint size, MPI_Info info, void* baseptr) {
+  constexpr std::size_t least_alignment = 64;
+  void*& base = required(static_cast<void**>(baseptr), "baseptr");
+  if (size < 0) fail(ErrorCode::arg, "the size {} is negative", size);
+  if (::posix_memalign(&base, std::max(alignment_hint(info), least_alignment), std::max<MPI_Aint>(size, 1)) != 0) {
+    fail(ErrorCode::no_mem, "{} bytes cannot be allocated", size);
+  }
+}
+
+void mpi_free_mem(void* base) { std::free(base); }
+
+// The standard has the library do nothing here: the call is for profilers, which replace it.
+void mpi_pcontrol(int /*level*/) noexcept {}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/environment.inc"

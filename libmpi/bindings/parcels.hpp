@@ -1,0 +1,50 @@
+// The checks of a send's and a receive's arguments.
+#pragma once
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/bindings/buffers.hpp"
+#include "libmpi/messaging/parcel.hpp"
+
+namespace mpid {
+
+enum class Wildcards : bool { refused, allowed };
+
+inline int checked_peer(const Communicator& communicator, int rank, Wildcards wildcards) {
+  if (rank >= 0 && rank < communicator.peer_count()) [[likely]]
+    return rank;
+  if (rank == MPI_PROC_NULL || (rank == MPI_ANY_SOURCE && wildcards == Wildcards::allowed)) return core_rank(rank);
+  fail(ErrorCode::rank, "there is no rank {}: the {} has ranks 0 to {}", rank,
+       communicator.is_inter() ? "remote group" : "communicator", communicator.peer_count() - 1);
+}
+
+inline int checked_message_tag(int tag, Wildcards wildcards) {
+  if (tag >= 0) [[likely]]
+    return tag;
+  if (tag == MPI_ANY_TAG && wildcards == Wildcards::allowed) return any_tag;
+  fail(ErrorCode::tag, "the tag {} is negative", tag);
+}
+
+[[gnu::always_inline]] inline Parcel checked_parcel(const void* address, Count count, MPI_Datatype type, int rank,
+                                                    int tag, MPI_Comm comm, Wildcards wildcards) {
+  Communicator& communicator = checked<Communicator>(comm);
+  const Buffer data = checked_buffer(address, count, type);
+  return {.data = data,
+          .type = static_cast<const Datatype*>(data.layout),
+          .communicator = communicator,
+          .peer = checked_peer(communicator, rank, wildcards),
+          .tag = checked_message_tag(tag, wildcards)};
+}
+
+// These two give the user a request that was made idle.
+template <class Idle>
+void start_and_hand_out(const Ref<Idle>& request, MPI_Request& handle) {
+  request->start();
+  handle = new_handle<MPI_Request>(*request);
+}
+
+inline void hand_out_persistent(const Ref<Request>& request, MPI_Request* handle) {
+  request->make_persistent();
+  required(handle, "request") = new_handle<MPI_Request>(*request);
+}
+
+}  // namespace mpid

@@ -1,0 +1,161 @@
+// Receives, alone and together with a send; and probes.
+#include "libmpi/bindings/parcels.hpp"
+#include "libmpi/messaging/messages.hpp"
+
+namespace mpid {
+namespace {
+
+void wait_and_report(const Request& request, MPI_Status* status) {
+  request.wait();
+  write_status(status, request.status);
+  request.throw_if_failed();
+}
+
+void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {
+  ReceiveRequest receive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)};
+  receive.start();
+  wait_and_report(receive, status);
+}
+
+void mpi_irecv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+               MPI_Request* request) {
+  start_and_hand_out(make_ref<ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
+                     required(request, "request"));
+}
+
+void mpi_recv_init(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Request* request) {
+  hand_out_persistent(make_ref<ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
+                      request);
+}
+
+void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
+                  MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+                  MPI_Status* status) {
+  SendRequest send{checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
+                   SendMode::standard};
+  ReceiveRequest receive{checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
+  receive.start();
+  send.start();
+  send.wait();
+  wait_and_report(receive, status);
+}
+
+void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+                   void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
+                   MPI_Request* request) {
+  MPI_Request& handle = required(request, "request");
+  handle = new_handle<MPI_Request>(
+      *start_exchange(checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
+                      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
+}
+
+Ref<Request> start_replacing(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
+                             int recvtag, MPI_Comm comm) {
+  return start_exchange(checked_parcel(buf, count, type, dest, sendtag, comm, Wildcards::refused),
+                        checked_parcel(buf, count, type, source, recvtag, comm, Wildcards::allowed), true);
+}
+
+void mpi_sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source, int recvtag,
+                          MPI_Comm comm, MPI_Status* status) {
+  wait_and_report(*start_replacing(buf, count, type, dest, sendtag, source, recvtag, comm), status);
+}
+
+void mpi_isendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
+                           int recvtag, MPI_Comm comm, MPI_Request* request) {
+  MPI_Request& handle = required(request, "request");
+  handle = new_handle<MPI_Request>(*start_replacing(buf, count, type, dest, sendtag, source, recvtag, comm));
+}
+
+// Looks for one message. With `handle`, it takes the message, so that no other receive can get it.
+class Probe {
+ public:
+  Probe(int source, int tag, MPI_Comm comm, MPI_Message* handle, MPI_Status* status)
+      : communicator_(checked<Communicator>(comm)),
+        wanted_{communicator_->context(Purpose::point_to_point),
+                checked_peer(*communicator_, source, Wildcards::allowed), checked_message_tag(tag, Wildcards::allowed)},
+        handle_(handle),
+        status_(status) {}
+
+  void wait() const {
+    while (!report()) wait_until([this] { return peek_message(wanted_) != nullptr; });
+  }
+
+  bool test() const {
+    if (report()) return true;
+    progress_politely();
+    return report();
+  }
+
+ private:
+  bool report() const {
+    if (wanted_.source == no_process) {
+      if (handle_ != nullptr) *handle_ = MPI_MESSAGE_NO_PROC;
+      write_status(status_, no_process_status);
+      return true;
+    }
+    const Message* found = peek_message(wanted_);
+    if (found == nullptr) return false;
+    write_status(status_, found->status());
+    if (handle_ == nullptr) return true;
+    const Ref<Message> message = take_message(wanted_);
+    message->owner = communicator_;
+    *handle_ = new_handle<MPI_Message>(*message);
+    return true;
+  }
+
+  Ref<Communicator> communicator_;
+  Envelope wanted_;
+  MPI_Message* handle_;
+  MPI_Status* status_;
+};
+
+void mpi_probe(int source, int tag, MPI_Comm comm, MPI_Status* status) {
+  Probe{source, tag, comm, nullptr, status}.wait();
+}
+
+void mpi_iprobe(int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+  int& found = required(flag, "flag");
+  found = Probe{source, tag, comm, nullptr, status}.test() ? 1 : 0;
+}
+
+void mpi_mprobe(int source, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status) {
+  Probe{source, tag, comm, &required(message, "message"), status}.wait();
+}
+
+void mpi_improbe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message, MPI_Status* status) {
+  int& found = required(flag, "flag");
+  found = Probe{source, tag, comm, &required(message, "message"), status}.test() ? 1 : 0;
+}
+
+Ref<Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* handle) {
+  const bool from_nobody = required(handle, "message") == MPI_MESSAGE_NO_PROC;
+  const Ref<Message> message = from_nobody ? nullptr : &checked<Message>(*handle);
+  Buffer data;
+  try {
+    data = checked_buffer(buf, count, type);
+  } catch (MpiError& error) {
+    if (message) error.origin = message->owner;
+    throw;
+  }
+  auto receive = make_ref<ReceiveRequest>(
+      Parcel{.data = data, .type = static_cast<const Datatype*>(data.layout), .peer = no_process});
+  from_nobody ? receive->start() : receive->start_with(message);
+  if (message) handles.withdraw(*message);
+  *handle = MPI_MESSAGE_NULL;
+  return receive;
+}
+
+void mpi_mrecv(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* message, MPI_Status* status) {
+  wait_and_report(*start_matched(buf, count, type, message), status);
+}
+
+void mpi_imrecv(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* message, MPI_Request* request) {
+  MPI_Request& handle = required(request, "request");
+  handle = new_handle<MPI_Request>(*start_matched(buf, count, type, message));
+}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/receive.inc"

@@ -1,0 +1,42 @@
+#include "libmpi/bootstrap/launcher.hpp"
+
+#include <cstdlib>
+
+#include "libmpi/bootstrap/singleton.hpp"
+#include "libmpi/bootstrap/supervised.hpp"
+
+namespace mpid {
+namespace {
+
+long number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? -1 : std::strtol(text, nullptr, 10);
+}
+
+// The variable which shows that another launcher has started several processes, if one does.
+const char* sign_of_another_launcher() {
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"}) {
+    if (number_in(size) > 1) return size;
+  }
+  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "PALS_RANKID"}) {
+    if (number_in(rank) > 0) return rank;
+  }
+  // A batch script has Slurm's variables too, but is no step.
+  const bool in_step = number_in("SLURM_STEP_NUM_TASKS") < 0 && number_in("SLURM_STEP_ID") >= 0;
+  return in_step && number_in("SLURM_NTASKS") > 1 ? "SLURM_NTASKS" : nullptr;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Launcher>> Launcher::find() {
+  if (const char* supervisor = std::getenv(wire::supervisor_variable)) return join_supervisor(supervisor);
+  if (const char* sign = sign_of_another_launcher()) {
+    return make_error(
+        "{} is set, so another launcher has started this program, and each of its processes would be a world of one. "
+        "Start it with `mpictl submit`",
+        sign);
+  }
+  return run_as_singleton();
+}
+
+}  // namespace mpid

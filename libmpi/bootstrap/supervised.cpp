@@ -1,0 +1,175 @@
+#include "libmpi/bootstrap/supervised.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "libmpi/bootstrap/singleton.hpp"
+#include "mpid/base/wire_codec.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int lost_supervisor_status = 125;
+
+Result<Fd> dial(std::string_view name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (name.size() >= sizeof address.sun_path) return Error{"its name is too long"};
+  name.copy(address.sun_path + 1, name.size());
+  const auto address_bytes = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
+
+  Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  if (!socket) return errno_error("socket");
+  while (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), address_bytes) < 0) {
+    if (errno != EINTR) return errno_error("connect");
+  }
+  ucred peer{};
+  socklen_t peer_bytes = sizeof peer;
+  if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_bytes) < 0) return errno_error("SO_PEERCRED");
+  if (peer.uid != ::geteuid()) return make_error("it belongs to uid {}", peer.uid);
+  return socket;
+}
+
+std::uint64_t number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+}
+
+class Supervised final : public Launcher {
+ public:
+  explicit Supervised(Fd socket) : socket_(std::move(socket)) {}
+
+  Result<wire::Frame> greet() {
+    send(wire::Hello{.version = wire::version,
+                     .world = number_in(wire::world_variable),
+                     .rank = static_cast<std::uint32_t>(number_in(wire::rank_variable))});
+    for (;;) {
+      Result<std::optional<wire::Frame>> frame = wire::take_frame(received_);
+      if (!frame) return frame.error();
+      if (std::optional<wire::Frame>& whole = *frame; whole) return std::move(*whole);
+      receive(0);
+    }
+  }
+
+  bool supervised() const override { return true; }
+  int socket() const override { return closed_ ? -1 : socket_.get(); }
+
+  void read_mail() override {
+    while (true) {
+      Result<std::optional<wire::Frame>> frame = wire::take_frame(received_);
+      if (!frame) exit_without_supervisor();
+      if (const std::optional<wire::Frame>& whole = *frame; whole) {
+        dispatch(*whole);
+      } else if (!receive(MSG_DONTWAIT)) {
+        return;
+      }
+    }
+  }
+
+  void publish_card(std::string content) override { send(wire::Card{place.rank, std::move(content)}); }
+  void find_card(std::uint32_t rank) override { send(wire::FindCard{rank}); }
+  void ask(const wire::Spawn& question) override { send(question); }
+  void ask(const wire::Name& question) override { send(question); }
+  void finalize() override { send(wire::Finalize{}); }
+
+  void die_of(const wire::Abort& abort) override { send_last(abort); }
+  void die_of(const wire::LinkFailed& failure) override { send_last(failure); }
+
+ private:
+  [[noreturn]] void exit_without_supervisor() const {
+    std::fprintf(stderr, "mpid: rank %u exits: its job's supervisor is gone\n", place.rank);
+    ::_exit(lost_supervisor_status);
+  }
+
+  template <class Message>
+  void send(Message message) {
+    const std::string frame = wire::encode(std::move(message));
+    for (std::size_t sent = 0; sent < frame.size();) {
+      const ssize_t count = ::send(socket_.get(), frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
+      if (count < 0 && errno != EINTR) exit_without_supervisor();
+      if (count > 0) sent += count;
+    }
+  }
+
+  // Exiting now could reach the supervisor before the message does, and would hide the cause.
+  template <class Message>
+  [[noreturn]] void send_last(const Message& message) {
+    std::fflush(stdout);
+    std::fflush(stderr);
+    send(message);
+    released = false;  // so that the end of the connection ends us
+    for (;;) receive(0);
+  }
+
+  // Returns whether anything came.
+  bool receive(int flags) {
+    char bytes[4096];
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    iovec part{bytes, sizeof bytes};
+    msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    ssize_t count = 0;
+    do {
+      count = ::recvmsg(socket_.get(), &message, flags | MSG_CMSG_CLOEXEC);
+    } while (count < 0 && errno == EINTR);
+    if (count < 0 && errno == EAGAIN) return false;
+    if (count <= 0) {
+      if (!released) exit_without_supervisor();
+      closed_ = true;
+      return false;
+    }
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+      int descriptor = -1;
+      std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
+      segment.reset(descriptor);
+    }
+    received_.append(bytes, count);
+    return true;
+  }
+
+  void dispatch(const wire::Frame& frame) {
+    if (frame.kind == wire::Kind::released) released = true;
+    if (frame.kind == wire::Kind::card) deliver<wire::Card>(frame, on_card);
+    if (frame.kind == wire::Kind::answer) deliver<wire::Answer>(frame, on_answer);
+  }
+
+  template <class Message>
+  void deliver(const wire::Frame& frame, const std::function<void(const Message&)>& handler) {
+    const Result<Message> message = wire::decode_fields<Message>(frame.fields);
+    if (!message) exit_without_supervisor();
+    handler(*message);
+  }
+
+  Fd socket_;
+  bool closed_ = false;
+  std::string received_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
+  Result<Fd> socket = dial(socket_name);
+  if (!socket) {
+    return socket.error().context("cannot reach the supervisor that {} names (unset it to run alone)",
+                                  wire::supervisor_variable);
+  }
+  auto launcher = std::make_unique<Supervised>(std::move(*socket));
+  const Result<wire::Frame> reply = launcher->greet();
+  if (!reply) return reply.error().context("the supervisor's reply");
+  if (reply->kind == wire::Kind::run_alone) return run_as_singleton();
+  if (reply->kind != wire::Kind::welcome) {
+    const Result<wire::Answer> refusal = wire::decode_fields<wire::Answer>(reply->fields);
+    return refusal ? Error{refusal->text} : refusal.error();
+  }
+  Result<wire::Welcome> welcome = wire::decode_fields<wire::Welcome>(reply->fields);
+  if (!welcome) return welcome.error().context("the supervisor's reply");
+  if (!launcher->segment) return Error{"no descriptor is free for the job's shared memory: raise `ulimit -n`"};
+  launcher->place = std::move(*welcome);
+  return std::unique_ptr<Launcher>{std::move(launcher)};
+}
+
+}  // namespace mpid

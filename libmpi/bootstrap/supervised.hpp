@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "libmpi/bootstrap/launcher.hpp"
+
+namespace mpid {
+
+// Takes our rank at the supervisor that listens on `socket_name` (rank_wire.hpp). A rank's child runs as a singleton.
+Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name);
+
+}  // namespace mpid

@@ -1,0 +1,47 @@
+#include "libmpi/messaging/messages.hpp"
+
+#include <memory>
+
+namespace mpid {
+namespace {
+
+class Exchange final : public Request, Task {
+ public:
+  Exchange(Parcel outgoing, Parcel incoming, std::unique_ptr<std::byte[]> copy)
+      : copy_(std::move(copy)), send_(std::move(outgoing), SendMode::standard), receive_(std::move(incoming)) {
+    owner = receive_.owner;
+    send_.watcher = receive_.watcher = this;
+    receive_.start();
+    send_.start();
+  }
+
+  void cancel() override {
+    receive_.cancel();
+    if (receive_.status.cancelled) send_.cancel();
+  }
+
+ private:
+  void run() override {
+    if (done() || !send_.done() || !receive_.done()) return;
+    status = receive_.status;
+    status.error == ErrorCode::success ? complete() : complete_with_error(status.error, receive_.error().cause);
+  }
+
+  std::unique_ptr<std::byte[]> copy_;
+  SendRequest send_;
+  ReceiveRequest receive_;
+};
+
+}  // namespace
+
+Ref<Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace) {
+  std::unique_ptr<std::byte[]> copy;
+  if (replace && outgoing.peer != no_process && incoming.peer != no_process) {
+    copy = std::make_unique_for_overwrite<std::byte[]>(outgoing.data.bytes);
+    outgoing.data.pack(0, {copy.get(), outgoing.data.bytes});
+    outgoing.data = bytes_at(copy.get(), outgoing.data.bytes);
+  }
+  return make_ref<Exchange>(std::move(outgoing), std::move(incoming), std::move(copy));
+}
+
+}  // namespace mpid

@@ -1,0 +1,50 @@
+// The user's sends and receives: blocking, non-blocking and persistent.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/p2p/message.hpp"
+#include "libmpi/support/pooled.hpp"
+
+namespace mpid {
+
+// Made idle; start() starts it.
+class SendRequest final : public Send, public Pooled<SendRequest> {
+ public:
+  SendRequest(Parcel parcel, SendMode mode) : parcel_(std::move(parcel)), mode_(mode) { owner = parcel_.communicator; }
+
+  void start() override {
+    if (parcel_.peer == no_process) return complete();
+    send(parcel_.data, parcel_.destination(), parcel_.outgoing(), mode_);
+  }
+
+ private:
+  Parcel parcel_;
+  SendMode mode_;
+};
+
+class ReceiveRequest final : public Receive, public Pooled<ReceiveRequest> {
+ public:
+  explicit ReceiveRequest(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
+
+  void start() override {
+    if (parcel_.peer != no_process) return receive(parcel_.data, parcel_.wanted());
+    status = no_process_status;
+    complete();
+  }
+
+  // For a message that a matched probe took.
+  void start_with(Ref<Message> message) {
+    owner = message->owner;
+    receive(parcel_.data, std::move(message));
+  }
+
+ private:
+  Parcel parcel_;
+};
+
+// A send and a receive at once, under way, with the status of the receive. With `replace`, they may share a buffer.
+Ref<Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace);
+
+}  // namespace mpid

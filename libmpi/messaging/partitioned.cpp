@@ -1,0 +1,76 @@
+#include "libmpi/messaging/partitioned.hpp"
+
+#include <map>
+#include <tuple>
+
+namespace mpid {
+namespace {
+
+// Partitioned requests match in the order in which they were made, not started. So each gets a context of its own.
+struct PartitionedOrder final : Object {
+  PartitionedOrder() : Object(ObjectKind::request) {}
+  std::map<std::tuple<bool, int, int>, std::uint64_t> made;  // by direction, peer and tag
+};
+
+Context next_context(const Parcel& parcel, bool sending) {
+  Ref<Object>& slot = parcel.communicator->partitioned_order;
+  if (!slot) slot = make_ref<PartitionedOrder>();
+  const std::uint64_t number = ++static_cast<PartitionedOrder&>(*slot).made[{sending, parcel.peer, parcel.tag}];
+  return parcel.communicator->context(Purpose::partitioned) + number * (purpose_mask + 1);
+}
+
+void check_partition(const Request& request, int partition, std::size_t partitions) {
+  if (partition >= 0 && static_cast<std::size_t>(partition) < partitions) return;
+  throw MpiError{ErrorCode::arg, fmt::format("partition {} is not among the request's {}", partition, partitions),
+                 request.owner};
+}
+
+}  // namespace
+
+PartitionedSend::PartitionedSend(Parcel parcel, int partitions)
+    : parcel_(std::move(parcel)), envelope_(parcel_.outgoing()), ready_(partitions) {
+  envelope_.context = next_context(parcel_, true);
+  owner = parcel_.communicator;
+  make_persistent();
+}
+
+void PartitionedSend::start() {
+  ready_.assign(ready_.size(), false);
+  ready_count_ = 0;
+  send_if_ready();
+}
+
+void PartitionedSend::mark_ready(int partition) {
+  if (!active) throw MpiError{ErrorCode::request, "the request is not started: call MPI_Start first", owner};
+  check_partition(*this, partition, ready_.size());
+  if (ready_[partition]) throw MpiError{ErrorCode::arg, fmt::format("partition {} is ready already", partition), owner};
+  ready_[partition] = true;
+  ++ready_count_;
+  send_if_ready();
+}
+
+void PartitionedSend::send_if_ready() {
+  if (ready_count_ < ready_.size()) return;
+  parcel_.peer == no_process ? complete() : send(parcel_.data, parcel_.destination(), envelope_);
+}
+
+PartitionedReceive::PartitionedReceive(Parcel parcel, int partitions)
+    : parcel_(std::move(parcel)), envelope_(parcel_.wanted()), partitions_(partitions) {
+  envelope_.context = next_context(parcel_, false);
+  owner = parcel_.communicator;
+  make_persistent();
+}
+
+void PartitionedReceive::start() {
+  if (parcel_.peer != no_process) return receive(parcel_.data, envelope_);
+  status = no_process_status;
+  complete();
+}
+
+bool PartitionedReceive::has_arrived(int partition) {
+  check_partition(*this, partition, partitions_);
+  if (!done()) progress_politely();
+  return done();
+}
+
+}  // namespace mpid

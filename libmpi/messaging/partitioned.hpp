@@ -1,0 +1,41 @@
+// Partitioned sends and receives. All partitions travel as one message, once the last of them is ready.
+#pragma once
+
+#include <vector>
+
+#include "libmpi/messaging/parcel.hpp"
+
+namespace mpid {
+
+class PartitionedSend final : public Send {
+ public:
+  PartitionedSend(Parcel parcel, int partitions);
+
+  void start() override;
+  void cancel() override { Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
+  void mark_ready(int partition);
+
+ private:
+  void send_if_ready();
+
+  Parcel parcel_;
+  Envelope envelope_;
+  std::vector<bool> ready_;
+  std::size_t ready_count_ = 0;
+};
+
+class PartitionedReceive final : public Receive {
+ public:
+  PartitionedReceive(Parcel parcel, int partitions);
+
+  void start() override;
+  void cancel() override { Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
+  bool has_arrived(int partition);
+
+ private:
+  Parcel parcel_;
+  Envelope envelope_;
+  int partitions_;
+};
+
+}  // namespace mpid

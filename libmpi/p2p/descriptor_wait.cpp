@@ -1,0 +1,26 @@
+#include <sys/epoll.h>
+
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/progress.hpp"
+
+namespace mpid {
+namespace {
+
+struct ReadyFlag final : SocketHandler {
+  bool on_ready(std::uint32_t /*events*/) override { return ready = true; }
+  bool ready = false;
+};
+
+}  // namespace
+
+void wait_for_descriptor(int descriptor, short events) {
+  const Result<SocketSet*> sockets = engine.transports->sockets();
+  if (!sockets) fail(ErrorCode::other, "{}", sockets.error().message());
+  ReadyFlag flag;
+  const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events) | EPOLLONESHOT, flag);
+  if (!added) fail(ErrorCode::other, "wait for descriptor {}: {}", descriptor, added.error().message());
+  wait_until([&] { return flag.ready; });
+  (*sockets)->remove(descriptor);
+}
+
+}  // namespace mpid

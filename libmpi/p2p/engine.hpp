@@ -1,0 +1,26 @@
+// What the engine consists of. Once started, it runs until the process exits.
+#pragma once
+
+#include <vector>
+
+#include "libmpi/bootstrap/launcher.hpp"
+#include "libmpi/p2p/peer.hpp"
+#include "libmpi/transport/transports.hpp"
+
+namespace mpid {
+
+struct Engine {
+  Launcher* launcher = nullptr;
+  Transports* transports = nullptr;
+  Peer** peers = nullptr;  // by ProcessIndex; null until we talk to it
+  ProcessIndex peer_slots = 0;
+
+  Peer& peer(ProcessIndex process) {
+    return process < peer_slots && peers[process] != nullptr ? *peers[process] : add_peer(process);
+  }
+  Peer& add_peer(ProcessIndex process);
+};
+
+inline constinit Engine engine;
+
+}  // namespace mpid

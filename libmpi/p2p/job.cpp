@@ -1,0 +1,78 @@
+#include "libmpi/p2p/job.hpp"
+
+#include <optional>
+
+#include "libmpi/bootstrap/singleton.hpp"
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/support/clock.hpp"
+#include "libmpi/support/engine_lock.hpp"
+
+namespace mpid {
+namespace {
+
+Result<void> find_launcher() {
+  if (engine.launcher != nullptr) return {};
+  Result<std::unique_ptr<Launcher>> launcher = Launcher::find();
+  if (!launcher) return launcher.error();
+  engine.launcher = launcher->release();
+  return {};
+}
+
+template <class Question>
+wire::Answer ask(const Question& question) {
+  Launcher& launcher = *engine.launcher;
+  std::optional<wire::Answer> answer;
+  wait_until([&] {  // for our turn
+    if (launcher.on_answer) return false;
+    launcher.on_answer = [&](const wire::Answer& given) { answer = given; };
+    return true;
+  });
+  launcher.ask(question);
+  wait_until([&] { return answer.has_value(); });
+  launcher.on_answer = nullptr;
+  return answer.value_or(wire::Answer{});
+}
+
+}  // namespace
+
+void start_engine() {
+  if (engine_started()) return;
+  if (const Result<void> found = find_launcher(); !found) fail(ErrorCode::other, "{}", found.error().message());
+  const InflowOf inflow_of = [](ProcessIndex process) -> Inflow& { return engine.peer(process); };
+  Result<std::unique_ptr<Transports>> transports = Transports::open(*engine.launcher, inflow_of);
+  if (!transports) fail(ErrorCode::other, "{}", transports.error().message());
+  engine.transports = transports->release();
+}
+
+bool engine_started() { return engine.transports != nullptr; }
+bool is_supervised() { return engine.launcher->supervised(); }
+
+void wait_for_world_to_finalize() {
+  if (engine.launcher->released) return;
+  engine.transports->expect_world_to_leave();
+  engine.launcher->finalize();
+  wait_until([] { return engine.launcher->released; });
+}
+
+// No event tells that the peer's kernel has acknowledged our data, so this one wait looks again and again.
+void leave_other_worlds() {
+  const auto limit_ms = static_cast<std::int64_t>(engine.launcher->place.link_timeout_ms);
+  const std::int64_t deadline_ns = monotonic_ns() + limit_ms * millisecond_ns;
+  while (!engine.transports->say_goodbye() && monotonic_ns() < deadline_ns) {
+    if (progress()) continue;
+    const Unlocked unlocked;
+    const timespec pause{0, 200 * microsecond_ns};
+    ::nanosleep(&pause, nullptr);
+  }
+}
+
+wire::Answer ask_launcher(const wire::Spawn& question) { return ask(question); }
+wire::Answer ask_launcher(const wire::Name& question) { return ask(question); }
+
+void abort_job(int code, const std::string& reason) {
+  const wire::Abort abort{code, reason};
+  if (!find_launcher() || engine.launcher->released) abort_alone(abort);
+  engine.launcher->end_job(abort);
+}
+
+}  // namespace mpid

@@ -1,0 +1,111 @@
+// The protocol between two processes, the same on every transport.
+//
+//   sender -> receiver   eager{envelope, bytes} + payload   up to eager_limit, while the sender has credit
+//
+//   sender -> receiver   offer{envelope, bytes, number}     otherwise; matched in order with eager messages
+//   sender <- receiver   accept{number, bytes}              once a receive matches; fewer bytes if it truncates
+//   sender -> receiver   data{bytes} + payload ...          at least one; messages go in the order of their accepts
+//
+//   sender -> receiver   retract{envelope, number}          MPI_Cancel; ignored if the offer has been matched
+//   sender <- receiver   retracted{number}
+//
+// An eager message costs credit, which bounds what the receiver must keep. It comes back once the message has been
+// matched: as the `number` of the next eager message the other way, or in a credit{bytes} frame when much is owed.
+// Nothing here times out: the supervisor decides when a peer is lost.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "libmpi/p2p/counters.hpp"
+#include "libmpi/p2p/message.hpp"
+#include "libmpi/p2p/transfer.hpp"
+#include "libmpi/transport/channel.hpp"
+
+namespace mpid {
+
+class Peer final : public Inflow {
+ public:
+  explicit Peer(ProcessIndex process);
+
+  bool try_send(const Buffer& data, const Envelope& envelope) {
+    if (busy_ || !may_send_eagerly(data.bytes) || !channel_.try_write(eager_header(envelope, data.bytes), data))
+      return false;
+    charge(data.bytes);
+    return true;
+  }
+  bool lacks_credit_for(std::uint64_t bytes) const {
+    return !busy_ && bytes < eager_below_ && !may_send_eagerly(bytes);
+  }
+  void send(Send& send);
+  void retract(Send& send);
+  void deliver(Message& message, Receive& receive);  // one of this peer's, which has been matched
+
+  // For the peers that have something left to write.
+  static bool any_blocked() { return !blocked_peers.empty(); }
+  static bool retry_blocked();  // returns whether anything was written
+  static void wake_when_writable();
+
+ private:
+  static constexpr std::uint64_t message_overhead_bytes = 192;
+  static constexpr std::uint64_t max_owed_bytes = 128 << 10;
+
+  bool may_send_eagerly(std::uint64_t bytes) const {
+    return bytes < eager_below_ && bytes + message_overhead_bytes <= credit_bytes_;
+  }
+  FrameHeader eager_header(const Envelope& envelope, std::uint64_t bytes) const {
+    return {envelope.context, envelope.source, envelope.tag, bytes, owed_bytes_, FrameKind::eager};
+  }
+  // For a frame that eager_header() has just made.
+  void charge(std::uint64_t bytes) {
+    credit_bytes_ -= bytes + message_overhead_bytes;
+    owed_bytes_ = 0;
+    ++counters.messages_sent;
+    counters.bytes_sent += bytes;
+  }
+
+  // peer_sending.cpp
+  void tell(const FrameHeader& header);
+  bool pump();
+  bool choose_frame();
+  void announce(Send& send);
+  void finish_frame();
+  void on_accept(const FrameHeader& header);
+  void on_retracted(const FrameHeader& header);
+
+  // peer_receiving.cpp
+  void on_header(const FrameHeader& header) override;
+  void on_payload_end() override;
+  void on_eager(const FrameHeader& header);
+  void on_offer(const FrameHeader& header);
+  void on_data(const FrameHeader& header);
+  void on_retract(const FrameHeader& header);
+  Ref<Message> keep_unexpected(const FrameHeader& header);
+  void accept(Receive& receive, std::uint32_t offer);
+  void repay(std::uint64_t bytes);
+
+  Channel& channel_;
+  std::uint64_t eager_below_;
+  std::uint64_t credit_bytes_;
+  std::uint32_t owed_bytes_ = 0;
+  bool busy_ = false;  // something waits to be written, and nothing may overtake it
+  bool pumping_ = false;
+  bool has_frame_ = false;
+
+  Receive* receiving_ = nullptr;  // gets the payload under way, or else `arriving_` does
+  Ref<Message> arriving_;
+  List<Receive, &Receive::link_> awaiting_data_;
+  std::uint64_t awaited_bytes_ = 0;
+
+  std::vector<FrameHeader> notices_;  // frames without a payload or a request, which go first
+  std::size_t next_notice_ = 0;
+  List<Send, &Send::link_> unannounced_;
+  List<Send, &Send::link_> accepted_;
+  OutgoingFrame frame_;
+  Send* frame_owner_ = nullptr;
+
+  Link<Peer> blocked_link_;
+  static inline constinit List<Peer, &Peer::blocked_link_> blocked_peers;
+};
+
+}  // namespace mpid

@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/peer.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::uint64_t max_data_frame_bytes = 1 << 20;  // other frames wait behind one
+
+// The sends that wait for an answer to their offer. Numbers start at 1.
+class Offers {
+ public:
+  std::uint32_t add(Send& send) {
+    if (free_.empty()) {
+      sends_.push_back(&send);
+      return static_cast<std::uint32_t>(sends_.size());
+    }
+    const std::uint32_t number = free_.back();
+    free_.pop_back();
+    sends_[number - 1] = &send;
+    return number;
+  }
+
+  Send& take(std::uint32_t number) {
+    free_.push_back(number);
+    return *sends_[number - 1];
+  }
+
+ private:
+  std::vector<Send*> sends_;
+  std::vector<std::uint32_t> free_;
+};
+
+Offers& offers() {
+  static Offers& all = *new Offers;
+  return all;
+}
+
+}  // namespace
+
+Peer::Peer(ProcessIndex process) : channel_(engine.transports->open_channel(process, *this)) {
+  const wire::Welcome& place = engine.launcher->place;
+  const std::uint64_t limit = place.eager_limit_bytes;
+  eager_below_ = limit == 0 ? 0 : limit + 1;
+  // A process that all others flood keeps about 64 MiB. But two messages of the largest size always fit.
+  const std::uint64_t share = std::min<std::uint64_t>((64 << 20) / place.node_of_rank.size(), 1 << 20);
+  credit_bytes_ = std::max(share, 2 * (limit + message_overhead_bytes)) + max_owed_bytes;
+}
+
+void Peer::send(Send& send) {
+  unannounced_.push_back(send);
+  pump();
+}
+
+void Peer::retract(Send& send) {
+  if (send.step_ == Send::Step::queued) {
+    unannounced_.remove(send);
+    send.status.cancelled = true;
+    send.complete();
+  } else if (send.step_ == Send::Step::offered) {
+    send.step_ = Send::Step::underway;
+    const Envelope& envelope = send.envelope_;
+    tell({envelope.context, envelope.source, envelope.tag, 0, send.offer_, FrameKind::retract});
+  }
+}
+
+void Peer::tell(const FrameHeader& header) {
+  if (!busy_ && channel_.try_write(header, {})) return;
+  notices_.push_back(header);
+  pump();
+}
+
+// A frame to ourselves arrives inside write(), and may queue another.
+bool Peer::pump() {
+  if (pumping_) return false;
+  pumping_ = busy_ = true;
+  bool wrote = false;
+  while (has_frame_ || choose_frame()) {
+    const std::uint64_t before = frame_.written;
+    has_frame_ = !channel_.write(frame_);
+    wrote |= !has_frame_ || frame_.written != before;
+    if (has_frame_) break;
+    finish_frame();
+  }
+  pumping_ = false;
+  busy_ = has_frame_;
+  const bool listed = blocked_link_.next != nullptr;
+  if (busy_ && !listed) blocked_peers.push_back(*this);
+  if (!busy_ && listed) blocked_peers.remove(*this);
+  return wrote;
+}
+
+bool Peer::choose_frame() {
+  frame_owner_ = nullptr;
+  if (next_notice_ < notices_.size()) {
+    frame_ = {notices_[next_notice_++]};
+    if (next_notice_ == notices_.size()) {
+      notices_.clear();
+      next_notice_ = 0;
+    }
+  } else if (Send* send = unannounced_.first()) {
+    announce(*send);
+  } else if (Send* accepted = accepted_.first()) {
+    const std::uint64_t bytes = std::min(accepted->data_.bytes - accepted->sent_bytes_, max_data_frame_bytes);
+    frame_ = {{.bytes = bytes, .kind = FrameKind::data}, accepted->data_, accepted->sent_bytes_};
+    frame_owner_ = accepted;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Peer::announce(Send& send) {
+  unannounced_.remove(send);
+  const Envelope& envelope = send.envelope_;
+  const std::uint64_t bytes = send.data_.bytes;
+  if (send.mode_ == SendMode::standard && may_send_eagerly(bytes)) {
+    send.step_ = Send::Step::underway;
+    frame_ = {eager_header(envelope, bytes), send.data_};
+    frame_owner_ = &send;
+    charge(bytes);
+    return;
+  }
+  send.step_ = Send::Step::offered;
+  send.offer_ = offers().add(send);
+  frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
+  ++counters.messages_sent;
+  ++counters.rendezvous_sent;
+  counters.bytes_sent += bytes;
+}
+
+void Peer::finish_frame() {
+  if (frame_owner_ == nullptr) return;
+  Send& send = *frame_owner_;
+  send.sent_bytes_ += frame_.header.bytes;
+  if (send.sent_bytes_ < send.data_.bytes) return;
+  if (frame_.header.kind == FrameKind::data) accepted_.remove(send);
+  send.complete();
+}
+
+void Peer::on_accept(const FrameHeader& header) {
+  Send& send = offers().take(header.number);
+  send.step_ = Send::Step::underway;
+  send.data_.bytes = header.bytes;
+  accepted_.push_back(send);
+  pump();
+}
+
+void Peer::on_retracted(const FrameHeader& header) {
+  Send& send = offers().take(header.number);
+  send.status.cancelled = true;
+  send.complete();
+}
+
+bool Peer::retry_blocked() {
+  bool wrote = false;
+  for (Peer* peer = blocked_peers.first(); peer != nullptr;) {
+    Peer* next = blocked_peers.after(*peer);
+    wrote |= peer->pump();
+    peer = next;
+  }
+  return wrote;
+}
+
+void Peer::wake_when_writable() {
+  for (Peer* peer = blocked_peers.first(); peer != nullptr; peer = blocked_peers.after(*peer)) {
+    peer->channel_.wake_when_writable();
+  }
+}
+
+}  // namespace mpid

@@ -1,0 +1,44 @@
+#include "libmpi/p2p/processes.hpp"
+
+#include "libmpi/p2p/engine.hpp"
+
+namespace mpid {
+namespace {
+
+Directory& directory() { return engine.transports->directory(); }
+
+template <class T>
+T value_or_fail(Result<T> result) {
+  if (!result) fail(ErrorCode::other, "{}", result.error().message());
+  return *result;
+}
+
+}  // namespace
+
+const wire::Welcome& own_place() { return engine.launcher->place; }
+ProcessIndex own_process() { return own_place().rank; }
+std::uint32_t world_size() { return static_cast<std::uint32_t>(own_place().node_of_rank.size()); }
+
+ProcessId id_of(ProcessIndex process) { return directory().id_of(process); }
+std::optional<ProcessIndex> find_process(ProcessId id) { return directory().find(id); }
+
+std::uint32_t node_of(ProcessIndex process) {
+  constexpr std::uint32_t beyond_all_nodes = 1U << 30;
+  return directory().is_foreign(process) ? beyond_all_nodes + process : own_place().node_of_rank[process];
+}
+
+bool shares_memory(ProcessIndex process) { return engine.transports->seat_of(process).has_value(); }
+
+int pid_of(ProcessIndex process) {
+  const Segment& segment = engine.transports->segment();
+  const std::optional<Seat> seat = segment.seat_of(process);
+  return seat ? static_cast<int>(segment.doorbell(*seat).pid.load()) : 0;
+}
+
+Card own_card() { return value_or_fail(engine.transports->own_card()); }
+ProcessIndex learn_process(const Card& card) { return value_or_fail(engine.transports->learn(card)); }
+
+void hold_process(ProcessIndex process) { directory().add_holds(process, 1); }
+void drop_process(ProcessIndex process) { directory().add_holds(process, -1); }
+
+}  // namespace mpid

@@ -1,0 +1,124 @@
+#include "libmpi/p2p/progress.hpp"
+
+#include <sched.h>
+
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/patience.hpp"
+#include "libmpi/p2p/task_queue.hpp"
+#include "libmpi/p2p/waiting_threads.hpp"
+#include "libmpi/support/clock.hpp"
+#include "libmpi/support/engine_lock.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int max_steps_per_test = 256;  // a call that only tests must return, however much keeps arriving
+constexpr std::uint32_t calls_between_ticks = 1024;
+
+constinit WaitingThreads waiting_threads;
+enum class Driver : std::uint8_t { awake, falling_asleep, asleep };
+Driver driver = Driver::awake;
+
+bool do_own_work() {
+  bool moved = Peer::any_blocked() && Peer::retry_blocked();
+  if (!task_queue.empty()) {
+    task_queue.run_first();
+    moved = true;
+  }
+  return moved;
+}
+
+bool step() {
+  const bool moved = engine.transports->poll();
+  return do_own_work() || moved;
+}
+
+bool thorough_step() {
+  const bool moved = engine.transports->poll_all();
+  return do_own_work() || moved;
+}
+
+void wake_threads_before_unlock() {
+  bool driver_is_needed = waiting_threads.wake_those_ready() || !task_queue.empty();
+  if (driver == Driver::awake) return;
+  // The driver asked to be woken for the writes that it knew of, and this thread may have added one.
+  if (driver == Driver::asleep) driver_is_needed |= Peer::any_blocked();
+  driver = driver_is_needed ? Driver::awake : Driver::asleep;
+  if (driver_is_needed) engine.transports->bell().ring(engine.transports->segment().own_seat());
+}
+
+// Returns whether `ready` has returned true.
+[[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, bool& moved) {
+  Transports& transports = *engine.transports;
+  transports.tick(monotonic_ns());
+  Peer::wake_when_writable();
+  transports.bell().arm();
+  moved = thorough_step();
+  const bool over = ready();
+  if (!moved && !over) {
+    ++counters.sleeps;
+    driver = Driver::falling_asleep;
+    {
+      const Unlocked unlocked;
+      transports.bell().sleep(Transports::tick_ms);
+    }
+    driver = Driver::awake;
+  }
+  transports.bell().disarm();
+  if (!moved && !over) moved = thorough_step();
+  return over;
+}
+
+template <bool threaded>
+void drive(FunctionRef<bool()> ready) {
+  const bool crowded = engine.launcher->place.crowded;
+  Patience patience{crowded};
+  bool tired = false;
+  while (!ready()) {
+    if (threaded && engine_lock.contended()) {
+      const Unlocked others_first;
+    }
+    bool moved = step();
+    if (!moved && (tired || !patience.linger())) {
+      tired = true;
+      if (sleep_unless(ready, moved)) return;
+    }
+    if (moved) {
+      patience = Patience{crowded};
+      tired = false;
+    }
+  }
+}
+
+}  // namespace
+
+bool progress() {
+  if (engine.transports == nullptr) return false;
+  static std::uint32_t calls = 0;
+  if (++calls % calls_between_ticks == 0) engine.transports->tick(monotonic_ns());
+  if (!thorough_step()) return false;
+  for (int steps = 1; steps < max_steps_per_test && step(); ++steps) {
+  }
+  return true;
+}
+
+void progress_politely() {
+  if (progress() || engine.launcher == nullptr) return;
+  static std::uint32_t idle_calls = 0;
+  if (!engine.launcher->place.crowded && ++idle_calls % calls_between_ticks != 0) return;
+  const Unlocked unlocked;
+  ::sched_yield();
+}
+
+void wait_until(FunctionRef<bool()> ready) {
+  if (!engine_lock.in_use()) return drive<false>(ready);
+  engine_lock.before_unlock = wake_threads_before_unlock;
+  waiting_threads.wait(ready, drive<true>);
+}
+
+void wake_process(ProcessIndex process) {
+  Transports& transports = *engine.transports;
+  if (const std::optional<Seat> seat = transports.segment().seat_of(process)) transports.bell().ring(*seat);
+}
+
+}  // namespace mpid

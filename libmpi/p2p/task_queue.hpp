@@ -1,0 +1,21 @@
+#pragma once
+
+#include "libmpi/p2p/progress.hpp"
+
+namespace mpid {
+
+// The tasks that have been scheduled.
+class TaskQueue {
+ public:
+  bool empty() const { return tasks_.empty(); }
+  void add(Task& task);
+  void forget(Task& task);
+  void run_first();
+
+ private:
+  List<Task, &Task::link_> tasks_;
+};
+
+inline constinit TaskQueue task_queue;
+
+}  // namespace mpid

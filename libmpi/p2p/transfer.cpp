@@ -1,0 +1,87 @@
+#include "libmpi/p2p/transfer.hpp"
+
+#include <new>
+
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/matcher.hpp"
+
+namespace mpid {
+
+bool try_send(const Buffer& data, ProcessIndex to, const Envelope& envelope) {
+  return engine.peer(to).try_send(data, envelope);
+}
+
+void Send::send(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode) {
+  reset();
+  peer_ = &engine.peer(to);
+  if (mode == SendMode::standard) {
+    if (peer_->try_send(data, envelope)) return complete();
+    // A process that only sends has not yet seen the credit that came back.
+    while (peer_->lacks_credit_for(data.bytes) && engine.transports->poll_all()) {
+    }
+  }
+  step_ = Step::queued;
+  mode_ = mode;
+  data_ = data;
+  envelope_ = envelope;
+  sent_bytes_ = 0;
+  peer_->send(*this);
+}
+
+void Send::cancel() {
+  if (!done()) peer_->retract(*this);
+}
+
+void Receive::receive(const Buffer& into, const Envelope& wanted) {
+  if (Message* message = matcher.find_message(wanted)) return receive(into, matcher.take(*message));
+  reset();
+  into_ = into;
+  wanted_ = wanted;
+  matcher.post(*this);
+}
+
+void Receive::receive(const Buffer& into, Ref<Message> message) {
+  reset();
+  into_ = into;
+  message->sender_->deliver(*message, *this);
+}
+
+void Receive::cancel() {
+  if (!posted_) return;
+  matcher.withdraw(*this);
+  status.cancelled = true;
+  complete();
+}
+
+void Receive::finish_truncated() {
+  complete_with_error(ErrorCode::truncate,
+                      fmt::format("the message from rank {} with tag {} has {} bytes, but the buffer holds only {}",
+                                  status.source, status.tag, message_bytes_, into_.bytes));
+}
+
+void send_and_wait(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode) {
+  if (mode == SendMode::standard && try_send(data, to, envelope)) return;
+  Send send;
+  send.send(data, to, envelope, mode);
+  send.wait();
+}
+
+Status receive_and_wait(const Buffer& into, const Envelope& wanted) {
+  Receive receive;
+  receive.receive(into, wanted);
+  receive.wait();
+  return receive.status;
+}
+
+Ref<Message> Message::with_room_for(std::uint64_t payload_bytes) {
+  return Ref<Message>::adopt(::new (::operator new(sizeof(Message) + payload_bytes)) Message);
+}
+
+const Message* peek_message(const Envelope& wanted) { return matcher.find_message(wanted); }
+
+Ref<Message> take_message(const Envelope& wanted) {
+  Message* message = matcher.find_message(wanted);
+  return message != nullptr ? matcher.take(*message) : Ref<Message>{};
+}
+
+}  // namespace mpid

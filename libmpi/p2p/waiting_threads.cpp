@@ -1,0 +1,43 @@
+#include "libmpi/p2p/waiting_threads.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "libmpi/support/engine_lock.hpp"
+
+namespace mpid {
+
+void WaitingThreads::Waiter::wake() {
+  if (asleep.exchange(0) != 0) ::syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+}
+
+void WaitingThreads::wait(Ready ready, void (*drive)(Ready)) {
+  Waiter self{ready};
+  enlist(self);
+  while (!self.is_over()) {
+    // The driver may wait again, inside a user's callback.
+    if (driver_ == nullptr || driver_->thread == self.thread) {
+      Waiter* outer = std::exchange(driver_, &self);
+      drive([this] { return wake_those_ready(); });
+      driver_ = outer;
+    } else {
+      self.asleep = 1;
+      const Unlocked unlocked;
+      ::syscall(SYS_futex, &self.asleep, FUTEX_WAIT_PRIVATE, 1, nullptr, nullptr, 0);
+    }
+  }
+  waiters_.remove(self);
+}
+
+bool WaitingThreads::wake_those_ready() {
+  bool has_driver = driver_ != nullptr;
+  for (Waiter* waiter = waiters_.first(); waiter != nullptr; waiter = waiters_.after(*waiter)) {
+    if (waiter->is_over() || !std::exchange(has_driver, true)) waiter->wake();
+  }
+  return driver_ != nullptr && driver_->over;
+}
+
+}  // namespace mpid

@@ -1,0 +1,42 @@
+// The threads that wait at the same time. One of them drives progress; the others sleep until whoever lets go of the
+// lock finds that their wait is over, or that nobody drives.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "libmpi/support/function_ref.hpp"
+#include "libmpi/support/list.hpp"
+
+namespace mpid {
+
+class WaitingThreads {
+ public:
+  using Ready = FunctionRef<bool()>;
+
+  // `drive` makes progress until its argument returns true.
+  void wait(Ready ready, void (*drive)(Ready));
+  // Returns whether the driver's own wait is over.
+  bool wake_those_ready();
+
+ private:
+  struct Waiter {
+    bool is_over() { return over = over || ready(); }
+    void wake();
+
+    Ready ready;
+    pthread_t thread = ::pthread_self();
+    bool over = false;
+    std::atomic<std::uint32_t> asleep = 0;
+    Link<Waiter> link;
+  };
+
+  [[gnu::noinline]] void enlist(Waiter& waiter) { waiters_.push_back(waiter); }  // inlined, GCC thinks it dangles
+
+  List<Waiter, &Waiter::link> waiters_;
+  Waiter* driver_ = nullptr;
+};
+
+}  // namespace mpid

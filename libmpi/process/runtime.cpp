@@ -1,0 +1,100 @@
+#include "libmpi/process/runtime.hpp"
+
+#include <pthread.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+#include "libmpi/datatype/predefined.hpp"
+#include "libmpi/dynamic/world.hpp"
+#include "libmpi/op/op.hpp"
+#include "libmpi/p2p/job.hpp"
+#include "libmpi/support/engine_lock.hpp"
+#include "libmpi/support/error.hpp"
+
+namespace mpid {
+namespace {
+
+enum class WorldState : std::uint8_t { unborn, running, finalizing, finalized };
+
+std::atomic<WorldState> world_state = WorldState::unborn;
+ThreadLevel world_level{};
+pthread_t main_thread{};
+int open_sessions = 0;
+bool had_sessions = false;
+pid_t engine_pid = 0;
+
+[[gnu::constructor]] void create_predefined_objects() {
+  create_predefined_datatypes();
+  create_predefined_ops();
+  create_predefined_comm_objects();
+}
+
+bool world_is_open() { return world_state == WorldState::running || world_state == WorldState::finalizing; }
+
+// A rank writes to a pipe, where the C library would hold lines back, and lose them in a crash.
+void buffer_output_by_line() {
+  if (::__flbf(stdout) != 0 || ::__fbufsize(stdout) == 1) return;
+  static char buffer[BUFSIZ];
+  std::setvbuf(stdout, buffer, _IOLBF, sizeof buffer);
+}
+
+// Sessions have no call that ends MPI for good, so a process that has closed them all finalises as it exits.
+void finalize_at_exit(int status, void* /*unused*/) {
+  if (status != 0 || ::getpid() != engine_pid || !had_sessions || open_sessions > 0 || world_is_open()) return;
+  const Locked locked;
+  wait_for_world_to_finalize();
+  leave_other_worlds();
+}
+
+void start_runtime() {
+  if (engine_started()) return;
+  start_engine();
+  engine_pid = ::getpid();
+  if (is_supervised()) buffer_output_by_line();
+  ::on_exit(finalize_at_exit, nullptr);
+}
+
+}  // namespace
+
+void initialize_world(ThreadLevel level) {
+  if (world_state != WorldState::unborn)
+    fail(ErrorCode::other, "MPI has been initialised already, and can be only once");
+  start_runtime();
+  world_level = level;
+  main_thread = ::pthread_self();
+  create_world_communicators();
+  world_state = WorldState::running;
+  if (level != ThreadLevel::multiple && !had_sessions) engine_lock.set_in_use(false);
+}
+
+void finalize_world() {
+  if (world_state == WorldState::unborn) fail(ErrorCode::other, "MPI is not initialised: call MPI_Init first");
+  if (world_state != WorldState::running) fail(ErrorCode::other, "MPI_Finalize has been called already");
+  world_state = WorldState::finalizing;
+  finalize_world_communicators();
+  wait_for_world_to_finalize();
+  if (open_sessions == 0) leave_other_worlds();
+  destroy_world_communicators();
+  world_state = WorldState::finalized;
+}
+
+bool world_initialized() { return world_state != WorldState::unborn; }
+bool world_finalized() { return world_state == WorldState::finalized; }
+ThreadLevel world_thread_level() { return world_level; }
+bool is_main_thread() { return ::pthread_equal(main_thread, ::pthread_self()) != 0; }
+
+// Whatever its level, a session may be used in one thread while the world or another session is used in the next.
+void begin_session(ThreadLevel /*level*/) {
+  engine_lock.set_in_use(true);
+  start_runtime();
+  had_sessions = true;
+  ++open_sessions;
+}
+
+void end_session() { --open_sessions; }
+
+}  // namespace mpid

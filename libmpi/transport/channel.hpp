@@ -1,0 +1,124 @@
+// What every transport gives the layer above: one ordered, reliable stream of frames to and from each process.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "libmpi/support/buffer.hpp"
+#include "libmpi/support/streaming_copy.hpp"
+#include "libmpi/transport/process_id.hpp"
+
+namespace mpid {
+
+enum class FrameKind : std::uint8_t {
+  // The engine's, described in p2p/peer.hpp. Only the first two have a payload, of `bytes` bytes.
+  eager,
+  data,
+  offer,
+  accept,
+  credit,
+  retract,
+  retracted,
+  // The transports' own.
+  moved,
+  continued,
+  goodbye,
+};
+
+struct FrameHeader {
+  std::uint64_t context = 0;
+  std::int32_t source = 0;
+  std::int32_t tag = 0;
+  std::uint64_t bytes = 0;
+  std::uint32_t number = 0;
+  FrameKind kind{};
+  std::uint8_t unused[3]{};
+
+  std::uint64_t payload_bytes() const { return kind <= FrameKind::data ? bytes : 0; }
+};
+static_assert(sizeof(FrameHeader) == 32);
+
+// Payloads are cut only at multiples of this, as Layout promises.
+inline constexpr std::uint64_t piece_alignment = 64;
+
+struct OutgoingFrame {
+  FrameHeader header;
+  Buffer data;
+  std::uint64_t offset = 0;   // of the payload in `data`
+  std::uint64_t written = 0;  // how far the channel has come, in its own terms
+};
+
+// The way to one process. Nothing in it blocks.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  // Returns true once the frame will arrive without more help from this process. Until then, call it again with the
+  // same frame and no other.
+  virtual bool write(OutgoingFrame& frame) = 0;
+  // Writes the whole frame or none of it. A channel may always decline.
+  virtual bool try_write(const FrameHeader& /*header*/, const Buffer& /*payload*/) { return false; }
+  // Has our next sleep end when a write that fell short can go on.
+  virtual void wake_when_writable() {}
+};
+
+// The receiving end of one process's frames. A transport calls begin(), and then passes the payload on.
+class Inflow {
+ public:
+  void begin(const FrameHeader& header) {
+    left_ = header.payload_bytes();
+    on_header(header);
+    if (left_ == 0 && header.kind <= FrameKind::data) on_payload_end();
+  }
+
+  std::uint64_t left() const { return left_; }  // of the payload under way
+
+  void absorb(std::span<const std::byte> piece) {
+    const std::span<const std::byte> kept = piece.first(std::min<std::uint64_t>(piece.size(), room()));
+    if (streaming_) [[unlikely]] {
+      copy_past_cache(into_.base + offset_, kept);
+    } else {
+      into_.unpack(offset_, kept);
+    }
+    advance(piece.size());
+  }
+
+  // Where a transport may put the next bytes itself, and then call advance(). Empty if they need absorb().
+  std::span<std::byte> direct_room() const {
+    if (into_.layout != nullptr || room() == 0) return {};
+    return {into_.base + offset_, std::min(left_, room())};
+  }
+  void advance(std::uint64_t bytes) {
+    offset_ += bytes;
+    left_ -= bytes;
+    if (left_ == 0) on_payload_end();
+  }
+
+ protected:
+  ~Inflow() = default;
+
+  // For a frame with a payload it calls land_in(). Both may write to channels.
+  virtual void on_header(const FrameHeader& header) = 0;
+  virtual void on_payload_end() = 0;
+
+  // What does not fit is dropped. `streaming` says that the data will have left the cache before anybody reads it.
+  void land_in(const Buffer& into, std::uint64_t offset, bool streaming = false) {
+    into_ = into;
+    offset_ = offset;
+    streaming_ = streaming && into.layout == nullptr;
+  }
+
+ private:
+  std::uint64_t room() const { return into_.bytes > offset_ ? into_.bytes - offset_ : 0; }
+
+  Buffer into_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t left_ = 0;
+  bool streaming_ = false;
+};
+
+// Registered from above. An inflow lives for as long as the process does.
+using InflowOf = Inflow& (*)(ProcessIndex process);
+
+}  // namespace mpid

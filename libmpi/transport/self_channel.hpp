@@ -1,0 +1,32 @@
+#pragma once
+
+#include "libmpi/transport/channel.hpp"
+
+namespace mpid {
+
+// The way from a process to itself. A frame has arrived by the time that write() returns.
+class SelfChannel final : public Channel {
+ public:
+  explicit SelfChannel(Inflow& inflow) : inflow_(inflow) {}
+
+  bool write(OutgoingFrame& frame) override {
+    inflow_.begin(frame.header);
+    const std::uint64_t bytes = frame.header.payload_bytes();
+    if (frame.data.layout == nullptr) {
+      if (bytes > 0) inflow_.absorb({frame.data.base + frame.offset, bytes});
+      return true;
+    }
+    alignas(piece_alignment) std::byte staging[8192];
+    for (std::uint64_t done = 0; done < bytes; done += sizeof staging) {
+      const std::span<std::byte> piece{staging, std::min<std::uint64_t>(sizeof staging, bytes - done)};
+      frame.data.pack(frame.offset + done, piece);
+      inflow_.absorb(piece);
+    }
+    return true;
+  }
+
+ private:
+  Inflow& inflow_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,68 @@
+#include "libmpi/transport/shm/bell.hpp"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <cstring>
+#include <ctime>
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t chosen_name_bytes = 6;  // unix(7): a NUL and five digits
+
+Fd datagram_socket() {
+  return new_descriptor([] { return ::socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
+}
+
+}  // namespace
+
+Result<void> Bell::move_to_sockets() {
+  receiver_ = datagram_socket();
+  if (!receiver_) return errno_error("socket");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t bytes = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(receiver_.get(), generic, sizeof address.sun_family) < 0) return errno_error("bind");
+  if (::getsockname(receiver_.get(), generic, &bytes) < 0) return errno_error("getsockname");
+  std::memcpy(segment_.area(segment_.own_seat()).socket_name, address.sun_path, chosen_name_bytes);
+  ring(segment_.own_seat());  // another thread may sleep on the futex
+  return sockets_.add(receiver_.get(), EPOLLIN, *this);
+}
+
+void Bell::arm() {
+  own().state.store(receiver_ ? Doorbell::on_sockets : Doorbell::on_futex, std::memory_order_release);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+void Bell::sleep(int timeout_ms) const {
+  if (own().state.load(std::memory_order_relaxed) == Doorbell::on_sockets) return sockets_.sleep(timeout_ms);
+  const timespec timeout{timeout_ms / 1000, timeout_ms % 1000 * 1'000'000L};
+  ::syscall(SYS_futex, &own().state, FUTEX_WAIT, Doorbell::on_futex, &timeout, nullptr, 0);
+}
+
+void Bell::wake(Seat seat) {
+  Doorbell& doorbell = segment_.doorbell(seat);
+  const std::uint32_t state = doorbell.state.exchange(Doorbell::awake, std::memory_order_acq_rel);
+  if (state == Doorbell::on_futex) doorbell.wake_futex();
+  if (state != Doorbell::on_sockets || (sender_ && send_datagram(seat))) return;
+  // Datagrams that others have not read yet count against their sender's buffer. A new socket has a new buffer.
+  sender_.reset();
+  sender_ = datagram_socket();
+  send_datagram(seat);
+}
+
+bool Bell::send_datagram(Seat seat) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  std::memcpy(address.sun_path, segment_.area(seat).socket_name, chosen_name_bytes);
+  const socklen_t bytes = sizeof address.sun_family + chosen_name_bytes;
+  return ::sendto(sender_.get(), "", 1, MSG_NOSIGNAL, reinterpret_cast<sockaddr*>(&address), bytes) == 1;
+}
+
+bool Bell::on_ready(std::uint32_t /*events*/) {
+  char byte = 0;
+  ::recv(receiver_.get(), &byte, 1, 0);
+  return false;
+}
+
+}  // namespace mpid

@@ -1,0 +1,45 @@
+// How a rank sleeps, and how the ranks of its node wake it.
+//
+//   sleeper: arm(), which ends in a fence; look for work once more; sleep() if there is none; disarm()
+//   waker:   write the work; ring(), which starts with a fence
+//
+// So either the sleeper sees the work, or the waker sees the sleeper. A rank without sockets sleeps on its doorbell as
+// a futex. One with sockets sleeps on those, and is woken by a datagram.
+#pragma once
+
+#include <atomic>
+
+#include "libmpi/transport/shm/segment.hpp"
+#include "libmpi/transport/socket_set.hpp"
+
+namespace mpid {
+
+class Bell final : SocketHandler {
+ public:
+  Bell(const Segment& segment, SocketSet& sockets) : segment_(segment), sockets_(sockets) {}
+
+  // From now on this rank sleeps on the socket set, which must be open.
+  Result<void> move_to_sockets();
+
+  void arm();
+  void sleep(int timeout_ms) const;  // needs no lock
+  void disarm() { own().state.store(Doorbell::awake, std::memory_order_relaxed); }
+
+  void ring(Seat seat) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (segment_.doorbell(seat).state.load(std::memory_order_relaxed) != Doorbell::awake) wake(seat);
+  }
+
+ private:
+  Doorbell& own() const { return segment_.doorbell(segment_.own_seat()); }
+  void wake(Seat seat);
+  bool send_datagram(Seat seat);
+  bool on_ready(std::uint32_t events) override;
+
+  const Segment& segment_;
+  SocketSet& sockets_;
+  Fd receiver_;
+  Fd sender_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,148 @@
+// A queue of frames in shared memory, with one reader. It lies in the reader's area, for as long as the segment lives.
+//
+// A frame is cut into pieces, and each piece takes one cell: a cache line with the header, and with the payload too if
+// that is small. A larger piece takes the next free bytes of `bulk`, where both sides can work out its place. The
+// writer fills the piece and then sets the cell's stamp, which differs from lap to lap. So the reader watches a single
+// line, and a small message costs one cache miss. The reader says how far it has come only now and then.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "libmpi/support/cpu.hpp"
+#include "libmpi/transport/channel.hpp"
+
+namespace mpid {
+
+struct alignas(cache_line_bytes) Cell {
+  static constexpr std::size_t inline_bytes = 32;
+
+  std::uint64_t context;
+  std::int32_t source;
+  std::int32_t tag;
+  std::uint64_t bytes;
+  std::uint32_t number;
+  FrameKind kind;
+  std::atomic<std::uint8_t> stamp;
+  std::uint16_t writer;  // its place on the node
+  std::byte payload[inline_bytes];
+
+  FrameHeader header() const { return {context, source, tag, bytes, number, kind}; }
+};
+static_assert(sizeof(Cell) == cache_line_bytes);
+
+// How many cells and bytes of bulk have been used, ever. Both wrap around.
+struct alignas(8) RingPosition {
+  std::uint32_t cells;
+  std::uint32_t bulk;
+};
+
+struct Ring {
+  static constexpr std::uint32_t cell_count = 512;
+  static constexpr std::uint32_t bulk_bytes = 256 << 10;
+
+  alignas(128) std::atomic<RingPosition> reserved;  // only where there are several writers
+  alignas(128) std::atomic<RingPosition> consumed;
+  alignas(128) Cell cells[cell_count];
+  std::byte bulk[bulk_bytes];
+
+  // Where the next piece goes, and the position after it.
+  struct Place {
+    Cell* cell;
+    std::byte* payload;
+    std::uint8_t stamp;
+    RingPosition end;
+  };
+
+  static std::uint8_t stamp_at(RingPosition at) { return 1 + (at.cells / cell_count) % 2; }
+
+  Place place(RingPosition at, std::uint32_t piece_bytes) {
+    Cell* cell = &cells[at.cells % cell_count];
+    if (piece_bytes <= Cell::inline_bytes) return {cell, cell->payload, stamp_at(at), {at.cells + 1, at.bulk}};
+    const std::uint32_t room = bulk_bytes - at.bulk % bulk_bytes;
+    const std::uint32_t start = piece_bytes <= room ? at.bulk : at.bulk + room;
+    const std::uint32_t taken = (piece_bytes + cache_line_bytes - 1) & ~(cache_line_bytes - 1);
+    return {cell, &bulk[start % bulk_bytes], stamp_at(at), {at.cells + 1, start + taken}};
+  }
+};
+static_assert(std::atomic<RingPosition>::is_always_lock_free);
+
+// The size of a payload's next piece. The reader copies one piece out while the writer copies the next one in, so
+// short payloads have short pieces.
+inline std::uint32_t next_piece_bytes(std::uint64_t payload_bytes, std::uint64_t left_bytes) {
+  return static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(left_bytes, payload_bytes <= (32 << 10) ? 4 << 10 : 16 << 10));
+}
+
+class RingWriter {
+ public:
+  RingWriter(Ring& ring, bool shared) : ring_(&ring), shared_(shared) {}
+
+  bool shared() const { return shared_; }
+
+  // Nothing if the ring is full. The caller must fill the place and stamp it.
+  std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {
+    if (shared_) return reserve_among_others(piece_bytes);
+    const Ring::Place place = ring_->place(reserved_, piece_bytes);
+    if (!fits(place.end)) {
+      consumed_ = ring_->consumed.load(std::memory_order_acquire);
+      if (!fits(place.end)) return std::nullopt;
+    }
+    reserved_ = place.end;
+    return place;
+  }
+
+ private:
+  bool fits(RingPosition end) const {
+    return end.cells - consumed_.cells <= Ring::cell_count && end.bulk - consumed_.bulk <= Ring::bulk_bytes;
+  }
+
+  // Others may have gone round any number of times since our last look, so nothing is remembered.
+  std::optional<Ring::Place> reserve_among_others(std::uint32_t piece_bytes) {
+    for (;;) {
+      reserved_ = ring_->reserved.load(std::memory_order_acquire);
+      consumed_ = ring_->consumed.load(std::memory_order_acquire);
+      if (static_cast<std::int32_t>(consumed_.cells - reserved_.cells) > 0) continue;  // overtaken between the loads
+      const Ring::Place place = ring_->place(reserved_, piece_bytes);
+      if (!fits(place.end)) return std::nullopt;
+      if (ring_->reserved.compare_exchange_weak(reserved_, place.end, std::memory_order_relaxed)) return place;
+    }
+  }
+
+  Ring* ring_;
+  bool shared_;
+  RingPosition reserved_{};
+  RingPosition consumed_{};
+};
+
+class RingReader {
+ public:
+  RingReader() = default;
+  explicit RingReader(Ring& ring) : ring_(&ring) {}
+
+  const Cell* next_cell() const {
+    const Cell& cell = ring_->cells[at_.cells % Ring::cell_count];
+    return cell.stamp.load(std::memory_order_acquire) == Ring::stamp_at(at_) ? &cell : nullptr;
+  }
+  Ring::Place next_place(std::uint32_t piece_bytes) const { return ring_->place(at_, piece_bytes); }
+
+  // Returns whether the writers were told, and so may have room again.
+  bool consume(const Ring::Place& place) {
+    at_ = place.end;
+    if (at_.cells - told_.cells < Ring::cell_count / 8 && at_.bulk - told_.bulk < Ring::bulk_bytes / 8) return false;
+    told_ = at_;
+    ring_->consumed.store(at_, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  Ring* ring_ = nullptr;
+  RingPosition at_{};
+  RingPosition told_{};
+};
+
+}  // namespace mpid

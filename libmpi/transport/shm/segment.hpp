@@ -1,0 +1,59 @@
+// This process's view of the memory that its world shares on this node (board.hpp).
+#pragma once
+
+#include <sys/un.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "libmpi/transport/shm/ring.hpp"
+#include "mpid/base/board.hpp"
+#include "mpid/base/fd.hpp"
+#include "mpid/base/rank_wire.hpp"
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+// What one rank receives in. All ranks may write to its inbox; the first few that send much get a ring to themselves.
+struct Area {
+  static constexpr std::uint32_t pair_ring_count = 12;
+
+  alignas(128) std::atomic<std::uint32_t> pair_rings_taken;
+  char socket_name[8];  // abstract; where to wake the rank while it sleeps on its sockets
+
+  // The writers that sleep until one of the rings has room, by their place on the node.
+  alignas(128) std::atomic<std::uint32_t> has_waiters;
+  std::atomic<std::uint64_t> waiters[max_ranks_per_node / 64];
+
+  Ring inbox;
+  Ring pair_rings[pair_ring_count];
+};
+static_assert(sizeof(Area) <= rank_area_bytes);
+
+// A rank's number among those of its world on this node.
+using Seat = std::uint16_t;
+
+// The mapping is never undone: other threads and exit hooks may use it to the end.
+class Segment {
+ public:
+  // Without `memory`, the process is alone and the segment is private.
+  static Result<Segment> map(const Fd& memory, const wire::Welcome& place);
+
+  Seat own_seat() const { return own_seat_; }
+  std::size_t seats() const { return ranks_.size(); }
+  ProcessIndex process_at(Seat seat) const { return ranks_[seat]; }
+  std::optional<Seat> seat_of(ProcessIndex process) const;
+
+  Doorbell& doorbell(Seat seat) const { return reinterpret_cast<Board*>(base_)->doorbells[seat]; }
+  Area& area(Seat seat) const { return *reinterpret_cast<Area*>(base_ + board_bytes + seat * rank_area_bytes); }
+
+ private:
+  std::byte* base_ = nullptr;
+  std::vector<ProcessIndex> ranks_;
+  Seat own_seat_ = 0;
+};
+
+}  // namespace mpid

@@ -1,0 +1,25 @@
+// Sockets for the addresses on cards. All are non-blocking and close on exec.
+#pragma once
+
+#include <string>
+
+#include "libmpi/transport/process_id.hpp"
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+#include "mpid/base/settings.hpp"
+
+namespace mpid {
+
+// Listens on a free port of `ports`, and writes address and port on the card.
+Result<Fd> listen_for_card(const std::string& address, PortRange ports, Card& card);
+
+// The socket becomes writable when the attempt has ended.
+Result<Fd> begin_connect_to_card(const Card& card);
+
+// Has small frames leave at once.
+void disable_delay(const Fd& socket);
+
+std::string describe_address(const Card& card);  // "10.0.0.9 port 20017"
+std::string describe_peer_address(const Fd& socket);
+
+}  // namespace mpid

@@ -1,0 +1,75 @@
+// One TCP connection between two ranks, as frames: a FrameHeader and then its payload.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/socket_set.hpp"
+
+namespace mpid {
+
+class Stream final : public SocketHandler {
+ public:
+  class Owner {
+   public:
+    virtual void on_marker(Stream& stream, FrameKind kind) = 0;       // a frame of the transport's own
+    virtual void on_end(Stream& stream, const std::string& why) = 0;  // the stream has closed itself
+    virtual void on_traffic(Stream& stream) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Stream(Fd socket, std::string address, SocketSet& sockets, Inflow& inflow, Owner& owner);
+
+  Result<void> start();
+  void close();
+  bool is_open() const { return static_cast<bool>(socket_); }
+  const std::string& address() const { return address_; }
+
+  // Queues bytes that go before the next frame.
+  void prepend(std::span<const std::byte> bytes);
+  bool flush();  // returns whether nothing is queued any more
+  bool write(OutgoingFrame& frame);
+  bool has_written() const { return has_written_; }
+  bool all_acknowledged() const;
+
+  bool read();  // returns whether anything came
+  void pause();
+  void resume();
+
+  // For how long the peer's kernel has not answered ours. A peer that merely does not read still answers.
+  // It needs a call now and then, since it counts from the first one that finds silence.
+  std::int64_t silence_ns(std::int64_t now_ns);
+
+  bool on_ready(std::uint32_t events) override;
+
+ private:
+  std::size_t send(std::span<const std::byte> first, std::span<const std::byte> second);
+  bool write_packed(OutgoingFrame& frame);
+  std::size_t receive(std::span<std::byte> room);
+  void parse(std::span<const std::byte> bytes);
+  void update_events();
+
+  Fd socket_;
+  std::string address_;
+  SocketSet& sockets_;
+  Inflow& inflow_;
+  Owner& owner_;
+
+  std::vector<std::byte> unsent_;
+  bool full_ = false;  // until the socket is reported writable
+  bool has_written_ = false;
+  bool may_be_in_flight_ = true;
+  std::int64_t silent_since_ns_ = 0;
+  int write_error_ = 0;
+
+  std::vector<std::byte> unparsed_;
+  bool in_payload_ = false;
+  bool paused_ = false;
+};
+
+}  // namespace mpid

@@ -1,0 +1,206 @@
+#include "libmpi/transport/tcp/tcp_transport.hpp"
+
+#include "libmpi/support/clock.hpp"
+#include "libmpi/support/random.hpp"
+#include "libmpi/transport/tcp/address.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int cannot_go_on_status = 125;
+
+void prepend_marker(Stream& stream, FrameKind kind) {
+  const FrameHeader marker{.kind = kind};
+  stream.prepend(std::as_bytes(std::span{&marker, 1}));
+}
+
+}  // namespace
+
+// All that we have of one other process.
+class TcpTransport::Link final : public Channel, Stream::Owner {
+ public:
+  Link(TcpTransport& transport, ProcessIndex process) : transport_(transport), process_(process) {}
+
+  std::optional<Card> card;
+
+  bool write(OutgoingFrame& frame) override {
+    if (gone_) return write_to_departed(frame.header);
+    if (outgoing_ == nullptr && !dial()) return false;
+    if (frame.written == 0 && must_move() && !move()) return false;
+    return outgoing_->write(frame);
+  }
+
+  void adopt(Fd socket) {
+    if (accepted_ || gone_) return;
+    std::string address = describe_peer_address(socket);
+    accepted_ = open(std::move(socket), std::move(address));
+    if (outgoing_ == nullptr) outgoing_ = accepted_.get();
+  }
+
+  void check_silence(std::int64_t now_ns) {
+    const auto limit_ms = static_cast<std::int64_t>(transport_.launcher_.place.link_timeout_ms);
+    for (Stream* stream : {dialled_.get(), accepted_.get()}) {
+      if (stream == nullptr || stream->silence_ns(now_ns) < limit_ms * millisecond_ns) continue;
+      if (!transport_.directory_.is_held(process_)) return depart();
+      fail(fmt::format("{}: no answer for {} ms", stream->address(), limit_ms));
+    }
+  }
+
+  bool say_goodbye() {
+    if (outgoing_ == nullptr) return true;
+    if (!std::exchange(said_goodbye_, true)) prepend_marker(*outgoing_, FrameKind::goodbye);
+    return outgoing_->flush() && outgoing_->all_acknowledged();
+  }
+
+ private:
+  [[noreturn]] void fail(std::string reason) {
+    const ProcessId peer = transport_.directory_.id_of(process_);
+    transport_.launcher_.end_job(
+        wire::LinkFailed{peer.world, static_cast<std::uint32_t>(peer.rank), std::move(reason)});
+  }
+
+  // What the engine says of its own accord may cross a goodbye. A message cannot, in a correct program.
+  bool write_to_departed(const FrameHeader& header) {
+    if (header.kind < FrameKind::credit && !transport_.world_may_leave_) fail("it has finalised or exited");
+    return true;
+  }
+
+  std::unique_ptr<Stream> open(Fd socket, std::string address) {
+    Inflow& inflow = transport_.inflow_of_(process_);
+    Stream::Owner& owner = *this;
+    auto stream = std::make_unique<Stream>(std::move(socket), std::move(address), transport_.sockets_, inflow, owner);
+    if (const Result<void> started = stream->start(); !started) transport_.fail(started.error());
+    return stream;
+  }
+
+  bool dial() {
+    if (!card) {
+      if (transport_.directory_.is_foreign(process_)) fail("its address is unknown");
+      if (!std::exchange(asked_for_card_, true)) transport_.launcher_.find_card(process_);
+      return false;
+    }
+    Result<Fd> socket = begin_connect_to_card(*card);
+    if (!socket) fail(socket.error().context("{}", describe_address(*card)).message());
+    dialled_ = open(std::move(*socket), describe_address(*card));
+    const Greeting greeting{.from = transport_.card_.id, .secret = card->secret};
+    dialled_->prepend(std::as_bytes(std::span{&greeting, 1}));
+    dialled_->silence_ns(monotonic_ns());
+    outgoing_ = dialled_.get();
+    return true;
+  }
+
+  bool must_move() const {
+    return accepted_ && outgoing_ != accepted_.get() && transport_.card_.id > transport_.directory_.id_of(process_);
+  }
+
+  bool move() {
+    if (!std::exchange(moved_, true)) prepend_marker(*outgoing_, FrameKind::moved);
+    if (!outgoing_->flush()) return false;
+    outgoing_ = accepted_.get();
+    prepend_marker(*outgoing_, FrameKind::continued);
+    return true;
+  }
+
+  void retire(std::unique_ptr<Stream>& stream) {
+    if (!stream) return;
+    stream->close();
+    if (transport_.likeliest_ == stream.get()) transport_.likeliest_ = nullptr;
+    transport_.closed_.push_back(std::move(stream));
+  }
+
+  void depart() {
+    gone_ = true;
+    outgoing_ = nullptr;
+    retire(dialled_);
+    retire(accepted_);
+  }
+
+  void on_marker(Stream& stream, FrameKind kind) override {
+    if (kind == FrameKind::continued && !peer_moved_) stream.pause();
+    if (kind == FrameKind::goodbye) peer_said_goodbye_ = true;
+    if (kind == FrameKind::moved) {
+      peer_moved_ = true;
+      retire(accepted_);
+      if (dialled_) dialled_->resume();
+    }
+  }
+
+  void on_end(Stream& stream, const std::string& why) override {
+    if (moved_ && &stream != outgoing_) return retire(dialled_);
+    const bool foreign = transport_.directory_.is_foreign(process_);
+    const bool expected =
+        foreign ? peer_said_goodbye_ || !transport_.directory_.is_held(process_) : transport_.world_may_leave_;
+    // The peer's last frames, and its goodbye, may still wait on the connection that it dialled.
+    Stream* other = &stream == dialled_.get() ? accepted_.get() : dialled_.get();
+    if (foreign && other != nullptr && other->is_open()) return;
+    if (!expected) fail(fmt::format("{}: {}", stream.address(), why));
+    depart();
+  }
+
+  void on_traffic(Stream& stream) override {
+    if (stream.is_open()) transport_.likeliest_ = &stream;
+  }
+
+  TcpTransport& transport_;
+  ProcessIndex process_;
+  std::unique_ptr<Stream> dialled_;
+  std::unique_ptr<Stream> accepted_;
+  Stream* outgoing_ = nullptr;
+  bool asked_for_card_ = false;
+  bool moved_ = false;
+  bool peer_moved_ = false;
+  bool said_goodbye_ = false;
+  bool peer_said_goodbye_ = false;
+  bool gone_ = false;
+};
+
+TcpTransport::TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)
+    : launcher_(launcher), directory_(directory), sockets_(sockets), inflow_of_(inflow_of) {
+  card_.id = directory.id_of(launcher.place.rank);
+  fill_randomly(card_.secret);
+}
+
+TcpTransport::~TcpTransport() = default;
+
+Result<void> TcpTransport::listen() {
+  Result<Fd> socket = listen_for_card(launcher_.place.address, launcher_.place.ports, card_);
+  if (!socket) return socket.error();
+  Listener::Handlers handlers{
+      .on_greeted = [this](ProcessId from,
+                           Fd greeted) { link(directory_.find_or_add(from)).adopt(std::move(greeted)); },
+      .on_failure = [this](const Error& why) { fail(why); }};
+  return listener_.emplace(std::move(*socket), card_, sockets_, std::move(handlers)).start();
+}
+
+TcpTransport::Link& TcpTransport::link(ProcessIndex process) {
+  std::unique_ptr<Link>& link = links_[process];
+  if (!link) link = std::make_unique<Link>(*this, process);
+  return *link;
+}
+
+Channel& TcpTransport::channel(ProcessIndex process) { return link(process); }
+
+void TcpTransport::set_card(ProcessIndex process, const Card& card) { link(process).card = card; }
+
+void TcpTransport::forget_closed() {
+  closed_.clear();
+  if (listener_) listener_->forget_closed();
+}
+
+void TcpTransport::check_silence(std::int64_t now_ns) {
+  for (auto& [process, link] : links_) link->check_silence(now_ns);
+}
+
+bool TcpTransport::say_goodbye() {
+  bool said = true;
+  for (auto& [process, link] : links_) {
+    if (directory_.is_foreign(process)) said &= link->say_goodbye();
+  }
+  return said;
+}
+
+void TcpTransport::fail(const Error& why) {
+  launcher_.end_job(wire::Abort{cannot_go_on_status, why.context("TCP").message()});
+}
+
+}  // namespace mpid

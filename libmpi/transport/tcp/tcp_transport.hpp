@@ -1,0 +1,67 @@
+// Frames over TCP, with one connection to each process that we talk to.
+//
+// The first frame dials, after asking the launcher for the peer's card if need be. The dialler sends a Greeting
+// (listener.hpp) and then its frames, without waiting for an answer. If both dial, the lower process's connection wins:
+//
+//   higher -> lower   moved       the last frame on the higher one's connection, which the lower one then closes
+//   higher -> lower   continued   its first frame on the other; what follows is read only after `moved`
+//
+// A process that finalises says `goodbye` to those of other worlds. Any other end of a connection, and a silence of
+// link_timeout, is reported to the launcher, which ends the job.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "libmpi/bootstrap/launcher.hpp"
+#include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/directory.hpp"
+#include "libmpi/transport/socket_set.hpp"
+#include "libmpi/transport/tcp/listener.hpp"
+#include "libmpi/transport/tcp/stream.hpp"
+
+namespace mpid {
+
+class TcpTransport {
+ public:
+  TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of);
+  ~TcpTransport();
+
+  Result<void> listen();
+  const Card& own_card() const { return card_; }
+
+  Channel& channel(ProcessIndex process);
+  void set_card(ProcessIndex process, const Card& card);
+
+  // Reads from the connection that last had traffic: a system call less than asking the socket set first.
+  bool poll_likeliest() { return likeliest_ != nullptr && likeliest_->read(); }
+  void forget_closed();  // between polls
+  void check_silence(std::int64_t now_ns);
+
+  // From now on the ranks of our world may close their connections.
+  void expect_world_to_leave() { world_may_leave_ = true; }
+  // Returns whether all processes of other worlds have our goodbye, and all that we sent before it.
+  bool say_goodbye();
+
+ private:
+  class Link;
+
+  Link& link(ProcessIndex process);
+  [[noreturn]] void fail(const Error& why);
+
+  Launcher& launcher_;
+  Directory& directory_;
+  SocketSet& sockets_;
+  InflowOf inflow_of_;
+  Card card_;
+  std::optional<Listener> listener_;
+  std::unordered_map<ProcessIndex, std::unique_ptr<Link>> links_;
+  std::vector<std::unique_ptr<Stream>> closed_;
+  Stream* likeliest_ = nullptr;
+  bool world_may_leave_ = false;
+};
+
+}  // namespace mpid

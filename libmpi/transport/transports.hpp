@@ -1,0 +1,75 @@
+// All transports of this process, and the launcher's mail: which one reaches a process, and one poll and one sleep for
+// all of them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "libmpi/bootstrap/launcher.hpp"
+#include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/directory.hpp"
+#include "libmpi/transport/shm/bell.hpp"
+#include "libmpi/transport/shm/segment.hpp"
+#include "libmpi/transport/shm/shm_transport.hpp"
+#include "libmpi/transport/socket_set.hpp"
+
+namespace mpid {
+
+class TcpTransport;
+
+class Transports final : SocketHandler {
+ public:
+  static Result<std::unique_ptr<Transports>> open(Launcher& launcher, InflowOf inflow_of);
+  Transports(Launcher& launcher, Segment segment, InflowOf inflow_of);
+  ~Transports();
+
+  Directory& directory() { return directory_; }
+  const Segment& segment() const { return segment_; }
+  Bell& bell() { return bell_; }
+
+  std::optional<Seat> seat_of(ProcessIndex process) const;      // if shared memory is the way to it
+  Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process; it lives as long as we do
+
+  Result<Card> own_card();
+  Result<ProcessIndex> learn(const Card& card);
+  Result<SocketSet*> sockets();
+
+  // One quick look. Sockets cost system calls, so not every look includes them all.
+  bool poll() {
+    const bool moved = shm_.poll();
+    return sockets_.is_open() || mail_.load(std::memory_order_relaxed) != 0 ? poll_others(moved) || moved : moved;
+  }
+  bool poll_all();
+
+  // What must happen even while nothing moves. The caller sleeps for at most `tick_ms`.
+  static constexpr int tick_ms = 500;
+  void tick(std::int64_t now_ns);
+
+  void expect_world_to_leave();
+  bool say_goodbye();  // to other worlds; call it until it returns true
+
+ private:
+  Result<void> start_tcp();
+  bool poll_others(bool shm_moved);
+  bool poll_sockets();
+  bool read_mail();
+  void take_card(const wire::Card& card);
+  bool on_ready(std::uint32_t events) override;
+
+  Launcher& launcher_;
+  InflowOf inflow_of_;
+  Directory directory_;
+  Segment segment_;
+  std::atomic<std::uint32_t>& mail_;
+  SocketSet sockets_;
+  Bell bell_;
+  ShmTransport shm_;
+  bool uses_shm_;
+  std::unique_ptr<TcpTransport> tcp_;
+  std::vector<std::unique_ptr<Channel>> local_channels_;
+  std::uint32_t looks_ = 0;
+  std::int64_t next_tick_ns_ = 0;
+};
+
+}  // namespace mpid
