@@ -74,6 +74,9 @@ constexpr std::array predefined_texts = {
 };
 static_assert(predefined_texts.size() == static_cast<std::size_t>(ErrorCode::abi) + 1);
 
+constexpr int first_tool_code = 1001;
+constexpr int last_tool_code = 1018;
+
 struct AddedCode {
   ErrorCode error_class{};  // of a class, itself
   std::string text;
@@ -94,6 +97,7 @@ int number(ErrorCode code) { return static_cast<int>(code); }
 
 const char* predefined_text(ErrorCode code) {
   if (code == ErrorCode::last_predefined) return "MPI_ERR_LASTCODE: the last predefined error code";
+  if (number(code) >= first_tool_code && number(code) <= last_tool_code) return "MPI_T_ERR: a tool's call failed";
   const auto index = static_cast<std::size_t>(code);
   return index < predefined_texts.size() ? predefined_texts[index] : nullptr;
 }

@@ -4,7 +4,9 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/dynamic/connections.hpp"
+#include "libmpi/messaging/buffered.hpp"
 #include "libmpi/support/function_ref.hpp"
+#include "libmpi/tools/events.hpp"
 
 namespace mpid {
 
@@ -39,6 +41,14 @@ inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<Communicator>()> ma
   if (!communicator) return;
   *out = new_handle<MPI_Comm>(*communicator);
   add_connection(*communicator);
+  const int remote_size = communicator->is_inter() ? communicator->peer_count() : 0;
+  raise_event(communicator_created(), std::array{communicator->rank(), communicator->size(), remote_size});
+}
+
+// The memory that was attached for buffered sends is the user's again once its owner has been freed.
+inline void give_back_buffer(Ref<Object>& slot) {
+  if (slot) start_flush(slot)->wait();
+  slot = {};
 }
 
 // The first step of freeing one.
@@ -46,6 +56,7 @@ inline Communicator& strip_communicator(const MPI_Comm* comm) {
   auto& communicator = checked<Communicator>(required(comm, "the communicator"));
   if (is_predefined(communicator)) fail(ErrorCode::comm, "a predefined communicator cannot be freed");
   communicator.attributes.erase_all(communicator);
+  give_back_buffer(communicator.send_buffer);
   return communicator;
 }
 

@@ -27,8 +27,10 @@ ThreadLevel wanted_level(const Info& hints) {
 }
 
 Ref<Group> checked_process_set(MPI_Session session, const char* pset_name) {
-  checked<Session>(session);
-  return process_set(checked_text(pset_name, "the name of the process set"));
+  auto& owner = checked<Session>(session);
+  Ref<Group> group = process_set(checked_text(pset_name, "the name of the process set"));
+  group->session = Ref<Object>{owner};
+  return group;
 }
 
 void mpi_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* session) {
@@ -45,8 +47,10 @@ void mpi_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* ses
 }
 
 void mpi_session_finalize(MPI_Session* session) {
-  free_handle(checked<Session>(required(session, "the session")), session);
-  if (--Session::open_count == 0 && world_communicator() == nullptr) leave_other_worlds();
+  auto& closing = checked<Session>(required(session, "the session"));
+  give_back_buffer(closing.send_buffer);
+  free_handle(closing, session);
+  if (--Session::open_count == 0 && world_communicator() == nullptr) end_connections();
   end_session();
 }
 

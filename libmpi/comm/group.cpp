@@ -30,6 +30,12 @@ std::vector<ProcessIndex> members_without(const Group& group, const Group& other
   return members;
 }
 
+Ref<Group> derived_from(const Group& origin, std::vector<ProcessIndex> members) {
+  Ref<Group> group = make_group(std::move(members));
+  if (group->size() > 0) group->session = origin.session;
+  return group;
+}
+
 }  // namespace
 
 Group::Group(ProcessIndex first, int size) : Object(object_kind), first_(first), size_(size) {
@@ -86,17 +92,17 @@ Ref<Group> make_group(std::vector<ProcessIndex> members) {
 Ref<Group> group_union(const Group& first, const Group& second) {
   std::vector<ProcessIndex> members = first.members();
   for (const ProcessIndex process : members_without(second, first)) members.push_back(process);
-  return make_group(std::move(members));
+  return derived_from(first.session ? first : second, std::move(members));
 }
 
 Ref<Group> group_intersection(const Group& first, const Group& second) {
   std::vector<ProcessIndex> members = first.members();
   std::erase_if(members, [&](ProcessIndex process) { return !second.contains(process); });
-  return make_group(std::move(members));
+  return derived_from(first, std::move(members));
 }
 
 Ref<Group> group_difference(const Group& first, const Group& second) {
-  return make_group(members_without(first, second));
+  return derived_from(first, members_without(first, second));
 }
 
 Ref<Group> group_including(const Group& group, std::span<const int> ranks) {
@@ -104,7 +110,7 @@ Ref<Group> group_including(const Group& group, std::span<const int> ranks) {
   std::vector<ProcessIndex> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back(group.process(rank));
-  return make_group(std::move(members));
+  return derived_from(group, std::move(members));
 }
 
 Ref<Group> group_excluding(const Group& group, std::span<const int> ranks) {
@@ -113,7 +119,7 @@ Ref<Group> group_excluding(const Group& group, std::span<const int> ranks) {
   for (int rank = 0; rank < group.size(); ++rank) {
     if (!excluded[rank]) members.push_back(group.process(rank));
   }
-  return make_group(std::move(members));
+  return derived_from(group, std::move(members));
 }
 
 std::vector<int> ranks_in(const Group& group, std::span<const RankRange> ranges) {

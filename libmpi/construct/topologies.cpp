@@ -1,5 +1,7 @@
 #include "libmpi/construct/topologies.hpp"
 
+#include <numeric>
+
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/comm/grid.hpp"
 #include "libmpi/construct/communicators.hpp"
@@ -9,9 +11,9 @@ namespace {
 
 Ref<Communicator> first_ranks(Communicator& parent, int count) {
   if (count == parent.size()) return create_subset(parent, parent.group());
-  std::vector<ProcessIndex> members = parent.group().members();
-  members.resize(count);
-  return create_subset(parent, *make_group(std::move(members)));
+  std::vector<int> ranks(count);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return create_subset(parent, *group_including(parent.group(), ranks));
 }
 
 Ref<Communicator> arranged(Ref<Communicator> communicator, Topology topology) {

@@ -47,7 +47,7 @@ void finalize_world_communicators() {
   for (Communicator* communicator : {self_communicator(), world_communicator()}) {
     communicator->attributes.erase_all(*communicator);
   }
-  leave_other_worlds();
+  end_connections();
 }
 
 void destroy_world_communicators() {
@@ -56,7 +56,7 @@ void destroy_world_communicators() {
   handles.undefine(predefined::world);
 }
 
-void leave_other_worlds() {
+void end_connections() {
   disconnect_all();
   wait_for_own_jobs();
 }

@@ -17,6 +17,6 @@ void destroy_world_communicators();
 
 // Waits until those that we are connected to have left too, and the jobs that we started ourselves have ended. It is
 // part of finalize_world_communicators(), and ends the last session of a process that is not in the world model.
-void leave_other_worlds();
+void end_connections();
 
 }  // namespace mpid

@@ -80,11 +80,13 @@ struct Welcome {
   std::uint64_t link_timeout_ms = 0;  // how long a rank tries to reach another
   std::vector<TransportKind> transports;
   std::uint64_t eager_limit_bytes = 0;
-  std::string parent_port;  // empty unless the world was spawned
+  std::string parent_port;                // empty unless the world was spawned
+  std::vector<std::string> job_settings;  // for tools: the value of each job setting, in the order of the table
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, token, supervisor_pid, crowded,
-          needs_card, address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port);
+          needs_card, address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port,
+          job_settings);
   }
 };
 

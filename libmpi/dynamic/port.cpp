@@ -1,0 +1,182 @@
+#include "libmpi/dynamic/port.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <map>
+
+#include "libmpi/dynamic/port_name.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/transport/tcp/address.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_silent_callers = 64;  // the oldest gives way
+constexpr std::string_view nod = "+";
+
+using Ports = std::map<std::string, std::shared_ptr<Port>, std::less<>>;
+
+Ports& open_ports() {
+  static Ports& ports = *new Ports;
+  return ports;
+}
+
+std::shared_ptr<Port> own_port(std::string_view name) {
+  const auto found = open_ports().find(trimmed(name));
+  if (found == open_ports().end()) fail(ErrorCode::port, "this process has no open port of that name");
+  return found->second;
+}
+
+std::string_view secret_of(const Card& card) {
+  return {reinterpret_cast<const char*>(card.secret.data()), card.secret.size()};
+}
+
+// Takes as long for a near miss as for any other.
+bool is_secret(std::string_view said, const Card& card) {
+  const std::string_view secret = secret_of(card);
+  int difference = said.size() != secret.size() ? 1 : 0;
+  for (std::size_t index = 0; index < said.size(); ++index) difference |= said[index] ^ secret[index];
+  return difference == 0;
+}
+
+// A wait on this socket then ends if the other node falls silent, or never answers.
+void watch_for_silence(const Fd& socket) {
+  const auto timeout_ms = static_cast<int>(std::min<std::uint64_t>(own_place().link_timeout_ms, INT32_MAX));
+  const int yes = 1;
+  const int probe_seconds = std::clamp(timeout_ms / 4000, 1, 60);
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, &probe_seconds, sizeof probe_seconds);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
+  disable_delay(socket);
+}
+
+Fd alarm_for(const Info& hints) {
+  const std::string* text = hints.find("timeout");
+  if (text == nullptr) return {};
+  const Result<std::chrono::milliseconds> timeout = parse_duration(*text);
+  if (!timeout) fail(ErrorCode::info_value, "the hint timeout: {}", timeout.error().message());
+  return start_alarm(*timeout);
+}
+
+bool hear_nod(LeaderLink& link) {
+  char byte = 0;
+  return link.read(bytes_of(byte)) && byte == nod.front();
+}
+
+}  // namespace
+
+Port::Port() : activity_(opened(::epoll_create1(EPOLL_CLOEXEC), ErrorCode::port, "epoll_create1")) {
+  Result<Fd> listener = listen_for_card(own_place().address, own_place().ports, card_);
+  if (!listener) fail(ErrorCode::port, "{}", listener.error().message());
+  if (::getentropy(card_.secret.data(), card_.secret.size()) != 0) {
+    fail(ErrorCode::port, "getentropy: {}", std::strerror(errno));
+  }
+  listener_ = std::move(*listener);
+  watch(EPOLL_CTL_ADD, listener_);
+}
+
+std::string Port::name() const { return port_name(card_); }
+
+std::optional<LeaderLink> Port::accept(int alarm) {
+  for (;;) {
+    if (Fd client = take_client()) {
+      watch_for_silence(client);
+      LeaderLink link{std::move(client), true};
+      if (link.write(nod) && wait_unless(alarm, link.socket(), POLLIN) && hear_nod(link)) return link;
+    } else if (!admit_caller() && !wait_unless(alarm, activity_.get(), POLLIN)) {
+      return std::nullopt;
+    }
+  }
+}
+
+void Port::close() { ::shutdown(listener_.get(), SHUT_RDWR); }
+
+// The first caller that has said the secret. Those that have said anything else, or have left, are dropped.
+Fd Port::take_client() {
+  for (auto caller = callers_.begin(); caller != callers_.end();) {
+    decltype(card_.secret) piece{};
+    const ssize_t received = ::recv(caller->socket.get(), piece.data(), piece.size() - caller->said.size(), 0);
+    const bool has_left = received == 0 || (received < 0 && errno != EAGAIN && errno != EINTR);
+    if (received > 0) caller->said.append(piece.begin(), piece.begin() + received);
+    if (!has_left && caller->said.size() < piece.size()) {
+      ++caller;
+      continue;
+    }
+    Caller finished = std::move(*caller);
+    caller = callers_.erase(caller);
+    watch(EPOLL_CTL_DEL, finished.socket);
+    if (is_secret(finished.said, card_)) return std::move(finished.socket);
+  }
+  return {};
+}
+
+// Returns false if nobody is calling.
+bool Port::admit_caller() {
+  const int socket = ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+  if (socket < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)) return false;
+  if (socket < 0 && errno == EINVAL) fail(ErrorCode::port, "the port has been closed");
+  callers_.push_back({opened(socket, ErrorCode::port, "accept")});
+  watch(EPOLL_CTL_ADD, callers_.back().socket);
+  if (callers_.size() > max_silent_callers) {
+    watch(EPOLL_CTL_DEL, callers_.front().socket);
+    callers_.pop_front();
+  }
+  return true;
+}
+
+void Port::watch(int operation, const Fd& socket) {
+  epoll_event event{.events = EPOLLIN};
+  if (::epoll_ctl(activity_.get(), operation, socket.get(), &event) != 0) {
+    fail(ErrorCode::port, "epoll_ctl: {}", std::strerror(errno));
+  }
+}
+
+std::string open_port() {
+  const auto port = std::make_shared<Port>();
+  return open_ports().emplace(port->name(), port).first->first;
+}
+
+void close_port(std::string_view name) {
+  const std::shared_ptr<Port> port = own_port(name);
+  port->close();
+  open_ports().erase(port->name());
+}
+
+LeaderLink accept_at(std::string_view name, const Info& hints) {
+  const std::shared_ptr<Port> port = own_port(name);
+  const Fd alarm = alarm_for(hints);
+  std::optional<LeaderLink> link = port->accept(alarm.get());
+  if (!link) fail(ErrorCode::port, "nobody connected within the timeout");
+  return std::move(*link);
+}
+
+LeaderLink connect_to(std::string_view name, const Info& hints) {
+  const Card card = parse_port_name(name);
+  const Fd alarm = alarm_for(hints);
+  Result<Fd> socket = begin_connect_to_card(card);
+  if (!socket) fail(ErrorCode::port, "{}", socket.error().context("{}", describe_address(card)).message());
+  watch_for_silence(*socket);
+  LeaderLink link{std::move(*socket), false};
+  const auto wait_for = [&](short event) {
+    if (wait_unless(alarm.get(), link.socket(), event)) return;
+    fail(ErrorCode::port, "{} did not accept within the timeout", describe_address(card));
+  };
+  wait_for(POLLOUT);
+  if (!link.write(secret_of(card))) fail(ErrorCode::port, "{}: {}", describe_address(card), std::strerror(errno));
+  wait_for(POLLIN);
+  if (!hear_nod(link) || !link.write(nod)) {
+    fail(ErrorCode::port, "{} has been closed, or is another port than the one named", describe_address(card));
+  }
+  return link;
+}
+
+}  // namespace mpid
