@@ -1,0 +1,79 @@
+#include "libmpi/transport/shm/ring.hpp"
+
+#include <cstring>
+#include <memory>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "tests/unit/catch.hpp"
+
+namespace mpid {
+namespace {
+
+std::byte filling(std::uint32_t writer, std::uint32_t number) { return static_cast<std::byte>(writer * 31 + number); }
+
+bool write_piece(RingWriter& ring, std::uint16_t writer, std::uint32_t number, std::uint32_t bytes) {
+  const std::optional<Ring::Place> place = ring.reserve(bytes);
+  if (!place) return false;
+  std::fill_n(place->payload, bytes, filling(writer, number));
+  place->cell->writer = writer;
+  place->cell->number = number;
+  place->cell->bytes = bytes;
+  place->cell->stamp.store(place->stamp, std::memory_order_release);
+  return true;
+}
+
+// Returns whether the piece is whole, and the next of its writer.
+bool read_piece(RingReader& ring, const Cell& cell, std::vector<std::uint32_t>& expected) {
+  const Ring::Place place = ring.next_place(static_cast<std::uint32_t>(cell.bytes));
+  const auto intact = std::count(place.payload, place.payload + cell.bytes, filling(cell.writer, cell.number));
+  const bool right = cell.number == expected[cell.writer]++ && static_cast<std::uint64_t>(intact) == cell.bytes;
+  ring.consume(place);
+  return right;
+}
+
+}  // namespace
+
+TEST_CASE("a full ring refuses a piece, and has room for the largest once it is read") {
+  const bool shared = GENERATE(false, true);
+  const std::uint32_t bytes = GENERATE(0, 33, 5000, 16384);
+  const auto ring = std::make_unique<Ring>();
+  RingWriter writer{*ring, shared};
+  RingReader reader{*ring};
+  std::vector<std::uint32_t> expected(1);
+  std::uint32_t written = 0;
+  for (int lap = 0; lap < 5; ++lap) {
+    while (write_piece(writer, 0, written, bytes)) ++written;
+    while (const Cell* cell = reader.next_cell()) REQUIRE(read_piece(reader, *cell, expected));
+    REQUIRE(expected[0] == written);
+    REQUIRE(write_piece(writer, 0, written++, 16384));
+  }
+}
+
+TEST_CASE("the pieces of several writers arrive whole, each writer's in order") {
+  constexpr std::uint16_t writers = 4;
+  constexpr std::uint32_t pieces = 5000;
+  const auto ring = std::make_unique<Ring>();
+  std::vector<std::jthread> threads;
+  for (std::uint16_t id = 0; id < writers; ++id) {
+    threads.emplace_back([&ring, id] {
+      std::mt19937 random{id};
+      RingWriter writer{*ring, true};
+      for (std::uint32_t number = 0; number < pieces; ++number) {
+        const auto bytes = static_cast<std::uint32_t>(random() % (random() % 8 == 0 ? 16385 : 100));
+        while (!write_piece(writer, id, number, bytes)) std::this_thread::yield();
+      }
+    });
+  }
+  RingReader reader{*ring};
+  std::vector<std::uint32_t> expected(writers);
+  std::uint32_t wrong = 0;
+  for (std::uint32_t read = 0; read < writers * pieces; ++read) {
+    while (reader.next_cell() == nullptr) std::this_thread::yield();
+    wrong += read_piece(reader, *reader.next_cell(), expected) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
+}  // namespace mpid
