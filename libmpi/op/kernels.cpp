@@ -56,23 +56,28 @@ void scalar_loop(const void* left, const void* right, void* out, Count count) {
   }
 }
 
-// A whole vector is computed before any of it is stored, so the compiler need not fear that `out` overlaps.
+// The inner loop has a fixed length and independent lanes, so the compiler vectorises it.
 template <class Operation, class T, Count vector_bytes>
 [[gnu::always_inline]] inline void vector_loop(const void* left, const void* right, void* out, Count count) {
   constexpr Count lanes = vector_bytes / sizeof(T);
   auto* to = static_cast<std::byte*>(out);
   Count i = 0;
   for (; i + lanes <= count; i += lanes) {
-    T results[lanes];
-    for (Count lane = 0; lane < lanes; ++lane) results[lane] = result_at<Operation, T>(left, right, i + lane);
-    store_unaligned(to + (i * sizeof(T)), results);
+#if defined(__clang__)
+#pragma clang loop vectorize(assume_safety) unroll(disable)
+#else
+#pragma GCC ivdep
+#endif
+    for (Count lane = 0; lane < lanes; ++lane) {
+      store_unaligned(to + ((i + lane) * sizeof(T)), result_at<Operation, T>(left, right, i + lane));
+    }
   }
   for (; i < count; ++i) store_unaligned(to + (i * sizeof(T)), result_at<Operation, T>(left, right, i));
 }
 
 template <class Operation, class T>
 void baseline_loop(const void* left, const void* right, void* out, Count count) {
-  vector_loop<Operation, T, 16>(left, right, out, count);
+  vector_loop<Operation, T, 64>(left, right, out, count);
 }
 
 #if defined(__x86_64__)

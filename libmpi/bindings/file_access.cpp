@@ -1,0 +1,222 @@
+// Reading and writing files: each direction, from each kind of start, alone or together, at once or later.
+#include "libmpi/bindings/buffers.hpp"
+#include "libmpi/io/file.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr Direction reading = Direction::read;
+constexpr Direction writing = Direction::write;
+
+constexpr Start own_pointer{Start::Kind::own_pointer};
+constexpr Start shared_pointer{Start::Kind::shared_pointer};
+constexpr Start in_rank_order{Start::Kind::in_rank_order};
+constexpr Start at(Count offset) { return {.offset = offset}; }
+
+// What all these calls state.
+struct Call {
+  Direction direction;
+  MPI_File file;
+  Start start;
+  const void* address;
+  Count count;
+  MPI_Datatype type;
+
+  UserData data() const {
+    checked_buffer(address, count, type);
+    return {const_cast<void*>(address), count, checked<Datatype>(type)};
+  }
+};
+
+void report(const Request& request, MPI_Status* status) {
+  request.wait();
+  write_status(status, request.status);
+  request.throw_if_failed();
+}
+
+void give_request(File& file, Request& request, MPI_Request* handle) {
+  request.owner = file;
+  *handle = new_handle<MPI_Request>(request);
+}
+
+void alone(const Call& call, MPI_Status* status) {
+  File& file = checked<File>(call.file);
+  write_status(status, {});  // what a failed call reports: nothing is known to have moved
+  write_status(status, file.transfer(call.direction, call.start, call.data()));
+}
+
+void start_alone(const Call& call, MPI_Request* request) {
+  File& file = checked<File>(call.file);
+  required(request, "request") = MPI_REQUEST_NULL;
+  give_request(file, *finished_request(file.transfer(call.direction, call.start, call.data())), request);
+}
+
+void together(const Call& call, MPI_Status* status) {
+  File& file = checked<File>(call.file);
+  write_status(status, {});
+  report(*file.start_together(call.direction, call.start, call.data()), status);
+}
+
+void start_together(const Call& call, MPI_Request* request) {
+  File& file = checked<File>(call.file);
+  required(request, "request") = MPI_REQUEST_NULL;
+  give_request(file, *file.start_together(call.direction, call.start, call.data()), request);
+}
+
+void begin_split(const Call& call) { checked<File>(call.file).begin_split(call.direction, call.start, call.data()); }
+
+void end_split(Direction direction, MPI_File file, Start::Kind kind, MPI_Status* status) {
+  report(*checked<File>(file).end_split(direction, kind), status);
+}
+
+// At a given offset
+
+void mpi_file_read_at(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  alone({reading, file, at(offset), buf, count, type}, status);
+}
+
+void mpi_file_write_at(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type,
+                       MPI_Status* status) {
+  alone({writing, file, at(offset), buf, count, type}, status);
+}
+
+void mpi_file_iread_at(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_alone({reading, file, at(offset), buf, count, type}, request);
+}
+
+void mpi_file_iwrite_at(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type,
+                        MPI_Request* request) {
+  start_alone({writing, file, at(offset), buf, count, type}, request);
+}
+
+void mpi_file_read_at_all(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  together({reading, file, at(offset), buf, count, type}, status);
+}
+
+void mpi_file_write_at_all(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type,
+                           MPI_Status* status) {
+  together({writing, file, at(offset), buf, count, type}, status);
+}
+
+void mpi_file_iread_at_all(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type,
+                           MPI_Request* request) {
+  start_together({reading, file, at(offset), buf, count, type}, request);
+}
+
+void mpi_file_iwrite_at_all(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type,
+                            MPI_Request* request) {
+  start_together({writing, file, at(offset), buf, count, type}, request);
+}
+
+void mpi_file_read_at_all_begin(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type) {
+  begin_split({reading, file, at(offset), buf, count, type});
+}
+
+void mpi_file_write_at_all_begin(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type) {
+  begin_split({writing, file, at(offset), buf, count, type});
+}
+
+void mpi_file_read_at_all_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
+  end_split(reading, file, Start::Kind::given, status);
+}
+
+void mpi_file_write_at_all_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
+  end_split(writing, file, Start::Kind::given, status);
+}
+
+// At the own pointer
+
+void mpi_file_read(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  alone({reading, file, own_pointer, buf, count, type}, status);
+}
+
+void mpi_file_write(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  alone({writing, file, own_pointer, buf, count, type}, status);
+}
+
+void mpi_file_iread(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_alone({reading, file, own_pointer, buf, count, type}, request);
+}
+
+void mpi_file_iwrite(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_alone({writing, file, own_pointer, buf, count, type}, request);
+}
+
+void mpi_file_read_all(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  together({reading, file, own_pointer, buf, count, type}, status);
+}
+
+void mpi_file_write_all(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  together({writing, file, own_pointer, buf, count, type}, status);
+}
+
+void mpi_file_iread_all(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_together({reading, file, own_pointer, buf, count, type}, request);
+}
+
+void mpi_file_iwrite_all(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_together({writing, file, own_pointer, buf, count, type}, request);
+}
+
+void mpi_file_read_all_begin(MPI_File file, void* buf, Count count, MPI_Datatype type) {
+  begin_split({reading, file, own_pointer, buf, count, type});
+}
+
+void mpi_file_write_all_begin(MPI_File file, const void* buf, Count count, MPI_Datatype type) {
+  begin_split({writing, file, own_pointer, buf, count, type});
+}
+
+void mpi_file_read_all_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
+  end_split(reading, file, Start::Kind::own_pointer, status);
+}
+
+void mpi_file_write_all_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
+  end_split(writing, file, Start::Kind::own_pointer, status);
+}
+
+// At the shared pointer
+
+void mpi_file_read_shared(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  alone({reading, file, shared_pointer, buf, count, type}, status);
+}
+
+void mpi_file_write_shared(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  alone({writing, file, shared_pointer, buf, count, type}, status);
+}
+
+void mpi_file_iread_shared(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_alone({reading, file, shared_pointer, buf, count, type}, request);
+}
+
+void mpi_file_iwrite_shared(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
+  start_alone({writing, file, shared_pointer, buf, count, type}, request);
+}
+
+void mpi_file_read_ordered(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  together({reading, file, in_rank_order, buf, count, type}, status);
+}
+
+void mpi_file_write_ordered(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
+  together({writing, file, in_rank_order, buf, count, type}, status);
+}
+
+void mpi_file_read_ordered_begin(MPI_File file, void* buf, Count count, MPI_Datatype type) {
+  begin_split({reading, file, in_rank_order, buf, count, type});
+}
+
+void mpi_file_write_ordered_begin(MPI_File file, const void* buf, Count count, MPI_Datatype type) {
+  begin_split({writing, file, in_rank_order, buf, count, type});
+}
+
+void mpi_file_read_ordered_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
+  end_split(reading, file, Start::Kind::in_rank_order, status);
+}
+
+void mpi_file_write_ordered_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
+  end_split(writing, file, Start::Kind::in_rank_order, status);
+}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/file_access.inc"

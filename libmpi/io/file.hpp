@@ -1,0 +1,112 @@
+// A file that a group of processes has open. Offsets here count etypes of the view, as the user's do.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "libmpi/attached/error_handler.hpp"
+#include "libmpi/io/shared_pointer.hpp"
+#include "libmpi/io/two_phase.hpp"
+
+namespace mpid {
+
+struct OpenMode {
+  bool read = false;
+  bool write = false;
+  bool create = false;
+  bool exclusive = false;
+  bool delete_on_close = false;
+  bool sequential = false;
+  bool append = false;
+  int given = 0;  // as the user's ABI writes it
+};
+
+enum class Whence : std::uint8_t { start, current, end };
+
+// Where an access starts. Except for a given offset, that moves a pointer past it.
+struct Start {
+  enum class Kind : std::uint8_t { given, own_pointer, shared_pointer, in_rank_order };
+
+  Kind kind = Kind::given;
+  Count offset = 0;
+};
+
+class File final : public ErrorTarget {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::file;
+
+  // Collective
+
+  File(Communicator& communicator, const std::string& name, const OpenMode& mode, const Info& hints);
+  // Fails if it cannot be closed now. After close() it is closed, even if that fails.
+  void prepare_to_close() const;
+  void close();
+
+  void resize(Count bytes);
+  void preallocate(Count bytes);
+  void sync();
+  void set_hints(const Info& hints);
+  void set_atomic(bool atomic);
+  // Without a displacement, the view starts where the shared pointer is. `make` may fail on some processes alone.
+  void set_view(std::optional<Count> displacement, FunctionRef<View(Count displacement)> make, const Info& hints);
+  void seek_shared(Count offset, Whence whence);
+
+  Ref<Request> start_together(Direction direction, const Start& start, UserData data);
+  void begin_split(Direction direction, const Start& start, UserData data);
+  Ref<Request> end_split(Direction direction, Start::Kind kind);
+
+  // Local
+
+  Status transfer(Direction direction, const Start& start, UserData data);
+
+  const OpenMode& mode() const { return mode_; }
+  Group& group() const { return communicator_->group(); }
+  const View& view() const { return view_; }
+  bool atomic() const { return atomic_; }
+  Count size() const { return storage_.size(); }
+  Ref<Info> hints() const;
+
+  void seek(Count offset, Whence whence);
+  Count position() const;
+  Count shared_position() { return shared_pointer_->fetch_add(0); }
+  Count byte_offset(Count offset) const;
+
+ private:
+  struct Split {
+    Direction direction;
+    Start::Kind kind;
+    Ref<Request> request;
+  };
+
+  bool leads() const { return communicator_->rank() == 0; }
+  Communicator& idle_communicator() const;
+  void open_everywhere(const Info& hints);
+  void change_size(Count bytes, void (Storage::*change)(Count) const);
+  void require_random_access() const;
+  void require_no_split() const;
+  Count sought(Count offset, Whence whence, Count current) const;
+
+  Access prepare(Direction direction, const Start& start, UserData data) const;
+  ByteRange claim(const Start& start, const Access& access);
+  Count claim_in_rank_order(Count etypes);
+  Status move_alone(const Access& access, ByteRange positions) const;
+
+  Ref<Communicator> communicator_;  // a duplicate, so that our messages meet none of the user's
+  std::string name_;
+  OpenMode mode_;
+  Storage storage_;
+  std::string path_to_delete_;
+  View view_;
+  Buffering buffering_;
+  bool atomic_ = false;
+  Count pointer_ = 0;
+  std::optional<SharedPointer> shared_pointer_;
+  TwoPhaseQueue two_phase_;
+  std::optional<Split> split_;
+};
+
+// A request that is done, for a non-blocking call whose work took place at once.
+Ref<Request> finished_request(const Status& status);
+
+}  // namespace mpid

@@ -1,0 +1,68 @@
+#include "libmpi/io/hints.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "libmpi/coll/collectives.hpp"
+#include "libmpi/p2p/processes.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int default_aggregators_per_node = 4;
+constexpr Count largest_buffer_bytes = 1 << 30;
+
+std::optional<Count> number_hint(const Info& hints, const char* key, Count least, Count most, int base = 10) {
+  const std::string* text = hints.find(key);
+  if (text == nullptr) return std::nullopt;
+  Count value = 0;
+  const char* end = text->data() + text->size();
+  const std::from_chars_result result = std::from_chars(text->data(), end, value, base);
+  if (result.ec != std::errc{} || result.ptr != end || value < least || value > most) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+Buffering::Buffering(Communicator& communicator, bool remote) : candidates_(communicator.size()) {
+  std::unordered_map<std::uint32_t, int> ranks_on_node;
+  std::vector<int> place_on_node(communicator.size());
+  for (int rank = 0; rank < communicator.size(); ++rank) {
+    place_on_node[rank] = communicator.has_strangers() ? 0 : ranks_on_node[node_of(communicator.peer(rank))]++;
+    if (place_on_node[rank] < default_aggregators_per_node) ++choice_.aggregators;
+  }
+  std::iota(candidates_.begin(), candidates_.end(), 0);
+  std::stable_sort(candidates_.begin(), candidates_.end(),
+                   [&](int first, int second) { return place_on_node[first] < place_on_node[second]; });
+
+  // A local file is written fastest from a buffer that stays in the cache, a remote one in few large requests.
+  remote = remote || ranks_on_node.size() != 1;
+  choice_.buffer_bytes = remote ? 8 << 20 : 512 << 10;
+  long_run_bytes_ = remote ? 1 << 20 : 16 << 10;
+}
+
+void Buffering::apply(Communicator& communicator, const Info& hints) {
+  if (const std::string* enabled = hints.find("collective_buffering")) {
+    if (*enabled == "true" || *enabled == "false") choice_.enabled = *enabled == "true" ? 1 : 0;
+  }
+  choice_.buffer_bytes = number_hint(hints, "cb_buffer_size", 1, largest_buffer_bytes).value_or(choice_.buffer_bytes);
+  choice_.aggregators = number_hint(hints, "cb_nodes", 1, INT32_MAX).value_or(choice_.aggregators);
+  choice_.aggregators = std::min<Count>(choice_.aggregators, communicator.size());
+  broadcast(communicator, bytes_of(choice_), 0);
+}
+
+void Buffering::describe(Info& hints) const {
+  hints.set("collective_buffering", enabled() ? "true" : "false");
+  hints.set("cb_buffer_size", std::to_string(choice_.buffer_bytes));
+  hints.set("cb_nodes", std::to_string(choice_.aggregators));
+}
+
+unsigned permissions_for_new_file(const Info& hints) {
+  return static_cast<unsigned>(number_hint(hints, "file_perm", 0, 0777, 8).value_or(0666));
+}
+
+}  // namespace mpid

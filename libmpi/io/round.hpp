@@ -1,0 +1,60 @@
+// One round of two-phase I/O: each aggregator serves one chunk of the file, for all processes.
+//
+//   all -> aggregators   Share{combs, bytes}   how much of each chunk a process wants
+//   all -> aggregators   the combs             where in the chunk that lies
+//   all -> aggregators   the data              of a write, together with the combs; or
+//   all <- aggregators   the data              of a read, once the chunk has been read
+#pragma once
+
+#include <vector>
+
+#include "libmpi/comm/communicator.hpp"
+#include "libmpi/io/chunk.hpp"
+
+namespace mpid {
+
+// Its memory serves all rounds of a file. Each start_ call must be done before the next step that needs its result.
+class Round {
+ public:
+  explicit Round(Communicator& communicator) : communicator_(communicator) {}
+
+  // Takes those of `positions` that lie in the chunks from `first_offset` on, and returns where they end.
+  Count plan(const View& view, ByteRange positions, Count first_offset, Count chunk_bytes,
+             std::span<const int> aggregators);
+
+  Ref<Request> start_shares();
+  Ref<Request> start_combs();
+  // `own_data` is the bytes of the positions that plan() took.
+  void set_data(std::span<std::byte> own_data);
+  Ref<Request> start_data(Direction direction);
+
+  void write_chunk(const Storage& storage);
+  void read_chunk(const Storage& storage);
+
+ private:
+  struct Share {
+    Count combs = 0;
+    Count bytes = 0;
+  };
+
+  template <class Visit>
+  void for_each_served(const Visit& visit);
+  void reset_chunk();
+
+  Communicator& communicator_;
+  std::span<const int> aggregators_;
+
+  // What this process wants, by rank; its combs and data lie in the order of the aggregators.
+  std::vector<Share> asked_;
+  std::vector<Comb> asked_combs_;
+  std::vector<Buffer> asked_data_;
+
+  // What it serves, all in the order of the ranks.
+  std::vector<Share> served_;
+  std::vector<Comb> served_combs_;
+  std::vector<Buffer> served_data_;
+  Workspace served_bytes_;
+  Chunk chunk_;
+};
+
+}  // namespace mpid

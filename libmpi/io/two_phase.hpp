@@ -1,0 +1,40 @@
+// Collective reads and writes. Where processes want many short runs that lie between each other's, a few aggregators
+// touch the file in large pieces, and the data travels between them and its owners.
+//
+//   all <-> all   Wish         which offsets each process spans; if gathering does not pay, each goes on alone
+//   rounds                     see round.hpp
+//   all <-> all   the outcome  so that an aggregator's full disk is an error for all whose data it held
+#pragma once
+
+#include <deque>
+
+#include "libmpi/io/access.hpp"
+#include "libmpi/io/hints.hpp"
+#include "libmpi/io/round.hpp"
+
+namespace mpid {
+
+// The collective accesses of one file. They run one after another, in the background of any MPI call, so that all
+// processes send the same collectives in the same order.
+class TwoPhaseQueue {
+ public:
+  TwoPhaseQueue(Communicator& communicator, const Storage& storage, const View& view, const Buffering& buffering);
+  ~TwoPhaseQueue();
+
+  Ref<Request> start(Access access, ByteRange positions);
+  // Must come before any other collective on the communicator, and before the view or the buffering changes.
+  void drain() const;
+
+ private:
+  class Transfer;
+
+  Communicator& communicator_;
+  const Storage& storage_;
+  const View& view_;
+  const Buffering& buffering_;
+  Round round_;
+  Workspace staging_;
+  std::deque<Ref<Transfer>> transfers_;
+};
+
+}  // namespace mpid

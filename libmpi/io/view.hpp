@@ -1,0 +1,51 @@
+// The part of a file that one process sees, as a stream of bytes. A position counts in that stream, an offset in the
+// file.
+#pragma once
+
+#include "libmpi/datatype/datatype.hpp"
+#include "libmpi/io/representation.hpp"
+#include "libmpi/io/storage.hpp"
+
+namespace mpid {
+
+class View {
+ public:
+  View();  // all bytes, as they are
+  View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation);
+
+  Count displacement() const { return displacement_; }
+  const Datatype& etype() const { return *etype_; }
+  const Datatype& filetype() const { return *filetype_; }
+  const Representation& representation() const { return *representation_; }
+
+  bool empty() const { return tile_->size() == 0; }
+  Count etype_bytes() const { return etype_bytes_; }
+  // Whether a later position always has a larger offset. Views that repeat bytes or go back also work, but slowly.
+  bool ascending() const { return ascending_; }
+  Count typical_run_bytes() const { return typical_run_bytes_; }
+
+  // The positions of `bytes` from the etype numbered `first` on. It fails if no file could reach them.
+  ByteRange positions(Count first, Count bytes) const;
+
+  Count offset_at(Count position) const;
+  // Visits (offset, bytes) in stream order.
+  void for_each_run(ByteRange positions, RunVisitor visit) const;
+  // The offsets between which some positions lie, at least one.
+  ByteRange offsets_around(ByteRange positions) const;
+  // The first of `positions` that lies at `offset` or behind it; else their end.
+  Count position_at(Count offset, ByteRange positions) const;
+  // The first etype that lies at the end of a file of that size, or behind it.
+  Count etypes_before(Count file_bytes) const;
+
+ private:
+  Count displacement_;
+  Ref<const Datatype> etype_;
+  Ref<const Datatype> filetype_;
+  const Representation* representation_;
+  Ref<const Datatype> tile_;  // the filetype as it lies in the file
+  Count etype_bytes_;
+  bool ascending_ = true;
+  Count typical_run_bytes_ = 0;
+};
+
+}  // namespace mpid
