@@ -50,13 +50,17 @@ def write_database(commands: Commands, folder: str) -> Path:
     return database
 
 
+@functools.cache
+def input_file(word_of_rule: str) -> Path:
+    return (BUILD / word_of_rule.replace("\\ ", " ")).resolve()
+
+
 def scan_inputs(database: Path) -> dict[Path, set[Path]]:
     """The files that each source includes, and itself. A source that does not preprocess is left out."""
     rules = subprocess.run(["clang-scan-deps-19", f"--compilation-database={database}"], text=True, capture_output=True)
-    resolve = functools.cache(lambda word: (BUILD / word.replace("\\ ", " ")).resolve())
     inputs = {}
     for rule in rules.stdout.replace("\\\n", " ").splitlines():
-        files = [resolve(word) for word in re.split(r"(?<!\\) +", rule.strip())[1:]]
+        files = [input_file(word) for word in re.split(r"(?<!\\) +", rule.strip())[1:]]
         inputs[files[0]] = set(files)
     return inputs
 

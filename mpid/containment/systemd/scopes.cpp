@@ -22,9 +22,10 @@ constexpr std::uint64_t supervisor_tasks = 256;  // room above the ranks' limit,
 constexpr std::uint64_t stop_timeout_microseconds = 30'000'000;
 constexpr std::size_t max_description_bytes = 200;
 
-// systemd wants one line of UTF-8.
+// One line of UTF-8. systemd writes it to a unit file as it is, where a last backslash would swallow the next line.
 std::string safe_description(const EnclosureRequest& request) {
-  const std::string text = printable(trimmed(std::string_view{request.description}.substr(0, max_description_bytes)));
+  std::string text = printable(std::string_view{request.description}.substr(0, max_description_bytes));
+  text.erase(text.find_last_not_of("\\ ") + 1);
   return text.empty() ? "mpid job " + request.job : text;
 }
 

@@ -1,0 +1,19 @@
+# What an installed tree has besides programs and libraries. Much of it is derived from the programs themselves.
+set(data ${MPID_STAGE}/${CMAKE_INSTALL_DATADIR})
+configure_file(completion.bash ${data}/bash-completion/completions/mpictl COPYONLY)
+
+file(RELATIVE_PATH pkgconfig_to_prefix ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig ${MPID_STAGE})
+string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
+configure_file(mpid.pc.in ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc @ONLY)
+install(FILES ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc DESTINATION ${MPID_LIB_DIR}/pkgconfig)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB manual_sources CONFIGURE_DEPENDS man/*)
+add_custom_command(
+  OUTPUT ${data}/mpid/mpid.toml
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${data}/mpid
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/man/write_pages.py ${MPID_STAGE}/${MPID_BIN_DIR} ${data}/man
+  COMMAND mpictl config --template > ${data}/mpid/mpid.toml
+  DEPENDS mpictl mpid ${manual_sources})
+add_custom_target(manual ALL DEPENDS ${data}/mpid/mpid.toml)
+install(DIRECTORY ${data}/ DESTINATION ${CMAKE_INSTALL_DATADIR})

@@ -1,0 +1,120 @@
+%global home %{_libdir}/mpid
+%{!?_unitdir:%global _unitdir %{_prefix}/lib/systemd/system}
+
+# No other package may take ours for the provider of libmpi.so.40.
+%global __provides_exclude_from ^%{home}/.*$
+%global __requires_exclude ^libmpi.*$
+
+Name:           mpid
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Daemon that runs MPI jobs on a node or a cluster
+Group:          System Environment/Daemons
+License:        BSD-3-Clause
+Source0:        mpid-%{version}.tar.gz
+
+BuildRequires:  boost-devel >= 1.81
+BuildRequires:  cli11-devel cmake fmt-devel gcc-c++ gcc-gfortran hwloc-devel json-devel libstdc++-static ninja-build
+BuildRequires:  openssl-devel protobuf-compiler protobuf-lite-devel python3 spdlog-devel systemd-devel
+BuildRequires:  tomlplusplus-devel
+Requires:       mpid-client%{?_isa} = %{version}-%{release}
+Requires:       /usr/bin/kill
+Requires(post): systemd
+Requires(preun): systemd
+Requires(postun): systemd
+
+%description
+mpid is an implementation of the Message Passing Interface in which every job
+either finishes or says why not, and leaves nothing behind.
+
+This package has the daemon, which runs each job in a systemd scope. It serves
+one node as installed, and joins a cluster once it has a node list and a key.
+
+%package client
+Summary:        Commands that start and manage MPI jobs
+Group:          Applications/System
+Requires:       mpid-libs%{?_isa} = %{version}-%{release}
+# These two are loaded only when they are needed, so rpm cannot see them.
+Requires:       libhwloc.so.15()(64bit) libssl.so.3()(64bit)
+
+%description client
+mpictl and the job supervisor. They run jobs on one machine without a service.
+
+%package libs
+Summary:        MPI libraries of mpid
+Group:          System Environment/Libraries
+Recommends:     environment(modules)
+
+%description libs
+The library of the MPI 5.0 standard ABI, those that serve programs built for
+other implementations, and the environment module.
+
+%package devel
+Summary:        Headers and compiler wrappers of mpid
+Group:          Development/Libraries
+Requires:       mpid-libs%{?_isa} = %{version}-%{release}
+Requires:       gcc
+
+%description devel
+What it takes to build MPI programs for mpid.
+
+%prep
+%setup -q
+
+%build
+export CFLAGS="%{optflags}" CXXFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags}"
+cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{home} -DCMAKE_INSTALL_LIBDIR=lib
+cmake --build build %{?_smp_mflags}
+
+%install
+# Where rpm makes a debuginfo package, it does the stripping.
+DESTDIR=%{buildroot} cmake --install build %{!?_enable_debug_packages:--strip}
+UNIT_DIR=%{_unitdir} PKGCONFIG_DIR=%{_libdir}/pkgconfig packaging/lay-out %{buildroot} %{home} .
+sed -i 's|^/etc/|%%config(noreplace) &|' daemon.list
+find %{buildroot}%{home} -type d -printf '%%%%dir %{home}/%%P\n' >>libs.list
+mkdir -p %{buildroot}%{_datadir}/modulefiles/mpi
+sed 's|@HOME@|%{home}|; s|@ARCH@|%{_arch}|' packaging/rpm/module.in >%{buildroot}%{_datadir}/modulefiles/mpi/mpid-%{_arch}
+
+%post
+if [ "$1" -eq 1 ]; then
+    systemctl --quiet enable mpid.service || :
+fi
+if [ -d /run/systemd/system ]; then
+    systemd-tmpfiles --create mpid.conf || :
+    systemctl daemon-reload || :
+    if [ "$1" -eq 1 ]; then
+        systemctl start mpid.service || :
+    else
+        systemctl try-restart mpid.service || :
+    fi
+fi
+
+%preun
+if [ "$1" -eq 0 ]; then
+    systemctl --quiet disable mpid.service || :
+    if [ -d /run/systemd/system ]; then
+        systemctl stop mpid.slice || :
+        systemctl stop mpid.socket mpid.service mpid.slice || :
+    fi
+fi
+
+%postun
+if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+fi
+
+%files -f daemon.list
+%dir %{_sysconfdir}/mpid
+
+%files client -f client.list
+%doc README.md docs/*.md
+
+%files libs -f libs.list
+%license LICENSE
+%{_datadir}/modulefiles/mpi/mpid-%{_arch}
+
+%files devel -f devel.list
+
+%changelog
+* Fri Dec 25 2026 The mpid project <mpid@example.org> - 0.1.0-1
+- Package the daemon, the client, the libraries and the development files.
