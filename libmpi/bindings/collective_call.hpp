@@ -1,0 +1,146 @@
+// What the bindings of all collectives share. Each checks its arguments in one function, which serves the three forms.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/bindings/buffers.hpp"
+#include "libmpi/bindings/hints.hpp"
+#include "libmpi/coll/plans.hpp"
+#include "libmpi/coll/run.hpp"
+
+namespace mpid {
+
+// A user's array of counts or displacements, of either width.
+class Numbers {
+ public:
+  template <class Integer>
+  Numbers(const Integer* values) : values_(values), wide_(sizeof(Integer) == sizeof(std::int64_t)) {
+    static_assert(std::is_signed_v<Integer> && sizeof(Integer) >= sizeof(std::int32_t));
+  }
+
+  Count operator[](int index) const {
+    required(values_, "an array of counts or displacements");
+    if (!wide_) return static_cast<const std::int32_t*>(values_)[index];
+    Count value = 0;
+    std::memcpy(&value, static_cast<const std::byte*>(values_) + (index * sizeof value), sizeof value);
+    return value;
+  }
+
+ private:
+  const void* values_;
+  bool wide_;
+};
+
+// How users describe one block, or blocks that are all alike; blocks of different sizes; and of different types too.
+struct UserData {
+  const void* address;
+  Count count;
+  MPI_Datatype type;
+};
+struct UserBlocks {
+  const void* address;
+  Numbers counts;
+  Numbers displacements;  // in extents
+  MPI_Datatype type;
+};
+struct UserMixedBlocks {
+  const void* address;
+  Numbers counts;
+  Numbers displacements;  // in bytes
+  const MPI_Datatype* types;
+};
+
+// One call. It keeps the datatypes that it has checked for as long as the collective needs them.
+class CollectiveCall {
+ public:
+  CollectiveCall(MPI_Comm comm) : schedule_(Schedule::make(checked<Communicator>(comm), Form::blocking)) {}
+  CollectiveCall(MPI_Comm comm, MPI_Request* request) : CollectiveCall(comm, Form::nonblocking, request) {}
+  CollectiveCall(MPI_Comm comm, MPI_Info info, MPI_Request* request) : CollectiveCall(comm, Form::persistent, request) {
+    checked_hints(info);
+  }
+
+  Schedule& schedule() const { return *schedule_; }
+  Communicator& communicator() const { return schedule_->communicator(); }
+
+  int checked_root(int root) const {
+    const int rank = core_rank(root);
+    if (rank >= 0 && rank < communicator().peer_count()) return rank;
+    if (communicator().is_inter() && (rank == root_process || rank == no_process)) return rank;
+    fail(ErrorCode::root, "the root {} is not among the {} ranks", root, communicator().peer_count());
+  }
+  bool is_root(int root) const { return root == (communicator().is_inter() ? root_process : communicator().rank()); }
+
+  bool in_place(const void* address) const {
+    if (address != MPI_IN_PLACE) return false;
+    if (communicator().is_inter()) fail(ErrorCode::buffer, "MPI_IN_PLACE is not allowed on an inter-communicator");
+    return true;
+  }
+
+  const Datatype& type(MPI_Datatype handle) const {
+    const Datatype& type = checked_datatype(handle);
+    schedule_->keep(type);
+    return type;
+  }
+
+  Buffer buffer(const UserData& data) const { return checked_buffer(data.address, data.count, type(data.type)); }
+
+  Blocks blocks(const UserData& data, int count) const {
+    const Datatype& item = type(data.type);
+    return {.first = checked_buffer(data.address, count > 0 ? data.count : 0, item),
+            .stride_bytes = data.count * item.extent()};
+  }
+
+  Blocks blocks(const UserBlocks& data, int count) const {
+    const Datatype& item = type(data.type);
+    return list_blocks(count, [&](int index) {
+      return block_at(data.address, data.displacements[index] * item.extent(), data.counts[index], item);
+    });
+  }
+
+  // The type of an empty block may be anything.
+  Blocks blocks(const UserMixedBlocks& data, int count) const {
+    return list_blocks(count, [&](int index) {
+      if (data.counts[index] == 0) return Buffer{};
+      required(data.types, "an array of datatypes");
+      return block_at(data.address, data.displacements[index], data.counts[index], type(data.types[index]));
+    });
+  }
+
+  template <class Plan, class... Args>
+  void run(Plan plan, const Args&... args) {
+    const Ref<Request> request = run_collective(std::move(schedule_), plan, args...);
+    if (request) *request_ = new_handle<MPI_Request>(*request);
+  }
+
+ private:
+  CollectiveCall(MPI_Comm comm, Form form, MPI_Request* request)
+      : schedule_(Schedule::make(checked<Communicator>(comm), form)), request_(&required(request, "request")) {}
+
+  static Buffer block_at(const void* address, Count offset, Count count, const Datatype& type) {
+    return checked_buffer(address == MPI_IN_PLACE ? address : Datatype::displaced(address, offset), count, type);
+  }
+
+  Blocks list_blocks(int count, FunctionRef<Buffer(int)> block) const {
+    auto* list = schedule_->scratch().take_array<Buffer>(count);
+    for (int index = 0; index < count; ++index) list[index] = block(index);
+    return {.listed = list};
+  }
+
+  Schedule::Pointer schedule_;
+  MPI_Request* request_ = nullptr;
+};
+
+// Returns whether the user's two buffers are the same one. MPI forbids that, but Open MPI lets it pass, so programs
+// that were built for it may depend on it.
+inline bool check_aliasing(const Buffer& sent, const Buffer& received) {
+  const bool aliased =
+      sent.base == received.base && sent.layout == received.layout && sent.bytes != 0 && received.bytes != 0;
+#ifndef OPEN_MPI
+  if (aliased) fail(ErrorCode::buffer, "the send and receive buffers are the same: use MPI_IN_PLACE");
+#endif
+  return aliased;
+}
+
+}  // namespace mpid

@@ -1,0 +1,119 @@
+// The collectives among the neighbours of a topology.
+#include "libmpi/bindings/collective_call.hpp"
+
+namespace mpid {
+namespace {
+
+const Topology& checked_topology(const CollectiveCall& call) {
+  if (!call.communicator().topology) fail(ErrorCode::topology, "the communicator has no topology");
+  return *call.communicator().topology;
+}
+
+int count_of(const std::vector<int>& neighbors) { return static_cast<int>(neighbors.size()); }
+
+void allgather(CollectiveCall call, const UserData& sent, const auto& received) {
+  const Topology& topology = checked_topology(call);
+  const Blocks out{.first = call.blocks(sent, count_of(topology.destinations)).first};
+  call.run(plan_neighbor_alltoall, out, call.blocks(received, count_of(topology.sources)));
+}
+
+void alltoall(CollectiveCall call, const auto& sent, const auto& received) {
+  const Topology& topology = checked_topology(call);
+  const Blocks out = call.blocks(sent, count_of(topology.destinations));
+  call.run(plan_neighbor_alltoall, out, call.blocks(received, count_of(topology.sources)));
+}
+
+void mpi_neighbor_allgather(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                            MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  allgather(comm, {sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_ineighbor_allgather(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                             MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request* request) {
+  allgather({comm, request}, {sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_neighbor_allgather_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                                 MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                                 MPI_Request* request) {
+  allgather({comm, info, request}, {sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_neighbor_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                             Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+  allgather(comm, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_ineighbor_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                              Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                              MPI_Request* request) {
+  allgather({comm, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_neighbor_allgatherv_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                                  Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                                  MPI_Info info, MPI_Request* request) {
+  allgather({comm, info, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_neighbor_alltoall(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                           MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm) {
+  alltoall(comm, UserData{sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_ineighbor_alltoall(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                            MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request* request) {
+  alltoall({comm, request}, UserData{sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_neighbor_alltoall_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                                MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                                MPI_Request* request) {
+  alltoall({comm, info, request}, UserData{sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
+}
+
+void mpi_neighbor_alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
+                            void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+  alltoall(comm, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
+           UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_ineighbor_alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
+                             void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                             MPI_Request* request) {
+  alltoall({comm, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
+           UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_neighbor_alltoallv_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
+                                 void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype,
+                                 MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+  alltoall({comm, info, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
+           UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
+}
+
+void mpi_neighbor_alltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
+                            void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes,
+                            MPI_Comm comm) {
+  alltoall(comm, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
+           UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+void mpi_ineighbor_alltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
+                             void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes,
+                             MPI_Comm comm, MPI_Request* request) {
+  alltoall({comm, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
+           UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+void mpi_neighbor_alltoallw_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls,
+                                 const MPI_Datatype* sendtypes, void* recvbuf, Numbers recvcounts, Numbers rdispls,
+                                 const MPI_Datatype* recvtypes, MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+  alltoall({comm, info, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
+           UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
+}
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/neighborhood.inc"

@@ -1,0 +1,286 @@
+// One-sided accesses, and the epochs around them.
+#include <array>
+#include <cstring>
+
+#include "libmpi/abi/abi.hpp"
+#include "libmpi/bindings/buffers.hpp"
+#include "libmpi/rma/window.hpp"
+
+namespace mpid {
+namespace {
+
+// Returns false for MPI_PROC_NULL.
+bool is_target(const Window& window, int rank) {
+  const int ranks = window.communicator().size();
+  if (rank >= 0 && rank < ranks) [[likely]]
+    return true;
+  if (rank != MPI_PROC_NULL)
+    fail(ErrorCode::rank, "the target {} is not among the {} ranks of the window", rank, ranks);
+  return false;
+}
+
+struct UserData {
+  const void* address;
+  Count count;
+  MPI_Datatype type;
+};
+
+struct UserTarget {
+  int rank;
+  Count displacement;
+  Count count;
+  MPI_Datatype type;
+};
+
+[[gnu::always_inline]] inline Buffer buffer_of(const UserData& data) {
+  return checked_buffer(data.address, data.count, data.type);
+}
+
+[[gnu::always_inline]] inline Buffer buffer_of(const UserTarget& target) {
+  const Datatype& type = checked_datatype(target.type);
+  checked_bytes(target.count, type);
+  return type.buffer(nullptr, target.count);
+}
+
+void require_fit(const Buffer& from, const Buffer& to, const char* name) {
+  if (from.bytes > to.bytes) [[unlikely]]
+    fail(ErrorCode::truncate, "{} bytes do not fit the {} of the {} buffer", from.bytes, to.bytes, name);
+}
+
+// Types that differ only in name, such as MPI_LONG and MPI_INT64_T, pass.
+void require_elements(const UserData& data, const Buffer& buffer, const Datatype* element, const char* name) {
+  const Datatype* own = checked<Datatype>(data.type).made_of();
+  if (own == element || element == nullptr || buffer.bytes == 0) return;
+  if (own == nullptr || own->predefined()->scalar != element->predefined()->scalar ||
+      buffer.bytes % element->size() != 0) {
+    fail(ErrorCode::type, "the {} datatype is not built from {}, as the target's is", name,
+         element->predefined()->name);
+  }
+}
+
+// What the call's request will be, if it has one.
+class Outcome {
+ public:
+  Outcome() = default;
+  Outcome(MPI_Request* request) : request_(&required(request, "request")) {}
+
+  [[gnu::always_inline]] void issue(Window& window, const UserTarget& target, Access& access) const {
+    Ref<Request> request;
+    if (is_target(window, target.rank)) request = window.access(target.rank, target.displacement, access);
+    if (request_ != nullptr) hand_out(window, std::move(request));
+  }
+
+ private:
+  void hand_out(Window& window, Ref<Request> request) const {
+    if (!request) {
+      request = make_ref<Request>();
+      request->complete();
+      window.keep_moving();
+    }
+    request->owner = Ref<Object>(window);
+    *request_ = new_handle<MPI_Request>(*request);
+  }
+
+  MPI_Request* request_ = nullptr;
+};
+
+[[gnu::always_inline]] inline void put(const UserData& origin, const UserTarget& target, MPI_Win win, Outcome outcome) {
+  Window& window = checked<Window>(win);
+  Access access{.kind = Access::Kind::put, .origin = buffer_of(origin), .target = buffer_of(target)};
+  if (target.rank != MPI_PROC_NULL) require_fit(access.origin, access.target, "target");
+  outcome.issue(window, target, access);
+}
+
+[[gnu::always_inline]] inline void get(const UserData& result, const UserTarget& target, MPI_Win win, Outcome outcome) {
+  Window& window = checked<Window>(win);
+  Access access{.kind = Access::Kind::get, .result = buffer_of(result), .target = buffer_of(target)};
+  if (target.rank != MPI_PROC_NULL) require_fit(access.target, access.result, "origin");
+  outcome.issue(window, target, access);
+}
+
+// `result` is null for an access that fetches nothing.
+void accumulate(const UserData& origin, const UserData* result, const UserTarget& target, MPI_Op op, MPI_Win win,
+                Outcome outcome) {
+  Window& window = checked<Window>(win);
+  const Datatype& type = checked<Datatype>(target.type);
+  Access access{.kind = result != nullptr ? Access::Kind::get_accumulate : Access::Kind::accumulate,
+                .target = buffer_of(target),
+                .op = &checked<Op>(op),
+                .element = type.made_of()};
+  access.op->check_accumulates(type);
+  if (access.op->id() != OpId::no_op) {
+    access.origin = buffer_of(origin);
+    require_elements(origin, access.origin, access.element, "origin");
+    require_fit(access.origin, access.target, "target");
+  }
+  if (result != nullptr) {
+    access.result = buffer_of(*result);
+    require_elements(*result, access.result, access.element, "result");
+    require_fit(access.target, access.result, "result");
+  }
+  outcome.issue(window, target, access);
+}
+
+void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+             MPI_Count count, MPI_Datatype type, MPI_Win win) {
+  put({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+}
+
+void mpi_rput(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+              MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
+  put({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+}
+
+void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+             MPI_Count count, MPI_Datatype type, MPI_Win win) {
+  get({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+}
+
+void mpi_rget(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+              MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
+  get({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+}
+
+void mpi_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+                    MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Win win) {
+  accumulate({origin_addr, origin_count, origin_type}, nullptr, {rank, disp, count, type}, op, win, {});
+}
+
+void mpi_raccumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
+                     MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Win win, MPI_Request* request) {
+  accumulate({origin_addr, origin_count, origin_type}, nullptr, {rank, disp, count, type}, op, win, request);
+}
+
+void mpi_get_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, void* result_addr,
+                        MPI_Count result_count, MPI_Datatype result_type, int rank, MPI_Aint disp, MPI_Count count,
+                        MPI_Datatype type, MPI_Op op, MPI_Win win) {
+  const UserData result{result_addr, result_count, result_type};
+  accumulate({origin_addr, origin_count, origin_type}, &result, {rank, disp, count, type}, op, win, {});
+}
+
+void mpi_rget_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, void* result_addr,
+                         MPI_Count result_count, MPI_Datatype result_type, int rank, MPI_Aint disp, MPI_Count count,
+                         MPI_Datatype type, MPI_Op op, MPI_Win win, MPI_Request* request) {
+  const UserData result{result_addr, result_count, result_type};
+  accumulate({origin_addr, origin_count, origin_type}, &result, {rank, disp, count, type}, op, win, request);
+}
+
+void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype datatype, int rank, MPI_Aint disp,
+                      MPI_Op op, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  const Datatype& type = checked<Datatype>(datatype);
+  if (type.predefined() == nullptr) fail(ErrorCode::type, "the datatype is not a predefined one");
+  Access access{.kind = Access::Kind::get_accumulate,
+                .target = type.buffer(nullptr, 1),
+                .op = &checked<Op>(op),
+                .element = &type};
+  access.op->check_accumulates(type);
+  if (!is_target(window, rank)) return;
+  if (access.op->id() != OpId::no_op) access.origin = checked_buffer(origin_addr, 1, type);
+  access.result = checked_buffer(result_addr, 1, type);
+  window.access(rank, disp, access);
+}
+
+bool can_be_compared(const Datatype& type) {
+  if (type.predefined() == nullptr) return false;
+  const Family family = type.predefined()->family;
+  return family == Family::c_integer || family == Family::fortran_integer || family == Family::logical ||
+         family == Family::byte || family == Family::character;
+}
+
+void mpi_compare_and_swap(const void* origin_addr, const void* compare_addr, void* result_addr, MPI_Datatype datatype,
+                          int rank, MPI_Aint disp, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  const Datatype& type = checked<Datatype>(datatype);
+  if (!can_be_compared(type)) fail(ErrorCode::type, "the datatype is not a predefined integer, logical or byte");
+  if (!is_target(window, rank)) return;
+  constexpr std::size_t widest_integer_bytes = 16;
+  std::array<std::byte, 2 * widest_integer_bytes> values;
+  const auto bytes = static_cast<std::size_t>(type.size());
+  checked_buffer(origin_addr, 1, type).pack(0, {values.data(), bytes});
+  checked_buffer(compare_addr, 1, type).pack(0, {values.data() + bytes, bytes});
+  Access access{.kind = Access::Kind::compare_and_swap,
+                .origin = bytes_at(values.data(), 2 * bytes),
+                .result = checked_buffer(result_addr, 1, type),
+                .target = type.buffer(nullptr, 1)};
+  window.access(rank, disp, access);
+}
+
+void check_assertions(int given, int allowed) {
+  if ((given & ~allowed) != 0) fail(ErrorCode::assert, "the assertion {} is not valid for this call", given);
+}
+
+void mpi_win_fence(int assertions, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  check_assertions(assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
+  window.fence((assertions & MPI_MODE_NOSUCCEED) == 0);
+}
+
+void mpi_win_post(MPI_Group group, int assertions, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  check_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
+  window.post(checked<Group>(group));
+}
+
+void mpi_win_start(MPI_Group group, int assertions, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  check_assertions(assertions, MPI_MODE_NOCHECK);
+  window.start(checked<Group>(group));
+}
+
+void mpi_win_complete(MPI_Win win) { checked<Window>(win).complete(); }
+
+void mpi_win_wait(MPI_Win win) { checked<Window>(win).wait(); }
+
+void mpi_win_test(MPI_Win win, int* flag) {
+  Window& window = checked<Window>(win);
+  int& over = required(flag, "flag");
+  over = window.test() ? 1 : 0;
+}
+
+std::optional<LockKind> lock_to_take(LockKind kind, int assertions) {
+  check_assertions(assertions, MPI_MODE_NOCHECK);
+  return assertions == 0 ? std::optional(kind) : std::nullopt;
+}
+
+void mpi_win_lock(int lock_type, int rank, int assertions, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE) {
+    fail(ErrorCode::locktype, "the lock type {} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", lock_type);
+  }
+  const auto kind = lock_to_take(lock_type == MPI_LOCK_SHARED ? LockKind::shared : LockKind::exclusive, assertions);
+  if (is_target(window, rank)) window.lock(rank, kind);
+}
+
+void mpi_win_unlock(int rank, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  if (is_target(window, rank)) window.unlock(rank);
+}
+
+void mpi_win_lock_all(int assertions, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  window.lock_all(lock_to_take(LockKind::shared, assertions));
+}
+
+void mpi_win_unlock_all(MPI_Win win) { checked<Window>(win).unlock_all(); }
+
+void mpi_win_flush(int rank, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  if (is_target(window, rank)) window.flush(rank, Window::Completion::at_target);
+}
+
+void mpi_win_flush_local(int rank, MPI_Win win) {
+  Window& window = checked<Window>(win);
+  if (is_target(window, rank)) window.flush(rank, Window::Completion::at_origin);
+}
+
+void mpi_win_flush_all(MPI_Win win) { checked<Window>(win).flush_all(Window::Completion::at_target); }
+
+void mpi_win_flush_local_all(MPI_Win win) { checked<Window>(win).flush_all(Window::Completion::at_origin); }
+
+void mpi_win_sync(MPI_Win win) { checked<Window>(win).synchronize_memory(); }
+
+}  // namespace
+}  // namespace mpid
+
+#include "entry_points/one_sided.inc"

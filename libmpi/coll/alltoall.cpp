@@ -1,0 +1,122 @@
+// All-to-all exchanges, among all ranks or among neighbours.
+#include <algorithm>
+
+#include "libmpi/coll/plans.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int bruck_members = 12;
+constexpr std::uint64_t bruck_block_bytes = 256;
+constexpr int partners_per_round = 64;
+constexpr std::uint64_t in_place_scratch_bytes = 256 << 10;
+
+bool takes_bruck(const Team& team, const Blocks& blocks) {
+  return !team.remote && blocks.alike() && team.size >= bruck_members && blocks.first.bytes != 0 &&
+         blocks.first.bytes <= bruck_block_bytes;
+}
+
+// Bruck's algorithm: a block that has to go n members on makes one hop for each bit of n.
+void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, const Blocks& in) {
+  const std::uint64_t block_bytes = in.first.bytes;
+  const auto take_blocks = [&](int count) { return schedule.scratch().take(count * block_bytes); };
+  const auto row = [&](std::byte* start, int first, int count) {
+    return bytes_at(start + (first * block_bytes), count * block_bytes);
+  };
+  std::byte* by_distance = take_blocks(team.size);
+  std::byte* leaving = take_blocks(team.size / 2);
+  std::byte* arriving = take_blocks(team.size / 2);
+
+  for (int distance = 0; distance < team.size; ++distance) {
+    schedule.copy(out[team.around(distance)], row(by_distance, distance, 1));
+  }
+  for (int hop = 1; hop < team.size; hop *= 2) {
+    const auto for_each_hopping = [&](const auto& visit) {
+      int packed = 0;
+      for (int first = hop; first < team.size; first += 2 * hop) {
+        const int count = std::min(hop, team.size - first);
+        visit(row(by_distance, first, count), packed, count);
+        packed += count;
+      }
+      return packed;
+    };
+    const int hopping =
+        for_each_hopping([&](Buffer blocks, int at, int count) { schedule.copy(blocks, row(leaving, at, count)); });
+    schedule.send(team[team.around(hop)], row(leaving, 0, hopping));
+    schedule.receive(team[team.around(-hop)], row(arriving, 0, hopping));
+    schedule.await();
+    for_each_hopping([&](Buffer blocks, int at, int count) { schedule.copy(row(arriving, at, count), blocks); });
+  }
+  for (int distance = 0; distance < team.size; ++distance) {
+    schedule.copy(row(by_distance, distance, 1), in[team.around(-distance)]);
+  }
+}
+
+// Two ranks meet in the turn that is their sum. So each has one partner in a turn, and all agree on the order.
+template <class Visit>
+void for_each_partner(const Schedule& schedule, const Visit& visit) {
+  const Team& peers = schedule.placement().peers();
+  const int turns = std::max(peers.size, schedule.communicator().size());
+  const int rank = schedule.communicator().rank();
+  for (int turn = 0; turn < turns; ++turn) {
+    const int peer = turn >= rank ? turn - rank : turn - rank + turns;
+    if (peer < peers.size && peer != peers.self) visit(peer);
+  }
+}
+
+}  // namespace
+
+void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
+  const Team& peers = schedule.placement().peers();
+  if (takes_bruck(peers, in)) return alltoall_in_hops(schedule, peers, out, in);
+  int partners = 0;
+  for_each_partner(schedule, [&](int peer) {
+    const Buffer leaving = out[peer];
+    const Buffer arriving = in[peer];
+    if (leaving.bytes != 0) schedule.send(peers[peer], leaving);
+    if (arriving.bytes != 0) schedule.receive(peers[peer], arriving);
+    if (leaving.bytes + arriving.bytes != 0 && ++partners % partners_per_round == 0) schedule.await();
+  });
+  if (!peers.remote) schedule.copy(out[peers.self], in[peers.self]);
+}
+
+void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
+  const Team& team = schedule.placement().everyone();
+  if (takes_bruck(team, blocks)) return alltoall_in_hops(schedule, team, blocks, blocks);
+
+  // People choose this form to save memory, so only a few blocks are copied aside at a time.
+  std::uint64_t room = std::min(blocks.total_bytes(team.size), in_place_scratch_bytes);
+  for_each_partner(schedule, [&](int peer) { room = std::max(room, blocks[peer].bytes); });
+  std::byte* aside = schedule.scratch().take(room);
+  std::uint64_t used = 0;
+  for_each_partner(schedule, [&](int peer) {
+    const Buffer block = blocks[peer];
+    if (block.bytes == 0) return;
+    if (used + block.bytes > room) {
+      schedule.await();
+      used = 0;
+    }
+    const Buffer copy = bytes_at(aside + std::exchange(used, used + block.bytes), block.bytes);
+    schedule.copy(block, copy);
+    schedule.send(team[peer], copy);
+    schedule.receive(team[peer], block);
+  });
+}
+
+void plan_neighbor_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
+  const Team& team = schedule.placement().everyone();
+  const Topology& topology = *schedule.communicator().topology;
+  for (int index = 0; index < std::ssize(topology.destinations); ++index) {
+    const int to = topology.destinations[index];
+    if (to != no_process && out[index].bytes != 0) schedule.send(team[to], out[index]);
+  }
+  // On a grid, what is sent downwards arrives from above. That decides the order where both neighbours are one process.
+  const int swap_pairs = topology.kind == Topology::Kind::cartesian ? 1 : 0;
+  for (int turn = 0; turn < std::ssize(topology.sources); ++turn) {
+    const int index = turn ^ swap_pairs;
+    const int from = topology.sources[index];
+    if (from != no_process && in[index].bytes != 0) schedule.receive(team[from], in[index]);
+  }
+}
+
+}  // namespace mpid

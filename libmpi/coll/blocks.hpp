@@ -1,0 +1,57 @@
+// Data that has one block for each rank, or each neighbour.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/coll/schedule.hpp"
+#include "libmpi/coll/tree.hpp"
+
+namespace mpid {
+
+// Either all blocks are like the first, or each is listed. Algorithms may go by which it is.
+struct Blocks {
+  Buffer first;
+  Count stride_bytes = 0;
+  const Buffer* listed = nullptr;
+
+  static Blocks in_a_row(const void* start, std::uint64_t block_bytes) {
+    return {.first = bytes_at(start, block_bytes), .stride_bytes = static_cast<Count>(block_bytes)};
+  }
+
+  bool alike() const { return listed == nullptr; }
+
+  Buffer operator[](int index) const {
+    if (listed != nullptr) return listed[index];
+    return {Datatype::displaced(first.base, index * stride_bytes), first.bytes, first.layout};
+  }
+
+  std::uint64_t total_bytes(int count) const;
+};
+
+// The blocks as one row of bytes, so that several can travel in one message. That is their own memory if they lie so
+// already, and else a copy.
+class BlockRow {
+ public:
+  // `order` lists the blocks, if they are not to follow their numbers.
+  BlockRow(Schedule& schedule, const Blocks& blocks, int count, const int* order = nullptr);
+
+  Buffer operator()(Members places) const {
+    return bytes_at(start_ + offsets_[places.first], offsets_[places.last] - offsets_[places.first]);
+  }
+
+  void fill_from_blocks();
+  void copy_to_blocks();
+
+ private:
+  Buffer block(int place) const { return blocks_[order_ != nullptr ? order_[place] : place]; }
+
+  Schedule& schedule_;
+  Blocks blocks_;
+  int count_;
+  const int* order_;
+  std::uint64_t* offsets_;
+  std::byte* start_ = nullptr;
+  bool is_copy_ = false;
+};
+
+}  // namespace mpid

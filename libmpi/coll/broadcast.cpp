@@ -1,0 +1,61 @@
+// Barrier and broadcast.
+#include "libmpi/coll/plans.hpp"
+#include "libmpi/coll/spread.hpp"
+
+namespace mpid {
+namespace {
+
+// In each round a member hears, at first or second hand, from twice as many others.
+void disseminate(Schedule& schedule, const Team& team) {
+  for (int distance = 1; distance < team.size; distance *= 2) {
+    schedule.send(team[team.around(distance)], {});
+    schedule.receive(team[team.around(-distance)], {});
+    schedule.await();
+  }
+}
+
+// The first member does `meet` when all have arrived, and then lets them go.
+template <class Meet>
+void meet_at_first(Schedule& schedule, const Team& team, const Meet& meet) {
+  const auto nothing = [](Members) { return Buffer{}; };
+  const Tree tree(team, 0);
+  gather_along(schedule, team, tree, nothing);
+  if (team.self == 0) meet();
+  scatter_along(schedule, team, tree, nothing);
+}
+
+}  // namespace
+
+void plan_barrier(Schedule& schedule) {
+  const Placement& placement = schedule.placement();
+  const Team& everyone = placement.everyone();
+  if (placement.peers().remote) {
+    meet_at_first(schedule, everyone, [&] {
+      schedule.send(placement.peers()[0], {});
+      schedule.receive(placement.peers()[0], {});
+      schedule.await();
+    });
+  } else if (placement.layered()) {
+    const Layers layers = placement.layers();
+    meet_at_first(schedule, layers.node, [&] { disseminate(schedule, layers.leaders); });
+  } else if (everyone.crowded && everyone.size > 2) {
+    meet_at_first(schedule, everyone, [] {});
+  } else {
+    disseminate(schedule, everyone);
+  }
+}
+
+void plan_broadcast(Schedule& schedule, const Buffer& data, int root) {
+  if (data.bytes == 0 || root == no_process) return;
+  schedule.demand_full_messages();
+  const Team& peers = schedule.placement().peers();
+  if (!peers.remote) return broadcast_to_everyone(schedule, data, root);
+  if (root == root_process) return schedule.send(peers[0], data);
+  if (schedule.communicator().rank() == 0) {
+    schedule.receive(peers[root], data);
+    schedule.await();
+  }
+  broadcast_to_everyone(schedule, data, 0);
+}
+
+}  // namespace mpid

@@ -1,0 +1,158 @@
+// Gather, scatter and allgather. Empty blocks do not travel.
+#include "libmpi/coll/plans.hpp"
+#include "libmpi/coll/spread.hpp"
+
+namespace mpid {
+namespace {
+
+// A tree copies each block several times, which pays only for many small ones.
+constexpr int tree_members = 8;
+constexpr std::uint64_t tree_block_bytes = 2 << 10;
+
+bool takes_tree(const Team& team, std::uint64_t block_bytes) {
+  return !team.remote && !team.crowded && team.size >= tree_members && block_bytes != 0 &&
+         block_bytes <= tree_block_bytes;
+}
+
+bool is_root(const Team& peers, int root) { return peers.remote ? root == root_process : root == peers.self; }
+
+// Room for the blocks of our subtree, on their way.
+auto relayed_blocks(Schedule& schedule, const Tree& tree, std::uint64_t block_bytes) {
+  const Members subtree = tree.subtree();
+  std::byte* start = schedule.scratch().take((subtree.last - subtree.first) * block_bytes);
+  return [=](Members members) {
+    return bytes_at(start + ((members.first - subtree.first) * block_bytes),
+                    (members.last - members.first) * block_bytes);
+  };
+}
+
+void allgather_between_groups(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  const Team& peers = schedule.placement().peers();
+  BlockRow row(schedule, all, peers.size);
+  if (mine.bytes != 0) schedule.send(peers[0], mine);
+  for (int peer = 0; schedule.communicator().rank() == 0 && peer < peers.size; ++peer) {
+    if (all[peer].bytes != 0) schedule.receive(peers[peer], row({peer, peer + 1}));
+  }
+  schedule.await();
+  broadcast_to_everyone(schedule, row({0, peers.size}), 0);
+  row.copy_to_blocks();
+}
+
+void allgather_through_leaders(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  const Placement& placement = schedule.placement();
+  const Layers layers = placement.layers();
+  BlockRow row(schedule, all, placement.everyone().size, placement.ranks_by_node());
+  const int first = placement.node_start(layers.leaders.self);
+  const auto of_members = [&](Members members) { return row({first + members.first, first + members.last}); };
+  const auto of_nodes = [&](Members nodes) {
+    return row({placement.node_start(nodes.first), placement.node_start(nodes.last)});
+  };
+  schedule.copy(mine, of_members({layers.node.self, layers.node.self + 1}));
+  gather_along(schedule, layers.node, Tree(layers.node, 0), of_members);
+  if (layers.leading()) allgather_in(schedule, layers.leaders, of_nodes);
+  broadcast_in(schedule, layers.node, of_nodes({0, layers.leaders.size}), 0);
+  row.copy_to_blocks();
+}
+
+void allgather_small_blocks(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all) {
+  BlockRow row(schedule, all, team.size);
+  schedule.copy(mine, row({team.self, team.self + 1}));
+  if (team.crowded) {
+    gather_along(schedule, team, Tree(team, 0), row);
+    broadcast_in(schedule, team, row({0, team.size}), 0);
+  } else {
+    allgather_in(schedule, team, row);
+  }
+  row.copy_to_blocks();
+}
+
+void allgather_in_one_round(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all) {
+  for (int distance = 1; distance < team.size; ++distance) {
+    const int from = team.around(-distance);
+    if (mine.bytes != 0) schedule.send(team[team.around(distance)], mine);
+    if (all[from].bytes != 0) schedule.receive(team[from], all[from]);
+  }
+  schedule.copy(mine, all[team.self]);
+}
+
+}  // namespace
+
+void plan_gatherv(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
+  const Team& peers = schedule.placement().peers();
+  if (!is_root(peers, root)) {
+    if (root != no_process && mine.bytes != 0) schedule.send(peers[root], mine);
+    return;
+  }
+  for (int peer = 0; peer < peers.size; ++peer) {
+    if (peer != peers.self && all[peer].bytes != 0) schedule.receive(peers[peer], all[peer]);
+  }
+  if (!peers.remote) schedule.copy(mine, all[root]);
+}
+
+void plan_scatterv(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
+  const Team& peers = schedule.placement().peers();
+  if (!is_root(peers, root)) {
+    if (root != no_process && mine.bytes != 0) schedule.receive(peers[root], mine);
+    return;
+  }
+  for (int peer = 0; peer < peers.size; ++peer) {
+    if (peer != peers.self && all[peer].bytes != 0) schedule.send(peers[peer], all[peer]);
+  }
+  if (!peers.remote) schedule.copy(all[root], mine);
+}
+
+void plan_gather(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
+  const Team& team = schedule.placement().peers();
+  if (!takes_tree(team, team.self == root ? all.first.bytes : mine.bytes)) {
+    return plan_gatherv(schedule, mine, all, root);
+  }
+  const Tree tree(team, root);
+  if (team.self == root) {
+    BlockRow row(schedule, all, team.size);
+    schedule.copy(mine, row({root, root + 1}));
+    gather_along(schedule, team, tree, row);
+    row.copy_to_blocks();
+  } else {
+    const auto relayed = relayed_blocks(schedule, tree, mine.bytes);
+    schedule.copy(mine, relayed({team.self, team.self + 1}));
+    gather_along(schedule, team, tree, relayed);
+  }
+}
+
+void plan_scatter(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
+  const Team& team = schedule.placement().peers();
+  if (!takes_tree(team, team.self == root ? all.first.bytes : mine.bytes)) {
+    return plan_scatterv(schedule, mine, all, root);
+  }
+  const Tree tree(team, root);
+  if (team.self == root) {
+    BlockRow row(schedule, all, team.size);
+    row.fill_from_blocks();
+    scatter_along(schedule, team, tree, row);
+    schedule.copy(all[root], mine);
+  } else {
+    const auto relayed = relayed_blocks(schedule, tree, mine.bytes);
+    scatter_along(schedule, team, tree, relayed);
+    schedule.copy(relayed({team.self, team.self + 1}), mine);
+  }
+}
+
+void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  const Placement& placement = schedule.placement();
+  const Team& team = placement.peers();
+  if (team.remote) return allgather_between_groups(schedule, mine, all);
+  if (team.size <= 3 && !placement.layered()) return allgather_in_one_round(schedule, team, mine, all);
+  const std::uint64_t total_bytes = all.total_bytes(team.size);
+  if (total_bytes == 0) return;
+  const bool large = total_bytes >= ring_share_bytes * team.size;
+  // A ring of nodes that follow the ranks carries each block into each node just once, as their leaders would.
+  if (placement.layered() && !(large && placement.nodes_follow_ranks())) {
+    return allgather_through_leaders(schedule, mine, all);
+  }
+  if (!large) return allgather_small_blocks(schedule, team, mine, all);
+  if (team.crowded) return allgather_in_one_round(schedule, team, mine, all);
+  schedule.copy(mine, all[team.self]);
+  allgather_in_ring(schedule, team, [&](Members one) { return all[one.first]; });
+}
+
+}  // namespace mpid

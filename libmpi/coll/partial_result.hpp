@@ -1,0 +1,66 @@
+// The items of a reduction, and what a member has made of them so far.
+#pragma once
+
+#include "libmpi/coll/plans.hpp"
+
+namespace mpid {
+
+// The items from `first` up to, but without, `last`.
+struct ItemRange {
+  Count first = 0;
+  Count last = 0;
+
+  Count count() const { return last - first; }
+};
+
+// Arrays of the items that a schedule reduces, which have the layout of the user's type.
+class ItemArrays {
+ public:
+  explicit ItemArrays(Schedule& schedule) : schedule_(schedule), type_(*schedule.reduction().type) {}
+
+  std::uint64_t bytes(Count count) const { return count * type_.size(); }
+  std::byte* at(const std::byte* array, Count index) const {
+    return Datatype::displaced(array, index * type_.extent());
+  }
+  Buffer buffer(const std::byte* array, Count count) const { return type_.buffer(array, count); }
+  Buffer buffer(const std::byte* array, ItemRange range) const { return buffer(at(array, range.first), range.count()); }
+
+  // Makes room for `copies` arrays of `count` items; their addresses are the bases of the blocks.
+  Blocks take(int copies, Count count) const;
+  std::byte* take(Count count) const { return take(1, count).first.base; }
+
+ private:
+  Schedule& schedule_;
+  const Datatype& type_;
+};
+
+// At first it is the input. That is never written: what is combined goes to the output, or to scratch memory if the
+// output is not ours to use.
+class PartialResult {
+ public:
+  PartialResult(Schedule& schedule, const Team& team, const Items& items, bool may_use_output)
+      : schedule_(schedule), arrays_(schedule), team_(team), items_(items), has_output_(may_use_output) {}
+
+  ItemRange all() const { return {0, items_.count}; }
+  Buffer current(ItemRange range) const { return arrays_.buffer(items_.input, range); }
+  Buffer output(ItemRange range) { return arrays_.buffer(output_array(), range); }
+
+  // Each combines ours with a member's, the lower member's on the left, and ends the round. Only that range is then
+  // of any use.
+  void absorb(int member, ItemRange range) { absorb(member, range, false); }
+  void exchange_and_absorb(int member);
+
+ private:
+  void absorb(int member, ItemRange range, bool being_sent);
+  std::byte* output_array();
+
+  Schedule& schedule_;
+  ItemArrays arrays_;
+  const Team& team_;
+  Items items_;
+  bool has_output_;
+  std::byte* arriving_ = nullptr;
+  Count arriving_room_ = -1;
+};
+
+}  // namespace mpid

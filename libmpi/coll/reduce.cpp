@@ -1,0 +1,133 @@
+// Reduce, allreduce, reduce-scatter and the scans.
+#include <algorithm>
+
+#include "libmpi/coll/plans.hpp"
+#include "libmpi/coll/reduce_in_team.hpp"
+#include "libmpi/coll/spread.hpp"
+
+namespace mpid {
+namespace {
+
+// A message for each other rank pays if the ranks are few or their shares this large.
+constexpr int direct_members = 4;
+constexpr std::uint64_t direct_share_bytes = 1 << 10;
+
+// Returns whether there is anything to reduce.
+bool begin_reduction(Schedule& schedule, const Items& items) {
+  schedule.demand_full_messages();
+  return items.count != 0 && schedule.reduction().type->size() != 0;
+}
+
+// Reducing node by node changes the order of the operands, unless the nodes follow the ranks.
+bool reduces_by_node(const Schedule& schedule) {
+  const Placement& placement = schedule.placement();
+  return placement.layered() && (placement.nodes_follow_ranks() || schedule.reduction().op->commutative());
+}
+
+void reduce_everyone(Schedule& schedule, const Items& items, int root) {
+  const Placement& placement = schedule.placement();
+  if (!reduces_by_node(schedule)) return reduce_in(schedule, placement.everyone(), items, root, false);
+  const Layers layers = placement.layers(root);
+  if (!layers.leading()) return reduce_in(schedule, layers.node, items, layers.leader, false);
+  std::byte* of_node = placement.everyone().self == root ? items.output : ItemArrays(schedule).take(items.count);
+  reduce_in(schedule, layers.node, {items.input, of_node, items.count}, layers.leader, true);
+  reduce_in(schedule, layers.leaders, {of_node, of_node, items.count}, layers.root, true);
+}
+
+// Rank 0 reduces its group's items, and starts sending them to a rank of the other group.
+void reduce_for_other_group(Schedule& schedule, const Items& items, int to) {
+  const ItemArrays arrays(schedule);
+  const bool first = schedule.communicator().rank() == 0;
+  std::byte* ours = first ? arrays.take(items.count) : nullptr;
+  reduce_everyone(schedule, {items.input, ours, items.count}, 0);
+  if (first) schedule.send(schedule.placement().peers()[to], arrays.buffer(ours, items.count));
+}
+
+void allreduce_between_groups(Schedule& schedule, const Items& items) {
+  const Buffer output = ItemArrays(schedule).buffer(items.output, items.count);
+  reduce_for_other_group(schedule, items, 0);
+  if (schedule.communicator().rank() == 0) schedule.receive(schedule.placement().peers()[0], output);
+  schedule.await();
+  broadcast_to_everyone(schedule, output, 0);
+}
+
+// Each round doubles the row of ranks, ending with ours, whose items `inclusive` holds. `exclusive` does the same
+// without our own items, if it is `wanted`.
+void scan_by_doubling(Schedule& schedule, const Items& inclusive, bool wanted, std::byte* exclusive) {
+  const Team& team = schedule.placement().everyone();
+  const ItemArrays arrays(schedule);
+  const Count count = inclusive.count;
+  std::byte* arriving = team.self > 0 ? arrays.take(count) : nullptr;
+  const std::byte* ours = inclusive.input;
+  for (int distance = 1; distance < team.size; distance *= 2) {
+    if (team.self + distance < team.size) schedule.send(team[team.self + distance], arrays.buffer(ours, count));
+    if (team.self < distance) continue;
+    schedule.receive(team[team.self - distance], arrays.buffer(arriving, count));
+    schedule.await();
+    if (!wanted || team.self + (2 * distance) < team.size) {
+      schedule.combine({arriving, std::exchange(ours, inclusive.output), inclusive.output, count});
+    }
+    if (!wanted) continue;
+    if (distance == 1) {
+      schedule.copy(arrays.buffer(arriving, count), arrays.buffer(exclusive, count));
+    } else {
+      schedule.combine({arriving, exclusive, exclusive, count});
+    }
+  }
+}
+
+}  // namespace
+
+void plan_reduce(Schedule& schedule, const Items& items, int root) {
+  if (root == no_process || !begin_reduction(schedule, items)) return;
+  const Team& peers = schedule.placement().peers();
+  if (!peers.remote) return reduce_everyone(schedule, items, root);
+  if (root != root_process) return reduce_for_other_group(schedule, items, root);
+  schedule.receive(peers[0], ItemArrays(schedule).buffer(items.output, items.count));
+}
+
+void plan_allreduce(Schedule& schedule, const Items& items) {
+  if (!begin_reduction(schedule, items)) return;
+  const Placement& placement = schedule.placement();
+  if (placement.peers().remote) return allreduce_between_groups(schedule, items);
+  if (!reduces_by_node(schedule)) return allreduce_in(schedule, placement.everyone(), items);
+  const Layers layers = placement.layers();
+  reduce_in(schedule, layers.node, items, 0, true);
+  if (layers.leading()) allreduce_in(schedule, layers.leaders, {items.output, items.output, items.count});
+  broadcast_in(schedule, layers.node, ItemArrays(schedule).buffer(items.output, items.count), 0);
+}
+
+void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const Count> starts) {
+  if (!begin_reduction(schedule, items)) return;
+  const Team& team = schedule.placement().everyone();
+  const ItemArrays arrays(schedule);
+  const auto share_of = [&](int rank) { return ItemRange{starts[rank], starts[rank + 1]}; };
+  Count largest = 0;
+  for (int rank = 0; rank < team.size; ++rank) largest = std::max(largest, share_of(rank).count());
+  // A rank needs room for its share from every other one.
+  const bool even = largest <= direct_members * ((items.count / team.size) + 1);
+  const bool large = arrays.bytes(items.count) >= direct_share_bytes * team.size;
+  if (!schedule.placement().peers().remote && (team.size <= direct_members || (even && large))) {
+    return reduce_shares_in(schedule, team, items.input, items.output, share_of);
+  }
+  std::byte* all = arrays.take(items.count);
+  plan_allreduce(schedule, {items.input, all, items.count});
+  const ItemRange ours = share_of(team.self);
+  schedule.copy(arrays.buffer(all, ours), arrays.buffer(items.output, ours.count()));
+}
+
+void plan_scan(Schedule& schedule, const Items& items) {
+  if (!begin_reduction(schedule, items)) return;
+  scan_by_doubling(schedule, items, false, nullptr);
+  if (schedule.communicator().rank() != 0) return;
+  const ItemArrays arrays(schedule);
+  schedule.copy(arrays.buffer(items.input, items.count), arrays.buffer(items.output, items.count));
+}
+
+void plan_exclusive_scan(Schedule& schedule, const Items& items) {
+  if (!begin_reduction(schedule, items)) return;
+  std::byte* inclusive = schedule.communicator().rank() > 0 ? ItemArrays(schedule).take(items.count) : nullptr;
+  scan_by_doubling(schedule, {items.input, inclusive, items.count}, true, items.output);
+}
+
+}  // namespace mpid

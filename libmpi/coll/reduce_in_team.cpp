@@ -1,0 +1,210 @@
+#include "libmpi/coll/reduce_in_team.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "libmpi/coll/spread.hpp"
+
+namespace mpid {
+namespace {
+
+// Up to here one member of a crowded team does all the work.
+constexpr std::uint64_t flat_bytes = 8 << 10;
+// From here on members split the items among them (Rabenseifner's algorithm), which doubles the rounds.
+constexpr std::uint64_t split_bytes = 16 << 10;
+// From this size of a share on, a message for each member costs less than pairing up with all the items.
+constexpr std::uint64_t direct_share_bytes = 8 << 10;
+
+// The leaves of the balanced tree. The first ones are pairs of members, for which one of the two stands.
+class Leaves {
+ public:
+  Leaves(int members, int root)
+      : count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
+        pairs_(members - count_),
+        root_(root) {}
+
+  int count() const { return count_; }
+  int pairs() const { return pairs_; }
+  bool is_paired(int member) const { return member < 2 * pairs_; }
+  int leaf_of(int member) const { return is_paired(member) ? member / 2 : member - pairs_; }
+  int member_at(int leaf) const {
+    if (leaf >= pairs_) return leaf + pairs_;
+    return leaf == root_ / 2 ? root_ : 2 * leaf;
+  }
+
+ private:
+  int count_;
+  int pairs_;
+  int root_;
+};
+
+// What is left to a leaf when it has halved the items with those at the distances below `distance`.
+ItemRange share_after(ItemRange range, int leaf, int distance) {
+  for (int bit = 1; bit < distance; bit *= 2) {
+    const Count middle = range.first + (range.count() / 2);
+    ((leaf & bit) != 0 ? range.first : range.last) = middle;
+  }
+  return range;
+}
+
+// Returns whether this member goes on, or has left its items to the other one of its pair.
+bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
+  if (!leaves.is_paired(team.self)) return true;
+  const bool goes_on = leaves.member_at(leaves.leaf_of(team.self)) == team.self;
+  if (goes_on) {
+    partial.absorb(team.self ^ 1, partial.all());
+  } else {
+    schedule.send(team[team.self ^ 1], partial.current(partial.all()));
+    schedule.await();
+  }
+  return goes_on;
+}
+
+void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
+  const int leaf = leaves.leaf_of(team.self);
+  for (int distance = 1; distance < leaves.count(); distance *= 2) {
+    const int partner = leaves.member_at(leaf ^ distance);
+    schedule.send(team[partner], partial.current(share_after(partial.all(), leaf ^ distance, 2 * distance)));
+    partial.absorb(partner, share_after(partial.all(), leaf, 2 * distance));
+  }
+}
+
+// Undoes halve_items(), so that the leaf `only`, or else every one, has all results.
+void join_shares(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial, int only = -1) {
+  const int leaf = leaves.leaf_of(team.self);
+  for (int distance = leaves.count() / 2; distance > 0; distance /= 2) {
+    const Partner partner = team[leaves.member_at(leaf ^ distance)];
+    const bool leaving = only >= 0 && ((leaf ^ only) & distance) != 0;
+    if (leaving || only < 0) schedule.send(partner, partial.output(share_after(partial.all(), leaf, 2 * distance)));
+    if (!leaving) schedule.receive(partner, partial.output(share_after(partial.all(), leaf ^ distance, 2 * distance)));
+    schedule.await();
+    if (leaving) return;
+  }
+}
+
+void reduce_up_the_tree(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial, int root) {
+  const int leaf = leaves.leaf_of(team.self);
+  for (int distance = 1; distance < leaves.count(); distance *= 2) {
+    const int partner = leaves.member_at(leaf ^ distance);
+    if (((leaf ^ leaves.leaf_of(root)) & distance) != 0) {
+      schedule.send(team[partner], partial.current(partial.all()));
+      return schedule.await();
+    }
+    partial.absorb(partner, partial.all());
+  }
+}
+
+// Receives these items from all other members, and combines them here.
+void collect_and_combine(Schedule& schedule, const Team& team, const Items& items) {
+  const ItemArrays arrays(schedule);
+  const Blocks copies = arrays.take(team.size, items.count);
+  for (int member = 0; member < team.size; ++member) {
+    if (member != team.self) schedule.receive(team[member], arrays.buffer(copies[member].base, items.count));
+  }
+  schedule.copy(arrays.buffer(items.input, items.count), arrays.buffer(copies[team.self].base, items.count));
+  schedule.await();
+
+  // Each result replaces its right operand, as a user's function has it.
+  const Leaves leaves(team.size, 0);
+  for (int pair = 0; pair < leaves.pairs(); ++pair) {
+    std::byte* right = copies[(2 * pair) + 1].base;
+    schedule.combine({copies[2 * pair].base, right, right, items.count});
+  }
+  const auto copy_at = [&](int leaf) { return copies[leaf + std::min(leaf + 1, leaves.pairs())].base; };
+  for (int distance = 1; distance < leaves.count(); distance *= 2) {
+    for (int leaf = (2 * distance) - 1; leaf < leaves.count(); leaf += 2 * distance) {
+      std::byte* out = 2 * distance == leaves.count() ? items.output : copy_at(leaf);
+      schedule.combine({copy_at(leaf - distance), copy_at(leaf), out, items.count});
+    }
+  }
+}
+
+void allreduce_in_shares(Schedule& schedule, const Team& team, const Items& items) {
+  const ItemArrays arrays(schedule);
+  const auto start = [&](int member) {
+    return (items.count / team.size * member) + std::min<Count>(member, items.count % team.size);
+  };
+  const auto share_of = [&](int member) { return ItemRange{start(member), start(member + 1)}; };
+  reduce_shares_in(schedule, team, items.input, arrays.at(items.output, start(team.self)), share_of);
+  allgather_in(schedule, team, [&](Members members) {
+    return arrays.buffer(items.output, ItemRange{start(members.first), start(members.last)});
+  });
+}
+
+bool is_flat(const Team& team, std::uint64_t bytes) { return team.crowded && team.size > 2 && bytes <= flat_bytes; }
+
+// Two members move the same bytes either way, unless they lack a second place for them.
+bool splits_items(const Leaves& leaves, std::uint64_t bytes, Count count) {
+  return bytes >= split_bytes && count >= leaves.count();
+}
+
+}  // namespace
+
+void reduce_in(Schedule& schedule, const Team& team, const Items& items, int root, bool may_use_output) {
+  const ItemArrays arrays(schedule);
+  const Buffer input = arrays.buffer(items.input, items.count);
+  if (team.size == 1) return schedule.copy(input, arrays.buffer(items.output, items.count));
+  if (is_flat(team, input.bytes)) {
+    if (team.self == root) return collect_and_combine(schedule, team, items);
+    schedule.send(team[root], input);
+    return schedule.await();
+  }
+  const Leaves leaves(team.size, root);
+  PartialResult partial(schedule, team, items, may_use_output || team.self == root);
+  if (!pair_up(schedule, team, leaves, partial)) return;
+  // Up a tree of two levels the root gets no more bytes than it would in shares.
+  if (leaves.count() <= 4 || team.crowded || !splits_items(leaves, input.bytes, items.count)) {
+    return reduce_up_the_tree(schedule, team, leaves, partial, root);
+  }
+  halve_items(schedule, team, leaves, partial);
+  join_shares(schedule, team, leaves, partial, leaves.leaf_of(root));
+}
+
+void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
+  const ItemArrays arrays(schedule);
+  const Buffer output = arrays.buffer(items.output, items.count);
+  if (team.size == 1 || is_flat(team, output.bytes)) {
+    reduce_in(schedule, team, items, 0, true);
+    return broadcast_in(schedule, team, output, 0);
+  }
+  const Leaves leaves(team.size, 0);
+  if (leaves.pairs() > 0 && items.count >= team.size && output.bytes >= direct_share_bytes * team.size) {
+    return allreduce_in_shares(schedule, team, items);
+  }
+  PartialResult partial(schedule, team, items, true);
+  if (!pair_up(schedule, team, leaves, partial)) {
+    schedule.receive(team[team.self ^ 1], output);
+    return schedule.await();
+  }
+  if (splits_items(leaves, output.bytes, items.count)) {
+    halve_items(schedule, team, leaves, partial);
+    join_shares(schedule, team, leaves, partial);
+  } else {
+    for (int distance = 1; distance < leaves.count(); distance *= 2) {
+      partial.exchange_and_absorb(leaves.member_at(leaves.leaf_of(team.self) ^ distance));
+    }
+  }
+  if (!leaves.is_paired(team.self)) return;
+  schedule.send(team[team.self ^ 1], output);
+  schedule.await();
+}
+
+void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* input, std::byte* output,
+                      FunctionRef<ItemRange(int)> share_of) {
+  const ItemArrays arrays(schedule);
+  const ItemRange ours = share_of(team.self);
+  const Items items{arrays.at(input, ours.first), output, ours.count()};
+  if (team.size == 1) return reduce_in(schedule, team, items, 0, true);
+  for (int distance = 1; distance < team.size; ++distance) {
+    const int member = team.around(distance);
+    if (share_of(member).count() != 0) schedule.send(team[member], arrays.buffer(input, share_of(member)));
+  }
+  if (items.count == 0) return schedule.await();
+  if (team.size == 2 && input != output) {
+    PartialResult partial(schedule, team, items, true);
+    return partial.absorb(team.self ^ 1, partial.all());
+  }
+  collect_and_combine(schedule, team, items);
+}
+
+}  // namespace mpid

@@ -1,0 +1,58 @@
+#include "libmpi/coll/run.hpp"
+
+#include <new>
+
+#include "libmpi/p2p/job.hpp"
+
+namespace mpid {
+namespace {
+
+class CollectiveRequest final : public Request, private Task {
+ public:
+  explicit CollectiveRequest(Schedule::Pointer steps) : steps_(std::move(steps)) {
+    owner = Ref<Object>(steps_->communicator());
+  }
+
+  void start() override {
+    steps_->rewind(*this);
+    run();
+  }
+
+ private:
+  void run() override {
+    // While start() is in a user's operation, progress may get here too.
+    if (done() || advancing_) return;
+    advancing_ = true;
+    const bool finished = advance();
+    advancing_ = false;
+    if (!finished) return;
+    if (const std::optional<MpiError>& error = steps_->error()) return complete_with_error(error->code, error->cause);
+    complete();
+  }
+
+  bool advance() {
+    try {
+      return steps_->advance();
+    } catch (const std::bad_alloc&) {
+      abort_job(1, "out of memory in the middle of a non-blocking collective");
+    }
+  }
+
+  Schedule::Pointer steps_;
+  bool advancing_ = false;
+};
+
+}  // namespace
+
+Ref<Request> make_collective_request(Schedule::Pointer schedule) {
+  const Form form = schedule->form();
+  Ref<Request> request = make_ref<CollectiveRequest>(std::move(schedule));
+  if (form == Form::persistent) {
+    request->make_persistent();
+  } else {
+    request->start();
+  }
+  return request;
+}
+
+}  // namespace mpid

@@ -1,0 +1,24 @@
+// Runs an algorithm in one of the three forms.
+#pragma once
+
+#include "libmpi/coll/schedule.hpp"
+#include "libmpi/p2p/request.hpp"
+
+namespace mpid {
+
+// A request that takes the recorded steps. It is under way, unless it is persistent.
+Ref<Request> make_collective_request(Schedule::Pointer schedule);
+
+// Returns no request for the blocking form, which is over by then.
+template <class Plan, class... Args>
+Ref<Request> run_collective(Schedule::Pointer schedule, Plan plan, const Args&... args) {
+  schedule->open();
+  plan(*schedule, args...);
+  schedule->await();
+  if (schedule->form() != Form::blocking) return make_collective_request(std::move(schedule));
+  if (const std::optional<MpiError>& error = schedule->error()) [[unlikely]]
+    throw MpiError(*error);
+  return {};
+}
+
+}  // namespace mpid

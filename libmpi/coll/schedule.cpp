@@ -1,0 +1,181 @@
+#include "libmpi/coll/schedule.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace mpid {
+namespace {
+
+// A persistent collective keeps its tag for ever, while those of the others come round again.
+constexpr int persistent_tag_bit = 1 << 30;
+// Both groups of an inter-communicator have the same ranks.
+constexpr int remote_source_bit = 1 << 30;
+
+constinit std::array<Schedule*, 8> spare_schedules{};
+constinit std::size_t spare_count = 0;
+
+}  // namespace
+
+Schedule::Pointer Schedule::make(Communicator& communicator, Form form) {
+  Placement& placement = Placement::of(communicator);
+  Pointer schedule{spare_count > 0 ? spare_schedules[--spare_count] : new Schedule};
+  schedule->communicator_ = &communicator;
+  schedule->placement_ = &placement;
+  schedule->form_ = form;
+  return schedule;
+}
+
+void Schedule::Recycle::operator()(Schedule* schedule) const {
+  // Memory ran out in the middle of a round. Its transfers cannot be taken back, so what they use has to stay.
+  if (schedule->sends_.used + schedule->receives_.used != 0) return;
+  if (spare_count == spare_schedules.size()) {
+    delete schedule;
+    return;
+  }
+  schedule->full_messages_ = false;
+  schedule->receive_put_off_ = false;
+  schedule->watcher_ = nullptr;
+  schedule->steps_.clear();
+  schedule->kept_.clear();
+  schedule->error_.reset();
+  schedule->scratch_.clear();
+  spare_schedules[spare_count++] = schedule;
+}
+
+void Schedule::open() {
+  tag_ = form_ == Form::persistent ? placement_->next_persistent_number() | persistent_tag_bit
+                                   : communicator_->next_collective_tag() & ~persistent_tag_bit;
+}
+
+void Schedule::send(Partner to, const Buffer& data) {
+  if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::send, .partner = to, .from = data});
+  start_send(to, data);
+}
+
+void Schedule::receive(Partner from, const Buffer& into) {
+  if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::receive, .partner = from, .to = into});
+  if (receive_put_off_) start_receive(put_off_from_, put_off_into_);
+  receive_put_off_ = true;
+  put_off_from_ = from;
+  put_off_into_ = into;
+}
+
+void Schedule::await() {
+  if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::await});
+  if (std::exchange(receive_put_off_, false)) {
+    const Status status = receive_and_wait(put_off_into_, envelope(put_off_from_.rank, put_off_from_.remote));
+    check_size(status, put_off_into_.bytes);
+  }
+  if (sends_.used + receives_.used == 0) return;
+  if (!round_done()) wait_until([this] { return round_done(); });
+  end_round();
+}
+
+void Schedule::copy(const Buffer& from, const Buffer& to) {
+  if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::copy, .from = from, .to = to});
+  copy_now(from, to);
+}
+
+void Schedule::combine(const Operands& operands) {
+  if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::combine, .operands = operands});
+  combine_now(operands);
+}
+
+void Schedule::rewind(Task& watcher) {
+  watcher_ = &watcher;
+  next_step_ = 0;
+  error_.reset();
+}
+
+bool Schedule::advance() {
+  for (; next_step_ < steps_.size(); ++next_step_) {
+    const Step& step = steps_[next_step_];
+    switch (step.kind) {
+      case Step::Kind::send:
+        start_send(step.partner, step.from);
+        break;
+      case Step::Kind::receive:
+        start_receive(step.partner, step.to);
+        break;
+      case Step::Kind::await:
+        if (!round_done()) return false;
+        end_round();
+        break;
+      case Step::Kind::copy:
+        copy_now(step.from, step.to);
+        break;
+      case Step::Kind::combine:
+        combine_now(step.operands);
+        break;
+    }
+  }
+  return true;
+}
+
+template <class Transfer>
+Transfer& Schedule::Round<Transfer>::add(Task* watcher) {
+  if (used == transfers.size()) transfers.push_back(std::make_unique<Transfer>());
+  Transfer& transfer = *transfers[used++];
+  transfer.watcher = watcher;
+  return transfer;
+}
+
+template <class Transfer>
+bool Schedule::Round<Transfer>::done() {
+  while (finished < used && transfers[finished]->done()) ++finished;
+  return finished == used;
+}
+
+Envelope Schedule::envelope(int rank, bool remote) const {
+  return {.context = communicator_->context(Purpose::collective),
+          .source = remote ? rank | remote_source_bit : rank,
+          .tag = tag_};
+}
+
+void Schedule::start_send(Partner to, const Buffer& data) {
+  const Envelope ours = envelope(communicator_->rank(), to.remote);
+  if (!try_send(data, to.process, ours)) sends_.add(watcher_).send(data, to.process, ours);
+}
+
+void Schedule::start_receive(Partner from, const Buffer& into) {
+  SizedReceive& receive = receives_.add(watcher_);
+  receive.expected_bytes = into.bytes;
+  receive.receive(into, envelope(from.rank, from.remote));
+}
+
+void Schedule::copy_now(const Buffer& from, const Buffer& to) {
+  if (from.bytes > to.bytes) {
+    check_size({.source = communicator_->rank(), .bytes = to.bytes, .error = ErrorCode::truncate}, to.bytes);
+  }
+  if (from.base != to.base || from.layout != to.layout) copy_stream(from, to, std::min(from.bytes, to.bytes));
+}
+
+void Schedule::combine_now(const Operands& operands) const {
+  if (reduction_.kernel != nullptr) {
+    return reduction_.kernel(operands.left, operands.right, operands.out, operands.count);
+  }
+  if (operands.count == 0) return;
+  reduction_.op->apply(operands.left, operands.right, operands.out, operands.count, *reduction_.type);
+}
+
+void Schedule::end_round() {
+  for (std::size_t index = 0; index < receives_.used; ++index) {
+    const SizedReceive& receive = *receives_.transfers[index];
+    check_size(receive.status, receive.expected_bytes);
+  }
+  sends_.used = sends_.finished = 0;
+  receives_.used = receives_.finished = 0;
+}
+
+void Schedule::check_size(const Status& status, std::uint64_t expected_bytes) {
+  const bool too_long = status.error != ErrorCode::success;
+  const bool too_short = full_messages_ && status.bytes < expected_bytes;
+  if (!too_long && !too_short) [[likely]]
+    return;
+  if (error_) return;
+  error_.emplace(too_long ? status.error : ErrorCode::other,
+                 fmt::format("the counts and datatypes do not match: rank {} sent {} than the {} bytes expected here",
+                             status.source & ~remote_source_bit, too_long ? "more" : "less", expected_bytes));
+}
+
+}  // namespace mpid

@@ -1,0 +1,138 @@
+// The steps that one process takes in one collective.
+//
+// An algorithm is straight code that names its steps, and never looks at the data. For a blocking call each step is
+// taken as it is named. For the other forms the steps are recorded, and progress takes them, once for each start.
+//
+// Transfers run side by side until the next await(). Copying and combining happen at once, in their turn.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "libmpi/coll/scratch.hpp"
+#include "libmpi/coll/team.hpp"
+#include "libmpi/op/op.hpp"
+#include "libmpi/p2p/transfer.hpp"
+#include "libmpi/support/handles.hpp"
+
+namespace mpid {
+
+enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+
+// An operation, and the type of the items that it combines.
+struct Reduction {
+  Reduction() = default;
+  Reduction(const Op& op, const Datatype& type)
+      : op(&op), type(&type), kernel(type.predefined() != nullptr && type.dense() ? op.kernel(type) : nullptr) {}
+
+  const Op* op = nullptr;
+  const Datatype* type = nullptr;
+  Kernel kernel = nullptr;  // if the items are plain values in a row
+};
+
+// out = left op right, where `out` may be one of the two.
+struct Operands {
+  const std::byte* left = nullptr;
+  const std::byte* right = nullptr;
+  std::byte* out = nullptr;
+  Count count = 0;
+};
+
+class Schedule {
+ public:
+  struct Recycle {
+    void operator()(Schedule* schedule) const;
+  };
+  using Pointer = std::unique_ptr<Schedule, Recycle>;
+
+  // Used schedules are kept, with their transfers, so this seldom allocates.
+  static Pointer make(Communicator& communicator, Form form);
+
+  Communicator& communicator() const { return *communicator_; }
+  const Placement& placement() const { return *placement_; }
+  Form form() const { return form_; }
+  Scratch& scratch() { return scratch_; }
+
+  // For the types and operations that the user may free meanwhile.
+  void keep(const Object& object) {
+    if (!is_predefined(object)) kept_.emplace_back(object);
+  }
+
+  // Takes this collective's turn on the communicator, before the first step.
+  void open();
+  // From now on a message that is shorter than its buffer is an error too.
+  void demand_full_messages() { full_messages_ = true; }
+  void set_reduction(const Reduction& reduction) { reduction_ = reduction; }
+  const Reduction& reduction() const { return reduction_; }
+
+  void send(Partner to, const Buffer& data);
+  void receive(Partner from, const Buffer& into);
+  void await();
+  void copy(const Buffer& from, const Buffer& to);
+  void combine(const Operands& operands);
+
+  // For recorded steps. advance() returns whether the last is done; if not, `watcher` will be scheduled.
+  void rewind(Task& watcher);
+  bool advance();
+
+  // Sizes that do not match stop nothing, so that no other process is left waiting. This is the first such error.
+  const std::optional<MpiError>& error() const { return error_; }
+
+ private:
+  struct Step {
+    enum class Kind : std::uint8_t { send, receive, await, copy, combine };
+    Kind kind{};
+    Partner partner;
+    Buffer from;
+    Buffer to;
+    Operands operands;
+  };
+  struct SizedReceive : Receive {
+    std::uint64_t expected_bytes = 0;
+  };
+
+  // Those before `finished` are known to be done, and those from `used` on are spare.
+  template <class Transfer>
+  struct Round {
+    std::vector<std::unique_ptr<Transfer>> transfers;
+    std::size_t used = 0;
+    std::size_t finished = 0;
+
+    Transfer& add(Task* watcher);
+    bool done();
+  };
+
+  Envelope envelope(int rank, bool remote) const;
+  void start_send(Partner to, const Buffer& data);
+  void start_receive(Partner from, const Buffer& into);
+  void copy_now(const Buffer& from, const Buffer& to);
+  void combine_now(const Operands& operands) const;
+  bool round_done() { return receives_.done() && sends_.done(); }
+  void end_round();
+  void check_size(const Status& status, std::uint64_t expected_bytes);
+
+  Communicator* communicator_ = nullptr;
+  Placement* placement_ = nullptr;
+  Form form_{};
+  bool full_messages_ = false;
+  int tag_ = 0;
+  Reduction reduction_;
+
+  // A blocking call puts off its latest receive: at await() that takes the engine's quickest path.
+  bool receive_put_off_ = false;
+  Partner put_off_from_;
+  Buffer put_off_into_;
+
+  Round<Send> sends_;
+  Round<SizedReceive> receives_;
+  Task* watcher_ = nullptr;
+  std::vector<Step> steps_;
+  std::size_t next_step_ = 0;
+  std::vector<Ref<const Object>> kept_;
+  std::optional<MpiError> error_;
+  Scratch scratch_;
+};
+
+}  // namespace mpid

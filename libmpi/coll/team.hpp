@@ -1,0 +1,85 @@
+// Who takes part in one stage of a collective, and how the members of a communicator lie on the nodes.
+#pragma once
+
+#include <vector>
+
+#include "libmpi/comm/communicator.hpp"
+
+namespace mpid {
+
+struct Partner {
+  ProcessIndex process = 0;
+  int rank = 0;         // in its group of the communicator
+  bool remote = false;  // which is the other one of an inter-communicator
+};
+
+// Some members of a group, numbered from 0.
+struct Team {
+  const Group* group = nullptr;
+  const int* ranks = nullptr;  // of the members; null if they are the whole group
+  int size = 0;
+  int self = 0;
+  bool remote = false;
+  // Members wait for cores on one node. Each round then costs every one of them a context switch, so it pays to have
+  // few rounds, even if one member does all the work.
+  bool crowded = false;
+  int substituted = -1;  // this member is not the one in `ranks`,
+  int substitute = 0;    // but this rank
+
+  Partner operator[](int member) const {
+    int rank = ranks != nullptr ? ranks[member] : member;
+    if (member == substituted) rank = substitute;
+    return {.process = group->process(rank), .rank = rank, .remote = remote};
+  }
+
+  // The member `distance` places on, in a circle. The distance lies between -size and size.
+  int around(int distance) const { return (self + distance + size) % size; }
+};
+
+// The two stages of a collective that crosses nodes. A root leads its node, and the lowest rank leads each other one.
+struct Layers {
+  Team node;
+  int leader = 0;  // in `node`
+  Team leaders;
+  int root = 0;  // in `leaders`
+
+  bool leading() const { return node.self == leader; }
+};
+
+// Every member of the communicator comes to the same picture.
+class Placement final : public Object {
+ public:
+  explicit Placement(const Communicator& communicator);
+
+  static Placement& of(Communicator& communicator) {
+    if (!communicator.collective_cache) [[unlikely]]
+      communicator.collective_cache = make_ref<Placement>(communicator);
+    return static_cast<Placement&>(*communicator.collective_cache);
+  }
+
+  const Team& everyone() const { return everyone_; }
+  const Team& peers() const { return peers_; }  // the remote group, or else everyone
+
+  // Whether there are several nodes, and one has several members. The four calls after it need that.
+  bool layered() const { return !by_node_.empty(); }
+  bool nodes_follow_ranks() const { return nodes_follow_ranks_; }
+  Layers layers(int root = 0) const;
+  const int* ranks_by_node() const { return by_node_.data(); }
+  int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
+
+  int next_persistent_number() { return static_cast<int>(persistent_collectives_++ & largest_tag); }
+
+ private:
+  void sort_by_node(const Group& group);
+
+  Team everyone_;
+  Team peers_;
+  bool nodes_follow_ranks_ = true;
+  unsigned persistent_collectives_ = 0;
+  std::vector<int> by_node_;
+  std::vector<int> node_starts_;
+  std::vector<int> leaders_;
+  std::vector<int> node_of_rank_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,63 @@
+// The tree along which data spreads from a root, or comes together there.
+#pragma once
+
+#include "libmpi/coll/team.hpp"
+
+namespace mpid {
+
+// The members from `first` up to, but without, `last`.
+struct Members {
+  int first = 0;
+  int last = 0;
+};
+
+// A member that serves some members hands half of them to another, again and again. So every subtree is a row of
+// members, whichever the root is. In a crowded team the root serves everyone itself.
+class Tree {
+ public:
+  Tree(const Team& team, int root) : self_(team.self), flat_(team.crowded), subtree_{0, team.size} {
+    if (flat_ && self_ != root) {
+      parent_ = root;
+      subtree_ = {self_, self_ + 1};
+      return;
+    }
+    for (int head = root; head != self_;) {
+      const Members handed = hand_over(subtree_, head);
+      if (self_ < handed.first || self_ >= handed.last) continue;
+      parent_ = head;
+      subtree_ = handed;
+      head = handed.first;
+    }
+  }
+
+  bool has_parent() const { return parent_ >= 0; }
+  int parent() const { return parent_; }
+  Members subtree() const { return subtree_; }
+
+  // Visits the children's subtrees, the largest first. Each child is the first member of its own.
+  template <class Visit>
+  void for_each_branch(const Visit& visit) const {
+    if (flat_) {
+      for (int child = subtree_.first; child < subtree_.last; ++child) {
+        if (child != self_) visit(Members{child, child + 1});
+      }
+      return;
+    }
+    for (Members kept = subtree_; kept.last - kept.first > 1;) visit(hand_over(kept, self_));
+  }
+
+ private:
+  // Takes the half without `head` out of `members`.
+  static Members hand_over(Members& members, int head) {
+    const int middle = members.first + ((members.last - members.first) / 2);
+    if (head < middle) return {middle, std::exchange(members.last, middle)};
+    return {std::exchange(members.first, middle), middle};
+  }
+
+  int self_;
+  bool flat_;
+  int parent_ = -1;
+  Members subtree_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,44 @@
+// One operation on a window's memory, and how it is carried out where that memory is at hand.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/datatype/datatype.hpp"
+#include "libmpi/op/op.hpp"
+#include "libmpi/rma/locks.hpp"
+
+namespace mpid {
+
+// Its buffers all come from Datatype::buffer(), or have no layout.
+struct Access {
+  enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, compare_and_swap };
+
+  Kind kind{};
+  Buffer origin;  // no longer than the target; for compare-and-swap the new value, and then the one to compare with
+  Buffer result;  // no shorter than the target
+  Buffer target;  // at the origin its base is an offset into the target's part of the window
+  const Op* op = nullptr;
+  const Datatype* element = nullptr;  // the predefined type that `op` works on
+
+  bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
+};
+
+inline const Datatype& type_of(const Buffer& data) { return static_cast<const Datatype&>(*data.layout); }
+
+// Relative to the buffer's base.
+inline Datatype::Span span_of(const Buffer& data) {
+  const auto bytes = static_cast<Count>(data.bytes);
+  if (data.layout == nullptr) return {0, bytes};
+  return type_of(data).span(bytes / type_of(data).size());
+}
+
+void update_atomically(const Access& access, const Buffer& target, UpdateLock& lock);
+
+// `target` is the access's, at its address in this process.
+inline void carry_out(const Access& access, const Buffer& target, UpdateLock& lock) {
+  if (access.kind == Access::Kind::put) return copy_stream(access.origin, target, access.origin.bytes);
+  if (access.kind == Access::Kind::get) return copy_stream(target, access.result, target.bytes);
+  update_atomically(access, target, lock);
+}
+
+}  // namespace mpid

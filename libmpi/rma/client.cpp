@@ -1,0 +1,133 @@
+#include "libmpi/rma/client.hpp"
+
+#include <array>
+#include <cstring>
+
+namespace mpid {
+namespace {
+
+// Orders may queue up at both ends. An origin that is this far ahead of a target waits for it.
+constexpr std::uint64_t max_unconfirmed_bytes = 16 << 20;
+constexpr std::uint64_t queued_order_bytes = 1024;  // what one costs there, besides its packet
+
+Order order_for(const Access& access, std::uint64_t type_bytes) {
+  Order order{.command = Command::access,
+              .access = access.kind,
+              .offset = reinterpret_cast<std::uintptr_t>(access.target.base),
+              .target_bytes = access.target.bytes,
+              .data_bytes = access.origin.bytes,
+              .type_bytes = type_bytes};
+  if (access.op != nullptr) {
+    order.op = static_cast<std::uint8_t>(access.op->id());
+    order.element = static_cast<std::uint16_t>(access.element->predefined()->id);
+  }
+  order.type_follows = sizeof order + type_bytes > max_packet_bytes;
+  order.data_follows = sizeof order + (order.type_follows ? 0 : type_bytes) + order.data_bytes > max_packet_bytes;
+  return order;
+}
+
+}  // namespace
+
+Ref<Request> Client::access(int rank, const Access& access) {
+  if (targets_[rank].unconfirmed_bytes > max_unconfirmed_bytes) {
+    ask_to_confirm(rank);
+    await(rank);
+  }
+  std::vector<std::byte> type;
+  if (access.target.layout != nullptr) type = encode_datatype(type_of(access.target));
+  const Order order = order_for(access, type.size());
+
+  std::array<std::byte, max_packet_bytes> packet;
+  std::size_t packet_bytes = 0;
+  const auto append = [&](const Buffer& data) {
+    data.pack(0, {packet.data() + packet_bytes, data.bytes});
+    packet_bytes += data.bytes;
+  };
+  append(bytes_of(order));
+  if (!order.type_follows) append(bytes_at(type.data(), type.size()));
+  if (!order.data_follows) append(access.origin);
+
+  const bool uses_buffers_later = access.fetches() || order.data_follows;
+  Ref<Errand> errand;
+  if (uses_buffers_later || order.type_follows) errand = make_ref<Errand>(*this, rank);
+  if (access.fetches()) errand->expect_reply(access.result, access.target.bytes);
+  send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), errand);
+  if (order.type_follows) errand->send_type(std::move(type));
+  if (order.data_follows) errand->send_data(access.origin);
+  return uses_buffers_later ? errand : Ref<Errand>();
+}
+
+void Client::command(int rank, Command command, LockKind lock) {
+  const Order order{.command = command, .lock = lock};
+  const bool has_reply = command == Command::flush || command == Command::unlock;
+  Ref<Errand> errand;
+  if (has_reply) {
+    errand = make_ref<Errand>(*this, rank);
+    errand->expect_confirmation();
+  }
+  send_packet(rank, std::as_bytes(std::span{&order, 1}), has_reply, errand);
+}
+
+void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand) {
+  std::uint64_t& unconfirmed_bytes = targets_[rank].unconfirmed_bytes;
+  unconfirmed_bytes = has_reply ? 0 : unconfirmed_bytes + packet.size() + queued_order_bytes;
+  const Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
+  if (try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
+  if (!errand) errand = make_ref<Errand>(*this, rank);
+  errand->send_packet(packet);
+}
+
+void Client::await(int rank) {
+  const auto& errands = targets_[rank].errands;
+  if (errands.empty()) return;
+  // Other threads may start new ones all the time.
+  const std::uint64_t last = errands_made_;
+  wait_until([&] { return errands.empty() || errands.first()->number > last; });
+}
+
+void Client::report_refusals() {
+  if (refusing_rank_ == no_rank) return;
+  fail(ErrorCode::rma_range, "an access to rank {} lay outside the memory that it has attached to the window",
+       std::exchange(refusing_rank_, no_rank));
+}
+
+Client::Errand::Errand(Client& client, int rank) : number(++client.errands_made_), client_(client), rank_(rank) {
+  retain();
+  client.targets_[rank].errands.push_back(*this);
+}
+
+void Client::Errand::expect_reply(const Buffer& into, std::uint64_t bytes) {
+  if (into.layout != nullptr) result_type_ = type_of(into);
+  reply_bytes_ = bytes;
+  reply_.receive(into, envelope_from(client_.communicator_, rank_, Lane::replies));
+}
+
+void Client::Errand::send_packet(std::span<const std::byte> packet) {
+  packet_.assign(packet.begin(), packet.end());
+  send(packet_transfer_, bytes_at(packet_.data(), packet_.size()), Lane::packets);
+}
+
+void Client::Errand::send_type(std::vector<std::byte> encoded) {
+  encoded_type_ = std::move(encoded);
+  send(type_transfer_, bytes_at(encoded_type_.data(), encoded_type_.size()), Lane::followers);
+}
+
+void Client::Errand::send_data(const Buffer& data) {
+  if (data.layout != nullptr) data_type_ = type_of(data);
+  send(data_transfer_, data, Lane::followers);
+}
+
+void Client::Errand::send(Send& transfer, const Buffer& data, Lane lane) const {
+  const Communicator& communicator = client_.communicator_;
+  transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), lane));
+}
+
+void Client::Errand::run() {
+  if (done() || !packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
+  if (reply_.status.bytes != reply_bytes_) client_.refusing_rank_ = rank_;
+  client_.targets_[rank_].errands.remove(*this);
+  complete();
+  release();
+}
+
+}  // namespace mpid

@@ -1,0 +1,77 @@
+// The origin's side of protocol.hpp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "libmpi/rma/protocol.hpp"
+#include "libmpi/support/list.hpp"
+
+namespace mpid {
+
+class Client {
+ public:
+  explicit Client(const Communicator& communicator) : communicator_(communicator), targets_(communicator.size()) {}
+
+  // Returns what to wait for until the buffers may be used again, if anything.
+  Ref<Request> access(int rank, const Access& access);
+  void command(int rank, Command command, LockKind lock = {});
+
+  // After this, await() also waits until all that was sent has taken effect.
+  void ask_to_confirm(int rank) {
+    if (targets_[rank].unconfirmed_bytes != 0) command(rank, Command::flush);
+  }
+  // Waits for the messages and replies of all orders so far.
+  void await(int rank);
+
+  // Fails, once, if a target has dropped an access.
+  void report_refusals();
+
+ private:
+  // The transfers of one order. It keeps itself alive until they are done.
+  class Errand final : public Request, private Task {
+   public:
+    Errand(Client& client, int rank);
+
+    void expect_reply(const Buffer& into, std::uint64_t bytes);
+    void expect_confirmation() { expect_reply(bytes_of(confirmation_), sizeof confirmation_); }
+    void send_packet(std::span<const std::byte> packet);
+    void send_type(std::vector<std::byte> encoded);
+    void send_data(const Buffer& data);
+
+    const std::uint64_t number;
+    Link<Errand> link;
+
+   private:
+    void run() override;
+    void send(Send& transfer, const Buffer& data, Lane lane) const;
+
+    Client& client_;
+    int rank_;
+    std::byte confirmation_{};
+    std::uint64_t reply_bytes_ = 0;
+    std::vector<std::byte> packet_;
+    std::vector<std::byte> encoded_type_;
+    Ref<const Datatype> data_type_;
+    Ref<const Datatype> result_type_;
+    Idle<Send> packet_transfer_{*this};
+    Idle<Send> type_transfer_{*this};
+    Idle<Send> data_transfer_{*this};
+    Idle<Receive> reply_{*this};
+  };
+
+  struct Target {
+    List<Errand, &Errand::link> errands;
+    std::uint64_t unconfirmed_bytes = 0;  // sent since the last order that has a reply
+  };
+
+  void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand);
+
+  const Communicator& communicator_;
+  std::vector<Target> targets_;
+  std::uint64_t errands_made_ = 0;
+  int refusing_rank_ = no_rank;
+};
+
+}  // namespace mpid

@@ -1,0 +1,150 @@
+// The three ways to synchronise a window: fence, post-start-complete-wait, and locks.
+#include "libmpi/coll/collectives.hpp"
+#include "libmpi/rma/window.hpp"
+
+namespace mpid {
+
+// A fence opens an epoch only if accesses and another fence follow, so it is in no other one's way.
+void Window::require_no_access_epoch() const {
+  if (epoch_ == Epoch::started) fail(ErrorCode::rma_sync, "an access epoch is still open: call MPI_Win_complete first");
+  if (epoch_ == Epoch::locked) fail(ErrorCode::rma_sync, "a lock is still held: call MPI_Win_unlock first");
+  if (epoch_ == Epoch::locked_all) fail(ErrorCode::rma_sync, "locks are still held: call MPI_Win_unlock_all first");
+}
+
+void Window::require_no_epoch() const {
+  require_no_access_epoch();
+  if (posted_origins_) fail(ErrorCode::rma_sync, "an exposure epoch is still open: call MPI_Win_wait first");
+}
+
+void Window::require_exposure_epoch() const {
+  if (!posted_origins_) fail(ErrorCode::rma_sync, "no exposure epoch is open: call MPI_Win_post first");
+}
+
+std::vector<int> Window::ranks_of(const Group& group) const {
+  std::vector<int> ranks(group.size());
+  for (int member = 0; member < group.size(); ++member) {
+    ranks[member] = communicator_->group().rank_of(group.process(member));
+    if (ranks[member] == no_rank) fail(ErrorCode::group, "member {} of the group has no part in the window", member);
+  }
+  return ranks;
+}
+
+void Window::fence(bool opens_epoch) {
+  require_no_epoch();
+  if (!memory_.all_at_hand()) await_all(Completion::at_target);
+  barrier(*communicator_);
+  epoch_ = opens_epoch ? Epoch::fenced : Epoch::none;
+  client_.report_refusals();
+}
+
+void Window::post(const Group& origins) {
+  if (posted_origins_) fail(ErrorCode::rma_sync, "an exposure epoch is open already: call MPI_Win_wait first");
+  for (const int rank : ranks_of(origins)) client_.command(rank, Command::post);
+  posted_origins_ = origins.size();
+}
+
+void Window::start(const Group& targets) {
+  require_no_access_epoch();
+  started_targets_ = ranks_of(targets);
+  epoch_ = Epoch::started;
+  for (const int rank : started_targets_) {
+    std::uint32_t& posts = server_.posts[rank];
+    if (posts == 0) wait_until([&] { return posts != 0; });
+    --posts;
+    rights_[rank] = Right::started;
+  }
+}
+
+void Window::complete() {
+  if (epoch_ != Epoch::started) fail(ErrorCode::rma_sync, "no access epoch was started: call MPI_Win_start first");
+  for (const int rank : started_targets_) {
+    client_.command(rank, Command::complete);
+    if (memory_.is_dynamic()) client_.ask_to_confirm(rank);  // or we would not hear of a refusal
+    rights_[rank] = Right::none;
+  }
+  for (const int rank : started_targets_) client_.await(rank);
+  epoch_ = Epoch::none;
+  client_.report_refusals();
+}
+
+void Window::wait() {
+  require_exposure_epoch();
+  const std::size_t origins = posted_origins_.value_or(0);
+  if (server_.completions < origins) wait_until([&] { return server_.completions >= origins; });
+  server_.completions -= origins;
+  posted_origins_.reset();
+}
+
+bool Window::test() {
+  require_exposure_epoch();
+  if (server_.completions < posted_origins_) progress_politely();
+  if (server_.completions < posted_origins_) return false;
+  wait();
+  return true;
+}
+
+void Window::lock(int rank, std::optional<LockKind> kind) {
+  if (epoch_ != Epoch::locked) require_no_access_epoch();
+  if (rights_[rank] != Right::none) fail(ErrorCode::rma_sync, "rank {} is locked already", rank);
+  epoch_ = Epoch::locked;
+  ++locked_targets_;
+  take_lock(rank, kind);
+}
+
+void Window::unlock(int rank) {
+  if (epoch_ != Epoch::locked || rights_[rank] == Right::none) {
+    fail(ErrorCode::rma_sync, "rank {} was not locked with MPI_Win_lock", rank);
+  }
+  give_up_lock(rank);
+  if (--locked_targets_ == 0) epoch_ = Epoch::none;
+  client_.await(rank);
+  synchronize_memory();
+  client_.report_refusals();
+}
+
+// The parts at hand are locked at once, since the user may load and store there.
+void Window::lock_all(std::optional<LockKind> kind) {
+  require_no_access_epoch();
+  epoch_ = Epoch::locked_all;
+  for (int rank = 0; rank < communicator_->size(); ++rank) {
+    if (kind && !memory_[rank].at_hand()) {
+      rights_[rank] = Right::lock_on_first_use;
+    } else {
+      take_lock(rank, kind);
+    }
+  }
+}
+
+void Window::unlock_all() {
+  if (epoch_ != Epoch::locked_all) fail(ErrorCode::rma_sync, "the window was not locked with MPI_Win_lock_all");
+  for (int rank = 0; rank < communicator_->size(); ++rank) give_up_lock(rank);
+  epoch_ = Epoch::none;
+  await_all(Completion::at_origin);
+  synchronize_memory();
+  client_.report_refusals();
+}
+
+void Window::take_lock(int rank, std::optional<LockKind> kind) {
+  if (!kind) {
+    rights_[rank] = Right::unchecked;
+    return;
+  }
+  rights_[rank] = kind == LockKind::shared ? Right::shared_lock : Right::exclusive_lock;
+  if (memory_[rank].at_hand()) return memory_.acquire(rank, *kind);
+  client_.command(rank, Command::lock, *kind);
+}
+
+// Once the client has awaited that rank, all accesses have taken effect there.
+void Window::give_up_lock(int rank) {
+  const Right right = std::exchange(rights_[rank], Right::none);
+  const bool at_hand = memory_[rank].at_hand();
+  if (right != Right::shared_lock && right != Right::exclusive_lock) {
+    if (!at_hand) client_.ask_to_confirm(rank);
+    return;
+  }
+  const LockKind kind = right == Right::shared_lock ? LockKind::shared : LockKind::exclusive;
+  if (!at_hand) return client_.command(rank, Command::unlock, kind);
+  if (memory_.release(rank, kind)) client_.command(rank, Command::retry_locks);
+}
+
+}  // namespace mpid

@@ -1,0 +1,71 @@
+// The locks of one rank's part of a window. They may lie in shared memory, where all zeros is their first state, and
+// they live as long as the window does.
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "libmpi/support/cpu.hpp"
+
+namespace mpid {
+
+enum class LockKind : std::uint8_t { shared, exclusive };
+
+// The lock of passive-target epochs. It is first come, first served, so a rank that polls under it starves nobody.
+//
+// Both words count exclusive holders in their low half and shared ones in their high half. A ticket is the count of all
+// earlier requests: an exclusive one waits until they have all been released, a shared one only for the low half.
+class EpochLock {
+ public:
+  using Ticket = std::uint64_t;
+
+  Ticket request(LockKind kind) { return requested_.fetch_add(step(kind)); }
+  bool is_granted(Ticket ticket, LockKind kind) const {
+    const std::uint64_t ahead = ticket - released_.load();
+    return kind == LockKind::exclusive ? ahead == 0 : static_cast<std::uint32_t>(ahead) == 0;
+  }
+  void release(LockKind kind) { released_.fetch_add(step(kind)); }
+
+ private:
+  static std::uint64_t step(LockKind kind) { return kind == LockKind::exclusive ? 1 : std::uint64_t{1} << 32; }
+
+  std::atomic<std::uint64_t> requested_ = 0;
+  std::atomic<std::uint64_t> released_ = 0;
+};
+
+// Makes accumulating atomic, for every type and with vector instructions. Its holder never waits for anything.
+class UpdateLock {
+ public:
+  void lock() {
+    while (held_.exchange(true, std::memory_order_acquire)) wait_until_free();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  void wait_until_free() const {
+    constexpr int spins_before_yielding = 200;
+    for (int spins = 0; held_.load(std::memory_order_relaxed);) {
+      if (spins < spins_before_yielding) {
+        ++spins;
+        cpu_relax();
+      } else {
+        ::sched_yield();
+      }
+    }
+  }
+
+  std::atomic<bool> held_ = false;
+};
+
+// Whoever is about to wait says so first and then looks at the lock; whoever releases it looks afterwards.
+struct PartLocks {
+  alignas(cache_line_bytes) EpochLock epochs;
+  std::atomic<std::uint32_t> waiting_neighbours = 0;  // ranks that wait for `epochs` themselves
+  std::atomic<std::uint32_t> waiting_origins = 0;     // those for which the owner's server waits
+  std::atomic<std::uint32_t> owner_waits = 0;         // for the lock of any part
+  alignas(cache_line_bytes) UpdateLock updates;
+};
+
+}  // namespace mpid

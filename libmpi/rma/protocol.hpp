@@ -1,0 +1,55 @@
+// How an origin works on a part of a window that is not at hand, and how ranks signal their active-target epochs.
+//
+//   origin -> target   Order, [type], [data]   one packet; what does not fit follows it in a message of its own
+//   origin <- target   data                    for an access that fetches
+//   origin <- target   one byte                for flush and unlock
+//
+// A target serves the orders of each origin one after the other. So accumulates keep their order, a reply confirms all
+// orders before it, and an origin need not wait for a lock: what it sends next waits at the target. Origins do not hold
+// each other up, and `post` and `retry_locks` wait for nothing.
+//
+// Only the target knows what is attached to a dynamic window. It drops an access outside of that, and its next reply to
+// that origin is empty.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/comm/communicator.hpp"
+#include "libmpi/rma/access.hpp"
+
+namespace mpid {
+
+enum class Command : std::uint8_t { access, lock, unlock, flush, retry_locks, post, complete };
+
+struct Order {
+  Command command{};
+  LockKind lock{};
+  Access::Kind access{};
+  bool type_follows = false;
+  bool data_follows = false;
+  std::uint8_t op = 0;        // an OpId
+  std::uint16_t element = 0;  // a TypeId
+  std::uint64_t offset = 0;   // of the target's base address in the part
+  std::uint64_t target_bytes = 0;
+  std::uint64_t data_bytes = 0;
+  std::uint64_t type_bytes = 0;  // of the target's encoded datatype; 0 if its bytes lie in a row
+};
+
+inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Order);
+
+enum class Lane : std::uint8_t { packets, followers, replies };
+
+inline Envelope envelope_from(const Communicator& communicator, int rank, Lane lane) {
+  return {.context = communicator.context(Purpose::one_sided), .source = rank, .tag = static_cast<int>(lane)};
+}
+
+// A transfer that counts as done until it is started.
+template <class Transfer>
+struct Idle : Transfer {
+  explicit Idle(Task& task) {
+    this->complete();
+    this->watcher = &task;
+  }
+};
+
+}  // namespace mpid

@@ -1,0 +1,241 @@
+#include "libmpi/rma/server.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <new>
+
+#include "libmpi/p2p/job.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::byte confirmation{1};
+
+Order order_in(std::span<const std::byte> packet) {
+  Order order;
+  std::memcpy(&order, packet.data(), sizeof order);
+  return order;
+}
+
+// There is no call of the user's to return the error from, and an origin waits.
+template <class Work>
+void or_end_job(const Work& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    abort_job(1, fmt::format("cannot serve another rank's one-sided operation: {}", error.what()));
+  }
+}
+
+// Memory for the order in hand.
+class Room {
+ public:
+  Buffer take(std::uint64_t bytes) {
+    if (bytes <= small_.size()) return bytes_at(small_.data(), bytes);
+    large_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    return bytes_at(large_.get(), bytes);
+  }
+  void clear() { large_.reset(); }
+
+ private:
+  std::array<std::byte, 32> small_;
+  std::unique_ptr<std::byte[]> large_;
+};
+
+}  // namespace
+
+// Serves the orders of one origin. The first one may have to wait for a transfer or the lock, and the rest behind it.
+class Server::Line final : public Task {
+ public:
+  Line(Server& server, int origin) : server_(server), origin_(origin) {}
+
+  void accept(std::span<const std::byte> packet) {
+    if (!backlog_.empty() || !serve(packet)) backlog_.emplace_back(packet.begin(), packet.end());
+  }
+  bool idle() const { return backlog_.empty(); }
+
+  bool take_lock_if_granted() {
+    if (!locks().epochs.is_granted(ticket_, lock_kind_)) return false;
+    --locks().waiting_origins;
+    stage_ = Stage::ending;
+    schedule();
+    return true;
+  }
+
+ private:
+  enum class Stage : std::uint8_t { begin, locking, reading_type, reading_data, ending };
+
+  void run() override {
+    or_end_job([&] {
+      while (!backlog_.empty() && serve(backlog_.front())) backlog_.pop_front();
+    });
+  }
+
+  // Takes the order as far as it can go now. Returns whether that is its end.
+  bool serve(std::span<const std::byte> packet) {
+    const Order order = order_in(packet);
+    const std::span<const std::byte> rest = packet.subspan(sizeof order);
+    while (receive_.done() && send_.done()) {
+      switch (stage_) {
+        case Stage::begin:
+          stage_ = begin(order);
+          break;
+        case Stage::locking:
+          return false;
+        case Stage::reading_type:
+          find_target(order, rest);
+          stage_ = Stage::reading_data;
+          break;
+        case Stage::reading_data:
+          access(order, rest);
+          stage_ = Stage::ending;
+          break;
+        case Stage::ending:
+          end();
+          return true;
+      }
+    }
+    return false;
+  }
+
+  Stage begin(const Order& order) {
+    if (order.command == Command::access) {
+      if (order.type_follows) follower_ = receive_follower(room_.take(order.type_bytes));
+      return Stage::reading_type;
+    }
+    if (order.command == Command::lock) return lock(order.lock);
+    if (order.command == Command::complete) {
+      ++server_.completions;
+      return Stage::ending;
+    }
+    if (order.command == Command::unlock && server_.memory_.release(server_.communicator_.rank(), order.lock)) {
+      server_.retry_locks();
+    }
+    reply(bytes_of(confirmation));
+    return Stage::ending;
+  }
+
+  Stage lock(LockKind kind) {
+    lock_kind_ = kind;
+    ticket_ = locks().epochs.request(kind);
+    ++locks().waiting_origins;
+    if (take_lock_if_granted()) return Stage::ending;
+    server_.waiting_for_lock_.push_back(this);
+    return Stage::locking;
+  }
+
+  void find_target(const Order& order, std::span<const std::byte> rest) {
+    target_ = {Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)), order.target_bytes};
+    if (order.type_bytes != 0) {
+      type_ = decode_datatype({order.type_follows ? follower_.base : rest.data(), order.type_bytes});
+      target_.layout = type_.get();
+    }
+    in_range_ = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target_);
+    if (!order.data_follows) return;
+    const bool straight = order.access == Access::Kind::put && in_range_;
+    follower_ = receive_follower(straight ? target_ : room_.take(order.data_bytes));
+  }
+
+  void access(const Order& order, std::span<const std::byte> rest) {
+    Access access{.kind = order.access, .origin = follower_};
+    if (!order.data_follows) access.origin = bytes_at(rest.last(order.data_bytes).data(), order.data_bytes);
+    if (order.op != 0) {
+      access.op = &predefined_op(static_cast<OpId>(order.op));
+      access.element = &predefined_type(static_cast<TypeId>(order.element));
+    }
+    if (!in_range_) {
+      refused_ = true;
+    } else if (access.kind == Access::Kind::get) {
+      access.result = target_;
+    } else if (access.kind != Access::Kind::put || !order.data_follows) {
+      if (access.fetches()) access.result = result_room_.take(target_.bytes);
+      carry_out(access, target_, locks().updates);
+    }
+    if (access.fetches()) reply(access.result);
+  }
+
+  void end() {
+    stage_ = Stage::begin;
+    type_ = {};
+    room_.clear();
+    result_room_.clear();
+  }
+
+  Buffer receive_follower(const Buffer& into) {
+    receive_.receive(into, envelope_from(server_.communicator_, origin_, Lane::followers));
+    return into;
+  }
+
+  void reply(Buffer data) {
+    if (std::exchange(refused_, false)) data = {};
+    const Communicator& communicator = server_.communicator_;
+    const Envelope envelope = envelope_from(communicator, communicator.rank(), Lane::replies);
+    if (!try_send(data, communicator.peer(origin_), envelope)) send_.send(data, communicator.peer(origin_), envelope);
+  }
+
+  PartLocks& locks() const { return *server_.memory_.own().locks; }
+
+  Server& server_;
+  int origin_;
+  Stage stage_ = Stage::begin;
+  LockKind lock_kind_{};
+  bool in_range_ = true;
+  bool refused_ = false;
+  EpochLock::Ticket ticket_ = 0;
+  Buffer target_;
+  Buffer follower_;
+  Ref<Datatype> type_;
+  Room room_;
+  Room result_room_;
+  std::list<std::vector<std::byte>> backlog_;
+  Idle<Receive> receive_{*this};
+  Idle<Send> send_{*this};
+};
+
+Server::Server(const Communicator& communicator, WindowMemory& memory)
+    : posts(communicator.size()), communicator_(communicator), memory_(memory), lines_(communicator.size()) {
+  listen();
+}
+
+Server::~Server() {
+  if (!inbox_.done()) inbox_.cancel();
+}
+
+void Server::stop() {
+  for (const std::unique_ptr<Line>& line : lines_) {
+    if (line && !line->idle()) wait_until([&] { return line->idle(); });
+  }
+  stopped_ = true;
+  inbox_.cancel();
+  inbox_.wait();
+}
+
+void Server::listen() { inbox_.receive(bytes_of(packet_), envelope_from(communicator_, any_source, Lane::packets)); }
+
+void Server::run() {
+  or_end_job([&] {
+    while (!stopped_ && inbox_.done()) {
+      dispatch(inbox_.status.source, {packet_.data(), inbox_.status.bytes});
+      listen();
+    }
+  });
+}
+
+void Server::dispatch(int origin, std::span<const std::byte> packet) {
+  const Command command = order_in(packet).command;
+  if (command == Command::post) {
+    ++posts[origin];
+  } else if (command == Command::retry_locks) {
+    retry_locks();
+  } else {
+    if (!lines_[origin]) lines_[origin] = std::make_unique<Line>(*this, origin);
+    lines_[origin]->accept(packet);
+  }
+}
+
+void Server::retry_locks() {
+  std::erase_if(waiting_for_lock_, [](Line* line) { return line->take_lock_if_granted(); });
+}
+
+}  // namespace mpid

@@ -1,0 +1,92 @@
+#include "libmpi/rma/window.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "libmpi/coll/collectives.hpp"
+#include "libmpi/construct/communicators.hpp"
+
+namespace mpid {
+namespace {
+
+// Returns the displacement in bytes.
+Count checked_offset(const Part& part, int rank, Count displacement, const Buffer& target) {
+  if (displacement < 0) fail(ErrorCode::disp, "the target displacement {} is negative", displacement);
+  const Datatype::Span span = span_of(target);
+  Count offset = 0;
+  Count first = 0;
+  if (__builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
+      __builtin_add_overflow(offset, reinterpret_cast<std::intptr_t>(target.base) + span.offset, &first) || first < 0 ||
+      span.bytes > part.bytes - first) [[unlikely]] {
+    fail(ErrorCode::rma_range,
+         "{} bytes at displacement {}, in units of {}, lie outside the {} bytes of the window at rank {}", span.bytes,
+         displacement, part.displacement_unit, part.bytes, rank);
+  }
+  return offset;
+}
+
+}  // namespace
+
+Window::Window(Communicator& parent, const WindowShape& shape)
+    : ErrorTarget(object_kind),
+      flavor(shape.flavor),
+      size(shape.bytes),
+      disp_unit(static_cast<int>(std::min<Count>(shape.displacement_unit, std::numeric_limits<int>::max()))),
+      communicator_(duplicate(parent)),
+      memory_(*communicator_, shape),
+      rights_(parent.size()),
+      client_(*communicator_),
+      server_(*communicator_, memory_) {
+  base = memory_.own().base;
+}
+
+void Window::close() {
+  await_all(Completion::at_target);
+  barrier(*communicator_);
+  server_.stop();
+}
+
+Ref<Request> Window::access(int rank, Count displacement, Access& access) {
+  require_right(rank);
+  Buffer& target = access.target;
+  if (target.bytes == 0) return {};
+  const Part& part = memory_[rank];
+  const bool dynamic = memory_.is_dynamic();
+  target.base =
+      Datatype::displaced(target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
+  if (!part.at_hand()) {
+    if (rights_[rank] == Right::lock_on_first_use) take_lock(rank, LockKind::shared);
+    return client_.access(rank, access);
+  }
+  target.base = Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
+  if (dynamic && !memory_.regions().cover(target)) {
+    fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
+  }
+  carry_out(access, target, part.locks->updates);
+  return {};
+}
+
+void Window::flush(int rank, Completion completion) {
+  require_right(rank);
+  if (memory_[rank].at_hand()) return completion == Completion::at_target ? synchronize_memory() : keep_moving();
+  if (completion == Completion::at_target) client_.ask_to_confirm(rank);
+  client_.await(rank);
+  client_.report_refusals();
+}
+
+void Window::flush_all(Completion completion) {
+  if (epoch_ == Epoch::none) fail(ErrorCode::rma_sync, "no access epoch is open: lock the window first");
+  synchronize_memory();
+  if (memory_.all_at_hand()) return;
+  await_all(completion);
+  client_.report_refusals();
+}
+
+void Window::await_all(Completion completion) {
+  for (int rank = 0; completion == Completion::at_target && rank < communicator_->size(); ++rank) {
+    client_.ask_to_confirm(rank);
+  }
+  for (int rank = 0; rank < communicator_->size(); ++rank) client_.await(rank);
+}
+
+}  // namespace mpid
