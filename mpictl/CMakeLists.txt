@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 mpid_sources(sources .)
 add_executable(mpictl ${sources})
-target_link_libraries(mpictl PRIVATE mpid_protocol mpid_event CLI11::CLI11)
+target_link_libraries(mpictl PRIVATE mpid_config mpid_launch mpid_placement mpid_protocol mpid_event CLI11::CLI11)
 mpid_start_fast(mpictl)
 mpid_ship(mpictl ${MPID_BIN_DIR})

@@ -1,0 +1,20 @@
+// Following a job to its end, for attach and wait.
+#pragma once
+
+#include <string>
+
+#include "mpid/base/result.hpp"
+#include "mpid/protocol/job.pb.h"
+
+namespace mpid {
+
+// Blocks until the job has ended, and meanwhile prints its output if asked to.
+Result<protocol::JobResult> await_result(const std::string& job, bool with_output);
+
+// Prints the reason, if there is one, and returns the exit status.
+int report_result(const protocol::JobResult& result);
+
+// Both in turn. An interrupt ends this process, and leaves the job alone.
+Result<int> follow_job(const std::string& job, bool with_output);
+
+}  // namespace mpid

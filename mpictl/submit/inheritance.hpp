@@ -1,0 +1,20 @@
+// What ranks get from this process, as if they were its children.
+#pragma once
+
+#include <string>
+
+#include "mpid/base/result.hpp"
+#include "mpid/protocol/job.pb.h"
+
+namespace mpid {
+
+protocol::Inheritance own_inheritance();
+bool is_ignored(int signal);
+
+// As the shell spells it where that is right: other nodes may have the link, and not what it leads to here.
+Result<std::string> working_directory();
+
+// Notes which of standard output and error are terminals, and whether they are one.
+void describe_own_output(protocol::StreamOptions& streams);
+
+}  // namespace mpid

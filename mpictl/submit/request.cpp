@@ -1,0 +1,225 @@
+#include "mpictl/submit/request.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "mpictl/submit/inheritance.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/config/configuration.hpp"
+#include "mpid/placement/cores.hpp"
+#include "mpid/placement/nodes.hpp"
+#include "mpid/protocol/output_pattern.hpp"
+#include "mpid/protocol/protocol.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_name_bytes = 256;
+constexpr std::size_t max_shown_command_bytes = 1024;
+constexpr std::uint32_t max_cores_per_rank = 4096;
+
+// 0 if the option was not given.
+Result<std::uint32_t> read_count(const char* option, const std::optional<std::string>& text, std::uint32_t most) {
+  if (!text) return 0;
+  const Result<std::uint64_t> count = parse_number(*text, 1, most);
+  if (!count) return count.error().context("{}", option);
+  return static_cast<std::uint32_t>(*count);
+}
+
+Result<std::string> absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  const Result<std::string> here = working_directory();
+  if (!here || path == ".") return here;
+  return *here + (here->ends_with('/') ? "" : "/") + path;
+}
+
+Result<void> read_program(const JobWords& job, const ProgramWords& words, protocol::Program& program) {
+  const Result<std::uint32_t> ranks = read_count("-n", words.ranks, max_job_ranks);
+  if (!ranks) return ranks.error();
+  program.set_ranks(job.programs.size() > 1 ? std::max(*ranks, 1U) : *ranks);
+  program.mutable_command()->Add(words.command.begin(), words.command.end());
+  const std::string wanted = words.directory.value_or(job.directory.value_or("."));
+  if (wanted.empty()) return Error{"--chdir: the name is empty"};
+  const Result<std::string> directory = absolute_path(wanted);
+  if (!directory) return directory.error();
+  program.set_directory(*directory);
+  program.mutable_environment()->Add(job.environment.begin(), job.environment.end());
+  program.mutable_environment()->Add(words.environment.begin(), words.environment.end());
+  for (const std::string& entry : program.environment()) {
+    if (entry.find('=') == std::string::npos || entry[0] == '=')
+      return make_error("--env: {} is not NAME=VALUE", in_quotes(entry));
+  }
+  return {};
+}
+
+Result<void> read_programs(const JobWords& words, JobRequest& request) {
+  std::uint64_t ranks = 0;
+  std::vector<std::string> shown;
+  for (const ProgramWords& program_words : words.programs) {
+    protocol::Program& program = *request.submission.add_programs();
+    if (const Result<void> read = read_program(words, program_words, program); !read) return read.error();
+    ranks += program.ranks();
+    shown.push_back(join(program_words.command, " "));
+  }
+  if (ranks > max_job_ranks) return make_error("a job may have at most {} ranks, not {}", max_job_ranks, ranks);
+  request.placement.set_ranks(static_cast<std::uint32_t>(ranks));
+  request.placement.set_command(join(shown, " : ").substr(0, max_shown_command_bytes));
+  return {};
+}
+
+Result<void> read_hosts(const JobWords& words, JobRequest& request) {
+  if (words.hosts && words.hostfile) return Error{"give --hosts or --hostfile, not both"};
+  if (!words.hosts && !words.hostfile) {
+    request.placement.set_this_node_only(words.this_node_only);
+    return {};
+  }
+  const Result<std::vector<HostEntry>> hosts =
+      words.hosts ? parse_host_list(*words.hosts) : read_hostfile(*words.hostfile);
+  if (!hosts) return words.hosts ? hosts.error().context("--hosts") : hosts.error();
+  for (const HostEntry& entry : *hosts) {
+    protocol::Host& host = *request.placement.add_hosts();
+    host.set_name(entry.name);
+    host.set_slots(entry.slots);
+  }
+  return {};
+}
+
+// OpenMP ignores a value that it cannot read, and so do we.
+std::uint32_t openmp_threads(const JobWords& words) {
+  constexpr std::string_view prefix = "OMP_NUM_THREADS=";
+  const char* inherited = std::getenv("OMP_NUM_THREADS");
+  std::string_view value = inherited != nullptr ? inherited : "";
+  for (const std::string_view entry : words.environment) {
+    if (entry.starts_with(prefix)) value = entry.substr(prefix.size());
+  }
+  const Result<std::uint64_t> threads = parse_number(trimmed(value.substr(0, value.find(','))), 1, max_cores_per_rank);
+  return threads ? static_cast<std::uint32_t>(*threads) : 0;
+}
+
+Result<Binding> read_binding(const std::optional<std::string>& text) {
+  if (!text) return Binding::automatic;
+  if (*text == "core") return Binding::core;
+  if (*text == "numa") return Binding::numa;
+  if (*text == "none") return Binding::none;
+  return make_error("--bind: {} is not core, numa or none", in_quotes(*text));
+}
+
+Result<void> read_layout(const JobWords& words, JobRequest& request) {
+  const Result<std::uint32_t> per_node = read_count("--per-node", words.per_node, max_node_ranks);
+  if (!per_node) return per_node.error();
+  const Result<std::uint32_t> cores = read_count("--cores-per-rank", words.cores_per_rank, max_cores_per_rank);
+  if (!cores) return cores.error();
+  const Result<Binding> binding = read_binding(words.binding);
+  if (!binding) return binding.error();
+  request.placement.set_per_node(*per_node);
+  request.placement.set_cores_per_rank(*cores > 0 ? *cores : openmp_threads(words));
+  request.placement.set_binding(static_cast<std::uint32_t>(*binding));
+  request.placement.set_cyclic(words.cyclic);
+  request.placement.set_dedicated(words.dedicated);
+  request.submission.set_report_bindings(words.report_bindings);
+  return {};
+}
+
+Result<void> read_limits(const JobWords& words, JobRequest& request) {
+  if (words.timeout) {
+    const Result<std::chrono::milliseconds> timeout = parse_duration(*words.timeout);
+    if (!timeout) return timeout.error().context("--timeout");
+    request.placement.set_timeout_ms(static_cast<std::uint64_t>(timeout->count()));
+    request.submission.set_timeout_ms(request.placement.timeout_ms());
+  }
+  if (words.memory) {
+    const Result<std::uint64_t> bytes = parse_size(*words.memory);
+    if (!bytes) return bytes.error().context("--memory");
+    if (*bytes < std::uint64_t{1} << 20) {
+      return make_error("--memory: {} is less than 1M, in which no program runs", in_quotes(*words.memory));
+    }
+    request.placement.set_memory_bytes(*bytes);
+  }
+  return {};
+}
+
+Result<void> read_name(const JobWords& words, JobRequest& request) {
+  request.placement.set_name(words.name.value_or(""));
+  if (request.placement.name().size() > max_name_bytes)
+    return make_error("--name: the limit is {} bytes", max_name_bytes);
+  return {};
+}
+
+Result<void> read_input(const JobWords& words, JobRequest& request) {
+  const std::string input = words.input.value_or(words.detach ? "none" : "0");
+  protocol::StreamOptions& streams = *request.submission.mutable_streams();
+  if (input == "none") return {};
+  if (words.detach) return Error{"--stdin cannot go with --detach: a detached job has no input"};
+  streams.set_input(input == "all" ? protocol::StreamOptions::INPUT_ALL : protocol::StreamOptions::INPUT_ONE_RANK);
+  if (input == "all") return {};
+  const Result<std::uint64_t> rank = parse_number(input, 0, max_job_ranks - 1);
+  if (!rank) return make_error("--stdin: {} is not a rank, all or none", in_quotes(input));
+  streams.set_input_rank(static_cast<std::uint32_t>(*rank));
+  return {};
+}
+
+// A percent sign in the name of the working directory is no code.
+Result<std::string> absolute_pattern(const std::string& pattern) {
+  if (pattern.starts_with('/')) return pattern;
+  const Result<std::string> here = working_directory();
+  if (!here) return here.error();
+  std::string escaped;
+  for (const char letter : *here) escaped.append(letter == '%' ? 2 : 1, letter);
+  return escaped + (escaped.ends_with('/') ? "" : "/") + pattern;
+}
+
+Result<void> read_output(const JobWords& words, JobRequest& request) {
+  protocol::StreamOptions& streams = *request.submission.mutable_streams();
+  streams.set_label(words.label);
+  request.submission.set_detach(words.detach);
+  if (!words.output && !words.detach) {
+    describe_own_output(streams);
+    return {};
+  }
+  const std::string pattern = words.output.value_or("mpid-%j.out");
+  if (pattern.empty()) return Error{"--output: the name is empty"};
+  if (pattern.starts_with("/dev/std") || pattern.starts_with("/dev/fd/") || pattern.starts_with("/proc/self/")) {
+    return make_error("--output: {} would mean another process's descriptor; redirect instead", in_quotes(pattern));
+  }
+  if (const Result<std::string> example = expand_output_pattern(pattern, "", 0); !example) return example.error();
+  const Result<std::string> absolute = absolute_pattern(pattern);
+  if (!absolute) return absolute.error();
+  streams.set_output_pattern(*absolute);
+  streams.set_merged(true);
+  return {};
+}
+
+Result<void> read_settings(const JobWords& words, JobRequest& request) {
+  const Result<std::vector<SettingValue>> values = user_job_values(words.settings);
+  if (!values) return values.error();
+  add_settings(*values, *request.submission.mutable_settings());
+  *request.placement.mutable_settings() = request.submission.settings();
+  return {};
+}
+
+}  // namespace
+
+void add_settings(std::span<const SettingValue> values,
+                  google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings) {
+  for (const SettingValue& value : values) {
+    protocol::JobSetting& setting = *settings.Add();
+    setting.set_key(value.key);
+    setting.set_text(value.text);
+    setting.set_origin(value.origin);
+  }
+}
+
+Result<JobRequest> make_request(const JobWords& words) {
+  JobRequest request;
+  request.submission.set_version(protocol::version);
+  for (const auto read :
+       {read_programs, read_hosts, read_layout, read_limits, read_name, read_input, read_output, read_settings}) {
+    if (const Result<void> step = read(words, request); !step) return step.error();
+  }
+  *request.submission.mutable_inheritance() = own_inheritance();
+  return request;
+}
+
+}  // namespace mpid

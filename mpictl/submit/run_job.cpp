@@ -1,0 +1,51 @@
+#include "mpictl/submit/run_job.hpp"
+
+#include "mpictl/daemon_client.hpp"
+#include "mpictl/follow.hpp"
+#include "mpictl/submit/lone_job.hpp"
+#include "mpictl/submit/submitter.hpp"
+
+namespace mpid {
+namespace {
+
+Result<int> run_through_daemon(Fd daemon, const JobRequest& request) {
+  protocol::Request question;
+  *question.mutable_submit() = request.placement;
+  const Result<protocol::Reply> reply = ask_daemon(daemon, std::move(question));
+  if (!reply) return reply.error();
+  const std::string& job = reply->accepted();
+
+  Loop loop;
+  Result<std::unique_ptr<Submitter>> submitter = Submitter::open(loop);
+  if (!submitter) return submitter.error();
+  const Result<void> submitted = (*submitter)->submit(std::move(daemon), request.submission, [&] { loop.stop(); });
+  if (!submitted) return submitted.error();
+  loop.run();
+  const Submitter::Outcome outcome = (*submitter)->outcome();
+  const protocol::JobResult result = (*submitter)->result_or(fmt::format("the supervisor of job {} is gone", job));
+  submitter->reset();
+
+  if (outcome.detached_job) {
+    const Result<void> printed = print_output(job + '\n');
+    if (!printed) return printed.error().context("job {} runs, but its id could not be printed", job);
+    return 0;
+  }
+  if (outcome.result || outcome.lead_silent) return report_result(result);
+  const Result<protocol::JobResult> recorded = await_result(job, /*with_output=*/false);  // mpid knows how it died
+  return report_result(recorded ? *recorded : result);
+}
+
+}  // namespace
+
+Result<int> run_job(const JobWords& words) {
+  const Result<JobRequest> request = make_request(words);
+  if (!request) return request.error();
+  Result<Fd> daemon = find_daemon();
+  if (!daemon) return daemon.error();
+  if (*daemon) return run_through_daemon(std::move(*daemon), *request);
+  const Result<protocol::JobResult> result = run_without_daemon(*request);
+  if (!result) return result.error();
+  return report_result(*result);
+}
+
+}  // namespace mpid

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mpictl/submit/job_words.hpp"
+
+namespace mpid {
+
+// Runs the job, through mpid if there is one, and returns the exit status.
+Result<int> run_job(const JobWords& words);
+
+}  // namespace mpid

@@ -1,0 +1,161 @@
+#include "mpictl/submit/submitter.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+#include <utility>
+
+#include "mpictl/command.hpp"
+#include "mpictl/submit/inheritance.hpp"
+#include "mpictl/submit/terminal_input.hpp"
+#include "mpid/protocol/protocol.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::chrono::seconds patience_after_second_interrupt{5};
+
+void change_mask(int how, int signal) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  ::sigaddset(&set, signal);
+  ::pthread_sigmask(how, &set, nullptr);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Submitter>> Submitter::open(Loop& loop) {
+  auto submitter = std::make_unique<Submitter>(loop);
+  std::vector<int> wanted{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP};
+  std::erase_if(wanted, is_ignored);
+  Result<std::unique_ptr<SignalWatch>> signals =
+      SignalWatch::open(loop, wanted, std::bind_front(&Submitter::take_signal, submitter.get()));
+  if (!signals) return signals.error();
+  submitter->signals_ = std::move(*signals);
+  return submitter;
+}
+
+Submitter::Submitter(Loop& loop) : loop_(loop), impatience_(loop) {
+  ::pthread_sigmask(SIG_SETMASK, nullptr, &mask_before_);
+}
+
+// The last message may block on a full pipe, and Ctrl-C must work then. The status is settled, so nothing else may.
+Submitter::~Submitter() {
+  lead_.reset();
+  if (signals_) signals_->deliver_pending();
+  ::sigaddset(&mask_before_, SIGUSR1);
+  ::sigaddset(&mask_before_, SIGUSR2);
+  ::sigaddset(&mask_before_, SIGPIPE);
+  ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+}
+
+Result<void> Submitter::submit(Fd lead, const protocol::Submission& submission, Callback done) {
+  Result<std::vector<Fd>> streams = share_streams(submission);
+  if (!streams) return streams.error();
+  done_ = std::move(done);
+  detach_ = submission.detach();
+  lead_ = UnixConnection::adopt(loop_, std::move(lead));
+  lead_->start({.on_frame = std::bind_front(&Submitter::receive, this),
+                .on_closed = [this](const Error&) { finish(); },
+                .on_drained = [this] { stop_with_job(); }},
+               protocol::max_job_frame_bytes);
+  protocol::FromClient message;
+  *message.mutable_submission() = submission;
+  lead_->send_with(message.SerializeAsString(), std::move(*streams));
+  return {};
+}
+
+Result<std::vector<Fd>> Submitter::share_streams(const protocol::Submission& submission) {
+  std::vector<Fd> streams;
+  if (submission.detach()) return streams;
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (!streams.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)))
+      return errno_error("share the standard streams");
+  }
+  // Job control works only for us, so the job gets a pipe, and we read the terminal.
+  if (submission.streams().input() != protocol::StreamOptions::INPUT_NONE && ::isatty(STDIN_FILENO) != 0) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) < 0) return errno_error("pipe for the terminal's input");
+    streams[0].reset(ends[0]);
+    terminal_pipe_.reset(ends[1]);
+  }
+  return streams;
+}
+
+protocol::JobResult Submitter::result_or(const std::string& why_none) const {
+  if (outcome_.result) return *outcome_.result;
+  protocol::JobResult result;
+  result.set_exit_status(static_cast<std::uint32_t>(
+      outcome_.interrupt != 0 ? protocol::exit_status::of_signal(outcome_.interrupt) : protocol::exit_status::refused));
+  result.set_reason(outcome_.lead_silent ? "interrupted, and the job's supervisor does not answer" : why_none);
+  return result;
+}
+
+void Submitter::receive(const std::string& frame) {
+  protocol::ToClient message;
+  if (!message.ParseFromString(frame)) {
+    finish();
+  } else if (message.has_started()) {
+    started(message.started());
+  } else if (message.has_notice()) {
+    print_message(message.notice());
+  } else if (message.has_result()) {
+    outcome_.result = message.result();
+    finish();
+  }
+}
+
+void Submitter::started(const std::string& job) {
+  if (detach_ && outcome_.interrupt == 0) {
+    outcome_.detached_job = job;
+    finish();
+  } else if (terminal_pipe_) {
+    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); }, {});
+  }
+}
+
+void Submitter::take_signal(int signal) {
+  if (!lead_) return;
+  protocol::FromClient message;
+  if (signal == SIGUSR1 || signal == SIGUSR2) {
+    message.set_signal(static_cast<std::uint32_t>(signal));
+  } else if (signal == SIGTSTP) {
+    message.set_suspend(true);
+    stopping_ = true;
+  } else {
+    message.set_interrupt(static_cast<std::uint32_t>(signal));
+    interrupt(signal);
+  }
+  send(message);
+}
+
+void Submitter::interrupt(int signal) {
+  const bool repeated = outcome_.interrupt != 0;
+  if (!repeated) outcome_.interrupt = signal;
+  if (!repeated || (signal != SIGINT && signal != SIGQUIT) || impatience_.running()) return;
+  impatience_.start(patience_after_second_interrupt, [this] {
+    outcome_.lead_silent = true;
+    finish();
+  });
+}
+
+// Once the lead has been told. Where no shell could resume us the kernel discards the signal, and the job goes on.
+void Submitter::stop_with_job() {
+  if (!std::exchange(stopping_, false)) return;
+  (void)::raise(SIGTSTP);
+  change_mask(SIG_UNBLOCK, SIGTSTP);
+  change_mask(SIG_BLOCK, SIGTSTP);
+  protocol::FromClient message;
+  message.set_suspend(false);
+  send(message);
+}
+
+void Submitter::send(const protocol::FromClient& message) { lead_->send(message.SerializeAsString()); }
+
+void Submitter::finish() {
+  lead_.reset();
+  impatience_.cancel();
+  done_();
+}
+
+}  // namespace mpid

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "mpid/event/connection.hpp"
+#include "mpid/event/signals.hpp"
+#include "mpid/protocol/job.pb.h"
+
+namespace mpid {
+
+// mpictl's side of job.proto: it hands the lead the job and our streams, and stands in for the job in the shell.
+class Submitter {
+ public:
+  struct Outcome {
+    std::optional<protocol::JobResult> result;  // none if the lead is gone, or has not answered an interrupt
+    std::optional<std::string> detached_job;
+    int interrupt = 0;  // the signal, if we got one
+    bool lead_silent = false;
+  };
+
+  // From now until the destructor, the signals that are the job's no longer act on this process.
+  static Result<std::unique_ptr<Submitter>> open(Loop& loop);
+  explicit Submitter(Loop& loop);
+  ~Submitter();
+
+  // `done` comes once, when outcome() is final.
+  Result<void> submit(Fd lead, const protocol::Submission& submission, Callback done);
+  const Outcome& outcome() const { return outcome_; }
+  protocol::JobResult result_or(const std::string& why_none) const;
+
+ private:
+  Result<std::vector<Fd>> share_streams(const protocol::Submission& submission);
+  void receive(const std::string& frame);
+  void started(const std::string& job);
+  void take_signal(int signal);
+  void interrupt(int signal);
+  void stop_with_job();
+  void send(const protocol::FromClient& message);
+  void finish();
+
+  Loop& loop_;
+  sigset_t mask_before_{};
+  std::unique_ptr<SignalWatch> signals_;
+  std::unique_ptr<UnixConnection> lead_;
+  Fd terminal_pipe_;
+  bool detach_ = false;
+  bool stopping_ = false;
+  Timer impatience_;
+  Outcome outcome_;
+  Callback done_;
+};
+
+}  // namespace mpid

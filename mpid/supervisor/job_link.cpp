@@ -1,0 +1,65 @@
+#include "mpid/supervisor/job_link.hpp"
+
+#include <algorithm>
+
+#include "mpid/base/quantity.hpp"
+#include "mpid/event/tls.hpp"
+#include "mpid/protocol/protocol.hpp"
+
+namespace mpid {
+
+using namespace std::chrono_literals;
+
+std::chrono::milliseconds node_timeout_of(const protocol::Assignment& assignment) {
+  return std::chrono::milliseconds{assignment.node_timeout_ms()};
+}
+
+std::chrono::milliseconds heartbeat_period(std::chrono::milliseconds node_timeout) {
+  return std::clamp<std::chrono::milliseconds>(node_timeout / 6, 10ms, 1s);
+}
+
+std::unique_ptr<Connection> dial_lead(Loop& loop, const protocol::Assignment& assignment,
+                                      protocol::LinkHello::Purpose purpose) {
+  const Endpoint lead{assignment.lead_address(), static_cast<std::uint16_t>(assignment.lead_port())};
+  std::unique_ptr<Connection> connection =
+      TlsConnection::dial(loop, lead, assignment.job_key(), node_timeout_of(assignment));
+  protocol::LinkHello hello;
+  hello.set_version(protocol::version);
+  hello.set_purpose(purpose);
+  hello.set_node(assignment.node());
+  *hello.mutable_follow() = assignment.follow();
+  connection->send(hello.SerializeAsString());
+  return connection;
+}
+
+SilenceAlarm::SilenceAlarm(Loop& loop, std::chrono::milliseconds node_timeout)
+    : timer_(loop), node_timeout_(node_timeout) {}
+
+void SilenceAlarm::start(Callback on_tick, std::function<void(const Error&)> on_silence) {
+  on_tick_ = std::move(on_tick);
+  on_silence_ = std::move(on_silence);
+  timer_.start(heartbeat_period(node_timeout_), [this] { tick(); });
+}
+
+void SilenceAlarm::tick() {
+  if (silence_ >= node_timeout_) {
+    std::exchange(on_silence_, nullptr)(make_error("nothing was heard from it for {}", format_duration(node_timeout_)));
+    return;
+  }
+  silence_ += heartbeat_period(node_timeout_);
+  timer_.start(heartbeat_period(node_timeout_), [this] { tick(); });
+  if (on_tick_) on_tick_();
+}
+
+JobLink::JobLink(Loop& loop, std::unique_ptr<Connection> connection, std::chrono::milliseconds node_timeout,
+                 Connection::Handlers handlers)
+    : connection_(std::move(connection)), alarm_(loop, node_timeout) {
+  alarm_.start([this] { send({}); }, handlers.on_closed);
+  handlers.on_frame = [this, deliver = std::move(handlers.on_frame)](std::string frame) {
+    alarm_.heard();
+    if (!frame.empty()) deliver(std::move(frame));
+  };
+  connection_->start(std::move(handlers), protocol::max_job_frame_bytes);
+}
+
+}  // namespace mpid

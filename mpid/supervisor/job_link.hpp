@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "mpid/event/connection.hpp"
+#include "mpid/protocol/link.pb.h"
+
+namespace mpid {
+
+std::chrono::milliseconds node_timeout_of(const protocol::Assignment& assignment);
+std::chrono::milliseconds heartbeat_period(std::chrono::milliseconds node_timeout);
+
+// Connects a member or relay to its lead, and says what for.
+std::unique_ptr<Connection> dial_lead(Loop& loop, const protocol::Assignment& assignment,
+                                      protocol::LinkHello::Purpose purpose);
+
+// Notices that a peer has been silent for node_timeout. It counts its own ticks and not the clock, so time in which
+// this process was stalled is not held against the peer, and the socket is read between any two ticks.
+class SilenceAlarm {
+ public:
+  SilenceAlarm(Loop& loop, std::chrono::milliseconds node_timeout);
+
+  void start(Callback on_tick, std::function<void(const Error&)> on_silence);
+  void stop() { timer_.cancel(); }
+  void heard() { silence_ = {}; }
+
+ private:
+  void tick();
+
+  Timer timer_;
+  std::chrono::milliseconds node_timeout_;
+  std::chrono::milliseconds silence_{};
+  Callback on_tick_;
+  std::function<void(const Error&)> on_silence_;
+};
+
+// A control connection, with heartbeats both ways.
+class JobLink {
+ public:
+  // The handlers never see a heartbeat, and on_closed also reports silence.
+  JobLink(Loop& loop, std::unique_ptr<Connection> connection, std::chrono::milliseconds node_timeout,
+          Connection::Handlers handlers);
+
+  void send(std::string frame) { connection_->send(std::move(frame)); }
+
+ private:
+  std::unique_ptr<Connection> connection_;
+  SilenceAlarm alarm_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,256 @@
+#include "mpid/supervisor/lead/coordinator.hpp"
+
+#include <algorithm>
+
+#include "mpid/base/text.hpp"
+#include "mpid/config/hosts.hpp"
+#include "mpid/placement/nodes.hpp"
+
+namespace mpid {
+namespace {
+
+using Kind = protocol::ToLead::KindCase;
+
+// The rank that a message is about, if any.
+const protocol::RankId* subject_of(const protocol::ToLead& message) {
+  switch (message.kind_case()) {
+    case Kind::kJoined:
+      return &message.joined();
+    case Kind::kFinalizing:
+      return &message.finalizing();
+    case Kind::kCard:
+      return &message.card().rank();
+    case Kind::kFindCard:
+      return &message.find_card();
+    case Kind::kDeserted:
+      return &message.deserted();
+    case Kind::kEnded:
+      return &message.ended().rank();
+    case Kind::kAborted:
+      return &message.aborted().rank();
+    case Kind::kLinkFailed:
+      return &message.link_failed().rank();
+    case Kind::kSpawn:
+      return &message.spawn().rank();
+    case Kind::kName:
+      return &message.name().rank();
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+Coordinator::Coordinator(Loop& loop, Roster& roster, Handlers handlers)
+    : roster_(roster), handlers_(std::move(handlers)), judge_(loop, roster, worlds_, handlers_.on_failure) {}
+
+void Coordinator::prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                                const std::string& parent_port) {
+  prepare(programs, std::move(node_of_rank), parent_port);
+}
+
+void Coordinator::start_first() { start(worlds_.at(0)); }
+
+World& Coordinator::prepare(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                            const std::string& parent_port) {
+  World& world = worlds_[next_world_];
+  world.number = next_world_++;
+  world.id = random_number();
+  world.nodes = node_of_rank;
+  std::sort(world.nodes.begin(), world.nodes.end());
+  world.nodes.erase(std::unique(world.nodes.begin(), world.nodes.end()), world.nodes.end());
+  world.awaited_nodes = world.nodes.size();
+  world.running = node_of_rank.size();
+  world.ended.resize(node_of_rank.size());
+  world.node_of_rank = std::move(node_of_rank);
+
+  protocol::ToNode message;
+  protocol::WorldPlan& plan = *message.mutable_prepare();
+  plan.set_world(world.number);
+  plan.set_id(world.id);
+  *plan.mutable_programs() = programs;
+  *plan.mutable_blocks() = fold_layout(world.node_of_rank);
+  plan.set_parent_port(parent_port);
+  for (const std::uint32_t node : world.nodes) {
+    plan.set_node(node);
+    roster_.send(node, message);
+  }
+  return world;
+}
+
+void Coordinator::start(World& world) {
+  world.awaited_nodes = world.nodes.size();
+  protocol::ToNode message;
+  message.set_start(world.number);
+  send_to_nodes(world, message);
+}
+
+void Coordinator::receive(std::uint32_t node, const protocol::ToLead& message) {
+  if (message.has_prepared()) {
+    prepared(message.prepared());
+  } else if (message.has_started()) {
+    started(message.started());
+  } else if (message.has_probed()) {
+    judge_.probe_answered();
+  } else if (const protocol::RankId* rank = subject_of(message)) {
+    const auto world = worlds_.find(rank->world());
+    if (world != worlds_.end() && rank->rank() < world->second.node_of_rank.size()) {
+      receive_about_rank(node, world->second, message);
+    }
+  }
+}
+
+// Returns whether this was the last node to report, and all went well.
+bool Coordinator::count_report(const protocol::WorldReport& report) {
+  const auto found = worlds_.find(report.world());
+  if (found == worlds_.end()) return false;
+  World& world = found->second;
+  if (!report.has_failure()) return --world.awaited_nodes == 0;
+  if (!world.spawner) {
+    handlers_.on_failure.on_fatal(report.failure());
+    return false;
+  }
+  answer(*world.spawner, Error{report.failure().reason()});
+  protocol::ToNode message;
+  message.set_drop(world.number);
+  send_to_nodes(world, message);
+  forget(world.number);
+  return false;
+}
+
+void Coordinator::prepared(const protocol::WorldReport& report) {
+  for (const std::string& notice : report.notices()) handlers_.on_notice(notice);
+  if (!count_report(report)) return;
+  report.world() == 0 ? handlers_.on_prepared() : start(worlds_.at(report.world()));
+}
+
+void Coordinator::started(const protocol::WorldReport& report) {
+  if (!count_report(report)) return;
+  const World& world = worlds_.at(report.world());
+  world.spawner ? answer(*world.spawner, std::string{}) : handlers_.on_started();
+}
+
+void Coordinator::receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message) {
+  switch (message.kind_case()) {
+    case Kind::kJoined:
+      joined(world, message.joined());
+      break;
+    case Kind::kFinalizing:
+      finalizing(world, message.finalizing());
+      break;
+    case Kind::kCard:
+      world.card_of(message.card().rank()).content = message.card().text();
+      hand_out_card(world, message.card().rank());
+      break;
+    case Kind::kFindCard:
+      world.card_of(message.find_card()).waiting_nodes.push_back(node);
+      hand_out_card(world, message.find_card());
+      break;
+    case Kind::kDeserted:
+      judge_.rank_deserted(message.deserted());
+      break;
+    case Kind::kEnded:
+      rank_ended(world, message.ended());
+      break;
+    case Kind::kAborted:
+      judge_.rank_aborted(message.aborted());
+      break;
+    case Kind::kLinkFailed:
+      judge_.link_failed(message.link_failed());
+      break;
+    case Kind::kSpawn:
+      spawn(node, message.spawn());
+      break;
+    case Kind::kName:
+      answer(message.name().rank(), names_.answer(message.name()));
+      break;
+    default:
+      break;
+  }
+}
+
+void Coordinator::joined(World& world, const protocol::RankId& rank) {
+  if (!world.latest_joiner || rank.round() > world.latest_joiner->round()) world.latest_joiner = rank;
+  judge_.check_attendance(world);
+}
+
+void Coordinator::finalizing(World& world, const protocol::RankId& rank) {
+  if (++world.rounds[rank.round()].finalizing_nodes < world.nodes.size()) return;
+  world.rounds.erase(rank.round());
+  protocol::ToNode message;
+  *message.mutable_release() = rank;
+  send_to_nodes(world, message);
+}
+
+void Coordinator::hand_out_card(World& world, const protocol::RankId& rank) {
+  World::CardSlot& slot = world.card_of(rank);
+  if (!slot.content) return;
+  protocol::ToNode message;
+  *message.mutable_card()->mutable_rank() = rank;
+  message.mutable_card()->set_text(*slot.content);
+  for (const std::uint32_t node : std::exchange(slot.waiting_nodes, {})) roster_.send(node, message);
+}
+
+void Coordinator::rank_ended(World& world, const protocol::RankEnded& ended) {
+  const protocol::RankId& rank = ended.rank();
+  if (world.ended[rank.rank()]) return;
+  world.ended[rank.rank()] = true;
+  --world.running;
+  if (!world.earliest_exit || rank.round() < world.earliest_exit->round()) world.earliest_exit = rank;
+  judge_.rank_ended(world, ended);
+  if (world.running == 0) forget(world.number);
+}
+
+void Coordinator::spawn(std::uint32_t node, const protocol::SpawnQuestion& question) {
+  Result<std::vector<std::uint32_t>> node_of_rank = place_spawned(node, question);
+  if (node_of_rank) {
+    prepare(question.programs(), std::move(*node_of_rank), question.parent_port()).spawner = question.rank();
+  } else {
+    answer(question.rank(), node_of_rank.error());
+  }
+}
+
+Result<std::vector<std::uint32_t>> Coordinator::place_spawned(std::uint32_t asking_node,
+                                                              const protocol::SpawnQuestion& question) const {
+  std::vector<NodeEntry> nodes;
+  std::vector<std::uint32_t> node_of_rank;
+  for (int program = 0; program < std::min(question.programs_size(), question.hosts_size()); ++program) {
+    const std::string host = lowercase(question.hosts(program));
+    Result<std::size_t> node = std::size_t{asking_node};
+    if (!host.empty() && host != "localhost") {
+      for (auto next = static_cast<std::uint32_t>(nodes.size()); next < roster_.size(); ++next) {
+        nodes.push_back({.name = roster_.name(next), .address = roster_.name(next)});
+      }
+      node = find_node(nodes, host);
+    }
+    if (!node) return make_error("{} is not one of the job's nodes", in_quotes(host));
+    const std::uint32_t ranks = question.programs(program).ranks();
+    if (ranks > max_node_ranks || node_of_rank.size() + ranks > max_job_ranks) {
+      return make_error("a job may have at most {} ranks on a node, and {} in a world", max_node_ranks, max_job_ranks);
+    }
+    node_of_rank.insert(node_of_rank.end(), ranks, static_cast<std::uint32_t>(*node));
+  }
+  if (node_of_rank.empty()) return Error{"a world needs at least one rank"};
+  return node_of_rank;
+}
+
+void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>& outcome) {
+  const auto world = worlds_.find(rank.world());
+  if (world == worlds_.end()) return;
+  protocol::ToNode message;
+  *message.mutable_answer()->mutable_rank() = rank;
+  message.mutable_answer()->set_ok(static_cast<bool>(outcome));
+  message.mutable_answer()->set_text(outcome ? *outcome : outcome.error().message());
+  roster_.send(world->second.node_of_rank[rank.rank()], std::move(message));
+}
+
+void Coordinator::send_to_nodes(const World& world, const protocol::ToNode& message) {
+  for (const std::uint32_t node : world.nodes) roster_.send(node, message);
+}
+
+void Coordinator::forget(std::uint32_t world) {
+  worlds_.erase(world);
+  if (worlds_.empty()) handlers_.on_all_ended();
+}
+
+}  // namespace mpid

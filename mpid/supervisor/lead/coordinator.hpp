@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mpid/supervisor/lead/judge.hpp"
+#include "mpid/supervisor/lead/names.hpp"
+#include "mpid/supervisor/lead/roster.hpp"
+#include "mpid/supervisor/lead/world.hpp"
+
+namespace mpid {
+
+// What the ranks of a job need done across nodes: starting each world everywhere or nowhere, cards, the wait in
+// MPI_Finalize, spawning and names.
+class Coordinator {
+ public:
+  struct Handlers {
+    Callback on_prepared;  // the first world can start on every node; start_first() lets it
+    Callback on_started;
+    std::function<void(const std::string&)> on_notice;
+    Judge::Handlers on_failure;
+    Callback on_all_ended;
+  };
+
+  Coordinator(Loop& loop, Roster& roster, Handlers handlers);
+
+  void prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                     const std::string& parent_port);
+  void start_first();
+  void receive(std::uint32_t node, const protocol::ToLead& message);
+
+  std::string describe_running() const { return judge_.describe_running(); }
+
+ private:
+  World& prepare(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                 const std::string& parent_port);
+  void start(World& world);
+  bool count_report(const protocol::WorldReport& report);
+  void prepared(const protocol::WorldReport& report);
+  void started(const protocol::WorldReport& report);
+  void receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message);
+  void joined(World& world, const protocol::RankId& rank);
+  void finalizing(World& world, const protocol::RankId& rank);
+  void hand_out_card(World& world, const protocol::RankId& rank);
+  void rank_ended(World& world, const protocol::RankEnded& ended);
+  void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
+  Result<std::vector<std::uint32_t>> place_spawned(std::uint32_t asking_node,
+                                                   const protocol::SpawnQuestion& question) const;
+  void answer(const protocol::RankId& rank, const Result<std::string>& outcome);
+  void send_to_nodes(const World& world, const protocol::ToNode& message);
+  void forget(std::uint32_t world);
+
+  Roster& roster_;
+  Handlers handlers_;
+  Worlds worlds_;
+  std::uint32_t next_world_ = 0;
+  Judge judge_;
+  Names names_;
+};
+
+}  // namespace mpid

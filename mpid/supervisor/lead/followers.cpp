@@ -1,0 +1,121 @@
+#include "mpid/supervisor/lead/followers.hpp"
+
+#include "mpid/base/quantity.hpp"
+#include "mpid/supervisor/job_link.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_followers = 1024;
+constexpr std::size_t max_attached = 16;
+constexpr std::size_t max_backlog_bytes = 16 << 20;
+constexpr std::size_t max_recent_bytes = 64 << 10;
+constexpr std::size_t max_recent_pieces = 4096;
+constexpr std::size_t max_client_frame_bytes = 4096;
+
+protocol::ToClient make_output(bool is_error, std::string_view text) {
+  protocol::ToClient message;
+  message.mutable_output()->set_is_error(is_error);
+  message.mutable_output()->set_data(text.data(), text.size());
+  return message;
+}
+
+}  // namespace
+
+Followers::Followers(Loop& loop, std::chrono::milliseconds node_timeout) : node_timeout_(node_timeout), timer_(loop) {}
+
+void Followers::add(std::unique_ptr<Connection> connection, bool with_output) {
+  if (followers_.size() >= max_followers || (with_output && with_output_ >= max_attached)) {
+    protocol::ToClient refusal;
+    refusal.set_lost(
+        fmt::format("at most {} clients may follow a job, and {} of them its output", max_followers, max_attached));
+    connection->send(refusal.SerializeAsString());
+    return;
+  }
+  Connection& added = *enrol(std::move(connection), with_output)->connection;
+  if (with_output) {
+    for (const protocol::ToClient& piece : recent_) added.send(piece.SerializeAsString());
+  }
+  if (!result_frame_.empty()) added.send(result_frame_);
+  if (!timer_.running()) beat();
+}
+
+Followers::Place Followers::enrol(std::unique_ptr<Connection> connection, bool with_output) {
+  const auto place =
+      followers_.insert(followers_.end(), {.connection = std::move(connection), .with_output = with_output});
+  with_output_ += with_output ? 1 : 0;
+  place->connection->start({.on_frame = [](const std::string&) {},
+                            .on_closed = [this, place](const Error&) { remove(place); },
+                            .on_drained = [this, place] { drained(place); }},
+                           max_client_frame_bytes);
+  return place;
+}
+
+void Followers::show(bool is_error, std::string_view text) {
+  remember(is_error, text);
+  if (with_output_ == 0) return;
+  const std::string frame = make_output(is_error, text).SerializeAsString();
+  for (Follower& follower : followers_) {
+    if (!follower.with_output) continue;
+    if (follower.missed_bytes > 0 || follower.connection->queued_bytes() > max_backlog_bytes) {
+      follower.missed_bytes += text.size();
+    } else {
+      follower.connection->send(frame);
+    }
+  }
+}
+
+void Followers::remember(bool is_error, std::string_view text) {
+  recent_.push_back(make_output(is_error, text));
+  recent_bytes_ += text.size();
+  while (recent_.size() > max_recent_pieces ||
+         recent_bytes_ - recent_.front().output().data().size() >= max_recent_bytes) {
+    recent_bytes_ -= recent_.front().output().data().size();
+    recent_.pop_front();
+  }
+}
+
+void Followers::conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done) {
+  protocol::ToClient message;
+  *message.mutable_result() = result;
+  if (submitter) enrol(std::move(submitter), false);
+  result_frame_ = message.SerializeAsString();
+  for (Follower& follower : followers_) {
+    tell_missed(follower);
+    follower.connection->send(result_frame_);
+  }
+  done_ = std::move(done);
+  timer_.start(followers_.empty() ? std::chrono::milliseconds{} : node_timeout_, done_);
+}
+
+void Followers::drained(Place follower) {
+  if (result_frame_.empty()) {
+    tell_missed(*follower);
+  } else if (follower->connection->queued_bytes() == 0) {
+    remove(follower);
+  }
+}
+
+void Followers::remove(Place follower) {
+  with_output_ -= follower->with_output ? 1 : 0;
+  followers_.erase(follower);
+  if (followers_.empty() && done_) done_();
+}
+
+void Followers::beat() {
+  if (followers_.empty()) return;
+  for (const Follower& follower : followers_) {
+    if (follower.connection->queued_bytes() == 0) follower.connection->send({});
+  }
+  timer_.start(heartbeat_period(node_timeout_), [this] { beat(); });
+}
+
+void Followers::tell_missed(Follower& follower) {
+  if (follower.missed_bytes == 0) return;
+  protocol::ToClient message;
+  message.set_notice(fmt::format("skipped {} of output, which came faster than it was read here",
+                                 format_rounded_size(std::exchange(follower.missed_bytes, 0))));
+  follower.connection->send(message.SerializeAsString());
+}
+
+}  // namespace mpid

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <list>
+#include <memory>
+#include <string_view>
+
+#include "mpid/event/connection.hpp"
+#include "mpid/protocol/supervision.pb.h"
+
+namespace mpid {
+
+// The clients that follow a job with attach or wait, and in the end the submitter too. None can hold the job back: one
+// that falls behind misses output, and is told so.
+class Followers {
+ public:
+  Followers(Loop& loop, std::chrono::milliseconds node_timeout);
+
+  void add(std::unique_ptr<Connection> connection, bool with_output);
+  void show(bool is_error, std::string_view text);
+
+  // Sends everyone the result. `done` comes when it is written, or after node_timeout.
+  void conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done);
+
+ private:
+  struct Follower {
+    std::unique_ptr<Connection> connection;
+    bool with_output = false;
+    std::size_t missed_bytes = 0;
+  };
+  using Place = std::list<Follower>::iterator;
+
+  Place enrol(std::unique_ptr<Connection> connection, bool with_output);
+  void drained(Place follower);
+  void remove(Place follower);
+  void beat();
+  void remember(bool is_error, std::string_view text);
+  static void tell_missed(Follower& follower);
+
+  std::chrono::milliseconds node_timeout_;
+  std::list<Follower> followers_;
+  std::size_t with_output_ = 0;
+  std::deque<protocol::ToClient> recent_;  // what attach starts with
+  std::size_t recent_bytes_ = 0;
+  Timer timer_;
+  std::string result_frame_;  // once concluded
+  Callback done_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,324 @@
+#include "mpid/supervisor/lead/lead.hpp"
+
+#include <csignal>
+
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/rank_wire.hpp"
+#include "mpid/supervisor/wording.hpp"
+
+namespace mpid {
+namespace {
+
+namespace status = protocol::exit_status;
+
+constexpr std::size_t token_bytes = 32;
+constexpr std::chrono::seconds patience_without_client{1};
+
+std::string parent_port_in(const protocol::Inheritance& inheritance) {
+  const std::string prefix = std::string{wire::parent_port_variable} + '=';
+  for (const std::string& entry : inheritance.environment()) {
+    if (entry.starts_with(prefix)) return entry.substr(prefix.size());
+  }
+  return {};
+}
+
+Result<void> check_ranks(const protocol::Submission& submission, std::uint32_t placed) {
+  std::uint64_t wanted = 0;
+  for (const protocol::Program& program : submission.programs()) wanted += program.ranks();
+  if (placed == 0 || (wanted != placed && (wanted != 0 || submission.programs_size() != 1))) {
+    return make_error("the programs ask for {} ranks, but {} were placed", wanted, placed);
+  }
+  const protocol::StreamOptions& streams = submission.streams();
+  if (streams.input() == protocol::StreamOptions::INPUT_ONE_RANK && streams.input_rank() >= placed) {
+    return make_error("--stdin: there is no rank {} in a job of {}", streams.input_rank(), placed);
+  }
+  return {};
+}
+
+}  // namespace
+
+Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, Fd client)
+    : loop_(loop),
+      assignment_(assignment),
+      starter_(starter),
+      client_(UnixConnection::adopt(loop, std::move(client))),
+      followers_(loop, node_timeout_of(assignment)),
+      roster_(loop, assignment,
+              {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
+               .on_message = std::bind_front(&Lead::receive_from_node, this),
+               .on_lost = std::bind_front(&Lead::lose_node, this),
+               .on_all_gone = std::bind_front(&Lead::conclude_if_done, this),
+               .on_follower = std::bind_front(&Followers::add, &followers_)}),
+      coordinator_(loop, roster_,
+                   {.on_prepared = std::bind_front(&Lead::open_output, this),
+                    .on_started = std::bind_front(&Lead::announce_start, this),
+                    .on_notice = std::bind_front(&Lead::pass_notice, this),
+                    .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
+                                   .on_late = std::bind_front(&Lead::note, this)},
+                    .on_all_ended = std::bind_front(&Lead::terminate, this, 0)}),
+      output_(loop, {.on_pressure = std::bind_front(&Roster::pause_output, &roster_),
+                     .on_text = std::bind_front(&Followers::show, &followers_),
+                     .on_failed = std::bind_front(&Lead::lose_output, this),
+                     .on_idle = std::bind_front(&Lead::conclude_if_done, this)}),
+      timeout_(loop) {
+  client_->start({.on_frame = std::bind_front(&Lead::receive_from_client, this),
+                  .on_closed = [this](const Error&) { lose_client(); }},
+                 protocol::max_job_frame_bytes);
+  if (roster_.complete()) return;
+  if (!assignment.held()) roster_.expect_members();
+  if (const Result<std::uint16_t> port = roster_.listen()) {
+    starter_.report_listening(*port);
+  } else {
+    fail(make_refusal(port.error().context("node {}", assignment.node()).message()));
+  }
+}
+
+void Lead::obey(const protocol::ToSupervisor& order, Fd client) {
+  if (order.has_signal()) {
+    signal_ranks(static_cast<int>(order.signal()));
+  } else if (order.has_follow() && client) {
+    followers_.add(UnixConnection::adopt(loop_, std::move(client)), order.follow().with_output());
+  } else if (order.has_release() && !ending_) {
+    roster_.expect_members();
+    launch_if_ready();
+  } else if (order.has_notice()) {
+    pass_notice(order.notice());
+  } else if (order.has_listen()) {
+    const Result<std::uint16_t> port = roster_.listen();
+    starter_.report_listening(port ? *port : 0);
+  }
+}
+
+void Lead::receive_from_client(const std::string& frame) {
+  protocol::FromClient message;
+  if (!message.ParseFromString(frame)) {
+    fail(make_refusal("mpictl sent a damaged message"));
+  } else if (message.has_submission() && !submission_) {
+    const Result<void> taken = take_submission(std::move(*message.mutable_submission()), client_->take_descriptors());
+    taken ? launch_if_ready() : fail(make_refusal(taken.error().message()));
+  } else if (message.has_interrupt()) {
+    interrupt(static_cast<int>(message.interrupt()));
+  } else if (message.has_signal()) {
+    signal_ranks(static_cast<int>(message.signal()));
+  } else if (message.has_suspend()) {
+    suspend(message.suspend());
+  }
+}
+
+Result<void> Lead::take_submission(protocol::Submission submission, std::vector<Fd> streams) {
+  if (submission.version() != protocol::version) return Error{"mpictl and mpid are of incompatible versions"};
+  const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
+  if (const Result<void> checked = check_ranks(submission, ranks); !checked) return checked.error();
+
+  *plan_.mutable_settings() = assignment_.settings();
+  plan_.mutable_settings()->MergeFrom(submission.settings());
+  const Result<JobSettings> settings = read_job_settings(plan_.settings());
+  if (!settings) return settings.error();
+  if (settings->mpi == MpiChoice::linked) {
+    return Error{"mpi=linked needs PMI or PMIx, which this version of mpid does not serve; use mpi=auto"};
+  }
+  grace_ = settings->grace;
+  plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
+  *plan_.mutable_streams() = submission.streams();
+  plan_.set_universe_size(assignment_.universe_size());
+  plan_.set_token(random_bytes(token_bytes));
+  plan_.set_report_bindings(submission.report_bindings());
+
+  if (!submission.detach()) {
+    if (streams.size() < 3) return Error{"the standard streams of mpictl did not reach the job's supervisor"};
+    take_streams(std::move(streams[0]), std::move(streams[1]), std::move(streams[2]));
+  }
+  if (plan_.streams().label()) output_.label_lines();
+  if (submission.detach() && assignment_.held()) tell_client_started();
+  submission_ = std::move(submission);
+  return {};
+}
+
+void Lead::take_streams(Fd input, Fd output, Fd error) {
+  const protocol::StreamOptions& options = plan_.streams();
+  if (options.output_pattern().empty())
+    output_.use_descriptors(std::move(output), options.merged() ? Fd{} : std::move(error));
+  if (options.input() == protocol::StreamOptions::INPUT_NONE) return;
+  const bool one_reader = options.input() == protocol::StreamOptions::INPUT_ONE_RANK;
+  if (one_reader && assignment_.node_of_rank(static_cast<int>(options.input_rank())) == roster_.own()) {
+    roster_.hand_input(std::move(input));
+  } else {
+    unhanded_input_ = std::move(input);
+  }
+}
+
+void Lead::launch_if_ready() {
+  if (ending_ || !submission_ || assignment_.held() || !roster_.complete()) return;
+  if (const std::chrono::milliseconds timeout{submission_->timeout_ms()}; timeout.count() > 0) {
+    timeout_.start(timeout, [this, timeout] {
+      cancel(make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout))));
+    });
+  }
+  protocol::ToNode message;
+  *message.mutable_plan() = plan_;
+  roster_.broadcast(message);
+  if (suspended_) suspend(true);
+  coordinator_.prepare_first(submission_->programs(),
+                             {assignment_.node_of_rank().begin(), assignment_.node_of_rank().end()},
+                             parent_port_in(plan_.inheritance()));
+}
+
+// Only now, so that a job which cannot start does not empty the files of an earlier one.
+void Lead::open_output() {
+  const std::string& pattern = plan_.streams().output_pattern();
+  if (pattern.empty()) {
+    coordinator_.start_first();
+    return;
+  }
+  const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
+  output_.open_files(pattern, assignment_.job(), ranks, [this](const Result<void>& opened) {
+    if (ending_) return;
+    opened ? coordinator_.start_first()
+           : fail(make_refusal(opened.error().context("node {}", assignment_.node()).message()));
+  });
+}
+
+void Lead::announce_start() {
+  started_ = true;
+  starter_.report_started();
+  tell_client_started();
+  if (unhanded_input_) feed_input();
+}
+
+void Lead::tell_client_started() {
+  client_knows_start_ = true;
+  protocol::ToClient message;
+  message.set_started(assignment_.job());
+  if (client_) client_->send(message.SerializeAsString());
+}
+
+void Lead::feed_input() {
+  std::vector<std::uint32_t> nodes;
+  if (plan_.streams().input() == protocol::StreamOptions::INPUT_ALL) {
+    nodes.assign(assignment_.node_of_rank().begin(), assignment_.node_of_rank().end());
+  } else {
+    nodes.push_back(assignment_.node_of_rank(static_cast<int>(plan_.streams().input_rank())));
+  }
+  const auto send = [this](std::uint32_t node, const std::string& bytes) {
+    protocol::ToNode message;
+    message.set_input(bytes);
+    roster_.send(node, std::move(message));
+  };
+  input_.emplace(
+      loop_, std::move(unhanded_input_), nodes,
+      JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why.message())); }});
+}
+
+void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
+  if (message.has_output()) {
+    output_.write(std::move(*message.mutable_output()));
+  } else if (message.has_input_taken() && input_) {
+    input_->taken(node, message.input_taken());
+  } else if (message.has_input_closed() && input_) {
+    input_->closed(node);
+  } else if (message.has_cancel()) {
+    cancel(message.cancel());
+  } else if (message.has_finished()) {
+    *usage_.Add() = message.finished();
+  } else if (!ending_) {
+    coordinator_.receive(node, message);
+  }
+}
+
+void Lead::pass_notice(const std::string& text) {
+  protocol::ToClient message;
+  message.set_notice(text);
+  if (client_) client_->send(message.SerializeAsString());
+}
+
+// Stopping and continuing are for all of the job's processes. Other signals are for the ranks, not their helpers.
+void Lead::signal_ranks(int signal) {
+  if (signal == SIGSTOP || signal == SIGTSTP || signal == SIGCONT) {
+    suspend(signal != SIGCONT);
+    return;
+  }
+  protocol::ToNode message;
+  message.set_signal(static_cast<std::uint32_t>(signal));
+  roster_.broadcast(message);
+}
+
+void Lead::suspend(bool suspended) {
+  suspended_ = suspended;
+  protocol::ToNode message;
+  message.set_suspend(suspended);
+  roster_.broadcast(message);
+}
+
+void Lead::cancel(const Cause& cause) {
+  // systemctl signals a whole scope at once, so a rank may die of it before its supervisor learns why.
+  if (cause_ && !cause_->cancelled() && cause.cancelled() && cause_->exit_status() == cause.exit_status())
+    cause_.reset();
+  note(cause);
+  output_.limit_patience(cause.at_once() ? std::chrono::milliseconds{} : grace_);
+  terminate(cause.at_once() ? SIGKILL : SIGTERM);
+}
+
+void Lead::interrupt(int signal) {
+  const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
+  const bool at_once = from_keyboard && ending_ && cause_;
+  note(make_cancellation(status::of_signal(signal), with_running_ranks("interrupted by " + signal_name(signal))));
+  output_.limit_patience(at_once ? std::chrono::milliseconds{} : grace_);
+  terminate(at_once ? SIGKILL : (from_keyboard ? signal : SIGTERM));
+}
+
+void Lead::lose_client() {
+  client_.reset();
+  if (client_knows_start_ && submission_ && submission_->detach()) return;
+  note(make_cancellation(status::of_signal(SIGTERM), "the mpictl that submitted the job has gone"));
+  output_.limit_patience(patience_without_client);
+  terminate(SIGTERM);
+}
+
+void Lead::lose_node(std::uint32_t node, const Error& why) {
+  if (cause_ && ending_) return;
+  std::vector<std::uint32_t> ranks;
+  for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
+    if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));
+  }
+  fail(make_refusal(fmt::format("lost node {} with {}: {}", roster_.name(node), describe_ranks(ranks), why.message())));
+}
+
+void Lead::lose_output(const Error& why) {
+  const bool closed = why.error_number() == EPIPE;
+  fail(make_failure(closed ? status::of_signal(SIGPIPE) : status::refused,
+                    why.context("node {}", assignment_.node()).message()));
+}
+
+std::string Lead::with_running_ranks(const std::string& reason) const {
+  const std::string running = started_ ? coordinator_.describe_running() : "the job had not started yet";
+  return running.empty() ? reason : reason + "; " + running;
+}
+
+void Lead::note(const Cause& cause) {
+  if (!cause_) cause_ = cause;
+}
+
+void Lead::fail(const Cause& cause) {
+  note(cause);
+  terminate(SIGTERM);
+}
+
+void Lead::terminate(int signal) {
+  if (std::exchange(ending_, true) && signal != SIGKILL) return;
+  input_.reset();
+  protocol::ToNode message;
+  message.set_terminate(static_cast<std::uint32_t>(signal));
+  roster_.broadcast(message);
+  roster_.stop_waiting();
+}
+
+void Lead::conclude_if_done() {
+  if (!roster_.all_gone() || !output_.idle() || std::exchange(concluded_, true)) return;
+  protocol::JobResult result = make_result(cause_.value_or(Cause{}));
+  *result.mutable_usage() = std::move(usage_);
+  result.set_error_line_open(output_.error_line_open());
+  starter_.report_result(result);
+  followers_.conclude(result, std::move(client_), [this] { loop_.stop(); });
+}
+
+}  // namespace mpid

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpid/supervisor/lead/coordinator.hpp"
+#include "mpid/supervisor/lead/followers.hpp"
+#include "mpid/supervisor/lead/roster.hpp"
+#include "mpid/supervisor/role.hpp"
+#include "mpid/supervisor/starter_link.hpp"
+#include "mpid/supervisor/streams/job_input.hpp"
+#include "mpid/supervisor/streams/job_output.hpp"
+
+namespace mpid {
+
+// The supervisor on the submitting node. It takes a job from its submission to its result, and the first cause of
+// failure that it learns is the job's.
+class Lead final : public Role {
+ public:
+  Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, Fd client);
+
+  void cancel(const Cause& cause) override;
+  void obey(const protocol::ToSupervisor& order, Fd client) override;
+
+ private:
+  // The start.
+  Result<void> take_submission(protocol::Submission submission, std::vector<Fd> streams);
+  void take_streams(Fd input, Fd output, Fd error);
+  void launch_if_ready();
+  void open_output();
+  void announce_start();
+  void tell_client_started();
+  void feed_input();
+
+  // While it runs.
+  void receive_from_client(const std::string& frame);
+  void receive_from_node(std::uint32_t node, protocol::ToLead message);
+  void pass_notice(const std::string& text);
+  void signal_ranks(int signal);
+  void suspend(bool suspended);
+
+  // The end.
+  void interrupt(int signal);
+  void lose_client();
+  void lose_node(std::uint32_t node, const Error& why);
+  void lose_output(const Error& why);
+  std::string with_running_ranks(const std::string& reason) const;
+  void note(const Cause& cause);
+  void fail(const Cause& cause);
+  void terminate(int signal);
+  void conclude_if_done();
+
+  Loop& loop_;
+  const protocol::Assignment& assignment_;
+  StarterLink& starter_;
+  std::unique_ptr<UnixConnection> client_;
+  Followers followers_;
+  Roster roster_;
+  Coordinator coordinator_;
+  JobOutput output_;
+  Fd unhanded_input_;
+  std::optional<JobInput> input_;
+
+  std::optional<protocol::Submission> submission_;
+  protocol::JobPlan plan_;
+  std::chrono::milliseconds grace_{};
+  Timer timeout_;
+  bool suspended_ = false;
+  bool started_ = false;
+  bool client_knows_start_ = false;
+  bool ending_ = false;
+  bool concluded_ = false;
+  std::optional<Cause> cause_;
+  Repeated<protocol::NodeUsage> usage_;
+};
+
+}  // namespace mpid

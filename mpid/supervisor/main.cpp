@@ -1,0 +1,118 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <exception>
+
+#include "mpid/event/blocking_io.hpp"
+#include "mpid/event/signals.hpp"
+#include "mpid/supervisor/lead/lead.hpp"
+#include "mpid/supervisor/member.hpp"
+#include "mpid/supervisor/relay.hpp"
+#include "mpid/supervisor/starter_link.hpp"
+#include "mpid/supervisor/wording.hpp"
+
+namespace mpid {
+namespace {
+
+// What an admin sends to a whole scope, or a rank to its parent, must not end the supervisor before it has reported.
+void block_signals() {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
+}
+
+// The submitter's soft limits are for the ranks.
+void raise_soft_limits() {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_MEMLOCK}) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(resource, &limit);
+  }
+}
+
+Cause stopped_from_outside(const protocol::Assignment& assignment, int signal) {
+  const std::string& cgroup = assignment.cgroup();
+  const std::string what = cgroup.ends_with(".scope")
+                               ? cgroup.substr(cgroup.rfind('/') + 1) + " was stopped or killed with systemctl"
+                               : std::string{"the job's supervisor was stopped from outside"};
+  return make_cancellation(protocol::exit_status::of_signal(signal),
+                           fmt::format("{} on node {} ({})", what, assignment.node(), signal_name(signal)));
+}
+
+class Supervisor {
+ public:
+  int run() {
+    loop_.run();
+    return role_ ? 0 : protocol::exit_status::refused;
+  }
+
+ private:
+  void assume_role(const protocol::Assignment& assignment, Fd client) {
+    assignment_ = assignment;
+    if (assignment.role() == protocol::Assignment::LEAD) {
+      role_ = std::make_unique<Lead>(loop_, assignment_, starter_, std::move(client));
+    } else if (assignment.role() == protocol::Assignment::MEMBER) {
+      role_ = std::make_unique<Member>(loop_, assignment_, starter_);
+    } else {
+      role_ = std::make_unique<Relay>(loop_, assignment_, std::move(client));
+    }
+    Result<std::unique_ptr<SignalWatch>> signals =
+        SignalWatch::open(loop_, std::array{SIGTERM, SIGINT, SIGHUP, SIGQUIT},
+                          [this](int signal) { role_->cancel(stopped_from_outside(assignment_, signal)); });
+    if (signals) {
+      signals_ = std::move(*signals);
+    } else {
+      role_->cancel(make_refusal(signals.error().context("node {}", assignment.node()).message()));
+    }
+  }
+
+  void obey(const protocol::ToSupervisor& order, Fd client) {
+    if (order.has_release()) {
+      if (!assignment_.held()) return;
+      assignment_.set_held(false);
+      *assignment_.mutable_cpus_of_rank() = order.release().cpus_of_rank();
+      assignment_.set_crowded(order.release().crowded());
+    }
+    if (order.has_cancel()) {
+      role_->cancel(order.cancel());
+    } else {
+      role_->obey(order, std::move(client));
+    }
+  }
+
+  Loop loop_;
+  protocol::Assignment assignment_;
+  StarterLink starter_{loop_,
+                       Fd{protocol::control_descriptor},
+                       {.on_assignment = std::bind_front(&Supervisor::assume_role, this),
+                        .on_order = std::bind_front(&Supervisor::obey, this),
+                        .on_abandoned = [this] { loop_.stop(); }}};
+  std::unique_ptr<Role> role_;
+  std::unique_ptr<SignalWatch> signals_;
+};
+
+int complain(std::string_view message) {
+  (void)write_blocking(STDERR_FILENO, fmt::format("mpid-supervisor: {}\n", message));
+  return protocol::exit_status::refused;
+}
+
+}  // namespace
+}  // namespace mpid
+
+int main() {
+  if (::fcntl(mpid::protocol::control_descriptor, F_SETFD, FD_CLOEXEC) < 0) {
+    return mpid::complain("only mpid and mpictl start this program");
+  }
+  mpid::block_signals();
+  mpid::raise_soft_limits();
+  try {
+    const int status = mpid::Supervisor{}.run();
+    ::_exit(status);  // without destroying statics, since a worker thread may still be blocked in a write
+  } catch (const std::exception& error) {
+    return mpid::complain(error.what());
+  }
+}

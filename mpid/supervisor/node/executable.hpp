@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+struct Executable {
+  std::string path;          // may be relative to the working directory
+  bool needs_shell = false;  // text without a #! line
+};
+
+// Finds `name` as a shell would, and failing that in the working directory, which is open as `directory`. It may block.
+// The error's number is ENOENT only if the program itself is missing.
+Result<Executable> find_executable(const std::string& name, std::string_view search_path, int directory);
+
+}  // namespace mpid

@@ -1,0 +1,257 @@
+#include "mpid/supervisor/node/node.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "mpid/base/quantity.hpp"
+
+namespace mpid {
+namespace {
+
+std::size_t allowed_cpu_count() {
+  cpu_set_t cpus;
+  return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cpus)) : CPU_SETSIZE;
+}
+
+std::string limit_note(const Usage& usage) {
+  if (usage.out_of_memory_kills > 0 && usage.memory_limit_bytes > 0) {
+    return fmt::format("the job ran out of memory there (limit {}, peak {})",
+                       format_rounded_size(usage.memory_limit_bytes), format_rounded_size(usage.peak_memory_bytes));
+  }
+  if (usage.out_of_memory_kills > 0) {
+    return fmt::format("the node ran out of memory (the job's peak was {})",
+                       format_rounded_size(usage.peak_memory_bytes));
+  }
+  return usage.refused_forks > 0 ? "the job reached the node's limit of processes and threads (max_tasks)" : "";
+}
+
+}  // namespace
+
+Node::World::World(Node& node, const std::shared_ptr<const LocalWorld>& layout)
+    : id(layout->plan.id()),
+      local_ranks(layout->ranks.size()),
+      service(node.job_, layout),
+      processes(node.job_, *node.enclosure_, layout, node.server_->name(),
+                {.open_streams = std::bind_front(&Node::open_streams, &node, layout->number()),
+                 .on_exit = std::bind_front(&Node::rank_exited, &node, layout->number())}) {}
+
+Node::Node(Loop& loop, const protocol::Assignment& assignment, SendToLead send)
+    : job_{.loop = loop, .assignment = assignment, .send = std::move(send)},
+      outputs_(loop, {.on_output =
+                          [this](protocol::RankOutput output) {
+                            protocol::ToLead message;
+                            *message.mutable_output() = std::move(output);
+                            job_.send(std::move(message));
+                          },
+                      .on_all_closed =
+                          [this] {
+                            if (teardown_) teardown_->advance();
+                          }}),
+      inputs_(loop, {.on_taken =
+                         [this](std::size_t bytes) {
+                           protocol::ToLead message;
+                           message.set_input_taken(bytes);
+                           job_.send(std::move(message));
+                         },
+                     .on_all_closed =
+                         [this] {
+                           protocol::ToLead message;
+                           message.set_input_closed(true);
+                           job_.send(std::move(message));
+                         }}) {}
+
+void Node::receive(protocol::ToNode message) {
+  using Kind = protocol::ToNode::KindCase;
+  switch (message.kind_case()) {
+    case Kind::kPlan:
+      if (const Result<void> taken = take_plan(std::move(*message.mutable_plan())); !taken) fail(taken.error());
+      break;
+    case Kind::kPrepare:
+      prepare(std::move(*message.mutable_prepare()));
+      break;
+    case Kind::kStart:
+      if (World* world = find(message.start())) world->processes.start();
+      break;
+    case Kind::kDrop:
+      drop(message.drop());
+      break;
+    case Kind::kCard:
+      if (World* world = find(message.card().rank().world())) world->service.take_card(message.card());
+      break;
+    case Kind::kRelease:
+      if (World* world = find(message.release().world())) world->service.release(message.release().round());
+      break;
+    case Kind::kAnswer:
+      if (World* world = find(message.answer().rank().world())) world->service.answer(message.answer());
+      break;
+    case Kind::kSignal:
+      for (auto& [number, world] : worlds_) world.processes.signal(static_cast<int>(message.signal()));
+      break;
+    case Kind::kSuspend:
+      suspend(message.suspend());
+      break;
+    case Kind::kTerminate:
+      terminate(static_cast<int>(message.terminate()));
+      break;
+    case Kind::kProbe: {
+      protocol::ToLead answer;
+      answer.set_probed(true);
+      job_.send(std::move(answer));
+      break;
+    }
+    case Kind::kInput:
+      inputs_.add(std::move(*message.mutable_input()));
+      break;
+    case Kind::KIND_NOT_SET:
+      break;
+  }
+}
+
+Result<void> Node::take_plan(protocol::JobPlan plan) {
+  if (teardown_) return {};
+  job_.plan = std::move(plan);
+  ::umask(job_.plan.inheritance().umask());
+  Result<JobSettings> settings = read_job_settings(job_.plan.settings());
+  if (!settings) return settings.error();
+  job_.settings = std::move(*settings);
+  Result<std::unique_ptr<RankEnclosure>> enclosure = RankEnclosure::open(job_.loop, job_.assignment.cgroup());
+  if (!enclosure) return enclosure.error();
+  enclosure_ = std::move(*enclosure);
+  Result<std::unique_ptr<RankServer>> server = RankServer::open(
+      job_.loop, {.on_hello = std::bind_front(&Node::greet, this), .on_failed = std::bind_front(&Node::fail, this)});
+  if (!server) return server.error();
+  server_ = std::move(*server);
+  return {};
+}
+
+void Node::prepare(protocol::WorldPlan plan) {
+  if (teardown_ || !server_) return;
+  const auto layout = std::make_shared<LocalWorld>(std::move(plan));
+  std::size_t ranks = layout->ranks.size();
+  for (const auto& [number, world] : worlds_) ranks += world.local_ranks;
+  if (ranks > max_ranks_per_node) {
+    protocol::ToLead message;
+    message.mutable_prepared()->set_world(layout->number());
+    *message.mutable_prepared()->mutable_failure() =
+        make_refusal(fmt::format("node {} would have {} of the job's ranks; the limit is {}", job_.assignment.node(),
+                                 ranks, max_ranks_per_node));
+    job_.send(std::move(message));
+    return;
+  }
+  layout->crowded = job_.assignment.crowded() || (layout->number() > 0 && ranks > allowed_cpu_count());
+  worlds_.try_emplace(layout->number(), *this, layout).first->second.processes.hold(suspended_);
+}
+
+void Node::drop(std::uint32_t world) {
+  World* dropped = find(world);
+  if (dropped == nullptr) return;
+  dropped->processes.stop_starting();
+  dropped->processes.signal(SIGKILL);
+  if (dropped->processes.complete()) worlds_.erase(world);
+}
+
+void Node::suspend(bool suspended) {
+  if (teardown_) return;
+  suspended_ = suspended;
+  if (enclosure_) enclosure_->signal_all(suspended ? SIGSTOP : SIGCONT);
+  for (auto& [number, world] : worlds_) world.processes.hold(suspended);
+}
+
+void Node::terminate(int signal) {
+  for (auto& [number, world] : worlds_) world.processes.stop_starting();
+  if (!teardown_) {
+    const auto ranks_run = [this] {
+      return std::any_of(worlds_.begin(), worlds_.end(),
+                         [](auto& world) { return !world.second.processes.complete(); });
+    };
+    teardown_.emplace(job_.loop, Teardown::Parts{.enclosure = enclosure_.get(),
+                                                 .outputs = outputs_,
+                                                 .session_directory = job_.assignment.session_directory(),
+                                                 .grace = job_.settings.grace,
+                                                 .ranks_run = ranks_run,
+                                                 .done = [this] { report_finished(); }});
+  }
+  teardown_->ask(signal);
+}
+
+void Node::greet(RankConnection& connection, const wire::Hello& hello) {
+  const auto world =
+      std::find_if(worlds_.begin(), worlds_.end(), [&](const auto& entry) { return entry.second.id == hello.world; });
+  if (world == worlds_.end()) {
+    connection.send(wire::Answer{.text = "the rank that started this process has ended"});
+  } else {
+    world->second.service.greet(connection, hello.rank);
+  }
+}
+
+Result<std::array<Fd, 3>> Node::open_streams(std::uint32_t world, std::uint32_t rank) {
+  const protocol::StreamOptions& options = job_.plan.streams();
+  Result<Fd> input = open_input(world, rank);
+  if (!input) return input.error();
+  Result<Fd> output =
+      outputs_.open({world, rank, false}, options.has_output_terminal() ? &options.output_terminal() : nullptr);
+  if (!output) return output.error();
+  Result<Fd> error = Fd{};
+  if (!options.merged()) {
+    error = outputs_.open({world, rank, true}, options.has_error_terminal() ? &options.error_terminal() : nullptr);
+  }
+  if (!error) return error.error();
+  return std::array{std::move(*input), std::move(*output), std::move(*error)};
+}
+
+Result<Fd> Node::open_input(std::uint32_t world, std::uint32_t rank) {
+  const protocol::StreamOptions& options = job_.plan.streams();
+  const bool reads = options.input() == protocol::StreamOptions::INPUT_ALL ||
+                     (options.input() == protocol::StreamOptions::INPUT_ONE_RANK && options.input_rank() == rank);
+  if (reads && world == 0) return direct_input_ ? Result<Fd>{std::move(direct_input_)} : inputs_.open();
+  Fd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  if (!nothing) return errno_error("/dev/null");
+  return nothing;
+}
+
+void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t& exit) {
+  protocol::ToLead message;
+  protocol::RankEnded& ended = *message.mutable_ended();
+  *ended.mutable_rank() = make_rank_id(world, rank);
+  const auto status = static_cast<std::uint32_t>(exit.si_status);
+  exit.si_code == CLD_EXITED ? ended.set_exit_code(status) : ended.set_signal(status);
+  ended.set_dumped_core(exit.si_code == CLD_DUMPED);
+  World& home = worlds_.at(world);
+  home.service.close_rank(ended);
+  if (home.processes.complete()) worlds_.erase(world);
+  if (teardown_) {
+    teardown_->advance();
+    return;
+  }
+  if (status != 0) ended.set_limit_note(limit_note(enclosure_->usage()));
+  job_.send(std::move(message));
+}
+
+void Node::fail(const Error& error) {
+  protocol::ToLead message;
+  *message.mutable_cancel() = make_refusal(error.context("node {}", job_.assignment.node()).message());
+  job_.send(std::move(message));
+}
+
+void Node::report_finished() {
+  protocol::ToLead last_output;
+  last_output.set_output_ended(true);
+  job_.send(std::move(last_output));
+
+  const Usage usage = enclosure_ ? enclosure_->usage() : Usage{};
+  protocol::ToLead message;
+  message.mutable_finished()->set_node(job_.assignment.node());
+  message.mutable_finished()->set_cpu_time_us(static_cast<std::uint64_t>(usage.cpu_time.count()));
+  message.mutable_finished()->set_peak_memory_bytes(usage.peak_memory_bytes);
+  job_.send(std::move(message));
+}
+
+Node::World* Node::find(std::uint32_t world) {
+  const auto found = worlds_.find(world);
+  return found == worlds_.end() ? nullptr : &found->second;
+}
+
+}  // namespace mpid

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "mpid/supervisor/node/rank_processes.hpp"
+#include "mpid/supervisor/node/rank_server.hpp"
+#include "mpid/supervisor/node/teardown.hpp"
+#include "mpid/supervisor/node/world_service.hpp"
+#include "mpid/supervisor/streams/rank_inputs.hpp"
+#include "mpid/supervisor/streams/rank_outputs.hpp"
+
+namespace mpid {
+
+// One node's part of a job: it does what the lead says (link.proto), and reports what the ranks do. It does not know
+// whether the lead is in this process.
+class Node {
+ public:
+  Node(Loop& loop, const protocol::Assignment& assignment, SendToLead send);
+
+  void receive(protocol::ToNode message);
+  void terminate(int signal);
+  void pause_output(bool paused) { outputs_.pause(paused); }
+
+  // The submitter's own descriptor, for the one rank that reads it.
+  void hand_input(Fd input) { direct_input_ = std::move(input); }
+
+ private:
+  struct World {
+    World(Node& node, const std::shared_ptr<const LocalWorld>& layout);
+
+    std::uint64_t id;
+    std::size_t local_ranks;
+    WorldService service;
+    RankProcesses processes;
+  };
+
+  Result<void> take_plan(protocol::JobPlan plan);
+  void prepare(protocol::WorldPlan plan);
+  void drop(std::uint32_t world);
+  void suspend(bool suspended);
+  void greet(RankConnection& connection, const wire::Hello& hello);
+  Result<std::array<Fd, 3>> open_streams(std::uint32_t world, std::uint32_t rank);
+  Result<Fd> open_input(std::uint32_t world, std::uint32_t rank);
+  void rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t& exit);
+  void fail(const Error& error);
+  void report_finished();
+  World* find(std::uint32_t world);
+
+  JobContext job_;
+  std::unique_ptr<RankEnclosure> enclosure_;
+  std::unique_ptr<RankServer> server_;
+  RankOutputs outputs_;
+  RankInputs inputs_;
+  Fd direct_input_;
+  std::map<std::uint32_t, World> worlds_;
+  bool suspended_ = false;
+  std::optional<Teardown> teardown_;
+};
+
+}  // namespace mpid

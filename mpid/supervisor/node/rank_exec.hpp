@@ -1,0 +1,64 @@
+// What a new rank does between fork and exec.
+#pragma once
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "mpid/supervisor/messages.hpp"
+#include "mpid/supervisor/node/environment.hpp"
+#include "mpid/supervisor/node/executable.hpp"
+
+namespace mpid {
+
+// One program of a world, checked on this node.
+struct PreparedProgram {
+  std::vector<std::string> command;
+  std::string directory;
+  Executable executable;
+  Environment environment;
+};
+
+// It may block. `who` is "rank 0 on node n1", for the cause of a failure.
+std::variant<PreparedProgram, Cause> prepare_program(const protocol::Assignment& assignment,
+                                                     const protocol::Inheritance& inheritance,
+                                                     const protocol::Program& program, const std::string& who);
+
+// What a child that could not become a rank writes to its report pipe.
+struct ExecFailure {
+  enum class Step : std::uint8_t { descriptors, directory, binding, program };
+  std::uint32_t rank = 0;
+  Step step{};
+  int error_number = 0;
+};
+
+Cause explain(const ExecFailure& failure, const PreparedProgram& program, const std::string& who);
+
+// Everything is laid out before the fork, since the child may only make system calls.
+class RankExec {
+ public:
+  // The program and the inheritance must outlive this.
+  RankExec(const PreparedProgram& program, const protocol::Inheritance& inheritance, std::vector<std::string> identity);
+
+  void bind_to(const protocol::CpuSet& cpus);
+  [[noreturn]] void run(std::uint32_t rank, const std::array<int, 3>& streams, int report_pipe) const;
+
+ private:
+  void inherit_limits_and_signals() const;
+
+  const PreparedProgram& program_;
+  const protocol::Inheritance& inheritance_;
+  std::vector<std::string> identity_;
+  std::vector<const char*> arguments_;
+  std::vector<const char*> shell_arguments_;
+  std::vector<const char*> environment_;
+  std::vector<cpu_set_t> cpus_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,193 @@
+#include "mpid/supervisor/node/rank_processes.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "mpid/supervisor/wording.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t ranks_per_batch = 32;  // between batches the loop serves heartbeats, signals and early ranks
+
+std::string describe_binding(const protocol::CpuSet* cpus) {
+  if (cpus == nullptr) return "is not bound";
+  std::vector<std::uint32_t> numbers{cpus->cpus().begin(), cpus->cpus().end()};
+  std::sort(numbers.begin(), numbers.end());
+  return fmt::format("is bound to CPU{} {}", numbers.size() == 1 ? "" : "s", format_ranges(numbers));
+}
+
+}  // namespace
+
+RankProcesses::RankProcesses(const JobContext& job, RankEnclosure& enclosure, std::shared_ptr<const LocalWorld> world,
+                             std::string supervisor_socket, Hooks hooks)
+    : job_(job),
+      enclosure_(enclosure),
+      world_(std::move(world)),
+      supervisor_socket_(std::move(supervisor_socket)),
+      hooks_(std::move(hooks)),
+      next_batch_(job.loop) {
+  prepare();
+}
+
+void RankProcesses::prepare() {
+  struct Outcome {
+    Programs programs;
+    std::optional<Cause> failure;
+  };
+  const auto outcome = std::make_shared<Outcome>();
+  // The thread has its own copies, since a dead file server may keep it beyond the job's end.
+  auto work = [outcome, world = world_, assignment = job_.assignment, inheritance = job_.plan.inheritance()] {
+    for (const std::uint32_t rank : world->ranks) {
+      const std::uint32_t number = world->program_of(rank);
+      if (outcome->programs.contains(number)) continue;
+      auto prepared = prepare_program(assignment, inheritance, world->plan.programs(static_cast<int>(number)),
+                                      describe_rank(world->number(), rank, assignment.node()));
+      if (const Cause* cause = std::get_if<Cause>(&prepared)) {
+        outcome->failure = *cause;
+        return;
+      }
+      outcome->programs.emplace(number, std::get<PreparedProgram>(std::move(prepared)));
+    }
+  };
+  job_.loop.offload(std::move(work), lifetime_.guard([this, outcome] {
+    programs_ = std::move(outcome->programs);
+    report_prepared(outcome->failure);
+  }));
+}
+
+void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
+  protocol::ToLead message;
+  protocol::WorldReport& report = *message.mutable_prepared();
+  report.set_world(world_->number());
+  if (failure) *report.mutable_failure() = *failure;
+  if (job_.plan.report_bindings() && world_->number() == 0) {
+    for (std::size_t place = 0; place < world_->ranks.size(); ++place) {
+      report.add_notices(describe(world_->ranks[place]) + ' ' + describe_binding(cpus_of(place)));
+    }
+  }
+  job_.send(std::move(message));
+}
+
+void RankProcesses::start() {
+  if (!starting_) return;
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) < 0) {
+    report_started(make_refusal(errno_error("cannot start {}: pipe", describe(world_->ranks[0])).message()));
+    return;
+  }
+  report_reader_.reset(ends[0]);
+  report_writer_.reset(ends[1]);
+  report_watch_.emplace(job_.loop, report_reader_.get());
+  report_watch_->when_readable([this] { read_exec_reports(); });
+  start_some();
+}
+
+void RankProcesses::hold(bool held) {
+  held_ = held;
+  if (!held) start_some();
+}
+
+void RankProcesses::stop_starting() {
+  starting_ = false;
+  report_writer_.reset();
+}
+
+void RankProcesses::start_some() {
+  if (held_ || !report_writer_) return;
+  const std::size_t end = std::min(processes_.size() + ranks_per_batch, world_->ranks.size());
+  for (std::size_t place = processes_.size(); place < end; ++place) {
+    if (const Result<void> started = start_rank(place); !started) {
+      report_started(
+          make_refusal(started.error().context("cannot start {}", describe(world_->ranks[place])).message()));
+      return;
+    }
+  }
+  if (end == world_->ranks.size()) {
+    stop_starting();
+  } else {
+    next_batch_.start({}, [this] { start_some(); });
+  }
+}
+
+Result<void> RankProcesses::start_rank(std::size_t place) {
+  const std::uint32_t rank = world_->ranks[place];
+  const Result<std::array<Fd, 3>> streams = hooks_.open_streams(rank);
+  if (!streams) return streams.error();
+  const auto& [input, output, error] = *streams;
+  const std::array descriptors{input.get(), output.get(), error ? error.get() : output.get()};
+
+  RankExec exec{programs_.at(world_->program_of(rank)), job_.plan.inheritance(),
+                identity_variables(job_, supervisor_socket_, *world_, place)};
+  if (const protocol::CpuSet* cpus = cpus_of(place)) exec.bind_to(*cpus);
+  Result<Child> child = enclosure_.start([&] { exec.run(rank, descriptors, report_writer_.get()); });
+  if (!child) return child.error();
+
+  ++running_;
+  Process& process = processes_.emplace_back();
+  process.pidfd = std::move(child->pidfd);
+  ::fcntl(process.pidfd.get(), F_SETFL, O_NONBLOCK);
+  process.exit_watch.emplace(job_.loop, process.pidfd.get());
+  process.exit_watch->when_readable([this, place] { reap(place); });
+  return {};
+}
+
+void RankProcesses::read_exec_reports() {
+  if (!report_watch_) return;
+  ExecFailure failure;
+  const ssize_t count = ::read(report_reader_.get(), &failure, sizeof failure);
+  if (count == sizeof failure) {
+    report_started(explain(failure, programs_.at(world_->program_of(failure.rank)), describe(failure.rank)));
+  } else if (count == 0 || complete()) {
+    report_started(std::nullopt);
+  } else {
+    report_watch_->when_readable([this] { read_exec_reports(); });
+  }
+}
+
+void RankProcesses::report_started(const std::optional<Cause>& failure) {
+  stop_starting();
+  report_watch_.reset();
+  report_reader_.reset();
+  protocol::ToLead message;
+  message.mutable_started()->set_world(world_->number());
+  if (failure) *message.mutable_started()->mutable_failure() = *failure;
+  job_.send(std::move(message));
+}
+
+void RankProcesses::reap(std::size_t place) {
+  Process& process = processes_[place];
+  siginfo_t exit{};
+  if (::waitid(P_PIDFD, static_cast<id_t>(process.pidfd.get()), &exit, WEXITED) < 0 && errno == EAGAIN) {
+    // A debugger holds it, and the descriptor stays readable.
+    process.retry.emplace(job_.loop).start(std::chrono::milliseconds{20}, [this, place] { reap(place); });
+    return;
+  }
+  process.exit_watch.reset();
+  process.pidfd.reset();
+  --running_;
+  read_exec_reports();  // a failure to start comes before the exit that follows from it
+  const auto on_exit = hooks_.on_exit;
+  on_exit(world_->ranks[place], exit);
+}
+
+void RankProcesses::signal(int signal) {
+  for (const Process& process : processes_) {
+    if (process.pidfd) ::syscall(SYS_pidfd_send_signal, process.pidfd.get(), signal, nullptr, 0);
+  }
+}
+
+const protocol::CpuSet* RankProcesses::cpus_of(std::size_t place) const {
+  const auto index = static_cast<int>(place);
+  const bool bound = world_->number() == 0 && index < job_.assignment.cpus_of_rank_size();
+  return bound ? &job_.assignment.cpus_of_rank(index) : nullptr;
+}
+
+std::string RankProcesses::describe(std::uint32_t rank) const {
+  return describe_rank(world_->number(), rank, job_.assignment.node());
+}
+
+}  // namespace mpid

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "mpid/containment/rank_enclosure.hpp"
+#include "mpid/event/lifetime.hpp"
+#include "mpid/supervisor/node/local_world.hpp"
+#include "mpid/supervisor/node/rank_exec.hpp"
+
+namespace mpid {
+
+// The processes of one world on one node: checks their programs, starts them, and notices their ends.
+// It sends the lead `prepared` and `started` itself.
+class RankProcesses {
+ public:
+  struct Hooks {
+    std::function<Result<std::array<Fd, 3>>(std::uint32_t rank)> open_streams;  // without the third, error joins output
+    std::function<void(std::uint32_t rank, const siginfo_t& exit)> on_exit;     // it may destroy this
+  };
+
+  RankProcesses(const JobContext& job, RankEnclosure& enclosure, std::shared_ptr<const LocalWorld> world,
+                std::string supervisor_socket, Hooks hooks);
+
+  void start();
+  void hold(bool held);  // while held, no further rank is started
+  void stop_starting();
+  void signal(int signal);
+  std::size_t running() const { return running_; }
+  bool complete() const { return running_ == 0 && !starting_; }
+
+ private:
+  using Programs = std::map<std::uint32_t, PreparedProgram>;
+  struct Process {
+    Fd pidfd;  // empty once reaped
+    std::optional<Watch> exit_watch;
+    std::optional<Timer> retry;
+  };
+
+  void prepare();
+  void report_prepared(const std::optional<Cause>& failure);
+  void start_some();
+  Result<void> start_rank(std::size_t place);
+  void read_exec_reports();
+  void report_started(const std::optional<Cause>& failure);
+  void reap(std::size_t place);
+  const protocol::CpuSet* cpus_of(std::size_t place) const;
+  std::string describe(std::uint32_t rank) const;
+
+  const JobContext& job_;
+  RankEnclosure& enclosure_;
+  std::shared_ptr<const LocalWorld> world_;
+  std::string supervisor_socket_;
+  Hooks hooks_;
+  Programs programs_;
+  std::deque<Process> processes_;  // by place
+  std::size_t running_ = 0;
+  bool starting_ = true;
+  bool held_ = false;
+  Timer next_batch_;
+  Fd report_reader_;  // each child holds the other end until it has been executed, or has written why not
+  Fd report_writer_;
+  std::optional<Watch> report_watch_;
+  Lifetime lifetime_;
+};
+
+}  // namespace mpid

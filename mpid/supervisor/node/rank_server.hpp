@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "mpid/base/wire_codec.hpp"
+#include "mpid/event/connection.hpp"
+#include "mpid/supervisor/node/local_world.hpp"
+
+namespace mpid {
+
+// One process's connection on the rank wire.
+class RankConnection {
+ public:
+  struct Handlers {
+    std::function<void(wire::Kind kind, std::string_view fields)> on_message;
+    Callback on_drained;
+    Callback on_closed;
+  };
+
+  RankConnection(std::unique_ptr<UnixConnection> connection, pid_t pid)
+      : connection_(std::move(connection)), pid_(pid) {}
+
+  template <class Message>
+  void send(Message message, std::vector<Fd> descriptors = {}) {
+    connection_->send_with(static_cast<char>(Message::kind) + wire::encode_fields(std::move(message)),
+                           std::move(descriptors));
+  }
+  bool backed_up() const { return connection_->queued_bytes() > 0; }
+  pid_t pid() const { return pid_; }
+
+  Handlers handlers;  // set by whoever takes the Hello, and cleared when that one has no more use for the connection
+
+ private:
+  friend class RankServer;
+
+  std::unique_ptr<UnixConnection> connection_;
+  pid_t pid_;
+};
+
+// Listens for MPI processes. It keeps each connection until the process closes it: one that loses it exits.
+class RankServer {
+ public:
+  struct Handlers {
+    std::function<void(RankConnection&, const wire::Hello&)> on_hello;
+    std::function<void(const Error&)> on_failed;
+  };
+
+  static Result<std::unique_ptr<RankServer>> open(Loop& loop, Handlers handlers);
+  RankServer(Loop& loop, Fd listener, std::string name, Handlers handlers);
+
+  const std::string& name() const { return name_; }
+
+ private:
+  void accept_all();
+  void serve(Fd socket);
+  void receive(RankConnection& connection, std::string_view frame) const;
+
+  Loop& loop_;
+  Fd listener_;
+  Watch watch_;
+  std::string name_;
+  Handlers handlers_;
+  std::map<int, RankConnection> connections_;  // by descriptor
+};
+
+}  // namespace mpid

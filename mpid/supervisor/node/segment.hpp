@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "mpid/base/board.hpp"
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+// The supervisor's hold on the memory that one world's ranks share on this node. Ranks keep theirs by mapping it.
+class Segment {
+ public:
+  static Result<Segment> create(std::size_t local_ranks);
+
+  Result<Fd> share() const;
+  void announce_mail(std::size_t place) const { board_->doorbells[place].announce_mail(); }
+
+ private:
+  struct Unmap {
+    void operator()(Board* board) const;
+  };
+
+  Fd memory_;
+  std::unique_ptr<Board, Unmap> board_;
+};
+
+}  // namespace mpid

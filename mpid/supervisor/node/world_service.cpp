@@ -1,0 +1,253 @@
+#include "mpid/supervisor/node/world_service.hpp"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "mpid/supervisor/messages.hpp"
+
+namespace mpid {
+namespace {
+
+bool is_alive(pid_t pid) {
+  if (pid == 0) return false;
+  const Fd process{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+  if (!process) return errno != ESRCH && errno != EINVAL;
+  pollfd exit{.fd = process.get(), .events = POLLIN};
+  return ::poll(&exit, 1, 0) == 0;
+}
+
+}  // namespace
+
+WorldService::WorldService(const JobContext& job, std::shared_ptr<const LocalWorld> world)
+    : job_(job), world_(std::move(world)), seats_(world_->ranks.size()) {}
+
+WorldService::~WorldService() {
+  for (const Seat& seat : seats_) {
+    if (seat.connection != nullptr) seat.connection->handlers = {};
+  }
+}
+
+void WorldService::greet(RankConnection& connection, std::uint32_t rank) {
+  const std::optional<std::size_t> place = world_->place_of(rank);
+  if (!place || seats_[*place].closed) {
+    connection.send(
+        wire::Answer{.text = fmt::format("rank {} is not running on node {}", rank, job_.assignment.node())});
+    return;
+  }
+  const Seat& seat = seats_[*place];
+  if (seat.holder != connection.pid() && is_alive(seat.holder)) {
+    connection.send(wire::RunAlone{});
+    return;
+  }
+  if (seat.connection != nullptr) desert(*place);
+  if (seat.in_mpi && world_->size() > 1) {
+    connection.send(wire::Answer{.text = "an earlier program of this rank ended without calling MPI_Finalize"});
+  } else if (const Result<void> welcomed = welcome(connection, *place); !welcomed) {
+    const Error error = welcomed.error().context("shared memory for {} ranks", seats_.size());
+    connection.send(wire::Answer{.text = error.message()});
+  }
+}
+
+Result<void> WorldService::welcome(RankConnection& connection, std::size_t place) {
+  Seat& seat = seats_[place];
+  const std::uint32_t number = seat.rounds_begun;
+  if (!rounds_.contains(number)) {
+    Result<Segment> segment = Segment::create(seats_.size());
+    if (!segment) return segment.error();
+    rounds_.emplace(number, Round{.segment = std::move(*segment)});
+    protocol::ToLead message;
+    *message.mutable_joined() = make_rank_id(world_->number(), world_->ranks[place], number);
+    job_.send(std::move(message));
+  }
+  Result<Fd> memory = rounds_.at(number).segment.share();
+  if (!memory) return memory.error();
+  std::vector<Fd> descriptors;
+  descriptors.push_back(std::move(*memory));
+  connection.send(make_welcome(place, number), std::move(descriptors));
+
+  seat = {.connection = &connection, .holder = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
+  connection.handlers = {.on_message = std::bind_front(&WorldService::receive, this, place),
+                         .on_closed = [this, place] { desert(place); }};
+  return {};
+}
+
+wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_number) const {
+  const protocol::Assignment& assignment = job_.assignment;
+  const std::vector<TransportKind>& transports = job_.settings.transports;
+  const std::uint32_t rank = world_->ranks[place];
+  return {
+      .version = wire::version,
+      .world = world_->plan.id() + round_number,
+      .rank = rank,
+      .app_number = world_->program_of(rank),
+      .universe_size = std::max(job_.plan.universe_size(), world_->size()),
+      .node_of_rank = world_->node_of_rank,
+      .node_name = assignment.node(),
+      .job = assignment.job(),
+      .token = job_.plan.token(),
+      .supervisor_pid = static_cast<std::uint32_t>(::getpid()),
+      .crowded = world_->crowded,
+      .needs_card = spans_nodes() || transports.empty() || transports.front() != TransportKind::shm,
+      .address = assignment.rank_address().empty() ? "127.0.0.1" : assignment.rank_address(),
+      .ports = ports_of(assignment),
+      .link_timeout_ms = assignment.node_timeout_ms() * 2 / 3,  // the lead needs the rest to rule out other causes
+      .transports = transports,
+      .eager_limit_bytes = job_.settings.eager_limit_bytes,
+      .parent_port = round_number == 0 ? world_->plan.parent_port() : "",
+  };
+}
+
+void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view fields) {
+  const auto handle_as = [&]<class Message>() {
+    if (kind != Message::kind) return;
+    if (const Result<Message> message = wire::decode_fields<Message>(fields)) {
+      handle(place, *message);
+    } else {
+      handle(place,
+             wire::Abort{.code = protocol::exit_status::refused, .reason = "it sent its supervisor a damaged message"});
+    }
+  };
+  const auto handle_any = [&]<class... Messages>() { (handle_as.template operator()<Messages>(), ...); };
+  handle_any
+      .operator()<wire::Card, wire::FindCard, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn, wire::Name>();
+}
+
+void WorldService::handle(std::size_t place, const wire::Card& card) {
+  protocol::ToLead message;
+  *message.mutable_card()->mutable_rank() = id_of(place);
+  message.mutable_card()->set_text(card.content.substr(0, wire::Card::max_content_bytes));
+  take_card(message.card());
+  if (spans_nodes()) job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::FindCard& question) {
+  if (question.rank >= world_->size()) return;
+  CardSlot& slot = rounds_.at(round_of(place)).cards[question.rank];
+  if (slot.content) {
+    mail(place, round_of(place), wire::Card{.rank = question.rank, .content = *slot.content});
+    return;
+  }
+  slot.waiting_places.push_back(place);
+  if (slot.waiting_places.size() > 1 || world_->place_of(question.rank)) return;
+  protocol::ToLead message;
+  *message.mutable_find_card() = make_rank_id(world_->number(), question.rank, round_of(place));
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::Finalize& /*finalize*/) {
+  if (std::exchange(seats_[place].finalizing, true)) return;
+  if (++rounds_.at(round_of(place)).finalizing < seats_.size()) return;
+  protocol::ToLead message;
+  *message.mutable_finalizing() = id_of(place);
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::Abort& abort) {
+  protocol::ToLead message;
+  *message.mutable_aborted()->mutable_rank() = id_of(place);
+  message.mutable_aborted()->set_code(abort.code);
+  message.mutable_aborted()->set_reason(abort.reason);
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::LinkFailed& failure) {
+  protocol::ToLead message;
+  protocol::RankLinkFailed& report = *message.mutable_link_failed();
+  *report.mutable_rank() = id_of(place);
+  report.set_peer_world_id(failure.peer_world);
+  report.set_peer_rank(failure.peer_rank);
+  report.set_reason(failure.reason);
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::Spawn& spawn) {
+  protocol::ToLead message;
+  protocol::SpawnQuestion& question = *message.mutable_spawn();
+  *question.mutable_rank() = id_of(place);
+  question.set_parent_port(spawn.parent_port);
+  const protocol::Program& parent = world_->plan.programs(static_cast<int>(world_->program_of(world_->ranks[place])));
+  for (const wire::SpawnProgram& wanted : spawn.programs) {
+    protocol::Program& program = *question.add_programs();
+    program.mutable_command()->Add(wanted.command.begin(), wanted.command.end());
+    program.set_ranks(wanted.ranks);
+    program.set_directory(wanted.directory);
+    *program.mutable_environment() = parent.environment();
+    question.add_hosts(wanted.host);
+  }
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::Name& name) {
+  protocol::ToLead message;
+  protocol::NameQuestion& question = *message.mutable_name();
+  *question.mutable_rank() = id_of(place);
+  question.set_action(static_cast<std::uint32_t>(name.action));
+  question.set_service(name.service);
+  question.set_port(name.port);
+  job_.send(std::move(message));
+}
+
+void WorldService::take_card(const protocol::RankText& card) {
+  const auto round = rounds_.find(card.rank().round());
+  if (round == rounds_.end()) return;
+  CardSlot& slot = round->second.cards[card.rank().rank()];
+  slot.content = card.text();
+  for (const std::size_t place : std::exchange(slot.waiting_places, {})) {
+    mail(place, round->first, wire::Card{.rank = card.rank().rank(), .content = card.text()});
+  }
+}
+
+void WorldService::release(std::uint32_t round_number) {
+  for (std::size_t place = 0; place < seats_.size(); ++place) {
+    if (seats_[place].connection == nullptr || round_of(place) != round_number) continue;
+    mail(place, round_number, wire::Released{});
+    seats_[place].in_mpi = false;
+    depart(place);
+  }
+}
+
+void WorldService::answer(const protocol::RankAnswer& answer) {
+  if (const std::optional<std::size_t> place = world_->place_of(answer.rank().rank())) {
+    mail(*place, answer.rank().round(), wire::Answer{.ok = answer.ok(), .text = answer.text()});
+  }
+}
+
+void WorldService::close_rank(protocol::RankEnded& ended) {
+  const std::optional<std::size_t> place = world_->place_of(ended.rank().rank());
+  if (!place) return;
+  Seat& seat = seats_[*place];
+  seat.closed = true;
+  ended.set_in_mpi(seat.in_mpi);
+  ended.mutable_rank()->set_round(seat.rounds_begun - (seat.in_mpi ? 1 : 0));
+}
+
+void WorldService::desert(std::size_t place) {
+  protocol::ToLead message;
+  *message.mutable_deserted() = id_of(place);
+  depart(place);
+  if (!seats_[place].closed) job_.send(std::move(message));
+}
+
+void WorldService::depart(std::size_t place) {
+  std::exchange(seats_[place].connection, nullptr)->handlers = {};
+  if (++rounds_.at(round_of(place)).departed == seats_.size()) rounds_.erase(round_of(place));
+}
+
+template <class Message>
+void WorldService::mail(std::size_t place, std::uint32_t round_number, Message message) {
+  RankConnection* connection = seats_[place].connection;
+  if (connection == nullptr || round_of(place) != round_number) return;
+  const Segment& segment = rounds_.at(round_number).segment;
+  connection->send(std::move(message));
+  segment.announce_mail(place);
+  // What did not fit into the socket is written later, perhaps after the rank has gone back to sleep.
+  if (connection->backed_up()) connection->handlers.on_drained = [&segment, place] { segment.announce_mail(place); };
+}
+
+protocol::RankId WorldService::id_of(std::size_t place) const {
+  return make_rank_id(world_->number(), world_->ranks[place], round_of(place));
+}
+
+}  // namespace mpid

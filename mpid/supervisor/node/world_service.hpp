@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mpid/supervisor/node/local_world.hpp"
+#include "mpid/supervisor/node/rank_server.hpp"
+#include "mpid/supervisor/node/segment.hpp"
+
+namespace mpid {
+
+// Serves the rank wire to one world's ranks on this node, with the lead's help where other nodes are involved.
+class WorldService {
+ public:
+  WorldService(const JobContext& job, std::shared_ptr<const LocalWorld> world);
+  ~WorldService();
+
+  void greet(RankConnection& connection, std::uint32_t rank);
+
+  // From the lead.
+  void take_card(const protocol::RankText& card);
+  void release(std::uint32_t round_number);
+  void answer(const protocol::RankAnswer& answer);
+
+  // Fills in how far the rank, whose process has ended, came in MPI.
+  void close_rank(protocol::RankEnded& ended);
+
+ private:
+  struct Seat {
+    RankConnection* connection = nullptr;  // from Welcome to Released
+    pid_t holder = 0;                      // the last process that was welcomed
+    std::uint32_t rounds_begun = 0;
+    bool in_mpi = false;
+    bool finalizing = false;
+    bool closed = false;
+  };
+  struct CardSlot {
+    std::optional<std::string> content;
+    std::vector<std::size_t> waiting_places;
+  };
+  struct Round {
+    Segment segment;
+    std::map<std::uint32_t, CardSlot> cards;  // by rank
+    std::size_t finalizing = 0;
+    std::size_t departed = 0;
+  };
+
+  Result<void> welcome(RankConnection& connection, std::size_t place);
+  wire::Welcome make_welcome(std::size_t place, std::uint32_t round_number) const;
+  void receive(std::size_t place, wire::Kind kind, std::string_view fields);
+  void handle(std::size_t place, const wire::Card& card);
+  void handle(std::size_t place, const wire::FindCard& question);
+  void handle(std::size_t place, const wire::Finalize& /*finalize*/);
+  void handle(std::size_t place, const wire::Abort& abort);
+  void handle(std::size_t place, const wire::LinkFailed& failure);
+  void handle(std::size_t place, const wire::Spawn& spawn);
+  void handle(std::size_t place, const wire::Name& name);
+  void desert(std::size_t place);
+  void depart(std::size_t place);
+  template <class Message>
+  void mail(std::size_t place, std::uint32_t round_number, Message message);
+
+  bool spans_nodes() const { return world_->ranks.size() < world_->size(); }
+  std::uint32_t round_of(std::size_t place) const { return seats_[place].rounds_begun - 1; }
+  protocol::RankId id_of(std::size_t place) const;
+
+  const JobContext& job_;
+  std::shared_ptr<const LocalWorld> world_;
+  std::vector<Seat> seats_;  // by place
+  std::map<std::uint32_t, Round> rounds_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpid/event/connection.hpp"
+#include "mpid/protocol/supervision.pb.h"
+
+namespace mpid {
+
+// The supervisor's end of supervision.proto. It outlives mpid, and takes up with the next one.
+class StarterLink {
+ public:
+  struct Handlers {
+    std::function<void(const protocol::Assignment&, Fd client)> on_assignment;
+    std::function<void(const protocol::ToSupervisor&, Fd client)> on_order;  // whatever follows the assignment
+    Callback on_abandoned;                                                   // no assignment came
+  };
+
+  StarterLink(Loop& loop, Fd control, Handlers handlers);
+
+  void report_listening(std::uint16_t port);
+  void report_started();
+  void report_result(const protocol::JobResult& result);
+
+ private:
+  void adopt(Fd socket);
+  void receive(const std::string& frame);
+  void take_assignment(const protocol::Assignment& assignment, std::vector<Fd> descriptors);
+  void await_restarted_daemon();
+
+  Loop& loop_;
+  Handlers handlers_;
+  std::unique_ptr<UnixConnection> connection_;
+  bool assigned_ = false;
+  bool started_ = false;
+  Fd result_file_;
+  Fd recovery_socket_;
+  std::optional<Watch> recovery_watch_;
+};
+
+}  // namespace mpid

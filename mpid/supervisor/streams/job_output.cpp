@@ -1,0 +1,148 @@
+#include "mpid/supervisor/streams/job_output.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "mpid/base/text.hpp"
+#include "mpid/event/blocking_io.hpp"
+#include "mpid/protocol/output_pattern.hpp"
+#include "mpid/supervisor/streams/labeller.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_pending_bytes = 1 << 20;
+constexpr std::chrono::milliseconds patience_step{100};
+
+std::string label_of(const protocol::RankOutput& output) {
+  return output.world() == 0 ? fmt::format("[{}] ", output.rank())
+                             : fmt::format("[{}.{}] ", output.world(), output.rank());
+}
+
+}  // namespace
+
+struct JobOutput::Destination {
+  Destination(std::string name, Fd descriptor) : name(std::move(name)), descriptor(std::move(descriptor)) {}
+
+  std::string name;
+  Fd descriptor;
+  std::string queued;
+  std::string in_flight;  // a worker thread reads it; empty while there is none
+  Labeller labeller;
+  bool line_open = false;
+  std::chrono::milliseconds waited{};  // since patience was limited
+  bool given_up = false;
+};
+
+JobOutput::JobOutput(Loop& loop, Handlers handlers)
+    : loop_(loop), handlers_(std::move(handlers)), patience_timer_(loop) {}
+
+void JobOutput::use_descriptors(Fd output, Fd error) {
+  destinations_.push_back(std::make_shared<Destination>("standard output", std::move(output)));
+  if (error) destinations_.push_back(std::make_shared<Destination>("standard error", std::move(error)));
+}
+
+Result<std::vector<std::shared_ptr<JobOutput::Destination>>> JobOutput::create_files(const std::string& pattern,
+                                                                                     const std::string& job,
+                                                                                     std::uint32_t ranks) {
+  std::vector<std::shared_ptr<Destination>> files;
+  std::string previous_path;
+  for (std::uint32_t rank = 0; rank < ranks; ++rank) {
+    const Result<std::string> path = expand_output_pattern(pattern, job, rank);
+    if (!path) return path.error();
+    if (std::exchange(previous_path, *path) == *path) break;
+    const std::string name = "output file " + printable(*path);
+    Fd file{::open(path->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666)};
+    if (!file) return errno_error("{}", name);
+    files.push_back(std::make_shared<Destination>(name, std::move(file)));
+  }
+  return files;
+}
+
+void JobOutput::open_files(const std::string& pattern, const std::string& job, std::uint32_t ranks,
+                           std::function<void(Result<void>)> done) {
+  to_files_ = true;
+  const auto files = std::make_shared<Result<std::vector<std::shared_ptr<Destination>>>>(Error{});
+  loop_.offload([=] { *files = create_files(pattern, job, ranks); },
+                lifetime_.guard([this, files, done = std::move(done)] {
+                  if (*files) destinations_ = std::move(**files);
+                  done(*files ? Result<void>{} : files->error());
+                }));
+}
+
+const std::shared_ptr<JobOutput::Destination>& JobOutput::destination_of(const protocol::RankOutput& output) const {
+  if (!to_files_) return output.is_error() ? destinations_.back() : destinations_.front();
+  return destinations_[output.world() == 0 && output.rank() < destinations_.size() ? output.rank() : 0];
+}
+
+void JobOutput::write(protocol::RankOutput output) {
+  if (destinations_.empty() || output.data().empty()) return;
+  const std::shared_ptr<Destination>& destination = destination_of(output);
+  std::string text = std::move(*output.mutable_data());
+  if (labelled_) text = destination->labeller.label(label_of(output), text);
+  handlers_.on_text(output.is_error(), text);
+  if (destination->given_up) return;
+  destination->line_open = text.back() != '\n';
+  destination->queued += text;
+  if (destination->in_flight.empty()) start_writing(destination);
+  account(pending_bytes_ + text.size());
+}
+
+bool JobOutput::error_line_open() const {
+  return !to_files_ && !destinations_.empty() && destinations_.back()->line_open;
+}
+
+void JobOutput::start_writing(const std::shared_ptr<Destination>& destination) {
+  destination->in_flight.swap(destination->queued);
+  const auto written = std::make_shared<Result<void>>();
+  loop_.offload([=] { *written = write_blocking(destination->descriptor.get(), destination->in_flight); },
+                lifetime_.guard([this, destination, written] { finish_writing(destination, *written); }));
+}
+
+void JobOutput::finish_writing(const std::shared_ptr<Destination>& destination, const Result<void>& written) {
+  if (destination->given_up) return;
+  if (!written) {
+    handlers_.on_failed(written.error().context("{}", destination->name));
+    give_up(*destination);
+    return;
+  }
+  const std::size_t size = destination->in_flight.size();
+  destination->in_flight.clear();
+  if (destination->queued.empty()) {
+    destination->in_flight.shrink_to_fit();
+    destination->queued.shrink_to_fit();
+  } else {
+    start_writing(destination);
+  }
+  account(pending_bytes_ - size);
+}
+
+void JobOutput::give_up(Destination& destination) {
+  if (std::exchange(destination.given_up, true)) return;
+  account(pending_bytes_ - destination.in_flight.size() - std::exchange(destination.queued, {}).size());
+}
+
+void JobOutput::limit_patience(std::chrono::milliseconds patience) {
+  patience_ = std::min(patience_, patience);
+  if (!patience_timer_.running()) patience_timer_.start(patience_step, [this] { give_up_stalled(); });
+}
+
+// Each destination may keep us waiting for `patience_` in all, so neither a dead nor a very slow reader holds the job.
+void JobOutput::give_up_stalled() {
+  for (const std::shared_ptr<Destination>& destination : destinations_) {
+    if (!destination->in_flight.empty()) destination->waited += patience_step;
+    if (destination->waited > patience_) give_up(*destination);
+  }
+  patience_timer_.start(patience_step, [this] { give_up_stalled(); });
+}
+
+void JobOutput::account(std::size_t pending_bytes) {
+  pending_bytes_ = pending_bytes;
+  if (const bool paused = pending_bytes > max_pending_bytes; std::exchange(paused_, paused) != paused) {
+    handlers_.on_pressure(paused);
+  }
+  if (idle()) handlers_.on_idle();
+}
+
+}  // namespace mpid
