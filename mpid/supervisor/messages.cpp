@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include <cstring>
 #include <system_error>
 
 #include "mpid/base/settings_table.hpp"
@@ -101,17 +100,9 @@ PortRange ports_of(const protocol::Assignment& assignment) {
   return {static_cast<std::uint16_t>(assignment.first_port()), static_cast<std::uint16_t>(assignment.last_port())};
 }
 
-std::string random_bytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  if (::getrandom(bytes.data(), count, 0) != static_cast<ssize_t>(count)) {
-    throw std::system_error{errno, std::generic_category(), "getrandom"};
-  }
-  return bytes;
-}
-
 std::uint64_t random_number() {
   std::uint64_t number = 0;
-  std::memcpy(&number, random_bytes(sizeof number).data(), sizeof number);
+  if (::getrandom(&number, sizeof number, 0) < 0) throw std::system_error{errno, std::generic_category(), "getrandom"};
   return number;
 }
 

@@ -33,7 +33,6 @@ Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& sett
 
 PortRange ports_of(const protocol::Assignment& assignment);
 
-std::string random_bytes(std::size_t count);
 std::uint64_t random_number();
 
 }  // namespace mpid

@@ -11,7 +11,6 @@ namespace {
 
 namespace status = protocol::exit_status;
 
-constexpr std::size_t token_bytes = 32;
 constexpr std::chrono::seconds patience_without_client{1};
 
 std::string parent_port_in(const protocol::Inheritance& inheritance) {
@@ -121,7 +120,6 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
   plan_.set_universe_size(assignment_.universe_size());
-  plan_.set_token(random_bytes(token_bytes));
   plan_.set_report_bindings(submission.report_bindings());
 
   if (!submission.detach()) {

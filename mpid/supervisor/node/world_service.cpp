@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "mpid/base/settings_table.hpp"
 #include "mpid/supervisor/messages.hpp"
 
 namespace mpid {
@@ -16,6 +17,21 @@ bool is_alive(pid_t pid) {
   if (!process) return errno != ESRCH && errno != EINVAL;
   pollfd exit{.fd = process.get(), .events = POLLIN};
   return ::poll(&exit, 1, 0) == 0;
+}
+
+// The rest of node_timeout is for the rank to notice, and for the lead to rule out other causes.
+std::uint64_t link_timeout_ms(std::uint64_t node_timeout_ms) {
+  constexpr std::uint64_t reserve_ms = 2000;
+  return node_timeout_ms - std::min(reserve_ms, node_timeout_ms / 3);
+}
+
+std::vector<std::string> print_job_settings(const JobSettings& job) {
+  const Settings settings{.job = job};
+  std::vector<std::string> values;
+  for (const SettingRow& row : setting_rows()) {
+    if (row.scope == SettingScope::job) values.push_back(row.print(settings));
+  }
+  return values;
 }
 
 }  // namespace
@@ -86,16 +102,16 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
       .node_of_rank = world_->node_of_rank,
       .node_name = assignment.node(),
       .job = assignment.job(),
-      .token = job_.plan.token(),
       .supervisor_pid = static_cast<std::uint32_t>(::getpid()),
       .crowded = world_->crowded,
       .needs_card = spans_nodes() || transports.empty() || transports.front() != TransportKind::shm,
       .address = assignment.rank_address().empty() ? "127.0.0.1" : assignment.rank_address(),
       .ports = ports_of(assignment),
-      .link_timeout_ms = assignment.node_timeout_ms() * 2 / 3,  // the lead needs the rest to rule out other causes
+      .link_timeout_ms = link_timeout_ms(assignment.node_timeout_ms()),
       .transports = transports,
       .eager_limit_bytes = job_.settings.eager_limit_bytes,
       .parent_port = round_number == 0 ? world_->plan.parent_port() : "",
+      .job_settings = print_job_settings(job_.settings),
   };
 }
 
