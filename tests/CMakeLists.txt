@@ -1,1 +1,2 @@
+include(harness/Pytest.cmake)
 mpid_add_subfolders()

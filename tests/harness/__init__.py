@@ -1,0 +1,11 @@
+"""Drives a built tree from the outside, as a user would.
+
+The tree is $MPID_PREFIX, or else build/stage. To run one folder by hand: /usr/bin/python3 -B -m pytest tests/launch
+"""
+
+from harness.daemons import Daemon, LoopbackCluster
+from harness.terminal import Terminal
+from harness.user import BIN, PATIENCE, PREFIX, User, assert_fails, output_of, process_state, read_line, soon
+
+__all__ = ["BIN", "PATIENCE", "PREFIX", "Daemon", "LoopbackCluster", "Terminal", "User", "assert_fails", "output_of",
+           "process_state", "read_line", "soon"]

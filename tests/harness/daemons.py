@@ -1,0 +1,83 @@
+"""Real daemons n1, n2, ... on loopback. They need no root."""
+
+import json
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness.user import BIN, PATIENCE, User, output_of, soon
+
+
+def free_ports(count):
+    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [listener.getsockname()[1] for listener in sockets]
+    for listener in sockets:
+        listener.close()
+    return ports
+
+
+class Daemon:
+    def __init__(self, name, folder, settings):
+        self.name, self.folder = name, folder
+        self.socket, self.sessions = folder / "sock", folder / "sessions"
+        self.config, self.log = folder / "mpid.toml", folder / "log"
+        folder.mkdir()
+        settings = dict(name=name, socket=str(self.socket), state_dir=str(folder / "state"),
+                        session_root=str(self.sessions), **settings)
+        self.config.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
+        self.start()
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen([BIN / "mpid", "--config", self.config], stdin=subprocess.DEVNULL,
+                                            stdout=log, stderr=log, start_new_session=True)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(PATIENCE)
+
+    def session_entries(self):
+        return list(self.sessions.glob("*"))
+
+
+class LoopbackCluster:
+    """A context manager. One daemon has no mesh; `settings` go into every node's file."""
+
+    def __init__(self, count, **settings):
+        self.scratch = tempfile.TemporaryDirectory(prefix="mpid-test-")
+        self.admin = User(Path(self.scratch.name))
+        names = [f"n{number}" for number in range(1, count + 1)]
+        own_settings = [{}] * count
+        if count > 1:
+            output_of(self.admin.run("mpictl keygen cluster.key > /dev/null"))
+            ports = free_ports(count)
+            settings.update(nodes=[f"{name}=127.0.0.1:{port}" for name, port in zip(names, ports)], allow_root=True,
+                            key_file=str(self.admin.folder / "cluster.key"))
+            own_settings = [{"port": port} for port in ports]
+        self.nodes = [Daemon(name, self.admin.folder / name, settings | own) for name, own in zip(names, own_settings)]
+
+    def __enter__(self):
+        if not soon(self.all_up):
+            logs = "".join(node.log.read_text() for node in self.nodes)
+            self.__exit__()
+            raise AssertionError(f"the daemons did not come up:\n{logs}")
+        return self
+
+    def __exit__(self, *_):
+        for node in self.nodes:
+            node.stop()
+        self.scratch.cleanup()
+
+    def all_up(self):
+        """Whether every node sees every node up."""
+        answers = (self.admin.run(f"MPID_SOCKET={node.socket} mpictl nodes --json") for node in self.nodes)
+        return all(answer.returncode == 0 and {n["state"] for n in json.loads(answer.stdout)} == {"up"}
+                   for answer in answers)
+
+    def serve(self, user, number=1):
+        """From now on `user` talks to that node."""
+        user.env["MPID_SOCKET"] = str(self.nodes[number - 1].socket)
+
+    def is_clean(self):
+        return not any(node.session_entries() for node in self.nodes)
