@@ -2,6 +2,13 @@
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
+# Fortran's modules and mpifort are built only if there is a compiler for them.
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+endif()
+
 mpid_sources(core_sources .)
 list(FILTER core_sources EXCLUDE REGEX "/libmpi/(\\./)?(abi|bindings|fortran)/")
 add_library(mpi_core STATIC ${core_sources})
@@ -24,8 +31,11 @@ foreach(source ${binding_sources} ${foreign_binding_sources})
   mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc entry_points ${source} DEPENDS ${source})
   list(APPEND entry_points ${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc)
 endforeach()
-mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/error_codes.inc error_codes)
-add_custom_target(mpi_entry_points DEPENDS ${entry_points} ${CMAKE_CURRENT_BINARY_DIR}/error_codes.inc)
+foreach(list error_codes fortran_support)
+  mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/${list}.inc ${list})
+  list(APPEND entry_points ${CMAKE_CURRENT_BINARY_DIR}/${list}.inc)
+endforeach()
+add_custom_target(mpi_entry_points DEPENDS ${entry_points})
 
 # Adds the object library mpi_<abi>_bindings. Its mpi.h is written to `include_folder`. Further sources may follow.
 function(mpid_add_bindings abi include_folder)
@@ -80,4 +90,5 @@ target_link_libraries(mpi_openmpi_cxx PRIVATE mpi_openmpi)
 set_target_properties(mpi_openmpi_cxx PROPERTIES INSTALL_RPATH "$ORIGIN")
 mpid_impersonate(mpi_openmpi_cxx libmpi_cxx.so.40)
 
+add_subdirectory(fortran)
 add_subdirectory(wrappers)

@@ -29,9 +29,13 @@ def definition(constant: tables.Constant) -> str:
     return f"{start} ({constant.value})" if constant.value[0] == "-" else f"{start} {constant.value}"
 
 
+def prototypes(functions: list[tables.Function]) -> str:
+    return "\n".join(f"{function.returns} {prefix}{function.name}({function.declared_parameters});"
+                     for prefix in ("", "P") for function in functions)
+
+
 def header(abi: str) -> str:
     constants = tables.constants(abi)
-    scopes = ("",) if abi == "standard" else ("", "foreign")
     return Template((tables.LIBMPI / "include" / "mpi.h.in").read_text()).substitute(
         status_fields="\n".join(f"  {field};" for field in STATUS_FIELDS[abi]),
         handles="\n".join(f"typedef {row[abi]} {row['name']};" for row in tables.rows("handles")),
@@ -39,5 +43,8 @@ def header(abi: str) -> str:
         callbacks="\n".join(f"typedef {callback.returns} {callback.name}({callback.declared_parameters});"
                             for callback in tables.functions("callbacks")),
         constants="\n".join(definition(constant) for constant in constants if constant.type not in ENUMERATIONS),
-        functions="\n".join(f"{function.returns} {prefix}{function.name}({function.declared_parameters});"
-                            for prefix in ("", "P") for function in tables.functions() if function.scope in scopes))
+        functions=prototypes([function for function in tables.functions() if function.belongs_to(abi)]))
+
+
+def fortran_support_header() -> str:
+    return prototypes([function for function in tables.functions() if function.scope == "fortran"]) + "\n"

@@ -8,6 +8,8 @@ import tables
 
 DEFINITION = re.compile(r"^(?:\[\[.*\]\] )?(\w+)\s+(mpix?_\w+)\(([^{;]*)\{", re.MULTILINE)
 HAS_ERROR_HANDLER = ("communicator", "window", "file", "session")
+RAISED_ON_NULL_FILE = ("MPI_File_open", "MPI_File_delete", "MPI_Register_datarep")
+CONDITIONS = {"standard": "MPI_ABI_VERSION > 0", "foreign": "MPI_ABI_VERSION < 0"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Binding:
 
 def error_target(function: tables.Function, kinds: dict[str, str]) -> str:
     """The arguments of raise_caught(): the first parameter that has an error handler, and is not a result."""
-    if function.name in ("MPI_File_open", "MPI_File_delete") or function.name.startswith("MPI_Register_datarep"):
+    if function.public_name.startswith(RAISED_ON_NULL_FILE):
         return "mpid::ObjectKind::file, MPI_FILE_NULL"
     for parameter in function.parameters:
         kind = kinds.get(parameter.type.removesuffix("*"))
@@ -35,9 +37,16 @@ def body(function: tables.Function, binding: Binding, kinds: dict[str, str]) -> 
     statements = f"return {call}" if binding.returns_value else f"{call} return MPI_SUCCESS;"
     if binding.noexcept or function.returns != "int":
         return f"  {statements}"
-    return (f'  const mpid::EntryPoint entry_point("{function.name}");\n'
+    return (f'  const mpid::EntryPoint entry_point("{function.public_name}");\n'
             f"  try {{ {statements} }}\n"
             f"  catch (...) {{ return mpid::raise_caught({error_target(function, kinds)}); }}")
+
+
+def definitions(function: tables.Function, binding: Binding, kinds: dict[str, str]) -> list[str]:
+    name = function.name
+    lines = [f"{function.returns} P{name}({function.declared_parameters}) {{", body(function, binding, kinds), "}",
+             f'[[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};']
+    return [f"#if {CONDITIONS[function.scope]}", *lines, "#endif"] if function.scope in CONDITIONS else lines
 
 
 def entry_points(source: str) -> str:
@@ -52,7 +61,5 @@ def entry_points(source: str) -> str:
     for function in functions:
         binding = bindings.get(function.name.lower()) or bindings.get(function.name.lower().removesuffix("_c"))
         if binding:
-            parts += [f"{function.returns} P{function.name}({function.declared_parameters}) {{",
-                      body(function, binding, kinds), "}",
-                      f'[[gnu::weak, gnu::alias("P{function.name}")]] decltype(P{function.name}) {function.name};']
+            parts += definitions(function, binding, kinds)
     return "\n".join([*parts, "}", ""])

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import c_header
 import entry_points
+import fortran_calls
+import fortran_declarations
 import translations
 
 GENERATORS: dict[str, Callable[..., str]] = {
@@ -13,6 +15,10 @@ GENERATORS: dict[str, Callable[..., str]] = {
     "error_codes": translations.error_codes,
     "predefined_handles": translations.predefined_handles,
     "entry_points": entry_points.entry_points,
+    "fortran_support": c_header.fortran_support_header,
+    "fortran_calls": fortran_calls.calls,
+    "mpif": fortran_declarations.mpif,
+    "modules": fortran_declarations.modules,
 }
 
 

@@ -27,6 +27,13 @@ class Function:
         found = re.findall(r"([^,]+) (\w+)([][\d]*)(?:, |$)", self.declared_parameters)
         return [Parameter(*parts) for parts in found]
 
+    @property
+    def public_name(self) -> str:
+        return self.name.replace("MPIX_Fortran_", "MPI_")
+
+    def belongs_to(self, abi: str) -> bool:
+        return self.scope in (("", "standard") if abi == "standard" else ("", "foreign", "removed"))
+
 
 @dataclass(frozen=True)
 class Constant:

@@ -11,3 +11,10 @@ endfunction()
 
 mpid_add_wrappers(MPID_CC cc -lmpi_abi mpicc)
 mpid_add_wrappers(MPID_CXX c++ -lmpi_abi mpicxx mpic++)
+if(CMAKE_Fortran_COMPILER)
+  get_filename_component(fortran_compiler ${CMAKE_Fortran_COMPILER} NAME)  # modules suit only the compiler that made them
+  if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+    set(fortran_compiler gfortran)  # not Debian's f95, which is a link to it
+  endif()
+  mpid_add_wrappers(MPID_FC ${fortran_compiler} "-lmpid_fortran -lmpi_abi" mpifort mpif90 mpif77)
+endif()
