@@ -105,4 +105,10 @@ Result<protocol::Reply> ask_daemon(protocol::Request request) {
   return ask_daemon(*daemon, std::move(request));
 }
 
+Result<int> order_daemon(protocol::Request request) {
+  const Result<protocol::Reply> reply = ask_daemon(std::move(request));
+  if (!reply) return reply.error();
+  return 0;
+}
+
 }  // namespace mpid

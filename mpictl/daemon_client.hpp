@@ -18,4 +18,7 @@ Result<Fd> require_daemon();
 Result<protocol::Reply> ask_daemon(const Fd& daemon, protocol::Request request);
 Result<protocol::Reply> ask_daemon(protocol::Request request);  // on a connection of its own
 
+// For a command that prints nothing. Returns its exit status.
+Result<int> order_daemon(protocol::Request request);
+
 }  // namespace mpid

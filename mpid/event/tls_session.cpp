@@ -51,16 +51,6 @@ const OpenSsl& openssl() {
   return functions;
 }
 
-// A key's public name, by which a server that has several finds the one that the client means.
-std::string name_of(const std::string& key) {
-  const std::string input = "mpid key name " + key;
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  openssl().SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest);
-  std::string name = "mpid-";
-  for (int place = 0; place < 8; ++place) name += fmt::format("{:02x}", digest[place]);
-  return name;
-}
-
 class Session final : public TlsSession {
  public:
   Session(SSL* ssl, Role role, std::vector<std::string> keys) : ssl_(ssl), keys_(std::move(keys)) {
@@ -107,14 +97,14 @@ class Session final : public TlsSession {
   static unsigned offer_key(SSL* ssl, const char* /*hint*/, char* name, unsigned max_name, unsigned char* key,
                             unsigned max_key) {
     const Session& session = of(ssl);
-    name[name_of(session.key()).copy(name, max_name - 1)] = '\0';
+    name[tls_key_name(session.key()).copy(name, max_name - 1)] = '\0';
     return static_cast<unsigned>(session.key().copy(reinterpret_cast<char*>(key), max_key));
   }
 
   static unsigned find_key(SSL* ssl, const char* name, unsigned char* key, unsigned max_key) {
     Session& session = of(ssl);
     for (std::size_t place = 0; place < session.keys_.size(); ++place) {
-      if (name_of(session.keys_[place]) != name) continue;
+      if (tls_key_name(session.keys_[place]) != name) continue;
       session.chosen_ = place;
       return static_cast<unsigned>(session.key().copy(reinterpret_cast<char*>(key), max_key));
     }
@@ -171,6 +161,15 @@ const Result<SSL_CTX*>& shared_context() {
 }
 
 }  // namespace
+
+std::string tls_key_name(const std::string& key) {
+  const std::string input = "mpid key name " + key;
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  openssl().SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest);
+  std::string name = "mpid-";
+  for (int place = 0; place < 8; ++place) name += fmt::format("{:02x}", digest[place]);
+  return name;
+}
 
 Result<void> TlsSession::load_library() {
   if (!shared_context()) return shared_context().error();

@@ -10,6 +10,10 @@
 
 namespace mpid {
 
+// A key's public name, by which a server that has several finds the one that the client means. The library must have
+// been loaded.
+std::string tls_key_name(const std::string& key);
+
 class TlsSession {
  public:
   enum class Role : bool { client, server };

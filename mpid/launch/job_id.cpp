@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+
+#include "mpid/base/hash.hpp"
+#include "mpid/base/wall_clock.hpp"
 
 namespace mpid {
 namespace {
@@ -20,21 +22,15 @@ std::string in_digits(std::uint64_t value, std::size_t count) {
   return text;
 }
 
-std::uint64_t now_ms() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<std::uint64_t>(std::chrono::duration_cast<std::chrono::milliseconds>(now).count());
-}
-
 bool is_tag(std::string_view text) {
   return !text.empty() && text.size() <= max_tag_length && text.front() != '-' &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-// The node's name where an id can hold it, else its FNV-1a hash.
+// The node's name where an id can hold it, else its hash.
 std::string tag_of(std::string_view node) {
   if (is_tag(node)) return std::string{node};
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : node) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  const std::uint64_t hash = stable_hash(node);
   return in_digits(hash ^ (hash >> 32), hash_digits);
 }
 
@@ -43,7 +39,7 @@ std::string tag_of(std::string_view node) {
 JobIds::JobIds(std::string_view node) : tag_(tag_of(node)) {}
 
 std::string JobIds::next() {
-  last_ = std::max(last_ + 1, now_ms());
+  last_ = std::max(last_ + 1, wall_clock_ms());
   return tag_ + '-' + in_digits(last_, time_digits);
 }
 
@@ -59,7 +55,7 @@ void JobIds::skip_past(std::string_view earlier_id) {
 std::string lone_job_id() {
   std::uint64_t random = 0;
   if (::getrandom(&random, sizeof random, GRND_NONBLOCK) < 0) random = static_cast<std::uint64_t>(::getpid());
-  return in_digits(random, hash_digits) + '-' + in_digits(now_ms(), time_digits);
+  return in_digits(random, hash_digits) + '-' + in_digits(wall_clock_ms(), time_digits);
 }
 
 bool is_job_id(std::string_view text) {

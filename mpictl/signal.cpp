@@ -1,0 +1,41 @@
+#include <csignal>
+
+#include "mpictl/daemon_client.hpp"
+#include "mpictl/options.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+Result<std::uint32_t> parse_signal(const std::string& text) {
+  if (const Result<std::uint64_t> number = parse_number(text, 1, NSIG - 1)) return static_cast<std::uint32_t>(*number);
+  const std::string word = lowercase(text);
+  for (int number = 1; number < NSIG; ++number) {
+    const char* name = ::sigabbrev_np(number);
+    if (name != nullptr && (word == lowercase(name) || word == "sig" + lowercase(name))) {
+      return static_cast<std::uint32_t>(number);
+    }
+  }
+  return make_error("{} is not a signal; give a name such as USR1 or SIGTERM, or a number from 1 to {}",
+                    in_quotes(text), NSIG - 1);
+}
+
+Result<int> run(Arguments arguments) {
+  protocol::Request request;
+  std::string signal;
+  Options options{"mpictl signal JOB SIGNAL", "Sends a signal to every rank of a job. For its owner or root.",
+                  "Example:\n  mpictl signal n1-1k7f9x2ab USR1"};
+  options.positional("JOB", *request.mutable_signal_job()->mutable_job(), "the job's id");
+  options.positional("SIGNAL", signal, "a name or a number");
+  if (Result<void> parsed = options.parse(arguments); !parsed) return parsed.error();
+  const Result<std::uint32_t> number = parse_signal(signal);
+  if (!number) return number.error();
+  request.mutable_signal_job()->set_signal(*number);
+  return order_daemon(request);
+}
+
+const Command signal_command{"signal", "Send a signal to a job's ranks", run};
+
+}  // namespace
+}  // namespace mpid

@@ -1,0 +1,100 @@
+#include "mpid/daemon/calls/serve.hpp"
+
+#include <algorithm>
+
+#include "mpid/base/build_info.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/containment/usage.hpp"
+#include "mpid/daemon/doctor/examination.hpp"
+#include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/service/log.hpp"
+
+namespace mpid {
+namespace {
+
+Work answer_now(const Respond& respond, protocol::Answer answer) {
+  respond(std::move(answer));
+  return nullptr;
+}
+
+protocol::Answer with_state(const Node& node) {
+  protocol::Answer answer = done();
+  *answer.mutable_state() = node.mesh.publish();
+  return answer;
+}
+
+Work report_usage(const Node& node, const std::string& id, const Respond& respond) {
+  const std::shared_ptr<Job> job = node.jobs.find(id);
+  if (!job || job->record().cgroup().empty()) return answer_now(respond, done());
+  const auto read = [cgroup = job->record().cgroup()] { return read_usage(cgroup); };
+  return in_background(node.loop, read, [name = node.settings().name, respond](const Usage& usage) {
+    protocol::Answer answer;
+    answer.mutable_usage()->set_node(name);
+    answer.mutable_usage()->set_cpu_time_us(usage.cpu_time.count());
+    answer.mutable_usage()->set_peak_memory_bytes(usage.peak_memory_bytes);
+    respond(answer);
+  });
+}
+
+bool is_idle(const Node& node) {
+  const auto is_relay = [](const auto& entry) { return entry.second->record().role() == protocol::Assignment::RELAY; };
+  return node.cores.is_empty() && std::all_of(node.jobs.live().begin(), node.jobs.live().end(), is_relay);
+}
+
+Work drain_node(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
+  const protocol::Drain& order = call.request().drain();
+  if (!is_admin(call.account())) return answer_now(respond, refusal(Error{"only root may drain or resume a node"}));
+  const std::string stated = printable(trimmed(order.reason()).substr(0, Drain::max_reason_bytes));
+  const std::string reason = order.resume() ? "" : stated.empty() ? "no reason was given" : stated;
+
+  const auto waiting = std::make_shared<Work>();
+  node.drain.set(reason, [&node, reason, caller, respond, wait = order.wait(),
+                          weak = std::weak_ptr{waiting}](const Result<void>& saved) {
+    if (!saved) return respond(refusal(saved.error().context("node {}", node.settings().name)));
+    reason.empty() ? log_node(LogLevel::info, "resumed from {}", caller)
+                   : log_node(LogLevel::info, "drained from {}: {}", caller, reason);
+    protocol::Answer answer = with_state(node);
+    answer.set_more(wait && !is_idle(node));
+    respond(answer);
+    if (const std::shared_ptr<Work> observer = weak.lock(); observer && answer.more()) {
+      *observer = node.jobs.observe([&node, respond] {
+        if (is_idle(node)) respond(done());
+      });
+    }
+  });
+  return waiting;
+}
+
+Work serve_request(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
+  const protocol::Request& request = call.request();
+  if (request.has_show_job()) return show_job(node, request.show_job(), respond);
+  if (request.has_cancel_job()) return cancel_job(node, call, caller, respond);
+  if (request.has_signal_job()) return signal_job(node, call, respond);
+  if (request.has_attach()) return locate_job(node, call, respond);
+  if (request.has_drain()) return drain_node(node, call, caller, respond);
+  if (request.has_list_jobs()) {
+    protocol::Answer answer;
+    *answer.mutable_reply()->mutable_jobs() = node.jobs.list(request.list_jobs().all());
+    return answer_now(respond, std::move(answer));
+  }
+  return answer_now(respond, refusal(make_error("node {} runs mpid {}, which cannot do that", node.settings().name,
+                                                build_info::version)));
+}
+
+}  // namespace
+
+Work serve_call(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
+  if (call.has_state()) return answer_now(respond, with_state(node));
+  if (call.has_ping()) return answer_now(respond, done());
+  if (call.has_examine()) return examine_node(node, call, caller, respond);
+  if (call.has_reserve()) return reserve_part(node, call, caller, respond);
+  if (call.has_start()) return start_part(node, call, caller, respond);
+  if (call.has_usage()) return report_usage(node, call.usage(), respond);
+  if (call.has_end()) {
+    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job())) job->cancel(call.end().cancel());
+    return answer_now(respond, done());
+  }
+  return serve_request(node, call, caller, respond);
+}
+
+}  // namespace mpid

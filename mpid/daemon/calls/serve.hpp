@@ -1,0 +1,26 @@
+// What this node does when a node, which may be itself, calls it. mesh.proto has the calls.
+#pragma once
+
+#include "mpid/daemon/node.hpp"
+
+namespace mpid {
+
+Work serve_call(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
+
+// The calls that make up a launch, in parts.cpp.
+Work reserve_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
+Work start_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
+
+// The requests about one job that this node took, in job_requests.cpp.
+Work show_job(const Node& node, const std::string& id, const Respond& respond);
+Work cancel_job(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
+Work signal_job(const Node& node, const protocol::Call& call, const Respond& respond);
+Work locate_job(const Node& node, const protocol::Call& call, const Respond& respond);
+
+inline protocol::Answer done() {
+  protocol::Answer answer;
+  answer.mutable_reply()->set_done(true);
+  return answer;
+}
+
+}  // namespace mpid

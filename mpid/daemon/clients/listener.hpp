@@ -1,0 +1,42 @@
+// The daemon's unix socket.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "mpid/daemon/clients/client.hpp"
+
+namespace mpid {
+
+class ClientListener {
+ public:
+  static constexpr std::size_t max_clients_of_user = 256;  // whose requests are not answered yet
+
+  // Takes systemd's socket if there is one for `path`. It blocks.
+  static Result<std::unique_ptr<ClientListener>> open(Loop& loop, const std::string& path, Client::Serve serve);
+
+  ClientListener(Loop& loop, Fd socket, std::string own_path, Client::Serve serve);
+  ~ClientListener();
+
+  void stop_accepting();
+  bool has_clients() const { return !clients_.empty(); }
+
+ private:
+  void wait();
+  void accept();
+  void welcome(Fd socket, const protocol::Account& account);
+
+  Loop& loop_;
+  Fd socket_;
+  std::string own_path_;  // empty if the file is systemd's
+  Client::Serve serve_;
+  Watch watch_;
+  Timer retry_;
+  std::list<std::unique_ptr<Client>> clients_;
+  std::map<std::uint32_t, std::size_t> clients_of_user_;
+};
+
+}  // namespace mpid

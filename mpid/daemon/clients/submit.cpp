@@ -1,0 +1,65 @@
+#include "mpid/base/text.hpp"
+#include "mpid/daemon/clients/requests.hpp"
+#include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/launches/plan.hpp"
+
+namespace mpid {
+namespace {
+
+struct Submission {
+  const Node& node;
+  Launches& launches;
+  Client& client;
+  protocol::Submit submit;
+  std::vector<HostEntry> named;
+  protocol::Account account;
+
+  void refuse_here(const Error& why) const {
+    client.refuse(why.context("node {} refuses the job", node.settings().name));
+  }
+
+  // A named node that we believe down is asked all the same: it may be back, and else we learn what is wrong now.
+  void reach_named_nodes() const {
+    std::vector<Mesh::NodeCall> calls;
+    for (const HostEntry& host : named) {
+      if (!node.mesh.is_up(host.name)) calls.emplace_back(Mesh::NodeCall{host.name}).call.set_state(true);
+    }
+    if (calls.empty()) return start();
+    client.await(node.mesh.gather(std::move(calls), [*this](const std::vector<Result<protocol::Answer>>& answers) {
+      for (const Result<protocol::Answer>& answer : answers) {
+        if (!answer) return client.refuse(answer.error());
+      }
+      start();
+    }));
+  }
+
+  void start() const {
+    if (Result<void> room = node.jobs.check_room(account); !room) return refuse_here(room.error());
+    Result<Plan> plan = plan_job(node, submit, named, account);
+    if (!plan) return client.refuse(plan.error());
+    const protocol::Part& part = plan->record.part();
+    Result<Lease> cores = part.ranks() > 0 && !plan->record.held() ? node.cores.take(part) : Lease{};
+    if (!cores) return refuse_here(cores.error());
+    Fd socket = client.accept(part.job().id());
+    if (!socket) return;
+    const std::shared_ptr<Job> lead = node.jobs.add(std::move(plan->record), std::move(*cores));
+    lead->start(std::move(plan->assignment), std::move(socket));
+    launches.add(lead);
+  }
+};
+
+}  // namespace
+
+void submit_job(const Node& node, Launches& launches, Client& client, const protocol::Submit& submit) {
+  Result<std::vector<HostEntry>> named = named_nodes(node, submit.hosts());
+  if (!named) return client.refuse(named.error());
+  auto admitted = [submission = Submission{node, launches, client, submit, std::move(*named)}](
+                      const Result<protocol::Account>& account) mutable {
+    if (!account) return submission.refuse_here(account.error());
+    submission.account = *account;
+    submission.reach_named_nodes();
+  };
+  client.await(admit_account(node.loop, node.settings(), client.account(), node.settings().name, std::move(admitted)));
+}
+
+}  // namespace mpid

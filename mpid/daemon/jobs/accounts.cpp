@@ -1,0 +1,109 @@
+#include "mpid/daemon/jobs/accounts.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_entry_bytes = std::size_t{64} << 20;  // a group's entry lists all its members
+
+// Calls getpwuid_r or the like with a buffer that is large enough, and returns `read` of what it found.
+template <class Key, class Entry, class Read>
+auto look_up(int (*query)(Key, Entry*, char*, std::size_t, Entry**), Key key, Read read) {
+  std::string buffer(1024, '\0');
+  Entry entry{};
+  Entry* found = nullptr;
+  while (query(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE && buffer.size() < max_entry_bytes) {
+    buffer.resize(buffer.size() * 4);
+  }
+  return found != nullptr ? std::optional{read(entry)} : std::nullopt;
+}
+
+protocol::Account with_name(protocol::Account account) {
+  const auto name =
+      look_up(::getpwuid_r, uid_t{account.uid()}, [](const passwd& user) { return std::string{user.pw_name}; });
+  account.set_name(name.value_or(""));
+  return account;
+}
+
+bool is_member(const protocol::Account& account, const std::string& group_name) {
+  const auto gid = look_up(::getgrnam_r, group_name.c_str(), [](const group& found) { return found.gr_gid; });
+  return gid && (account.gid() == *gid || std::count(account.groups().begin(), account.groups().end(), *gid) > 0);
+}
+
+Result<protocol::Account> admit(const protocol::Account& claimed, const std::string& origin, const std::string& node,
+                                bool allow_root, const std::vector<std::string>& allow_groups) {
+  const protocol::Account account = with_name(claimed);
+  const std::string user = describe_user(account.uid(), account.name());
+  if (::geteuid() != 0 && account.uid() != ::geteuid()) {
+    return make_error("its mpid runs as uid {}, and serves no other user", ::geteuid());
+  }
+  if (origin != node && account.name() != claimed.name()) {
+    const auto quoted = [](const std::string& name) { return name.empty() ? "unknown" : in_quotes(name); };
+    return make_error("uid {} is {} there, but {} on {}", account.uid(), quoted(account.name()), quoted(claimed.name()),
+                      origin);
+  }
+  if (account.uid() == 0) {
+    if (origin != node && !allow_root) return Error{"it runs no jobs of root from other nodes (allow_root = false)"};
+    return account;
+  }
+  const auto is_in = [&](const std::string& group_name) { return is_member(account, group_name); };
+  if (!allow_groups.empty() && std::none_of(allow_groups.begin(), allow_groups.end(), is_in)) {
+    return make_error("{} is in none of its allow_groups: {}", user, printable(join(allow_groups, ", ")));
+  }
+  return account;
+}
+
+template <class Task>
+Work ask_name_service(Loop& loop, std::chrono::milliseconds timeout, Task task, OnAccount done) {
+  struct Question {
+    Timer deadline;
+    Work work;
+  };
+  const std::shared_ptr<Question> question{new Question{Timer{loop}}};
+  question->deadline.start(timeout, [&question = *question, timeout, done] {
+    question.work.reset();
+    done(make_error("its name service has not answered for {}", format_duration(timeout)));
+  });
+  question->work = in_background(loop, std::move(task), [&question = *question, done](Result<protocol::Account> found) {
+    question.deadline.cancel();
+    done(found);
+  });
+  return question;
+}
+
+}  // namespace
+
+Work name_account(Loop& loop, const NodeSettings& settings, const protocol::Account& account, OnAccount done) {
+  const auto task = [account]() -> Result<protocol::Account> { return with_name(account); };
+  return ask_name_service(loop, settings.node_timeout, task, std::move(done));
+}
+
+Work admit_account(Loop& loop, const NodeSettings& settings, const protocol::Account& account,
+                   const std::string& origin, OnAccount done) {
+  const auto task = [account, origin, node = settings.name, allow_root = settings.allow_root,
+                     groups = settings.allow_groups] { return admit(account, origin, node, allow_root, groups); };
+  return ask_name_service(loop, settings.node_timeout, task, std::move(done));
+}
+
+bool is_admin(const protocol::Account& account) { return account.uid() == 0 || account.uid() == ::geteuid(); }
+
+Result<void> check_owner(const protocol::Account& account, const protocol::JobInfo& job) {
+  const bool same_name = job.user().empty() || account.name() == job.user();
+  if (is_admin(account) || (account.uid() == job.uid() && same_name)) return {};
+  return make_error("job {} belongs to {}; only its owner or root may do that", job.id(),
+                    describe_user(job.uid(), job.user()));
+}
+
+std::string describe_user(std::uint32_t uid, const std::string& name) {
+  return name.empty() ? fmt::format("uid {}", uid) : printable(name);
+}
+
+}  // namespace mpid

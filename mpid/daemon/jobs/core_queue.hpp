@@ -1,0 +1,61 @@
+// Who has this node's cores, and who waits for them. Those who wait are served in the order in which they came.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "mpid/base/result.hpp"
+#include "mpid/base/settings.hpp"
+#include "mpid/event/loop.hpp"
+#include "mpid/placement/cores.hpp"
+#include "mpid/protocol/mesh.pb.h"
+
+namespace mpid {
+
+// A job's cores, or its place in the queue. Both are given up with the last reference to it.
+struct CoreLease {
+  std::string job;
+  std::string origin;  // the node that took the job
+  CoreRequest request;
+  bool granted = false;
+  CoreGrant grant;
+  Callback on_granted;
+};
+using Lease = std::shared_ptr<CoreLease>;
+
+class CoreQueue {
+ public:
+  CoreQueue(std::vector<Core> cores, Callback on_change);
+
+  void configure(const NodeSettings& settings);
+
+  // The job's lease if it has one, else cores at once, else an error.
+  Result<Lease> take(const protocol::Part& part);
+  // A place in the queue, unless the job could never run here. `on_granted` comes only if it had to wait.
+  Result<Lease> reserve(const protocol::Part& part, Callback on_granted);
+  // For a job from before a restart.
+  Lease restore(const protocol::Part& part, const CoreShare& share);
+
+  std::uint32_t slots() const { return slots_; }
+  std::uint64_t cores_in_use() const { return ledger_.used_slots(); }
+  bool has(const std::string& job) const { return find(job) != nullptr; }
+  bool is_empty() const { return leases_.empty(); }
+  bool is_contended() const;  // whether a job may have to wait
+  std::map<std::string, std::uint64_t> slots_by_origin() const;
+
+ private:
+  Lease find(const std::string& job) const;
+  Lease enlist(const protocol::Part& part);
+  bool has_room(const CoreRequest& request) const;
+  void serve();
+
+  CoreLedger ledger_;
+  Callback on_change_;
+  std::uint32_t slots_ = 0;
+  bool oversubscribe_ = true;
+  std::list<std::weak_ptr<CoreLease>> leases_;
+};
+
+}  // namespace mpid

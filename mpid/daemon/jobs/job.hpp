@@ -1,0 +1,107 @@
+// One job on this node: its record, its supervisor, and the sweep after it. supervision.proto has the messages.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpid/config/configuration.hpp"
+#include "mpid/daemon/jobs/core_queue.hpp"
+#include "mpid/daemon/jobs/record_store.hpp"
+#include "mpid/event/connection.hpp"
+#include "mpid/launch/supervisor_process.hpp"
+
+namespace mpid {
+
+class Job;
+
+struct JobContext {
+  Loop& loop;
+  const Configuration& configuration;
+  Containment& containment;
+  RecordStore& records;
+  std::function<void(Job&)> on_started;  // a lead's ranks run
+  std::function<void(Job&)> on_ended;    // it has a result
+  std::function<void(Job&)> on_stuck;
+  std::function<void(Job&)> on_gone;
+};
+
+class Job {
+ public:
+  enum class Phase : std::uint8_t { starting, supervised, sweeping, stuck, gone };
+
+  Job(const JobContext& context, protocol::Record record, Lease cores);
+
+  // One of these three begins its life.
+  void start(protocol::Assignment assignment, Fd client);  // what depends on this node is added to the assignment
+  void adopt(Fd control);
+  void close_without_supervisor(const std::string& reason);
+
+  void cancel(const protocol::Cancel& cancel);  // and kills the supervisor, if that does not end the job
+  void signal(std::uint32_t number);
+  void follow(Fd client, bool with_output);
+  void ask_for_port();
+  void wait_for(const std::string& what);  // while the lead is held
+  void release(Lease cores);               // lets a held lead go on
+
+  [[nodiscard]] Work observe(Callback on_change) { return observers_.add(std::move(on_change)); }
+  const protocol::Record& record() const { return record_; }
+  const protocol::JobInfo& info() const { return record_.part().job(); }
+  const std::string& id() const { return info().id(); }
+  bool is_lead() const { return record_.role() == protocol::Assignment::LEAD; }
+  bool has_ended() const { return info().has_result(); }
+  Phase phase() const { return phase_; }
+  std::optional<std::uint32_t> port() const { return port_; }  // the lead's; 0 if it cannot listen
+  std::chrono::steady_clock::duration age() const { return std::chrono::steady_clock::now() - created_; }
+
+ private:
+  struct Prepared;
+  struct Follower {
+    Fd client;
+    bool with_output;
+  };
+
+  protocol::JobInfo& mutable_info() { return *record_.mutable_part()->mutable_job(); }
+  const NodeSettings& settings() const { return context_.configuration.settings.node; }
+  static Result<Prepared> prepare(const RecordFiles& files, const protocol::Record& record,
+                                  const std::string& session_root, const std::string& data_network);
+  void spawn(Prepared prepared);
+  void assign(Result<SupervisorProcess::Started> started);
+  void fail_to_start(const Error& why);
+  void supervise(Fd control);
+  void catch_up();
+  void announce_wait();
+  void pass_on_followers();
+  void send(const protocol::ToSupervisor& message, std::vector<Fd> descriptors = {});
+  void receive(const std::string& frame);
+  void mark_running();
+  void watch_timeout();
+  void enforce_after(std::chrono::milliseconds delay);
+  void sweep(const std::string& reason);
+  void end(const protocol::JobResult& result);
+  void note_cores();
+  void changed();
+
+  const JobContext& context_;
+  protocol::Record record_;
+  Lease cores_;
+  Phase phase_ = Phase::starting;
+  std::chrono::steady_clock::time_point created_ = std::chrono::steady_clock::now();
+  SupervisorProcess process_;
+  bool is_our_child_ = false;
+  std::unique_ptr<UnixConnection> control_;
+  std::optional<std::uint32_t> port_;
+
+  // What waits for the supervisor.
+  protocol::Assignment assignment_;
+  RecordFiles::Handles handles_;
+  Fd client_;
+  std::vector<Follower> followers_;
+
+  Work step_;
+  Timer timeout_;
+  Timer enforcement_;
+  Observers observers_;
+};
+
+}  // namespace mpid

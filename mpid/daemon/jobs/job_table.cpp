@@ -1,0 +1,214 @@
+#include "mpid/daemon/jobs/job_table.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "mpid/base/file.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/storage.hpp"
+#include "mpid/service/log.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::uint64_t launch_bucket_bounds_ms[] = {5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10000};
+
+std::string current_boot_id() {
+  const Result<std::string> text = read_file("/proc/sys/kernel/random/boot_id", 128);
+  return text ? std::string{trimmed(*text)} : std::string{};
+}
+
+}  // namespace
+
+JobTable::JobTable(Loop& loop, const Configuration& configuration, Containment& containment, CoreQueue& cores)
+    : cores_(cores),
+      records_(loop, configuration.settings.node.state_dir),
+      context_{loop,
+               configuration,
+               containment,
+               records_,
+               [this](const Job& job) { started(job); },
+               [this](const Job& job) { ended(job); },
+               [this](const Job& job) {
+                 log_job(LogLevel::error, job.id(), "a process cannot be killed; the node is drained until it is gone");
+                 notify_observers();
+               },
+               [this](const Job& job) { gone(job); }},
+      history_(loop, records_),
+      ids_(configuration.settings.node.name),
+      boot_id_(current_boot_id()) {
+  counts_.mutable_jobs_by_state()->Resize(protocol::JobInfo::State_ARRAYSIZE, 0);
+  for (const std::uint64_t bound : launch_bucket_bounds_ms) counts_.add_launch_buckets()->set_at_most_ms(bound);
+  reconfigure();
+}
+
+void JobTable::reconfigure() { history_.keep_for(settings().history); }
+
+Result<void> JobTable::recover() {
+  Result<Fd> lock = records_.files().open();
+  if (!lock) return lock.error().context("state_dir");
+  lock_ = std::move(*lock);
+  if (Result<void> ready = prepare_own_folder(settings().session_root, 0755); !ready) {
+    return ready.error().context("session_root");
+  }
+  const Result<std::vector<std::string>> sessions = list_folder(settings().session_root);
+  if (!sessions) return sessions.error().context("session_root");
+
+  const std::vector<std::string> recorded = records_.files().jobs();
+  std::set<std::string> jobs{recorded.begin(), recorded.end()};
+  std::copy_if(sessions->begin(), sessions->end(), std::inserter(jobs, jobs.end()), is_job_id);
+  for (const std::string& job : jobs) recover_job(job);
+  return {};
+}
+
+// A supervisor lives if its socket answers. No pid is trusted, and the record is not needed for it.
+void JobTable::recover_job(const std::string& id) {
+  if (was_taken_by(id, settings().name)) ids_.skip_past(id);
+  const Result<protocol::Record> stored = records_.files().read(id);
+  if (stored && stored->closed()) return history_.add(stored->part().job());
+  if (!stored) log_job(LogLevel::warning, id, "{}", stored.error().message());
+  if (!stored && stored.error().error_number() == ENOTSUP) return;
+
+  const protocol::Record record = stored ? *stored : guess_record(id);
+  const bool same_boot = record.boot_id() == boot_id_;
+  Result<Fd> control = same_boot ? records_.files().dial(id) : Error{};
+  Lease cores;
+  if (control && record.part().ranks() > 0 && !record.held() && !record.part().job().has_result()) {
+    cores = cores_.restore(record.part(), {.cores = {record.cores().begin(), record.cores().end()},
+                                           .dedicated = record.cores_dedicated()});
+  }
+  const std::shared_ptr<Job> job = live_[id] = std::make_shared<Job>(context_, record, std::move(cores));
+  if (control) {
+    log_job(LogLevel::info, id, "it has outlived the restart");
+    return job->adopt(std::move(*control));
+  }
+  job->close_without_supervisor(
+      same_boot ? fmt::format("the job's supervisor on node {} was lost while mpid was down", settings().name)
+                : fmt::format("node {} went down while the job was running", settings().name));
+}
+
+// What can be known of a job whose record is lost.
+protocol::Record JobTable::guess_record(const std::string& id) const {
+  protocol::Record record;
+  const bool is_ours = was_taken_by(id, settings().name);
+  record.set_boot_id(boot_id_);
+  record.set_session_top(settings().session_root + '/' + id);
+  const Enclosure enclosure = context_.containment.plan(id);
+  record.set_unit(enclosure.unit);
+  record.set_cgroup(enclosure.cgroup);
+  record.mutable_part()->set_grace_ms(context_.configuration.settings.job.grace.count());
+  protocol::JobInfo& job = *record.mutable_part()->mutable_job();
+  job.set_id(id);
+  job.set_state(protocol::JobInfo::RUNNING);
+  job.set_command("(its record was damaged)");
+  struct stat session{};
+  const bool has_session = ::lstat(record.session_top().c_str(), &session) == 0;
+  job.set_uid(session.st_uid);
+  if (is_ours) job.set_submit_node(settings().name);
+  record.set_role(is_ours && has_session ? protocol::Assignment::LEAD : protocol::Assignment::MEMBER);
+  return record;
+}
+
+Result<void> JobTable::check_room(const protocol::Account& account) const {
+  const auto is_theirs = [&](const auto& entry) { return entry.second->info().uid() == account.uid(); };
+  if (static_cast<std::size_t>(std::count_if(live_.begin(), live_.end(), is_theirs)) < max_jobs_of_user) return {};
+  return make_error("{} has {} jobs there, which is the limit", describe_user(account.uid(), account.name()),
+                    max_jobs_of_user);
+}
+
+std::shared_ptr<Job> JobTable::add(protocol::Record record, Lease cores) {
+  record.set_boot_id(boot_id_);
+  const auto job = std::make_shared<Job>(context_, std::move(record), std::move(cores));
+  notify_observers();
+  return live_[job->id()] = job;
+}
+
+std::shared_ptr<Job> JobTable::find(const std::string& job) const {
+  const auto place = live_.find(job);
+  return place == live_.end() ? nullptr : place->second;
+}
+
+Result<protocol::JobInfo> JobTable::describe(const std::string& id) const {
+  if (const std::shared_ptr<Job> job = find(id); job && job->is_lead()) return job->info();
+  if (std::optional<protocol::JobInfo> info = history_.find(id)) return std::move(*info);
+  return make_error("there is no job {}; node {} forgets jobs {} after their end", printable(id), settings().name,
+                    format_duration(settings().history));
+}
+
+protocol::JobList JobTable::list(bool with_ended) const {
+  protocol::JobList list;
+  if (with_ended) history_.list(list);
+  for (const auto& [id, job] : live_) {
+    if (job->is_lead() && (with_ended || !job->has_ended())) *list.add_jobs() = job->info();
+  }
+  return list;
+}
+
+std::map<std::string, std::uint64_t> JobTable::slots_by_node() const {
+  std::map<std::string, std::uint64_t> slots;
+  for (const auto& [id, job] : live_) {
+    if (!job->is_lead() || job->has_ended()) continue;
+    for (const protocol::JobNode& node : job->info().nodes()) {
+      slots[node.name()] += CoreRequest{node.ranks(), job->record().part().cores_per_rank()}.slots();
+    }
+  }
+  return slots;
+}
+
+protocol::Metrics JobTable::metrics() const {
+  protocol::Metrics metrics = counts_;
+  for (const auto& [id, job] : live_) {
+    if (job->is_lead() && !job->has_ended()) ++metrics.mutable_jobs_by_state()->at(job->info().state());
+  }
+  return metrics;
+}
+
+bool JobTable::is_settled() const {
+  return !records_.is_busy() && std::none_of(live_.begin(), live_.end(), [](const auto& entry) {
+    return entry.second->phase() == Job::Phase::starting || entry.second->phase() == Job::Phase::sweeping;
+  });
+}
+
+void JobTable::started(const Job& job) {
+  const auto time_us = static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(job.age()).count());
+  counts_.set_launches(counts_.launches() + 1);
+  counts_.set_launch_time_us(counts_.launch_time_us() + time_us);
+  for (protocol::LaunchBucket& bucket : *counts_.mutable_launch_buckets()) {
+    if (time_us <= bucket.at_most_ms() * 1000) bucket.set_jobs(bucket.jobs() + 1);
+  }
+}
+
+void JobTable::ended(const Job& job) {
+  const protocol::JobResult& result = job.info().result();
+  if (job.is_lead()) ++counts_.mutable_jobs_by_state()->at(job.info().state());
+  if (job.record().role() == protocol::Assignment::RELAY) return;
+  if (!job.is_lead()) {
+    log_job(LogLevel::info, job.id(), "its part here is over{}{}", result.reason().empty() ? "" : ": ",
+            result.reason());
+  } else if (result.exit_status() == 0) {
+    log_job(LogLevel::info, job.id(), "it succeeded");
+  } else {
+    log_job(LogLevel::info, job.id(), "it ended with status {}: {}", result.exit_status(), result.reason());
+  }
+  notify_observers();
+}
+
+void JobTable::gone(const Job& job) {
+  if (job.is_lead()) {
+    protocol::Record closed;
+    closed.set_closed(true);
+    *closed.mutable_part()->mutable_job() = job.info();
+    records_.save(closed);
+    history_.add(job.info());
+  } else {
+    records_.remove(job.id());
+  }
+  release_later(context_.loop, std::move(live_.extract(job.id()).mapped()));
+  notify_observers();
+}
+
+}  // namespace mpid

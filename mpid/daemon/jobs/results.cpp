@@ -1,0 +1,69 @@
+#include "mpid/daemon/jobs/results.hpp"
+
+#include <endian.h>
+#include <sys/socket.h>
+
+#include "mpid/base/text.hpp"
+#include "mpid/base/wall_clock.hpp"
+#include "mpid/protocol/protocol.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_reason_bytes = 8192;
+constexpr std::size_t max_usage_bytes = 512;
+
+}  // namespace
+
+protocol::Cancel failure(const std::string& reason) {
+  protocol::Cancel cancel;
+  cancel.set_exit_status(protocol::exit_status::refused);
+  cancel.set_reason(reason);
+  return cancel;
+}
+
+protocol::JobResult result_of(const protocol::Cancel& cancel) {
+  protocol::JobResult result;
+  result.set_exit_status(cancel.exit_status());
+  result.set_reason(cancel.reason());
+  result.set_cancelled(cancel.cancelled());
+  return result;
+}
+
+protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::JobInfo& job) {
+  protocol::JobResult result;
+  result.set_exit_status(reported.exit_status() & 0xff);
+  result.set_cancelled(reported.cancelled());
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(std::string_view{reported.reason()}.substr(0, max_reason_bytes), "\n")) {
+    lines.push_back(printable(line));
+  }
+  result.set_reason(join(lines, "\n"));
+  for (const protocol::NodeUsage& usage : reported.usage()) {
+    if (result.usage_size() > job.nodes_size() || usage.ByteSizeLong() > max_usage_bytes) break;
+    *result.add_usage() = usage;
+  }
+  return result;
+}
+
+void set_ended(protocol::JobInfo& job, const protocol::JobResult& result) {
+  *job.mutable_result() = result;
+  job.set_state(result.cancelled()          ? protocol::JobInfo::CANCELLED
+                : result.exit_status() == 0 ? protocol::JobInfo::SUCCEEDED
+                                            : protocol::JobInfo::FAILED);
+  job.set_ended_ms(wall_clock_ms());
+  job.clear_waits_for();
+}
+
+// Without the usage the frame fits any socket's buffer.
+void tell_result(Fd client, protocol::JobResult result) {
+  result.clear_usage();
+  protocol::ToClient message;
+  *message.mutable_result() = std::move(result);
+  std::string frame = message.SerializeAsString();
+  const std::uint32_t size = htole32(static_cast<std::uint32_t>(frame.size()));
+  frame.insert(0, reinterpret_cast<const char*>(&size), sizeof size);
+  ::send(client.get(), frame.data(), frame.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+}  // namespace mpid

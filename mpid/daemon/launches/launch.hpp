@@ -1,0 +1,59 @@
+// What the submitting node's daemon does for a job on its other nodes.
+//
+// A held job first queues for cores on one node after another, in the order of their names, so no two jobs can each
+// have what the other waits for. Once the lead listens, all other nodes are asked to start their supervisors, and the
+// first refusal cancels the job. If the job ends badly they are told, in case a supervisor there does not act.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "mpid/daemon/node.hpp"
+
+namespace mpid {
+
+class Launch {
+ public:
+  Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished);
+
+  bool is_starting_members() const;
+
+ private:
+  void advance();
+  void reserve_next();
+  void reserved(const std::string& name, const Result<protocol::Answer>& answer);
+  void retry_or_fail(const Error& why);
+  void start_members();
+  void end_members();
+  protocol::Call call_for(const protocol::JobNode& member, protocol::Part* (protocol::Call::*kind)()) const;
+
+  const Node& node_;
+  std::shared_ptr<Job> lead_;
+  Callback on_finished_;
+  std::vector<protocol::JobNode> members_;  // by name; this node too, if it has ranks
+  protocol::Part common_part_;              // without the list of nodes, which a member does not need
+  Work observer_;
+  std::vector<Work> reservations_;
+  std::size_t granted_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> troubled_since_;
+  Timer retry_;
+  bool members_asked_;
+  std::size_t unanswered_ = 0;
+  std::vector<Work> calls_;
+};
+
+class Launches {
+ public:
+  explicit Launches(const Node& node) : node_(node) {}
+
+  void add(std::shared_ptr<Job> lead);  // new, or from before a restart
+  bool are_settled() const;
+
+ private:
+  const Node& node_;
+  std::list<std::unique_ptr<Launch>> launches_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,177 @@
+#include "mpid/daemon/launches/plan.hpp"
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "mpid/base/text.hpp"
+#include "mpid/base/wall_clock.hpp"
+#include "mpid/placement/nodes.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::uint64_t max_timeout_ms = std::uint64_t{3660} * 24 * 3600 * 1000;
+
+Result<void> check_ranges(const protocol::Submit& submit) {
+  if (submit.name().size() > max_name_bytes) return make_error("a job's name has at most {} bytes", max_name_bytes);
+  if (submit.binding() > static_cast<std::uint32_t>(Binding::none) || submit.timeout_ms() > max_timeout_ms) {
+    return Error{"mpid does not know the job's binding, or its timeout is past ten years"};
+  }
+  return {};
+}
+
+Result<JobSettings> settings_of(const Node& node, const protocol::Submit& submit) {
+  std::vector<SettingValue> values = node.configuration.job_values();
+  // mpid has no use for the others, and a later mpictl may know more of them.
+  for (const protocol::JobSetting& setting : submit.settings()) {
+    if (setting.key() == "grace") values.push_back({setting.key(), setting.text(), printable(setting.origin())});
+  }
+  return job_settings_from(values);
+}
+
+Result<std::vector<NodeOffer>> named_offers(const protocol::NodeList& nodes, const std::vector<HostEntry>& named) {
+  std::map<std::string_view, const protocol::NodeInfo*> by_name;
+  for (const protocol::NodeInfo& info : nodes.nodes()) by_name[info.name()] = &info;
+  std::vector<NodeOffer> offers;
+  for (const HostEntry& host : named) {
+    if (!by_name.contains(host.name)) return make_error("the nodes setting no longer lists {}", host.name);
+    const protocol::NodeInfo& info = *by_name[host.name];
+    if (info.state() != protocol::NodeInfo::UP) {
+      return make_error("node {} is {}: {}", host.name, info.state() == protocol::NodeInfo::DOWN ? "down" : "drained",
+                        info.reason());
+    }
+    offers.push_back({host.name, info.slots(), info.used_slots(), host.slots});
+  }
+  return offers;
+}
+
+Result<std::vector<NodeOffer>> open_offers(const protocol::NodeList& nodes, const std::string& own_name) {
+  std::vector<NodeOffer> offers;
+  std::string obstacle = "each has slots = 0";
+  for (const protocol::NodeInfo& info : nodes.nodes()) {
+    if (info.state() != protocol::NodeInfo::UP) {
+      obstacle = fmt::format("node {} is {}: {}", info.name(),
+                             info.state() == protocol::NodeInfo::DOWN ? "down" : "drained", info.reason());
+    } else if (info.slots() > 0) {
+      offers.insert(info.name() == own_name ? offers.begin() : offers.end(),
+                    {info.name(), info.slots(), info.used_slots()});
+    }
+  }
+  if (offers.empty()) return make_error("no node can run ranks; {}", obstacle);
+  return offers;
+}
+
+// A job that will wait for whole cores must not be piled on the nodes that happen to be free now. If it does not fit
+// the free slots, it is laid out as on an empty cluster, on the least used nodes first.
+void look_past_running_jobs(const protocol::Submit& submit, std::vector<NodeOffer>& offers) {
+  const std::uint32_t cores_per_rank = std::max(submit.cores_per_rank(), 1U);
+  std::uint64_t room = 0;
+  for (const NodeOffer& offer : offers) {
+    room += (offer.slots - std::min<std::uint64_t>(offer.used_slots, offer.slots)) / cores_per_rank;
+  }
+  if (room >= std::max(submit.ranks(), 1U)) return;
+  std::stable_sort(offers.begin(), offers.end(), [](const NodeOffer& a, const NodeOffer& b) {
+    return a.used_slots * b.slots < b.used_slots * a.slots;
+  });
+  for (NodeOffer& offer : offers) offer.used_slots = 0;
+}
+
+Result<std::vector<NodeOffer>> offers_for(const Node& node, const protocol::Submit& submit,
+                                          const std::vector<HostEntry>& named) {
+  const protocol::NodeList nodes = node.list_nodes();
+  if (!named.empty()) return named_offers(nodes, named);
+  if (submit.this_node_only()) return named_offers(nodes, {{node.settings().name}});
+  Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
+  const auto is_contended = [&](const NodeOffer& offer) { return node.mesh.state_of(offer.name).contended(); };
+  if (offers && (submit.dedicated() || std::any_of(offers->begin(), offers->end(), is_contended))) {
+    look_past_running_jobs(submit, *offers);
+  }
+  return offers;
+}
+
+protocol::JobInfo describe(const Node& node, const protocol::Submit& submit, const protocol::Account& account) {
+  protocol::JobInfo job;
+  job.set_id(node.jobs.next_id());
+  job.set_uid(account.uid());
+  job.set_user(account.name());
+  job.set_name(submit.name());
+  job.set_command(submit.command().size() <= max_command_bytes ? submit.command()
+                                                               : submit.command().substr(0, max_command_bytes) + "...");
+  job.set_submit_node(node.settings().name);
+  job.set_submitted_ms(wall_clock_ms());
+  job.set_timeout_ms(submit.timeout_ms());
+  job.set_memory_bytes(submit.memory_bytes());
+  job.set_dedicated(submit.dedicated());
+  return job;
+}
+
+void lay_out(const Node& node, const protocol::Submit& submit, const std::vector<NodeOffer>& offers,
+             const std::vector<std::uint32_t>& counts, Plan& plan) {
+  protocol::Part& part = *plan.record.mutable_part();
+  std::vector<std::uint32_t> used_counts;
+  for (std::size_t place = 0; place < offers.size(); ++place) {
+    const NodeOffer& offer = offers[place];
+    if (counts[place] == 0) continue;
+    used_counts.push_back(counts[place]);
+    protocol::JobNode& member = *part.mutable_job()->add_nodes();
+    member.set_name(offer.name);
+    member.set_ranks(counts[place]);
+    if (offer.name == node.settings().name) part.set_ranks(counts[place]);
+    if (submit.dedicated() || node.mesh.state_of(offer.name).contended()) plan.record.set_held(true);
+    plan.assignment.add_nodes(offer.name);
+    plan.assignment.set_universe_size(plan.assignment.universe_size() + offer.slots);
+  }
+  const std::vector<std::uint32_t> node_of_rank = node_of_each_rank(used_counts, submit.cyclic());
+  plan.assignment.mutable_node_of_rank()->Add(node_of_rank.begin(), node_of_rank.end());
+  part.mutable_job()->set_ranks(static_cast<std::uint32_t>(node_of_rank.size()));
+}
+
+Result<void> add_lead_details(const Node& node, Plan& plan) {
+  plan.assignment.set_job(plan.record.part().job().id());
+  plan.assignment.set_rank_address(node.mesh.own_address());
+  plan.assignment.set_listen_address(node.mesh.listen_address());
+  copy_settings(node.configuration.job_values(), *plan.assignment.mutable_settings());
+  if (node.mesh.nodes().size() == 1) return {};
+  std::string key(tls_key_bytes, '\0');
+  if (::getrandom(key.data(), key.size(), 0) < 0) return errno_error("make the job's key");
+  plan.assignment.set_job_key(key);
+  plan.record.mutable_part()->mutable_lead()->set_job_key(key);
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<HostEntry>> named_nodes(const Node& node,
+                                           const google::protobuf::RepeatedPtrField<protocol::Host>& hosts) {
+  std::vector<HostEntry> entries;
+  for (const protocol::Host& host : hosts) entries.push_back({host.name(), host.slots()});
+  if (entries.empty()) return entries;
+  return resolve_hosts(entries, node.settings(), node.configuration.groups);
+}
+
+Result<Plan> plan_job(const Node& node, const protocol::Submit& submit, const std::vector<HostEntry>& named,
+                      const protocol::Account& account) {
+  if (Result<void> sound = check_ranges(submit); !sound) return sound.error();
+  const Result<JobSettings> settings = settings_of(node, submit);
+  if (!settings) return settings.error();
+  const Result<std::vector<NodeOffer>> offers = offers_for(node, submit, named);
+  if (!offers) return offers.error();
+  const Spread spread{submit.ranks(), submit.per_node(), submit.cores_per_rank(), submit.cyclic(), !named.empty()};
+  const Result<std::vector<std::uint32_t>> counts = place_ranks(spread, *offers);
+  if (!counts) return counts.error();
+
+  Plan plan;
+  *plan.record.mutable_account() = account;
+  protocol::Part& part = *plan.record.mutable_part();
+  *part.mutable_job() = describe(node, submit, account);
+  part.set_cores_per_rank(submit.cores_per_rank());
+  part.set_binding(submit.binding());
+  part.set_grace_ms(settings->grace.count());
+  lay_out(node, submit, *offers, *counts, plan);
+  if (Result<void> added = add_lead_details(node, plan); !added) return added.error();
+  return plan;
+}
+
+}  // namespace mpid

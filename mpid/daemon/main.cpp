@@ -1,0 +1,122 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <span>
+
+#include "mpid/base/build_info.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/daemon/daemon.hpp"
+#include "mpid/event/signals.hpp"
+#include "mpid/protocol/protocol.hpp"
+#include "mpid/service/log.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr const char* help = R"(Serves one node of an MPI cluster, in the foreground.
+
+Usage: mpid [--config FILE] [--check-config]
+
+Options:
+  --config FILE    the settings; default: /etc/mpid/mpid.toml
+  --check-config   check the settings and the key file, and exit
+  --version
+  --help
+
+SIGHUP reloads the settings and keys. SIGTERM stops the daemon; running jobs go on.
+The exit status is 125 for wrong arguments, settings or keys.
+)";
+
+struct Invocation {
+  std::string configuration_path;
+  bool check_only = false;
+  std::string text_to_print;
+};
+
+Result<Invocation> parse(std::span<char*> words) {
+  Invocation invocation;
+  for (std::size_t place = 0; place < words.size(); ++place) {
+    const std::string_view word = words[place];
+    if (word == "--help" || word == "-h") return Invocation{.text_to_print = help};
+    if (word == "--version") return Invocation{.text_to_print = fmt::format("mpid {}\n", build_info::version)};
+    if (word == "--check-config") {
+      invocation.check_only = true;
+    } else if (word == "--config" || word.starts_with("--config=")) {
+      const std::string_view next = place + 1 < words.size() ? words[place + 1] : "";
+      invocation.configuration_path = word == "--config" ? (++place, next) : word.substr(word.find('=') + 1);
+      if (invocation.configuration_path.empty()) return Error{"--config needs a file"};
+    } else {
+      return make_error("unknown argument {}; 'mpid --help' lists the options", in_quotes(word));
+    }
+  }
+  return invocation;
+}
+
+void prepare_process() {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+  ::umask(022);
+  for (const int number : {SIGPIPE, SIGXFSZ}) ::signal(number, SIG_IGN);
+  ::signal(SIGCHLD, SIG_DFL);  // an ignored one would take our children's statuses
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// Once the daemon is built, this does not return. Its parts hold callbacks into each other, and the kernel takes them
+// apart more safely than destructors could, with threads still at work in the name service or on a hung disk.
+Result<void> serve(const std::string& configuration_path, Setup setup) {
+  Loop loop;
+  Daemon* daemon = nullptr;
+  const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+  const auto watch =
+      SignalWatch::open(loop, signals, [&daemon](int number) { number == SIGHUP ? daemon->reload() : daemon->stop(); });
+  if (!watch) return watch.error();
+  Result<std::vector<Core>> cores = discover_cores();
+  if (!cores) return cores.error();
+
+  Daemon running{loop, configuration_path, std::move(setup.configuration), std::move(*cores)};
+  daemon = &running;
+  const Result<void> started = running.start(std::move(setup.keys));
+  started ? loop.run() : log_node(LogLevel::error, "{}", started.error().message());
+  std::_Exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+// A service manager need not try again after one of these.
+Error as_misuse(const Error& why) { return Error{why.message(), EINVAL}; }
+
+Result<void> run(std::span<char*> words) {
+  const Result<Invocation> invocation = parse(words);
+  if (!invocation) return as_misuse(invocation.error());
+  if (!invocation->text_to_print.empty()) {
+    std::fputs(invocation->text_to_print.c_str(), stdout);
+    return {};
+  }
+  Result<Setup> setup = Setup::load(invocation->configuration_path);
+  if (!setup) return as_misuse(setup.error());
+  if (invocation->check_only) return {};
+  return serve(invocation->configuration_path, std::move(*setup));
+}
+
+}  // namespace
+}  // namespace mpid
+
+int main(int argc, char** argv) {
+  mpid::prepare_process();
+  mpid::Result<void> outcome;
+  try {
+    outcome = mpid::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {  // out of memory or descriptors
+    outcome = mpid::Error{error.what()};
+  }
+  if (outcome) return EXIT_SUCCESS;
+  mpid::log_node(mpid::LogLevel::error, "{}", outcome.error().message());
+  return outcome.error().error_number() == EINVAL ? mpid::protocol::exit_status::refused : EXIT_FAILURE;
+}

@@ -1,0 +1,38 @@
+// Both ends of a call from one node to another, or to itself.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "mpid/base/result.hpp"
+#include "mpid/daemon/work.hpp"
+#include "mpid/protocol/mesh.pb.h"
+
+namespace mpid {
+
+inline constexpr std::size_t max_mesh_frame_bytes = std::size_t{32} << 20;
+
+// Gets each answer of a call. An error is the last: a refusal, or the loss of the link.
+using OnAnswer = std::function<void(const Result<protocol::Answer>&)>;
+
+// Sends an answer. It may be called at once or later, and does nothing after the call was closed.
+using Respond = std::function<void(protocol::Answer)>;
+
+// Serves a call from the node `caller`. What it returns is kept until the call is closed.
+using Serve = std::function<Work(const protocol::Call&, const std::string& caller, const Respond&)>;
+
+inline protocol::Answer refusal(const Error& why) {
+  protocol::Answer answer;
+  answer.set_refusal(why.message());
+  return answer;
+}
+
+inline Result<protocol::Answer> outcome_of(const protocol::Answer& answer) {
+  if (answer.has_refusal()) return Error{answer.refusal(), ECANCELED};
+  return answer;
+}
+
+// Whether the node said no, so that asking again is of no use.
+inline bool is_refusal(const Error& error) { return error.error_number() == ECANCELED; }
+
+}  // namespace mpid
