@@ -1,0 +1,126 @@
+"""However a job ends, its status and message give the first cause, and nothing is left."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import assert_fails, output_of, process_state, read_line, soon
+
+pytestmark = pytest.mark.usefixtures("either_way")
+
+# It leaves a file, and a process in another session that ignores SIGTERM.
+LITTER = """touch $MPID_SESSION_DIR/file; (trap '' TERM INT; setsid -f sleep 600 > /dev/null 2>&1)
+echo $PPID $MPID_SESSION_DIR; exec sleep 600"""
+
+
+def start_littering(user):
+    """Returns the job, the pid of its supervisor, and its session directory."""
+    user.write("litter", LITTER)
+    job = user.start("mpictl submit sh litter")
+    supervisor, session = read_line(job).split(maxsplit=1)
+    return job, int(supervisor), Path(session)
+
+
+@pytest.mark.parametrize("ending, status, word", [("exit 3", 3, "status 3"), ("kill -SEGV $$", 139, "SIGSEGV")])
+def test_the_first_failure_decides_whatever_is_killed_after_it(user, ending, status, word):
+    result = user.run(f"ulimit -c 0; mpictl submit -n 3 sleep 600 : sh -c '{ending}'")
+    assert_fails(result, status, "rank 3", "node", word)
+    assert not user.leftovers()
+
+
+def test_the_message_starts_on_a_line_of_its_own(user):
+    assert user.run("mpictl submit sh -c 'printf unfinished >&2; exit 1'").stderr.startswith("unfinished\nmpictl: ")
+
+
+def test_ranks_that_exit_at_once_are_all_noticed(user):
+    output_of(user.run("for i in {1..5}; do mpictl submit -n 100 true || exit; done"))
+
+
+def test_a_timeout_says_who_was_still_running(user):
+    assert_fails(user.run("mpictl submit --timeout 0.5s sleep 600"), 124, "500ms")
+
+
+def test_a_rank_that_ignores_sigterm_is_killed_after_grace(user):
+    user.write("deaf", "trap '' TERM; touch deaf.now; sleep 600")
+    result = user.run("mpictl submit --set grace=0.2s sh deaf : sh -c 'until [ -e deaf.now ]; do sleep 0.01; done; exit 4'")
+    assert_fails(result, 4, "rank 1")
+    assert not user.leftovers()
+
+
+def test_a_program_below_a_wrapper_gets_its_grace(user):
+    user.write("saver", "trap 'sleep 0.4; echo saved; exit' TERM; echo ready; while :; do sleep 0.01; done 2> /dev/null")
+    job = user.start("mpictl submit --set grace=60s sh -c 'sh saver; true'")
+    read_line(job)
+    job.terminate()
+    assert user.finish(job).stdout == "saved\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_job_is_clean_when_mpictl_returns(user, number):
+    job, _, session = start_littering(user)
+    job.send_signal(number)
+    assert_fails(user.finish(job), 128 + number, number.name, "rank 0")
+    assert not user.leftovers() and not session.exists()
+
+
+def test_a_job_whose_mpictl_is_killed_cleans_itself_up(user):
+    job, supervisor, session = start_littering(user)
+    job.kill()
+    assert soon(lambda: process_state(supervisor) in ("", "Z"))
+    assert not user.leftovers() and not session.exists()
+
+
+def test_a_job_whose_supervisor_is_killed_is_swept_up(user):
+    job, supervisor, session = start_littering(user)
+    os.kill(supervisor, signal.SIGKILL)
+    assert_fails(user.finish(job), 125, "supervisor", "SIGKILL")
+    assert soon(lambda: not user.leftovers() and not session.exists())
+
+
+def test_a_supervisor_that_is_told_to_stop_says_so(user):
+    job, supervisor, session = start_littering(user)
+    os.kill(supervisor, signal.SIGTERM)
+    assert_fails(user.finish(job), 143, "supervisor", "SIGTERM")
+    assert not user.leftovers() and not session.exists()
+
+
+def test_ranks_get_ctrl_c_as_sigint_and_a_second_one_kills(user):
+    user.write("stubborn", "trap 'echo not yet' INT; echo ready; while :; do sleep 0.01; done")
+    job = user.start("mpictl submit --set grace=1h sh stubborn")
+    read_line(job)
+    job.send_signal(signal.SIGINT)
+    assert read_line(job) == "not yet"
+    job.send_signal(signal.SIGINT)
+    assert_fails(user.finish(job), 130, "SIGINT")
+
+
+def test_a_signal_that_the_caller_ignores_does_not_end_the_job(user):
+    job = user.start("nohup mpictl submit sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; echo done'")
+    read_line(job)
+    job.send_signal(signal.SIGHUP)
+    user.write("go", "")
+    assert output_of(user.finish(job)) == "done\n"
+
+
+def test_a_rank_that_signals_its_process_group_hits_no_other(user):
+    output_of(user.run("mpictl submit -n 2 sh -c 'trap \"\" TERM; kill 0' : sleep 0.2"))
+
+
+def test_what_a_successful_job_left_running_is_killed(user):
+    output_of(user.run("mpictl submit -n 2 sh -c 'sleep 600 & setsid -f sleep 600 > /dev/null 2>&1'"))
+    assert not user.leftovers()
+
+
+def test_the_session_directory_is_private_and_removed(user):
+    script = 'cd "$MPID_SESSION_DIR" && mkdir -p a/b && ln -s $OLDPWD link && chmod 0 a && stat -c %a . && pwd'
+    kept = user.write("kept", "")
+    mode, session = output_of(user.run(f"mpictl submit sh -c '{script}'")).split()
+    assert mode == "700" and not Path(session).exists() and kept.exists()
+
+
+def test_a_nested_job_ends_with_the_outer_one(user):
+    job = user.start("mpictl submit mpictl submit -n 2 sh -c 'echo $MPID_SESSION_DIR; exec sleep 600'")
+    inner_session = Path(read_line(job))
+    job.kill()
+    assert soon(lambda: not user.leftovers() and not inner_session.exists())
