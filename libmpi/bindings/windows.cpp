@@ -4,6 +4,7 @@
 
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/bindings/hints.hpp"
+#include "libmpi/comm/hints.hpp"
 #include "libmpi/rma/window.hpp"
 
 namespace mpid {
@@ -45,6 +46,7 @@ Window& make_window(WindowShape shape, MPI_Info info, MPI_Comm comm, MPI_Win* wi
   if (shape.flavor == WindowFlavor::shared) {
     window->hints->set("alloc_shared_noncontig", shape.may_leave_gaps ? "true" : "false");
   }
+  window->hints->set("mpi_memory_alloc_kinds", memory_kinds);
   take_promises(*window, given);
   *win = new_handle<MPI_Win>(*window);
   return *window;
