@@ -7,6 +7,8 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/rma/window.hpp"
 
+#pragma weak PMPI_Win_get_attr
+
 namespace mpid {
 namespace {
 
