@@ -6,6 +6,8 @@
 
 #include "mpid/base/host_names.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/config/commented_file.hpp"
+#include "mpid/config/text_file.hpp"
 #include "mpid/containment/remove_tree.hpp"
 #include "tests/unit/catch.hpp"
 #include "tests/unit/scratch_folder.hpp"
@@ -45,6 +47,20 @@ TEST_CASE("every default parses, and prints as the table writes it") {
     Settings settings;
     must(row.parse(row.default_text, settings));
     CHECK(row.print(settings) == row.default_text);
+  }
+}
+
+TEST_CASE("the commented file sets every default once its settings are uncommented") {
+  const std::string commented = commented_settings_file();
+  std::string uncommented;
+  for (const std::string_view line : split_lines(commented)) {
+    uncommented += fmt::format("{}\n", line.size() > 1 && line[0] == '#' && line[1] >= 'a' ? line.substr(1) : line);
+  }
+  const Configuration configuration = must(load(uncommented));
+  for (const SettingValue& value : configuration.values) {
+    CAPTURE(value.key);
+    CHECK(value.origin != "default");
+    CHECK(value.text == (value.key == "name" ? machine_name() : must(find_setting(value.key))->default_text));
   }
 }
 
