@@ -1,5 +1,3 @@
-#include <sys/epoll.h>
-
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/progress.hpp"
 
@@ -17,7 +15,7 @@ void wait_for_descriptor(int descriptor, short events) {
   const Result<SocketSet*> sockets = engine.transports->sockets();
   if (!sockets) fail(ErrorCode::other, "{}", sockets.error().message());
   ReadyFlag flag;
-  const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events) | EPOLLONESHOT, flag);
+  const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events), flag);
   if (!added) fail(ErrorCode::other, "wait for descriptor {}: {}", descriptor, added.error().message());
   wait_until([&] { return flag.ready; });
   (*sockets)->remove(descriptor);
