@@ -82,15 +82,11 @@ Ref<Communicator> meet(Communicator& local, int root, FunctionRef<LeaderLink()> 
 }
 
 bool wait_unless(int alarm, int descriptor, short events) {
-  if (alarm < 0) {
-    wait_for_descriptor(descriptor, events);
-    return true;
-  }
   std::array<pollfd, 2> watched = {{{descriptor, events, 0}, {alarm, POLLIN, 0}}};
   const Fd either = opened(::epoll_create1(EPOLL_CLOEXEC), ErrorCode::other, "epoll_create1");
   for (const pollfd& one : watched) {
     epoll_event event{.events = static_cast<std::uint32_t>(one.events)};
-    if (::epoll_ctl(either.get(), EPOLL_CTL_ADD, one.fd, &event) != 0) {
+    if (one.fd >= 0 && ::epoll_ctl(either.get(), EPOLL_CTL_ADD, one.fd, &event) != 0) {
       fail(ErrorCode::other, "epoll_ctl: {}", std::strerror(errno));
     }
   }

@@ -33,6 +33,7 @@ class LeaderLink {
 Ref<Communicator> meet(Communicator& local, int root, FunctionRef<LeaderLink()> open);
 
 // Returns false if `alarm` has become readable before `descriptor` is ready. An alarm of -1 never does.
+// Several threads may wait for the same descriptor.
 bool wait_unless(int alarm, int descriptor, short events);
 
 // An alarm that goes off after `delay`.
