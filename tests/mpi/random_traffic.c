@@ -1,6 +1,7 @@
 // All ranks send each other seeded random messages: sizes around every switch of protocol, with and without gaps,
-// received early and late. Each must arrive whole and in order. From 14 ranks on, some writers get no ring of their
-// own. ranks: 1 2 15 4
+// received early and late. Each must arrive whole and in order.
+//
+// ranks: 1 2 15 4
 #include <stdint.h>
 
 #include "check.h"
