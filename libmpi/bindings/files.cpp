@@ -87,11 +87,11 @@ void mpi_file_sync(MPI_File file) { checked<File>(file).sync(); }
 
 void mpi_file_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype,
                        const char* representation, MPI_Info info) {
+  File& file = checked<File>(handle);
   const auto make = [&](Count start) {
     return View{start, checked_datatype(etype), checked_datatype(filetype),
-                find_representation(&required(representation, "datarep"))};
+                find_representation(&required(representation, "datarep")), file.mode().write};
   };
-  File& file = checked<File>(handle);
   std::optional<Count> given;
   if (displacement != MPI_DISPLACEMENT_CURRENT) given = displacement;
   file.set_view(given, make, checked_hints(info));

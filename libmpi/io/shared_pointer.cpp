@@ -1,10 +1,6 @@
 #include "libmpi/io/shared_pointer.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
-#include <string>
+#include <utility>
 
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/processes.hpp"
@@ -21,46 +17,30 @@ SharedPointer::SharedPointer(Communicator& communicator) : communicator_(communi
   if (communicator.rank() == 0) word_ = &unshared_word_;
   if (communicator.size() == 1) return;
   if (communicator.rank() == 0) {
-    create_word();
+    file_ = SharedFile::create();
+    map_word(file_);
+    if (mapping_.start() != nullptr) address_ = file_.address();
     serving_ = true;
     question_.watcher = this;
     answer_.watcher = this;
     await_question();
   }
-  broadcast(communicator, bytes_of(location_), 0);
+  broadcast(communicator, bytes_of(address_), 0);
 }
 
 SharedPointer::~SharedPointer() {
   if (serving_ && !question_.done()) question_.cancel();
-  if (word_ != nullptr && word_ != &unshared_word_) ::munmap(word_, sizeof *word_);
 }
 
-// Failure only means that everybody asks.
-void SharedPointer::create_word() {
-  memory_.reset(::memfd_create("mpid-file-pointer", MFD_CLOEXEC));
-  struct stat status{};
-  if (!memory_ || ::ftruncate(memory_.get(), sizeof *word_) < 0 || ::fstat(memory_.get(), &status) < 0) return;
-  map_word(memory_.get());
-  if (word_ != &unshared_word_) location_ = {::getpid(), memory_.get(), status.st_dev, status.st_ino};
-}
-
-void SharedPointer::map_word(int descriptor) {
-  void* address = ::mmap(nullptr, sizeof *word_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  if (address != MAP_FAILED) word_ = static_cast<std::atomic<Count>*>(address);
-}
-
-void SharedPointer::try_to_map_word() {
-  tried_to_map_ = true;
-  if (location_.pid == 0 || !shares_memory(communicator_.peer(0))) return;
-  const std::string path = "/proc/" + std::to_string(location_.pid) + "/fd/" + std::to_string(location_.descriptor);
-  struct stat status{};  // in another pid namespace the path would mean something else
-  if (::stat(path.c_str(), &status) < 0 || status.st_dev != location_.device || status.st_ino != location_.inode)
-    return;
-  if (const Fd memory{::open(path.c_str(), O_RDWR | O_CLOEXEC)}) map_word(memory.get());
+void SharedPointer::map_word(const SharedFile& file) {
+  mapping_ = Mapping{file, sizeof *word_};
+  if (mapping_.start() != nullptr) word_ = reinterpret_cast<std::atomic<Count>*>(mapping_.start());
 }
 
 Count SharedPointer::fetch_add(Count amount) {
-  if (word_ == nullptr && !tried_to_map_) try_to_map_word();
+  if (word_ == nullptr && address_.pid != 0 && shares_memory(communicator_.peer(0))) {
+    map_word(SharedFile::open(std::exchange(address_, {})));
+  }
   return word_ != nullptr ? word_->fetch_add(amount) : ask(amount);
 }
 

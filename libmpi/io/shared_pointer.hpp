@@ -9,7 +9,7 @@
 #include <atomic>
 
 #include "libmpi/comm/communicator.hpp"
-#include "mpid/base/fd.hpp"
+#include "libmpi/rma/mapping.hpp"
 
 namespace mpid {
 
@@ -25,26 +25,17 @@ class SharedPointer final : Task {
   void stop_serving();
 
  private:
-  struct Location {
-    int pid = 0;
-    int descriptor = -1;
-    std::uint64_t device = 0;
-    std::uint64_t inode = 0;
-  };
-
-  void create_word();
-  void map_word(int descriptor);
-  void try_to_map_word();
+  void map_word(const SharedFile& file);
   Count ask(Count amount);
   void await_question();
   void run() override;
 
   Communicator& communicator_;
-  Location location_;
-  bool tried_to_map_ = false;
+  SharedFile file_;
+  SharedFile::Address address_;  // until we have tried to map it
+  Mapping mapping_;
   std::atomic<Count>* word_ = nullptr;
-  std::atomic<Count> unshared_word_ = 0;  // if there is no memfd
-  Fd memory_;
+  std::atomic<Count> unshared_word_ = 0;  // if rank 0 has no file
 
   bool serving_ = false;
   bool answering_ = false;

@@ -11,54 +11,71 @@ namespace {
 
 constexpr Count unlimited = std::numeric_limits<Count>::max();
 
+// Distances count from the first byte.
 struct Survey {
   Count runs = 1;
-  Count reach = 0;  // from the first byte to behind the last
-  bool ascending = true;
+  Count last_start = 0;
+  Count last_end = 0;
+  bool ordered = true;   // no run starts before the one that it follows
+  bool disjoint = true;  // nor before that one ends
+
+  void append(const Survey& item, Count offset) {
+    ordered = ordered && item.ordered && offset >= last_start;
+    disjoint = disjoint && item.disjoint && offset >= last_end;
+    runs += item.runs;
+    last_start = offset + item.last_start;
+    last_end = offset + item.last_end;
+  }
 };
 
 Survey survey(const Pattern* pattern, Count bytes) {
-  if (pattern == nullptr) return {.reach = bytes};
+  if (pattern == nullptr) return {.last_end = bytes};
+  Survey item = survey(pattern->inner_of(0), pattern->bytes_of(0));
+  Survey all = item;
   if (pattern->items_alike() && pattern->offsets.empty()) {
-    const Survey item = survey(pattern->inner.get(), pattern->item_bytes);
-    return {.runs = pattern->count * item.runs,
-            .reach = pattern->offset_of(pattern->count - 1) + item.reach,
-            .ascending = item.ascending && pattern->stride >= item.reach};
+    all.append(item, pattern->stride);  // the second item shows how all of them follow each other
+    const Count last = pattern->offset_of(pattern->count - 1);
+    return {pattern->count * item.runs, last + item.last_start, last + item.last_end, all.ordered, all.disjoint};
   }
-  Survey all{.runs = 0};
-  Survey item;
-  for (Count i = 0; i < pattern->count; ++i) {
-    if (i == 0 || !pattern->items_alike()) item = survey(pattern->inner_of(i), pattern->bytes_of(i));
-    all.ascending = all.ascending && item.ascending && pattern->offset_of(i) >= all.reach;
-    all.runs += item.runs;
-    all.reach = pattern->offset_of(i) + item.reach;
+  for (Count i = 1; i < pattern->count; ++i) {
+    if (!pattern->items_alike()) item = survey(pattern->inner_of(i), pattern->bytes_of(i));
+    all.append(item, pattern->offset_of(i));
   }
   return all;
 }
 
+Survey checked_survey(const Datatype& type, const char* role, bool writable) {
+  const Survey found = survey(type.map().shape.pattern.get(), type.size());
+  if (type.true_lower_bound() < 0) fail(ErrorCode::io, "the {} has a negative displacement", role);
+  if (!found.ordered) fail(ErrorCode::io, "the {}'s displacements decrease", role);
+  if (writable && !found.disjoint)
+    fail(ErrorCode::io, "the {} overlaps itself, and the file is open for writing", role);
+  return found;
+}
+
 }  // namespace
 
-View::View() : View(0, predefined_type(TypeId::byte), predefined_type(TypeId::byte), find_representation("native")) {}
+View::View()
+    : View(0, predefined_type(TypeId::byte), predefined_type(TypeId::byte), find_representation("native"), false) {}
 
-View::View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation)
+View::View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation,
+           bool writable)
     : displacement_(displacement),
       etype_(etype),
       filetype_(filetype),
       representation_(&representation),
-      tile_(representation.in_file(filetype)),
-      etype_bytes_(representation.in_file(etype)->size()) {
+      tile_(representation.in_file(filetype)) {
   if (displacement < 0) fail(ErrorCode::arg, "the displacement {} is negative", displacement);
-  if (empty()) {
-    etype_bytes_ = std::max<Count>(etype_bytes_, 1);
-    return;
+  const Ref<const Datatype> unit = representation.in_file(etype);
+  checked_survey(*unit, "etype", writable);
+  etype_bytes_ = std::max<Count>(unit->size(), 1);
+  if (empty()) return;
+  if (unit->size() == 0 || tile_->size() % etype_bytes_ != 0) {
+    fail(ErrorCode::type, "a filetype of {} bytes is not made of etypes of {}", tile_->size(), unit->size());
   }
-  if (etype_bytes_ == 0 || tile_->size() % etype_bytes_ != 0) {
-    fail(ErrorCode::type, "a filetype of {} bytes is not made of etypes of {}", tile_->size(), etype_bytes_);
-  }
-  if (tile_->true_lower_bound() < -displacement) fail(ErrorCode::type, "the filetype has data before the file's start");
-  if (tile_->extent() < 0) fail(ErrorCode::type, "the filetype has the negative extent {}", tile_->extent());
-  const Survey tile = survey(tile_->map().shape.pattern.get(), tile_->size());
-  ascending_ = tile.ascending && tile_->extent() >= tile.reach;
+  if (tile_->extent() < 0) fail(ErrorCode::io, "the filetype has the negative extent {}", tile_->extent());
+  const Survey tile = checked_survey(*tile_, "filetype", writable);
+  ascending_ = tile.disjoint && tile_->extent() >= tile.last_end;
   typical_run_bytes_ = tile_->dense() ? unlimited : tile_->size() / tile.runs;
 }
 

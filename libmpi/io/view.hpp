@@ -11,7 +11,8 @@ namespace mpid {
 class View {
  public:
   View();  // all bytes, as they are
-  View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation);
+  View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation,
+       bool writable);
 
   Count displacement() const { return displacement_; }
   const Datatype& etype() const { return *etype_; }
@@ -20,7 +21,7 @@ class View {
 
   bool empty() const { return tile_->size() == 0; }
   Count etype_bytes() const { return etype_bytes_; }
-  // Whether a later position always has a larger offset. Views that repeat bytes or go back also work, but slowly.
+  // Whether a later position always has a larger offset. If not, the filetype or its copies overlap.
   bool ascending() const { return ascending_; }
   Count typical_run_bytes() const { return typical_run_bytes_; }
 
@@ -43,7 +44,7 @@ class View {
   Ref<const Datatype> filetype_;
   const Representation* representation_;
   Ref<const Datatype> tile_;  // the filetype as it lies in the file
-  Count etype_bytes_;
+  Count etype_bytes_ = 1;
   bool ascending_ = true;
   Count typical_run_bytes_ = 0;
 };

@@ -194,6 +194,26 @@ static void bad_views_and_accesses_are_refused(void) {
   CHECK_SUCCESS(MPI_File_close(&file));
 }
 
+static void only_a_read_only_view_may_repeat_bytes(void) {
+  char path[path_capacity];
+  scratch_path(MPI_COMM_WORLD, "repeats", path);
+  MPI_Datatype repeating;
+  CHECK_SUCCESS(MPI_Type_vector(2, 3, 1, MPI_CHAR, &repeating));
+  CHECK_SUCCESS(MPI_Type_commit(&repeating));
+  MPI_File file;
+  CHECK_SUCCESS(try_open(path, MPI_MODE_CREATE | MPI_MODE_WRONLY, &file));
+  CHECK_ERROR(MPI_File_set_view(file, 0, MPI_CHAR, repeating, "native", MPI_INFO_NULL), MPI_ERR_IO);
+  CHECK_SUCCESS(MPI_File_write(file, "abcdefgh", rank == 0 ? 8 : 0, MPI_CHAR, MPI_STATUS_IGNORE));
+  CHECK_SUCCESS(MPI_File_close(&file));
+  CHECK_SUCCESS(try_open(path, MPI_MODE_RDONLY | MPI_MODE_DELETE_ON_CLOSE, &file));
+  CHECK_SUCCESS(MPI_File_set_view(file, 0, MPI_CHAR, repeating, "native", MPI_INFO_NULL));
+  char text[16] = "";
+  CHECK_SUCCESS(MPI_File_read_all(file, text, 15, MPI_CHAR, MPI_STATUS_IGNORE));
+  CHECK_TEXT(text, "abcbcdefgfgh");
+  CHECK_SUCCESS(MPI_File_close(&file));
+  CHECK_SUCCESS(MPI_Type_free(&repeating));
+}
+
 // All write and read the same many runs at once. No read may see parts of two writes.
 static void atomic_accesses_do_not_mix(void) {
   enum { runs = 200 };
@@ -260,6 +280,7 @@ int main(int argc, char** argv) {
   a_file_reports_its_group_and_hints();
   pointers_count_the_etypes_of_the_view();
   bad_views_and_accesses_are_refused();
+  only_a_read_only_view_may_repeat_bytes();
   atomic_accesses_do_not_mix();
   a_full_disk_is_an_error_on_the_call();
   a_write_that_fits_only_in_part_is_an_error();

@@ -22,6 +22,8 @@ class Memory {
   }
 
   unsigned char* base() { return &bytes_[-first_]; }
+  unsigned char* start() { return bytes_.data(); }
+  MPI_Aint size() const { return std::ssize(bytes_); }
   bool operator==(const Memory&) const = default;
 
   Bytes gather(const std::vector<MPI_Aint>& offsets) {
@@ -136,8 +138,22 @@ void messages_match(Sample& sample, TypeMaker& maker) {
   CHECK_EQUAL(elements, bytes - rest);
 }
 
+// The type travels to the target, which is another process's copy of the same memory.
+void puts_match(Sample& sample) {
+  Memory target = sample.blank();
+  MPI_Win window;
+  CHECK_SUCCESS(MPI_Win_create(target.start(), target.size(), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window));
+  CHECK_SUCCESS(MPI_Win_fence(0, window));
+  CHECK_SUCCESS(MPI_Put(sample.source.base(), sample.count, sample.type,
+                        (rank_in(MPI_COMM_WORLD) + 1) % size_of(MPI_COMM_WORLD), target.base() - target.start(),
+                        sample.count, sample.type, window));
+  CHECK_SUCCESS(MPI_Win_fence(0, window));
+  CHECK_SUCCESS(MPI_Win_free(&window));
+  CHECK(target == sample.filled(sample.size));
+}
+
 void file_data_matches(Sample& sample, MPI_File file) {
-  CHECK_SUCCESS(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL));
+  view_bytes(file);
   CHECK_SUCCESS(MPI_File_write_at(file, 3, sample.source.base(), sample.count, sample.type, MPI_STATUS_IGNORE));
   Bytes stored(sample.size);
   CHECK_SUCCESS(MPI_File_read_at(file, 3, stored.data(), sample.size, MPI_BYTE, MPI_STATUS_IGNORE));
@@ -147,29 +163,31 @@ void file_data_matches(Sample& sample, MPI_File file) {
   CHECK(target == sample.filled(sample.size));
 }
 
-// The file is an image of the memory, and the view starts anywhere in the stream.
+// The file is an image of the memory, and an access starts anywhere in the stream. A filetype must ascend.
 void file_view_matches(Sample& sample, MPI_File file, TypeMaker& maker) {
-  if (sample.size == 0 || sample.model.extent() < 0) return;
-  const auto [lowest, highest] = std::minmax_element(sample.offsets.begin(), sample.offsets.end());
-  const MPI_Aint first = std::min<MPI_Aint>(*lowest, 0);
-  const int image_bytes = static_cast<int>(*highest + 1 - first);
+  const std::vector<MPI_Aint> tile = sample.model.bytes(1);
+  if (sample.size == 0) return;
+  if (tile[0] < 0 || sample.model.extent() < 0 ||
+      std::adjacent_find(tile.begin(), tile.end(), std::greater_equal{}) != tile.end()) {
+    CHECK_ERROR(MPI_File_set_view(file, 0, MPI_BYTE, sample.type, "native", MPI_INFO_NULL), MPI_ERR_IO);
+    return;
+  }
+  const int image_bytes = static_cast<int>(*std::max_element(sample.offsets.begin(), sample.offsets.end()) + 1);
   const int skip = maker.between(0, sample.size - 1);
-  const auto see_all = [&] { CHECK_SUCCESS(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL)); };
-
-  see_all();
-  CHECK_SUCCESS(MPI_File_write_at(file, 0, sample.blank().base() + first, image_bytes, MPI_BYTE, MPI_STATUS_IGNORE));
-  CHECK_SUCCESS(MPI_File_set_view(file, -first, MPI_BYTE, sample.type, "native", MPI_INFO_NULL));
+  view_bytes(file);
+  CHECK_SUCCESS(MPI_File_write_at(file, 0, sample.blank().base(), image_bytes, MPI_BYTE, MPI_STATUS_IGNORE));
+  CHECK_SUCCESS(MPI_File_set_view(file, 0, MPI_BYTE, sample.type, "native", MPI_INFO_NULL));
   MPI_Offset offset = 0;
   CHECK_SUCCESS(MPI_File_get_byte_offset(file, skip, &offset));
-  CHECK_EQUAL(offset, sample.offsets[skip] - first);
+  CHECK_EQUAL(offset, sample.offsets[skip]);
   CHECK_SUCCESS(MPI_File_write(file, sample.stream.data(), skip, MPI_BYTE, MPI_STATUS_IGNORE));
   CHECK_SUCCESS(MPI_File_write(file, &sample.stream[skip], sample.size - skip, MPI_BYTE, MPI_STATUS_IGNORE));
   Bytes tail(sample.size - skip);
   CHECK_SUCCESS(MPI_File_read_at(file, skip, tail.data(), sample.size - skip, MPI_BYTE, MPI_STATUS_IGNORE));
   CHECK(std::equal(tail.begin(), tail.end(), sample.stream.begin() + skip));
-  see_all();
+  view_bytes(file);
   Memory image = sample.blank();
-  CHECK_SUCCESS(MPI_File_read_at(file, 0, image.base() + first, image_bytes, MPI_BYTE, MPI_STATUS_IGNORE));
+  CHECK_SUCCESS(MPI_File_read_at(file, 0, image.base(), image_bytes, MPI_BYTE, MPI_STATUS_IGNORE));
   CHECK(image == sample.filled(sample.size));
 }
 
@@ -226,6 +244,7 @@ void try_seed(unsigned seed, MPI_File file) {
   packing_matches(sample);
   external32_swaps_each_element(sample);
   messages_match(sample, maker);
+  puts_match(sample);
   file_data_matches(sample, file);
   if (sample.size < 5'000) file_view_matches(sample, file, maker);
 
