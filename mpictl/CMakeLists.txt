@@ -6,3 +6,10 @@ target_link_libraries(mpictl PRIVATE mpid_config mpid_launch mpid_placement mpid
                                      nlohmann_json::nlohmann_json)
 mpid_start_fast(mpictl)
 mpid_ship(mpictl ${MPID_BIN_DIR})
+
+# The MPI job that `mpictl doctor` runs.
+add_executable(mpid-exchange exchange/exchange.c)
+target_link_libraries(mpid-exchange PRIVATE mpi_abi)
+file(RELATIVE_PATH way_to_libraries /${MPID_LIBEXEC_DIR} /${MPID_LIB_DIR})
+set_target_properties(mpid-exchange PROPERTIES INSTALL_RPATH "$ORIGIN/${way_to_libraries}" BUILD_WITH_INSTALL_RPATH ON)
+mpid_ship(mpid-exchange ${MPID_LIBEXEC_DIR})

@@ -38,6 +38,11 @@ void set_cpus(Message& message, const Lease& cores) {
 
 }  // namespace
 
+// Daemons that share a machine may share a cgroup too, and each needs a place of its own there for its part of a job.
+std::string JobContext::enclosure_name(const std::string& job) const {
+  return containment.plan(job).unit.empty() ? job + '.' + configuration.settings.node.name.substr(0, 128) : job;
+}
+
 struct Job::Prepared {
   RecordFiles::Handles handles;
   std::string session_directory;
@@ -57,7 +62,7 @@ Job::Job(const JobContext& context, protocol::Record record, Lease cores)
 void Job::start(protocol::Assignment assignment, Fd client) {
   assignment_ = std::move(assignment);
   client_ = std::move(client);
-  const Enclosure enclosure = context_.containment.plan(id());
+  const Enclosure enclosure = context_.containment.plan(context_.enclosure_name(id()));
   record_.set_unit(enclosure.unit);
   record_.set_cgroup(enclosure.cgroup);
   if (record_.role() != protocol::Assignment::RELAY) record_.set_session_top(settings().session_root + '/' + id());
@@ -97,7 +102,7 @@ void Job::spawn(Prepared prepared) {
   assignment_.set_session_directory(prepared.session_directory);
   if (!prepared.data_address.empty()) assignment_.set_rank_address(prepared.data_address);
   const EnclosureRequest request{
-      .job = id(),
+      .job = context_.enclosure_name(id()),
       .description = fmt::format("mpid job {} of {}", id(), describe_user(info().uid(), info().user())),
       .user = record_.account().uid(),
       .memory_bytes = record_.part().ranks() > 0 ? info().memory_bytes() : 0,
@@ -225,7 +230,7 @@ void Job::cancel(const protocol::Cancel& cancel) {
   if (phase_ > Phase::supervised) return;
   if (!record_.has_cancel()) {
     *record_.mutable_cancel() = cancel;
-    log_job(LogLevel::info, id(), "ending it: {}", cancel.reason());
+    if (is_lead()) log_job(LogLevel::info, id(), "ending it: {}", cancel.reason());
     if (phase_ == Phase::supervised) context_.records.save(record_);
     changed();
   }

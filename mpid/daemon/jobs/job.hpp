@@ -24,6 +24,9 @@ struct JobContext {
   std::function<void(Job&)> on_ended;    // it has a result
   std::function<void(Job&)> on_stuck;
   std::function<void(Job&)> on_gone;
+
+  // What the containment knows a job by.
+  std::string enclosure_name(const std::string& job) const;
 };
 
 class Job {

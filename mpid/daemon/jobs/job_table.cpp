@@ -97,7 +97,7 @@ protocol::Record JobTable::guess_record(const std::string& id) const {
   const bool is_ours = was_taken_by(id, settings().name);
   record.set_boot_id(boot_id_);
   record.set_session_top(settings().session_root + '/' + id);
-  const Enclosure enclosure = context_.containment.plan(id);
+  const Enclosure enclosure = context_.containment.plan(context_.enclosure_name(id));
   record.set_unit(enclosure.unit);
   record.set_cgroup(enclosure.cgroup);
   record.mutable_part()->set_grace_ms(context_.configuration.settings.job.grace.count());

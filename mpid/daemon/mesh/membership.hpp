@@ -22,6 +22,7 @@ class Membership {
   void declare_down(const std::string& node, const std::string& reason);
   void forget(const std::string& node);
 
+  const std::string& own_name() const { return own_name_; }
   const protocol::NodeState& own() const { return states_.at(own_name_); }
   const protocol::NodeState* find(const std::string& node) const;  // null if nothing was heard of it
   bool is_up(const std::string& node) const;

@@ -35,7 +35,7 @@ class Mesh {
   // At the start, and on each reload. After an error nothing has changed.
   Result<void> configure(const NodeSettings& settings, std::vector<std::string> keys);
 
-  const std::string& own_name() const { return membership_.own().name(); }
+  const std::string& own_name() const { return membership_.own_name(); }
   const std::vector<std::string>& nodes() const { return names_; }  // as the setting lists them, this one too
   bool is_up(const std::string& node) const;
   protocol::NodeState state_of(const std::string& node) const;

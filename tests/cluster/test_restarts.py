@@ -1,0 +1,122 @@
+"""Jobs outlive their daemons, and trouble with records harms no job."""
+
+import signal
+
+import pytest
+from harness import assert_fails, output_of, read_line, soon
+from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, placement, reload, restart
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_outlives_every_daemon_and_loses_no_output(cluster, user, number):
+    count = "n=0; until [ -e go ]; do echo $MPID_NODE $((n += 1)); sleep 0.01; done; echo $MPID_NODE $n lines"
+    job = user.start(f"mpictl submit --per-node 1 sh -c '{count}'")
+    lines = [read_line(job)]
+    restart(cluster, *cluster.nodes, number=number)
+    assert [node["used_slots"] for node in ask(user, "nodes")] == [1, 1, 1]
+    go(user)
+    lines += output_of(user.finish(job)).splitlines()
+    for node in cluster.nodes:
+        *numbers, total = [int(line.split()[1]) for line in lines if line.startswith(node.name)]
+        assert numbers == list(range(1, total + 1))
+    assert_clean(user, cluster)
+    assert [job["state"] for job in ask(user, "jobs --all")] == ["succeeded"]
+
+
+@pytest.mark.parametrize("status", [0, 7])
+def test_a_job_that_ends_while_mpid_is_down_keeps_its_result(cluster, user, status):
+    job = user.start(f"mpictl submit --per-node 1 sh -c 'echo $MPID_JOB; {UNTIL_GO}; exit {status}'")
+    name = read_line(job)
+    for node in cluster.nodes:
+        kill(node)
+    go(user)
+    assert user.finish(job).returncode == status
+    for node in cluster.nodes:
+        node.start()
+    assert soon(cluster.all_up)
+    assert user.run(f"mpictl wait {name}").returncode == status
+    assert_clean(user, cluster)
+
+
+def test_a_job_from_before_a_restart_can_be_followed_and_cancelled(cluster, user):
+    job = detach(user, "--hosts n1,n2 --per-node 1 sh -c 'echo early; exec sleep 600'")
+    restart(cluster, *cluster.nodes)
+    cluster.serve(user, 3)
+    follower = user.start(f"mpictl attach {job}")
+    assert read_line(follower) == "early"
+    restart(cluster, cluster.nodes[2])
+    output_of(user.run(f"mpictl cancel {job}"))
+    assert_fails(user.finish(follower), 143, "cancelled")
+    assert_clean(user, cluster)
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-9], lambda data: data[:60] + b"?" + data[61:]],
+                         ids=["empty", "cut short", "one byte changed"])
+def test_damaged_records_stop_neither_the_daemon_nor_any_job(make_cluster, user, damage):
+    cluster = make_cluster(1)
+    node = cluster.nodes[0]
+    ended = output_of(user.run("mpictl submit printenv MPID_JOB")).strip()
+    victim, bystander = (detach(user, f"sh -c '{UNTIL_GO}; touch $MPID_SESSION_DIR/file'") for _ in range(2))
+    kill(node, signal.SIGTERM)
+    for job in ended, victim:
+        record = node.folder / "state/jobs" / job
+        record.write_bytes(damage(record.read_bytes()))
+    node.start()
+    assert soon(cluster.all_up)
+    assert node.log.read_text().count("is damaged") == 2
+    go(user)
+    output_of(user.run(f"mpictl wait {victim} && mpictl wait {bystander}"))
+    assert_clean(user, cluster)
+
+
+def test_a_record_of_a_later_version_is_left_alone(make_cluster, user):
+    cluster = make_cluster(1)
+    record = cluster.nodes[0].folder / "state/jobs/n1-000000000"
+    record.write_text("mpid record 2 in a form that is yet to be invented\n")
+    restart(cluster, *cluster.nodes)
+    assert placement(user) == "n1"
+    assert record.exists() and "later mpid" in cluster.nodes[0].log.read_text()
+
+
+def test_a_full_disk_refuses_new_jobs_and_spares_running_ones(make_hosts, user):
+    hosts = make_hosts("n1", "n2")
+    n1 = hosts.nodes[0]
+    n1.sh(f"mkdir {n1.folder}/state; mount -t tmpfs -o size=64k,mode=700 none {n1.folder}/state")
+    hosts.start()
+    job = detach(user, f"--per-node 1 sh -c '{UNTIL_GO}'")
+    n1.sh(f"while :; do cat /dev/zero >> {n1.folder}/state/filler 2> /dev/null || break; done")
+    assert_fails(user.run("mpictl submit --hosts n2 touch ran"), 125, "n1", "No space left")
+    go(user)
+    output_of(user.run(f"mpictl wait {job}"))
+    n1.sh(f"rm {n1.folder}/state/filler")
+    assert placement(user, "--per-node 1") == "n1 n2"
+    assert not (user.folder / "ran").exists()
+
+
+def test_only_what_looks_like_a_session_is_swept_and_no_link_is_followed(make_cluster, user):
+    cluster = make_cluster(1)
+    sessions, precious = cluster.nodes[0].sessions, user.write("precious", "")
+    (sessions / "n7-000000001").mkdir()
+    (sessions / "n7-000000001/link").symlink_to(user.folder)
+    (sessions / "lost+found").mkdir()
+    restart(cluster, *cluster.nodes)
+    assert soon(lambda: cluster.nodes[0].session_entries() == [sessions / "lost+found"])
+    assert precious.exists()
+
+
+def test_history_lasts_through_restarts_for_as_long_as_the_setting_says(make_cluster, user):
+    cluster = make_cluster(1)
+    user.run("mpictl submit true; mpictl submit false")
+    restart(cluster, *cluster.nodes, number=signal.SIGTERM)
+    assert [(job["state"], job["exit_status"]) for job in ask(user, "jobs --all")] == [("succeeded", 0), ("failed", 1)]
+    reload(cluster.nodes[0], history="1s")
+    assert soon(lambda: not ask(user, "jobs --all") and not list(cluster.nodes[0].folder.glob("state/jobs/*")))
+
+
+def test_a_second_daemon_with_the_same_settings_is_refused(make_cluster, user):
+    node = make_cluster(1).nodes[0]
+    job = detach(user, f"sh -c '{UNTIL_GO}'")
+    second = user.run(f"mpid --config {node.config}")
+    assert second.returncode == 1 and "another mpid" in second.stderr
+    go(user)
+    output_of(user.run(f"mpictl wait {job}"))
