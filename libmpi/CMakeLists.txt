@@ -1,5 +1,5 @@
 # The core is compiled once. The bindings are compiled once for each ABI, and linked with it into that ABI's library.
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_program(MPID_GENERATOR_PYTHON python3 HINTS /usr/bin REQUIRED)  # 3.9 or later
 find_package(Threads REQUIRED)
 
 # Fortran's modules and mpifort are built only if there is a compiler for them.
@@ -20,7 +20,7 @@ set(generator ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py)
 # Has the generator write `output`; see generate.py for the arguments that follow.
 function(mpid_generate output)
   cmake_parse_arguments(PARSE_ARGV 1 "" "" "" DEPENDS)
-  add_custom_command(OUTPUT ${output} COMMAND Python3::Interpreter -B ${generator} ${output} ${_UNPARSED_ARGUMENTS}
+  add_custom_command(OUTPUT ${output} COMMAND ${MPID_GENERATOR_PYTHON} -B ${generator} ${output} ${_UNPARSED_ARGUMENTS}
                      DEPENDS ${generator_files} ${_DEPENDS} VERBATIM)
 endfunction()
 

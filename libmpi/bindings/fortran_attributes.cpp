@@ -7,8 +7,6 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/rma/window.hpp"
 
-#pragma weak PMPI_Win_get_attr
-
 namespace mpid {
 namespace {
 
@@ -63,6 +61,7 @@ int get_any(int (*get_for_c)(Handle, int, void*, int*), Handle owner, int keyval
     get_integer(checked<Owner>(owner), keyval, value, flag);
     return MPI_SUCCESS;
   }
+  if constexpr (std::is_integral_v<MPI_Comm>) --keyval;  // MPICH's predefined keys are one higher in Fortran
   const Unlocked unlocked;
   void* pointer = nullptr;
   const int code = get_for_c(owner, keyval, static_cast<void*>(&pointer), flag);
