@@ -37,4 +37,9 @@ Result<void> print_output(std::string_view text) {
   return {};
 }
 
+Result<int> print_and_succeed(std::string_view text) {
+  if (const Result<void> printed = print_output(text); !printed) return printed.error();
+  return 0;
+}
+
 }  // namespace mpid

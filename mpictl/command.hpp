@@ -33,5 +33,6 @@ void print_message(std::string_view message);
 
 // Writes all of `text` to standard output.
 Result<void> print_output(std::string_view text);
+Result<int> print_and_succeed(std::string_view text);
 
 }  // namespace mpid

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "mpictl/command.hpp"
+#include "mpictl/mpiexec/mpiexec.hpp"
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/protocol/protocol.hpp"
@@ -27,9 +28,10 @@ std::string overview() {
          "  mpictl submit --help\n";
 }
 
-Result<int> print_and_succeed(std::string_view text) {
-  if (const Result<void> printed = print_output(text); !printed) return printed.error();
-  return 0;
+// Packages add a suffix, as in mpirun.mpid.
+bool means_mpiexec(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.starts_with("mpiexec") || name.starts_with("mpirun");
 }
 
 Result<int> run(Arguments arguments) {
@@ -52,7 +54,8 @@ Result<int> run(Arguments arguments) {
 int main(int argc, char** argv) {
   mpid::open_closed_standard_streams();
   try {
-    const mpid::Result<int> status = mpid::run(std::vector<std::string>(argv + 1, argv + argc));
+    const std::vector<std::string> arguments(argv + 1, argv + argc);
+    const mpid::Result<int> status = mpid::means_mpiexec(argv[0]) ? mpid::run_mpiexec(arguments) : mpid::run(arguments);
     if (status) return *status;
     mpid::print_message(status.error().message());
   } catch (const std::exception& error) {  // out of memory or descriptors

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mpictl/command.hpp"
+
+namespace mpid {
+
+// mpictl under the names mpiexec and mpirun: submit, in the words of Open MPI and Hydra.
+Result<int> run_mpiexec(Arguments arguments);
+
+}  // namespace mpid

@@ -1,0 +1,72 @@
+"""mpiexec and mpirun run the same jobs, in the words of Open MPI and Hydra."""
+
+import pytest
+from harness import BIN, assert_fails, output_of
+
+WHERE = "sh -c 'echo $MPID_RANK $MPID_NODE'"
+
+
+@pytest.fixture(autouse=True)
+def ours_is_first_in_path():
+    """Otherwise these commands would reach another MPI's launcher."""
+    assert (BIN / "mpiexec").exists() and (BIN / "mpirun").exists()
+
+
+def nodes_of(result):
+    """The number of each rank's node, in rank order."""
+    return "".join(line[-1] for line in sorted(output_of(result).splitlines()))
+
+
+@pytest.mark.parametrize("command", [
+    "mpiexec -n 2", "mpirun -np 2", "mpirun --np=2", "mpirun -H localhost:2", "mpiexec -hosts localhost -ppn 2",
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none --map-by :OVERSUBSCRIBE -c 2",
+    "mpirun --mca btl self,vader --mca btl_vader_eager_limit 4096 -n 2"])
+def test_the_usual_spellings_run_in_silence(user, command):
+    assert output_of(user.run(f"{command} echo x")) == "x\nx\n"
+
+
+def test_variables_and_directories_are_for_one_program_or_for_all(user):
+    report = "sh -c 'echo $A$B$C $PWD'"
+    out = output_of(user.run(f"mpiexec -l -x A=1 -genv B 2 -env C 3 -wdir /usr {report} : -env C=4 {report}"))
+    assert sorted(out.splitlines()) == ["[0] 123 /usr", f"[1] 124 {user.folder}"]
+
+
+def test_flags_after_the_program_are_its_own(user):
+    assert output_of(user.run("mpirun -n 1 printf '<%s>' --mca -n '' --")) == "<--mca><-n><><-->"
+
+
+@pytest.mark.parametrize("command", ["mpirun --timeout 0.2", "MPIEXEC_TIMEOUT=0.2 mpiexec"])
+def test_a_timeout_ends_the_job(user, command):
+    assert_fails(user.run(f"{command} sleep 600"), 124)
+
+
+@pytest.mark.parametrize("flags, word", [
+    ("--mca pml ucx", "pml"), ("--mca btl_tcp_if_include ib0", "data_network"), ("--bind-to socket", "numa"),
+    ("--map-by socket", "socket"), ("-x UNSET_VARIABLE", "UNSET_VARIABLE"), ("--mca btl self,usnic", "usnic")])
+def test_what_cannot_be_honoured_is_warned_about(user, flags, word):
+    result = user.run(f"mpirun {flags} echo x")
+    assert_fails(result, 0, "warning", word)
+    assert result.stdout == "x\n"
+
+
+@pytest.mark.parametrize("flags, word", [
+    ("--hostfil h", "hostfile"), ("--map-by ppr:2:socket", "ppr:N:node"), ("--bind-to gpu", "gpu"), ("-l=1", "no value"),
+    ("--mca btl_tcp_eager_limit lots", "eager_limit"), ("-host a,b true : -host c", "one host for each")])
+def test_what_would_be_another_job_is_refused(user, flags, word):
+    assert_fails(user.run(f"mpirun {flags} touch ran"), 125, word)
+    assert not (user.folder / "ran").exists()
+
+
+def test_a_packages_name_for_it_works_too(user):
+    assert "mpid" in output_of(user.run("ln -s $(command -v mpirun) mpirun.mpid; ./mpirun.mpid --version"))
+
+
+@pytest.mark.parametrize("command, nodes", [
+    ("mpirun -n 5", "11111"),
+    ("mpirun -H n1,n2,n3 --map-by node -n 6", "123123"),
+    ("mpirun -host n2 -host n3 --map-by ppr:1:node", "23"),
+    (f"mpiexec -n 1 -host n3 {WHERE} : -n 3 -host n2", "3222"),
+    ("SLURM_JOB_NODELIST='n[1-3]' SLURM_TASKS_PER_NODE='1(x2),3' mpirun", "12333"),
+    ("printf 'n3\\nn3\\nn2\\n' > nodes; PBS_NODEFILE=nodes mpiexec", "332")])
+def test_ranks_go_to_the_nodes_meant(user, cluster, command, nodes):
+    assert nodes_of(user.run(f"{command} {WHERE}")) == nodes
