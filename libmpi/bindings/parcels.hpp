@@ -27,7 +27,8 @@ inline int checked_message_tag(int tag, Wildcards wildcards) {
 [[gnu::always_inline]] inline Parcel checked_parcel(const void* address, Count count, MPI_Datatype type, int rank,
                                                     int tag, MPI_Comm comm, Wildcards wildcards) {
   Communicator& communicator = checked<Communicator>(comm);
-  const Buffer data = checked_buffer(address, count, type);
+  // Other MPIs let an empty message go without a type, and programs rely on that.
+  const Buffer data = count == 0 && type == MPI_DATATYPE_NULL ? Buffer{} : checked_buffer(address, count, type);
   return {.data = data,
           .type = static_cast<const Datatype*>(data.layout),
           .communicator = communicator,

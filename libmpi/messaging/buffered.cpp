@@ -8,63 +8,73 @@
 namespace mpid {
 namespace {
 
+class SendBuffer;
+
+// One buffered message. Its data goes as soon as it has left, but it may be cancelled for as long as it lives.
+class Copy final : public Send, Task {
+ public:
+  Copy(SendBuffer& buffer, const Parcel& parcel);
+
+  // Completes `request` with the outcome.
+  void cancel_for(Request& request) {
+    canceller_ = &request;
+    cancel();
+    schedule();
+  }
+
+  std::list<Ref<Request>> flushes;  // they wait for this copy and all before it
+
+ private:
+  void run() override;
+
+  Ref<SendBuffer> buffer_;  // until the message has left
+  std::uint64_t bytes_;
+  std::unique_ptr<std::byte[]> data_;
+  std::list<Ref<Copy>>::iterator position_;
+  Request* canceller_ = nullptr;
+};
+
 class SendBuffer final : public Object {
  public:
   explicit SendBuffer(const Attachment& attachment) : Object(ObjectKind::request), attachment(attachment) {}
 
-  bool has_room_for(std::uint64_t bytes) const { return !attachment.bytes || used_bytes_ + bytes <= *attachment.bytes; }
-  std::uint64_t used_bytes() const { return used_bytes_; }
-
-  void send(const Parcel& parcel) {
-    if (try_send(parcel.data, parcel.destination(), parcel.outgoing())) return;
-    Copy& copy = copies_.emplace_back(*this, parcel);
-    copy.position = std::prev(copies_.end());
-    used_bytes_ += copy.bytes;
-    copy.transfer.send(bytes_at(copy.data.get(), copy.bytes), parcel.destination(), parcel.outgoing());
-  }
-
-  // Completes it once the messages that are here now have left.
-  void flush(Request& request) {
-    if (copies_.empty()) return request.complete();
-    copies_.back().flushes.emplace_back(request);
-  }
+  bool has_room_for(std::uint64_t bytes) const { return !attachment.bytes || used_bytes + bytes <= *attachment.bytes; }
 
   const Attachment attachment;
-
- private:
-  struct Copy final : Task {
-    Copy(SendBuffer& buffer, const Parcel& parcel)
-        : buffer(buffer), bytes(parcel.data.bytes), data(std::make_unique_for_overwrite<std::byte[]>(bytes)) {
-      parcel.data.pack(0, {data.get(), bytes});
-      transfer.watcher = this;
-      transfer.owner = parcel.communicator;
-    }
-    void run() override {
-      Ref { buffer } -> retire(*this);
-    }
-
-    Ref<SendBuffer> buffer;
-    std::uint64_t bytes;
-    std::unique_ptr<std::byte[]> data;
-    Send transfer;
-    std::list<Copy>::iterator position;
-    std::list<Ref<Request>> flushes;  // they wait for this copy and all before it
-  };
-
-  void retire(Copy& copy) {
-    if (copy.position == copies_.begin()) {
-      for (const Ref<Request>& flush : copy.flushes) flush->complete();
-    } else {
-      std::list<Ref<Request>>& earlier = std::prev(copy.position)->flushes;
-      earlier.splice(earlier.end(), copy.flushes);
-    }
-    used_bytes_ -= copy.bytes;
-    copies_.erase(copy.position);
-  }
-
-  std::uint64_t used_bytes_ = 0;
-  std::list<Copy> copies_;
+  std::uint64_t used_bytes = 0;
+  std::list<Ref<Copy>> copies;
 };
+
+Copy::Copy(SendBuffer& buffer, const Parcel& parcel)
+    : buffer_(buffer),
+      bytes_(parcel.data.bytes),
+      data_(std::make_unique_for_overwrite<std::byte[]>(bytes_)),
+      position_(buffer.copies.emplace(buffer.copies.end(), this)) {
+  buffer.used_bytes += bytes_;
+  parcel.data.pack(0, {data_.get(), bytes_});
+  watcher = this;
+  owner = parcel.communicator;
+  send(bytes_at(data_.get(), bytes_), parcel.destination(), parcel.outgoing());
+}
+
+void Copy::run() {
+  if (!done()) return;
+  if (Request* canceller = std::exchange(canceller_, nullptr)) {
+    canceller->status.cancelled = status.cancelled;
+    canceller->complete();
+  }
+  const Ref<SendBuffer> buffer = std::move(buffer_);
+  if (!buffer) return;
+  if (position_ == buffer->copies.begin()) {
+    for (const Ref<Request>& flush : flushes) flush->complete();
+  } else {
+    std::list<Ref<Request>>& earlier = (*std::prev(position_))->flushes;
+    earlier.splice(earlier.end(), flushes);
+  }
+  data_.reset();
+  buffer->used_bytes -= bytes_;
+  buffer->copies.erase(position_);  // which may delete us
+}
 
 SendBuffer* buffer_in(const BufferSlot& slot) { return static_cast<SendBuffer*>(slot.get()); }
 
@@ -74,18 +84,37 @@ SendBuffer* buffer_for(const Communicator& communicator) {
   return buffer_in(session != nullptr && session->send_buffer ? session->send_buffer : process_buffer_slot());
 }
 
+Ref<Copy> send_copy(const Parcel& parcel) {
+  if (parcel.peer == no_process) return {};
+  const Ref<SendBuffer> buffer = buffer_for(*parcel.communicator);
+  if (!buffer) fail(ErrorCode::buffer, "no buffer is attached: call MPI_Buffer_attach first");
+  if (!buffer->copies.empty()) progress();
+  while (!buffer->has_room_for(parcel.data.bytes)) {
+    if (progress()) continue;
+    fail(ErrorCode::buffer, "the message has {} bytes, but the attached buffer holds {}, of which {} are in use",
+         parcel.data.bytes, buffer->attachment.bytes.value_or(0), buffer->used_bytes);
+  }
+  return make_ref<Copy>(*buffer, parcel);
+}
+
 class BufferedSend final : public Request {
  public:
   explicit BufferedSend(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
 
   void start() override {
-    buffered_send(parcel_);
+    copy_ = send_copy(parcel_);
     complete();
   }
-  void cancel() override {}  // it is complete as soon as it has started
+
+  void cancel() override {
+    if (!copy_ || !done()) return;
+    reset();
+    copy_->cancel_for(*this);
+  }
 
  private:
   Parcel parcel_;
+  Ref<Copy> copy_;
 };
 
 }  // namespace
@@ -109,22 +138,15 @@ Attachment detach_buffer(BufferSlot& slot) {
 
 Ref<Request> start_flush(const BufferSlot& slot) {
   Ref<Request> request = make_ref<Request>();
-  slot ? buffer_in(slot)->flush(*request) : request->complete();
+  if (slot && !buffer_in(slot)->copies.empty()) {
+    buffer_in(slot)->copies.back()->flushes.push_back(request);
+  } else {
+    request->complete();
+  }
   return request;
 }
 
-void buffered_send(const Parcel& parcel) {
-  if (parcel.peer == no_process) return;
-  const Ref<SendBuffer> buffer = buffer_for(*parcel.communicator);
-  if (!buffer) fail(ErrorCode::buffer, "no buffer is attached: call MPI_Buffer_attach first");
-  if (buffer->used_bytes() > 0) progress();
-  while (!buffer->has_room_for(parcel.data.bytes)) {
-    if (progress()) continue;
-    fail(ErrorCode::buffer, "the message has {} bytes, but the attached buffer holds {}, of which {} are in use",
-         parcel.data.bytes, buffer->attachment.bytes.value_or(0), buffer->used_bytes());
-  }
-  buffer->send(parcel);
-}
+void buffered_send(const Parcel& parcel) { send_copy(parcel); }
 
 Ref<Request> make_buffered_send(Parcel parcel) { return make_ref<BufferedSend>(std::move(parcel)); }
 

@@ -51,9 +51,9 @@ class Matcher {
                                : messages_[by_envelope(wanted)].find(is_wanted);
   }
 
-  Message* find_offer(const Envelope& envelope, const Peer& sender, std::uint32_t offer) const {
+  Message* find_serial(const Envelope& envelope, const Peer& sender, std::uint64_t serial) const {
     return messages_[by_envelope(envelope)].find(
-        [&](const Message& each) { return each.sender_ == &sender && each.offer_ == offer; });
+        [&](const Message& each) { return each.sender_ == &sender && each.serial_ == serial; });
   }
 
   Ref<Message> take(Message& message) {

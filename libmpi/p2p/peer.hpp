@@ -6,8 +6,8 @@
 //   sender <- receiver   accept{number, bytes}              once a receive matches; fewer bytes if it truncates
 //   sender -> receiver   data{bytes} + payload ...          at least one; messages go in the order of their accepts
 //
-//   sender -> receiver   retract{envelope, number}          MPI_Cancel; ignored if the offer has been matched
-//   sender <- receiver   retracted{number}
+//   sender -> receiver   retract_*{envelope, bytes, number} MPI_Cancel; `bytes` says which of the sender's messages
+//   sender <- receiver   retracted{bytes, number}           1 if it is gone, or 0; an offer's accept stands for a 0
 //
 // An eager message costs credit, which bounds what the receiver must keep. It comes back once the message has been
 // matched: as the `number` of the next eager message the other way, or in a credit{bytes} frame when much is owed.
@@ -37,6 +37,7 @@ class Peer final : public Inflow {
   bool lacks_credit_for(std::uint64_t bytes) const {
     return !busy_ && bytes < eager_below_ && !may_send_eagerly(bytes);
   }
+  std::uint64_t messages_sent() const { return messages_sent_; }
   void send(Send& send);
   void retract(Send& send);
   void deliver(Message& message, Receive& receive);  // one of this peer's, which has been matched
@@ -60,6 +61,10 @@ class Peer final : public Inflow {
   void charge(std::uint64_t bytes) {
     credit_bytes_ -= bytes + message_overhead_bytes;
     owed_bytes_ = 0;
+    count_sent(bytes);
+  }
+  void count_sent(std::uint64_t bytes) {
+    ++messages_sent_;
     ++counters.messages_sent;
     counters.bytes_sent += bytes;
   }
@@ -87,6 +92,8 @@ class Peer final : public Inflow {
   Channel& channel_;
   std::uint64_t eager_below_;
   std::uint64_t credit_bytes_;
+  std::uint64_t messages_sent_ = 0;
+  std::uint64_t messages_received_ = 0;
   std::uint32_t owed_bytes_ = 0;
   bool busy_ = false;  // something waits to be written, and nothing may overtake it
   bool pumping_ = false;

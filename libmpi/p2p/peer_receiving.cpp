@@ -25,7 +25,8 @@ void Peer::on_header(const FrameHeader& header) {
     case FrameKind::credit:
       credit_bytes_ += header.bytes;
       return;
-    case FrameKind::retract:
+    case FrameKind::retract_eager:
+    case FrameKind::retract_offer:
       return on_retract(header);
     case FrameKind::retracted:
       return on_retracted(header);
@@ -35,6 +36,7 @@ void Peer::on_header(const FrameHeader& header) {
 }
 
 void Peer::on_eager(const FrameHeader& header) {
+  ++messages_received_;
   credit_bytes_ += header.number;
   receiving_ = matcher.take_receive(envelope_of(header));
   if (receiving_ != nullptr) {
@@ -49,6 +51,7 @@ void Peer::on_eager(const FrameHeader& header) {
 }
 
 void Peer::on_offer(const FrameHeader& header) {
+  ++messages_received_;
   if (Receive* receive = matcher.take_receive(envelope_of(header))) {
     receive->match(envelope_of(header), header.bytes);
     accept(*receive, header.number);
@@ -67,10 +70,14 @@ void Peer::on_data(const FrameHeader& header) {
 }
 
 void Peer::on_retract(const FrameHeader& header) {
-  if (Message* message = matcher.find_offer(envelope_of(header), *this, header.number)) {
-    matcher.take(*message);
-    tell({.number = header.number, .kind = FrameKind::retracted});
+  Message* found = matcher.find_serial(envelope_of(header), *this, header.bytes);
+  if (found != nullptr) {
+    const Ref<Message> message = matcher.take(*found);
+    if (message->offer_ == 0) repay(message->bytes);
+  } else if (header.kind == FrameKind::retract_offer) {
+    return;
   }
+  tell({.bytes = found != nullptr ? 1U : 0U, .number = header.number, .kind = FrameKind::retracted});
 }
 
 void Peer::on_payload_end() {
@@ -87,6 +94,7 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
   message->envelope = envelope_of(header);
   message->bytes = header.bytes;
   message->sender_ = this;
+  message->serial_ = messages_received_;
   if (header.kind == FrameKind::offer) message->offer_ = header.number;
   matcher.keep(message);
   return message;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::uint64_t max_data_frame_bytes = 1 << 20;  // other frames wait behind one
 
-// The sends that wait for an answer to their offer. Numbers start at 1.
+// The sends that wait for an answer to an offer or a retraction. Numbers start at 1.
 class Offers {
  public:
   std::uint32_t add(Send& send) {
@@ -54,15 +54,23 @@ void Peer::send(Send& send) {
 }
 
 void Peer::retract(Send& send) {
+  if (send.step_ == Send::Step::retracting) return;
   if (send.step_ == Send::Step::queued) {
     unannounced_.remove(send);
+    send.step_ = Send::Step::settled;
     send.status.cancelled = true;
-    send.complete();
-  } else if (send.step_ == Send::Step::offered) {
-    send.step_ = Send::Step::underway;
-    const Envelope& envelope = send.envelope_;
-    tell({envelope.context, envelope.source, envelope.tag, 0, send.offer_, FrameKind::retract});
+    return send.complete();
   }
+  const bool eager = send.step_ == Send::Step::eager;
+  if (eager) {
+    send.reset();
+    send.offer_ = offers().add(send);
+    if (frame_owner_ == &send) frame_owner_ = nullptr;  // the answer, which comes later, completes it instead
+  }
+  send.step_ = Send::Step::retracting;
+  const Envelope& envelope = send.envelope_;
+  tell({envelope.context, envelope.source, envelope.tag, send.serial_, send.offer_,
+        eager ? FrameKind::retract_eager : FrameKind::retract_offer});
 }
 
 void Peer::tell(const FrameHeader& header) {
@@ -115,8 +123,9 @@ void Peer::announce(Send& send) {
   unannounced_.remove(send);
   const Envelope& envelope = send.envelope_;
   const std::uint64_t bytes = send.data_.bytes;
+  send.serial_ = messages_sent_ + 1;
   if (send.mode_ == SendMode::standard && may_send_eagerly(bytes)) {
-    send.step_ = Send::Step::underway;
+    send.step_ = Send::Step::eager;
     frame_ = {eager_header(envelope, bytes), send.data_};
     frame_owner_ = &send;
     charge(bytes);
@@ -125,9 +134,8 @@ void Peer::announce(Send& send) {
   send.step_ = Send::Step::offered;
   send.offer_ = offers().add(send);
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
-  ++counters.messages_sent;
+  count_sent(bytes);
   ++counters.rendezvous_sent;
-  counters.bytes_sent += bytes;
 }
 
 void Peer::finish_frame() {
@@ -141,7 +149,7 @@ void Peer::finish_frame() {
 
 void Peer::on_accept(const FrameHeader& header) {
   Send& send = offers().take(header.number);
-  send.step_ = Send::Step::underway;
+  send.step_ = Send::Step::settled;
   send.data_.bytes = header.bytes;
   accepted_.push_back(send);
   pump();
@@ -149,7 +157,8 @@ void Peer::on_accept(const FrameHeader& header) {
 
 void Peer::on_retracted(const FrameHeader& header) {
   Send& send = offers().take(header.number);
-  send.status.cancelled = true;
+  send.step_ = Send::Step::settled;
+  send.status.cancelled = header.bytes != 0;
   send.complete();
 }
 

@@ -14,8 +14,13 @@ bool try_send(const Buffer& data, ProcessIndex to, const Envelope& envelope) {
 void Send::send(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode) {
   reset();
   peer_ = &engine.peer(to);
+  envelope_ = envelope;
   if (mode == SendMode::standard) {
-    if (peer_->try_send(data, envelope)) return complete();
+    if (peer_->try_send(data, envelope)) {
+      step_ = Step::eager;
+      serial_ = peer_->messages_sent();
+      return complete();
+    }
     // A process that only sends has not yet seen the credit that came back.
     while (peer_->lacks_credit_for(data.bytes) && engine.transports->poll_all()) {
     }
@@ -23,13 +28,12 @@ void Send::send(const Buffer& data, ProcessIndex to, const Envelope& envelope, S
   step_ = Step::queued;
   mode_ = mode;
   data_ = data;
-  envelope_ = envelope;
   sent_bytes_ = 0;
   peer_->send(*this);
 }
 
 void Send::cancel() {
-  if (!done()) peer_->retract(*this);
+  if (step_ != Step::settled) peer_->retract(*this);
 }
 
 void Receive::receive(const Buffer& into, const Envelope& wanted) {

@@ -37,11 +37,12 @@ class Send : public Request {
 
  private:
   friend class Peer;
-  enum class Step : std::uint8_t { queued, offered, underway };  // the last can no longer be cancelled
+  enum class Step : std::uint8_t { settled, queued, eager, offered, retracting };  // the first cannot be cancelled
 
   Step step_{};
   SendMode mode_{};
   std::uint32_t offer_ = 0;
+  std::uint64_t serial_ = 0;  // among our messages to the peer
   Link<Send> link_;
   Peer* peer_ = nullptr;
   Buffer data_;

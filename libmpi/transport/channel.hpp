@@ -17,8 +17,9 @@ enum class FrameKind : std::uint8_t {
   data,
   offer,
   accept,
+  retract_eager,
+  retract_offer,
   credit,
-  retract,
   retracted,
   // The transports' own.
   moved,

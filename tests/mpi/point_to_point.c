@@ -149,6 +149,13 @@ static void the_null_process_completes_at_once(void) {
   CHECK_EQUAL(value, 3);
 }
 
+static void an_empty_message_needs_no_type(void) {
+  MPI_Status status;
+  CHECK_SUCCESS(
+      MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next, 3, NULL, 0, MPI_DATATYPE_NULL, previous, 3, WORLD, &status));
+  CHECK_EQUAL(status.MPI_SOURCE, previous);
+}
+
 static void large_count_twins_do_the_same(void) {
   enum { kinds = 9 };
   int out[kinds], in[kinds] = {0}, replaced = rank;
@@ -241,6 +248,7 @@ int main(void) {
                                  exchanges_go_round_the_ring,
                                  a_matched_probe_keeps_its_message_from_other_receives,
                                  the_null_process_completes_at_once,
+                                 an_empty_message_needs_no_type,
                                  large_count_twins_do_the_same,
                                  the_fields_of_a_status_read_back,
                                  bad_arguments_have_their_own_classes};

@@ -5,6 +5,8 @@
 #define WORLD MPI_COMM_WORLD
 
 static int rank, next, previous;
+static int (*const send_modes[])(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*) = {
+    MPI_Isend, MPI_Issend, MPI_Ibsend};
 
 static int was_cancelled(const MPI_Status* status) {
   int cancelled = -1;
@@ -117,25 +119,31 @@ static void what_is_cancelled_never_matches(void) {
   CHECK(was_cancelled(&status));
   MPI_Barrier(WORLD);
 
-  MPI_Issend(&rank, 1, MPI_INT, next, 8, WORLD, &request);
-  MPI_Cancel(&request);
-  MPI_Wait(&request, &status);
-  CHECK(was_cancelled(&status));
+  for (int mode = 0; mode < 3; ++mode) {
+    send_modes[mode](&rank, 1, MPI_INT, next, 8, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    CHECK(was_cancelled(&status));
+  }
   MPI_Barrier(WORLD);
   MPI_Iprobe(previous, 8, WORLD, &found, MPI_STATUS_IGNORE);
   CHECK(!found);
 }
 
 static void a_send_that_has_matched_is_not_cancelled(void) {
-  int value = -1;
-  MPI_Request requests[2];
-  MPI_Status statuses[2];
-  MPI_Irecv(&value, 1, MPI_INT, previous, 8, WORLD, &requests[0]);
-  MPI_Barrier(WORLD);
-  MPI_Issend(&rank, 1, MPI_INT, next, 8, WORLD, &requests[1]);
-  MPI_Cancel(&requests[1]);
-  MPI_Waitall(2, requests, statuses);
-  CHECK(!was_cancelled(&statuses[1]) && value == previous);
+  for (int mode = 0; mode < 3; ++mode) {
+    int value = -1;
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Irecv(&value, 1, MPI_INT, previous, 8, WORLD, &requests[0]);
+    MPI_Barrier(WORLD);
+    send_modes[mode](&rank, 1, MPI_INT, next, 8, WORLD, &requests[1]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    MPI_Cancel(&requests[1]);
+    MPI_Waitall(2, requests, statuses);
+    CHECK(!was_cancelled(&statuses[1]) && value == previous);
+  }
 }
 
 static void a_freed_send_still_arrives(void) {
@@ -200,6 +208,7 @@ static void a_generalized_request_calls_its_functions_in_order(void) {
 int main(void) {
   MPI_Init(NULL, NULL);
   return_errors();
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
   const int size = size_of(WORLD);
   rank = rank_in(WORLD);
   next = (rank + 1) % size;
