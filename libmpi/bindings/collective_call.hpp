@@ -132,14 +132,18 @@ class CollectiveCall {
   MPI_Request* request_ = nullptr;
 };
 
-// Returns whether the user's two buffers are the same one. MPI forbids that, but Open MPI lets it pass, so programs
-// that were built for it may depend on it.
+// Open MPI lets some calls pass that MPI forbids, so programs that were built for it may depend on them.
+#ifdef OPEN_MPI
+inline constexpr bool lenient = true;
+#else
+inline constexpr bool lenient = false;
+#endif
+
+// Returns whether the user's two buffers are the same one.
 inline bool check_aliasing(const Buffer& sent, const Buffer& received) {
   const bool aliased =
       sent.base == received.base && sent.layout == received.layout && sent.bytes != 0 && received.bytes != 0;
-#ifndef OPEN_MPI
-  if (aliased) fail(ErrorCode::buffer, "the send and receive buffers are the same: use MPI_IN_PLACE");
-#endif
+  if (aliased && !lenient) fail(ErrorCode::buffer, "the send and receive buffers are the same: use MPI_IN_PLACE");
   return aliased;
 }
 

@@ -21,7 +21,10 @@ Items checked_items(const CollectiveCall& call, const UserReduction& user, Amoun
   const Datatype& type = call.type(user.type);
   const Op& op = checked<Op>(user.op);
   const Reduction reduction(op, type);
-  op.check_reduces(type);
+  if (reduction.kernel == nullptr || op.id() >= OpId::replace) op.check_reduces(type);
+  if (user.type == MPI_BYTE && op.id() >= OpId::sum && op.id() <= OpId::product && !lenient) {
+    fail(ErrorCode::op, "MPI_BYTE is not a number: use MPI_UNSIGNED_CHAR or MPI_SIGNED_CHAR");
+  }
   call.schedule().keep(op);
   call.schedule().set_reduction(reduction);
 

@@ -1,10 +1,9 @@
 #include "libmpi/coll/partial_result.hpp"
 
+#include "libmpi/coll/on_arrival.hpp"
+
 namespace mpid {
 namespace {
-
-// Transports cut a stream at multiples of this.
-constexpr Count piece_alignment = 64;
 
 // Combines a message with our items as it arrives, straight out of the transport's memory.
 class CombiningLayout final : public Layout {
@@ -58,7 +57,7 @@ void PartialResult::absorb(int member, ItemRange range, bool being_sent) {
   items_.input = items_.output;
 
   if (bytes >= combine_on_arrival_bytes && reduction.kernel != nullptr && !(being_sent && ours == out) &&
-      piece_alignment % reduction.type->size() == 0) {
+      can_combine_on_arrival(*reduction.type)) {
     const auto& layout =
         schedule_.scratch().make<CombiningLayout>(reduction.kernel, reduction.type->size(), ours, ours_on_left);
     schedule_.receive(team_[member], {out, bytes, &layout});

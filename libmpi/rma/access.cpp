@@ -7,19 +7,20 @@
 namespace mpid {
 namespace {
 
-[[gnu::noinline]] void accumulate_from_gaps(const Access& access, const Buffer& target) {
+[[gnu::noinline]] void accumulate_from_gaps(const Access& access) {
   std::array<std::byte, 8192> packed;
   const std::uint64_t step = packed.size() - (packed.size() % access.element->size());
   for (std::uint64_t offset = 0; offset < access.origin.bytes; offset += step) {
     const std::span<std::byte> piece{packed.data(), std::min(step, access.origin.bytes - offset)};
     access.origin.pack(offset, piece);
-    access.op->accumulate(piece, target, offset, *access.element);
+    access.op->accumulate(piece, access.target, offset, *access.element);
   }
 }
 
 }  // namespace
 
-void update_atomically(const Access& access, const Buffer& target, UpdateLock& lock) {
+void update_atomically(const Access& access, UpdateLock& lock) {
+  const Buffer& target = access.target;
   const Buffer& origin = access.origin;
   lock.lock();
   if (access.fetches()) copy_stream(target, access.result, target.bytes);
@@ -29,7 +30,7 @@ void update_atomically(const Access& access, const Buffer& target, UpdateLock& l
   } else if (origin.layout == nullptr) {
     access.op->accumulate({origin.base, origin.bytes}, target, 0, *access.element);
   } else {
-    accumulate_from_gaps(access, target);
+    accumulate_from_gaps(access);
   }
   lock.unlock();
 }

@@ -32,13 +32,13 @@ inline Datatype::Span span_of(const Buffer& data) {
   return type_of(data).span(bytes / type_of(data).size());
 }
 
-void update_atomically(const Access& access, const Buffer& target, UpdateLock& lock);
+void update_atomically(const Access& access, UpdateLock& lock);
 
-// `target` is the access's, at its address in this process.
-inline void carry_out(const Access& access, const Buffer& target, UpdateLock& lock) {
-  if (access.kind == Access::Kind::put) return copy_stream(access.origin, target, access.origin.bytes);
-  if (access.kind == Access::Kind::get) return copy_stream(target, access.result, target.bytes);
-  update_atomically(access, target, lock);
+// The target's base must be its address in this process.
+inline void carry_out(const Access& access, UpdateLock& lock) {
+  if (access.kind == Access::Kind::put) return copy_stream(access.origin, access.target, access.origin.bytes);
+  if (access.kind == Access::Kind::get) return copy_stream(access.target, access.result, access.target.bytes);
+  update_atomically(access, lock);
 }
 
 }  // namespace mpid

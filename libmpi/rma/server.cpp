@@ -5,6 +5,7 @@
 #include <list>
 #include <new>
 
+#include "libmpi/coll/on_arrival.hpp"
 #include "libmpi/p2p/job.hpp"
 
 namespace mpid {
@@ -41,6 +42,30 @@ class Room {
  private:
   std::array<std::byte, 32> small_;
   std::unique_ptr<std::byte[]> large_;
+};
+
+// Accumulates a message as it arrives, straight out of the transport's memory.
+class AccumulatingLayout final : public Layout {
+ public:
+  static bool suits(const Access& access) {
+    return access.kind == Access::Kind::accumulate && can_combine_on_arrival(*access.element);
+  }
+
+  AccumulatingLayout(const Access& access, UpdateLock& lock) : access_(access), lock_(lock) {}
+
+  void pack(const std::byte* /*base*/, std::uint64_t offset, std::span<std::byte> piece) const override {
+    access_.target.pack(offset, piece);
+  }
+
+  void unpack(std::byte* /*base*/, std::uint64_t offset, std::span<const std::byte> piece) const override {
+    lock_.lock();
+    access_.op->accumulate(piece, access_.target, offset, *access_.element);
+    lock_.unlock();
+  }
+
+ private:
+  const Access& access_;
+  UpdateLock& lock_;
 };
 
 }  // namespace
@@ -84,11 +109,11 @@ class Server::Line final : public Task {
         case Stage::locking:
           return false;
         case Stage::reading_type:
-          find_target(order, rest);
+          read_data(order, rest);
           stage_ = Stage::reading_data;
           break;
         case Stage::reading_data:
-          access(order, rest);
+          finish_access(order, rest);
           stage_ = Stage::ending;
           break;
         case Stage::ending:
@@ -101,7 +126,7 @@ class Server::Line final : public Task {
 
   Stage begin(const Order& order) {
     if (order.command == Command::access) {
-      if (order.type_follows) follower_ = receive_follower(room_.take(order.type_bytes));
+      if (order.type_follows) encoded_type_ = receive_follower(room_.take(order.type_bytes));
       return Stage::reading_type;
     }
     if (order.command == Command::lock) return lock(order.lock);
@@ -125,34 +150,36 @@ class Server::Line final : public Task {
     return Stage::locking;
   }
 
-  void find_target(const Order& order, std::span<const std::byte> rest) {
-    target_ = {Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)), order.target_bytes};
+  void read_data(const Order& order, std::span<const std::byte> rest) {
+    Buffer target{Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)),
+                  order.target_bytes};
     if (order.type_bytes != 0) {
-      type_ = decode_datatype({order.type_follows ? follower_.base : rest.data(), order.type_bytes});
-      target_.layout = type_.get();
+      type_ = decode_datatype({order.type_follows ? encoded_type_.base : rest.data(), order.type_bytes});
+      target.layout = type_.get();
     }
-    in_range_ = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target_);
+    access_ = {.kind = order.access, .target = target};
+    if (order.op != 0) {
+      access_.op = &predefined_op(static_cast<OpId>(order.op));
+      access_.element = &predefined_type(static_cast<TypeId>(order.element));
+    }
+    const bool in_range = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target);
+    refused_ |= !in_range;
+    to_carry_out_ = in_range;
     if (!order.data_follows) return;
-    const bool straight = order.access == Access::Kind::put && in_range_;
-    follower_ = receive_follower(straight ? target_ : room_.take(order.data_bytes));
+    if (in_range && (access_.kind == Access::Kind::put || AccumulatingLayout::suits(access_))) {
+      to_carry_out_ = false;
+      receive_follower(access_.kind == Access::Kind::put ? target : Buffer{nullptr, order.data_bytes, &accumulating_});
+    } else {
+      access_.origin = receive_follower(room_.take(order.data_bytes));
+    }
   }
 
-  void access(const Order& order, std::span<const std::byte> rest) {
-    Access access{.kind = order.access, .origin = follower_};
-    if (!order.data_follows) access.origin = bytes_at(rest.last(order.data_bytes).data(), order.data_bytes);
-    if (order.op != 0) {
-      access.op = &predefined_op(static_cast<OpId>(order.op));
-      access.element = &predefined_type(static_cast<TypeId>(order.element));
-    }
-    if (!in_range_) {
-      refused_ = true;
-    } else if (access.kind == Access::Kind::get) {
-      access.result = target_;
-    } else if (access.kind != Access::Kind::put || !order.data_follows) {
-      if (access.fetches()) access.result = result_room_.take(target_.bytes);
-      carry_out(access, target_, locks().updates);
-    }
-    if (access.fetches()) reply(access.result);
+  void finish_access(const Order& order, std::span<const std::byte> rest) {
+    if (access_.kind == Access::Kind::get) return reply(access_.target);
+    if (!order.data_follows) access_.origin = bytes_at(rest.last(order.data_bytes).data(), order.data_bytes);
+    if (to_carry_out_ && access_.fetches()) access_.result = result_room_.take(access_.target.bytes);
+    if (to_carry_out_) carry_out(access_, locks().updates);
+    if (access_.fetches()) reply(access_.result);
   }
 
   void end() {
@@ -180,11 +207,12 @@ class Server::Line final : public Task {
   int origin_;
   Stage stage_ = Stage::begin;
   LockKind lock_kind_{};
-  bool in_range_ = true;
+  bool to_carry_out_ = false;
   bool refused_ = false;
   EpochLock::Ticket ticket_ = 0;
-  Buffer target_;
-  Buffer follower_;
+  Access access_;
+  AccumulatingLayout accumulating_{access_, locks().updates};
+  Buffer encoded_type_;
   Ref<Datatype> type_;
   Room room_;
   Room result_room_;

@@ -62,7 +62,7 @@ Ref<Request> Window::access(int rank, Count displacement, Access& access) {
   if (dynamic && !memory_.regions().cover(target)) {
     fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
   }
-  carry_out(access, target, part.locks->updates);
+  carry_out(access, part.locks->updates);
   return {};
 }
 

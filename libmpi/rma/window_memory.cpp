@@ -90,7 +90,7 @@ bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bo
 
   for (std::size_t place = 0; place < ranks.size(); ++place) {
     Part& part = parts_[ranks[place]];
-    part.base = mapping_.start() + starts[place];
+    if (contiguous || part.bytes != 0) part.base = mapping_.start() + starts[place];
     // Without the transport's shared memory we could not wake a rank that waits for a lock.
     if (!shares_memory(communicator_.peer(ranks[place]))) continue;
     part.locks = reinterpret_cast<PartLocks*>(mapping_.start()) + place;

@@ -48,6 +48,7 @@ static void bad_arguments_are_refused_and_change_nothing(void) {
     CHECK_ERROR(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, world), MPI_ERR_BUFFER);
     CHECK_ERROR(MPI_Allreduce(out, in, 1, MPI_INT, MPI_OP_NULL, world), MPI_ERR_OP);
     CHECK_ERROR(MPI_Allreduce(out, in, 1, MPI_FLOAT, MPI_BAND, world), MPI_ERR_OP);
+    CHECK_ERROR(MPI_Allreduce(out, in, 1, MPI_BYTE, MPI_MAX, world), MPI_ERR_OP);
     CHECK_ERROR(MPI_Scan(out, in, 1, MPI_INT, MPI_REPLACE, world), MPI_ERR_OP);
     CHECK_ERROR(MPI_Reduce(MPI_IN_PLACE, in, 1, MPI_INT, MPI_SUM, 1, world), MPI_ERR_BUFFER);
     CHECK_ERROR(MPI_Reduce_scatter(out, in, negative, MPI_INT, MPI_SUM, world), MPI_ERR_COUNT);

@@ -52,8 +52,8 @@ static void hints_are_taken_and_can_be_read_back(void) {
   CHECK_SUCCESS(MPI_Info_create(&info));
   CHECK_SUCCESS(MPI_Info_set(info, "alloc_shared_noncontig", "true"));
   CHECK_SUCCESS(MPI_Info_set(info, "unheard_of", "1"));
-  CHECK_SUCCESS(MPI_Win_allocate_shared(3, 1, info, MPI_COMM_WORLD, (void*)&own, &window));
-  CHECK_EQUAL((uintptr_t)own % 4096, 0);
+  CHECK_SUCCESS(MPI_Win_allocate_shared(rank == 1 ? 0 : 3, 1, info, MPI_COMM_WORLD, (void*)&own, &window));
+  CHECK((own == NULL) == (rank == 1) && (uintptr_t)own % 4096 == 0);
   check_hint(window, "alloc_shared_noncontig", "true");
   check_hint(window, "unheard_of", "");
   check_hint(window, "accumulate_ordering", "rar,raw,war,waw");
