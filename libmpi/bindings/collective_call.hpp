@@ -133,7 +133,7 @@ class CollectiveCall {
 };
 
 // Open MPI lets some calls pass that MPI forbids, so programs that were built for it may depend on them.
-#ifdef OPEN_MPI
+#ifdef MPID_OPEN_MPI_ABI
 inline constexpr bool lenient = true;
 #else
 inline constexpr bool lenient = false;

@@ -9,7 +9,7 @@
 #include <atomic>
 
 #include "libmpi/comm/communicator.hpp"
-#include "libmpi/rma/mapping.hpp"
+#include "libmpi/support/mapping.hpp"
 
 namespace mpid {
 

@@ -7,7 +7,7 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/rma/attached_regions.hpp"
 #include "libmpi/rma/locks.hpp"
-#include "libmpi/rma/mapping.hpp"
+#include "libmpi/support/mapping.hpp"
 
 namespace mpid {
 

@@ -9,6 +9,9 @@
 
 #include "libmpi/support/handles.hpp"
 
+// For the few bindings that let pass what Open MPI does.
+#define MPID_OPEN_MPI_ABI
+
 namespace mpid::encoding {
 
 const void* predefined_object(HandleIndex index);

@@ -1,4 +1,4 @@
-// The memory of allocated windows. What is shared has no name anywhere, so nothing can be left behind.
+// Memory that processes of one node share. It has no name anywhere, so nothing can be left behind.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "libmpi/rma/mapping.hpp"
+#include "libmpi/support/mapping.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,7 +15,7 @@
 namespace mpid {
 namespace {
 
-std::string file_name(std::uint64_t name) { return fmt::format("mpid-window-{:016x}", name); }
+std::string file_name(std::uint64_t name) { return fmt::format("mpid-shared-{:016x}", name); }
 
 // The kernel lets a file in memory outgrow the machine, and answers one that outgrows the user's limit with a signal.
 bool file_may_have(std::uint64_t bytes) {
