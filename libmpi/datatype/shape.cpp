@@ -45,6 +45,14 @@ class Copier {
     stream_ += std::ssize(offsets) * bytes;
   }
 
+  // `starts` has one more value than `offsets`. Locals, since each copy might change a member for all the compiler
+  // knows.
+  void uneven_runs(Count place, std::span<const Count> offsets, const Count* starts) {
+    Copier local = *this;
+    for (std::size_t i = 0; i < offsets.size(); ++i) local.run(place + offsets[i], starts[i + 1] - starts[i]);
+    *this = local;
+  }
+
   // An array of small structures goes field by field, a cache's worth at a time, so that each loop has one size.
   bool take_records(const Pattern& record, Count place, Count count, Count stride) {
     constexpr Count batch = 64;
@@ -95,6 +103,9 @@ class RunMerger {
   void listed_runs(Count place, Count bytes, std::span<const Count> offsets) {
     for (const Count offset : offsets) run(place + offset, bytes);
   }
+  void uneven_runs(Count place, std::span<const Count> offsets, const Count* starts) {
+    for (std::size_t i = 0; i < offsets.size(); ++i) run(place + offsets[i], starts[i + 1] - starts[i]);
+  }
   static bool take_records(const Pattern& /*record*/, Count /*place*/, Count /*count*/, Count /*stride*/) {
     return false;
   }
@@ -113,15 +124,16 @@ class RunMerger {
 // The items from `first` up to `last`, all whole.
 template <class Sink>
 void walk_items(const Pattern& pattern, Count place, Count first, Count last, Sink& sink) {
-  if (pattern.items_alike()) {
-    const Count count = last - first;
-    if (pattern.offsets.empty()) {
-      const Count start = place + (first * pattern.stride);
-      if (pattern.inner == nullptr) return sink.strided_runs(start, pattern.item_bytes, count, pattern.stride);
-      if (sink.take_records(*pattern.inner, start, count, pattern.stride)) return;
-    } else if (pattern.inner == nullptr) {
-      return sink.listed_runs(place, pattern.item_bytes, std::span{pattern.offsets}.subspan(first, count));
-    }
+  const Count count = last - first;
+  if (pattern.offsets.empty() && pattern.items_alike()) {
+    const Count start = place + (first * pattern.stride);
+    if (pattern.inner == nullptr) return sink.strided_runs(start, pattern.item_bytes, count, pattern.stride);
+    if (sink.take_records(*pattern.inner, start, count, pattern.stride)) return;
+  }
+  if (!pattern.offsets.empty() && pattern.only_runs()) {
+    const std::span<const Count> offsets = std::span{pattern.offsets}.subspan(first, count);
+    if (pattern.starts.empty()) return sink.listed_runs(place, pattern.item_bytes, offsets);
+    return sink.uneven_runs(place, offsets, &pattern.starts[first]);
   }
   for (Count item = first; item < last; ++item) {
     if (const Pattern* inner = pattern.inner_of(item)) {

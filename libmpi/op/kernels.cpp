@@ -2,6 +2,7 @@
 // instruction set, of which the processor's best is chosen. All loops give the same bits.
 #include "libmpi/op/kernels.hpp"
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <type_traits>
@@ -27,21 +28,6 @@ struct LogicalAnd { template <class T> static T of(T a, T b) { return T{a != 0} 
 struct LogicalOr  { template <class T> static T of(T a, T b) { return (a | b) != 0; } };
 struct LogicalXor { template <class T> static T of(T a, T b) { return T{a != 0} ^ T{b != 0}; } };
 // clang-format on
-
-template <class Value, class Index>
-struct [[gnu::packed]] Pair {
-  Value value;
-  Index index;
-};
-
-template <bool smallest>
-struct Location {
-  template <class T>
-  static T of(T a, T b) {
-    if (a.value == b.value) return a.index < b.index ? a : b;
-    return (smallest ? a.value < b.value : a.value > b.value) ? a : b;
-  }
-};
 
 template <class Operation, class T>
 T result_at(const void* left, const void* right, Count index) {
@@ -153,32 +139,52 @@ Kernel real_kernel(OpId op, Family family) {
   return nullptr;
 }
 
-template <class Value, class Index>
+// It never writes the padding of a pair.
+template <bool smallest, class Value, class Index, Spacing spacing>
+void location_loop(const void* left, const void* right, void* out, Count count) {
+  constexpr Count widest = std::max(sizeof(Value), sizeof(Index));
+  constexpr Count index_offset = spacing == Spacing::packed ? sizeof(Value) : widest;
+  constexpr Count stride = spacing == Spacing::packed ? sizeof(Value) + sizeof(Index) : 2 * widest;
+  for (Count at = 0; at < count * stride; at += stride) {
+    const std::byte* first = static_cast<const std::byte*>(left) + at;
+    const std::byte* second = static_cast<const std::byte*>(right) + at;
+    const auto a = load_unaligned<Value>(first);
+    const auto b = load_unaligned<Value>(second);
+    const auto a_index = load_unaligned<Index>(first + index_offset);
+    const auto b_index = load_unaligned<Index>(second + index_offset);
+    const bool first_wins = a == b ? a_index < b_index : (smallest ? a < b : a > b);
+    store_unaligned(static_cast<std::byte*>(out) + at, first_wins ? a : b);
+    store_unaligned(static_cast<std::byte*>(out) + at + index_offset, first_wins ? a_index : b_index);
+  }
+}
+
+template <class Value, class Index, Spacing spacing>
 Kernel location_kernel(OpId op) {
-  if (op == OpId::min_location) return scalar_loop<Location<true>, Pair<Value, Index>>;
-  if (op == OpId::max_location) return scalar_loop<Location<false>, Pair<Value, Index>>;
+  if (op == OpId::min_location) return location_loop<true, Value, Index, spacing>;
+  if (op == OpId::max_location) return location_loop<false, Value, Index, spacing>;
   return nullptr;
 }
 
+template <Spacing spacing>
 Kernel pair_kernel(OpId op, TypeId type) {
   switch (type) {
     case TypeId::float_int:
-      return location_kernel<float, int>(op);
+      return location_kernel<float, int, spacing>(op);
     case TypeId::double_int:
-      return location_kernel<double, int>(op);
+      return location_kernel<double, int, spacing>(op);
     case TypeId::long_int:
-      return location_kernel<long, int>(op);
+      return location_kernel<long, int, spacing>(op);
     case TypeId::two_int:
     case TypeId::two_integer:
-      return location_kernel<int, int>(op);
+      return location_kernel<int, int, spacing>(op);
     case TypeId::short_int:
-      return location_kernel<short, int>(op);
+      return location_kernel<short, int, spacing>(op);
     case TypeId::long_double_int:
-      return location_kernel<long double, int>(op);
+      return location_kernel<long double, int, spacing>(op);
     case TypeId::two_real:
-      return location_kernel<float, float>(op);
+      return location_kernel<float, float, spacing>(op);
     case TypeId::two_double_precision:
-      return location_kernel<double, double>(op);
+      return location_kernel<double, double, spacing>(op);
     default:
       return nullptr;
   }
@@ -186,9 +192,12 @@ Kernel pair_kernel(OpId op, TypeId type) {
 
 }  // namespace
 
-Kernel find_kernel(OpId op, const Predefined& type) {
+Kernel find_kernel(OpId op, const Predefined& type, Spacing spacing) {
   if (type.family == Family::other) return nullptr;
-  if (type.family == Family::pair) return pair_kernel(op, type.id);
+  if (type.family == Family::pair) {
+    return spacing == Spacing::packed ? pair_kernel<Spacing::packed>(op, type.id)
+                                      : pair_kernel<Spacing::padded>(op, type.id);
+  }
   switch (type.scalar) {
     case Scalar::int8:
       return integer_kernel<std::int8_t, std::uint8_t>(op, type.family);

@@ -84,15 +84,17 @@ void in_pieces(std::uint64_t bytes, const Datatype& element, const Combine& comb
 }
 
 void apply_predefined(const Op& op, const void* left, const void* right, void* out, Count count, const Datatype& type) {
+  if (type.predefined() != nullptr) {
+    if (const Kernel direct = find_kernel(op.id(), *type.predefined(), Spacing::padded))
+      return direct(left, right, out, count);
+  }
   const Datatype& element = *type.made_of();
   const Kernel kernel = op.kernel(element);
   const Buffer result = type.buffer(out, count);
   const Buffer first = type.buffer(left, count);
   const Buffer second = type.buffer(right, count);
-  if (result.layout == nullptr) {
-    const Count elements = &element == &type ? count : count * (type.size() / element.size());
-    return kernel(first.base, second.base, result.base, elements);
-  }
+  if (result.layout == nullptr)
+    return kernel(first.base, second.base, result.base, count * (type.size() / element.size()));
   Staging first_piece;
   Staging second_piece;
   in_pieces(result.bytes, element, [&](std::uint64_t offset, std::uint64_t bytes, Count elements) {
@@ -135,7 +137,7 @@ void Op::check_accumulates(const Datatype& type) const {
 Kernel Op::kernel(const Datatype& element) const {
   if (id_ == OpId::replace) return selecting_kernel<true>(element.size());
   if (id_ == OpId::no_op) return selecting_kernel<false>(element.size());
-  return find_kernel(id_, *element.predefined());
+  return find_kernel(id_, *element.predefined(), Spacing::packed);
 }
 
 void Op::apply(const void* in, void* inout, Count count, const Datatype& type) const {

@@ -126,6 +126,13 @@ void check_locations(MPI_Datatype type) {
   check_operation<T>(type, MPI_MAXLOC, values,
                      [](T a, T b) { return a.value > b.value || (a.value == b.value && a.index < b.index) ? a : b; });
   check_refused(type, {MPI_SUM, MPI_MIN});
+
+  // The pairs of a derived type are reduced in their packed form.
+  MPI_Datatype derived;
+  CHECK_SUCCESS(MPI_Type_dup(type, &derived));
+  check_operation<T>(derived, MPI_MAXLOC, values,
+                     [](T a, T b) { return a.value > b.value || (a.value == b.value && a.index < b.index) ? a : b; });
+  CHECK_SUCCESS(MPI_Type_free(&derived));
 }
 
 void predefined_operations_equal_a_serial_loop() {
