@@ -17,7 +17,7 @@ from harness import BIN, Daemon, LoopbackCluster, User, output_of, process_state
 
 
 def can_make_hosts():
-    probe = "unshare --net --uts --mount sh -ec 'ip link add a type veth peer name b; mount -t tmpfs none /run'"
+    probe = "unshare --net --uts --mount sh -ec 'ip link add type veth; mount -t tmpfs none /run'"
     return os.geteuid() == 0 and subprocess.run(probe, shell=True, stderr=subprocess.DEVNULL).returncode == 0
 
 
@@ -70,7 +70,7 @@ class Host(Daemon):
         self.folder.mkdir()
         self.inside, self.cgroup = Namespaces(), make_cgroup(f"mpid-test-{uuid.uuid4().hex}")
         self.sh = self.inside.sh
-        self.switch.sh(f"ip link add port{number} master switch up type veth peer eth0 netns {self.inside.holder.pid}")
+        self.switch.sh(f"ip link add port{number} master switch up type veth peer name eth0 netns {self.inside.holder.pid}")
         self.sh(f"""hostname {name}; mount -t tmpfs none /run
             printf '%s\\n' 'link set lo up' 'link set eth0 up' 'addr add 10.77.0.{number}/24 dev eth0' \\
                 'link add docker0 up type bridge' 'addr add 172.17.0.1/16 dev docker0' | ip -batch -""")

@@ -73,7 +73,8 @@ def test_another_version(hosts, user):
     tree, version = user.folder / "tree", output_of(user.run("mpid --version")).split()[1].encode()
     (tree / "bin").mkdir(parents=True)
     (tree / "libexec").symlink_to(PREFIX / "libexec")
-    (tree / "bin/mpid").write_bytes((BIN / "mpid").read_bytes().replace(version + b"\0", b"9" + version[1:] + b"\0"))
+    # The compiler may store the version in pieces of four bytes.
+    (tree / "bin/mpid").write_bytes((BIN / "mpid").read_bytes().replace(version[:4], b"9" + version[1:4]))
     (tree / "bin/mpid").chmod(0o755)
     hosts.nodes[1].program = [tree / "bin/mpid"]
     restart(hosts, hosts.nodes[1])

@@ -75,7 +75,7 @@ def test_a_node_may_call_from_its_second_address(make_hosts, user):
 @pytest.mark.parametrize("network", ["10.88.0.0/16", "fast"])
 def test_ranks_talk_on_the_data_network(make_hosts, user, network):
     hosts = make_hosts("n1", "n2")
-    hosts.nodes[0].sh(f"ip link add fast type veth peer fast netns {hosts.nodes[1].inside.holder.pid}")
+    hosts.nodes[0].sh(f"ip link add fast type veth peer name fast netns {hosts.nodes[1].inside.holder.pid}")
     for node in hosts.nodes:
         node.sh(f"ip addr add 10.88.0.{node.number}/16 dev fast; ip link set fast up")
     hosts.start(data_network=network)
@@ -96,5 +96,5 @@ def test_ranks_that_cannot_connect_are_named_with_address_and_port(make_hosts, u
     for node in hosts.nodes[1:]:
         node.sh("nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
                 "add rule ip wall in tcp dport 20000-29999 drop'")
-    assert_fails(user.run("mpictl submit --hosts n2,n3 --per-node 1 ./talk pairs"), 125, "rank 0", "rank 1", "10.77.0.", ":2")
+    assert_fails(user.run("mpictl submit --hosts n2,n3 --per-node 1 ./talk pairs"), 125, "rank 0", "rank 1", "10.77.0.", "port 2")
     assert_clean(user, hosts)

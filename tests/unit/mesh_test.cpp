@@ -1,0 +1,105 @@
+#include "mpid/daemon/mesh/mesh.hpp"
+
+#include <chrono>
+
+#include "mpid/launch/job_id.hpp"
+#include "tests/unit/catch.hpp"
+
+namespace mpid {
+namespace {
+
+using namespace std::chrono_literals;
+using Change = Membership::Change;
+
+void run_until(Loop& loop, const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  Timer timer{loop};
+  while (!condition()) {
+    REQUIRE(std::chrono::steady_clock::now() < deadline);
+    timer.start(1ms, [&] { loop.stop(); });
+    loop.run();
+  }
+}
+
+std::string test_key() { return std::string(tls_key_bytes, 'k'); }
+
+TEST_CASE("a node that is said to be down refutes it, and its word then outranks the rumour") {
+  Membership a{"a", 100};
+  Membership b{"b", 100};
+  CHECK(a.merge(b.own()) == Change::came_up);
+  a.declare_down("b", "silent");
+  const protocol::NodeState rumour = *a.find("b");
+  CHECK(a.merge(b.own()) == Change::none);
+  b.merge(rumour);
+  CHECK(b.take_news().nodes_size() == 1);
+  CHECK(a.merge(b.own()) == Change::came_up);
+  CHECK(a.merge(rumour) == Change::none);
+}
+
+TEST_CASE("a daemon that restarts with its clock set back overtakes its earlier life") {
+  Membership a{"a", 100};
+  a.merge(Membership{"b", 900}.own());
+  Membership reborn{"b", 500};
+  reborn.merge(*a.find("b"));
+  CHECK(a.merge(reborn.own()) == Change::restarted);
+}
+
+TEST_CASE("job ids grow even when the clock does not, and tell which node took the job") {
+  JobIds ids{"n1"};
+  ids.skip_past("n1-zzzzzzzzx");
+  CHECK(ids.next() == "n1-zzzzzzzzy");
+  const std::string dotted = JobIds{"w.1.test"}.next();
+  CHECK((is_job_id(dotted) && was_taken_by(dotted, "w.1.test") && !was_taken_by(dotted, "w.2.test")));
+  CHECK_FALSE(is_job_id("../n1-000000000"));
+}
+
+TEST_CASE("frames of any size cross TLS in order, and one past the limit closes the connection") {
+  Loop loop;
+  Fd socket = must(listen_tcp("127.0.0.1", {}));
+  const Endpoint endpoint = local_endpoint(socket.get());
+  std::unique_ptr<TlsConnection> server;
+  std::vector<std::string> received;
+  std::string closed;
+  const TlsListener listener{
+      loop, std::move(socket), {std::string(tls_key_bytes, 'x'), test_key()}, [&](auto accepted) {
+        server = std::move(accepted);
+        server->start({.on_frame = [&](std::string frame) { received.push_back(std::move(frame)); },
+                       .on_closed = [&](const Error& why) { closed = why.message(); }},
+                      8 << 20);
+      }};
+  const std::vector<std::string> frames{"", "a", std::string(8 << 20, 'b'), "c"};
+  const auto client = TlsConnection::dial(loop, endpoint, test_key(), 60s);
+  for (const std::string& frame : frames) client->send(frame);
+  client->send(std::string((8 << 20) + 1, 'd'));
+  run_until(loop, [&] { return !closed.empty(); });
+  CHECK((received == frames));
+  CHECK(closed.find("limit") != std::string::npos);
+}
+
+TEST_CASE("a peer of an incompatible version is refused with both versions and its name") {
+  Loop loop;
+  Fd socket = must(listen_tcp("127.0.0.1", {}));
+  Fd own_socket = must(listen_tcp("127.0.0.1", {}));
+  const NodeSettings settings{.nodes = {{"a", "127.0.0.1", local_endpoint(own_socket.get()).port},
+                                        {"b", "127.0.0.1", local_endpoint(socket.get()).port}},
+                              .node_timeout = 60s};
+  std::vector<std::unique_ptr<TlsConnection>> links;
+  const TlsListener future_daemon{loop, std::move(socket), {test_key()}, [&](auto link) {
+                                    protocol::MeshFrame frame;
+                                    frame.mutable_hello()->set_version(99);
+                                    frame.mutable_hello()->mutable_self()->set_version("7.0");
+                                    links.emplace_back(std::move(link))->send(frame.SerializeAsString());
+                                  }};
+  Mesh mesh{loop, "a", {.own_state = [] { return protocol::NodeState{}; }, .on_change = [] {}}};
+  own_socket.reset();
+  must(mesh.configure(settings, {test_key()}));
+  std::string message;
+  const Work call = mesh.call("b", {}, [&](const auto& answer) { message = answer.error().message(); });
+  run_until(loop, [&] { return message.find("incompatible") != std::string::npos; });
+  CHECK(message.find("node b") != std::string::npos);
+  CHECK(message.find("mpid 7.0 speaks protocol 99") != std::string::npos);
+  CHECK_FALSE(mesh.is_up("b"));
+}
+
+}  // namespace
+}  // namespace mpid
