@@ -58,8 +58,9 @@ ErrorCode raise_error(Object* target, const MpiError& error, const char* functio
               fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
   }
   remember_cause(error.code, fmt::format("{}: {}", function, error.cause));
-  if (handler->action == ErrorHandler::Action::call_user) handler->callback(*responsible, error.code);
-  return error.code;
+  ErrorCode code = error.code;
+  if (handler->action == ErrorHandler::Action::call_user) handler->callback(*responsible, code);
+  return code;
 }
 
 void create_predefined_error_handlers() {

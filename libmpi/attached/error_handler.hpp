@@ -13,8 +13,9 @@ class ErrorHandler : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::error_handler;
   enum class Action : std::uint8_t { end_job, return_code, call_user };
-  // It gets the lock held, so that it can make the target's handle, and calls the user's function Unlocked.
-  using Callback = std::function<void(Object& target, ErrorCode code)>;
+  // It gets the lock held, so that it can make the target's handle, and calls the user's function Unlocked. What it
+  // leaves in `code` is what the failed call returns.
+  using Callback = std::function<void(Object& target, ErrorCode& code)>;
 
   explicit ErrorHandler(Action action) : Object(object_kind), action(action) {}
   ErrorHandler(ObjectKind target_kind, Callback callback)
@@ -45,10 +46,13 @@ class ErrorTarget : public Object {
 ErrorTarget& null_file();
 
 // Runs the handler of the error's origin, or else of `target`; either must be an ErrorTarget. Without one it is that
-// of MPI_COMM_SELF, or the initial one outside the world model. Returns the code for the call to return.
+// of the default target, and without that the job ends. Returns the code for the call to return.
 ErrorCode raise_error(Object* target, const MpiError& error, const char* function) noexcept;
 
+// In the world model this is MPI_COMM_SELF, as since MPI 4.0, once the program has given that a handler. Until then it
+// is MPI_COMM_WORLD, which older programs expect.
 void set_default_error_target(ErrorTarget* target);
+
 void create_predefined_error_handlers();
 
 }  // namespace mpid

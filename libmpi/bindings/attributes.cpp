@@ -42,7 +42,10 @@ void mpi_comm_set_attr(MPI_Comm comm, int keyval, void* value) {
 
 void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
   const auto& communicator = checked<Communicator>(comm);
-  if (const int* predefined = environment_attribute(keyval)) {
+  if (keyval == MPI_UNIVERSE_SIZE && own_place().universe_size <= world_size()) {
+    // Programs would conclude that they cannot spawn, but ranks beyond the slots run too.
+    store_attribute(value, flag, std::nullopt);
+  } else if (const int* predefined = environment_attribute(keyval)) {
     store_attribute(value, flag, predefined);
   } else {
     get_attribute(communicator, keyval, value, flag);

@@ -94,11 +94,14 @@ void mpi_open_port(MPI_Info info, char* port_name) {
 void mpi_close_port(const char* port_name) { close_port(checked_port(port_name)); }
 
 void mpi_comm_accept(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
-  give_meeting(comm, root, newcomm, [&] { return accept_at(checked_port(port_name), checked_hints(info)); });
+  give_meeting(comm, root, newcomm,
+               [&] { return accept_at(checked_port(port_name), timeout_in(checked_hints(info))); });
 }
 
 void mpi_comm_connect(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
-  give_meeting(comm, root, newcomm, [&] { return connect_to(checked_port(port_name), checked_hints(info)); });
+  give_meeting(comm, root, newcomm, [&] {
+    return connect_to(checked_port(port_name), timeout_in(checked_hints(info)).value_or(default_connect_timeout));
+  });
 }
 
 void mpi_comm_join(int fd, MPI_Comm* intercomm) {

@@ -1,5 +1,6 @@
 #include "libmpi/attached/error_codes.hpp"
 #include "libmpi/attached/error_handler.hpp"
+#include "libmpi/attached/predefined.hpp"
 #include "libmpi/bindings/arguments.hpp"
 
 namespace mpid {
@@ -18,11 +19,12 @@ template <class Handle>
 void create_handler(ObjectKind kind, void (*function)(Handle*, int*, ...), MPI_Errhandler* errhandler) {
   if (function == nullptr) fail_for_null("the handler's function");
   required(errhandler, "the new error handler");
-  const auto callback = [function](Object& target, ErrorCode code) {
+  const auto callback = [function](Object& target, ErrorCode& code) {
     auto handle = handle_of<Handle>(target);
     int error = abi_error(code);
     const Unlocked unlocked;
     function(&handle, &error);
+    code = core_error(error);
   };
   *errhandler = new_handle<MPI_Errhandler>(*make_ref<ErrorHandler>(kind, callback));
 }
@@ -31,6 +33,7 @@ void set_handler(ErrorTarget& target, MPI_Errhandler errhandler) {
   auto& handler = checked<ErrorHandler>(errhandler);
   handler.require_suits(target.kind());
   target.error_handler = handler;
+  if (target.handle() == predefined::self) set_default_error_target(&target);
 }
 
 void get_handler(const ErrorTarget& target, MPI_Errhandler* errhandler) {

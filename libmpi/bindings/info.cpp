@@ -25,7 +25,7 @@ void mpi_info_create(MPI_Info* info) { give_info(make_ref<Info>(), info); }
 
 void mpi_info_create_env(int /*argc*/, char** /*argv*/, MPI_Info* info) {
   const Ref<Info> environment = make_ref<Info>();
-  describe_environment(*environment);
+  describe_process(*environment);
   give_info(environment, info);
 }
 

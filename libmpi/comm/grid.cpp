@@ -23,7 +23,7 @@ bool power_exceeds(std::int64_t base, std::size_t exponent, std::int64_t bound) 
   return power > bound;
 }
 
-// Finds the falling factors of a number whose first and last differ least. Among equals, the first to be smaller wins.
+// Finds the falling factors of a number whose first and last differ least. Among equals, the largest last one wins.
 class FactorSearch {
  public:
   FactorSearch(int number, std::size_t count) : count_(count) {
@@ -57,8 +57,9 @@ class FactorSearch {
 
   bool can_improve(int rest, std::size_t missing) const {
     if (best_.empty()) return true;
-    const std::int64_t least_allowed = std::int64_t{chosen_.front()} - (best_.front() - best_.back()) + 1;
-    return chosen_.back() >= least_allowed && !power_exceeds(std::max<std::int64_t>(least_allowed, 1), missing, rest);
+    // First factors are tried in rising order.
+    const std::int64_t least_allowed = best_.back() + std::max(chosen_.front() - best_.front(), 1);
+    return chosen_.back() >= least_allowed && !power_exceeds(least_allowed, missing, rest);
   }
 
   std::size_t count_;

@@ -8,7 +8,6 @@
 #include <climits>
 
 #include "libmpi/comm/hints.hpp"
-#include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "mpid/base/file.hpp"
 
@@ -30,11 +29,13 @@ void describe_command(Info& info) {
 
 }  // namespace
 
-void describe_environment(Info& info) {
+void describe_process(Info& info) {
   describe_command(info);
   if (const std::string directory = working_directory(); !directory.empty()) info.set("wdir", directory);
   if (utsname system{}; ::uname(&system) == 0) info.set("arch", system.machine);
-  if (!engine_started()) return;
+}
+
+void describe_job(Info& info) {
   info.set("maxprocs", std::to_string(world_size()));
   info.set("host", own_place().node_name);
   info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");

@@ -7,8 +7,8 @@
 
 namespace mpid {
 
-// Before the engine has started, it leaves out what only the launcher knows.
-void describe_environment(Info& info);
+void describe_process(Info& info);
+void describe_job(Info& info);  // needs the engine to have started
 
 std::string working_directory();  // empty if it has been removed
 

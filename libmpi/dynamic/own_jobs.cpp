@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -43,12 +44,24 @@ std::string find_mpictl() {
   fail(ErrorCode::spawn, "mpictl is not installed beside {}", in_quotes(library.dli_fname));
 }
 
+std::string host_list(const wire::Spawn& request) {
+  Words entries;
+  for (const wire::SpawnProgram& program : request.programs) {
+    entries.push_back(fmt::format("{}:{}", program.host.empty() ? "localhost" : program.host, program.ranks));
+  }
+  return join(entries, ",");
+}
+
 Words submit_command(const wire::Spawn& request) {
-  Words words = {find_mpictl(), "submit", "--stdin", "none", "--hosts", "localhost"};
+  Words words = {find_mpictl(), "submit", "--stdin", "none", "--hosts", host_list(request)};
   for (const wire::SpawnProgram& program : request.programs) {
     if (&program != &request.programs.front()) words.emplace_back(":");
     words.insert(words.end(), {"-n", std::to_string(program.ranks), "--chdir", program.directory});
-    if (request.programs.size() == 1) words.emplace_back("--");
+    if (&program == &request.programs.back()) {
+      words.emplace_back("--");
+    } else if (program.command.front().starts_with('-') || std::ranges::count(program.command, ":") > 0) {
+      fail(ErrorCode::spawn, "without a launcher, only the last command may begin with '-' or have the argument ':'");
+    }
     words.insert(words.end(), program.command.begin(), program.command.end());
   }
   return words;

@@ -59,13 +59,7 @@ void watch_for_silence(const Fd& socket) {
   disable_delay(socket);
 }
 
-Fd alarm_for(const Info& hints) {
-  const std::string* text = hints.find("timeout");
-  if (text == nullptr) return {};
-  const Result<std::chrono::milliseconds> timeout = parse_duration(*text);
-  if (!timeout) fail(ErrorCode::info_value, "the hint timeout: {}", timeout.error().message());
-  return start_alarm(*timeout);
-}
+Fd alarm_for(Timeout timeout) { return timeout ? start_alarm(*timeout) : Fd{}; }
 
 bool hear_nod(LeaderLink& link) {
   char byte = 0;
@@ -151,24 +145,33 @@ void close_port(std::string_view name) {
   open_ports().erase(port->name());
 }
 
-LeaderLink accept_at(std::string_view name, const Info& hints) {
+Timeout timeout_in(const Info& hints) {
+  const std::string* text = hints.find("timeout");
+  if (text == nullptr) return std::nullopt;
+  const Result<std::chrono::milliseconds> timeout = parse_duration(*text);
+  if (!timeout) fail(ErrorCode::info_value, "the hint timeout: {}", timeout.error().message());
+  return *timeout;
+}
+
+LeaderLink accept_at(std::string_view name, Timeout timeout) {
   const std::shared_ptr<Port> port = own_port(name);
-  const Fd alarm = alarm_for(hints);
+  const Fd alarm = alarm_for(timeout);
   std::optional<LeaderLink> link = port->accept(alarm.get());
   if (!link) fail(ErrorCode::port, "nobody connected within the timeout");
   return std::move(*link);
 }
 
-LeaderLink connect_to(std::string_view name, const Info& hints) {
+LeaderLink connect_to(std::string_view name, Timeout timeout) {
   const Card card = parse_port_name(name);
-  const Fd alarm = alarm_for(hints);
+  const Fd alarm = alarm_for(timeout);
   Result<Fd> socket = begin_connect_to_card(card);
   if (!socket) fail(ErrorCode::port, "{}", socket.error().context("{}", describe_address(card)).message());
   watch_for_silence(*socket);
   LeaderLink link{std::move(*socket), false};
   const auto wait_for = [&](short event) {
     if (wait_unless(alarm.get(), link.socket(), event)) return;
-    fail(ErrorCode::port, "{} did not accept within the timeout", describe_address(card));
+    fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait",
+         describe_address(card));
   };
   wait_for(POLLOUT);
   if (!link.write(secret_of(card))) fail(ErrorCode::port, "{}: {}", describe_address(card), std::strerror(errno));

@@ -45,8 +45,12 @@ class Port {
 std::string open_port();
 void close_port(std::string_view name);
 
-// They wait for as long as the port is open, or for the seconds that the hint `timeout` gives.
-LeaderLink accept_at(std::string_view name, const Info& hints);
-LeaderLink connect_to(std::string_view name, const Info& hints);
+using Timeout = std::optional<std::chrono::milliseconds>;  // none: for as long as the port is open
+inline constexpr std::chrono::minutes default_connect_timeout{2};
+
+Timeout timeout_in(const Info& hints);
+
+LeaderLink accept_at(std::string_view name, Timeout timeout);
+LeaderLink connect_to(std::string_view name, Timeout timeout);
 
 }  // namespace mpid

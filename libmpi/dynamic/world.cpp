@@ -20,7 +20,7 @@ void predefine_communicator(HandleIndex index, const char* name, ProcessIndex fi
 }
 
 void connect_to_parent(const std::string& port) {
-  const Ref<Communicator> parent = meet(*world_communicator(), 0, [&] { return connect_to(port, no_hints()); });
+  const Ref<Communicator> parent = meet(*world_communicator(), 0, [&] { return connect_to(port, std::nullopt); });
   parent->name = "MPI_COMM_PARENT";
   handles.publish(*parent);
   add_connection(*parent);
@@ -38,8 +38,10 @@ void create_predefined_comm_objects() {
 void create_world_communicators() {
   predefine_communicator(predefined::world, "MPI_COMM_WORLD", 0, static_cast<int>(world_size()));
   predefine_communicator(predefined::self, "MPI_COMM_SELF", own_process(), 1);
-  set_default_error_target(self_communicator());
-  describe_environment(*handles.find<Info>(predefined::environment_info));
+  set_default_error_target(world_communicator());
+  Info& environment = *handles.find<Info>(predefined::environment_info);
+  describe_process(environment);
+  describe_job(environment);
   if (!own_place().parent_port.empty()) connect_to_parent(own_place().parent_port);
 }
 

@@ -123,7 +123,8 @@ static void predefined_attributes_can_only_be_read(void) {
   CHECK_EQUAL(*(int*)attribute(MPI_COMM_WORLD, MPI_IO), MPI_ANY_SOURCE);
   CHECK_EQUAL(*(int*)attribute(MPI_COMM_WORLD, MPI_WTIME_IS_GLOBAL), 0);
   CHECK_EQUAL(*(int*)attribute(MPI_COMM_WORLD, MPI_APPNUM), 0);
-  CHECK(*(int*)attribute(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE) >= size_of(MPI_COMM_WORLD));
+  const int* universe = attribute(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE);
+  CHECK(universe == NULL || *universe > size_of(MPI_COMM_WORLD));
   CHECK_ERROR(MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, letters), MPI_ERR_KEYVAL);
   CHECK_ERROR(MPI_Comm_delete_attr(MPI_COMM_WORLD, MPI_TAG_UB), MPI_ERR_KEYVAL);
 }

@@ -49,6 +49,21 @@ static void a_handler_is_inherited_and_outlives_its_handle(void) {
   CHECK_SUCCESS(MPI_Comm_free(&child));
 }
 
+static void forgive(MPI_Comm* comm, int* code, ...) {
+  note(*comm, *code);
+  *code = MPI_SUCCESS;
+}
+
+static void until_comm_self_has_a_handler_that_of_the_world_serves_and_may_change_the_code(void) {
+  MPI_Errhandler handler;
+  int size = 0;
+  CHECK_SUCCESS(MPI_Comm_create_errhandler(forgive, &handler));
+  CHECK_SUCCESS(MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler));
+  CHECK_SUCCESS(MPI_Group_size(MPI_GROUP_NULL, &size));
+  CHECK_RAISED(MPI_COMM_WORLD, MPI_ERR_GROUP);
+  CHECK_SUCCESS(MPI_Errhandler_free(&handler));
+}
+
 static void errors_without_an_object_go_to_comm_self(void) {
   MPI_Errhandler handler;
   int size = 0;
@@ -161,6 +176,7 @@ static void users_add_and_remove_classes_codes_and_strings(void) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  until_comm_self_has_a_handler_that_of_the_world_serves_and_may_change_the_code();
   return_errors();
   a_handler_is_inherited_and_outlives_its_handle();
   errors_without_an_object_go_to_comm_self();

@@ -82,10 +82,14 @@ int main(int argc, char** argv) {
   keys_keep_their_order_through_changes_and_copies();
   CHECK_SUCCESS(MPI_Info_create_env(argc, argv, &info));
   CHECK_HINT(info, "command", argv[0]);
+  const int keys_before_init = count_keys(info);
   CHECK_SUCCESS(MPI_Info_free(&info));
 
   MPI_Init(&argc, &argv);
   return_errors();
+  CHECK_SUCCESS(MPI_Info_create_env(argc, argv, &info));
+  CHECK_EQUAL(count_keys(info), keys_before_init);
+  CHECK_SUCCESS(MPI_Info_free(&info));
   CHECK_SUCCESS(MPI_Info_create(&info));
   values_are_cut_to_the_buffer(info);
   bad_arguments_have_their_classes(info);

@@ -32,6 +32,10 @@ TEST_CASE("no three dimensions lie closer together than the balanced ones") {
   }
 }
 
+TEST_CASE("of two grids with the same spread, the one with the larger last dimension wins") {
+  CHECK(balanced(5040, {0, 0, 0}) == std::vector{21, 16, 15});  // not 20, 18, 14
+}
+
 TEST_CASE("the largest numbers, and those with most divisors, are balanced too") {
   CHECK(balanced(INT_MAX, {0, 0}) == std::vector{INT_MAX, 1});
   CHECK(balanced(2095133040, std::vector(1000, 0)).front() == 19);
