@@ -1,6 +1,7 @@
 // One-sided accesses, and the epochs around them.
 #include <array>
 #include <cstring>
+#include <mutex>
 
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/bindings/buffers.hpp"
@@ -64,14 +65,12 @@ class Outcome {
   Outcome() = default;
   Outcome(MPI_Request* request) : request_(&required(request, "request")) {}
 
-  [[gnu::always_inline]] void issue(Window& window, const UserTarget& target, Access& access) const {
-    Ref<Request> request;
-    if (is_target(window, target.rank)) request = window.access(target.rank, target.displacement, access);
+  void report(Window& window, Ref<Request> request = {}) const {
     if (request_ != nullptr) hand_out(window, std::move(request));
   }
 
  private:
-  void hand_out(Window& window, Ref<Request> request) const {
+  [[gnu::noinline]] void hand_out(Window& window, Ref<Request> request) const {
     if (!request) {
       request = make_ref<Request>();
       request->complete();
@@ -84,18 +83,24 @@ class Outcome {
   MPI_Request* request_ = nullptr;
 };
 
-[[gnu::always_inline]] inline void put(const UserData& origin, const UserTarget& target, MPI_Win win, Outcome outcome) {
+// For put and get.
+template <Access::Kind kind>
+[[gnu::always_inline]] inline void move(const UserData& data, const UserTarget& target, MPI_Win win, Outcome outcome) {
+  constexpr bool putting = kind == Access::Kind::put;
   Window& window = checked<Window>(win);
-  Access access{.kind = Access::Kind::put, .origin = buffer_of(origin), .target = buffer_of(target)};
-  if (target.rank != MPI_PROC_NULL) require_fit(access.origin, access.target, "target");
-  outcome.issue(window, target, access);
-}
-
-[[gnu::always_inline]] inline void get(const UserData& result, const UserTarget& target, MPI_Win win, Outcome outcome) {
-  Window& window = checked<Window>(win);
-  Access access{.kind = Access::Kind::get, .result = buffer_of(result), .target = buffer_of(target)};
-  if (target.rank != MPI_PROC_NULL) require_fit(access.target, access.result, "origin");
-  outcome.issue(window, target, access);
+  const Buffer here = buffer_of(data);
+  const Buffer there = buffer_of(target);
+  if (!is_target(window, target.rank)) return outcome.report(window);
+  if (here.layout == nullptr && here.bytes == there.bytes && here.bytes != 0) [[likely]] {
+    if (std::byte* row = window.row_at_hand(target.rank, target.displacement, there)) {
+      std::memcpy(putting ? row : here.base, putting ? here.base : row, here.bytes);
+      return outcome.report(window);
+    }
+  }
+  putting ? require_fit(here, there, "target") : require_fit(there, here, "origin");
+  Access access{.kind = kind, .target = there};
+  (putting ? access.origin : access.result) = here;
+  outcome.report(window, window.access(target.rank, target.displacement, access));
 }
 
 // `result` is null for an access that fetches nothing.
@@ -118,27 +123,28 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
     require_elements(*result, access.result, access.element, "result");
     require_fit(access.target, access.result, "result");
   }
-  outcome.issue(window, target, access);
+  if (!is_target(window, target.rank)) return outcome.report(window);
+  outcome.report(window, window.access(target.rank, target.displacement, access));
 }
 
 void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  put({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  move<Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rput(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  put({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  move<Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  get({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  move<Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rget(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  get({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  move<Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
@@ -170,14 +176,21 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
   Window& window = checked<Window>(win);
   const Datatype& type = checked<Datatype>(datatype);
   if (type.predefined() == nullptr) fail(ErrorCode::type, "the datatype is not a predefined one");
-  Access access{.kind = Access::Kind::get_accumulate,
-                .target = type.buffer(nullptr, 1),
-                .op = &checked<Op>(op),
-                .element = &type};
-  access.op->check_accumulates(type);
+  const Op& operation = checked<Op>(op);
+  const Kernel kernel = operation.kernel(type);
+  if (kernel == nullptr) operation.check_accumulates(type);
   if (!is_target(window, rank)) return;
-  if (access.op->id() != OpId::no_op) access.origin = checked_buffer(origin_addr, 1, type);
-  access.result = checked_buffer(result_addr, 1, type);
+  const Buffer origin = operation.id() != OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
+  const Buffer result = checked_buffer(result_addr, 1, type);
+  const Buffer target = type.buffer(nullptr, 1);
+  std::byte* row = window.row_at_hand(rank, disp, target);
+  if (row != nullptr && kernel != nullptr) [[likely]] {
+    const std::lock_guard guard(window.memory()[rank].locks->updates);
+    std::memcpy(result.base, row, target.bytes);
+    if (origin.bytes != 0) kernel(origin.base, row, row, 1);
+    return;
+  }
+  Access access{Access::Kind::get_accumulate, origin, result, target, &operation, &type};
   window.access(rank, disp, access);
 }
 

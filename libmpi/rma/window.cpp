@@ -66,9 +66,7 @@ Ref<Request> Window::access(int rank, Count displacement, Access& access) {
   return {};
 }
 
-void Window::flush(int rank, Completion completion) {
-  require_right(rank);
-  if (memory_[rank].at_hand()) return completion == Completion::at_target ? synchronize_memory() : keep_moving();
+void Window::flush_orders(int rank, Completion completion) {
   if (completion == Completion::at_target) client_.ask_to_confirm(rank);
   client_.await(rank);
   client_.report_refusals();

@@ -34,6 +34,18 @@ class Window final : public ErrorTarget {
   // be used again, if anything.
   Ref<Request> access(int rank, Count displacement, Access& access);
 
+  // The quick way for data that lies in a row: its address here. Null if only access() can reach it, or will refuse.
+  std::byte* row_at_hand(int rank, Count displacement, const Buffer& target) const {
+    if (target.layout != nullptr || target.base != nullptr || !has_right(rank)) return nullptr;
+    const Part& part = memory_[rank];
+    Count offset = 0;
+    if (!part.at_hand() || displacement < 0 || __builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
+        static_cast<Count>(target.bytes) > part.bytes - offset) {
+      return nullptr;
+    }
+    return part.base + offset;
+  }
+
   void fence(bool opens_epoch);
 
   void post(const Group& origins);
@@ -49,7 +61,12 @@ class Window final : public ErrorTarget {
   void unlock_all();
 
   enum class Completion : std::uint8_t { at_origin, at_target };
-  void flush(int rank, Completion completion);
+  void flush(int rank, Completion completion) {
+    require_right(rank);
+    if (!memory_[rank].at_hand()) return flush_orders(rank, completion);
+    if (completion == Completion::at_target) std::atomic_thread_fence(std::memory_order_seq_cst);
+    keep_moving();
+  }
   void flush_all(Completion completion);
   void synchronize_memory() {
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -80,8 +97,9 @@ class Window final : public ErrorTarget {
   enum class Right : std::uint8_t { none, started, unchecked, lock_on_first_use, shared_lock, exclusive_lock };
   enum class Epoch : std::uint8_t { none, fenced, started, locked, locked_all };
 
+  bool has_right(int rank) const { return rights_[rank] != Right::none || epoch_ == Epoch::fenced; }
   void require_right(int rank) const {
-    if (rights_[rank] == Right::none && epoch_ != Epoch::fenced) [[unlikely]]
+    if (!has_right(rank)) [[unlikely]]
       fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
   }
   void require_no_access_epoch() const;
@@ -89,6 +107,7 @@ class Window final : public ErrorTarget {
   std::vector<int> ranks_of(const Group& group) const;
   void take_lock(int rank, std::optional<LockKind> kind);
   void give_up_lock(int rank);
+  void flush_orders(int rank, Completion completion);
   void await_all(Completion completion);
 
   Ref<Communicator> communicator_;
