@@ -65,6 +65,13 @@ void check_logic(MPI_Datatype type, const std::vector<T>& values) {
 }
 
 template <class T>
+void check_bits(MPI_Datatype type, const std::vector<T>& values) {
+  check_operation<T>(type, MPI_BAND, values, [](T a, T b) -> T { return a & b; });
+  check_operation<T>(type, MPI_BOR, values, [](T a, T b) -> T { return a | b; });
+  check_operation<T>(type, MPI_BXOR, values, [](T a, T b) -> T { return a ^ b; });
+}
+
+template <class T>
 void check_logicals(std::initializer_list<MPI_Datatype> types) {
   for (MPI_Datatype type : types) {
     check_logic<T>(type, {0, 1});
@@ -79,9 +86,7 @@ void check_integers(std::initializer_list<MPI_Datatype> types) {
   for (MPI_Datatype type : types) {
     check_operation<T>(type, MPI_SUM, values, [](T a, T b) { return T(Uint128(a) + Uint128(b)); });
     check_operation<T>(type, MPI_PROD, values, [](T a, T b) { return T(Uint128(a) * Uint128(b)); });
-    check_operation<T>(type, MPI_BAND, values, [](T a, T b) -> T { return a & b; });
-    check_operation<T>(type, MPI_BOR, values, [](T a, T b) -> T { return a | b; });
-    check_operation<T>(type, MPI_BXOR, values, [](T a, T b) -> T { return a ^ b; });
+    check_bits(type, values);
     check_order(type, values);
     check_logic(type, values);
     check_refused(type, {MPI_MINLOC, MPI_REPLACE, MPI_NO_OP});
@@ -137,7 +142,7 @@ void check_locations(MPI_Datatype type) {
 
 void predefined_operations_equal_a_serial_loop() {
   check_integers<std::int8_t>({MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INTEGER1});
-  check_integers<std::uint8_t>({MPI_UNSIGNED_CHAR, MPI_UINT8_T, MPI_BYTE});
+  check_integers<std::uint8_t>({MPI_UNSIGNED_CHAR, MPI_UINT8_T});
   check_integers<std::int16_t>({MPI_SHORT, MPI_INT16_T, MPI_INTEGER2});
   check_integers<std::uint16_t>({MPI_UNSIGNED_SHORT, MPI_UINT16_T});
   check_integers<std::int32_t>({MPI_INT, MPI_INT32_T, MPI_INTEGER, MPI_INTEGER4});
@@ -145,6 +150,7 @@ void predefined_operations_equal_a_serial_loop() {
   check_integers<std::int64_t>({MPI_LONG, MPI_LONG_LONG, MPI_INT64_T, MPI_INTEGER8, MPI_AINT, MPI_COUNT, MPI_OFFSET});
   check_integers<std::uint64_t>({MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT64_T});
   check_integers<Int128>({MPI_INTEGER16});
+  check_bits<std::uint8_t>(MPI_BYTE, {0, 0x0f, 0x81, 0xff});
   check_logicals<std::uint8_t>({MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL1});
   check_logicals<std::int16_t>({MPI_LOGICAL2});
   check_logicals<std::int32_t>({MPI_LOGICAL, MPI_LOGICAL4});
