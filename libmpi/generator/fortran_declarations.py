@@ -47,8 +47,11 @@ def type_and_dimensions(each: Argument, f08: bool) -> tuple[str, str]:
 
 
 def declaration(each: Argument, f08: bool) -> str:
+    """Unless an argument is a target, the compiler assumes that no later call, such as MPI_Wait, touches it."""
     kind, dimensions = type_and_dimensions(each, f08)
-    text = f"{kind}{', intent(in)' if each.is_input else ''} :: {fortran_name(each)}{dimensions}"
+    is_kept = each.role == Role.BUFFER or each.name == "extra_state" and not each.by_value
+    attributes = ", intent(in)" * each.is_input + ", target" * is_kept
+    text = f"{kind}{attributes} :: {fortran_name(each)}{dimensions}"
     return f"{UNCHECKED} {each.name}\n{text}" if kind == "type(*)" else text
 
 
@@ -85,7 +88,7 @@ def callback_interface(callback: tables.Function) -> str:
     arguments = [argument(parameter) for parameter in callback.parameters]
     pointers = [each.name for each in arguments if each.name.endswith(("vec", "buf"))]
     lines = [f"type(c_ptr), value :: {each.name}" if each.name in pointers else
-             declaration(replace(each, is_input=False, base="MPI_Aint", role=Role.NUMBER) if each.base == "void" else
+             declaration(replace(each, is_input=False, by_value=True, base="MPI_Aint", role=Role.NUMBER) if each.base == "void" else
                          replace(each, is_input=False), f08=True) for each in arguments]
     names = [each.name for each in arguments]
     if callback.returns == "int":
@@ -125,7 +128,7 @@ def unchecked_interface(procedure: Procedure) -> str:
     texts = [name for name, each in zip(names, procedure.arguments) if each.role == Role.TEXT]
     others = ",".join(name for name in names if name not in texts)
     return "\n".join([f"      subroutine {procedure.name}({','.join(names)})", f"{UNCHECKED} {others}",
-                      f"      integer {others}", *(f"      character*(*) {name}" for name in texts), "      end subroutine"])
+                      f"      integer, target :: {others}", *(f"      character*(*) {name}" for name in texts), "      end subroutine"])
 
 
 def mpif() -> str:

@@ -44,6 +44,18 @@ contains
     call check(which == MPI_UNDEFINED .and. all(MPI_STATUS_IGNORE == 0), 'no request')
   end subroutine
 
+  ! An optimiser drops the store or moves the load, if it believes that only the first calls touch the buffers.
+  subroutine buffers_that_later_calls_touch()
+    integer :: sent, received, requests(2)
+    call MPI_Send_init(sent, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, requests(1), ierror)
+    call MPI_Recv_init(received, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, requests(2), ierror)
+    sent = 77
+    received = 0
+    call MPI_Startall(2, requests, ierror)
+    call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, ierror)
+    call check(received == 77, 'a persistent request')
+  end subroutine
+
   subroutine arrays_of_types()
     integer :: sent(ranks), received(ranks), types(ranks), ones(ranks), offsets(ranks), i, absolute
     integer(MPI_ADDRESS_KIND) :: addresses(1)
@@ -174,6 +186,7 @@ program portable
   else
     call buffers_of_several_types()
     call requests_and_statuses()
+    call buffers_that_later_calls_touch()
     call arrays_of_types()
     call strings()
     call callbacks()
