@@ -13,6 +13,7 @@
 namespace mpid {
 namespace {
 
+constexpr std::chrono::seconds patience_for_answer{20};
 constexpr std::chrono::seconds patience_after_second_interrupt{5};
 
 void change_mask(int how, int signal) {
@@ -95,6 +96,8 @@ void Submitter::receive(const std::string& frame) {
   protocol::ToClient message;
   if (!message.ParseFromString(frame)) {
     finish();
+  } else if (frame.empty()) {
+    if (!insisting_) impatience_.cancel();
   } else if (message.has_started()) {
     started(message.started());
   } else if (message.has_notice()) {
@@ -129,11 +132,13 @@ void Submitter::take_signal(int signal) {
   send(message);
 }
 
+// A lead that answers ends the job in bounded time. One that is stopped must not keep us for ever.
 void Submitter::interrupt(int signal) {
   const bool repeated = outcome_.interrupt != 0;
+  if (repeated && (insisting_ || (signal != SIGINT && signal != SIGQUIT))) return;
   if (!repeated) outcome_.interrupt = signal;
-  if (!repeated || (signal != SIGINT && signal != SIGQUIT) || impatience_.running()) return;
-  impatience_.start(patience_after_second_interrupt, [this] {
+  insisting_ = repeated;
+  impatience_.start(repeated ? patience_after_second_interrupt : patience_for_answer, [this] {
     outcome_.lead_silent = true;
     finish();
   });

@@ -48,6 +48,7 @@ class Submitter {
   Fd terminal_pipe_;
   bool detach_ = false;
   bool stopping_ = false;
+  bool insisting_ = false;  // after a second interrupt
   Timer impatience_;
   Outcome outcome_;
   Callback done_;

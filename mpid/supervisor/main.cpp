@@ -66,7 +66,7 @@ class Supervisor {
     if (signals) {
       signals_ = std::move(*signals);
     } else {
-      role_->cancel(make_refusal(signals.error().context("node {}", assignment.node()).message()));
+      role_->cancel(make_refusal(signals.error().context("node {}", assignment.node())));
     }
   }
 

@@ -21,6 +21,7 @@ using Repeated = google::protobuf::RepeatedPtrField<Message>;
 using Cause = protocol::Cancel;
 Cause make_failure(int exit_status, std::string reason);
 Cause make_refusal(std::string reason);
+Cause make_refusal(const Error& error);  // with the cure, where a limit is to blame
 Cause make_cancellation(int exit_status, std::string reason);
 protocol::JobResult make_result(const Cause& cause);
 

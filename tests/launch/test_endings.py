@@ -1,5 +1,6 @@
 """However a job ends, its status and message give the first cause, and nothing is left."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -124,3 +125,14 @@ def test_a_nested_job_ends_with_the_outer_one(user):
     inner_session = Path(read_line(job))
     job.kill()
     assert soon(lambda: not user.leftovers() and not inner_session.exists())
+
+
+def test_a_second_ctrl_c_ends_mpictl_even_if_the_supervisor_is_stopped(user):
+    job, supervisor, session = start_littering(user)
+    os.kill(supervisor, signal.SIGSTOP)
+    job.send_signal(signal.SIGINT)
+    job.send_signal(signal.SIGQUIT)
+    assert_fails(user.finish(job), 130, "does not answer")
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(supervisor, signal.SIGCONT)
+    assert soon(lambda: not user.leftovers() and not session.exists())

@@ -39,3 +39,8 @@ def test_without_a_daemon_ranks_stay_inside_the_callers_cpus(user):
     cpu = max(os.sched_getaffinity(0))
     out = output_of(user.run(f"taskset -c {cpu} mpictl submit -n 2 --bind core grep Cpus_allowed_list /proc/self/status"))
     assert out.split()[1::2] == [str(cpu)] * 2
+
+
+def test_running_out_of_descriptors_names_the_limit_and_leaves_nothing(user):
+    assert_fails(user.run("ulimit -n 64; mpictl submit -n 100 sleep 600"), 125, "ulimit -Hn")
+    assert not user.leftovers()

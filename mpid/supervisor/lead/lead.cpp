@@ -68,7 +68,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
   if (const Result<std::uint16_t> port = roster_.listen()) {
     starter_.report_listening(*port);
   } else {
-    fail(make_refusal(port.error().context("node {}", assignment.node()).message()));
+    fail(make_refusal(port.error().context("node {}", assignment.node())));
   }
 }
 
@@ -94,7 +94,7 @@ void Lead::receive_from_client(const std::string& frame) {
     fail(make_refusal("mpictl sent a damaged message"));
   } else if (message.has_submission() && !submission_) {
     const Result<void> taken = take_submission(std::move(*message.mutable_submission()), client_->take_descriptors());
-    taken ? launch_if_ready() : fail(make_refusal(taken.error().message()));
+    taken ? launch_if_ready() : fail(make_refusal(taken.error()));
   } else if (message.has_interrupt()) {
     interrupt(static_cast<int>(message.interrupt()));
   } else if (message.has_signal()) {
@@ -172,7 +172,7 @@ void Lead::open_output() {
   output_.open_files(pattern, assignment_.job(), ranks, [this](const Result<void>& opened) {
     if (ending_) return;
     opened ? coordinator_.start_first()
-           : fail(make_refusal(opened.error().context("node {}", assignment_.node()).message()));
+           : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
   });
 }
 
@@ -204,7 +204,7 @@ void Lead::feed_input() {
   };
   input_.emplace(
       loop_, std::move(unhanded_input_), nodes,
-      JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why.message())); }});
+      JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why)); }});
 }
 
 void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
@@ -257,6 +257,7 @@ void Lead::cancel(const Cause& cause) {
 }
 
 void Lead::interrupt(int signal) {
+  client_->send({});
   const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
   const bool at_once = from_keyboard && ending_ && cause_;
   note(make_cancellation(status::of_signal(signal), with_running_ranks("interrupted by " + signal_name(signal))));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -14,6 +15,16 @@ namespace {
 std::size_t allowed_cpu_count() {
   cpu_set_t cpus;
   return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cpus)) : CPU_SETSIZE;
+}
+
+// Once a process has a second thread, the kernel sleeps for milliseconds each time that it enlarges the descriptor table.
+void reserve_descriptors(std::size_t ranks) {
+  constexpr std::size_t per_rank = 5;
+  constexpr std::size_t others = 48;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t highest = std::min<rlim_t>(others + (ranks * per_rank), limit.rlim_cur - 1);
+  const Fd placeholder{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(highest))};
 }
 
 std::string limit_note(const Usage& usage) {
@@ -141,6 +152,7 @@ void Node::prepare(protocol::WorldPlan plan) {
     job_.send(std::move(message));
     return;
   }
+  reserve_descriptors(ranks);
   layout->crowded = job_.assignment.crowded() || (layout->number() > 0 && ranks > allowed_cpu_count());
   worlds_.try_emplace(layout->number(), *this, layout).first->second.processes.hold(suspended_);
 }
@@ -232,7 +244,7 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
 
 void Node::fail(const Error& error) {
   protocol::ToLead message;
-  *message.mutable_cancel() = make_refusal(error.context("node {}", job_.assignment.node()).message());
+  *message.mutable_cancel() = make_refusal(error.context("node {}", job_.assignment.node()));
   job_.send(std::move(message));
 }
 

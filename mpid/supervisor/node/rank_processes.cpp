@@ -76,7 +76,7 @@ void RankProcesses::start() {
   if (!starting_) return;
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) < 0) {
-    report_started(make_refusal(errno_error("cannot start {}: pipe", describe(world_->ranks[0])).message()));
+    report_started(make_refusal(errno_error("cannot start {}: pipe", describe(world_->ranks[0]))));
     return;
   }
   report_reader_.reset(ends[0]);
@@ -102,7 +102,7 @@ void RankProcesses::start_some() {
   for (std::size_t place = processes_.size(); place < end; ++place) {
     if (const Result<void> started = start_rank(place); !started) {
       report_started(
-          make_refusal(started.error().context("cannot start {}", describe(world_->ranks[place])).message()));
+          make_refusal(started.error().context("cannot start {}", describe(world_->ranks[place]))));
       return;
     }
   }
