@@ -14,6 +14,11 @@ list(FILTER core_sources EXCLUDE REGEX "/libmpi/(\\./)?(abi|bindings|fortran)/")
 add_library(mpi_core STATIC ${core_sources})
 target_link_libraries(mpi_core PUBLIC mpid_base Threads::Threads ${CMAKE_DL_LIBS})
 
+# A copy of fmt without locales, which would bring in half of the relocations and most of the constructors.
+add_library(mpi_format OBJECT ${PROJECT_SOURCE_DIR}/mpid/base/format.cpp)
+target_compile_definitions(mpi_format PRIVATE "FMT_STATIC_THOUSANDS_SEPARATOR=','")
+target_link_libraries(mpi_format PRIVATE mpid_base)
+
 file(GLOB generator_files CONFIGURE_DEPENDS generator/*.py abi/tables/*.tsv include/*.in)
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py)
 
@@ -50,7 +55,7 @@ endfunction()
 
 # Adds a C library. It loads with few relocations and needs no C++ library, because every rank pays for loading it.
 function(mpid_add_mpi_library target abi)
-  add_library(${target} SHARED $<TARGET_OBJECTS:mpi_${abi}_bindings>)
+  add_library(${target} SHARED $<TARGET_OBJECTS:mpi_${abi}_bindings> $<TARGET_OBJECTS:mpi_format>)
   target_link_libraries(${target} PRIVATE mpi_core)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map)
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
