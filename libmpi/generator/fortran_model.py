@@ -66,7 +66,8 @@ def role_of(name: str, base: str) -> Role:
 def argument(parameter: tables.Parameter) -> Argument:
     base = parameter.type.removeprefix("const ").rstrip("*")
     by_value = "*" not in parameter.type and not parameter.brackets
-    is_array = parameter.name.startswith("array_of") or bool(parameter.brackets) and parameter.type != "const char"
+    is_array = (parameter.name.startswith("array_of") or parameter.name.endswith("weights")
+                or bool(parameter.brackets) and parameter.type != "const char")
     return Argument(parameter.name, base, role_of(parameter.name, base), by_value,
                     by_value or parameter.type.startswith("const"), is_array)
 
