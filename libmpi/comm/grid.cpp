@@ -23,7 +23,7 @@ bool power_exceeds(std::int64_t base, std::size_t exponent, std::int64_t bound) 
   return power > bound;
 }
 
-// Finds the falling factors of a number whose first and last differ least. Among equals, the largest last one wins.
+// Finds the falling factors of a number whose first and last differ least. Ties go to the larger factors at the end.
 class FactorSearch {
  public:
   FactorSearch(int number, std::size_t count) : count_(count) {
@@ -43,7 +43,7 @@ class FactorSearch {
     const std::size_t missing = count_ - chosen_.size();
     if (!chosen_.empty() && !can_improve(rest, missing)) return;
     if (missing == 0) {
-      best_ = chosen_;
+      if (is_better()) best_ = chosen_;
       return;
     }
     for (const int factor : divisors_) {
@@ -55,10 +55,16 @@ class FactorSearch {
     }
   }
 
+  static int spread(const std::vector<int>& factors) { return factors.front() - factors.back(); }
+
+  bool is_better() const {
+    return best_.empty() || spread(chosen_) < spread(best_) ||
+           std::lexicographical_compare(best_.rbegin(), best_.rend(), chosen_.rbegin(), chosen_.rend());
+  }
+
   bool can_improve(int rest, std::size_t missing) const {
     if (best_.empty()) return true;
-    // First factors are tried in rising order.
-    const std::int64_t least_allowed = best_.back() + std::max(chosen_.front() - best_.front(), 1);
+    const std::int64_t least_allowed = chosen_.front() - spread(best_);  // at least 1, as first factors only rise
     return chosen_.back() >= least_allowed && !power_exceeds(least_allowed, missing, rest);
   }
 

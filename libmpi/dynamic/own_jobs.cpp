@@ -85,7 +85,8 @@ std::vector<char*> pointers_to(Words& words) {
 
 // It shares our memory until the exec, so none of the user's signal handlers may run in it.
 [[noreturn]] void become_mpictl(pid_t parent, char* const* command, char* const* environment) {
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // unlike SIGKILL, it lets mpictl tell why its job has failed
+  std::signal(SIGTERM, SIG_DFL);
   for (int signal = 1; signal < NSIG; ++signal) {
     struct sigaction action{};
     if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) std::signal(signal, SIG_DFL);

@@ -1,5 +1,5 @@
 // How a process without a supervisor spawns: each new world is a job of its own, under an `mpictl submit` that is our
-// child. The kernel kills that child when we die, which ends its job and leaves nothing behind.
+// child. The kernel signals that child when we die, which ends its job and leaves nothing behind.
 #pragma once
 
 #include <atomic>

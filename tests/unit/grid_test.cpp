@@ -32,8 +32,9 @@ TEST_CASE("no three dimensions lie closer together than the balanced ones") {
   }
 }
 
-TEST_CASE("of two grids with the same spread, the one with the larger last dimension wins") {
-  CHECK(balanced(5040, {0, 0, 0}) == std::vector{21, 16, 15});  // not 20, 18, 14
+TEST_CASE("of two grids with the same spread, the one with the larger last dimensions wins") {
+  CHECK(balanced(5040, {0, 0, 0}) == std::vector{21, 16, 15});              // not 20, 18, 14
+  CHECK(balanced(98784, {0, 0, 0, 0, 0}) == std::vector{14, 14, 9, 8, 7});  // not 14, 12, 12, 7, 7
 }
 
 TEST_CASE("the largest numbers, and those with most divisors, are balanced too") {
