@@ -56,8 +56,7 @@ Result<void> run_mpictl(std::vector<std::string> words, const std::string& input
 
 // Returns a line that says what was tried.
 std::string try_job(protocol::Checkup& checkup) {
-  if (!checkup.why_no_job().empty()) return "No MPI job was tried, because of " + printable(checkup.why_no_job());
-  if (checkup.nodes_to_try().empty()) return "No MPI job was tried, because no node could start one at once";
+  if (checkup.nodes_to_try().empty()) return "No MPI job was tried, because no node would start one at once";
   const std::vector<std::string> nodes{checkup.nodes_to_try().begin(), checkup.nodes_to_try().end()};
   const std::string program = supervisor_program().substr(0, supervisor_program().rfind('/')) + "/mpid-exchange";
   const Result<void> ran = run_mpictl(
@@ -108,7 +107,10 @@ std::string as_text(const protocol::Checkup& checkup, const std::string& trial) 
   const auto counted = [](std::size_t count, const char* thing) {
     return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
   };
-  return format_table(table) + fmt::format("{}{}. {}{}.\n", table.empty() ? "" : "\n", trial,
+  const std::string left_out = checkup.why_no_job().empty()
+                                   ? ""
+                                   : fmt::format("The job had to leave out {}.\n", printable(checkup.why_no_job()));
+  return format_table(table) + fmt::format("{}{}{}. {}{}.\n", table.empty() ? "" : "\n", left_out, trial,
                                            table.empty() ? "No finding" : counted(checkup.findings_size(), "finding"),
                                            checkup.nodes() == 0 ? "" : " on " + counted(checkup.nodes(), "node"));
 }

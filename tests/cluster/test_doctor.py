@@ -30,6 +30,12 @@ def test_a_healthy_cluster_has_no_finding_and_has_run_an_mpi_job(cluster, user):
     assert output_of(user.run("mpictl doctor")) == "An MPI job exchanged messages on 3 nodes. No finding on 3 nodes.\n"
 
 
+def test_the_job_leaves_out_nodes_that_refuse_the_caller(hosts, user):
+    reload(hosts.nodes[1], allow_root=False)
+    report = output_of(user.run("mpictl doctor"))
+    assert "leave out node n2" in report and "allow_root" in report and "exchanged messages on 1 node" in report
+
+
 def test_a_machine_without_a_daemon_is_checked_with_a_job(user):
     assert "exchanged messages on 1 node" in output_of(user.run("mpictl doctor"))
 

@@ -56,6 +56,13 @@ def test_mpid_enforces_a_cancel_that_stopped_supervisors_ignore(cluster, user):
     assert_clean(user, cluster)
 
 
+def test_mpid_enforces_a_timeout_that_a_stopped_supervisor_ignores(make_cluster, user):
+    cluster = make_cluster(1)
+    job = user.start("mpictl submit --set grace=0 --timeout 1s sh -c 'kill -STOP $PPID; exec sleep 600'")
+    assert_fails(user.finish(job), 124, "timeout")
+    assert_clean(user, cluster)
+
+
 @pytest.mark.parametrize("fault", ["crash", "power off", "cut off", "freeze"])
 def test_a_lost_node_is_named_and_rejoins_by_itself(hosts, user, fault):
     job, bystander = start_talking(user, EVERYWHERE), start_talking(user, "--hosts n1,n2 --per-node 1")

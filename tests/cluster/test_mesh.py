@@ -168,6 +168,27 @@ def test_news_crosses_a_ring_in_which_most_nodes_are_not_neighbours(make_cluster
     assert [nodes_of(user)[node.name]["slots"] for node in far] == [5] * 4
 
 
+def test_an_idle_daemon_talks_to_three_others_however_many_it_has_dialled(make_cluster, user):
+    cluster = make_cluster(12, node_timeout="3s")
+    output_of(user.run("mpictl jobs"))  # dials every node
+    own_port = setting_of(cluster.nodes[0], "port")
+
+    def bytes_sent():
+        text = user.run(f"ss -HtnpiO state established sport != :{own_port}").stdout
+        return dict(re.findall(rf"(\S+) +users:\S+pid={cluster.nodes[0].process.pid},.*bytes_sent:(\d+)", text))
+
+    def links_in_use():
+        """Over three heartbeats."""
+        first = latest = bytes_sent()
+        for _ in range(3):
+            assert soon(lambda: bytes_sent() != latest)
+            latest = bytes_sent()
+        return len(latest.items() - first.items())
+
+    assert len(bytes_sent()) == 11
+    assert soon(lambda: links_in_use() <= 3)
+
+
 def test_a_job_is_not_ended_by_silence_between_daemons(make_cluster, user):
     cluster = make_cluster(2, node_timeout="3s")
     job = user.start(f"mpictl submit --per-node 1 sh -c 'echo ready; {UNTIL_GO}'")

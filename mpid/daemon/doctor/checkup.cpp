@@ -78,8 +78,8 @@ class Checkup {
     compare_setup(patient.name, answer->state(), report);
     if (const protocol::NodeState& state = answer->state();
         state.slots() > 0 && !state.drained() && !state.contended()) {
-      checkup_.add_nodes_to_try(patient.name);
-      if (!report.why_no_job().empty()) checkup_.set_why_no_job(report.why_no_job());
+      report.why_no_job().empty() ? checkup_.add_nodes_to_try(patient.name)
+                                  : checkup_.set_why_no_job(report.why_no_job());
     }
     patient.probe = try_probe(node_, patient.name, report.probe(), [this, &patient](const auto& found) {
       if (found) *checkup_.add_findings() = *found;
