@@ -32,7 +32,8 @@ class alignas(16) Message final : public Object {
   Link<Message> by_context_;
   Peer* sender_ = nullptr;
   std::uint64_t serial_ = 0;  // among the sender's messages to us
-  std::uint32_t offer_ = 0;   // 0 for an eager message
+  std::uint64_t source_address_ = 0;
+  std::uint32_t offer_ = 0;  // 0 for an eager message
 };
 
 // The message that a receive would get now, if any. Neither makes progress. After take_message() no other receive

@@ -6,6 +6,13 @@
 //   sender <- receiver   accept{number, bytes}              once a receive matches; fewer bytes if it truncates
 //   sender -> receiver   data{bytes} + payload ...          at least one; messages go in the order of their accepts
 //
+// Where the channel reaches the other's memory, a long message in a row is copied once, half by each side:
+//
+//   sender -> receiver   source{context: address}           just before the offer
+//   sender <- receiver   accept_part{number, bytes, context: address}   then the receiver reads the rest itself
+//   sender -> receiver   placed{bytes}                      instead of `data`, if the sender could write them itself
+//   sender <- receiver   accept{number, bytes}              the same bytes again; all, if the receiver could not read
+//
 //   sender -> receiver   retract_*{envelope, bytes, number} MPI_Cancel; `bytes` says which of the sender's messages
 //   sender <- receiver   retracted{bytes, number}           1 if it is gone, or 0; an offer's accept stands for a 0
 //
@@ -49,6 +56,7 @@ class Peer final : public Inflow {
 
  private:
   static constexpr std::uint64_t message_overhead_bytes = 192;
+  static constexpr std::uint64_t least_direct_bytes = 32 << 10;  // below it, two copies beat the system calls
   static constexpr std::uint64_t max_owed_bytes = 128 << 10;
 
   bool may_send_eagerly(std::uint64_t bytes) const {
@@ -74,6 +82,7 @@ class Peer final : public Inflow {
   bool pump();
   bool choose_frame();
   void announce(Send& send);
+  void choose_data(Send& send);
   void finish_frame();
   void on_accept(const FrameHeader& header);
   void on_retracted(const FrameHeader& header);
@@ -86,10 +95,11 @@ class Peer final : public Inflow {
   void on_data(const FrameHeader& header);
   void on_retract(const FrameHeader& header);
   Ref<Message> keep_unexpected(const FrameHeader& header);
-  void accept(Receive& receive, std::uint32_t offer);
+  void accept(Receive& receive, std::uint32_t offer, std::uint64_t source_address);
   void repay(std::uint64_t bytes);
 
   Channel& channel_;
+  bool on_same_node_;
   std::uint64_t eager_below_;
   std::uint64_t credit_bytes_;
   std::uint64_t messages_sent_ = 0;
@@ -102,7 +112,7 @@ class Peer final : public Inflow {
   Receive* receiving_ = nullptr;  // gets the payload under way, or else `arriving_` does
   Ref<Message> arriving_;
   List<Receive, &Receive::link_> awaiting_data_;
-  std::uint64_t awaited_bytes_ = 0;
+  std::uint64_t source_address_ = 0;  // for the next offer
 
   std::vector<FrameHeader> notices_;  // frames without a payload or a request, which go first
   std::size_t next_notice_ = 0;

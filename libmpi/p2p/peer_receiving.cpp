@@ -6,9 +6,6 @@
 namespace mpid {
 namespace {
 
-// With so much on its way from one peer, the first of it has left the cache before the last arrives.
-constexpr std::uint64_t streaming_bytes = 8 << 20;
-
 Envelope envelope_of(const FrameHeader& header) { return {header.context, header.source, header.tag}; }
 
 }  // namespace
@@ -17,9 +14,14 @@ void Peer::on_header(const FrameHeader& header) {
   if (header.kind == FrameKind::eager) return on_eager(header);
   switch (header.kind) {
     case FrameKind::data:
+    case FrameKind::placed:
       return on_data(header);
+    case FrameKind::source:
+      source_address_ = header.context;
+      return;
     case FrameKind::offer:
       return on_offer(header);
+    case FrameKind::accept_part:
     case FrameKind::accept:
       return on_accept(header);
     case FrameKind::credit:
@@ -41,7 +43,6 @@ void Peer::on_eager(const FrameHeader& header) {
   receiving_ = matcher.take_receive(envelope_of(header));
   if (receiving_ != nullptr) {
     receiving_->match(envelope_of(header), header.bytes);
-    receiving_->received_bytes_ = receiving_->status.bytes;
     land_in(receiving_->into_, 0);
     repay(header.bytes);
     return;
@@ -52,21 +53,21 @@ void Peer::on_eager(const FrameHeader& header) {
 
 void Peer::on_offer(const FrameHeader& header) {
   ++messages_received_;
+  const std::uint64_t source_address = std::exchange(source_address_, 0);
   if (Receive* receive = matcher.take_receive(envelope_of(header))) {
     receive->match(envelope_of(header), header.bytes);
-    accept(*receive, header.number);
+    accept(*receive, header.number, source_address);
   } else {
-    keep_unexpected(header);
+    keep_unexpected(header)->source_address_ = source_address;
   }
 }
 
 void Peer::on_data(const FrameHeader& header) {
   receiving_ = awaiting_data_.first();
-  land_in(receiving_->into_, receiving_->received_bytes_, awaited_bytes_ > streaming_bytes);
+  land_in(receiving_->into_, receiving_->received_bytes_);
   receiving_->received_bytes_ += header.bytes;
-  if (receiving_->received_bytes_ < receiving_->status.bytes) return;
-  awaiting_data_.remove(*receiving_);
-  if (awaiting_data_.empty()) awaited_bytes_ = 0;
+  if (receiving_->received_bytes_ == receiving_->awaited_bytes_) awaiting_data_.remove(*receiving_);
+  if (header.kind == FrameKind::placed) on_payload_end();
 }
 
 void Peer::on_retract(const FrameHeader& header) {
@@ -86,7 +87,7 @@ void Peer::on_payload_end() {
     const Ref<Message> message = std::move(arriving_);
     if (receive != nullptr) copy_stream(message->data(), receive->into_, receive->status.bytes);
   }
-  if (receive != nullptr && receive->received_bytes_ == receive->status.bytes) receive->finish();
+  if (receive != nullptr && receive->received_bytes_ == receive->awaited_bytes_) receive->finish();
 }
 
 Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
@@ -102,8 +103,7 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
 
 void Peer::deliver(Message& message, Receive& receive) {
   receive.match(message.envelope, message.bytes);
-  if (message.offer_ != 0) return accept(receive, message.offer_);
-  receive.received_bytes_ = receive.status.bytes;
+  if (message.offer_ != 0) return accept(receive, message.offer_, message.source_address_);
   if (&message == arriving_.get()) {
     receiving_ = &receive;
   } else {
@@ -113,11 +113,21 @@ void Peer::deliver(Message& message, Receive& receive) {
   repay(message.bytes);
 }
 
-void Peer::accept(Receive& receive, std::uint32_t offer) {
-  receive.received_bytes_ = 0;
+void Peer::accept(Receive& receive, std::uint32_t offer, std::uint64_t source_address) {
+  const std::uint64_t bytes = receive.status.bytes;
+  std::byte* base = receive.into_.base;
+  receive.awaited_bytes_ = bytes;
   awaiting_data_.push_back(receive);
-  awaited_bytes_ += receive.status.bytes;
-  tell({.bytes = receive.status.bytes, .number = offer, .kind = FrameKind::accept});
+  if (source_address != 0 && receive.into_.layout == nullptr && bytes >= least_direct_bytes &&
+      channel_.reaches_memory()) {
+    const std::uint64_t half = bytes / 2 / piece_alignment * piece_alignment;
+    tell({.context = reinterpret_cast<std::uintptr_t>(base),
+          .bytes = half,
+          .number = offer,
+          .kind = FrameKind::accept_part});
+    if (channel_.read_memory({base + half, bytes - half}, source_address + half)) receive.awaited_bytes_ = half;
+  }
+  tell({.bytes = receive.awaited_bytes_, .number = offer, .kind = FrameKind::accept});
 }
 
 void Peer::repay(std::uint64_t bytes) {

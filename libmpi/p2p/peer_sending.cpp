@@ -22,9 +22,10 @@ class Offers {
     return number;
   }
 
+  Send& at(std::uint32_t number) const { return *sends_[number - 1]; }
   Send& take(std::uint32_t number) {
     free_.push_back(number);
-    return *sends_[number - 1];
+    return at(number);
   }
 
  private:
@@ -39,7 +40,8 @@ Offers& offers() {
 
 }  // namespace
 
-Peer::Peer(ProcessIndex process) : channel_(engine.transports->open_channel(process, *this)) {
+Peer::Peer(ProcessIndex process)
+    : channel_(engine.transports->open_channel(process, *this)), on_same_node_(engine.transports->seat_of(process)) {
   const wire::Welcome& place = engine.launcher->place;
   const std::uint64_t limit = place.eager_limit_bytes;
   eager_below_ = limit == 0 ? 0 : limit + 1;
@@ -110,9 +112,7 @@ bool Peer::choose_frame() {
   } else if (Send* send = unannounced_.first()) {
     announce(*send);
   } else if (Send* accepted = accepted_.first()) {
-    const std::uint64_t bytes = std::min(accepted->data_.bytes - accepted->sent_bytes_, max_data_frame_bytes);
-    frame_ = {{.bytes = bytes, .kind = FrameKind::data}, accepted->data_, accepted->sent_bytes_};
-    frame_owner_ = accepted;
+    choose_data(*accepted);
   } else {
     return false;
   }
@@ -134,8 +134,23 @@ void Peer::announce(Send& send) {
   send.step_ = Send::Step::offered;
   send.offer_ = offers().add(send);
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
+  if (bytes >= least_direct_bytes && send.data_.layout == nullptr && on_same_node_) {
+    notices_.push_back(frame_.header);
+    frame_ = {{.context = reinterpret_cast<std::uintptr_t>(send.data_.base), .kind = FrameKind::source}};
+  }
   count_sent(bytes);
   ++counters.rendezvous_sent;
+}
+
+void Peer::choose_data(Send& send) {
+  const std::uint64_t left = send.data_.bytes - send.sent_bytes_;
+  const std::uint64_t target = std::exchange(send.target_address_, 0);
+  if (target != 0 && channel_.reaches_memory() && channel_.write_memory({send.data_.base, left}, target)) {
+    frame_ = {{.bytes = left, .kind = FrameKind::placed}};
+  } else {
+    frame_ = {{.bytes = std::min(left, max_data_frame_bytes), .kind = FrameKind::data}, send.data_, send.sent_bytes_};
+  }
+  frame_owner_ = &send;
 }
 
 void Peer::finish_frame() {
@@ -143,14 +158,19 @@ void Peer::finish_frame() {
   Send& send = *frame_owner_;
   send.sent_bytes_ += frame_.header.bytes;
   if (send.sent_bytes_ < send.data_.bytes) return;
-  if (frame_.header.kind == FrameKind::data) accepted_.remove(send);
-  send.complete();
+  if (frame_.header.kind != FrameKind::eager) accepted_.remove(send);
+  if (send.step_ != Send::Step::partly_accepted) send.complete();
 }
 
 void Peer::on_accept(const FrameHeader& header) {
-  Send& send = offers().take(header.number);
-  send.step_ = Send::Step::settled;
+  const bool last = header.kind == FrameKind::accept;
+  Send& send = last ? offers().take(header.number) : offers().at(header.number);
+  const bool first = send.step_ != Send::Step::partly_accepted;
+  send.step_ = last ? Send::Step::settled : Send::Step::partly_accepted;
   send.data_.bytes = header.bytes;
+  if (first) send.target_address_ = header.context;
+  if (send.link_.next != nullptr) return;
+  if (!first && send.sent_bytes_ == header.bytes) return send.complete();
   accepted_.push_back(send);
   pump();
 }

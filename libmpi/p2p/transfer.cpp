@@ -7,11 +7,11 @@
 
 namespace mpid {
 
-bool try_send(const Buffer& data, ProcessIndex to, const Envelope& envelope) {
+bool try_send(const Buffer& data, ProcessIndex to, Envelope envelope) {
   return engine.peer(to).try_send(data, envelope);
 }
 
-void Send::send(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode) {
+void Send::send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
   reset();
   peer_ = &engine.peer(to);
   envelope_ = envelope;
@@ -33,10 +33,10 @@ void Send::send(const Buffer& data, ProcessIndex to, const Envelope& envelope, S
 }
 
 void Send::cancel() {
-  if (step_ != Step::settled) peer_->retract(*this);
+  if (step_ >= Step::queued) peer_->retract(*this);
 }
 
-void Receive::receive(const Buffer& into, const Envelope& wanted) {
+void Receive::receive(const Buffer& into, Envelope wanted) {
   if (Message* message = matcher.find_message(wanted)) return receive(into, matcher.take(*message));
   reset();
   into_ = into;
@@ -63,14 +63,14 @@ void Receive::finish_truncated() {
                                   status.source, status.tag, message_bytes_, into_.bytes));
 }
 
-void send_and_wait(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode) {
+void send_and_wait(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
   if (mode == SendMode::standard && try_send(data, to, envelope)) return;
   Send send;
   send.send(data, to, envelope, mode);
   send.wait();
 }
 
-Status receive_and_wait(const Buffer& into, const Envelope& wanted) {
+Status receive_and_wait(const Buffer& into, Envelope wanted) {
   Receive receive;
   receive.receive(into, wanted);
   receive.wait();

@@ -32,12 +32,12 @@ class Peer;
 
 class Send : public Request {
  public:
-  void send(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode = SendMode::standard);
+  void send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
   void cancel() override;
 
  private:
   friend class Peer;
-  enum class Step : std::uint8_t { settled, queued, eager, offered, retracting };  // the first cannot be cancelled
+  enum class Step : std::uint8_t { settled, partly_accepted, queued, eager, offered, retracting };
 
   Step step_{};
   SendMode mode_{};
@@ -48,12 +48,13 @@ class Send : public Request {
   Buffer data_;
   Envelope envelope_;
   std::uint64_t sent_bytes_ = 0;
+  std::uint64_t target_address_ = 0;
 };
 
 // A message that is too long fills the buffer, and ends the receive with ErrorCode::truncate.
 class Receive : public Request {
  public:
-  void receive(const Buffer& into, const Envelope& wanted);
+  void receive(const Buffer& into, Envelope wanted);
   void receive(const Buffer& into, Ref<Message> message);  // one that take_message() gave
   void cancel() override;
 
@@ -66,6 +67,7 @@ class Receive : public Request {
     status.tag = envelope.tag;
     status.bytes = bytes < into_.bytes ? bytes : into_.bytes;
     message_bytes_ = bytes;
+    awaited_bytes_ = received_bytes_ = 0;
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
   void finish_truncated();
@@ -76,14 +78,15 @@ class Receive : public Request {
   Buffer into_;
   Envelope wanted_;
   std::uint64_t message_bytes_ = 0;
+  std::uint64_t awaited_bytes_ = 0;  // of those that come in frames
   std::uint64_t received_bytes_ = 0;
 };
 
 // Sends a standard message if that takes no waiting, which is the rule for a small one. It needs no request.
-bool try_send(const Buffer& data, ProcessIndex to, const Envelope& envelope);
+bool try_send(const Buffer& data, ProcessIndex to, Envelope envelope);
 
 // These two return when the transfer is done. A truncation shows in the status, and is not thrown.
-void send_and_wait(const Buffer& data, ProcessIndex to, const Envelope& envelope, SendMode mode = SendMode::standard);
-Status receive_and_wait(const Buffer& into, const Envelope& wanted);
+void send_and_wait(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
+Status receive_and_wait(const Buffer& into, Envelope wanted);
 
 }  // namespace mpid

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "libmpi/support/buffer.hpp"
-#include "libmpi/support/streaming_copy.hpp"
 #include "libmpi/transport/process_id.hpp"
 
 namespace mpid {
@@ -15,7 +14,10 @@ enum class FrameKind : std::uint8_t {
   // The engine's, described in p2p/peer.hpp. Only the first two have a payload, of `bytes` bytes.
   eager,
   data,
+  placed,
+  source,
   offer,
+  accept_part,
   accept,
   retract_eager,
   retract_offer,
@@ -62,6 +64,11 @@ class Channel {
   virtual bool try_write(const FrameHeader& /*header*/, const Buffer& /*payload*/) { return false; }
   // Has our next sleep end when a write that fell short can go on.
   virtual void wake_when_writable() {}
+
+  // Some channels can copy straight from and to the other process's memory. A copy may still fail.
+  virtual bool reaches_memory() { return false; }  // ask only once the process has been heard from
+  virtual bool read_memory(std::span<std::byte> /*into*/, std::uint64_t /*address*/) { return false; }
+  virtual bool write_memory(std::span<const std::byte> /*from*/, std::uint64_t /*address*/) { return false; }
 };
 
 // The receiving end of one process's frames. A transport calls begin(), and then passes the payload on.
@@ -76,12 +83,7 @@ class Inflow {
   std::uint64_t left() const { return left_; }  // of the payload under way
 
   void absorb(std::span<const std::byte> piece) {
-    const std::span<const std::byte> kept = piece.first(std::min<std::uint64_t>(piece.size(), room()));
-    if (streaming_) [[unlikely]] {
-      copy_past_cache(into_.base + offset_, kept);
-    } else {
-      into_.unpack(offset_, kept);
-    }
+    into_.unpack(offset_, piece.first(std::min<std::uint64_t>(piece.size(), room())));
     advance(piece.size());
   }
 
@@ -103,11 +105,10 @@ class Inflow {
   virtual void on_header(const FrameHeader& header) = 0;
   virtual void on_payload_end() = 0;
 
-  // What does not fit is dropped. `streaming` says that the data will have left the cache before anybody reads it.
-  void land_in(const Buffer& into, std::uint64_t offset, bool streaming = false) {
+  // What does not fit is dropped.
+  void land_in(const Buffer& into, std::uint64_t offset) {
     into_ = into;
     offset_ = offset;
-    streaming_ = streaming && into.layout == nullptr;
   }
 
  private:
@@ -116,7 +117,6 @@ class Inflow {
   Buffer into_;
   std::uint64_t offset_ = 0;
   std::uint64_t left_ = 0;
-  bool streaming_ = false;
 };
 
 // Registered from above. An inflow lives for as long as the process does.

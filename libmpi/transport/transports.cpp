@@ -7,6 +7,7 @@
 
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/self_channel.hpp"
+#include "libmpi/transport/shm/remote_memory.hpp"
 #include "libmpi/transport/tcp/tcp_transport.hpp"
 
 namespace mpid {
@@ -33,6 +34,7 @@ Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
       shm_(segment_, bell_, inflow_of, !launcher.place.crowded),
       uses_shm_(preference(launcher.place, TransportKind::shm) < preference(launcher.place, TransportKind::tcp)) {
   launcher.on_card = [this](const wire::Card& card) { take_card(card); };
+  if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_, launcher.place.supervisor_pid);
 }
 
 Transports::~Transports() = default;

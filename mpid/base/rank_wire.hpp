@@ -71,7 +71,6 @@ struct Welcome {
   std::vector<std::uint32_t> node_of_rank;
   std::string node_name;
   std::string job;
-  std::string token;  // 32 secret bytes, the same for the whole job
   std::uint32_t supervisor_pid = 0;
   bool crowded = false;               // the node's ranks, of all jobs that we know of, outnumber the cores they may use
   bool needs_card = false;            // the world spans nodes, or its first transport within a node is not shm
@@ -84,7 +83,7 @@ struct Welcome {
   std::vector<std::string> job_settings;  // for tools: the value of each job setting, in the order of the table
 
   void fields(auto& visit) {
-    visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, token, supervisor_pid, crowded,
+    visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
           needs_card, address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port,
           job_settings);
   }

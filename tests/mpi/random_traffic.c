@@ -23,7 +23,7 @@ static uint64_t seed_of(int round, int from, int to, int index) {
 }
 
 static Plan plan_for(uint64_t seed, int size) {
-  static const int edges[] = {0, 32, 32, 64, 2048, 4096, 16384, 32768, 65536, 131072, 1 << 20};
+  static const int edges[] = {0, 32, 32, 64, 2048, 4096, 16384, 32768, 65536, 65600, 1 << 20};
   const int edge = edges[seed % (sizeof edges / sizeof *edges - (size > 4 ? 2 : 0))];
   const int bytes = edge + (int)(seed / 64 % 5) - 2;
   return (Plan){bytes < 0 ? 0 : bytes, seed >> 10 & 1, seed >> 11 & 1, (seed >> 12 & 7) == 0, seed >> 15 & 1};

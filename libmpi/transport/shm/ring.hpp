@@ -71,11 +71,13 @@ struct Ring {
 };
 static_assert(std::atomic<RingPosition>::is_always_lock_free);
 
+inline constexpr std::uint32_t max_piece_bytes = 16 << 10;
+
 // The size of a payload's next piece. The reader copies one piece out while the writer copies the next one in, so
 // short payloads have short pieces.
 inline std::uint32_t next_piece_bytes(std::uint64_t payload_bytes, std::uint64_t left_bytes) {
   return static_cast<std::uint32_t>(
-      std::min<std::uint64_t>(left_bytes, payload_bytes <= (32 << 10) ? 4 << 10 : 16 << 10));
+      std::min<std::uint64_t>(left_bytes, payload_bytes <= (32 << 10) ? 4 << 10 : max_piece_bytes));
 }
 
 class RingWriter {
@@ -85,7 +87,7 @@ class RingWriter {
   bool shared() const { return shared_; }
 
   // Nothing if the ring is full. The caller must fill the place and stamp it.
-  std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {
+  [[gnu::always_inline]] std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {
     if (shared_) return reserve_among_others(piece_bytes);
     const Ring::Place place = ring_->place(reserved_, piece_bytes);
     if (!fits(place.end)) {
@@ -102,7 +104,7 @@ class RingWriter {
   }
 
   // Others may have gone round any number of times since our last look, so nothing is remembered.
-  std::optional<Ring::Place> reserve_among_others(std::uint32_t piece_bytes) {
+  [[gnu::always_inline]] std::optional<Ring::Place> reserve_among_others(std::uint32_t piece_bytes) {
     for (;;) {
       reserved_ = ring_->reserved.load(std::memory_order_acquire);
       consumed_ = ring_->consumed.load(std::memory_order_acquire);

@@ -23,6 +23,8 @@ struct Area {
 
   alignas(128) std::atomic<std::uint32_t> pair_rings_taken;
   char socket_name[8];  // abstract; where to wake the rank while it sleeps on its sockets
+  std::uint64_t mark;   // a random number that the rank also has at this address (remote_memory.hpp)
+  std::uint64_t mark_address;
 
   // The writers that sleep until one of the rings has room, by their place on the node.
   alignas(128) std::atomic<std::uint32_t> has_waiters;

@@ -2,6 +2,9 @@
 
 #include <bit>
 
+#include "libmpi/transport/shm/remote_memory.hpp"
+#include "libmpi/transport/shm/ring_filler.hpp"
+
 namespace mpid {
 namespace {
 
@@ -15,6 +18,7 @@ class ShmChannel final : public Channel {
         reader_(reader),
         writer_(segment.own_seat()),
         ring_(area_.inbox, true),
+        memory_(segment, reader),
         wants_pair_ring_(use_pair_ring) {}
 
   bool write(OutgoingFrame& frame) override {
@@ -37,6 +41,12 @@ class ShmChannel final : public Channel {
     area_.has_waiters.store(1);
   }
 
+  bool reaches_memory() override { return memory_.is_reachable(); }
+  bool read_memory(std::span<std::byte> into, std::uint64_t address) override { return memory_.read(into, address); }
+  bool write_memory(std::span<const std::byte> from, std::uint64_t address) override {
+    return memory_.write(from, address);
+  }
+
  private:
   [[gnu::always_inline]] bool write_piece(const FrameHeader& header, const Buffer& data, std::uint64_t offset,
                                           std::uint32_t piece_bytes) {
@@ -44,7 +54,7 @@ class ShmChannel final : public Channel {
       move_to_pair_ring();
     const std::optional<Ring::Place> place = ring_.reserve(piece_bytes);
     if (!place) return false;
-    data.pack(offset, {place->payload, piece_bytes});
+    filler_.fill({place->payload, piece_bytes}, data, offset);
     publish(*place, header);
     return true;
   }
@@ -77,6 +87,8 @@ class ShmChannel final : public Channel {
   Seat reader_;
   Seat writer_;
   RingWriter ring_;
+  RingFiller filler_;
+  RemoteMemory memory_;
   bool wants_pair_ring_;
   std::uint32_t pieces_ = 0;
 };

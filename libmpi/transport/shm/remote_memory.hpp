@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "libmpi/transport/shm/segment.hpp"
+
+namespace mpid {
+
+// The private memory of another rank of this node, as far as the kernel lets us copy from and to it.
+class RemoteMemory {
+ public:
+  // Lets the other ranks of `supervisor` at ours.
+  static void offer_ours(const Segment& segment, std::uint32_t supervisor);
+
+  RemoteMemory(const Segment& segment, Seat seat) : segment_(segment), seat_(seat) {}
+
+  bool is_reachable();  // ask only once the rank has been heard from
+  bool read(std::span<std::byte> into, std::uint64_t address);
+  bool write(std::span<const std::byte> from, std::uint64_t address);
+
+ private:
+  enum class Access : std::uint8_t { unknown, granted, denied };
+
+  const Segment& segment_;
+  Seat seat_;
+  Access access_ = Access::unknown;
+};
+
+}  // namespace mpid
