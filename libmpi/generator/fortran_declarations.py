@@ -59,7 +59,8 @@ def interface_body(procedure: Procedure, name: str, f08: bool) -> str:
     names = ", &\n".join([*map(fortran_name, procedure.arguments), *["ierror"] * procedure.has_ierror])
     returns = procedure.function.returns
     start = "subroutine" if procedure.is_subroutine else "function"
-    lines = [f"{start} {name}({names})", "import", "implicit none", *(declaration(each, f08) for each in procedure.arguments)]
+    lines = [f"{start} {name}({names})", "import", "implicit none"]
+    lines += [declaration(each, f08) for each in procedure.arguments]
     if procedure.has_ierror:
         lines.append(f"integer{', optional' if f08 else ''}, intent(out) :: ierror")
     if not procedure.is_subroutine:
@@ -83,13 +84,18 @@ def f08_interfaces(everything: list[Procedure], prefix: str) -> str:
     return "\n".join(blocks)
 
 
+def callback_declaration(each: Argument) -> str:
+    """Data comes as a C pointer, and any other void* is an address-sized integer. The standard states no intents."""
+    if each.name.endswith(("vec", "buf")):
+        return f"type(c_ptr), value :: {each.name}"
+    if each.base == "void":
+        return f"integer(MPI_ADDRESS_KIND) :: {each.name}"
+    return declaration(replace(each, is_input=False), f08=True)
+
+
 def callback_interface(callback: tables.Function) -> str:
-    """Data comes as a C pointer, and any other void* is an address-sized integer."""
     arguments = [argument(parameter) for parameter in callback.parameters]
-    pointers = [each.name for each in arguments if each.name.endswith(("vec", "buf"))]
-    lines = [f"type(c_ptr), value :: {each.name}" if each.name in pointers else
-             declaration(replace(each, is_input=False, by_value=True, base="MPI_Aint", role=Role.NUMBER) if each.base == "void" else
-                         replace(each, is_input=False), f08=True) for each in arguments]
+    lines = [callback_declaration(each) for each in arguments]
     names = [each.name for each in arguments]
     if callback.returns == "int":
         names.append("ierror")
@@ -128,7 +134,8 @@ def unchecked_interface(procedure: Procedure) -> str:
     texts = [name for name, each in zip(names, procedure.arguments) if each.role == Role.TEXT]
     others = ",".join(name for name in names if name not in texts)
     return "\n".join([f"      subroutine {procedure.name}({','.join(names)})", f"{UNCHECKED} {others}",
-                      f"      integer, target :: {others}", *(f"      character*(*) {name}" for name in texts), "      end subroutine"])
+                      f"      integer, target :: {others}", *(f"      character*(*) {name}" for name in texts),
+                      "      end subroutine"])
 
 
 def mpif() -> str:

@@ -77,9 +77,12 @@ def takes_command_line(function: tables.Function) -> bool:
     return any(parameter.name == "argc" for parameter in function.parameters)
 
 
+def arguments_of(function: tables.Function) -> list[Argument]:
+    return [argument(each) for each in function.parameters[2 if takes_command_line(function) else 0:]]
+
+
 def procedures(abi: str) -> list[Procedure]:
     functions = {function.public_name: function for function in tables.functions()  # the scope "fortran" comes last
                  if function.belongs_to(abi) and function.scope != "removed" or function.scope == "fortran"}
-    return [Procedure(name, function, [argument(each) for each in function.parameters[2 * takes_command_line(function):]])
-            for name, function in functions.items()
+    return [Procedure(name, function, arguments_of(function)) for name, function in functions.items()
             if name.startswith("MPI_") and not name.startswith("MPI_T_") and not name.endswith(ONLY_IN_C)]

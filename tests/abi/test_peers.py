@@ -1,4 +1,4 @@
-"""Our foreign ABIs agree with the headers and libraries of Open MPI and MPICH, and programs built for those run on ours."""
+"""Our foreign ABIs agree with the headers and libraries of Open MPI and MPICH, and their programs run on ours."""
 
 import re
 
@@ -35,7 +35,8 @@ def test_every_constant_has_the_value_that_the_peer_gives_it(user, peer):
     assert len(constants) > 300
     # We report version 5's standard; Debian's MPICH was built without INTEGER*16, and gives the null handle for it.
     newer = ["MPI_VERSION", "MPI_INTEGER16"] if peer == "mpich" else []
-    assert differences(user, peer, [expectation(name, value) for name, value in constants.items() if name not in newer]) == []
+    expectations = [expectation(name, value) for name, value in constants.items() if name not in newer]
+    assert differences(user, peer, expectations) == []
 
 
 @each_peer
@@ -45,7 +46,8 @@ def test_every_type_has_the_layout_that_the_peer_gives_it(user, peer):
     size, *offsets = STATUS_LAYOUTS[abi]
     sizes.update(MPI_Aint=8, MPI_Offset=8, MPI_Count=8, MPI_Fint=4, MPI_Status=size)
     expectations = [f"sizeof({name}) == {value}" for name, value in sizes.items()]
-    expectations += [f"offsetof(MPI_Status, MPI_{field}) == {at}" for field, at in zip(("SOURCE", "TAG", "ERROR"), offsets)]
+    expectations += [f"offsetof(MPI_Status, MPI_{field}) == {at}"
+                     for field, at in zip(("SOURCE", "TAG", "ERROR"), offsets)]
     assert differences(user, peer, expectations) == []
 
 
@@ -109,5 +111,6 @@ int main() {
 def test_a_fortran_program_built_for_a_peer_runs_on_our_library(user, peer, interface):
     if interface and peer.endswith("5"):
         pytest.skip("the modules of version 5 need a newer gfortran")
-    output_of(user.run(f"{wrapper_of(peer, 'mpif90')} -w -fallow-argument-mismatch {interface} {PROGRAMS}/portable.F90"))
+    flags = f"-w -O0 -fallow-argument-mismatch {interface}"  # the peers do not tell the optimiser that buffers are kept
+    output_of(user.run(f"{wrapper_of(peer, 'mpif90')} {flags} {PROGRAMS}/portable.F90"))
     assert output_of(user.run("mpictl submit --set mpi=mpid -n 3 ./a.out")) == "3 ranks on mpid\n"

@@ -34,7 +34,7 @@ def needs(*programs):
 
 
 def needs_python(module):
-    probe = ["/usr/bin/python3", "-c", f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))"]
+    probe = ["/usr/bin/python3", "-c", f"import importlib.util; exit(not importlib.util.find_spec('{module}'))"]
     return pytest.mark.skipif(subprocess.run(probe).returncode != 0, reason=f"Python's {module} is not installed")
 
 
@@ -47,7 +47,8 @@ def submit(user, job):
     """Runs the job, and checks in the loader's trace that every MPI library that it used is ours."""
     result = user.run(f"LD_DEBUG=files LD_DEBUG_OUTPUT={user.folder}/ld mpictl submit --set mpi=mpid {job}", 600)
     assert result.returncode == 0, result.stderr
-    loaded = {path for trace in user.folder.glob("ld.*") for path in re.findall(r"calling init: (.*/libmpi.*)", trace.read_text())}
+    loaded = {path for trace in user.folder.glob("ld.*")
+              for path in re.findall(r"calling init: (.*/libmpi.*)", trace.read_text())}
     assert loaded and all(path.startswith(str(PREFIX)) for path in loaded), loaded
     return result
 

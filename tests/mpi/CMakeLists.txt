@@ -35,7 +35,6 @@ foreach(source ${sources})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${topic})
   target_compile_options(${target} PRIVATE -O1)
   target_link_libraries(${target} PRIVATE mpi_abi m pthread)
-  target_link_options(${target} PRIVATE LINKER:--allow-shlib-undefined)
 
   read_directive(rank_counts ${source} ranks 1)
   read_directive(variants ${source} variants tcp unbuffered)

@@ -135,6 +135,21 @@ contains
     call check(found .and. value == 23 .and. deleted == 123, 'an attribute')
   end subroutine
 
+  subroutine graphs()
+    integer :: ring, sources(1), destinations(1), weights(2), in, out
+    logical :: weighted
+    sources = mod(rank + ranks - 1, ranks)
+    destinations = mod(rank + 1, ranks)
+    call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, sources, [5], 1, destinations, [5], MPI_INFO_NULL, &
+                                        .false., ring, ierror)
+    call MPI_Dist_graph_neighbors_count(ring, in, out, weighted, ierror)
+    call MPI_Dist_graph_neighbors(ring, 1, sources, weights(1:1), 1, destinations, weights(2:2), ierror)
+    call check(weighted .and. all(weights == 5), 'the weights of a graph')
+    call MPI_Neighbor_alltoallw(rank, [1], [0_MPI_ADDRESS_KIND], [MPI_INTEGER], in, [1], [0_MPI_ADDRESS_KIND], &
+                                [MPI_INTEGER], ring, ierror)
+    call check(in == sources(1), 'MPI_Neighbor_alltoallw')
+  end subroutine
+
   subroutine windows()
     integer :: window, memory(3)
     integer(MPI_ADDRESS_KIND) :: bytes, unit
@@ -190,6 +205,7 @@ program portable
     call arrays_of_types()
     call strings()
     call callbacks()
+    call graphs()
     call windows()
     call spawn()
     call check(MPI_Wtime() > start, 'the clock')

@@ -74,8 +74,8 @@ static void attributes_and_topologies(void) {
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &dropped, NULL);
   MPI_Comm ring, copy;
   const int left = (rank + size - 1) % size, right = (rank + 1) % size;
-  int* volatile unweighted = MPI_UNWEIGHTED;  // or the compiler warns of an array that is none
-  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &left, unweighted, 1, &right, unweighted, MPI_INFO_NULL, 0, &ring);
+  MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &left, MPI_UNWEIGHTED, 1, &right, MPI_UNWEIGHTED, MPI_INFO_NULL, 0,
+                                 &ring);
   MPI_Comm_set_attr(ring, kept, &rank);
   MPI_Comm_set_attr(ring, dropped, &rank);
   MPI_Comm_dup(ring, &copy);
