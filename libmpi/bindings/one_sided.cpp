@@ -33,11 +33,9 @@ struct UserTarget {
   MPI_Datatype type;
 };
 
-[[gnu::always_inline]] inline Buffer buffer_of(const UserData& data) {
-  return checked_buffer(data.address, data.count, data.type);
-}
+Buffer buffer_of(const UserData& data) { return checked_buffer(data.address, data.count, data.type); }
 
-[[gnu::always_inline]] inline Buffer buffer_of(const UserTarget& target) {
+Buffer buffer_of(const UserTarget& target) {
   const Datatype& type = checked_datatype(target.type);
   checked_bytes(target.count, type);
   return type.buffer(nullptr, target.count);
@@ -83,24 +81,32 @@ class Outcome {
   MPI_Request* request_ = nullptr;
 };
 
-// For put and get.
+[[gnu::noinline]] void move_any(Access::Kind kind, Window& window, const UserData& data, const UserTarget& target,
+                                Outcome outcome) {
+  const bool putting = kind == Access::Kind::put;
+  const Buffer here = buffer_of(data);
+  Access access{.kind = kind, .target = buffer_of(target)};
+  if (!is_target(window, target.rank)) return outcome.report(window);
+  putting ? require_fit(here, access.target, "target") : require_fit(access.target, here, "origin");
+  (putting ? access.origin : access.result) = here;
+  outcome.report(window, window.access(target.rank, target.displacement, access));
+}
+
+// For put and get. Most have the same plain data at both ends.
 template <Access::Kind kind>
-[[gnu::always_inline]] inline void move(const UserData& data, const UserTarget& target, MPI_Win win, Outcome outcome) {
+[[gnu::always_inline]] inline void move(UserData data, UserTarget target, MPI_Win win, Outcome outcome) {
   constexpr bool putting = kind == Access::Kind::put;
   Window& window = checked<Window>(win);
-  const Buffer here = buffer_of(data);
-  const Buffer there = buffer_of(target);
-  if (!is_target(window, target.rank)) return outcome.report(window);
-  if (here.layout == nullptr && here.bytes == there.bytes && here.bytes != 0) [[likely]] {
-    if (std::byte* row = window.row_at_hand(target.rank, target.displacement, there)) {
+  const Datatype& type = checked_datatype(data.type);
+  if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
+    const Buffer here = checked_buffer(data.address, data.count, type);
+    std::byte* row = window.row_at_hand(target.rank, target.displacement, type.buffer(nullptr, data.count));
+    if (row != nullptr && here.bytes != 0) [[likely]] {
       std::memcpy(putting ? row : here.base, putting ? here.base : row, here.bytes);
       return outcome.report(window);
     }
   }
-  putting ? require_fit(here, there, "target") : require_fit(there, here, "origin");
-  Access access{.kind = kind, .target = there};
-  (putting ? access.origin : access.result) = here;
-  outcome.report(window, window.access(target.rank, target.displacement, access));
+  move_any(kind, window, UserData{data}, UserTarget{target}, outcome);
 }
 
 // `result` is null for an access that fetches nothing.

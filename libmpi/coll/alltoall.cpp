@@ -1,6 +1,7 @@
 // All-to-all exchanges, among all ranks or among neighbours.
 #include <algorithm>
 
+#include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 
 namespace mpid {
@@ -67,6 +68,7 @@ void for_each_partner(const Schedule& schedule, const Visit& visit) {
 }  // namespace
 
 void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
+  if (alltoall_directly(schedule, out, in)) return;
   const Team& peers = schedule.placement().peers();
   if (takes_bruck(peers, in)) return alltoall_in_hops(schedule, peers, out, in);
   int partners = 0;
@@ -81,6 +83,7 @@ void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
 }
 
 void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
+  if (alltoall_directly(schedule, blocks, blocks)) return;
   const Team& team = schedule.placement().everyone();
   if (takes_bruck(team, blocks)) return alltoall_in_hops(schedule, team, blocks, blocks);
 

@@ -1,4 +1,5 @@
 // Barrier and broadcast.
+#include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
 
@@ -27,6 +28,7 @@ void meet_at_first(Schedule& schedule, const Team& team, const Meet& meet) {
 }  // namespace
 
 void plan_barrier(Schedule& schedule) {
+  if (barrier_directly(schedule)) return;
   const Placement& placement = schedule.placement();
   const Team& everyone = placement.everyone();
   if (placement.peers().remote) {
@@ -46,7 +48,7 @@ void plan_barrier(Schedule& schedule) {
 }
 
 void plan_broadcast(Schedule& schedule, const Buffer& data, int root) {
-  if (data.bytes == 0 || root == no_process) return;
+  if (data.bytes == 0 || root == no_process || broadcast_directly(schedule, data, root)) return;
   schedule.demand_full_messages();
   const Team& peers = schedule.placement().peers();
   if (!peers.remote) return broadcast_to_everyone(schedule, data, root);

@@ -1,4 +1,5 @@
 // Gather, scatter and allgather. Empty blocks do not travel.
+#include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
 
@@ -138,6 +139,7 @@ void plan_scatter(Schedule& schedule, const Buffer& mine, const Blocks& all, int
 }
 
 void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  if (allgather_directly(schedule, mine, all)) return;
   const Placement& placement = schedule.placement();
   const Team& team = placement.peers();
   if (team.remote) return allgather_between_groups(schedule, mine, all);

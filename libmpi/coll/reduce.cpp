@@ -1,6 +1,7 @@
 // Reduce, allreduce, reduce-scatter and the scans.
 #include <algorithm>
 
+#include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/reduce_in_team.hpp"
 #include "libmpi/coll/spread.hpp"
@@ -87,7 +88,7 @@ void plan_reduce(Schedule& schedule, const Items& items, int root) {
 }
 
 void plan_allreduce(Schedule& schedule, const Items& items) {
-  if (!begin_reduction(schedule, items)) return;
+  if (!begin_reduction(schedule, items) || allreduce_directly(schedule, items)) return;
   const Placement& placement = schedule.placement();
   if (placement.peers().remote) return allreduce_between_groups(schedule, items);
   if (!reduces_by_node(schedule)) return allreduce_in(schedule, placement.everyone(), items);

@@ -1,8 +1,8 @@
 #include "libmpi/coll/reduce_in_team.hpp"
 
 #include <algorithm>
-#include <bit>
 
+#include "libmpi/coll/leaves.hpp"
 #include "libmpi/coll/spread.hpp"
 
 namespace mpid {
@@ -14,29 +14,6 @@ constexpr std::uint64_t flat_bytes = 8 << 10;
 constexpr std::uint64_t split_bytes = 16 << 10;
 // From this size of a share on, a message for each member costs less than pairing up with all the items.
 constexpr std::uint64_t direct_share_bytes = 8 << 10;
-
-// The leaves of the balanced tree. The first ones are pairs of members, for which one of the two stands.
-class Leaves {
- public:
-  Leaves(int members, int root)
-      : count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
-        pairs_(members - count_),
-        root_(root) {}
-
-  int count() const { return count_; }
-  int pairs() const { return pairs_; }
-  bool is_paired(int member) const { return member < 2 * pairs_; }
-  int leaf_of(int member) const { return is_paired(member) ? member / 2 : member - pairs_; }
-  int member_at(int leaf) const {
-    if (leaf >= pairs_) return leaf + pairs_;
-    return leaf == root_ / 2 ? root_ : 2 * leaf;
-  }
-
- private:
-  int count_;
-  int pairs_;
-  int root_;
-};
 
 // What is left to a leaf when it has halved the items with those at the distances below `distance`.
 ItemRange share_after(ItemRange range, int leaf, int distance) {
@@ -105,7 +82,7 @@ void collect_and_combine(Schedule& schedule, const Team& team, const Items& item
   schedule.await();
 
   // Each result replaces its right operand, as a user's function has it.
-  const Leaves leaves(team.size, 0);
+  const Leaves leaves(team.size);
   for (int pair = 0; pair < leaves.pairs(); ++pair) {
     std::byte* right = copies[(2 * pair) + 1].base;
     schedule.combine({copies[2 * pair].base, right, right, items.count});
@@ -133,7 +110,6 @@ void allreduce_in_shares(Schedule& schedule, const Team& team, const Items& item
 
 bool is_flat(const Team& team, std::uint64_t bytes) { return team.crowded && team.size > 2 && bytes <= flat_bytes; }
 
-// Two members move the same bytes either way, unless they lack a second place for them.
 bool splits_items(const Leaves& leaves, std::uint64_t bytes, Count count) {
   return bytes >= split_bytes && count >= leaves.count();
 }
@@ -167,7 +143,7 @@ void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
     reduce_in(schedule, team, items, 0, true);
     return broadcast_in(schedule, team, output, 0);
   }
-  const Leaves leaves(team.size, 0);
+  const Leaves leaves(team.size);
   if (leaves.pairs() > 0 && items.count >= team.size && output.bytes >= direct_share_bytes * team.size) {
     return allreduce_in_shares(schedule, team, items);
   }

@@ -1,9 +1,4 @@
-// Reductions within a team. All have ended their last round.
-//
-// Every algorithm here brackets the operands alike, in the order of the members: first neighbours pair up, from the
-// lowest on, until a power of two is left, and then these form a balanced tree. So a floating-point result has the same
-// bits on every member, whatever the root, the count, the form of the call or the load of the node; and operations
-// that do not commute need no algorithms of their own.
+// Reductions within a team, in the order of leaves.hpp. All have ended their last round.
 #pragma once
 
 #include "libmpi/coll/partial_result.hpp"

@@ -51,7 +51,7 @@ class Schedule {
   static Pointer make(Communicator& communicator, Form form);
 
   Communicator& communicator() const { return *communicator_; }
-  const Placement& placement() const { return *placement_; }
+  Placement& placement() const { return *placement_; }
   Form form() const { return form_; }
   Scratch& scratch() { return scratch_; }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "libmpi/coll/blackboard.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid {
@@ -25,6 +26,7 @@ Placement::Placement(const Communicator& communicator)
   if (!communicator.group().has_strangers()) {
     if (on_one_node(communicator.group())) {
       everyone_.crowded = own_place().crowded;
+      shares_memory_ = !communicator.is_inter() && mpid::shares_memory(everyone_[everyone_.around(1)].process);
     } else {
       sort_by_node(communicator.group());
     }
@@ -34,6 +36,8 @@ Placement::Placement(const Communicator& communicator)
     peers_ = {.group = &communicator.peers(), .size = communicator.peer_count(), .self = -1, .remote = true};
   }
 }
+
+Placement::~Placement() = default;
 
 void Placement::sort_by_node(const Group& group) {
   std::unordered_map<std::uint32_t, int> numbers;

@@ -1,11 +1,14 @@
 // Who takes part in one stage of a collective, and how the members of a communicator lie on the nodes.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "libmpi/comm/communicator.hpp"
 
 namespace mpid {
+
+class Blackboard;
 
 struct Partner {
   ProcessIndex process = 0;
@@ -50,6 +53,7 @@ struct Layers {
 class Placement final : public Object {
  public:
   explicit Placement(const Communicator& communicator);
+  ~Placement() override;
 
   static Placement& of(Communicator& communicator) {
     if (!communicator.collective_cache) [[unlikely]]
@@ -58,7 +62,8 @@ class Placement final : public Object {
   }
 
   const Team& everyone() const { return everyone_; }
-  const Team& peers() const { return peers_; }  // the remote group, or else everyone
+  const Team& peers() const { return peers_; }           // the remote group, or else everyone
+  bool shares_memory() const { return shares_memory_; }  // whether it is an intra-communicator in which all do
 
   // Whether there are several nodes, and one has several members. The four calls after it need that.
   bool layered() const { return !by_node_.empty(); }
@@ -69,11 +74,16 @@ class Placement final : public Object {
 
   int next_persistent_number() { return static_cast<int>(persistent_collectives_++ & largest_tag); }
 
+  // Those of direct.cpp.
+  std::unique_ptr<Blackboard> blackboard;
+  int calls_without_blackboard = 0;
+
  private:
   void sort_by_node(const Group& group);
 
   Team everyone_;
   Team peers_;
+  bool shares_memory_ = false;
   bool nodes_follow_ranks_ = true;
   unsigned persistent_collectives_ = 0;
   std::vector<int> by_node_;

@@ -36,7 +36,8 @@ class Window final : public ErrorTarget {
 
   // The quick way for data that lies in a row: its address here. Null if only access() can reach it, or will refuse.
   std::byte* row_at_hand(int rank, Count displacement, const Buffer& target) const {
-    if (target.layout != nullptr || target.base != nullptr || !has_right(rank)) return nullptr;
+    if (rank < 0 || rank >= std::ssize(rights_) || !has_right(rank)) return nullptr;
+    if (target.layout != nullptr || target.base != nullptr) return nullptr;
     const Part& part = memory_[rank];
     Count offset = 0;
     if (!part.at_hand() || displacement < 0 || __builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||

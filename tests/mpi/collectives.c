@@ -80,6 +80,33 @@ static void counts_that_differ_are_an_error_and_no_hang(void) {
   CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), rank == last ? MPI_ERR_OTHER : MPI_SUCCESS);
 }
 
+// By then the ranks of one node meet in shared memory, where each sees what all others brought.
+static void counts_that_differ_are_an_error_on_a_much_used_communicator(void) {
+  int values[2] = {1, 1};
+  for (int turn = 0; turn < 100; ++turn) CHECK_SUCCESS(MPI_Barrier(MPI_COMM_WORLD));
+  const int outcome = MPI_Allreduce(MPI_IN_PLACE, values, rank == 0 ? 1 : 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  if (rank == 0) CHECK_ERROR(outcome, MPI_ERR_TRUNCATE);
+  CHECK_SUCCESS(MPI_Allreduce(&rank, values, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD));
+  CHECK_EQUAL(values[0], size - 1);
+}
+
+// More of them than may have shared memory of their own, and more on some ranks than on others.
+static void many_much_used_communicators_work(void) {
+  enum { count = 300 };
+  MPI_Comm comms[count];
+  for (int index = 0; index < count; ++index) {
+    CHECK_SUCCESS(MPI_Comm_split(MPI_COMM_WORLD, rank < 2 + (index % 2) ? 0 : MPI_UNDEFINED, 0, &comms[index]));
+    for (int turn = 0; comms[index] != MPI_COMM_NULL && turn < 34; ++turn) {
+      int sum = 0;
+      CHECK_SUCCESS(MPI_Allreduce(&turn, &sum, 1, MPI_INT, MPI_SUM, comms[index]));
+      CHECK_EQUAL(sum, turn * size_of(comms[index]));
+    }
+  }
+  for (int index = 0; index < count; ++index) {
+    if (comms[index] != MPI_COMM_NULL) CHECK_SUCCESS(MPI_Comm_free(&comms[index]));
+  }
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter)
 static void add_first_of_two(void* in, void* inout, int* count, MPI_Datatype* type) {
   (void)type;
@@ -132,5 +159,7 @@ int main(int argc, char** argv) {
   counts_that_differ_are_an_error_and_no_hang();
   a_persistent_collective_outlives_its_type_and_operation();
   persistent_collectives_may_start_in_any_order();
+  counts_that_differ_are_an_error_on_a_much_used_communicator();
+  many_much_used_communicators_work();
   MPI_Finalize();
 }

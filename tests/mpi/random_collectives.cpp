@@ -357,7 +357,7 @@ void rehearse_and_start(Trial& trial) {
 
 template <class Number>
 void start(Trial& trial, const Arena& arena) {
-  trial.form = static_cast<Form>(roll(3));
+  trial.form = static_cast<Form>(roll(4) % 3);
   // Ranks may describe the same data with different types.
   const std::uint32_t own_draw = scramble(arena.name(), shared_dice());
   const auto spacing = [&](int shift) { return static_cast<Spacing>((own_draw >> shift) % 3); };
@@ -453,10 +453,12 @@ Arena random_arena() {
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   shared_dice.seed(argc > 1 ? std::stoul(argv[1]) : size_of(MPI_COMM_WORLD));
-  const int rounds = argc > 2 ? std::stoi(argv[2]) : 150;
+  const int rounds = argc > 2 ? std::stoi(argv[2]) : 60;
   for (int round = 0; round < rounds; ++round) {
     Arena arena = random_arena();
-    std::list<Trial> trials(8);
+    // A communicator that is much used gets paths through shared memory.
+    for (int barriers = roll(2) * 40; barriers > 0; --barriers) CHECK_SUCCESS(MPI_Barrier(arena.comm));
+    std::list<Trial> trials(16);
     for (Trial& trial : trials) (roll(2) == 0 ? start<int> : start<MPI_Count>)(trial, arena);
     // What is under way must outlive its communicator's handle, and may be waited for in any order.
     CHECK_SUCCESS(MPI_Comm_free(&arena.comm));

@@ -1,0 +1,223 @@
+#include "libmpi/coll/direct.hpp"
+
+#include <algorithm>
+
+#include "libmpi/coll/blackboard.hpp"
+#include "libmpi/coll/leaves.hpp"
+#include "libmpi/coll/spread.hpp"
+
+namespace mpid {
+namespace {
+
+// Setting a blackboard up costs about as much as this many small collectives save.
+constexpr int calls_before_blackboard = 32;
+// Every member reads from every other one. That beats rounds of messages if they are few, or must wait for cores.
+constexpr int max_members = 16;
+constexpr int max_crowded_members = 512;
+constexpr std::uint64_t max_block_bytes = 16 << 10;
+// What a member reads to reduce all items itself.
+constexpr std::uint64_t max_whole_reduction_bytes = 16 << 10;
+// A shorter broadcast is better off not waiting for its receivers.
+constexpr std::uint64_t min_broadcast_bytes = 128 << 10;
+constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
+
+[[gnu::noinline]] std::unique_ptr<Blackboard> set_up_blackboard(Schedule& schedule, const Team& team) {
+  SharedFile file = team.self == 0 ? SharedFile::create() : SharedFile();
+  SharedFile::Address address = file.address();
+  broadcast_in(schedule, team, bytes_of(address), 0);
+  if (team.self != 0) file = SharedFile::open(address);
+  Mapping memory = Blackboard::may_make_another() ? Mapping(file, Blackboard::bytes_for(team.size)) : Mapping();
+
+  auto* mapped = schedule.scratch().take_array<bool>(team.size);
+  mapped[team.self] = memory.start() != nullptr;
+  allgather_in(schedule, team, [&](Members row) { return bytes_at(mapped + row.first, row.last - row.first); });
+  if (std::count(mapped, mapped + team.size, false) != 0) return nullptr;
+  return std::make_unique<Blackboard>(team, std::move(memory));
+}
+
+// For a collective that could use it.
+Blackboard* blackboard_for(Schedule& schedule) {
+  Placement& placement = schedule.placement();
+  if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
+  if (placement.blackboard || placement.calls_without_blackboard == calls_before_blackboard) {
+    return placement.blackboard.get();
+  }
+  const Team& team = placement.everyone();
+  if (++placement.calls_without_blackboard == calls_before_blackboard && team.size > 1 &&
+      team.size <= (team.crowded ? max_crowded_members : max_members)) {
+    placement.blackboard = set_up_blackboard(schedule, team);
+  }
+  return placement.blackboard.get();
+}
+
+// Each turn of a stream costs every member a wait for all others.
+Blackboard* blackboard_for_stream(Schedule& schedule) {
+  return schedule.placement().everyone().crowded ? nullptr : blackboard_for(schedule);
+}
+
+// Combines one operand of each member in the order of leaves.hpp.
+template <class OperandOf>
+class Fold {
+ public:
+  Fold(Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
+      : kernel_(kernel), leaves_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
+
+  // Of the operands, `out` may be the first. `spare` has the room that spare_for() gives.
+  void into(std::byte* out, std::byte* spare) const { subtree(0, leaves_.count(), out, spare); }
+
+ private:
+  const std::byte* subtree(int first, int width, std::byte* out, std::byte* spare) const {
+    if (width > 1) {
+      const std::byte* left = subtree(first, width / 2, out, spare);
+      kernel_(left, subtree(first + (width / 2), width / 2, spare, spare + bytes_), out, count_);
+      return out;
+    }
+    const int member = leaves_.member_at(first);
+    if (!leaves_.is_paired(member)) return operand_of_(member);
+    kernel_(operand_of_(member), operand_of_(member + 1), out, count_);
+    return out;
+  }
+
+  Kernel kernel_;
+  Leaves leaves_;
+  OperandOf operand_of_;
+  Count count_;
+  std::uint64_t bytes_;
+};
+
+std::byte* spare_for(Schedule& schedule, int members, std::uint64_t bytes) {
+  return schedule.scratch().take(std::bit_width(static_cast<unsigned>(members)) * bytes);
+}
+
+// Each of two members combines all items itself.
+void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
+  const Reduction& reduction = schedule.reduction();
+  const int self = board.team().self;
+  const Count item_bytes = reduction.type->size();
+  const Count per_turn = bytes <= turn_bytes ? items.count : static_cast<Count>(turn_bytes) / item_bytes;
+  for (Count first = 0; first < items.count; first += per_turn) {
+    const Count count = std::min(per_turn, items.count - first);
+    const std::uint64_t piece_bytes = count * item_bytes;
+    const std::byte* ours = items.input + (first * item_bytes);
+    std::memcpy(board.draft(piece_bytes), ours, piece_bytes);
+    board.take_turn(bytes);
+    const std::byte* theirs = board.notice(1 - self, piece_bytes);
+    reduction.kernel(self == 0 ? ours : theirs, self == 0 ? theirs : ours, items.output + (first * item_bytes), count);
+  }
+}
+
+void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
+  const int members = board.team().size;
+  std::memcpy(board.draft(bytes), items.input, bytes);
+  board.take_turn(bytes);
+  const auto operand_of = [&](int member) { return board.notice(member, bytes); };
+  Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes)
+      .into(items.output, spare_for(schedule, members, bytes));
+}
+
+// In each turn a member posts a stretch of its input. Each member reduces one piece of it, and writes the result over
+// that piece in all notices, where their writers find it when they next draft there.
+void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
+  const Team& team = board.team();
+  const Reduction& reduction = schedule.reduction();
+  const std::uint64_t item_bytes = reduction.type->size();
+  const std::uint64_t unit = item_bytes * cache_line_bytes;
+  const std::uint64_t piece_bytes = std::min(turn_bytes / team.size / unit, (bytes / team.size / unit) + 1) * unit;
+  const std::uint64_t stretch_bytes = piece_bytes * team.size;
+  std::byte* spare = spare_for(schedule, team.size, piece_bytes);
+  const auto length_at = [&](std::uint64_t start, std::uint64_t most) {
+    return start < bytes ? std::min(most, bytes - start) : 0;
+  };
+
+  for (std::uint64_t start = 0;; start += stretch_bytes) {
+    std::byte* draft = board.draft(stretch_bytes);
+    if (start >= 2 * stretch_bytes) {
+      const std::uint64_t finished = start - (2 * stretch_bytes);
+      std::memcpy(items.output + finished, draft, length_at(finished, stretch_bytes));
+      if (finished + stretch_bytes >= bytes) return;
+    }
+    if (start < bytes) std::memcpy(draft, items.input + start, length_at(start, stretch_bytes));
+    board.take_turn(bytes);
+    const std::uint64_t length = length_at(start + (team.self * piece_bytes), piece_bytes);
+    const auto piece_of = [&](int member) { return board.notice(member, stretch_bytes) + (team.self * piece_bytes); };
+    Fold(reduction.kernel, team.size, piece_of, static_cast<Count>(length / item_bytes), piece_bytes)
+        .into(piece_of(0), spare);
+    for (int member = 1; member < team.size; ++member) std::memcpy(piece_of(member), piece_of(0), length);
+  }
+}
+
+// For a notice that we alone read, and never write; see blackboard.hpp.
+void take_lines_over(std::byte* notice, std::uint64_t bytes) {
+  for (std::uint64_t offset = 0; offset < bytes; offset += cache_line_bytes) notice[offset] = {};
+}
+
+}  // namespace
+
+bool barrier_directly(Schedule& schedule) {
+  Blackboard* board = blackboard_for(schedule);
+  if (board != nullptr) board->take_turn(0);
+  return board != nullptr;
+}
+
+bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
+  Blackboard* board = data.bytes >= min_broadcast_bytes ? blackboard_for_stream(schedule) : nullptr;
+  if (board == nullptr) return false;
+  const bool is_root = board->team().self == root;
+  for (std::uint64_t offset = 0; offset < data.bytes; offset += turn_bytes) {
+    const std::uint64_t bytes = std::min(turn_bytes, data.bytes - offset);
+    if (is_root) data.pack(offset, {board->draft(bytes), bytes});
+    board->take_turn(data.bytes);
+    if (is_root) continue;
+    data.unpack(offset, {board->notice(root, bytes), bytes});
+    if (board->team().size == 2) take_lines_over(board->notice(root, bytes), bytes);
+  }
+  return true;
+}
+
+bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  const std::uint64_t bytes = mine.bytes;
+  Blackboard* board = all.alike() && bytes <= max_block_bytes ? blackboard_for(schedule) : nullptr;
+  if (board == nullptr) return false;
+  mine.pack(0, {board->draft(bytes), bytes});
+  board->take_turn(bytes);
+  for (int member = 0; member < board->team().size; ++member) {
+    schedule.copy(member == board->team().self ? mine : bytes_at(board->notice(member, bytes), bytes), all[member]);
+  }
+  return true;
+}
+
+bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in) {
+  const Team& team = schedule.placement().everyone();
+  const std::uint64_t block_bytes = out.first.bytes;
+  const std::uint64_t bytes = block_bytes * team.size;
+  const bool fits = out.alike() && block_bytes <= max_block_bytes && bytes <= 2 * max_block_bytes;
+  Blackboard* board = fits ? blackboard_for(schedule) : nullptr;
+  if (board == nullptr) return false;
+  for (int member = 0; member < team.size; ++member) {
+    if (member != team.self) out[member].pack(0, {board->draft(bytes) + (member * block_bytes), block_bytes});
+  }
+  schedule.copy(out[team.self], in[team.self]);
+  board->take_turn(block_bytes);
+  for (int member = 0; member < team.size; ++member) {
+    if (member == team.self) continue;
+    schedule.copy(bytes_at(board->notice(member, bytes) + (team.self * block_bytes), block_bytes), in[member]);
+  }
+  return true;
+}
+
+bool allreduce_directly(Schedule& schedule, const Items& items) {
+  if (schedule.reduction().kernel == nullptr) return false;
+  const std::uint64_t bytes = items.count * schedule.reduction().type->size();
+  const int members = schedule.placement().everyone().size;
+  const bool whole = bytes * members <= max_whole_reduction_bytes;
+  Blackboard* board = whole ? blackboard_for(schedule) : blackboard_for_stream(schedule);
+  if (board == nullptr) return false;
+  if (members == 2) {
+    allreduce_in_pair(schedule, *board, items, bytes);
+  } else {
+    (whole ? allreduce_whole : allreduce_in_pieces)(schedule, *board, items, bytes);
+  }
+  return true;
+}
+
+}  // namespace mpid

@@ -1,0 +1,35 @@
+// The one order in which reductions combine the operands of a team.
+//
+// First neighbours pair up, from the lowest on, until a power of two is left. These leaves then form a balanced tree,
+// with the lower members always on the left. So a floating-point result has the same bits on every member, whatever the
+// algorithm, the root, the count or the load of the node; and operations that do not commute need nothing special.
+#pragma once
+
+#include <bit>
+
+namespace mpid {
+
+class Leaves {
+ public:
+  // The lower member of a pair stands for it, unless the other one is the root.
+  explicit Leaves(int members, int root = 0)
+      : count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
+        pairs_(members - count_),
+        root_(root) {}
+
+  int count() const { return count_; }
+  int pairs() const { return pairs_; }
+  bool is_paired(int member) const { return member < 2 * pairs_; }
+  int leaf_of(int member) const { return is_paired(member) ? member / 2 : member - pairs_; }
+  int member_at(int leaf) const {
+    if (leaf >= pairs_) return leaf + pairs_;
+    return leaf == root_ / 2 ? root_ : 2 * leaf;
+  }
+
+ private:
+  int count_;
+  int pairs_;
+  int root_;
+};
+
+}  // namespace mpid
