@@ -49,6 +49,10 @@ def test_children_die_with_the_parent_even_after_a_disconnect(user, worlds, laun
     assert soon(lambda: user.leftovers() == [])
 
 
+def test_the_children_of_a_singleton_outlive_the_thread_that_spawned_them(user, worlds):
+    assert output_of(user.run(f"{worlds} thread")) == "1 0\n1 0\n"
+
+
 @with_and_without_launcher
 def test_a_child_that_never_calls_mpi_init_does_not_hang_its_parent(user, worlds, launcher):
     result = user.run(f"{launcher} {worlds} run true")

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <malloc.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,19 @@ static void spawn_repeatedly(long rounds) {
     MPI_Comm_disconnect(&child);
     if (round % (rounds / 4) == 0) printf("%d %zu\n", count_descriptors(), mallinfo2().uordblks + mallinfo2().hblkhd);
   }
+}
+
+static void* spawn_for_main_thread(void* child) {
+  *(MPI_Comm*)child = spawn(program, "talk", NULL);
+  return NULL;
+}
+
+static MPI_Comm spawn_in_short_lived_thread(void) {
+  MPI_Comm child;
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, spawn_for_main_thread, (void*)&child) != 0 || pthread_join(thread, NULL) != 0)
+    abort();
+  return child;
 }
 
 // Each side prints the remote size and the sum of the remote ranks, once.
@@ -88,11 +102,13 @@ int main(int argc, char** argv) {
   const char* part = argv[1];
   char* argument = argc > 2 ? argv[2] : "";
   program = argv[0];
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
   MPI_Comm_get_parent(&parent);
   if (strcmp(part, "repeat") == 0) spawn_repeatedly(strtol(argument, NULL, 10));
   if (strcmp(part, "server") == 0) converse(accept_client(), argument);
   if (strcmp(part, "client") == 0) converse(connect_to_server(), argument);
+  if (strcmp(part, "thread") == 0) talk(spawn_in_short_lived_thread());
   if (strcmp(part, "run") == 0) spawn(argument, NULL, NULL);
   if (strcmp(part, "spawn") == 0) {
     MPI_Comm child = spawn(program, argument, argc > 3 ? argv[3] : NULL);
@@ -100,6 +116,7 @@ int main(int argc, char** argv) {
   }
 
   // The parts of children.
+  if (strcmp(part, "talk") == 0) talk(parent);
   if (strcmp(part, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 42);
   if (strcmp(part, "where") == 0) puts(getenv("MPID_NODE"));
   if (parent != MPI_COMM_NULL) MPI_Comm_disconnect(&parent);
