@@ -29,6 +29,7 @@ Result<std::unique_ptr<Submitter>> Submitter::open(Loop& loop) {
   auto submitter = std::make_unique<Submitter>(loop);
   std::vector<int> wanted{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP};
   std::erase_if(wanted, is_ignored);
+  wanted.push_back(SIGCONT);
   Result<std::unique_ptr<SignalWatch>> signals =
       SignalWatch::open(loop, wanted, std::bind_front(&Submitter::take_signal, submitter.get()));
   if (!signals) return signals.error();
@@ -122,9 +123,10 @@ void Submitter::take_signal(int signal) {
   protocol::FromClient message;
   if (signal == SIGUSR1 || signal == SIGUSR2) {
     message.set_signal(static_cast<std::uint32_t>(signal));
-  } else if (signal == SIGTSTP) {
-    message.set_suspend(true);
-    stopping_ = true;
+  } else if (signal == SIGTSTP || signal == SIGCONT) {
+    if (signal == SIGCONT && !stopping_) return;
+    stopping_ = signal == SIGTSTP;
+    message.set_suspend(stopping_);
   } else {
     message.set_interrupt(static_cast<std::uint32_t>(signal));
     interrupt(signal);
@@ -146,6 +148,7 @@ void Submitter::interrupt(int signal) {
 
 // Once the lead has been told. Where no shell could resume us the kernel discards the signal, and the job goes on.
 void Submitter::stop_with_job() {
+  if (stopping_) signals_->deliver_pending();  // a script around us stops at once, so `fg` may have come already
   if (!std::exchange(stopping_, false)) return;
   (void)::raise(SIGTSTP);
   change_mask(SIG_UNBLOCK, SIGTSTP);

@@ -16,8 +16,8 @@ namespace mpid {
 namespace {
 
 constexpr std::size_t header_bytes = 4;
-constexpr std::size_t max_descriptors = 8;           // with one frame
-constexpr std::size_t max_read_bytes = 256 << 10;    // so that a size alone claims little memory
+constexpr std::size_t max_descriptors = 8;         // with one frame
+constexpr std::size_t max_read_bytes = 256 << 10;  // so that a size alone claims little memory
 constexpr int frames_per_turn = 16;
 
 struct alignas(cmsghdr) ControlBuffer {
@@ -140,7 +140,8 @@ class SocketConnection final : public UnixConnection {
     std::uint32_t size = 0;
     std::memcpy(&size, header_.data(), header_bytes);
     size = le32toh(size);
-    if (size > max_frame_bytes_) return make_error("a frame of {} bytes is past the limit of {}", size, max_frame_bytes_);
+    if (size > max_frame_bytes_)
+      return make_error("a frame of {} bytes is past the limit of {}", size, max_frame_bytes_);
     return fill(body_, size);
   }
 

@@ -36,11 +36,10 @@ void raise_soft_limits() {
 
 Cause stopped_from_outside(const protocol::Assignment& assignment, int signal) {
   const std::string& cgroup = assignment.cgroup();
-  const std::string what = cgroup.ends_with(".scope")
-                               ? cgroup.substr(cgroup.rfind('/') + 1) + " was stopped or killed with systemctl"
-                               : std::string{"the job's supervisor was stopped from outside"};
-  return make_cancellation(protocol::exit_status::of_signal(signal),
-                           fmt::format("{} on node {} ({})", what, assignment.node(), signal_name(signal)));
+  const std::string how = cgroup.ends_with(".scope") ? ", as from systemctl stop or kill" : "";
+  return make_cancellation(
+      protocol::exit_status::of_signal(signal),
+      fmt::format("the job's supervisor on node {} got {}{}", assignment.node(), signal_name(signal), how));
 }
 
 class Supervisor {

@@ -44,8 +44,10 @@ Cause make_failure(int exit_status, std::string reason) {
 Cause make_refusal(std::string reason) { return make_failure(protocol::exit_status::refused, std::move(reason)); }
 
 Cause make_refusal(const Error& error) {
-  if (error.error_number() == EMFILE) return make_refusal(error.message() + "; a rank takes up to 5, so raise `ulimit -Hn`");
-  if (error.error_number() == EAGAIN) return make_refusal(error.message() + "; see `ulimit -u` and the setting max_tasks");
+  if (error.error_number() == EMFILE)
+    return make_refusal(error.message() + "; a rank takes up to 5, so raise `ulimit -Hn`");
+  if (error.error_number() == EAGAIN)
+    return make_refusal(error.message() + "; see `ulimit -u` and the setting max_tasks");
   return make_refusal(error.message());
 }
 

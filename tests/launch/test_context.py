@@ -64,7 +64,8 @@ def test_ranks_have_no_stray_descriptors(user):
 
 def test_ranks_ignore_just_the_signals_that_the_caller_ignores(user):
     report = "grep -E 'Sig(Ign|Blk)' /proc/self/status"
-    assert output_of(user.run(f"trap '' HUP USR2; mpictl submit {report}")) == user.run(f"trap '' HUP USR2; {report}").stdout
+    setup = "trap '' HUP USR2"
+    assert output_of(user.run(f"{setup}; mpictl submit {report}")) == user.run(f"{setup}; {report}").stdout
 
 
 def test_a_bare_name_is_found_in_the_working_directory(user):

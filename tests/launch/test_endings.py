@@ -44,13 +44,14 @@ def test_a_timeout_says_who_was_still_running(user):
 
 def test_a_rank_that_ignores_sigterm_is_killed_after_grace(user):
     user.write("deaf", "trap '' TERM; touch deaf.now; sleep 600")
-    result = user.run("mpictl submit --set grace=0.2s sh deaf : sh -c 'until [ -e deaf.now ]; do sleep 0.01; done; exit 4'")
+    user.write("failing", "until [ -e deaf.now ]; do sleep 0.01; done; exit 4")
+    result = user.run("mpictl submit --set grace=0.2s sh deaf : sh failing")
     assert_fails(result, 4, "rank 1")
     assert not user.leftovers()
 
 
 def test_a_program_below_a_wrapper_gets_its_grace(user):
-    user.write("saver", "trap 'sleep 0.4; echo saved; exit' TERM; echo ready; while :; do sleep 0.01; done 2> /dev/null")
+    user.write("saver", "trap 'sleep 0.4; echo saved; exit' TERM; echo ready; while :; do sleep 0.01; done")
     job = user.start("mpictl submit --set grace=60s sh -c 'sh saver; true'")
     read_line(job)
     job.terminate()
@@ -77,6 +78,16 @@ def test_a_job_whose_supervisor_is_killed_is_swept_up(user):
     os.kill(supervisor, signal.SIGKILL)
     assert_fails(user.finish(job), 125, "supervisor", "SIGKILL")
     assert soon(lambda: not user.leftovers() and not session.exists())
+
+
+def test_ranks_die_with_their_supervisor_even_if_mpictl_cannot_sweep(user):
+    job = user.start("mpictl submit sh -c 'echo $PPID $$; exec sleep 600'")
+    supervisor, rank = read_line(job).split()
+    job.send_signal(signal.SIGSTOP)
+    os.kill(int(supervisor), signal.SIGKILL)
+    assert soon(lambda: process_state(rank) in ("", "Z"))
+    job.send_signal(signal.SIGCONT)
+    user.finish(job)
 
 
 def test_a_supervisor_that_is_told_to_stop_says_so(user):

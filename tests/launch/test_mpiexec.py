@@ -50,7 +50,8 @@ def test_what_cannot_be_honoured_is_warned_about(user, flags, word):
 
 
 @pytest.mark.parametrize("flags, word", [
-    ("--hostfil h", "hostfile"), ("--map-by ppr:2:socket", "ppr:N:node"), ("--bind-to gpu", "gpu"), ("-l=1", "no value"),
+    ("--hostfil h", "hostfile"), ("--map-by ppr:2:socket", "ppr:N:node"), ("--bind-to gpu", "gpu"),
+    ("-l=1", "no value"),
     ("--mca btl_tcp_eager_limit lots", "eager_limit"), ("-host a,b true : -host c", "one host for each")])
 def test_what_would_be_another_job_is_refused(user, flags, word):
     assert_fails(user.run(f"mpirun {flags} touch ran"), 125, word)

@@ -37,7 +37,8 @@ def test_help_has_examples(user):
 
 def test_without_a_daemon_ranks_stay_inside_the_callers_cpus(user):
     cpu = max(os.sched_getaffinity(0))
-    out = output_of(user.run(f"taskset -c {cpu} mpictl submit -n 2 --bind core grep Cpus_allowed_list /proc/self/status"))
+    report = "grep Cpus_allowed_list /proc/self/status"
+    out = output_of(user.run(f"taskset -c {cpu} mpictl submit -n 2 --bind core {report}"))
     assert out.split()[1::2] == [str(cpu)] * 2
 
 

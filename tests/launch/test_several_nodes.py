@@ -2,9 +2,10 @@
 
 import os
 import signal
+import time
 
 import pytest
-from harness import assert_fails, output_of, process_state, read_line, soon
+from harness import Terminal, assert_fails, output_of, process_state, read_line, soon
 
 pytestmark = pytest.mark.usefixtures("cluster")
 EVERYWHERE = "mpictl submit --hosts n1,n2,n3 --per-node 1"
@@ -89,6 +90,19 @@ def test_a_member_that_is_told_to_stop_gives_the_job_its_reason(user):
     for pid in reversed(pids["n2"]):
         os.kill(pid, signal.SIGTERM)
     assert_fails(user.finish(job), 143, "n2", "SIGTERM")
+
+
+def test_a_job_that_is_stopped_for_longer_than_node_timeout_goes_on(user, act):
+    with Terminal(user) as terminal:
+        terminal.type("mpictl submit --hosts n2,n3 ./act run 'echo pid $PPID; read answer'\n")
+        rank = terminal.expect(r"pid (\d+)\r")[1]
+        terminal.type("\x1a")
+        terminal.expect_prompt()
+        assert soon(lambda: process_state(rank) == "T")
+        time.sleep(4)
+        terminal.type("fg\ngo on\n")
+        terminal.expect_prompt()
+        assert terminal.status() == 0
 
 
 def test_unread_output_does_not_delay_a_cancel(user, cluster):

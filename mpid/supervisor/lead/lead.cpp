@@ -171,8 +171,7 @@ void Lead::open_output() {
   const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
   output_.open_files(pattern, assignment_.job(), ranks, [this](const Result<void>& opened) {
     if (ending_) return;
-    opened ? coordinator_.start_first()
-           : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
+    opened ? coordinator_.start_first() : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
   });
 }
 
@@ -202,9 +201,8 @@ void Lead::feed_input() {
     message.set_input(bytes);
     roster_.send(node, std::move(message));
   };
-  input_.emplace(
-      loop_, std::move(unhanded_input_), nodes,
-      JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why)); }});
+  input_.emplace(loop_, std::move(unhanded_input_), nodes,
+                 JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why)); }});
 }
 
 void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {

@@ -17,10 +17,10 @@ std::size_t allowed_cpu_count() {
   return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cpus)) : CPU_SETSIZE;
 }
 
-// Once a process has a second thread, the kernel sleeps for milliseconds each time that it enlarges the descriptor table.
+// Once a process has a second thread, each growth of its descriptor table makes it sleep for milliseconds.
 void reserve_descriptors(std::size_t ranks) {
   constexpr std::size_t per_rank = 5;
-  constexpr std::size_t others = 48;
+  constexpr std::size_t others = 96;
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const rlim_t highest = std::min<rlim_t>(others + (ranks * per_rank), limit.rlim_cur - 1);

@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
-#include "mpid/base/fd.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid {
@@ -66,9 +65,13 @@ Cause explain(const ExecFailure& failure, const PreparedProgram& program, const 
   return cannot_run(protocol::exit_status::cannot_run, program.command[0], who, why);
 }
 
-RankExec::RankExec(const PreparedProgram& program, const protocol::Inheritance& inheritance,
-                   std::vector<std::string> identity)
-    : program_(program), inheritance_(inheritance), identity_(std::move(identity)) {
+RankExec::RankExec(std::uint32_t rank, const PreparedProgram& program, const protocol::Inheritance& inheritance,
+                   std::vector<std::string> identity, std::array<Fd, 3> streams)
+    : rank_(rank),
+      program_(program),
+      inheritance_(inheritance),
+      identity_(std::move(identity)),
+      streams_(std::move(streams)) {
   for (const std::string& word : program.command) arguments_.push_back(word.c_str());
   arguments_.push_back(nullptr);
   shell_arguments_ = {shell, program.executable.path.c_str()};
@@ -85,15 +88,18 @@ void RankExec::bind_to(const protocol::CpuSet& cpus) {
   }
 }
 
-void RankExec::run(std::uint32_t rank, const std::array<int, 3>& streams, int report_pipe) const {
+void RankExec::run(int report_pipe) const {
   const auto fail = [&](ExecFailure::Step step) {
-    const ExecFailure failure{.rank = rank, .step = step, .error_number = errno};
+    const ExecFailure failure{.rank = rank_, .step = step, .error_number = errno};
     [[maybe_unused]] const ssize_t written = ::write(report_pipe, &failure, sizeof failure);
   };
+  const auto& [input, output, error] = streams_;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // for when whoever would sweep up after the supervisor dies with it
+  if (::getppid() != supervisor_) ::_exit(protocol::exit_status::refused);
   ::setpgid(0, 0);  // so that a script's `kill 0` reaches its own processes alone
   ::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  if (::dup2(streams[0], STDIN_FILENO) < 0 || ::dup2(streams[1], STDOUT_FILENO) < 0 ||
-      ::dup2(streams[2], STDERR_FILENO) < 0) {
+  if (::dup2(input.get(), STDIN_FILENO) < 0 || ::dup2(output.get(), STDOUT_FILENO) < 0 ||
+      ::dup2((error ? error : output).get(), STDERR_FILENO) < 0) {
     fail(ExecFailure::Step::descriptors);
   } else if (::chdir(program_.directory.c_str()) < 0) {
     fail(ExecFailure::Step::directory);

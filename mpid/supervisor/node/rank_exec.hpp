@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "mpid/base/fd.hpp"
 #include "mpid/supervisor/messages.hpp"
 #include "mpid/supervisor/node/environment.hpp"
 #include "mpid/supervisor/node/executable.hpp"
@@ -43,18 +44,22 @@ Cause explain(const ExecFailure& failure, const PreparedProgram& program, const 
 // Everything is laid out before the fork, since the child may only make system calls.
 class RankExec {
  public:
-  // The program and the inheritance must outlive this.
-  RankExec(const PreparedProgram& program, const protocol::Inheritance& inheritance, std::vector<std::string> identity);
+  // The program and the inheritance must outlive this. Without a third stream, errors go to the second.
+  RankExec(std::uint32_t rank, const PreparedProgram& program, const protocol::Inheritance& inheritance,
+           std::vector<std::string> identity, std::array<Fd, 3> streams);
 
   void bind_to(const protocol::CpuSet& cpus);
-  [[noreturn]] void run(std::uint32_t rank, const std::array<int, 3>& streams, int report_pipe) const;
+  [[noreturn]] void run(int report_pipe) const;
 
  private:
   void inherit_limits_and_signals() const;
 
+  std::uint32_t rank_;
+  pid_t supervisor_ = ::getpid();
   const PreparedProgram& program_;
   const protocol::Inheritance& inheritance_;
   std::vector<std::string> identity_;
+  std::array<Fd, 3> streams_;
   std::vector<const char*> arguments_;
   std::vector<const char*> shell_arguments_;
   std::vector<const char*> environment_;

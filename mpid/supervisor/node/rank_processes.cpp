@@ -11,7 +11,7 @@
 namespace mpid {
 namespace {
 
-constexpr std::size_t ranks_per_batch = 32;  // between batches the loop serves heartbeats, signals and early ranks
+constexpr std::size_t ranks_per_batch = 16;  // between batches the loop serves heartbeats, signals and early ranks
 
 std::string describe_binding(const protocol::CpuSet* cpus) {
   if (cpus == nullptr) return "is not bound";
@@ -99,40 +99,50 @@ void RankProcesses::stop_starting() {
 void RankProcesses::start_some() {
   if (held_ || !report_writer_) return;
   const std::size_t end = std::min(processes_.size() + ranks_per_batch, world_->ranks.size());
-  for (std::size_t place = processes_.size(); place < end; ++place) {
-    if (const Result<void> started = start_rank(place); !started) {
-      report_started(
-          make_refusal(started.error().context("cannot start {}", describe(world_->ranks[place]))));
-      return;
-    }
-  }
-  if (end == world_->ranks.size()) {
+  if (const Result<void> started = start_up_to(end); !started) {
+    report_started(make_refusal(started.error()));
+  } else if (end == world_->ranks.size()) {
     stop_starting();
   } else {
     next_batch_.start({}, [this] { start_some(); });
   }
 }
 
-Result<void> RankProcesses::start_rank(std::size_t place) {
-  const std::uint32_t rank = world_->ranks[place];
-  const Result<std::array<Fd, 3>> streams = hooks_.open_streams(rank);
-  if (!streams) return streams.error();
-  const auto& [input, output, error] = *streams;
-  const std::array descriptors{input.get(), output.get(), error ? error.get() : output.get()};
+// The forks follow each other directly, since each page that is written between two of them must be copied.
+Result<void> RankProcesses::start_up_to(std::size_t end) {
+  const std::size_t first = processes_.size();
+  const auto blame = [this](std::size_t place, const Error& error) {
+    return error.context("cannot start {}", describe(world_->ranks[place]));
+  };
+  std::deque<RankExec> execs;
+  for (std::size_t place = first; place < end; ++place) {
+    const std::uint32_t rank = world_->ranks[place];
+    Result<std::array<Fd, 3>> streams = hooks_.open_streams(rank);
+    if (!streams) return blame(place, streams.error());
+    execs.emplace_back(rank, programs_.at(world_->program_of(rank)), job_.plan.inheritance(),
+                       identity_variables(job_, supervisor_socket_, *world_, place), std::move(*streams));
+    if (const protocol::CpuSet* cpus = cpus_of(place)) execs.back().bind_to(*cpus);
+  }
+  std::vector<Result<Child>> children;
+  children.reserve(execs.size());
+  for (const RankExec& exec : execs) {
+    if (!children.emplace_back(enclosure_.start([&] { exec.run(report_writer_.get()); }))) break;
+  }
+  for (Result<Child>& child : children) {
+    if (!child) return blame(processes_.size(), child.error());
+    watch(std::move(child->pidfd));
+  }
+  return {};
+}
 
-  RankExec exec{programs_.at(world_->program_of(rank)), job_.plan.inheritance(),
-                identity_variables(job_, supervisor_socket_, *world_, place)};
-  if (const protocol::CpuSet* cpus = cpus_of(place)) exec.bind_to(*cpus);
-  Result<Child> child = enclosure_.start([&] { exec.run(rank, descriptors, report_writer_.get()); });
-  if (!child) return child.error();
-
-  ++running_;
+void RankProcesses::watch(Fd pidfd) {
+  const std::size_t place = processes_.size();
   Process& process = processes_.emplace_back();
-  process.pidfd = std::move(child->pidfd);
+  process.pidfd = std::move(pidfd);
   ::fcntl(process.pidfd.get(), F_SETFL, O_NONBLOCK);
   process.exit_watch.emplace(job_.loop, process.pidfd.get());
   process.exit_watch->when_readable([this, place] { reap(place); });
-  return {};
+  ++running_;
 }
 
 void RankProcesses::read_exec_reports() {

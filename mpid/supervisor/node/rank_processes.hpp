@@ -21,8 +21,8 @@ namespace mpid {
 class RankProcesses {
  public:
   struct Hooks {
-    std::function<Result<std::array<Fd, 3>>(std::uint32_t rank)> open_streams;  // without the third, error joins output
-    std::function<void(std::uint32_t rank, const siginfo_t& exit)> on_exit;     // it may destroy this
+    std::function<Result<std::array<Fd, 3>>(std::uint32_t rank)> open_streams;
+    std::function<void(std::uint32_t rank, const siginfo_t& exit)> on_exit;  // it may destroy this
   };
 
   RankProcesses(const JobContext& job, RankEnclosure& enclosure, std::shared_ptr<const LocalWorld> world,
@@ -46,7 +46,8 @@ class RankProcesses {
   void prepare();
   void report_prepared(const std::optional<Cause>& failure);
   void start_some();
-  Result<void> start_rank(std::size_t place);
+  Result<void> start_up_to(std::size_t end);
+  void watch(Fd pidfd);
   void read_exec_reports();
   void report_started(const std::optional<Cause>& failure);
   void reap(std::size_t place);
