@@ -112,6 +112,7 @@ class Peer final : public Inflow {
   Receive* receiving_ = nullptr;  // gets the payload under way, or else `arriving_` does
   Ref<Message> arriving_;
   List<Receive, &Receive::link_> awaiting_data_;
+  bool streaming_ = false;            // so much is on its way that none of it would stay in the cache
   std::uint64_t source_address_ = 0;  // for the next offer
 
   std::vector<FrameHeader> notices_;  // frames without a payload or a request, which go first

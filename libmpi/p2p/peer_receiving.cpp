@@ -1,10 +1,13 @@
 #include <algorithm>
 
+#include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/peer.hpp"
 
 namespace mpid {
 namespace {
+
+constexpr std::uint64_t least_streamed_bytes = 16 << 20;
 
 Envelope envelope_of(const FrameHeader& header) { return {header.context, header.source, header.tag}; }
 
@@ -64,7 +67,7 @@ void Peer::on_offer(const FrameHeader& header) {
 
 void Peer::on_data(const FrameHeader& header) {
   receiving_ = awaiting_data_.first();
-  land_in(receiving_->into_, receiving_->received_bytes_);
+  land_in(receiving_->into_, receiving_->received_bytes_, streaming_);
   receiving_->received_bytes_ += header.bytes;
   if (receiving_->received_bytes_ == receiving_->awaited_bytes_) awaiting_data_.remove(*receiving_);
   if (header.kind == FrameKind::placed) on_payload_end();
@@ -117,9 +120,14 @@ void Peer::accept(Receive& receive, std::uint32_t offer, std::uint64_t source_ad
   const std::uint64_t bytes = receive.status.bytes;
   std::byte* base = receive.into_.base;
   receive.awaited_bytes_ = bytes;
+  // Two copies past the cache beat one by the kernel, if both ranks have a core. Others that wait are taken to be
+  // alike.
+  const std::uint64_t waiting = 1 + counters.posted_receives + counters.unexpected_messages;
+  const bool is_long = bytes >= least_direct_bytes && receive.into_.layout == nullptr;
+  if (awaiting_data_.empty()) streaming_ = false;
+  streaming_ |= is_long && on_same_node_ && !engine.launcher->place.crowded && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
-  if (source_address != 0 && receive.into_.layout == nullptr && bytes >= least_direct_bytes &&
-      channel_.reaches_memory()) {
+  if (is_long && !streaming_ && source_address != 0 && channel_.reaches_memory()) {
     const std::uint64_t half = bytes / 2 / piece_alignment * piece_alignment;
     tell({.context = reinterpret_cast<std::uintptr_t>(base),
           .bytes = half,

@@ -7,6 +7,7 @@
 
 #include "libmpi/support/buffer.hpp"
 #include "libmpi/transport/process_id.hpp"
+#include "libmpi/transport/streaming_copy.hpp"
 
 namespace mpid {
 
@@ -83,7 +84,8 @@ class Inflow {
   std::uint64_t left() const { return left_; }  // of the payload under way
 
   void absorb(std::span<const std::byte> piece) {
-    into_.unpack(offset_, piece.first(std::min<std::uint64_t>(piece.size(), room())));
+    const std::span<const std::byte> kept = piece.first(std::min<std::uint64_t>(piece.size(), room()));
+    past_cache_ ? copy_past_cache(into_.base + offset_, kept) : into_.unpack(offset_, kept);
     advance(piece.size());
   }
 
@@ -106,7 +108,8 @@ class Inflow {
   virtual void on_payload_end() = 0;
 
   // What does not fit is dropped.
-  void land_in(const Buffer& into, std::uint64_t offset) {
+  void land_in(const Buffer& into, std::uint64_t offset, bool past_cache = false) {
+    past_cache_ = past_cache && into.layout == nullptr;
     into_ = into;
     offset_ = offset;
   }
@@ -117,6 +120,7 @@ class Inflow {
   Buffer into_;
   std::uint64_t offset_ = 0;
   std::uint64_t left_ = 0;
+  bool past_cache_ = false;
 };
 
 // Registered from above. An inflow lives for as long as the process does.

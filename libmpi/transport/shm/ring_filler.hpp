@@ -15,7 +15,6 @@ namespace mpid {
 // (a virtual machine hides it, and unbound ranks move), so now and then an ordinary copy is timed.
 class RingFiller {
  public:
-  // `piece` starts a cache line, and the rest of its last line is free.
   void fill(std::span<std::byte> piece, const Buffer& data, std::uint64_t offset) {
     if (piece.size() < least_timed_bytes) return data.pack(offset, piece);
     fill_large(piece, data, offset);

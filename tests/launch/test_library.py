@@ -1,0 +1,58 @@
+"""What libmpi says when a program cannot start or go on."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import assert_fails, output_of
+
+pytestmark = pytest.mark.usefixtures("act")
+
+
+@pytest.fixture
+def bad_send(build):
+    return build(Path(__file__).parent / "programs/bad_send.c")
+
+
+def assert_refused(result, *words):
+    assert result.returncode != 0 and result.stdout == ""
+    assert all(word in result.stderr for word in words), result.stderr
+
+
+def test_a_bad_argument_is_reported_with_function_rank_and_cause(user, bad_send):
+    result = user.run(f"mpictl submit -n 3 {bad_send}")
+    assert_fails(result, 6, "rank 2", "MPI_Send", "MPI_ERR_RANK", "no rank 17")
+
+
+def test_a_program_without_a_launcher_reports_it_too(user, bad_send):
+    assert_refused(user.run(bad_send), "rank 0", "MPI_Send", "MPI_ERR_RANK", "no rank 17")
+
+
+@pytest.mark.parametrize("variables", ["", "SLURM_NTASKS=4 SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=1 SLURM_NTASKS=4"])
+def test_a_program_runs_alone_also_in_a_batch_script(user, variables):
+    assert output_of(user.run(f"{variables} ./act hello")).startswith("0 of 1")
+
+
+@pytest.mark.parametrize("variables", [
+    "SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "SLURM_NTASKS=4 SLURM_STEP_ID=0", "SLURM_PROCID=3", "PMI_SIZE=4"])
+def test_another_launchers_tasks_do_not_become_worlds_of_one(user, variables):
+    assert_refused(user.run(f"{variables} ./act hello"), variables.partition("=")[0], "mpictl submit")
+
+
+@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Open MPI is not installed")
+def test_open_mpis_launcher_gets_a_loud_error(user):
+    result = user.run("mpirun.openmpi --allow-run-as-root --oversubscribe -n 4 ./act hello")
+    assert_refused(result, "OMPI_COMM_WORLD_SIZE", "mpictl submit")
+
+
+def test_a_supervisor_that_is_gone_is_named(user):
+    assert_refused(user.run("MPID_SUPERVISOR=mpid-gone ./act hello"), "MPID_SUPERVISOR", "refused")
+
+
+def test_a_bad_setting_stops_a_program_without_a_launcher(user):
+    assert_refused(user.run("MPID_SET_EAGER_LIMIT=much ./act hello"), "MPID_SET_EAGER_LIMIT", "much")
+
+
+def test_transports_that_cannot_reach_the_other_ranks_are_refused(user):
+    result = user.run("mpictl submit -n 2 --set transports=verbs ./act hello")
+    assert_refused(result, "transports")

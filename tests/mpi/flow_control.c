@@ -1,0 +1,93 @@
+// What is buffered, what is held back, and what waiting costs: the same on every transport.
+//
+// ranks: 2 4
+// variants: tcp
+#include <sys/resource.h>
+#include <time.h>
+
+#include "check.h"
+
+#define WORLD MPI_COMM_WORLD
+
+enum { eager_limit = 64 << 10 };
+
+static int rank, size;
+
+static long peak_kib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// Each round spends credit, so this hangs if credit does not come back.
+static void sends_up_to_the_limit_never_wait_for_their_receive(void) {
+  static char buffer[eager_limit];
+  for (int round = 0; round < 200; ++round) {
+    MPI_Send(buffer, eager_limit, MPI_CHAR, rank ^ 1, 0, WORLD);
+    MPI_Recv(buffer, eager_limit, MPI_CHAR, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
+static void one_byte_more_waits(void) {
+  static char out[eager_limit + 1], in[eager_limit + 1];
+  MPI_Request send;
+  int done = 1;
+  MPI_Isend(out, sizeof out, MPI_CHAR, rank ^ 1, 0, WORLD, &send);
+  MPI_Barrier(WORLD);
+  MPI_Test(&send, &done, MPI_STATUS_IGNORE);
+  CHECK(!done);
+  MPI_Barrier(WORLD);
+  MPI_Recv(in, sizeof in, MPI_CHAR, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+  MPI_Wait(&send, MPI_STATUS_IGNORE);
+}
+
+// Each sender starts 64 MiB of small messages, and then the one that rank 0 waits for.
+static void a_flood_stays_with_its_senders(void) {
+  enum { count = 4096, ints = 4096 };
+  static int message[ints];
+  static MPI_Request sends[count];
+  const long before_kib = peak_kib();
+  if (rank != 0) {
+    for (int i = 0; i < count; ++i) MPI_Isend(message, ints, MPI_INT, 0, i, WORLD, &sends[i]);
+    MPI_Send(NULL, 0, MPI_INT, 0, count, WORLD);
+    MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
+    return;
+  }
+  for (int from = 1; from < size; ++from) MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
+  CHECK(peak_kib() - before_kib < 16 << 10);
+  for (int i = 0; i < count * (size - 1); ++i) {
+    MPI_Status status;
+    MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);
+    CHECK_EQUAL(status.MPI_TAG, i % count);
+  }
+}
+
+// Rank 0 is away while the others wait for a message, and then for room in a full channel.
+static void a_waiting_rank_sleeps(void) {
+  enum { count = 2000 };
+  const struct timespec absence = {0, 300000000};
+  const clock_t start = clock();
+  if (rank == 0) {
+    nanosleep(&absence, NULL);
+    for (int to = 1; to < size; ++to) MPI_Send(NULL, 0, MPI_INT, to, 0, WORLD);
+    nanosleep(&absence, NULL);
+    for (int i = 0; i < count * (size - 1); ++i)
+      MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, MPI_STATUS_IGNORE);
+    return;
+  }
+  MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < count; ++i) MPI_Send(NULL, 0, MPI_INT, 0, 1, WORLD);
+  CHECK(clock() - start < CLOCKS_PER_SEC / 5);
+}
+
+int main(void) {
+  MPI_Init(NULL, NULL);
+  rank = rank_in(WORLD);
+  size = size_of(WORLD);
+  sends_up_to_the_limit_never_wait_for_their_receive();
+  one_byte_more_waits();
+  a_flood_stays_with_its_senders();
+  MPI_Barrier(WORLD);
+  a_waiting_rank_sleeps();
+  return MPI_Finalize();
+}
