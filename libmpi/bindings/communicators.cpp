@@ -53,12 +53,13 @@ void start_duplicate(MPI_Comm comm, const Info& hints, MPI_Comm* newcomm, MPI_Re
   *request = new_handle<MPI_Request>(*done);
 }
 
-Ref<Communicator> split_by_type(Communicator& parent, int split_type, int key, const Info& hints) {
+Ref<Communicator> split_by_type(Communicator& parent, int split_type, int key, MPI_Info info) {
+  const Info& hints = checked_hints(info);
   if (split_type == MPI_UNDEFINED) return split(parent, std::nullopt, key);
   if (split_type == MPI_COMM_TYPE_SHARED) return split_by_shared_memory(parent, true, key);
   if (split_type == MPI_COMM_TYPE_HW_UNGUIDED) {
     if (parent.is_inter()) fail(ErrorCode::comm, "an unguided split does not take an inter-communicator");
-    return split_by_largest_hardware(parent, key);
+    return split_by_largest_hardware(parent, key, object_of<Info>(info));
   }
   if (split_type != MPI_COMM_TYPE_HW_GUIDED && split_type != MPI_COMM_TYPE_RESOURCE_GUIDED) {
     fail(ErrorCode::arg, "{} is not a type of split", split_type);
@@ -144,7 +145,7 @@ void mpi_comm_split(MPI_Comm comm, int color, int key, MPI_Comm* newcomm) {
 
 void mpi_comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm* newcomm) {
   auto& parent = checked<Communicator>(comm);
-  give_communicator(newcomm, [&] { return split_by_type(parent, split_type, key, checked_hints(info)); });
+  give_communicator(newcomm, [&] { return split_by_type(parent, split_type, key, info); });
 }
 
 void mpi_intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag,

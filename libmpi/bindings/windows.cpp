@@ -66,7 +66,7 @@ AttachedRegions& regions_of(MPI_Win win) {
 // The first that has any memory here, or else the first.
 int first_part_with_memory(Window& window) {
   for (int rank = 0; rank < window.communicator().size(); ++rank) {
-    if (window.memory()[rank].base != nullptr && window.memory()[rank].bytes > 0) return rank;
+    if (window.memory()[rank].bytes > 0) return rank;
   }
   return 0;
 }

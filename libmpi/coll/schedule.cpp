@@ -8,6 +8,9 @@ namespace {
 
 // A persistent collective keeps its tag for ever, while those of the others come round again.
 constexpr int persistent_tag_bit = 1 << 30;
+// Non-blocking ones count by themselves. So ranks may start one on different sides of a blocking one, which MPI
+// forbids, but Open MPI and MPICH let programs do.
+constexpr int nonblocking_tag_bit = 1 << 29;
 // Both groups of an inter-communicator have the same ranks.
 constexpr int remote_source_bit = 1 << 30;
 
@@ -43,8 +46,13 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
 }
 
 void Schedule::open() {
-  tag_ = form_ == Form::persistent ? placement_->next_persistent_number() | persistent_tag_bit
-                                   : communicator_->next_collective_tag() & ~persistent_tag_bit;
+  if (form_ == Form::persistent) {
+    tag_ = placement_->next_persistent_number() | persistent_tag_bit;
+  } else if (form_ == Form::nonblocking) {
+    tag_ = (placement_->next_nonblocking_number() % nonblocking_tag_bit) | nonblocking_tag_bit;
+  } else {
+    tag_ = communicator_->next_collective_tag() % nonblocking_tag_bit;
+  }
 }
 
 void Schedule::send(Partner to, const Buffer& data) {

@@ -72,6 +72,7 @@ class Placement final : public Object {
   const int* ranks_by_node() const { return by_node_.data(); }
   int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
 
+  int next_nonblocking_number() { return static_cast<int>(nonblocking_collectives_++ & largest_tag); }
   int next_persistent_number() { return static_cast<int>(persistent_collectives_++ & largest_tag); }
 
   // Those of direct.cpp.
@@ -85,6 +86,7 @@ class Placement final : public Object {
   Team peers_;
   bool shares_memory_ = false;
   bool nodes_follow_ranks_ = true;
+  unsigned nonblocking_collectives_ = 0;
   unsigned persistent_collectives_ = 0;
   std::vector<int> by_node_;
   std::vector<int> node_starts_;

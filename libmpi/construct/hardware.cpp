@@ -90,13 +90,15 @@ Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind,
   return split(parent, std::nullopt, key);
 }
 
-Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key) {
+Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key, Info* hints) {
   // Processes that stay out take part in this first split alone.
   const Ref<Communicator> all = split(parent, 0, key);
   for (const PartKind& kind : part_kinds) {
     Ref<Communicator> part = split_by(*all, kind, key);
     const bool divides = part && part->size() < all->size();
-    if (allreduce(*all, divides ? 1 : 0, Combine::maximum) != 0) return part;
+    if (allreduce(*all, divides ? 1 : 0, Combine::maximum) == 0) continue;
+    if (part && hints != nullptr) hints->set("mpi_hw_resource_type", fmt::format("{}{}", provider, kind.name));
+    return part;
   }
   return {};
 }

@@ -13,7 +13,8 @@ Ref<Info> hardware_resources();
 // The processes that are bound within the same part. Null for one that is not, and for a kind that we do not know.
 Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind, int key);
 
-// The same for the largest kind of part that divides the processes, if there is any.
-Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key);
+// The same for the largest kind of part that divides the processes, if there is any. It names that kind in `hints`,
+// unless they are null.
+Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key, Info* hints);
 
 }  // namespace mpid
