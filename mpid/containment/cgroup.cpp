@@ -31,17 +31,6 @@ Result<std::string> path_of_process(pid_t pid) {
   return make_error("cgroup v2 is not in use");
 }
 
-std::vector<std::string> subgroups(const std::string& group) {
-  std::vector<std::string> groups;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder{::opendir(group.c_str()), ::closedir};
-  if (!folder) return groups;
-  while (const dirent* entry = ::readdir(folder.get())) {
-    const std::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..") groups.push_back(fmt::format("{}/{}", group, name));
-  }
-  return groups;
-}
-
 // `group` and all below it, parents first.
 std::vector<std::string> whole_tree(const std::string& group) {
   std::vector<std::string> groups{group};
@@ -68,6 +57,17 @@ Result<std::string> of_process(pid_t pid) {
   }
   if (group.empty() || wanted.starts_with("/..")) return make_error("no cgroup2 mount shows {}", in_quotes(*path));
   return group;
+}
+
+std::vector<std::string> subgroups(const std::string& group) {
+  std::vector<std::string> groups;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder{::opendir(group.c_str()), ::closedir};
+  if (!folder) return groups;
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (entry->d_type == DT_DIR && name != "." && name != "..") groups.push_back(fmt::format("{}/{}", group, name));
+  }
+  return groups;
 }
 
 Result<Fd> open(const std::string& group) {

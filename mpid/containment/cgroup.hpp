@@ -16,6 +16,8 @@ namespace mpid::cgroup {
 // The group of a process, or of this one if `pid` is 0. It fails where no cgroup2 mount shows that group.
 Result<std::string> of_process(pid_t pid);
 
+std::vector<std::string> subgroups(const std::string& group);
+
 Result<Fd> open(const std::string& group);
 
 // The number in a file, or after `key` in a file of keys and numbers. 0 if there is none, or if it is "max".

@@ -4,6 +4,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "mpid/base/file.hpp"
 #include "mpid/containment/cgroup.hpp"
 #include "mpid/containment/job_cgroup.hpp"
@@ -26,13 +28,27 @@ Result<std::string> writable_own_cgroup() {
   return group;
 }
 
+// An empty cgroup stays behind when a supervisor and its starter are both killed. A young one may be about to be used.
+void remove_abandoned_jobs(const std::string& parent) {
+  constexpr std::time_t least_age_seconds = 60;
+  for (const std::string& group : cgroup::subgroups(parent)) {
+    struct stat status{};
+    if (job_cgroup::is_job(group) && ::stat(group.c_str(), &status) == 0 &&
+        std::time(nullptr) - status.st_mtime > least_age_seconds && !cgroup::is_populated(group)) {
+      static_cast<void>(cgroup::remove(group));
+    }
+  }
+}
+
 }  // namespace
 
 bool systemd_is_running() { return ::access("/run/systemd/system", F_OK) == 0; }  // as sd_booted(3) tells
 
 std::unique_ptr<Containment> Containment::without_systemd(Loop& loop) { return std::make_unique<OwnContainment>(loop); }
 
-OwnContainment::OwnContainment(Loop& loop) : loop_(loop), own_cgroup_(writable_own_cgroup()), subreaper_(loop) {}
+OwnContainment::OwnContainment(Loop& loop) : loop_(loop), own_cgroup_(writable_own_cgroup()), subreaper_(loop) {
+  if (own_cgroup_) remove_abandoned_jobs(*own_cgroup_);
+}
 
 Enclosure OwnContainment::plan(const std::string& job) const {
   if (!own_cgroup_) return {};
