@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "libmpi/bootstrap/pmi.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/bootstrap/supervised.hpp"
 
@@ -30,10 +31,11 @@ const char* sign_of_another_launcher() {
 
 Result<std::unique_ptr<Launcher>> Launcher::find() {
   if (const char* supervisor = std::getenv(wire::supervisor_variable)) return join_supervisor(supervisor);
+  if (std::getenv("PMI_FD") != nullptr) return join_pmi_launcher();
   if (const char* sign = sign_of_another_launcher()) {
     return make_error(
         "{} is set, so another launcher has started this program, and each of its processes would be a world of one. "
-        "Start it with `mpictl submit`",
+        "Start it with `mpictl submit`, or with a launcher that offers PMI-1 (`srun --mpi=pmi2`)",
         sign);
   }
   return run_as_singleton();

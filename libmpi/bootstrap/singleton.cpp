@@ -14,7 +14,6 @@ namespace mpid {
 namespace {
 
 constexpr std::uint64_t link_timeout_ms = 20'000;
-constexpr int ended_by_us_status = 125;
 
 std::string host_name() {
   utsname names{};
@@ -22,45 +21,23 @@ std::string host_name() {
   return names.nodename;
 }
 
-[[noreturn]] void exit_saying(int status, const std::string& text) {
+// Returns the status to exit with.
+int report(std::string_view rank, const wire::Abort& abort) {
+  const std::string cause =
+      abort.reason.empty() ? fmt::format("called MPI_Abort with code {}", abort.code) : abort.reason;
   std::fflush(stdout);
-  const char* rank = std::getenv(wire::rank_variable);
-  std::fprintf(stderr, "mpid: rank %s on %s: %s\n", printable(rank != nullptr ? rank : "0").c_str(),
-               printable(host_name()).c_str(), printable(text).c_str());
+  std::fputs(
+      fmt::format("mpid: rank {} on {}: {}\n", printable(rank), printable(host_name()), printable(cause)).c_str(),
+      stderr);
   std::fflush(stderr);
-  ::_exit(status);
+  return abort.code != 0 && abort.code % 256 == 0 ? 1 : abort.code;
 }
-
-class Singleton final : public Launcher {
- public:
-  bool supervised() const override { return false; }
-  int socket() const override { return -1; }
-  void read_mail() override {}
-
-  // There is no other rank to tell or to ask.
-  void publish_card(std::string /*content*/) override {}
-  void find_card(std::uint32_t /*rank*/) override {}
-  void ask(const wire::Spawn& /*question*/) override { refuse(); }
-  void ask(const wire::Name& /*question*/) override { refuse(); }
-  void finalize() override { released = true; }
-
-  void die_of(const wire::Abort& abort) override { abort_alone(abort); }
-  void die_of(const wire::LinkFailed& failure) override {
-    exit_saying(ended_by_us_status,
-                fmt::format("lost rank {} of a connected job: {}", failure.peer_rank, failure.reason));
-  }
-
- private:
-  void refuse() { on_answer({.ok = false, .text = "this process was not started by mpictl"}); }
-};
 
 }  // namespace
 
-Result<std::unique_ptr<Launcher>> run_as_singleton() {
+Result<void> Unsupervised::place_alone() {
   Result<JobSettings> settings = job_settings_from_environment();
   if (!settings) return settings.error();
-  std::unique_ptr<Launcher> launcher = std::make_unique<Singleton>();
-  wire::Welcome& place = launcher->place;
   place.version = wire::version;
   fill_randomly(place.world);
   place.universe_size = static_cast<std::uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
@@ -70,12 +47,30 @@ Result<std::unique_ptr<Launcher>> run_as_singleton() {
   place.link_timeout_ms = link_timeout_ms;
   place.transports = settings->transports;
   place.eager_limit_bytes = settings->eager_limit_bytes;
-  return launcher;
+  return {};
+}
+
+void Unsupervised::die_of(const wire::Abort& abort) {
+  const int status = report(std::to_string(place.rank), abort);
+  before_exit(status);
+  ::_exit(status);
+}
+
+void Unsupervised::die_of(const wire::LinkFailed& failure) {
+  const char* whose = failure.peer_world == place.world ? "" : " of a connected job";
+  die_of(wire::Abort{ended_by_us_status, fmt::format("lost rank {}{}: {}", failure.peer_rank, whose, failure.reason)});
+}
+
+Result<std::unique_ptr<Launcher>> run_as_singleton() {
+  auto launcher = std::make_unique<Unsupervised>();
+  if (const Result<void> placed = launcher->place_alone(); !placed) return placed.error();
+  return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 
 void abort_alone(const wire::Abort& abort) {
-  const int status = abort.code != 0 && abort.code % 256 == 0 ? 1 : abort.code;
-  exit_saying(status, abort.reason.empty() ? fmt::format("called MPI_Abort with code {}", abort.code) : abort.reason);
+  const char* rank = std::getenv(wire::rank_variable);
+  if (rank == nullptr) rank = std::getenv("PMI_RANK");
+  ::_exit(report(rank != nullptr ? rank : "0", abort));
 }
 
 }  // namespace mpid

@@ -6,10 +6,33 @@
 
 namespace mpid {
 
-// A world of one process, with the settings of MPID_SET_*.
+// A process without a supervisor. By itself it is a world of one: there is no other rank to tell or to ask.
+class Unsupervised : public Launcher {
+ public:
+  static constexpr int ended_by_us_status = 125;
+
+  Result<void> place_alone();  // with the settings of MPID_SET_*
+
+  bool supervised() const override { return false; }
+  int socket() const override { return -1; }
+  void read_mail() override {}
+
+  void publish_card(std::string /*content*/) override {}
+  void find_card(std::uint32_t /*rank*/) override {}
+  void ask(const wire::Spawn& /*question*/) override { refuse(); }
+  void ask(const wire::Name& /*question*/) override { refuse(); }
+  void finalize() override { released = true; }
+
+ private:
+  void refuse() { on_answer({.ok = false, .text = "this process was not started by mpictl"}); }
+  void die_of(const wire::Abort& abort) override;
+  void die_of(const wire::LinkFailed& failure) override;
+  virtual void before_exit(int /*status*/) {}
+};
+
 Result<std::unique_ptr<Launcher>> run_as_singleton();
 
-// Ends a process that has no supervisor to report for it.
+// Ends a process that has no launcher to report for it.
 [[noreturn]] void abort_alone(const wire::Abort& abort);
 
 }  // namespace mpid

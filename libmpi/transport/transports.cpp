@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/self_channel.hpp"
@@ -127,8 +128,11 @@ bool Transports::poll_others(bool shm_moved) {
   if (mail_.load(std::memory_order_relaxed) != 0) return read_mail();
   ++looks_;
   if (shm_moved) return looks_ % 32 == 0 && poll_sockets();
-  const bool guess = tcp_ && !launcher_.place.crowded && looks_ % 4 != 0;
-  return guess ? tcp_->poll_likeliest() : poll_sockets();
+  if (launcher_.place.crowded) return poll_sockets();
+  const std::uint32_t spacing =
+      uses_shm_ && segment_.seats() > 1 ? 8 : 1;  // a neighbour's message must not wait for the kernel
+  if (looks_ % spacing != 0) return false;
+  return tcp_ && looks_ / spacing % 4 != 0 ? tcp_->poll_likeliest() : poll_sockets();
 }
 
 bool Transports::poll_all() {
@@ -146,6 +150,8 @@ void Transports::tick(std::int64_t now_ns) {
 }
 
 void Transports::expect_world_to_leave() {
+  // Only a supervisor rings our bell when it writes. Failing this, the next tick finds the mail.
+  if (!launcher_.supervised() && launcher_.socket() >= 0) std::ignore = sockets();
   if (tcp_) tcp_->expect_world_to_leave();
 }
 

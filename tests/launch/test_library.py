@@ -45,6 +45,29 @@ def test_open_mpis_launcher_gets_a_loud_error(user):
     assert_refused(result, "OMPI_COMM_WORLD_SIZE", "mpictl submit")
 
 
+needs_hydra = pytest.mark.skipif(not shutil.which("mpiexec.hydra"), reason="MPICH is not installed")
+
+
+@needs_hydra
+@pytest.mark.parametrize("launch", [
+    "mpiexec.hydra", "MPID_SET_TRANSPORTS=tcp mpiexec.hydra",
+    "unshare -rnu sh -c 'ip link set lo up; hostname localhost; exec \"$@\"' - "
+    "mpiexec.hydra -launcher fork -hosts a:2,b:1"])
+def test_hydra_starts_one_world(user, launch):
+    if "unshare" in launch and user.run("unshare -rnu true").returncode != 0:
+        pytest.skip("namespaces cannot be made here")
+    assert output_of(user.run(f"{launch} -n 5 ./act hello")).count("of 5 sum 10") == 5
+
+
+@needs_hydra
+def test_an_abort_under_hydra_ends_all_ranks_with_its_code(user):
+    assert user.run("mpiexec.hydra -n 3 ./act abort 42").returncode == 42
+
+
+def test_a_pmi_socket_that_is_none_is_named(user):
+    assert_refused(user.run("PMI_FD=77 PMI_RANK=0 PMI_SIZE=2 ./act hello"), "PMI_FD", "descriptor 77")
+
+
 def test_a_supervisor_that_is_gone_is_named(user):
     assert_refused(user.run("MPID_SUPERVISOR=mpid-gone ./act hello"), "MPID_SUPERVISOR", "refused")
 

@@ -1,0 +1,191 @@
+#include "libmpi/bootstrap/pmi.hpp"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <numeric>
+#include <tuple>
+
+#include "libmpi/bootstrap/pmi_connection.hpp"
+#include "libmpi/bootstrap/singleton.hpp"
+#include "libmpi/support/mapping.hpp"
+#include "mpid/base/board.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::uint64_t max_ranks = 1 << 20;
+
+std::string to_hex(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text;
+}
+
+std::string from_hex(std::string_view text) {
+  std::string bytes(text.size() / 2, '\0');
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    std::from_chars(&text[2 * i], &text[2 * i] + 2, reinterpret_cast<unsigned char&>(bytes[i]), 16);
+  }
+  return bytes;
+}
+
+Result<std::uint64_t> variable(const char* name, std::uint64_t least, std::uint64_t most) {
+  const char* text = std::getenv(name);
+  const Result<std::uint64_t> number = parse_number(text != nullptr ? text : "", least, most);
+  return number ? number : number.error().context("{}", name);
+}
+
+// Empty for an address that other nodes cannot use.
+std::string routable(const sockaddr* address) {
+  char text[INET6_ADDRSTRLEN] = "";
+  if (address != nullptr) ::getnameinfo(address, sizeof(sockaddr_in6), text, sizeof text, nullptr, 0, NI_NUMERICHOST);
+  const std::string_view found = text;
+  return found.starts_with("127.") || found == "::1" || found.starts_with("fe80:") ? "" : text;
+}
+
+// That of the node's name, or else of the first interface that is up.
+std::string address_for_other_nodes(const std::string& node_name) {
+  std::string address;
+  if (addrinfo* all = nullptr; ::getaddrinfo(node_name.c_str(), nullptr, nullptr, &all) == 0) {
+    for (const addrinfo* each = all; each != nullptr && address.empty(); each = each->ai_next)
+      address = routable(each->ai_addr);
+    ::freeaddrinfo(all);
+  }
+  if (ifaddrs* all = nullptr; address.empty() && ::getifaddrs(&all) == 0) {
+    for (const ifaddrs* each = all; each != nullptr && address.empty(); each = each->ifa_next) {
+      if ((each->ifa_flags & IFF_RUNNING) != 0) address = routable(each->ifa_addr);
+    }
+    ::freeifaddrs(all);
+  }
+  return address.empty() ? "127.0.0.1" : address;
+}
+
+class PmiLauncher final : public Unsupervised {
+ public:
+  explicit PmiLauncher(PmiConnection connection) : pmi_(std::move(connection)) {}
+
+  void join(std::uint32_t rank, std::uint32_t size) {
+    place.rank = rank;
+    place.universe_size = size;
+    const Result<std::string> app_number = pmi_.ask("cmd=get_appnum", "appnum");
+    if (app_number) place.app_number = static_cast<std::uint32_t>(std::max(std::atoi(app_number->c_str()), 0));
+    const Result<std::string> mapping = pmi_.get("PMI_process_mapping");
+    place.node_of_rank = nodes_in_mapping(mapping ? *mapping : "", size);
+
+    const std::vector<std::uint32_t>& nodes = place.node_of_rank;
+    const auto neighbours = static_cast<std::uint32_t>(std::count(nodes.begin(), nodes.end(), nodes[rank]));
+    if (neighbours > max_ranks_per_node) must(Result<void>{make_error("a node has over {} ranks", max_ranks_per_node)});
+    place.crowded = neighbours > ::sysconf(_SC_NPROCESSORS_ONLN);
+    place.supervisor_pid = static_cast<std::uint32_t>(::getppid());
+    if (neighbours < size) place.address = address_for_other_nodes(place.node_name);
+    meet(std::find(nodes.begin(), nodes.end(), nodes[rank]) - nodes.begin() == rank, neighbours);
+  }
+
+  int socket() const override { return released ? -1 : pmi_.socket(); }
+
+  void read_mail() override {
+    if (!must(pmi_.has_left_barrier()) || !finalizing_) return;
+    must(pmi_.ask("cmd=finalize"));
+    released = true;
+  }
+
+  void publish_card(std::string content) override {
+    must(pmi_.put(fmt::format("mpid-card-{}", place.rank), to_hex(content)));
+    must(pmi_.barrier());
+  }
+
+  void find_card(std::uint32_t rank) override {
+    on_card({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
+  }
+
+  void finalize() override {
+    finalizing_ = true;
+    must(pmi_.enter_barrier());
+  }
+
+ private:
+  template <class T>
+  T must(Result<T> result) {
+    if (!result) end_job(wire::Abort{ended_by_us_status, result.error().context("PMI").message()});
+    if constexpr (!std::is_void_v<T>) return std::move(*result);
+  }
+
+  // Rank 0 names the world, and the first rank of each node makes its shared memory.
+  void meet(bool first_on_node, std::uint32_t neighbours) {
+    const std::string memory_key = fmt::format("mpid-memory-{}", place.node_of_rank[place.rank]);
+    if (place.rank == 0) must(pmi_.put("mpid-world", std::to_string(place.world)));
+    if (first_on_node) {
+      memory_ = SharedFile::create();
+      if (::ftruncate(memory_.descriptor(), static_cast<off_t>(segment_bytes(neighbours))) < 0 ||
+          ::pwrite(memory_.descriptor(), &board_version, sizeof board_version, 0) < 0) {
+        must(Result<void>{errno_error("make shared memory")});
+      }
+      must(pmi_.put(memory_key,
+                    to_hex({reinterpret_cast<const char*>(&memory_.address()), sizeof(SharedFile::Address)})));
+    }
+    must(pmi_.barrier());
+    place.world = std::strtoull(must(pmi_.get("mpid-world")).c_str(), nullptr, 10);
+    if (!first_on_node) {
+      SharedFile::Address address;
+      from_hex(must(pmi_.get(memory_key))).copy(reinterpret_cast<char*>(&address), sizeof address);
+      memory_ = SharedFile::open(address);
+    }
+    segment.reset(::fcntl(memory_.descriptor(), F_DUPFD_CLOEXEC, 0));
+    if (!segment)
+      must(Result<void>{Error{"the shared memory of this node's first rank cannot be opened through /proc"}});
+  }
+
+  void before_exit(int status) override { std::ignore = pmi_.send(fmt::format("cmd=abort exitcode={}", status)); }
+
+  PmiConnection pmi_;
+  SharedFile memory_;
+  bool finalizing_ = false;
+};
+
+}  // namespace
+
+std::vector<std::uint32_t> nodes_in_mapping(std::string_view mapping, std::uint32_t ranks) {
+  const std::vector<std::string_view> words = split(mapping, "(),");
+  std::vector<std::uint64_t> numbers;
+  for (std::size_t i = 1; i < words.size() && words[0] == "vector"; ++i) {
+    if (const Result<std::uint64_t> number = parse_number(words[i], i % 3 == 1 ? 0 : 1, max_ranks))
+      numbers.push_back(*number);
+  }
+  std::vector<std::uint32_t> nodes;
+  if (numbers.empty() || numbers.size() != words.size() - 1 || numbers.size() % 3 != 0) {
+    nodes.resize(ranks);
+    std::iota(nodes.begin(), nodes.end(), 0);
+  }
+  for (std::size_t at = 0; nodes.size() < ranks; at = (at + 3) % numbers.size()) {
+    for (std::uint64_t i = 0; i < numbers[at + 1] * numbers[at + 2] && nodes.size() < ranks; ++i) {
+      nodes.push_back(static_cast<std::uint32_t>(numbers[at] + i / numbers[at + 2]));
+    }
+  }
+  return nodes;
+}
+
+Result<std::unique_ptr<Launcher>> join_pmi_launcher() {
+  const Result<std::uint64_t> socket = variable("PMI_FD", 0, INT32_MAX);
+  const Result<std::uint64_t> size = variable("PMI_SIZE", 1, max_ranks);
+  if (!socket || !size) return (socket ? size : socket).error();
+  const Result<std::uint64_t> rank = variable("PMI_RANK", 0, *size - 1);
+  if (!rank) return rank.error();
+  Result<PmiConnection> connection = PmiConnection::open(static_cast<int>(*socket));
+  if (!connection) return connection.error().context("cannot reach the launcher that PMI_FD names");
+
+  auto launcher = std::make_unique<PmiLauncher>(std::move(*connection));
+  if (const Result<void> placed = launcher->place_alone(); !placed) return placed.error();
+  launcher->join(static_cast<std::uint32_t>(*rank), static_cast<std::uint32_t>(*size));
+  return std::unique_ptr<Launcher>{std::move(launcher)};
+}
+
+}  // namespace mpid
