@@ -1,5 +1,5 @@
 // Ranks write records of 100 bytes between each other's, into pages that all of them have read, and damage none. On NFS
-// that is where caching clients go wrong: tests/system runs it there. It prints the time of the collective write.
+// that is where caching clients go wrong: `./dev nfs` runs it there. It prints the time of the collective write.
 //
 // ranks: 2 4
 // variants: tcp
@@ -32,13 +32,9 @@ static void check_whole_file(MPI_File file, int rewritten) {
   free(all);
 }
 
-int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  rank = rank_in(MPI_COMM_WORLD);
-  size = size_of(MPI_COMM_WORLD);
-  static char data[records * record_bytes];
-  MPI_File file = open_scratch_file(MPI_COMM_WORLD, "records");
+static char data[records * record_bytes];
 
+static void together_and_alone_no_record_is_damaged(MPI_File file) {
   fill(data, 0);
   view_records(file, record_bytes, MPI_BYTE, "native");
   const double start = MPI_Wtime();
@@ -51,6 +47,24 @@ int main(int argc, char** argv) {
   view_records(file, record_bytes, MPI_BYTE, "native");
   CHECK_SUCCESS(MPI_File_write(file, data, records_alone * record_bytes, MPI_BYTE, MPI_STATUS_IGNORE));
   check_whole_file(file, records_alone);
+}
+
+static void together_and_alone_a_full_disk_is_an_error(MPI_File file) {
+  view_records(file, record_bytes, MPI_BYTE, "native");
+  CHECK_ERROR(MPI_File_write_all(file, data, sizeof data, MPI_BYTE, MPI_STATUS_IGNORE), MPI_ERR_NO_SPACE);
+  CHECK_ERROR(MPI_File_write(file, data, sizeof data, MPI_BYTE, MPI_STATUS_IGNORE), MPI_ERR_NO_SPACE);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  rank = rank_in(MPI_COMM_WORLD);
+  size = size_of(MPI_COMM_WORLD);
+  MPI_File file = open_scratch_file(MPI_COMM_WORLD, "records");
+  if (argc > 1 && strcmp(argv[1], "--expect-full-disk") == 0) {
+    together_and_alone_a_full_disk_is_an_error(file);
+  } else {
+    together_and_alone_no_record_is_damaged(file);
+  }
   CHECK_SUCCESS(MPI_File_close(&file));
   MPI_Finalize();
 }

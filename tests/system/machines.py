@@ -12,15 +12,17 @@ BED = Path(__file__).resolve().parent / "bed"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mpid"
 RUNTIME_LIBRARIES = ["libhwloc15", "libprotobuf-lite32", "libspdlog1.10", "libssl3"]
 PATIENCE = 180
+# On a busy host the kernel would take its own timer for broken.
+KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
 
 
-def base_root():
+def base_root(*packages):
     """Debian with the libraries that we need. It is made once."""
-    root = CACHE / "-".join(["root", *RUNTIME_LIBRARIES])
+    root = CACHE / "-".join(["root", *RUNTIME_LIBRARIES, *packages])
     if not root.exists():
         draft = Path(f"{root}-{os.getpid()}")
         CACHE.mkdir(parents=True, exist_ok=True)
-        subprocess.run([BED / "make-root", draft, *RUNTIME_LIBRARIES], check=True)
+        subprocess.run([BED / "make-root", draft, *RUNTIME_LIBRARIES, *packages], check=True)
         draft.rename(root)
     return root
 
@@ -87,12 +89,13 @@ class Host(Machine):
 
 
 class VirtualMachine(Machine):
-    def __init__(self, root, folder):
-        subprocess.run([BED / "make-vm", root, folder], check=True)
+    def __init__(self, root, folder, modules=(), systemd=True):
+        subprocess.run([BED / "make-vm", root, folder, *modules], check=True)
+        first = "" if systemd else " first=/usr/local/sbin/test-agent"
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "1024", "-nodefaults", "-no-reboot",
              "-display", "none", "-serial", "file:console", "-serial", "stdio", "-kernel", "vmlinuz", "-initrd",
-             "initrd", "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests",
+             "initrd", "-append", f"{KERNEL_OPTIONS}{first}",
              "-drive", "file=root.img,format=raw,if=virtio,snapshot=on"],
             cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
