@@ -93,6 +93,7 @@ mpid_impersonate(mpi_mpich libmpi.so.12 libmpich.so.12 libmpicxx.so.12 libmpichc
 add_library(mpi_openmpi_cxx SHARED abi/openmpi/cxx/unused_bindings.cpp)
 target_link_libraries(mpi_openmpi_cxx PRIVATE mpi_openmpi)
 set_target_properties(mpi_openmpi_cxx PROPERTIES INSTALL_RPATH "$ORIGIN")
+target_link_options(mpi_openmpi_cxx PRIVATE LINKER:--push-state,--no-as-needed,-lc,--pop-state)  # as Debian demands
 mpid_impersonate(mpi_openmpi_cxx libmpi_cxx.so.40)
 
 add_subdirectory(fortran)

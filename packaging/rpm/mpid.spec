@@ -11,6 +11,7 @@ Release:        1%{?dist}
 Summary:        Daemon that runs MPI jobs on a node or a cluster
 Group:          System Environment/Daemons
 License:        BSD-3-Clause
+Packager:       The mpid project <mpid@example.org>
 Source0:        mpid-%{version}.tar.gz
 
 BuildRequires:  boost-devel >= 1.81
@@ -36,24 +37,26 @@ Group:          Applications/System
 Requires:       mpid-libs%{?_isa} = %{version}-%{release}
 # These two are loaded only when they are needed, so rpm cannot see them.
 Requires:       libhwloc.so.15()(64bit) libssl.so.3()(64bit)
+Recommends:     environment(modules)
 
 %description client
-mpictl and the job supervisor. They run jobs on one machine without a service.
+mpictl, mpirun and the job supervisor, which run jobs on one machine without a
+service, and the environment module.
 
 %package libs
 Summary:        MPI libraries of mpid
 Group:          System Environment/Libraries
-Recommends:     environment(modules)
 
 %description libs
-The library of the MPI 5.0 standard ABI, those that serve programs built for
-other implementations, and the environment module.
+The library of the MPI 5.0 standard ABI, and those that serve programs built
+for other implementations.
 
 %package devel
 Summary:        Headers and compiler wrappers of mpid
 Group:          Development/Libraries
 Requires:       mpid-libs%{?_isa} = %{version}-%{release}
 Requires:       gcc
+Recommends:     mpid-client
 
 %description devel
 What it takes to build MPI programs for mpid.
@@ -62,7 +65,7 @@ What it takes to build MPI programs for mpid.
 %setup -q
 
 %build
-export CFLAGS="%{optflags}" CXXFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags}"
+export CFLAGS="%{optflags}" CXXFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags} -Wl,--hash-style=both"
 cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{home} -DCMAKE_INSTALL_LIBDIR=lib
 cmake --build build %{?_smp_mflags}
 
@@ -70,6 +73,9 @@ cmake --build build %{?_smp_mflags}
 # Where rpm makes a debuginfo package, it does the stripping.
 DESTDIR=%{buildroot} cmake --install build %{!?_enable_debug_packages:--strip}
 UNIT_DIR=%{_unitdir} PKGCONFIG_DIR=%{_libdir}/pkgconfig packaging/lay-out %{buildroot} %{home} .
+find %{buildroot}%{home}/lib -type f -name '*.so*' -exec chmod 755 {} +
+# Here the module tells programs where the library is.
+sed -i 's| -Wl,-rpath,[^ ]*||' %{buildroot}%{_libdir}/pkgconfig/mpid.pc
 sed -i 's|^/etc/|%%config(noreplace) &|' daemon.list
 find %{buildroot}%{home} -type d -printf '%%%%dir %{home}/%%P\n' >>libs.list
 mkdir -p %{buildroot}%{_datadir}/modulefiles/mpi
@@ -103,15 +109,19 @@ if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
 fi
 
+%post libs -p /sbin/ldconfig
+
+%postun libs -p /sbin/ldconfig
+
 %files -f daemon.list
 %dir %{_sysconfdir}/mpid
 
 %files client -f client.list
 %doc README.md docs/*.md
+%{_datadir}/modulefiles/mpi/mpid-%{_arch}
 
 %files libs -f libs.list
 %license LICENSE
-%{_datadir}/modulefiles/mpi/mpid-%{_arch}
 
 %files devel -f devel.list
 

@@ -6,6 +6,7 @@ import re
 import pytest
 from machines import VirtualMachine, soon
 
+BOMB = 'trap "" TERM; bomb() { bomb | bomb & }; echo started; bomb; exec sleep 300'
 HOG = "tail /dev/zero"  # it keeps its input's last line, which never ends
 
 
@@ -50,7 +51,7 @@ def test_reserved_memory_is_kept_from_a_job_without_a_limit(vm):
 
 def test_a_fork_bomb_meets_the_task_limit_and_dies_with_its_job(vm):
     vm.output("echo 'max_tasks = 100' >/etc/mpid/mpid.toml; systemctl restart mpid")
-    job = vm.detach("--set grace=100ms bash -c 'trap \"\" TERM; bomb() { bomb | bomb & }; echo go; bomb; exec sleep 300'")
+    job = vm.detach(f"--set grace=100ms bash -c '{BOMB}'")
     ranks = f"/sys/fs/cgroup/mpid.slice/mpid-job-{job}.scope/ranks"
     assert soon(lambda: vm.output(f"cat {ranks}/pids.events") != "max 0\n")
     assert int(vm.output(f"cat {ranks}/pids.current")) <= 100
