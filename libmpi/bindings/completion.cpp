@@ -15,6 +15,9 @@ Request* active_request(MPI_Request handle) {
   return request.active ? &request : nullptr;
 }
 
+// Programs test just to let others' operations go on, so even a test that has its answer makes progress.
+void progress_for_test(bool has_answer) { has_answer ? void(progress()) : progress_politely(); }
+
 void write_empty_status(MPI_Status* status) {
   write_status(status, {});
   if (status != MPI_STATUS_IGNORE && status != nullptr) status->MPI_ERROR = MPI_SUCCESS;
@@ -59,13 +62,12 @@ class Requests {
   }
 
   bool test_all() const {
-    if (first(false) < count_) progress_politely();
+    progress_for_test(first(false) == count_);
     return first(false) == count_;
   }
   bool test_any() const {
-    if (!any_active_) return true;
-    if (first(true) == count_) progress_politely();
-    return first(true) < count_;
+    progress_for_test(!any_active_ || first(true) < count_);
+    return !any_active_ || first(true) < count_;
   }
 
   void report_all(MPI_Status* statuses) {

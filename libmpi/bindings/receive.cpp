@@ -82,9 +82,9 @@ class Probe {
   }
 
   bool test() const {
-    if (report()) return true;
-    progress_politely();
-    return report();
+    const bool found = report();
+    found ? void(progress()) : progress_politely();
+    return found || report();
   }
 
  private:

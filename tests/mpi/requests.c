@@ -158,6 +158,22 @@ static void a_freed_send_still_arrives(void) {
   CHECK_EQUAL(in[99999], previous);
 }
 
+// Each rank receives in the background, and only ever asks what is answered already.
+static void a_test_that_has_its_answer_still_makes_progress(void) {
+  for (int by_probe = 0; by_probe < 2; ++by_probe) {
+    volatile int in = -1;
+    int flag = 0;
+    MPI_Request requests[2], none = MPI_REQUEST_NULL;
+    MPI_Irecv((void*)&in, 1, MPI_INT, previous, 0, WORLD, &requests[0]);
+    MPI_Issend(&rank, 1, MPI_INT, next, 0, WORLD, &requests[1]);
+    while (in == -1)
+      by_probe ? MPI_Iprobe(MPI_PROC_NULL, 0, WORLD, &flag, MPI_STATUS_IGNORE)
+               : MPI_Test(&none, &flag, MPI_STATUS_IGNORE);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    CHECK_EQUAL(in, previous);
+  }
+}
+
 // Each callback appends its letter to the string that is the request's state.
 static int on_query(void* calls, MPI_Status* status) {
   strcat(calls, "q");
@@ -221,6 +237,7 @@ int main(void) {
                                  what_is_cancelled_never_matches,
                                  a_send_that_has_matched_is_not_cancelled,
                                  a_freed_send_still_arrives,
+                                 a_test_that_has_its_answer_still_makes_progress,
                                  a_generalized_request_calls_its_functions_in_order};
   for (size_t i = 0; i < sizeof tests / sizeof *tests; ++i) {
     tests[i]();

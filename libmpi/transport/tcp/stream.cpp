@@ -69,7 +69,7 @@ std::size_t Stream::send(std::span<const std::byte> first, std::span<const std::
     return 0;
   }
   const std::size_t sent = std::max<ssize_t>(count, 0);
-  if (sent > 0) has_written_ = may_be_in_flight_ = true;
+  if (sent > 0) may_be_in_flight_ = true;
   if (sent < first.size() + second.size()) {
     full_ = true;
     update_events();

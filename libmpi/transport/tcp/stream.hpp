@@ -34,7 +34,6 @@ class Stream final : public SocketHandler {
   void prepend(std::span<const std::byte> bytes);
   bool flush();  // returns whether nothing is queued any more
   bool write(OutgoingFrame& frame);
-  bool has_written() const { return has_written_; }
   bool all_acknowledged() const;
 
   bool read();  // returns whether anything came
@@ -62,7 +61,6 @@ class Stream final : public SocketHandler {
 
   std::vector<std::byte> unsent_;
   bool full_ = false;  // until the socket is reported writable
-  bool has_written_ = false;
   bool may_be_in_flight_ = true;
   std::int64_t silent_since_ns_ = 0;
   int write_error_ = 0;
