@@ -5,6 +5,7 @@
 #include <csignal>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "mpictl/command.hpp"
 #include "mpictl/daemon_client.hpp"
@@ -31,6 +32,7 @@ class Follower {
       heard_ = false;
       if (lead) listen(std::move(*lead));
       if (outcome_) return *outcome_;
+      if (std::exchange(printed_, false)) print_message("the connection to the job broke, so output may be missing");
       const auto now = std::chrono::steady_clock::now();
       if (!deadline || heard_) deadline = now + patience;
       if (now > *deadline) return (lead ? Error{loss_} : lead.error()).context("job {}", job_);
@@ -82,6 +84,7 @@ class Follower {
   }
 
   void print(const protocol::Output& output) {
+    printed_ = true;
     const int descriptor = output.is_error() ? STDERR_FILENO : STDOUT_FILENO;
     if (output.is_error() || ::isatty(descriptor) != 0) line_open_ = !output.data().ends_with('\n');
     const Result<void> written = write_blocking(descriptor, output.data());
@@ -94,6 +97,7 @@ class Follower {
   std::optional<Result<protocol::JobResult>> outcome_;
   std::string loss_ = "its supervisor closed the connection";
   bool heard_ = false;
+  bool printed_ = false;
   bool line_open_ = false;
 };
 

@@ -21,7 +21,7 @@ class Options {
   void value(const std::string& names, const std::string& placeholder, std::optional<std::string>& target,
              const std::string& help);  // the last one counts
   void values(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
-              const std::string& help);                                               // may be repeated
+              const std::string& help);                                                    // may be repeated
   void positional(const std::string& name, std::string& target, const std::string& help);  // required
 
   // Both print the help and exit if it is asked for.

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import assert_fails, output_of, process_state, read_line, soon
+from harness import PATIENCE, assert_fails, output_of, process_state, read_line, soon
 
 pytestmark = pytest.mark.usefixtures("either_way")
 
@@ -143,7 +143,8 @@ def test_a_second_ctrl_c_ends_mpictl_even_if_the_supervisor_is_stopped(user):
     os.kill(supervisor, signal.SIGSTOP)
     job.send_signal(signal.SIGINT)
     job.send_signal(signal.SIGQUIT)
-    assert_fails(user.finish(job), 130, "does not answer")
+    job.wait(PATIENCE)
     with contextlib.suppress(ProcessLookupError):
         os.kill(supervisor, signal.SIGCONT)
+    assert_fails(user.finish(job), 130, "does not answer")
     assert soon(lambda: not user.leftovers() and not session.exists())

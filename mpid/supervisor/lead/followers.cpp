@@ -1,5 +1,7 @@
 #include "mpid/supervisor/lead/followers.hpp"
 
+#include <limits>
+
 #include "mpid/base/quantity.hpp"
 #include "mpid/supervisor/job_link.hpp"
 
@@ -85,7 +87,17 @@ void Followers::conclude(const protocol::JobResult& result, std::unique_ptr<Conn
     follower.connection->send(result_frame_);
   }
   done_ = std::move(done);
-  timer_.start(followers_.empty() ? std::chrono::milliseconds{} : node_timeout_, done_);
+  await_readers(std::numeric_limits<std::size_t>::max());
+}
+
+void Followers::await_readers(std::size_t unread_before) {
+  std::size_t unread = 0;
+  for (const Follower& follower : followers_) unread += follower.connection->queued_bytes();
+  if (followers_.empty() || unread >= unread_before) {
+    done_();
+  } else {
+    timer_.start(node_timeout_, [this, unread] { await_readers(unread); });
+  }
 }
 
 void Followers::drained(Place follower) {

@@ -21,7 +21,7 @@ class Followers {
   void add(std::unique_ptr<Connection> connection, bool with_output);
   void show(bool is_error, std::string_view text);
 
-  // Sends everyone the result. `done` comes when it is written, or after node_timeout.
+  // Sends everyone the result. `done` comes when it is written, or nobody has read for node_timeout.
   void conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done);
 
  private:
@@ -33,6 +33,7 @@ class Followers {
   using Place = std::list<Follower>::iterator;
 
   Place enrol(std::unique_ptr<Connection> connection, bool with_output);
+  void await_readers(std::size_t unread_before);
   void drained(Place follower);
   void remove(Place follower);
   void beat();
