@@ -88,11 +88,11 @@ constexpr std::array rows{
         "The largest standard send that may complete before its receive. 0 exposes programs that rely on buffering."),
     row<&Job::grace, type::Duration<0>>("grace", "5s", "The time from SIGTERM or SIGINT to the kill."),
     row<&Job::on_deadlock, type::Choice<OnDeadlock, deadlock_actions>>(
-        "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore."),
+        "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore. This version proves none."),
     row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
         "mpi", "auto",
-        "The library for programs built for Open MPI or MPICH. mpid: ours. linked: their own. "
-        "auto: ours, unless they need something that it lacks."),
+        "The library for programs built for Open MPI or MPICH. auto or mpid: ours. "
+        "linked: their own, which this version refuses."),
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ one node as installed, and joins a cluster once it has a node list and a key.
 %package client
 Summary:        Commands that start and manage MPI jobs
 Group:          Applications/System
-Requires:       mpid-libs%{?_isa} = %{version}-%{release}
+Requires:       mpid-runtime%{?_isa} = %{version}-%{release}
 # These two are loaded only when they are needed, so rpm cannot see them.
 Requires:       libhwloc.so.15()(64bit) libssl.so.3()(64bit)
 Recommends:     environment(modules)
@@ -43,18 +43,18 @@ Recommends:     environment(modules)
 mpictl, mpirun and the job supervisor, which run jobs on one machine without a
 service, and the environment module.
 
-%package libs
+%package runtime
 Summary:        MPI libraries of mpid
 Group:          System Environment/Libraries
 
-%description libs
+%description runtime
 The library of the MPI 5.0 standard ABI, and those that serve programs built
 for other implementations.
 
 %package devel
 Summary:        Headers and compiler wrappers of mpid
 Group:          Development/Libraries
-Requires:       mpid-libs%{?_isa} = %{version}-%{release}
+Requires:       mpid-runtime%{?_isa} = %{version}-%{release}
 Requires:       gcc
 Recommends:     mpid-client
 
@@ -109,9 +109,9 @@ if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
 fi
 
-%post libs -p /sbin/ldconfig
+%post runtime -p /sbin/ldconfig
 
-%postun libs -p /sbin/ldconfig
+%postun runtime -p /sbin/ldconfig
 
 %files -f daemon.list
 %dir %{_sysconfdir}/mpid
@@ -120,7 +120,7 @@ fi
 %doc README.md docs/*.md
 %{_datadir}/modulefiles/mpi/mpid-%{_arch}
 
-%files libs -f libs.list
+%files runtime -f libs.list
 %license LICENSE
 
 %files devel -f devel.list
