@@ -57,7 +57,8 @@ Result<void> run_mpictl(std::vector<std::string> words, const std::string& input
 // Returns a line that says what was tried.
 std::string try_job(protocol::Checkup& checkup) {
   if (checkup.nodes_to_try().empty()) return "No MPI job was tried, because no node would start one at once";
-  const std::vector<std::string> nodes{checkup.nodes_to_try().begin(), checkup.nodes_to_try().end()};
+  std::vector<std::string> nodes{checkup.nodes_to_try().begin(), checkup.nodes_to_try().end()};
+  std::sort(nodes.begin(), nodes.end());
   const std::string program = supervisor_program().substr(0, supervisor_program().rfind('/')) + "/mpid-exchange";
   const Result<void> ran = run_mpictl(
       {"mpictl", "submit", "--hostfile", "/dev/stdin", "--per-node", nodes.size() == 1 ? "2" : "1", "--stdin", "none",

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Times MPI's hello across test hosts against forking as many trivial processes, and prints a Markdown table.
 
-The hosts are network namespaces on this machine, so it needs root. Each round times both, back to back; the ratio is the
-median over the rounds. The exit status is 1 if a row misses its target. The tree is $MPID_PREFIX, or else build/stage.
+The hosts are network namespaces on this machine, so it needs root. Each round times both, back to back; the ratio is
+the median over the rounds. The exit status is 1 if a row misses its target. The tree is $MPID_PREFIX, or build/stage.
 """
 
 import statistics

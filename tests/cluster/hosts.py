@@ -70,7 +70,8 @@ class Host(Daemon):
         self.folder.mkdir()
         self.inside, self.cgroup = Namespaces(), make_cgroup(f"mpid-test-{uuid.uuid4().hex}")
         self.sh = self.inside.sh
-        self.switch.sh(f"ip link add port{number} master switch up type veth peer name eth0 netns {self.inside.holder.pid}")
+        self.switch.sh(f"ip link add port{number} master switch up type veth "
+                       f"peer name eth0 netns {self.inside.holder.pid}")
         self.sh(f"""hostname {name}; mount -t tmpfs none /run
             printf '%s\\n' 'link set lo up' 'link set eth0 up' 'addr add 10.77.0.{number}/24 dev eth0' \\
                 'link add docker0 up type bridge' 'addr add 172.17.0.1/16 dev docker0' | ip -batch -""")

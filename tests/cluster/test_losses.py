@@ -143,7 +143,7 @@ def test_stdin_reaches_a_remote_rank_after_a_killed_job(cluster, user):
 FREEZER = Path("/sys/fs/cgroup/freezer")
 
 
-@pytest.mark.skipif(not os.access(FREEZER / "tasks", os.W_OK), reason="needs the cgroup v1 freezer, which defies SIGKILL")
+@pytest.mark.skipif(not os.access(FREEZER / "tasks", os.W_OK), reason="needs the v1 freezer, which defies SIGKILL")
 def test_a_process_that_cannot_be_killed_drains_its_node_until_it_is_gone(cluster, user):
     job = detach(user, "--set grace=0 --hosts n1,n2 --per-node 1 sleep 600")
     rank, trap = ranks_on(user, "n2")[0], FREEZER / f"mpid-test-{user.mark}"

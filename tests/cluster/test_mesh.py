@@ -14,7 +14,7 @@ import subprocess
 import pytest
 from harness import PATIENCE, assert_fails, output_of, read_line, soon
 from steps import (UNTIL_GO, assert_all_talk, go, kill, nodes_of, placement, reload, set_settings,
-                   start_talking, state_of)
+                   start_talking, state_of, supervisor_on)
 
 
 def setting_of(node, key):
@@ -119,8 +119,7 @@ def test_two_names_for_one_daemon_are_not_taken_for_two_nodes(cluster, user):
 @pytest.mark.usefixtures("talk")
 def test_foreign_bytes_on_any_port_close_that_connection_only(cluster, user):
     job = start_talking(user, "--per-node 1")
-    ranks = user.leftovers()
-    supervisors = [int(open(f"/proc/{pid}/stat").read().rpartition(")")[2].split()[1]) for pid in ranks if pid != job.pid]
+    ranks, supervisors = user.leftovers(), [supervisor_on(user, node.name) for node in cluster.nodes]
     listeners = sockets_of([*ranks, *supervisors, *(node.process.pid for node in cluster.nodes)], "listening")
     assert len(listeners) >= 4
     targets = [(socket.AF_INET, ("127.0.0.1", int(local.rpartition(":")[2]))) for local, _ in listeners]

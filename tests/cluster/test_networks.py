@@ -96,5 +96,6 @@ def test_ranks_that_cannot_connect_are_named_with_address_and_port(make_hosts, u
     for node in hosts.nodes[1:]:
         node.sh("nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
                 "add rule ip wall in tcp dport 20000-29999 drop'")
-    assert_fails(user.run("mpictl submit --hosts n2,n3 --per-node 1 ./talk pairs"), 125, "rank 0", "rank 1", "10.77.0.", "port 2")
+    result = user.run("mpictl submit --hosts n2,n3 --per-node 1 ./talk pairs")
+    assert_fails(result, 125, "rank 0", "rank 1", "10.77.0.", "port 2")
     assert_clean(user, hosts)

@@ -45,7 +45,8 @@ def test_a_login_node_submits_but_runs_no_ranks(shared_cluster, user):
 
 
 @pytest.mark.parametrize("text", [
-    "n2 slots=2\nn3 slots=1\n", "n2:2\r\nn3:1", "# nodes\n\n  n2\nn2\t\nn3 # last\n", "\ufeffN2 slots=2 max_slots=4\nn3:1"])
+    "n2 slots=2\nn3 slots=1\n", "n2:2\r\nn3:1", "# nodes\n\n  n2\nn2\t\nn3 # last\n",
+    "\ufeffN2 slots=2 max_slots=4\nn3:1"])
 def test_a_hostfile_reads_as_people_write_it(shared_cluster, user, text):
     shared_cluster.serve(user)
     user.write("hosts", text)

@@ -35,7 +35,12 @@ Work admit_part(const Node& node, const protocol::Call& call, const protocol::Pa
 
 Work start_member(const Node& node, const protocol::Part& part, const protocol::Account& account,
                   const Respond& respond) {
-  Result<Lease> cores = node.jobs.find(part.job().id()) ? Error{"it runs there already"} : node.cores.take(part);
+  // A daemon that was killed before it could record a held job's release goes through the launch again.
+  if (node.jobs.find(part.job().id())) {
+    respond(done());
+    return nullptr;
+  }
+  Result<Lease> cores = node.cores.take(part);
   if (!cores) {
     respond(refusal_by(node, cores.error()));
     return nullptr;

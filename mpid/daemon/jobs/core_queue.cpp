@@ -23,6 +23,7 @@ Result<Lease> CoreQueue::take(const protocol::Part& part) {
 }
 
 Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted) {
+  if (Lease known = find(part.job().id()); known && known->granted) return known;
   if (slots_ == 0) return Error{"it runs no ranks, because its setting is slots = 0"};
   Lease lease = enlist(part);
   const std::uint32_t most = std::min(slots_, ledger_.core_count());
