@@ -4,6 +4,7 @@
 # No other package may take ours for the provider of libmpi.so.40.
 %global __provides_exclude_from ^%{home}/.*$
 %global __requires_exclude ^libmpi.*$
+%global _build_id_links alldebug
 
 Name:           mpid
 Version:        0.1.0
