@@ -1,4 +1,5 @@
 // Opening and closing files, their sizes, hints, views and pointers, atomic mode, and bad arguments.
+// An argument sets the turns of the atomic test, for slow file systems.
 //
 // ranks: 1 3
 #include <signal.h>
@@ -215,7 +216,7 @@ static void only_a_read_only_view_may_repeat_bytes(void) {
 }
 
 // All write and read the same many runs at once. No read may see parts of two writes.
-static void atomic_accesses_do_not_mix(void) {
+static void atomic_accesses_do_not_mix(int turns) {
   enum { runs = 200 };
   MPI_File file = open_scratch_file(MPI_COMM_WORLD, "atomic");
   MPI_Datatype spaced;
@@ -229,7 +230,7 @@ static void atomic_accesses_do_not_mix(void) {
   CHECK_SUCCESS(MPI_File_get_atomicity(file, &atomic));
   CHECK_EQUAL(atomic, 1);
   int values[runs];
-  for (int turn = 0; turn < 40; ++turn) {
+  for (int turn = 0; turn < turns; ++turn) {
     for (int i = 0; i < runs; ++i) values[i] = (turn * size) + rank;
     CHECK_SUCCESS(turn % 2 ? MPI_File_write_at(file, 0, values, runs, MPI_INT, MPI_STATUS_IGNORE)
                            : MPI_File_write_at_all(file, 0, values, runs, MPI_INT, MPI_STATUS_IGNORE));
@@ -281,7 +282,7 @@ int main(int argc, char** argv) {
   pointers_count_the_etypes_of_the_view();
   bad_views_and_accesses_are_refused();
   only_a_read_only_view_may_repeat_bytes();
-  atomic_accesses_do_not_mix();
+  atomic_accesses_do_not_mix(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 40);
   a_full_disk_is_an_error_on_the_call();
   a_write_that_fits_only_in_part_is_an_error();
   MPI_Finalize();

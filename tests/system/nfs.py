@@ -67,9 +67,9 @@ def test_interleaved_records_are_right(vm):
     print("collective write:", result.stdout, "plain copy:", copy.splitlines()[-1])
 
 
-@pytest.mark.parametrize("command", ["files", "file_access", "file_representations", "random_views 5"])
+@pytest.mark.parametrize("command", ["files 2", "file_access", "file_representations", "random_views 5"])
 def test_the_tests_of_files_pass(vm, command):
-    if command == "files" and not vm.has_locks:
+    if command.startswith("files ") and not vm.has_locks:
         pytest.skip("atomic mode needs locks, and the VM runs no lock manager for NFS 3")
     result = run_on_clients(vm, command)
     assert result.returncode == 0, result
