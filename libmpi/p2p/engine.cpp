@@ -16,4 +16,13 @@ Peer& Engine::add_peer(ProcessIndex process) {
   return *peers[process];
 }
 
+// A request to such a peer would hold it, through its communicator.
+void Engine::forget_departed_peers() {
+  transports->forget_departed([this](ProcessIndex process) {
+    if (!peer(process).is_idle()) return false;
+    delete std::exchange(peers[process], nullptr);
+    return true;
+  });
+}
+
 }  // namespace mpid

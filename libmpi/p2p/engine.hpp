@@ -19,6 +19,7 @@ struct Engine {
     return process < peer_slots && peers[process] != nullptr ? *peers[process] : add_peer(process);
   }
   Peer& add_peer(ProcessIndex process);
+  void forget_departed_peers();
 };
 
 inline constinit Engine engine;

@@ -49,6 +49,8 @@ class Peer final : public Inflow {
   void retract(Send& send);
   void deliver(Message& message, Receive& receive);  // one of this peer's, which has been matched
 
+  bool is_idle() const { return !busy_ && kept_messages_ == 0; }  // no message or write refers to it
+
   // For the peers that have something left to write.
   static bool any_blocked() { return !blocked_peers.empty(); }
   static bool retry_blocked();  // returns whether anything was written
@@ -111,6 +113,7 @@ class Peer final : public Inflow {
 
   Receive* receiving_ = nullptr;  // gets the payload under way, or else `arriving_` does
   Ref<Message> arriving_;
+  std::uint64_t kept_messages_ = 0;
   List<Receive, &Receive::link_> awaiting_data_;
   bool streaming_ = false;            // so much is on its way that none of it would stay in the cache
   std::uint64_t source_address_ = 0;  // for the next offer

@@ -77,6 +77,7 @@ void Peer::on_retract(const FrameHeader& header) {
   Message* found = matcher.find_serial(envelope_of(header), *this, header.bytes);
   if (found != nullptr) {
     const Ref<Message> message = matcher.take(*found);
+    --kept_messages_;
     if (message->offer_ == 0) repay(message->bytes);
   } else if (header.kind == FrameKind::retract_offer) {
     return;
@@ -101,10 +102,12 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
   message->serial_ = messages_received_;
   if (header.kind == FrameKind::offer) message->offer_ = header.number;
   matcher.keep(message);
+  ++kept_messages_;
   return message;
 }
 
 void Peer::deliver(Message& message, Receive& receive) {
+  --kept_messages_;
   receive.match(message.envelope, message.bytes);
   if (message.offer_ != 0) return accept(receive, message.offer_, message.source_address_);
   if (&message == arriving_.get()) {

@@ -36,7 +36,12 @@ int pid_of(ProcessIndex process) {
 }
 
 Card own_card() { return value_or_fail(engine.transports->own_card()); }
-ProcessIndex learn_process(const Card& card) { return value_or_fail(engine.transports->learn(card)); }
+
+// So the memory of a process that spawns again and again stays level.
+ProcessIndex learn_process(const Card& card) {
+  engine.forget_departed_peers();
+  return value_or_fail(engine.transports->learn(card));
+}
 
 void hold_process(ProcessIndex process) { directory().add_holds(process, 1); }
 void drop_process(ProcessIndex process) { directory().add_holds(process, -1); }

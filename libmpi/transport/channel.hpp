@@ -123,7 +123,7 @@ class Inflow {
   bool past_cache_ = false;
 };
 
-// Registered from above. An inflow lives for as long as the process does.
+// Registered from above. An inflow lives for as long as its process can send.
 using InflowOf = Inflow& (*)(ProcessIndex process);
 
 }  // namespace mpid

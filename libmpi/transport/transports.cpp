@@ -101,6 +101,10 @@ Result<ProcessIndex> Transports::learn(const Card& card) {
   return process;
 }
 
+void Transports::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
+  if (tcp_) tcp_->forget_departed(release);
+}
+
 void Transports::take_card(const wire::Card& card) {
   Card content;
   std::memcpy(static_cast<void*>(&content), card.content.data(), std::min(card.content.size(), sizeof content));

@@ -29,10 +29,11 @@ class Transports final : SocketHandler {
   Bell& bell() { return bell_; }
 
   std::optional<Seat> seat_of(ProcessIndex process) const;      // if shared memory is the way to it
-  Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process; it lives as long as we do
+  Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process
 
   Result<Card> own_card();
   Result<ProcessIndex> learn(const Card& card);
+  void forget_departed(FunctionRef<bool(ProcessIndex)> release);  // see TcpTransport; not during a poll
   Result<SocketSet*> sockets();
 
   // One quick look. Sockets cost system calls, so not every look includes them all.

@@ -24,9 +24,8 @@ struct alignas(128) Doorbell {
   enum State : std::uint32_t { awake, on_futex, on_sockets };  // NOLINT(performance-enum-size): a futex word
 
   std::atomic<std::uint32_t> state;
-  std::atomic<std::uint32_t> mail;             // the supervisor has written to the rank's socket
-  std::atomic<std::uint32_t> pid;              // 0 until the rank has attached
-  std::atomic<std::uint32_t> fences_for_both;  // the rank runs membarrier(2) before it sleeps
+  std::atomic<std::uint32_t> mail;  // the supervisor has written to the rank's socket
+  std::atomic<std::uint32_t> pid;   // 0 until the rank has attached
 
   void wake_futex() { ::syscall(SYS_futex, &state, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0); }
 

@@ -6,7 +6,7 @@
 //   rank <- supervisor   Welcome           with the world's shared memory on this node (board.hpp) as SCM_RIGHTS
 //                        or RunAlone       a living process holds this rank already, so the caller is its child
 //                        or Answer         a refusal, with the reason
-//   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network: Welcome says so
+//   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network
 //   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
 //   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it
 //   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
@@ -73,7 +73,6 @@ struct Welcome {
   std::string job;
   std::uint32_t supervisor_pid = 0;
   bool crowded = false;               // the node's ranks, of all jobs that we know of, outnumber the cores they may use
-  bool needs_card = false;            // the world spans nodes, or its first transport within a node is not shm
   std::string address;                // numeric; where ranks listen. Loopback if this node has no mesh
   PortRange ports;                    // where ranks listen; 0 to 0 for any
   std::uint64_t link_timeout_ms = 0;  // how long a rank tries to reach another
@@ -84,8 +83,7 @@ struct Welcome {
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
-          needs_card, address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port,
-          job_settings);
+          address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings);
   }
 };
 

@@ -30,7 +30,7 @@ def test_a_thousand_spawns_leave_descriptors_and_memory_level(user, worlds, laun
     output = output_of(user.run(f"ulimit -n 256; {launcher} {worlds} repeat 1000", seconds=600))
     descriptors, heap_bytes = zip(*(map(int, line.split()) for line in output.splitlines()))
     assert len(descriptors) == 4 and max(descriptors) < 40  # the last few children may not have exited yet
-    assert (heap_bytes[-1] - heap_bytes[0]) / 750 < 1024  # a process keeps a record of each that it has met
+    assert (heap_bytes[-1] - heap_bytes[0]) / 750 < 256  # a process keeps the id of each that it has met
     assert user.leftovers() == []
 
 

@@ -23,6 +23,8 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
 
   std::optional<Card> card;
 
+  bool is_gone() const { return gone_; }
+
   bool write(OutgoingFrame& frame) override {
     if (gone_) return write_to_departed(frame.header);
     if (outgoing_ == nullptr && !dial()) return false;
@@ -185,6 +187,13 @@ void TcpTransport::set_card(ProcessIndex process, const Card& card) { link(proce
 void TcpTransport::forget_closed() {
   closed_.clear();
   if (listener_) listener_->forget_closed();
+}
+
+void TcpTransport::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
+  forget_closed();
+  std::erase_if(links_, [&](const auto& entry) {
+    return entry.second->is_gone() && !directory_.is_held(entry.first) && release(entry.first);
+  });
 }
 
 void TcpTransport::check_silence(std::int64_t now_ns) {

@@ -39,6 +39,8 @@ class TcpTransport {
   // Reads from the connection that last had traffic: a system call less than asking the socket set first.
   bool poll_likeliest() { return likeliest_ != nullptr && likeliest_->read(); }
   void forget_closed();  // between polls
+  // Frees the channel of each process of another world that has gone, is not held, and that `release` lets go of.
+  void forget_departed(FunctionRef<bool(ProcessIndex)> release);
   void check_silence(std::int64_t now_ns);
 
   // From now on the ranks of our world may close their connections.

@@ -91,7 +91,6 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t place
 
 wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_number) const {
   const protocol::Assignment& assignment = job_.assignment;
-  const std::vector<TransportKind>& transports = job_.settings.transports;
   const std::uint32_t rank = world_->ranks[place];
   return {
       .version = wire::version,
@@ -104,11 +103,10 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
       .job = assignment.job(),
       .supervisor_pid = static_cast<std::uint32_t>(::getpid()),
       .crowded = world_->crowded,
-      .needs_card = spans_nodes() || transports.empty() || transports.front() != TransportKind::shm,
       .address = assignment.rank_address().empty() ? "127.0.0.1" : assignment.rank_address(),
       .ports = ports_of(assignment),
       .link_timeout_ms = link_timeout_ms(assignment.node_timeout_ms()),
-      .transports = transports,
+      .transports = job_.settings.transports,
       .eager_limit_bytes = job_.settings.eager_limit_bytes,
       .parent_port = round_number == 0 ? world_->plan.parent_port() : "",
       .job_settings = print_job_settings(job_.settings),
