@@ -117,7 +117,8 @@ TEST_CASE("a socket can be handed on between frames, with the descriptors of eac
                     }},
                100);
   loop.run();
-  CHECK(read_all(loop, *UnixConnection::adopt(loop, std::move(socket)), 100).front() == "second");
+  const auto second = UnixConnection::adopt(loop, std::move(socket));
+  CHECK(read_all(loop, *second, 100).front() == "second");
 }
 
 }  // namespace mpid
