@@ -55,8 +55,9 @@ def test_dedicated_jobs_wait_in_order_and_say_for_what(cluster, user):
 def test_later_jobs_are_kept_off_dedicated_cores(make_cluster, user):
     make_cluster(1)
     holder = user.start(f"mpictl submit --dedicated sh -c '{CPUS}; {UNTIL_GO}'")
+    dedicated_cpu = re.split("[,-]", read_line(holder))[0]
     later = output_of(user.run("mpictl submit -n 3 python3 -c 'import os; print(*os.sched_getaffinity(0))'"))
-    assert re.split("[,-]", read_line(holder))[0] not in later.split()
+    assert dedicated_cpu not in later.split()
 
 
 def test_a_waiting_job_can_be_interrupted_and_outlives_a_restart(cluster, user):
