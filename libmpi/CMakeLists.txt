@@ -19,6 +19,10 @@ add_library(mpi_format OBJECT ${PROJECT_SOURCE_DIR}/mpid/base/format.cpp)
 target_compile_definitions(mpi_format PRIVATE "FMT_STATIC_THOUSANDS_SEPARATOR=','")
 target_link_libraries(mpi_format PRIVATE mpid_base)
 
+# Vectorised, the copies of small structures load what was just stored in parts, and each such load stalls.
+file(GLOB latency_sources p2p/*.cpp transport/shm/*.cpp bindings/send.cpp bindings/receive.cpp bindings/completion.cpp)
+set_source_files_properties(${latency_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 file(GLOB generator_files CONFIGURE_DEPENDS generator/*.py abi/tables/*.tsv include/*.in)
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py)
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "libmpi/support/buffer.hpp"
@@ -46,6 +47,19 @@ static_assert(sizeof(FrameHeader) == 32);
 // Payloads are cut only at multiples of this, as Layout promises.
 inline constexpr std::uint64_t piece_alignment = 64;
 
+// For up to 32 bytes, where the call of memcpy would take longer than the copy.
+inline void copy_short(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto both_ends = [&](std::size_t width) {
+    std::memcpy(to, from, width);
+    std::memcpy(to + bytes - width, from + bytes - width, width);
+  };
+  if (bytes >= 16) return both_ends(16);
+  if (bytes >= 8) return both_ends(8);
+  if (bytes >= 4) return both_ends(4);
+  if (bytes >= 2) return both_ends(2);
+  if (bytes == 1) *to = *from;
+}
+
 struct OutgoingFrame {
   FrameHeader header;
   Buffer data;
@@ -85,7 +99,11 @@ class Inflow {
 
   void absorb(std::span<const std::byte> piece) {
     const std::span<const std::byte> kept = piece.first(std::min<std::uint64_t>(piece.size(), room()));
-    past_cache_ ? copy_past_cache(into_.base + offset_, kept) : into_.unpack(offset_, kept);
+    if (kept.size() <= 32 && into_.layout == nullptr) {
+      copy_short(into_.base + offset_, kept.data(), kept.size());
+    } else {
+      past_cache_ ? copy_past_cache(into_.base + offset_, kept) : into_.unpack(offset_, kept);
+    }
     advance(piece.size());
   }
 

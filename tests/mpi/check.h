@@ -12,7 +12,7 @@
 static inline void check_failed(const char* file, int line, const char* text, const char* detail) {
   const char* rank = getenv("MPID_RANK");
   (void)fprintf(stderr, "%s:%d: rank %s: failed: %s%s\n", file, line, rank ? rank : "0", text, detail);
-  (void)fflush(NULL);
+  (void)fflush(stdout);
   _Exit(1);
 }
 

@@ -84,7 +84,12 @@ class RingWriter {
  public:
   RingWriter(Ring& ring, bool shared) : ring_(&ring), shared_(shared) {}
 
-  bool shared() const { return shared_; }
+  // The short way for a piece that fits its cell: null if it does not apply. take_own_cell() gives the stamp.
+  Cell* next_own_cell() const {
+    const bool has_room = !shared_ && reserved_.cells - consumed_.cells < Ring::cell_count;
+    return has_room ? &ring_->cells[reserved_.cells % Ring::cell_count] : nullptr;
+  }
+  std::uint8_t take_own_cell() { return Ring::stamp_at({reserved_.cells++, 0}); }
 
   // Nothing if the ring is full. The caller must fill the place and stamp it.
   [[gnu::always_inline]] std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {

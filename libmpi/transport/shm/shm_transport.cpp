@@ -2,13 +2,21 @@
 
 #include <bit>
 
+#include "libmpi/transport/shm/piece_copy.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
-#include "libmpi/transport/shm/ring_filler.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr std::uint32_t pieces_before_pair_ring = 32;
+
+// Its lines are then on their way while the frame is matched.
+void fetch_first_piece(const RingReader& reader, const Cell& cell) {
+  constexpr std::uint32_t most_bytes = 1024;
+  const std::uint32_t bytes = next_piece_bytes(cell.bytes, cell.header().payload_bytes());
+  const std::byte* payload = reader.next_place(bytes).payload;
+  for (std::uint32_t at = 0; at < std::min(bytes, most_bytes); at += cache_line_bytes) __builtin_prefetch(payload + at);
+}
 
 class ShmChannel final : public Channel {
  public:
@@ -32,8 +40,11 @@ class ShmChannel final : public Channel {
   }
 
   bool try_write(const FrameHeader& header, const Buffer& payload) override {
-    const std::uint32_t piece_bytes = next_piece_bytes(payload.bytes, payload.bytes);
-    return piece_bytes == payload.bytes && write_piece(header, payload, 0, piece_bytes);
+    Cell* cell = payload.bytes <= Cell::inline_bytes && payload.layout == nullptr ? ring_.next_own_cell() : nullptr;
+    if (cell == nullptr) return try_write_any(header, payload);
+    copy_short(cell->payload, payload.base, payload.bytes);
+    publish(*cell, ring_.take_own_cell(), header);
+    return true;
   }
 
   void wake_when_writable() override {
@@ -48,19 +59,32 @@ class ShmChannel final : public Channel {
   }
 
  private:
+  [[gnu::noinline]] bool try_write_any(const FrameHeader& header, const Buffer& payload) {
+    const std::uint32_t piece_bytes = next_piece_bytes(payload.bytes, payload.bytes);
+    return piece_bytes == payload.bytes && write_piece(header, payload, 0, piece_bytes);
+  }
+
   [[gnu::always_inline]] bool write_piece(const FrameHeader& header, const Buffer& data, std::uint64_t offset,
                                           std::uint32_t piece_bytes) {
     if (wants_pair_ring_ && ++pieces_ > pieces_before_pair_ring) [[unlikely]]
       move_to_pair_ring();
     const std::optional<Ring::Place> place = ring_.reserve(piece_bytes);
     if (!place) return false;
-    filler_.fill({place->payload, piece_bytes}, data, offset);
-    publish(*place, header);
+    if (piece_bytes >= least_long_piece_bytes) {
+      write_long_piece(*place, header, data, offset, piece_bytes);
+    } else {
+      data.pack(offset, {place->payload, piece_bytes});
+      publish(*place->cell, place->stamp, header);
+    }
     return true;
   }
 
-  void publish(const Ring::Place& place, const FrameHeader& header) {
-    Cell& cell = *place.cell;
+  [[gnu::noinline]] void write_long_piece(Ring::Place place, const FrameHeader& header, const Buffer& data,
+                                          std::uint64_t offset, std::uint32_t bytes) {
+    long_pieces_.write(place, bytes, data, offset, [&] { publish(*place.cell, place.stamp, header); });
+  }
+
+  [[gnu::always_inline]] void publish(Cell& cell, std::uint8_t stamp, const FrameHeader& header) {
     cell.context = header.context;
     cell.source = header.source;
     cell.tag = header.tag;
@@ -68,7 +92,7 @@ class ShmChannel final : public Channel {
     cell.number = header.number;
     cell.kind = header.kind;
     cell.writer = writer_;
-    cell.stamp.store(place.stamp, std::memory_order_release);
+    cell.stamp.store(stamp, std::memory_order_release);
     bell_.ring(reader_);
   }
 
@@ -78,7 +102,7 @@ class ShmChannel final : public Channel {
     if (!place) return;
     wants_pair_ring_ = false;
     const std::uint32_t index = area_.pair_rings_taken.fetch_add(1, std::memory_order_relaxed);
-    publish(*place, {.number = index, .kind = FrameKind::moved});
+    publish(*place->cell, place->stamp, {.number = index, .kind = FrameKind::moved});
     if (index < Area::pair_ring_count) ring_ = RingWriter{area_.pair_rings[index], false};
   }
 
@@ -87,7 +111,7 @@ class ShmChannel final : public Channel {
   Seat reader_;
   Seat writer_;
   RingWriter ring_;
-  RingFiller filler_;
+  PieceWriter long_pieces_;
   RemoteMemory memory_;
   bool wants_pair_ring_;
   std::uint32_t pieces_ = 0;
@@ -116,10 +140,12 @@ void ShmTransport::read(RingReader& reader, const Cell& cell) {
     Inflow*& inflow = inflows_[cell.writer];
     if (inflow == nullptr) [[unlikely]]
       inflow = &inflow_of_(segment_.process_at(cell.writer));
+    if (cell.bytes > Cell::inline_bytes && inflow->left() == 0) fetch_first_piece(reader, cell);
     if (inflow->left() == 0) inflow->begin(cell.header());
     if (const std::uint32_t piece_bytes = next_piece_bytes(cell.bytes, inflow->left()); piece_bytes > 0) {
       place = reader.next_place(piece_bytes);
       inflow->absorb({place.payload, piece_bytes});
+      if (piece_bytes >= least_long_piece_bytes) finish_reading(place, piece_bytes);
     }
   }
   if (reader.consume(place)) wake_waiting_writers();
