@@ -12,7 +12,8 @@ static void synchronize(void) {
 
 static void open_window(void) {
   make_plain_buffers();
-  MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&exposed, &window);
+  // Whole pages: with a window of 8 bytes, MPICH 4.0 puts the data in the wrong place.
+  MPI_Win_allocate((bytes + 4095) / 4096 * 4096, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&exposed, &window);
   MPI_Win_lock_all(0, window);
   memcpy(exposed, sent, bytes);
   synchronize();
