@@ -12,6 +12,7 @@
 #include "mpid/launch/supervisor_process.hpp"
 #include "mpid/placement/alone.hpp"
 #include "mpid/placement/nodes.hpp"
+#include "mpid/protocol/job_settings.hpp"
 #include "mpid/protocol/protocol.hpp"
 #include "mpid/protocol/supervision.pb.h"
 

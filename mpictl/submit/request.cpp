@@ -10,6 +10,7 @@
 #include "mpid/config/configuration.hpp"
 #include "mpid/placement/cores.hpp"
 #include "mpid/placement/nodes.hpp"
+#include "mpid/protocol/job_settings.hpp"
 #include "mpid/protocol/output_pattern.hpp"
 #include "mpid/protocol/protocol.hpp"
 
@@ -200,16 +201,6 @@ Result<void> read_settings(const JobWords& words, JobRequest& request) {
 }
 
 }  // namespace
-
-void add_settings(std::span<const SettingValue> values,
-                  google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings) {
-  for (const SettingValue& value : values) {
-    protocol::JobSetting& setting = *settings.Add();
-    setting.set_key(value.key);
-    setting.set_text(value.text);
-    setting.set_origin(value.origin);
-  }
-}
 
 Result<JobRequest> make_request(const JobWords& words) {
   JobRequest request;

@@ -15,7 +15,4 @@ struct JobRequest {
 
 Result<JobRequest> make_request(const JobWords& words);
 
-void add_settings(std::span<const SettingValue> values,
-                  google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings);
-
 }  // namespace mpid

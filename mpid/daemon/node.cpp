@@ -45,14 +45,4 @@ protocol::NodeList Node::list_nodes() const {
   return list;
 }
 
-void copy_settings(const std::vector<SettingValue>& values,
-                   google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings) {
-  for (const SettingValue& value : values) {
-    protocol::JobSetting& setting = *settings.Add();
-    setting.set_key(value.key);
-    setting.set_text(value.text);
-    setting.set_origin(value.origin);
-  }
-}
-
 }  // namespace mpid

@@ -26,7 +26,4 @@ struct Node {
   protocol::NodeList list_nodes() const;
 };
 
-void copy_settings(const std::vector<SettingValue>& values,
-                   google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings);
-
 }  // namespace mpid

@@ -7,6 +7,7 @@
 #include "mpid/daemon/doctor/checkup.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/launches/plan.hpp"
+#include "mpid/protocol/job_settings.hpp"
 
 namespace mpid {
 namespace {
@@ -103,7 +104,7 @@ protocol::Reply metrics_of(const Node& node) {
 
 protocol::Reply settings_of(const Node& node) {
   protocol::Reply reply;
-  copy_settings(node.configuration.values, *reply.mutable_settings()->mutable_settings());
+  add_settings(node.configuration.values, *reply.mutable_settings()->mutable_settings());
   return reply;
 }
 

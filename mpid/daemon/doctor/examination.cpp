@@ -6,6 +6,7 @@
 #include "mpid/daemon/doctor/probe.hpp"
 #include "mpid/daemon/doctor/self_checks.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/protocol/job_settings.hpp"
 
 namespace mpid {
 namespace {
@@ -16,7 +17,7 @@ class Examination {
       : node_(node), respond_(std::move(respond)), deadline_(node.loop) {
     report().set_clock_ms(wall_clock_ms());
     report().set_keys_hash(node.mesh.keys_hash());
-    copy_settings(node.configuration.values, *report().mutable_settings());
+    add_settings(node.configuration.values, *report().mutable_settings());
     *answer_.mutable_state() = node.mesh.publish();
     check_containment();
     open_port();

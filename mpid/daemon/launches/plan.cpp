@@ -8,6 +8,7 @@
 #include "mpid/base/text.hpp"
 #include "mpid/base/wall_clock.hpp"
 #include "mpid/placement/nodes.hpp"
+#include "mpid/protocol/job_settings.hpp"
 
 namespace mpid {
 namespace {
@@ -132,7 +133,7 @@ Result<void> add_lead_details(const Node& node, Plan& plan) {
   plan.assignment.set_job(plan.record.part().job().id());
   plan.assignment.set_rank_address(node.mesh.own_address());
   plan.assignment.set_listen_address(node.mesh.listen_address());
-  copy_settings(node.configuration.job_values(), *plan.assignment.mutable_settings());
+  add_settings(node.configuration.job_values(), *plan.assignment.mutable_settings());
   if (node.mesh.nodes().size() == 1) return {};
   std::string key(tls_key_bytes, '\0');
   if (::getrandom(key.data(), key.size(), 0) < 0) return errno_error("make the job's key");
