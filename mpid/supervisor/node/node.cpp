@@ -116,7 +116,7 @@ void Node::receive(protocol::ToNode message) {
     case Kind::kInput:
       inputs_.add(std::move(*message.mutable_input()));
       break;
-    case Kind::KIND_NOT_SET:
+    default:
       break;
   }
 }
