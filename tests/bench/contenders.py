@@ -3,49 +3,75 @@
 import os
 import shlex
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+OURS = "mpid"
+FLOOR = "Floor"
+PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
     compiler: str
-    launchers: dict[str, str]  # by a row's mode
+    launchers: dict[str, str]  # by a row's mode. That of "remote" has {agent}, which stands in for ssh, and {host}
+
+    def folder(self, scratch: Path) -> Path:
+        folder = scratch / self.name.replace(" ", "")
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def program(self, name: str, scratch: Path) -> str:
+        """One of programs/, compiled when it is first needed, or else one of the system."""
+        source, program = PROGRAMS / f"{name}.c", self.folder(scratch) / name
+        if source.exists() and not program.exists():
+            subprocess.run([*shlex.split(self.compiler), "-O2", str(source), "-o", str(program)], check=True)
+        return str(program) if source.exists() else name
 
 
-def open_mpi(name: str, compiler: str, launcher: str, shared: str) -> Contender:
+def open_mpi(name: str, compiler: str, launcher: str, shared: str, agent_key: str) -> Contender:
     base = f"{launcher} --allow-run-as-root --mca pml ob1"
     return Contender(name, compiler, {
         "shm": f"{base} --mca btl self,{shared}",
         "tcp": f"{base} --mca btl self,tcp --mca btl_tcp_if_include lo",
-        "crowded": f"{base} --mca btl self,{shared} --oversubscribe --bind-to none --mca mpi_yield_when_idle 1"})
+        "crowded": f"{base} --mca btl self,{shared} --oversubscribe --bind-to none --mca mpi_yield_when_idle 1",
+        "remote": f"{base} {agent_key} {{agent}} --host {{host}}"})
 
 
 def mpich(name: str, compiler: str, launcher: str, tcp: str) -> Contender:
     return Contender(name, compiler, {
         "shm": f"{launcher} -bind-to core",
         "tcp": f"env MPIR_CVAR_NOLOCAL=1 {tcp} {launcher} -bind-to core",
-        "crowded": launcher})
+        "crowded": launcher,
+        "remote": f"{launcher} -launcher rsh -launcher-exec {{agent}} -hosts {{host}}"})
 
 
 def ours(prefix: Path) -> Contender:
     programs = shlex.quote(str(prefix / "bin"))
     submit = f"{programs}/mpictl submit"
-    return Contender("mpid", f"{programs}/mpicc",
-                     {"shm": submit, "tcp": f"{submit} --set transports=tcp", "crowded": submit})
+    return Contender(OURS, f"{programs}/mpicc", {"shm": submit, "tcp": f"{submit} --set transports=tcp",
+                                                 "crowded": submit, "remote": f"{submit} --hosts {{host}}"})
+
+
+def floor(mpid: Contender) -> Contender:
+    """It runs beside a job of ours that has the cores already, and so must ask to be bound."""
+    bound = f"{mpid.launchers['shm']} --bind core"
+    return Contender(FLOOR, mpid.compiler, {"shm": bound, "tcp": bound, "crowded": mpid.launchers["crowded"]})
 
 
 def peers() -> list[Contender]:
     """Debian's Open MPI and MPICH, and those whose prefixes $OPENMPI5 and $MPICH5 name."""
     found = []
     if shutil.which("mpicc.openmpi"):
-        found.append(open_mpi("Open MPI 4", "mpicc.openmpi", "mpirun.openmpi", "vader"))
-    if shutil.which("mpicc.mpich"):
-        found.append(mpich("MPICH 4", "mpicc.mpich", "mpiexec.mpich", "UCX_TLS=tcp,self UCX_NET_DEVICES=lo"))
+        found.append(open_mpi("Open MPI 4", "mpicc.openmpi", "mpirun.openmpi", "vader", "--mca plm_rsh_agent"))
     if "OPENMPI5" in os.environ:
         prefix = shlex.quote(os.environ["OPENMPI5"])
-        found.append(open_mpi("Open MPI 5", f"env OMPI_CC=gcc {prefix}/bin/mpicc", f"{prefix}/bin/mpirun", "sm"))
+        found.append(open_mpi("Open MPI 5", f"env OMPI_CC=gcc {prefix}/bin/mpicc", f"{prefix}/bin/mpirun", "sm",
+                              "--prtemca plm_ssh_agent"))
+    if shutil.which("mpicc.mpich"):
+        found.append(mpich("MPICH 4", "mpicc.mpich", "mpiexec.mpich", "UCX_TLS=tcp,self UCX_NET_DEVICES=lo"))
     if "MPICH5" in os.environ:
         prefix = shlex.quote(os.environ["MPICH5"])
         found.append(mpich("MPICH 5", f"env MPICH_CC=gcc {prefix}/bin/mpicc -Wl,-rpath,{prefix}/lib",

@@ -1,7 +1,7 @@
 // Messages between ranks 0 and 1; see benchmark.h.
 #include "benchmark.h"
 
-enum { window = 64, data_tag = 1, reply_tag = 2 };
+enum { data_tag = 1, reply_tag = 2, first_waiting_tag = 3, waiting_count = 10000 };
 
 static MPI_Datatype strided;  // every other double
 
@@ -17,7 +17,6 @@ static void round_trip(int count, MPI_Datatype type) {
 
 static void pingpong(void) { round_trip(bytes, MPI_BYTE); }
 static bool verify_pingpong(void) { return rank > 1 || holds(0, 1 - rank, 0, bytes); }
-static double one_way_microseconds(double seconds) { return microseconds(seconds) / 2; }
 
 static void prepare_vector(void) {
   make_buffers(2 * (size_t)bytes, 2 * (size_t)bytes);
@@ -35,12 +34,13 @@ static bool verify_vector(void) {
   return true;
 }
 
-static void prepare_stream(void) { make_buffers(bytes, (size_t)window * bytes); }
+static void prepare_stream(void) { make_buffers(bytes, (size_t)window_size() * bytes); }
 
 // A window of messages in flight, each into its own buffer, then one empty reply.
 static void stream(void) {
-  MPI_Request requests[window];
-  MPI_Status statuses[window];
+  const int window = window_size();
+  MPI_Request requests[max_window];
+  MPI_Status statuses[max_window];
   if (rank == 0) {
     for (int i = 0; i < window; i++) MPI_Isend(sent, bytes, MPI_BYTE, 1, data_tag, MPI_COMM_WORLD, &requests[i]);
     MPI_Waitall(window, requests, statuses);
@@ -55,20 +55,45 @@ static void stream(void) {
 }
 
 static bool verify_stream(void) {
-  for (size_t i = 0; rank == 1 && i < window; i++) {
+  for (size_t i = 0; rank == 1 && i < (size_t)window_size(); i++) {
     if (!holds(i * bytes, 0, 0, bytes)) return false;
   }
   return true;
 }
 
-static double gigabytes_per_second(double seconds) { return (double)window * bytes / seconds / 1e9; }
-static double millions_per_second(double seconds) { return window / seconds / 1e6; }
+static MPI_Request waiting[waiting_count];
+static MPI_Status waiting_statuses[waiting_count];
+
+static void prepare_waiting(void) { make_buffers((size_t)waiting_count * bytes, (size_t)waiting_count * bytes); }
+static bool verify_waiting(void) { return rank != 1 || holds(0, 0, 0, (size_t)waiting_count * bytes); }
+
+static void start_transfers(bool reversed) {
+  for (int i = 0; rank < 2 && i < waiting_count; i++) {
+    const int index = reversed ? waiting_count - 1 - i : i;
+    const size_t at = (size_t)index * bytes;
+    if (rank == 0) MPI_Isend(sent + at, bytes, MPI_BYTE, 1, first_waiting_tag + index, MPI_COMM_WORLD, &waiting[i]);
+    if (rank == 1) MPI_Irecv(received + at, bytes, MPI_BYTE, 0, first_waiting_tag + index, MPI_COMM_WORLD, &waiting[i]);
+  }
+}
+
+// One rank starts all its transfers, and only then the other starts its own, in the reverse order.
+static void match_in_reverse(int first_rank) {
+  if (rank == first_rank) start_transfers(false);
+  round_trip(0, MPI_BYTE);
+  if (rank != first_rank) start_transfers(true);
+  if (rank < 2) MPI_Waitall(waiting_count, waiting, waiting_statuses);
+}
+
+static void posted(void) { match_in_reverse(1); }
+static void unexpected(void) { match_in_reverse(0); }
 
 static const struct Test tests[] = {
     {"pingpong", make_plain_buffers, pingpong, verify_pingpong, one_way_microseconds},
     {"vector", prepare_vector, vector, verify_vector, one_way_microseconds, finish_vector},
-    {"bandwidth", prepare_stream, stream, verify_stream, gigabytes_per_second},
-    {"rate", prepare_stream, stream, verify_stream, millions_per_second},
+    {"bandwidth", prepare_stream, stream, verify_stream, window_gigabytes_per_second},
+    {"rate", prepare_stream, stream, verify_stream, window_millions_per_second},
+    {"posted", prepare_waiting, posted, verify_waiting, microseconds},
+    {"unexpected", prepare_waiting, unexpected, verify_waiting, microseconds},
     {NULL},
 };
 

@@ -1,0 +1,63 @@
+"""Measures whole jobs. Each round runs every MPI once, back to back."""
+
+import dataclasses
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Optional
+
+from contenders import FLOOR, OURS, PROGRAMS, Contender
+from results import Result, judge
+from rows import GROWTH_BASE_RANKS, Row
+
+
+def run(contender: Contender, row: Row, script: str, scratch: Path, limit_seconds: float) -> Optional[float]:
+    """The milliseconds that a shell command takes, or for a row in MiB what it prints. None if it failed or hung."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if row.proof else None
+    time.sleep(0.05)  # costs that the kernel pays only after idle belong in the figure
+    start = time.perf_counter()
+    result = subprocess.run(["timeout", "-k", "1", str(limit_seconds), *shlex.split(script)], env=environment,
+                            cwd=contender.folder(scratch), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    elapsed_ms = (time.perf_counter() - start) * 1e3
+    if result.returncode != 0 or row.proof not in result.stdout:
+        print(f"{row.name}: {contender.name} failed with status {result.returncode}. {result.stderr.strip()[:300]}",
+              file=sys.stderr)
+        return None
+    return float(result.stdout.split()[-1]) if row.unit == "MiB" else elapsed_ms
+
+
+def job_line(contender: Contender, row: Row, scratch: Path) -> str:
+    name, _, arguments = row.command.partition(" ")
+    return f"{contender.launchers[row.mode]} -n {row.ranks} {shlex.quote(contender.program(name, scratch))} {arguments}"
+
+
+def run_job(contender: Contender, row: Row, scratch: Path) -> Optional[float]:
+    limit_seconds = 2 if row.command == "true" else 20 + row.ranks / 3  # Open MPI's launcher sometimes hangs on `true`
+    return run(contender, row, job_line(contender, row, scratch), scratch, limit_seconds)
+
+
+def time_forks(count: int, scratch: Path) -> float:
+    program = scratch / "fork_floor"
+    if not program.exists():
+        subprocess.run(["cc", "-O2", str(PROGRAMS / "fork_floor.c"), "-o", str(program)], check=True)
+    return min(float(subprocess.check_output([str(program), str(count)])) for _ in range(2))  # the warm figure
+
+
+def compare_jobs(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    players = [each for each in contenders if each.name == OURS or each.name.startswith(row.peers)]
+    rounds = []
+    for _ in range(row.rounds):
+        rounds.append({player.name: figure for player in players if (figure := run_job(player, row, scratch))})
+        if row.floor:
+            rounds[-1][FLOOR] = time_forks(row.ranks, scratch)
+    return judge(row, rounds)
+
+
+def measure_growth(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    """The figure for fewer ranks stands as the floor."""
+    sizes = {OURS: row, FLOOR: dataclasses.replace(row, ranks=GROWTH_BASE_RANKS)}
+    figures = {name: figure for name, sized in sizes.items() if (figure := run_job(contenders[0], sized, scratch))}
+    return judge(row, [figures], against=FLOOR)

@@ -1,0 +1,120 @@
+"""The rows that need daemons. Other nodes are network namespaces on this machine, which takes root."""
+
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Callable
+
+from contenders import FLOOR, OURS, Contender
+from jobs import job_line, run, time_forks
+from results import Result, judge
+from rows import MIB, Row
+
+sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in (".", "cluster")]
+
+from harness import LoopbackCluster, output_of  # noqa: E402
+from hosts import HostCluster, can_make_hosts  # noqa: E402
+
+STREAM_BYTES = 128 * MIB
+JOB_COUNT = 48
+IDLE_SECONDS = 5
+
+# It stands in for ssh, at no cost: the peers' streams are not encrypted, while ours are.
+AGENT = """#!/bin/sh
+while [ "${{1#-}}" != "$1" ]; do shift; done
+shift
+exec {enter} sh -c "$*"
+"""
+
+
+def launch_across_nodes(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    nodes, mpid = int(row.command), contenders[0]
+    if not can_make_hosts():
+        return judge(row, [])
+    with HostCluster([f"n{number}" for number in range(1, nodes + 1)]) as cluster:
+        cluster.start()
+        line = (f"env MPID_SOCKET={cluster.nodes[0].socket} {mpid.launchers['crowded']} "
+                f"--per-node {row.ranks // nodes} {mpid.program('hello', scratch)}")
+        rounds = []
+        for _ in range(row.rounds):
+            time.sleep(0.15)  # lets the daemons finish with the last job
+            elapsed_ms = run(mpid, row, line, scratch, 60)
+            time.sleep(0.15)
+            rounds.append({FLOOR: time_forks(row.ranks, scratch)} | ({OURS: elapsed_ms} if elapsed_ms else {}))
+    return judge(row, rounds, against=FLOOR)
+
+
+def stream_across_nodes(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    """Lines of text pass between this node and a rank on another, and are counted at the end."""
+    if not can_make_hosts():
+        return judge(row, [])
+    text, agent = scratch / "text", scratch / "rsh"
+    text.write_bytes((b"x" * 63 + b"\n") * (STREAM_BYTES // 64))
+    with HostCluster(["n1", "n2"]) as cluster:
+        here, there = cluster.nodes
+        for node in cluster.nodes:
+            node.replace_file("/etc/hosts", "127.0.0.1 localhost\n10.77.0.1 n1\n10.77.0.2 n2\n")
+            node.sh("ip link delete docker0")
+        cluster.start()
+        agent.write_text(AGENT.format(enter=shlex.join(there.inside.enter)))
+        agent.chmod(0o755)
+
+        def time_stream(contender: Contender) -> dict[str, float]:
+            launch = contender.launchers["remote"].format(agent=agent, host="n2")
+            script = row.command.format(launch=f"{launch} -n 1", text=text)
+            line = shlex.join([*here.inside.enter, "env", f"MPID_SOCKET={here.socket}", "sh", "-c", script])
+            elapsed_ms = run(contender, row, line, scratch, 10)
+            return {contender.name: STREAM_BYTES / elapsed_ms / 1e6} if elapsed_ms else {}
+
+        able = [contender for contender in contenders if time_stream(contender)]
+        return judge(row, [{name: figure for contender in able for name, figure in time_stream(contender).items()}
+                           for _ in range(row.rounds)])
+
+
+def submit_many(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    with LoopbackCluster(1) as cluster:
+        def time_jobs(contender: Contender) -> dict[str, float]:
+            script = f"seq {JOB_COUNT} | xargs -P 8 -I @ {job_line(contender, row, scratch)}"
+            line = shlex.join(["env", f"MPID_SOCKET={cluster.nodes[0].socket}", "sh", "-c", script])
+            elapsed_ms = run(contender, row, line, scratch, 20)
+            return {contender.name: JOB_COUNT / elapsed_ms * 1e3} if elapsed_ms else {}
+
+        return judge(row, [{name: figure for contender in contenders for name, figure in time_jobs(contender).items()}
+                           for _ in range(row.rounds)])
+
+
+def watch_idle_daemon(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    """One of a mesh of four, after a job. The target is for the figure itself."""
+    with LoopbackCluster(4) as cluster:
+        daemon = cluster.nodes[0]
+        cluster.serve(cluster.admin)
+        output_of(cluster.admin.run(job_line(contenders[0], row, scratch)))
+        process = Path("/proc", str(daemon.process.pid))
+
+        def cpu_ns() -> int:
+            return sum(int(path.read_text().split()[0]) for path in process.glob("task/*/schedstat"))
+
+        if row.unit == "%":
+            time.sleep(0.5)
+            before_ns = cpu_ns()
+            time.sleep(IDLE_SECONDS)
+            figure = (cpu_ns() - before_ns) / (IDLE_SECONDS * 1e9) * 100
+        else:
+            figure = int((process / "status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+    return Result(row, {OURS: figure}, figure)
+
+
+Measure = Callable[[Row, list[Contender], Path], Result]
+
+SERVICES: list[tuple[Row, Measure]] = [
+    (Row("cluster hello 4 nodes of 80, against forks", 320, "remote", "4", 5.0, "ms", rounds=5), launch_across_nodes),
+    (Row("cluster hello 16 nodes of 4, against forks", 64, "remote", "16", 8.0, "ms", rounds=7), launch_across_nodes),
+    (Row("cluster stdin", 1, "remote", "cat {text} | {launch} wc -c", 1.0, "GB/s", rounds=5, proof=str(STREAM_BYTES)),
+     stream_across_nodes),
+    (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=5, proof=str(STREAM_BYTES)),
+     stream_across_nodes),
+    (Row("daemon hello 2, 8 at a time", 2, "crowded", "hello", 4.0, "jobs/s", rounds=1), submit_many),
+    (Row("daemon idle, of a core", 2, "crowded", "hello", 0.1, "%"), watch_idle_daemon),
+    (Row("daemon idle, resident", 2, "crowded", "hello", 15, "MiB"), watch_idle_daemon),
+]
