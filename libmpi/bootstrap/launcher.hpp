@@ -34,6 +34,7 @@ class Launcher {
   virtual void find_card(std::uint32_t rank) = 0;
   virtual void ask(const wire::Spawn& question) = 0;
   virtual void ask(const wire::Name& question) = 0;
+  virtual void warn(const wire::Warning& warning) = 0;
   virtual void finalize() = 0;
 
   // `cause` is a wire::Abort or a wire::LinkFailed.

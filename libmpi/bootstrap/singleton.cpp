@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -47,7 +48,16 @@ Result<void> Unsupervised::place_alone() {
   place.link_timeout_ms = link_timeout_ms;
   place.transports = settings->transports;
   place.eager_limit_bytes = settings->eager_limit_bytes;
+  place.verbs = settings->verbs;
   return {};
+}
+
+// Nobody sees all ranks, so the first of each node speaks.
+void Unsupervised::warn(const wire::Warning& warning) {
+  const std::vector<std::uint32_t>& nodes = place.node_of_rank;
+  if (std::find(nodes.begin(), nodes.end(), nodes[place.rank]) != nodes.begin() + place.rank) return;
+  const std::string line = fmt::format("mpid: rank {} on {} {}", place.rank, place.node_name, warning.text);
+  std::fprintf(stderr, "%s\n", printable(line).c_str());
 }
 
 void Unsupervised::die_of(const wire::Abort& abort) {

@@ -21,6 +21,7 @@ class Unsupervised : public Launcher {
   void find_card(std::uint32_t /*rank*/) override {}
   void ask(const wire::Spawn& /*question*/) override { refuse(); }
   void ask(const wire::Name& /*question*/) override { refuse(); }
+  void warn(const wire::Warning& warning) override;
   void finalize() override { released = true; }
 
  private:

@@ -75,6 +75,7 @@ class Supervised final : public Launcher {
   void find_card(std::uint32_t rank) override { send(wire::FindCard{rank}); }
   void ask(const wire::Spawn& question) override { send(question); }
   void ask(const wire::Name& question) override { send(question); }
+  void warn(const wire::Warning& warning) override { send(warning); }
   void finalize() override { send(wire::Finalize{}); }
 
   void die_of(const wire::Abort& abort) override { send_last(abort); }

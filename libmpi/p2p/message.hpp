@@ -33,6 +33,7 @@ class alignas(16) Message final : public Object {
   Peer* sender_ = nullptr;
   std::uint64_t serial_ = 0;  // among the sender's messages to us
   std::uint64_t source_address_ = 0;
+  std::uint32_t source_key_ = 0;
   std::uint32_t offer_ = 0;  // 0 for an eager message
 };
 

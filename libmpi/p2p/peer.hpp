@@ -13,6 +13,11 @@
 //   sender -> receiver   placed{bytes}                      instead of `data`, if the sender could write them itself
 //   sender <- receiver   accept{number, bytes}              the same bytes again; all, if the receiver could not read
 //
+// Where the channel has RDMA, the receiver's device fetches all of such a message:
+//
+//   sender -> receiver   source{context: address, number: key}   just before the offer
+//   sender <- receiver   fetched{number}                    instead of `accept`, once the data has arrived
+//
 //   sender -> receiver   retract_*{envelope, bytes, number} MPI_Cancel; `bytes` says which of the sender's messages
 //   sender <- receiver   retracted{bytes, number}           1 if it is gone, or 0; an offer's accept stands for a 0
 //
@@ -28,6 +33,7 @@
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/p2p/transfer.hpp"
 #include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/rdma.hpp"
 
 namespace mpid {
 
@@ -84,10 +90,11 @@ class Peer final : public Inflow {
   bool pump();
   bool choose_frame();
   void announce(Send& send);
+  RemoteAddress reveal(const Send& send);
   void choose_data(Send& send);
   void finish_frame();
   void on_accept(const FrameHeader& header);
-  void on_retracted(const FrameHeader& header);
+  void on_offer_ended(std::uint32_t number, bool cancelled);
 
   // peer_receiving.cpp
   void on_header(const FrameHeader& header) override;
@@ -97,7 +104,8 @@ class Peer final : public Inflow {
   void on_data(const FrameHeader& header);
   void on_retract(const FrameHeader& header);
   Ref<Message> keep_unexpected(const FrameHeader& header);
-  void accept(Receive& receive, std::uint32_t offer, std::uint64_t source_address);
+  void accept(Receive& receive, std::uint32_t offer, RemoteAddress source);
+  void fetch(Receive& receive, std::uint32_t offer, RemoteAddress source);
   void repay(std::uint64_t bytes);
 
   Channel& channel_;
@@ -115,8 +123,8 @@ class Peer final : public Inflow {
   Ref<Message> arriving_;
   std::uint64_t kept_messages_ = 0;
   List<Receive, &Receive::link_> awaiting_data_;
-  bool streaming_ = false;            // so much is on its way that none of it would stay in the cache
-  std::uint64_t source_address_ = 0;  // for the next offer
+  bool streaming_ = false;  // so much is on its way that none of it would stay in the cache
+  RemoteAddress source_;    // for the next offer
 
   std::vector<FrameHeader> notices_;  // frames without a payload or a request, which go first
   std::size_t next_notice_ = 0;
@@ -124,6 +132,7 @@ class Peer final : public Inflow {
   List<Send, &Send::link_> accepted_;
   OutgoingFrame frame_;
   Send* frame_owner_ = nullptr;
+  Rdma* rdma_ = channel_.rdma();
 
   Link<Peer> blocked_link_;
   static inline constinit List<Peer, &Peer::blocked_link_> blocked_peers;

@@ -20,7 +20,7 @@ void Peer::on_header(const FrameHeader& header) {
     case FrameKind::placed:
       return on_data(header);
     case FrameKind::source:
-      source_address_ = header.context;
+      source_ = {header.context, header.number};
       return;
     case FrameKind::offer:
       return on_offer(header);
@@ -34,7 +34,9 @@ void Peer::on_header(const FrameHeader& header) {
     case FrameKind::retract_offer:
       return on_retract(header);
     case FrameKind::retracted:
-      return on_retracted(header);
+      return on_offer_ended(header.number, header.bytes != 0);
+    case FrameKind::fetched:
+      return on_offer_ended(header.number, false);
     default:
       return;
   }
@@ -56,12 +58,14 @@ void Peer::on_eager(const FrameHeader& header) {
 
 void Peer::on_offer(const FrameHeader& header) {
   ++messages_received_;
-  const std::uint64_t source_address = std::exchange(source_address_, 0);
+  const RemoteAddress source = std::exchange(source_, {});
   if (Receive* receive = matcher.take_receive(envelope_of(header))) {
     receive->match(envelope_of(header), header.bytes);
-    accept(*receive, header.number, source_address);
+    accept(*receive, header.number, source);
   } else {
-    keep_unexpected(header)->source_address_ = source_address;
+    const Ref<Message> message = keep_unexpected(header);
+    message->source_address_ = source.address;
+    message->source_key_ = source.key;
   }
 }
 
@@ -109,7 +113,7 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
 void Peer::deliver(Message& message, Receive& receive) {
   --kept_messages_;
   receive.match(message.envelope, message.bytes);
-  if (message.offer_ != 0) return accept(receive, message.offer_, message.source_address_);
+  if (message.offer_ != 0) return accept(receive, message.offer_, {message.source_address_, message.source_key_});
   if (&message == arriving_.get()) {
     receiving_ = &receive;
   } else {
@@ -119,26 +123,34 @@ void Peer::deliver(Message& message, Receive& receive) {
   repay(message.bytes);
 }
 
-void Peer::accept(Receive& receive, std::uint32_t offer, std::uint64_t source_address) {
+void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   const std::uint64_t bytes = receive.status.bytes;
   std::byte* base = receive.into_.base;
-  receive.awaited_bytes_ = bytes;
   // Two copies past the cache beat one by the kernel, if both ranks have a core. Others that wait are taken to be
   // alike.
   const std::uint64_t waiting = 1 + counters.posted_receives + counters.unexpected_messages;
   const bool is_long = bytes >= least_direct_bytes && receive.into_.layout == nullptr;
+  if (rdma_ != nullptr && is_long && source.address != 0 && rdma_->is_ready()) return fetch(receive, offer, source);
+  receive.awaited_bytes_ = bytes;
   if (awaiting_data_.empty()) streaming_ = false;
   streaming_ |= is_long && on_same_node_ && !engine.launcher->place.crowded && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
-  if (is_long && !streaming_ && source_address != 0 && channel_.reaches_memory()) {
+  if (is_long && !streaming_ && source.address != 0 && channel_.reaches_memory()) {
     const std::uint64_t half = bytes / 2 / piece_alignment * piece_alignment;
     tell({.context = reinterpret_cast<std::uintptr_t>(base),
           .bytes = half,
           .number = offer,
           .kind = FrameKind::accept_part});
-    if (channel_.read_memory({base + half, bytes - half}, source_address + half)) receive.awaited_bytes_ = half;
+    if (channel_.read_memory({base + half, bytes - half}, source.address + half)) receive.awaited_bytes_ = half;
   }
   tell({.bytes = receive.awaited_bytes_, .number = offer, .kind = FrameKind::accept});
+}
+
+void Peer::fetch(Receive& receive, std::uint32_t offer, RemoteAddress source) {
+  rdma_->read({receive.into_.base, receive.status.bytes}, source, [this, &receive, offer] {
+    tell({.number = offer, .kind = FrameKind::fetched});
+    receive.finish();
+  });
 }
 
 void Peer::repay(std::uint64_t bytes) {

@@ -134,12 +134,20 @@ void Peer::announce(Send& send) {
   send.step_ = Send::Step::offered;
   send.offer_ = offers().add(send);
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
-  if (bytes >= least_direct_bytes && send.data_.layout == nullptr && on_same_node_) {
+  if (const RemoteAddress source = reveal(send); source.address != 0) {
     notices_.push_back(frame_.header);
-    frame_ = {{.context = reinterpret_cast<std::uintptr_t>(send.data_.base), .kind = FrameKind::source}};
+    frame_ = {{.context = source.address, .number = source.key, .kind = FrameKind::source}};
   }
   count_sent(bytes);
   ++counters.rendezvous_sent;
+}
+
+// Where the receiver may read an offered message itself, if it may.
+RemoteAddress Peer::reveal(const Send& send) {
+  const Buffer& data = send.data_;
+  if (data.bytes < least_direct_bytes || data.layout != nullptr) return {};
+  if (on_same_node_) return {reinterpret_cast<std::uintptr_t>(data.base)};
+  return rdma_ != nullptr ? rdma_->lend(send.offer_, {data.base, data.bytes}) : RemoteAddress{};
 }
 
 void Peer::choose_data(Send& send) {
@@ -163,6 +171,7 @@ void Peer::finish_frame() {
 }
 
 void Peer::on_accept(const FrameHeader& header) {
+  if (rdma_ != nullptr) rdma_->take_back(header.number);
   const bool last = header.kind == FrameKind::accept;
   Send& send = last ? offers().take(header.number) : offers().at(header.number);
   const bool first = send.step_ != Send::Step::partly_accepted;
@@ -175,10 +184,11 @@ void Peer::on_accept(const FrameHeader& header) {
   pump();
 }
 
-void Peer::on_retracted(const FrameHeader& header) {
-  Send& send = offers().take(header.number);
+void Peer::on_offer_ended(std::uint32_t number, bool cancelled) {
+  if (rdma_ != nullptr) rdma_->take_back(number);
+  Send& send = offers().take(number);
   send.step_ = Send::Step::settled;
-  send.status.cancelled = header.bytes != 0;
+  send.status.cancelled = cancelled;
   send.complete();
 }
 

@@ -29,7 +29,12 @@ enum class FrameKind : std::uint8_t {
   moved,
   continued,
   goodbye,
+  verbs,
+  // The engine's again. Kinds keep their numbers, so new ones go last.
+  fetched,
 };
+
+constexpr bool is_marker(FrameKind kind) { return kind >= FrameKind::moved && kind <= FrameKind::verbs; }
 
 struct FrameHeader {
   std::uint64_t context = 0;
@@ -67,10 +72,15 @@ struct OutgoingFrame {
   std::uint64_t written = 0;  // how far the channel has come, in its own terms
 };
 
+class Rdma;
+
 // The way to one process. Nothing in it blocks.
 class Channel {
  public:
   virtual ~Channel() = default;
+
+  // What the next frame would travel over: self, shm, tcp or verbs. It may change from tcp to verbs.
+  virtual const char* transport_name() const = 0;
 
   // Returns true once the frame will arrive without more help from this process. Until then, call it again with the
   // same frame and no other.
@@ -84,6 +94,9 @@ class Channel {
   virtual bool reaches_memory() { return false; }  // ask only once the process has been heard from
   virtual bool read_memory(std::span<std::byte> /*into*/, std::uint64_t /*address*/) { return false; }
   virtual bool write_memory(std::span<const std::byte> /*from*/, std::uint64_t /*address*/) { return false; }
+
+  // Others have a device that does so in the background.
+  virtual Rdma* rdma() { return nullptr; }
 };
 
 // The receiving end of one process's frames. A transport calls begin(), and then passes the payload on.

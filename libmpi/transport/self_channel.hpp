@@ -9,6 +9,8 @@ class SelfChannel final : public Channel {
  public:
   explicit SelfChannel(Inflow& inflow) : inflow_(inflow) {}
 
+  const char* transport_name() const override { return "self"; }
+
   bool write(OutgoingFrame& frame) override {
     inflow_.begin(frame.header);
     const std::uint64_t bytes = frame.header.payload_bytes();

@@ -10,6 +10,7 @@
 //   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
 //   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it
 //   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
+//   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
 //
 // After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
@@ -49,6 +50,7 @@ enum class Kind : std::uint8_t {
   link_failed,
   spawn,
   name,
+  warning,
 };
 
 struct Hello {
@@ -80,10 +82,12 @@ struct Welcome {
   std::uint64_t eager_limit_bytes = 0;
   std::string parent_port;                // empty unless the world was spawned
   std::vector<std::string> job_settings;  // for tools: the value of each job setting, in the order of the table
+  VerbsSettings verbs;
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
-          address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings);
+          address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings,
+          verbs.devices, verbs.gid_index, verbs.mtu_bytes);
   }
 };
 
@@ -143,6 +147,14 @@ struct LinkFailed {
   std::string reason;  // with address and port
 
   void fields(auto& visit) { visit(peer_world, peer_rank, reason); }
+};
+
+// Why the job runs worse than it could. Many ranks may find the same, so the user is shown only the job's first.
+struct Warning {
+  static constexpr Kind kind = Kind::warning;
+  std::string text;  // follows the name of the rank and its node
+
+  void fields(auto& visit) { visit(text); }
 };
 
 struct SpawnProgram {

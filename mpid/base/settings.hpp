@@ -15,12 +15,20 @@ enum class TransportKind : std::uint8_t { shm, verbs, tcp };
 enum class OnDeadlock : std::uint8_t { abort, report, ignore };
 enum class MpiChoice : std::uint8_t { automatic, mpid, linked };
 
+// What overrides the verbs transport's own choices.
+struct VerbsSettings {
+  std::vector<std::string> devices;  // "mlx5_0" or "mlx5_0:1"; empty: any
+  std::int32_t gid_index = -1;       // -1: chosen
+  std::uint32_t mtu_bytes = 0;       // 0: the port's
+};
+
 struct JobSettings {
   std::vector<TransportKind> transports;
   std::uint64_t eager_limit_bytes = 0;
   std::chrono::milliseconds grace{};
   OnDeadlock on_deadlock{};
   MpiChoice mpi{};
+  VerbsSettings verbs;
 };
 
 struct PortRange {

@@ -29,6 +29,8 @@ class ShmChannel final : public Channel {
         memory_(segment, reader),
         wants_pair_ring_(use_pair_ring) {}
 
+  const char* transport_name() const override { return "shm"; }
+
   bool write(OutgoingFrame& frame) override {
     const std::uint64_t bytes = frame.header.payload_bytes();
     do {

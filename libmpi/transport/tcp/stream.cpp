@@ -167,8 +167,8 @@ void Stream::parse(std::span<const std::byte> bytes) {
     if (bytes.size() < sizeof header) break;
     std::memcpy(&header, bytes.data(), sizeof header);
     bytes = bytes.subspan(sizeof header);
-    if (header.kind >= FrameKind::moved) {
-      owner_.on_marker(*this, header.kind);
+    if (is_marker(header.kind)) {
+      owner_.on_marker(*this, header);
     } else {
       in_payload_ = header.payload_bytes() > 0;
       inflow_.begin(header);

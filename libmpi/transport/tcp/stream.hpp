@@ -15,8 +15,8 @@ class Stream final : public SocketHandler {
  public:
   class Owner {
    public:
-    virtual void on_marker(Stream& stream, FrameKind kind) = 0;       // a frame of the transport's own
-    virtual void on_end(Stream& stream, const std::string& why) = 0;  // the stream has closed itself
+    virtual void on_marker(Stream& stream, const FrameHeader& marker) = 0;  // a frame of the transport's own
+    virtual void on_end(Stream& stream, const std::string& why) = 0;        // the stream has closed itself
     virtual void on_traffic(Stream& stream) = 0;
 
    protected:

@@ -24,6 +24,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   std::optional<Card> card;
 
   bool is_gone() const { return gone_; }
+  const char* transport_name() const override { return "tcp"; }
 
   bool write(OutgoingFrame& frame) override {
     if (gone_) return write_to_departed(frame.header);
@@ -117,7 +118,9 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     retire(accepted_);
   }
 
-  void on_marker(Stream& stream, FrameKind kind) override {
+  void on_marker(Stream& stream, const FrameHeader& marker) override {
+    const FrameKind kind = marker.kind;
+    if (kind == FrameKind::verbs && transport_.on_verbs_marker) transport_.on_verbs_marker(process_, marker);
     if (kind == FrameKind::continued && !peer_moved_) stream.pause();
     if (kind == FrameKind::goodbye) peer_said_goodbye_ = true;
     if (kind == FrameKind::moved) {

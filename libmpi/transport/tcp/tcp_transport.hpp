@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <unordered_map>
@@ -35,6 +36,9 @@ class TcpTransport {
 
   Channel& channel(ProcessIndex process);
   void set_card(ProcessIndex process, const Card& card);
+
+  // The verbs transport sets up its connections through ours.
+  std::function<void(ProcessIndex process, const FrameHeader& marker)> on_verbs_marker;
 
   // Reads from the connection that last had traffic: a system call less than asking the socket set first.
   bool poll_likeliest() { return likeliest_ != nullptr && likeliest_->read(); }

@@ -34,6 +34,8 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
       return &message.spawn().rank();
     case Kind::kName:
       return &message.name().rank();
+    case Kind::kWarning:
+      return &message.warning().rank();
     default:
       return nullptr;
   }
@@ -163,6 +165,9 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
       break;
     case Kind::kName:
       answer(message.name().rank(), names_.answer(message.name()));
+      break;
+    case Kind::kWarning:
+      if (!std::exchange(warned_, true)) handlers_.on_notice(judge_.word(message.warning()));
       break;
     default:
       break;

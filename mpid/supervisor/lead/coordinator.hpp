@@ -56,6 +56,7 @@ class Coordinator {
   Handlers handlers_;
   Worlds worlds_;
   std::uint32_t next_world_ = 0;
+  bool warned_ = false;
   Judge judge_;
   Names names_;
 };

@@ -102,6 +102,10 @@ void Judge::probe_answered() {
   }
 }
 
+std::string Judge::word(const protocol::RankText& warning) const {
+  return fmt::format("{} {}", describe(warning.rank()), quote_reason(warning.text()));
+}
+
 std::string Judge::describe_running() const {
   for (const auto& [number, world] : worlds_) {
     const auto first = std::find(world.ended.begin(), world.ended.end(), false);

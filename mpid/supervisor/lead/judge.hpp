@@ -30,6 +30,7 @@ class Judge {
   void probe_answered();
 
   std::string describe_running() const;  // "rank 0 on node n1 and 3 more were still running", or nothing
+  std::string word(const protocol::RankText& warning) const;
 
  private:
   std::string describe(const protocol::RankId& rank) const;

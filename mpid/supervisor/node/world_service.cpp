@@ -110,6 +110,7 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
       .eager_limit_bytes = job_.settings.eager_limit_bytes,
       .parent_port = round_number == 0 ? world_->plan.parent_port() : "",
       .job_settings = print_job_settings(job_.settings),
+      .verbs = job_.settings.verbs,
   };
 }
 
@@ -124,8 +125,8 @@ void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view 
     }
   };
   const auto handle_any = [&]<class... Messages>() { (handle_as.template operator()<Messages>(), ...); };
-  handle_any
-      .operator()<wire::Card, wire::FindCard, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn, wire::Name>();
+  handle_any.operator()<wire::Card, wire::FindCard, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn,
+                        wire::Name, wire::Warning>();
 }
 
 void WorldService::handle(std::size_t place, const wire::Card& card) {
@@ -200,6 +201,13 @@ void WorldService::handle(std::size_t place, const wire::Name& name) {
   question.set_action(static_cast<std::uint32_t>(name.action));
   question.set_service(name.service);
   question.set_port(name.port);
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t place, const wire::Warning& warning) {
+  protocol::ToLead message;
+  *message.mutable_warning()->mutable_rank() = id_of(place);
+  message.mutable_warning()->set_text(warning.text);
   job_.send(std::move(message));
 }
 

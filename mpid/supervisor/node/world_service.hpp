@@ -61,6 +61,7 @@ class WorldService {
   void handle(std::size_t place, const wire::LinkFailed& failure);
   void handle(std::size_t place, const wire::Spawn& spawn);
   void handle(std::size_t place, const wire::Name& name);
+  void handle(std::size_t place, const wire::Warning& warning);
   void desert(std::size_t place);
   void depart(std::size_t place);
   template <class Message>
