@@ -143,13 +143,12 @@ void store(T* out, Value value, const char* name = "a result") {
 
 class EntryPoint {
  public:
-  explicit EntryPoint(const char* function) : outer_call_(std::exchange(current_call, function)) {}
-  EntryPoint(const EntryPoint&) = delete;
-  ~EntryPoint() { current_call = outer_call_; }
+  template <std::size_t size>
+  explicit EntryPoint(const char (&function)[size]) : call_(function) {}
 
  private:
   Locked locked_;
-  const char* outer_call_;  // a user's callback may call MPI
+  CurrentCall call_;
 };
 
 // Raises the exception that is being handled: on its origin, else on the handle's object, else on the default.

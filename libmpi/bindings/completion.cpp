@@ -58,7 +58,13 @@ class Requests {
     }
   }
   void wait_for_any() const {
-    if (any_active_ && first(true) == count_) wait_until([this] { return first(true) < count_; });
+    const auto explain = [this](Needs& needs) {
+      needs.only_one = needs.revocable = true;
+      for (int i = 0; i < count_; ++i) {
+        if (const Request* request = at(i)) request->explain(needs);
+      }
+    };
+    if (any_active_ && first(true) == count_) wait_until([this] { return first(true) < count_; }, explain);
   }
 
   bool test_all() const {

@@ -78,7 +78,10 @@ class Probe {
         status_(status) {}
 
   void wait() const {
-    while (!report()) wait_until([this] { return peek_message(wanted_) != nullptr; });
+    const auto explain = [this](Needs& needs) {
+      needs.list.push_back({.context = wanted_.context, .rank = wanted_.source, .tag = wanted_.tag});
+    };
+    while (!report()) wait_until([this] { return peek_message(wanted_) != nullptr; }, explain);
   }
 
   bool test() const {

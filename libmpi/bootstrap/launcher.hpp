@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "mpid/base/fd.hpp"
@@ -24,6 +25,8 @@ class Launcher {
 
   std::function<void(const wire::Card&)> on_card;
   std::function<void(const wire::Answer&)> on_answer;
+  std::optional<std::string> survey;  // the fields of one that is yet to be answered (picture.hpp)
+  bool finalizing = false;
   bool released = false;  // every rank has called finalize()
 
   virtual bool supervised() const = 0;
@@ -36,6 +39,7 @@ class Launcher {
   virtual void ask(const wire::Name& question) = 0;
   virtual void warn(const wire::Warning& warning) = 0;
   virtual void finalize() = 0;
+  virtual void send_picture(const std::string& /*fields*/) {}
 
   // `cause` is a wire::Abort or a wire::LinkFailed.
   [[noreturn]] void end_job(const auto& cause) {

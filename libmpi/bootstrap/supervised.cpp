@@ -1,5 +1,6 @@
 #include "libmpi/bootstrap/supervised.hpp"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -77,6 +78,9 @@ class Supervised final : public Launcher {
   void ask(const wire::Name& question) override { send(question); }
   void warn(const wire::Warning& warning) override { send(warning); }
   void finalize() override { send(wire::Finalize{}); }
+  void send_picture(const std::string& fields) override {
+    send_frame(wire::encode_frame({wire::Kind::picture, fields}));
+  }
 
   void die_of(const wire::Abort& abort) override { send_last(abort); }
   void die_of(const wire::LinkFailed& failure) override { send_last(failure); }
@@ -89,7 +93,10 @@ class Supervised final : public Launcher {
 
   template <class Message>
   void send(Message message) {
-    const std::string frame = wire::encode(std::move(message));
+    send_frame(wire::encode(std::move(message)));
+  }
+
+  void send_frame(const std::string& frame) {
     for (std::size_t sent = 0; sent < frame.size();) {
       const ssize_t count = ::send(socket_.get(), frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
       if (count < 0 && errno != EINTR) exit_without_supervisor();
@@ -134,6 +141,7 @@ class Supervised final : public Launcher {
 
   void dispatch(const wire::Frame& frame) {
     if (frame.kind == wire::Kind::released) released = true;
+    if (frame.kind == wire::Kind::survey) survey = frame.fields;
     if (frame.kind == wire::Kind::card) deliver<wire::Card>(frame, on_card);
     if (frame.kind == wire::Kind::answer) deliver<wire::Answer>(frame, on_answer);
   }
@@ -170,6 +178,7 @@ Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
   if (!welcome) return welcome.error().context("the supervisor's reply");
   if (!launcher->segment) return Error{"no descriptor is free for the job's shared memory: raise `ulimit -n`"};
   launcher->place = std::move(*welcome);
+  ::prctl(PR_SET_PTRACER, launcher->place.supervisor_pid);  // Yama keeps out the ranks' siblings, and mpid-stacks
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 

@@ -23,6 +23,13 @@ inline bool Blackboard::collect_slips() {
   return true;
 }
 
+void Blackboard::explain(Needs& needs) const {
+  for (int member = collected_; member < team_.size; ++member) {
+    if (member == team_.self || heads()[place(turn_, member)].turn.load() == turn_) continue;
+    needs.list.push_back({.kind = Need::Kind::meeting, .context = context_, .process = team_[member].process});
+  }
+}
+
 void Blackboard::take_turn(std::uint64_t size) {
   slips_[team_.self].size = size;
   Head& head = heads()[place(++turn_, team_.self)];
@@ -36,7 +43,7 @@ void Blackboard::take_turn(std::uint64_t size) {
     wakes = collect_slips();
   }
   for (int look = 0; !team_.crowded && look < quick_looks && !collect_slips(); ++look) cpu_relax();
-  if (!collect_slips()) wait_until([this] { return collect_slips(); });
+  if (!collect_slips()) wait_until([this] { return collect_slips(); }, [this](Needs& needs) { explain(needs); });
 
   for (int member = 0; wakes && member < team_.size; ++member) {
     if (member != team_.self) wake_process(team_[member].process);

@@ -16,7 +16,9 @@
 #include <vector>
 
 #include "libmpi/coll/team.hpp"
+#include "libmpi/support/current_call.hpp"
 #include "libmpi/support/mapping.hpp"
+#include "mpid/base/settings.hpp"
 
 namespace mpid {
 
@@ -29,7 +31,8 @@ class Blackboard {
   // Mappings are not to be had without end, and the user needs them more.
   static bool may_make_another() { return boards < max_boards; }
 
-  Blackboard(const Team& team, Mapping memory) : team_(team), memory_(std::move(memory)), slips_(team.size) {
+  Blackboard(const Team& team, Context context, Mapping memory)
+      : team_(team), context_(context), memory_(std::move(memory)), slips_(team.size) {
     ++boards;
   }
   Blackboard(const Blackboard&) = delete;
@@ -38,7 +41,10 @@ class Blackboard {
   const Team& team() const { return team_; }
 
   // Where our next notice goes. The caller must have finished with those of the last turn.
-  std::byte* draft(std::uint64_t bytes) { return text(turn_ + 1, team_.self, bytes); }
+  std::byte* draft(std::uint64_t bytes) {
+    vitals->bytes_by(TransportKind::shm) += bytes;
+    return text(turn_ + 1, team_.self, bytes);
+  }
   // Posts it, and waits for the others. Fails if one of them gives another `size`, which is the caller's to choose.
   void take_turn(std::uint64_t size);
   std::byte* notice(int member, std::uint64_t bytes) { return text(turn_, member, bytes); }
@@ -68,8 +74,10 @@ class Blackboard {
            (place(turn, member) * max_notice_bytes);
   }
   bool collect_slips();
+  void explain(Needs& needs) const;
 
   Team team_;
+  Context context_;
   Mapping memory_;
   std::uint64_t turn_ = 0;
   std::vector<Slip> slips_;  // by member

@@ -32,7 +32,7 @@ constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
   mapped[team.self] = memory.start() != nullptr;
   allgather_in(schedule, team, [&](Members row) { return bytes_at(mapped + row.first, row.last - row.first); });
   if (std::count(mapped, mapped + team.size, false) != 0) return nullptr;
-  return std::make_unique<Blackboard>(team, std::move(memory));
+  return std::make_unique<Blackboard>(team, schedule.communicator().context(Purpose::collective), std::move(memory));
 }
 
 // For a collective that could use it.

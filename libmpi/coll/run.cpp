@@ -7,11 +7,17 @@
 namespace mpid {
 namespace {
 
+constinit std::size_t requests = 0;
+
 class CollectiveRequest final : public Request, private Task {
  public:
   explicit CollectiveRequest(Schedule::Pointer steps) : steps_(std::move(steps)) {
     owner = Ref<Object>(steps_->communicator());
+    ++requests;
   }
+  ~CollectiveRequest() override { --requests; }
+
+  void explain(Needs& needs) const override { steps_->explain(needs); }
 
   void start() override {
     steps_->rewind(*this);
@@ -43,6 +49,8 @@ class CollectiveRequest final : public Request, private Task {
 };
 
 }  // namespace
+
+bool has_collective_requests() { return requests != 0; }
 
 Ref<Request> make_collective_request(Schedule::Pointer schedule) {
   const Form form = schedule->form();

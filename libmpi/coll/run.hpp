@@ -8,6 +8,7 @@ namespace mpid {
 
 // A request that takes the recorded steps. It is under way, unless it is persistent.
 Ref<Request> make_collective_request(Schedule::Pointer schedule);
+bool has_collective_requests();
 
 // Returns no request for the blocking form, which is over by then.
 template <class Plan, class... Args>

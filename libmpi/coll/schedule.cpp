@@ -11,8 +11,6 @@ constexpr int persistent_tag_bit = 1 << 30;
 // Non-blocking ones count by themselves. So ranks may start one on different sides of a blocking one, which MPI
 // forbids, but Open MPI and MPICH let programs do.
 constexpr int nonblocking_tag_bit = 1 << 29;
-// Both groups of an inter-communicator have the same ranks.
-constexpr int remote_source_bit = 1 << 30;
 
 constinit std::array<Schedule*, 8> spare_schedules{};
 constinit std::size_t spare_count = 0;
@@ -75,7 +73,7 @@ void Schedule::await() {
     check_size(status, put_off_into_.bytes);
   }
   if (sends_.used + receives_.used == 0) return;
-  if (!round_done()) wait_until([this] { return round_done(); });
+  if (!round_done()) wait_until([this] { return round_done(); }, [this](Needs& needs) { explain(needs); });
   end_round();
 }
 
@@ -118,6 +116,11 @@ bool Schedule::advance() {
     }
   }
   return true;
+}
+
+void Schedule::explain(Needs& needs) const {
+  for (std::size_t index = 0; index < receives_.used; ++index) receives_.transfers[index]->explain(needs);
+  for (std::size_t index = 0; index < sends_.used; ++index) sends_.transfers[index]->explain(needs);
 }
 
 template <class Transfer>

@@ -47,6 +47,10 @@ class Schedule {
   };
   using Pointer = std::unique_ptr<Schedule, Recycle>;
 
+  // Both groups of an inter-communicator have the same ranks, so envelopes from the other one have this in their
+  // source.
+  static constexpr int remote_source_bit = 1 << 30;
+
   // Used schedules are kept, with their transfers, so this seldom allocates.
   static Pointer make(Communicator& communicator, Form form);
 
@@ -76,6 +80,7 @@ class Schedule {
   // For recorded steps. advance() returns whether the last is done; if not, `watcher` will be scheduled.
   void rewind(Task& watcher);
   bool advance();
+  void explain(Needs& needs) const;
 
   // Sizes that do not match stop nothing, so that no other process is left waiting. This is the first such error.
   const std::optional<MpiError>& error() const { return error_; }

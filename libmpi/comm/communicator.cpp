@@ -25,6 +25,7 @@ Communicator::Communicator(Context context, Ref<Group> group)
       peer_count_(size_),
       group_(std::move(group)),
       peers_(group_) {
+  all.push_back(*this);
   for_each_stranger(*peers_, hold_process);
 }
 
@@ -37,10 +38,18 @@ Communicator::Communicator(Context context, Ref<Group> group, Ref<Group> remote_
       group_(std::move(group)),
       peers_(std::move(remote_group)),
       local_(make_ref<Communicator>(mix_process(context_, group_->process(0)), group_)) {
+  all.push_back(*this);
   for_each_stranger(*peers_, hold_process);
 }
 
-Communicator::~Communicator() { for_each_stranger(*peers_, drop_process); }
+Communicator::~Communicator() {
+  for_each_stranger(*peers_, drop_process);
+  all.remove(*this);
+}
+
+const Communicator* Communicator::find(Context context) {
+  return all.find([&](const Communicator& each) { return each.context_ == (context & ~purpose_mask); });
+}
 
 bool Communicator::is_first_group() const { return id_of(group_->process(0)) < id_of(peers_->process(0)); }
 

@@ -57,6 +57,8 @@ class Communicator : public ErrorTarget {
   int next_collective_tag() { return static_cast<int>(collectives_++ & largest_tag); }
   Context next_context() { return mix(context_, ++offspring_); }
 
+  static const Communicator* find(Context context);  // for reports: it looks at all. Null if there is none
+
   std::shared_ptr<const Topology> topology;  // or null
   std::string name;
   Attributes attributes;
@@ -77,6 +79,9 @@ class Communicator : public ErrorTarget {
   Ref<Group> group_;
   Ref<Group> peers_;
   Ref<Communicator> local_;
+
+  Link<Communicator> link_;
+  static inline constinit List<Communicator, &Communicator::link_> all;
 };
 
 Likeness compare(const Communicator& first, const Communicator& second);

@@ -20,6 +20,12 @@ class Exchange final : public Request, Task {
     if (receive_.status.cancelled) send_.cancel();
   }
 
+  void explain(Needs& needs) const override {
+    needs.revocable |= handle() != 0;
+    receive_.explain(needs);
+    send_.explain(needs);
+  }
+
  private:
   void run() override {
     if (done() || !send_.done() || !receive_.done()) return;

@@ -17,7 +17,7 @@ void wait_for_descriptor(int descriptor, short events) {
   ReadyFlag flag;
   const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events), flag);
   if (!added) fail(ErrorCode::other, "wait for descriptor {}: {}", descriptor, added.error().message());
-  wait_until([&] { return flag.ready; });
+  wait_until([&] { return flag.ready; }, open_ended);
   (*sockets)->remove(descriptor);
 }
 

@@ -4,7 +4,9 @@
 
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/waited_time.hpp"
 #include "libmpi/support/clock.hpp"
+#include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
 namespace mpid {
@@ -22,13 +24,14 @@ template <class Question>
 wire::Answer ask(const Question& question) {
   Launcher& launcher = *engine.launcher;
   std::optional<wire::Answer> answer;
-  wait_until([&] {  // for our turn
+  const auto take_turn = [&] {
     if (launcher.on_answer) return false;
     launcher.on_answer = [&](const wire::Answer& given) { answer = given; };
     return true;
-  });
+  };
+  wait_until(take_turn, open_ended);
   launcher.ask(question);
-  wait_until([&] { return answer.has_value(); });
+  wait_until([&] { return answer.has_value(); }, open_ended);
   launcher.on_answer = nullptr;
   return answer.value_or(wire::Answer{});
 }
@@ -42,6 +45,7 @@ void start_engine() {
   Result<std::unique_ptr<Transports>> transports = Transports::open(*engine.launcher, inflow_of);
   if (!transports) fail(ErrorCode::other, "{}", transports.error().message());
   engine.transports = transports->release();
+  vitals = &engine.transports->segment().own_vitals();
 }
 
 bool engine_started() { return engine.transports != nullptr; }
@@ -50,6 +54,8 @@ bool is_supervised() { return engine.launcher->supervised(); }
 void wait_for_world_to_finalize() {
   if (engine.launcher->released) return;
   engine.transports->expect_world_to_leave();
+  waited_time.publish();
+  engine.launcher->finalizing = true;
   engine.launcher->finalize();
   wait_until([] { return engine.launcher->released; });
 }

@@ -56,6 +56,12 @@ class Matcher {
         [&](const Message& each) { return each.sender_ == &sender && each.serial_ == serial; });
   }
 
+  void for_each_message(FunctionRef<void(const Message&)> visit) const {
+    for (const auto& list : messages_in_order_) {
+      for (const Message* each = list.first(); each != nullptr; each = list.after(*each)) visit(*each);
+    }
+  }
+
   Ref<Message> take(Message& message) {
     --counters.unexpected_messages;
     messages_[by_envelope(message.envelope)].remove(message);

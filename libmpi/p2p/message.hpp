@@ -15,6 +15,8 @@ class alignas(16) Message final : public Object {
 
   Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = bytes}; }
 
+  const Peer& sender() const { return *sender_; }
+
   Envelope envelope;
   std::uint64_t bytes = 0;
   Ref<Object> owner;  // the communicator, once the user has a handle to it

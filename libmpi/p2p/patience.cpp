@@ -24,6 +24,7 @@ bool yield(std::int64_t now_ns) {
   if (now_ns < abstain_until_ns) return false;
   ::sched_yield();
   const std::int64_t took_ns = monotonic_ns() - now_ns;
+  waited_time.add(took_ns);
   const bool slow = took_ns > slow_yield_ns;
   if (slow) abstain_until_ns = now_ns + std::min(took_ns * (last_yield_was_slow ? 30 : 2), longest_abstention_ns);
   last_yield_was_slow = slow;
@@ -37,6 +38,8 @@ bool Patience::consult_clock() {
   if (crowded_) return ++turns_ <= crowded_yields && yield(now_ns);
   if (since_ns_ == 0) since_ns_ = now_ns;
   const std::int64_t waited_ns = now_ns - since_ns_;
+  if (waited_ns != 0 && waited_ns < spin_ns) waited_time.sample_spins(turns_between_clocks - 1, now_ns - last_look_ns_);
+  last_look_ns_ = now_ns;
   return waited_ns < spin_ns || (waited_ns < awake_ns && yield(now_ns));
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "libmpi/p2p/waited_time.hpp"
 #include "libmpi/support/cpu.hpp"
 
 namespace mpid {
@@ -15,6 +16,7 @@ class Patience {
   // Lets a moment pass. Returns false when it is time to sleep instead.
   bool linger() {
     if (crowded_ || ++turns_ % turns_between_clocks == 0) return consult_clock();
+    waited_time.spin_once();
     cpu_relax();
     return true;
   }
@@ -27,6 +29,7 @@ class Patience {
   bool crowded_;
   std::uint32_t turns_ = 0;
   std::int64_t since_ns_ = 0;
+  std::int64_t last_look_ns_ = 0;
 };
 
 }  // namespace mpid

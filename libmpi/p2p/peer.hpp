@@ -55,6 +55,12 @@ class Peer final : public Inflow {
   void retract(Send& send);
   void deliver(Message& message, Receive& receive);  // one of this peer's, which has been matched
 
+  // For the proof of a deadlock. Once both sides are settled, equal counts mean that nothing is on its way.
+  ProcessIndex process() const { return process_; }
+  bool is_settled() const { return !busy_ && left() == 0; }
+  std::uint64_t frames_sent() const { return messages_sent_ + other_frames_sent_; }
+  std::uint64_t frames_received() const { return messages_received_ + other_frames_received_; }
+
   bool is_idle() const { return !busy_ && kept_messages_ == 0; }  // no message or write refers to it
 
   // For the peers that have something left to write.
@@ -83,6 +89,7 @@ class Peer final : public Inflow {
     ++messages_sent_;
     ++counters.messages_sent;
     counters.bytes_sent += bytes;
+    *channel_.bytes_sent += bytes;
   }
 
   // peer_sending.cpp
@@ -109,6 +116,7 @@ class Peer final : public Inflow {
   void repay(std::uint64_t bytes);
 
   Channel& channel_;
+  ProcessIndex process_;
   bool on_same_node_;
   std::uint64_t eager_below_;
   std::uint64_t credit_bytes_;
@@ -133,6 +141,9 @@ class Peer final : public Inflow {
   OutgoingFrame frame_;
   Send* frame_owner_ = nullptr;
   Rdma* rdma_ = channel_.rdma();
+
+  std::uint64_t other_frames_sent_ = 0;  // all but `eager` and `offer`
+  std::uint64_t other_frames_received_ = 0;
 
   Link<Peer> blocked_link_;
   static inline constinit List<Peer, &Peer::blocked_link_> blocked_peers;

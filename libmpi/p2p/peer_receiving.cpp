@@ -15,6 +15,7 @@ Envelope envelope_of(const FrameHeader& header) { return {header.context, header
 
 void Peer::on_header(const FrameHeader& header) {
   if (header.kind == FrameKind::eager) return on_eager(header);
+  if (header.kind != FrameKind::offer) ++other_frames_received_;
   switch (header.kind) {
     case FrameKind::data:
     case FrameKind::placed:

@@ -41,7 +41,9 @@ Offers& offers() {
 }  // namespace
 
 Peer::Peer(ProcessIndex process)
-    : channel_(engine.transports->open_channel(process, *this)), on_same_node_(engine.transports->seat_of(process)) {
+    : channel_(engine.transports->open_channel(process, *this)),
+      process_(process),
+      on_same_node_(engine.transports->seat_of(process)) {
   const wire::Welcome& place = engine.launcher->place;
   const std::uint64_t limit = place.eager_limit_bytes;
   eager_below_ = limit == 0 ? 0 : limit + 1;
@@ -76,6 +78,7 @@ void Peer::retract(Send& send) {
 }
 
 void Peer::tell(const FrameHeader& header) {
+  ++other_frames_sent_;
   if (!busy_ && channel_.try_write(header, {})) return;
   notices_.push_back(header);
   pump();
@@ -136,6 +139,7 @@ void Peer::announce(Send& send) {
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
   if (const RemoteAddress source = reveal(send); source.address != 0) {
     notices_.push_back(frame_.header);
+    ++other_frames_sent_;
     frame_ = {{.context = source.address, .number = source.key, .kind = FrameKind::source}};
   }
   count_sent(bytes);
@@ -158,6 +162,7 @@ void Peer::choose_data(Send& send) {
   } else {
     frame_ = {{.bytes = std::min(left, max_data_frame_bytes), .kind = FrameKind::data}, send.data_, send.sent_bytes_};
   }
+  ++other_frames_sent_;
   frame_owner_ = &send;
 }
 

@@ -7,6 +7,7 @@
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/p2p/waiting_threads.hpp"
 #include "libmpi/support/clock.hpp"
+#include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
 namespace mpid {
@@ -47,22 +48,52 @@ void wake_threads_before_unlock() {
   if (driver_is_needed) engine.transports->bell().ring(engine.transports->segment().own_seat());
 }
 
+// Shows the supervisor that one and the same wait keeps sleeping, from the first sleep to the end of the wait.
+class Sleeper {
+ public:
+  Sleeper() = default;
+  Sleeper(const Sleeper&) = delete;
+  ~Sleeper() {
+    if (number_ != 0) [[unlikely]]
+      vitals->sleeping_wait.store(0, std::memory_order_relaxed);
+  }
+
+  void show() {
+    if (number_ == 0) number_ = counters.sleeps;
+    vitals->sleeping_wait.store(number_, std::memory_order_relaxed);
+  }
+
+ private:
+  std::uint64_t number_ = 0;
+};
+
+void answer_if_asked(Explain explain) {
+  if (!engine.launcher->survey || answer_survey == nullptr) return;
+  std::vector<Waiting> waits{{current_call, explain}};
+  waiting_threads.list_others(waits);
+  answer_survey(waits);
+}
+
 // Returns whether `ready` has returned true.
-[[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, bool& moved) {
+[[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, Explain explain, Sleeper& sleeper, bool& moved) {
   Transports& transports = *engine.transports;
-  transports.tick(monotonic_ns());
+  const std::int64_t since_ns = monotonic_ns();
+  transports.tick(since_ns);
   Peer::wake_when_writable();
   transports.bell().arm();
   moved = thorough_step();
   const bool over = ready();
   if (!moved && !over) {
     ++counters.sleeps;
+    sleeper.show();
+    answer_if_asked(explain);
     driver = Driver::falling_asleep;
     {
       const Unlocked unlocked;
       transports.bell().sleep(Transports::tick_ms);
     }
     driver = Driver::awake;
+    waited_time.add(monotonic_ns() - since_ns);
   }
   transports.bell().disarm();
   if (!moved && !over) moved = thorough_step();
@@ -70,9 +101,10 @@ void wake_threads_before_unlock() {
 }
 
 template <bool threaded>
-void drive(FunctionRef<bool()> ready) {
+void drive(FunctionRef<bool()> ready, Explain explain) {
   const bool crowded = engine.launcher->place.crowded;
   Patience patience{crowded};
+  Sleeper sleeper;
   bool tired = false;
   while (!ready()) {
     if (threaded && engine_lock.contended()) {
@@ -81,7 +113,7 @@ void drive(FunctionRef<bool()> ready) {
     bool moved = step();
     if (!moved && (tired || !patience.linger())) {
       tired = true;
-      if (sleep_unless(ready, moved)) return;
+      if (sleep_unless(ready, explain, sleeper, moved)) return;
     }
     if (moved) {
       patience = Patience{crowded};
@@ -110,10 +142,10 @@ void progress_politely() {
   ::sched_yield();
 }
 
-void wait_until(FunctionRef<bool()> ready) {
-  if (!engine_lock.in_use()) return drive<false>(ready);
+void wait_until(FunctionRef<bool()> ready, Explain explain) {
+  if (!engine_lock.in_use()) return drive<false>(ready, explain);
   engine_lock.before_unlock = wake_threads_before_unlock;
-  waiting_threads.wait(ready, drive<true>);
+  waiting_threads.wait(ready, explain, drive<true>);
 }
 
 void wake_process(ProcessIndex process) {

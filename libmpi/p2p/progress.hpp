@@ -1,6 +1,7 @@
 // How anything moves: there is no thread of our own, and every call that waits or tests drives everything.
 #pragma once
 
+#include "libmpi/p2p/needs.hpp"
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/list.hpp"
 #include "libmpi/transport/process_id.hpp"
@@ -38,7 +39,18 @@ void progress_politely();
 // Makes progress until `ready` returns true, and does not call it again after that. Spins, then yields, then sleeps;
 // other threads get the lock meanwhile. Any thread may call `ready`, which must be quick and must not throw. What makes
 // it true must be the work of progress, of another thread's MPI call, or be followed by wake_process().
-void wait_until(FunctionRef<bool()> ready);
+// If it can be anything else, `explain` must say so, or the wait may be taken for a deadlock.
+void wait_until(FunctionRef<bool()> ready, Explain explain = unexplained);
+
+// One thread's wait.
+struct Waiting {
+  const char* call;
+  Explain explain;
+};
+// Registered from above. It answers the launcher's survey, at a moment when there is nothing to do but sleep. The
+// first of the waits is the calling thread's.
+using AnswerSurvey = void (*)(const std::vector<Waiting>& waits);
+inline constinit AnswerSurvey answer_survey = nullptr;
 
 // Has a process that shares memory with us test its wait again, after we have written to memory that it watches.
 // It costs a fence, unless that process sleeps.

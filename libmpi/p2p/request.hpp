@@ -33,8 +33,9 @@ class Request : public Object {
 
   bool done() const { return done_; }
   void wait() const {
-    if (!done_) wait_until([this] { return done_; });
+    if (!done_) wait_until([this] { return done_; }, [this](Needs& needs) { explain(needs); });
   }
+  virtual void explain(Needs& /*needs*/) const {}  // adds what it still waits for
 
   // Marks it as under way again, with an empty status. A new request is under way already.
   void reset() {

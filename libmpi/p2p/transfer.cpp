@@ -36,6 +36,16 @@ void Send::cancel() {
   if (step_ >= Step::queued) peer_->retract(*this);
 }
 
+void Send::explain(Needs& needs) const {
+  if (done()) return;
+  needs.revocable |= handle() != 0;
+  needs.list.push_back({.kind = mode_ == SendMode::standard ? Need::Kind::send : Need::Kind::synchronous_send,
+                        .context = envelope_.context,
+                        .process = peer_->process(),
+                        .tag = envelope_.tag,
+                        .bytes = data_.bytes});
+}
+
 void Receive::receive(const Buffer& into, Envelope wanted) {
   if (Message* message = matcher.find_message(wanted)) return receive(into, matcher.take(*message));
   reset();
@@ -47,6 +57,7 @@ void Receive::receive(const Buffer& into, Envelope wanted) {
 void Receive::receive(const Buffer& into, Ref<Message> message) {
   reset();
   into_ = into;
+  wanted_.context = message->envelope.context;
   message->sender_->deliver(*message, *this);
 }
 
@@ -55,6 +66,14 @@ void Receive::cancel() {
   matcher.withdraw(*this);
   status.cancelled = true;
   complete();
+}
+
+void Receive::explain(Needs& needs) const {
+  if (done()) return;
+  needs.revocable |= handle() != 0;
+  const Envelope envelope = posted_ ? wanted_ : Envelope{wanted_.context, status.source, status.tag};
+  needs.list.push_back(
+      {.context = envelope.context, .rank = envelope.source, .tag = envelope.tag, .bytes = into_.bytes});
 }
 
 void Receive::finish_truncated() {

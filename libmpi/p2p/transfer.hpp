@@ -34,6 +34,7 @@ class Send : public Request {
  public:
   void send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
   void cancel() override;
+  void explain(Needs& needs) const override;
 
  private:
   friend class Peer;
@@ -57,6 +58,7 @@ class Receive : public Request {
   void receive(const Buffer& into, Envelope wanted);
   void receive(const Buffer& into, Ref<Message> message);  // one that take_message() gave
   void cancel() override;
+  void explain(Needs& needs) const override;
 
  private:
   friend class Matcher;

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
 namespace mpid {
@@ -14,14 +15,14 @@ void WaitingThreads::Waiter::wake() {
   if (asleep.exchange(0) != 0) ::syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
 }
 
-void WaitingThreads::wait(Ready ready, void (*drive)(Ready)) {
-  Waiter self{ready};
+void WaitingThreads::wait(Ready ready, Explain explain, void (*drive)(Ready, Explain)) {
+  Waiter self{ready, {current_call, explain}};
   enlist(self);
   while (!self.is_over()) {
     // The driver may wait again, inside a user's callback.
     if (driver_ == nullptr || driver_->thread == self.thread) {
       Waiter* outer = std::exchange(driver_, &self);
-      drive([this] { return wake_those_ready(); });
+      drive([this] { return wake_those_ready(); }, explain);
       driver_ = outer;
     } else {
       self.asleep = 1;
@@ -38,6 +39,12 @@ bool WaitingThreads::wake_those_ready() {
     if (waiter->is_over() || !std::exchange(has_driver, true)) waiter->wake();
   }
   return driver_ != nullptr && driver_->over;
+}
+
+void WaitingThreads::list_others(std::vector<Waiting>& waits) const {
+  for (const Waiter* waiter = waiters_.first(); waiter != nullptr; waiter = waiters_.after(*waiter)) {
+    if (waiter != driver_ && !waiter->over) waits.push_back(waiter->waiting);
+  }
 }
 
 }  // namespace mpid

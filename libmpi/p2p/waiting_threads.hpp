@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "libmpi/p2p/progress.hpp"
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/list.hpp"
 
@@ -17,9 +18,10 @@ class WaitingThreads {
   using Ready = FunctionRef<bool()>;
 
   // `drive` makes progress until its argument returns true.
-  void wait(Ready ready, void (*drive)(Ready));
+  void wait(Ready ready, Explain explain, void (*drive)(Ready, Explain));
   // Returns whether the driver's own wait is over.
   bool wake_those_ready();
+  void list_others(std::vector<Waiting>& waits) const;  // than the driver
 
  private:
   struct Waiter {
@@ -27,6 +29,7 @@ class WaitingThreads {
     void wake();
 
     Ready ready;
+    Waiting waiting;
     pthread_t thread = ::pthread_self();
     bool over = false;
     std::atomic<std::uint32_t> asleep = 0;

@@ -14,6 +14,7 @@
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
+#include "libmpi/tools/picture.hpp"
 
 namespace mpid {
 namespace {
@@ -54,6 +55,7 @@ void start_runtime() {
   if (engine_started()) return;
   start_engine();
   engine_pid = ::getpid();
+  answer_survey = [](const std::vector<Waiting>& waits) { send_picture(waits, open_sessions > 0); };
   if (is_supervised()) buffer_output_by_line();
   ::on_exit(finalize_at_exit, nullptr);
 }

@@ -82,7 +82,11 @@ void Client::await(int rank) {
   if (errands.empty()) return;
   // Other threads may start new ones all the time.
   const std::uint64_t last = errands_made_;
-  wait_until([&] { return errands.empty() || errands.first()->number > last; });
+  const auto explain = [&](Needs& needs) {
+    needs.list.push_back(
+        {.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank});
+  };
+  wait_until([&] { return errands.empty() || errands.first()->number > last; }, explain);
 }
 
 void Client::report_refusals() {

@@ -49,7 +49,8 @@ void Window::start(const Group& targets) {
   epoch_ = Epoch::started;
   for (const int rank : started_targets_) {
     std::uint32_t& posts = server_.posts[rank];
-    if (posts == 0) wait_until([&] { return posts != 0; });
+    const Need post{.kind = Need::Kind::meeting, .context = communicator_->context(Purpose::one_sided), .rank = rank};
+    if (posts == 0) wait_until([&] { return posts != 0; }, [&](Needs& needs) { needs.list.push_back(post); });
     --posts;
     rights_[rank] = Right::started;
   }

@@ -105,7 +105,8 @@ void WindowMemory::acquire(int rank, LockKind kind) {
   if (locks.epochs.is_granted(ticket, kind)) return;
   ++own().locks->owner_waits;
   ++locks.waiting_neighbours;
-  wait_until([&] { return locks.epochs.is_granted(ticket, kind); });
+  const Need lock{.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank};
+  wait_until([&] { return locks.epochs.is_granted(ticket, kind); }, [&](Needs& needs) { needs.list.push_back(lock); });
   --locks.waiting_neighbours;
   --own().locks->owner_waits;
 }

@@ -77,10 +77,10 @@ class Rdma;
 // The way to one process. Nothing in it blocks.
 class Channel {
  public:
+  explicit Channel(std::uint64_t& bytes_counter) : bytes_sent(&bytes_counter) {}
   virtual ~Channel() = default;
 
-  // What the next frame would travel over: self, shm, tcp or verbs. It may change from tcp to verbs.
-  virtual const char* transport_name() const = 0;
+  std::uint64_t* bytes_sent;  // the counter (vitals.hpp) of the transport that the next frame would take
 
   // Returns true once the frame will arrive without more help from this process. Until then, call it again with the
   // same frame and no other.

@@ -14,6 +14,7 @@ class Directory {
  public:
   Directory(std::uint64_t world, std::uint32_t world_size) : world_(world), world_size_(world_size) {}
 
+  ProcessIndex size() const { return world_size_ + static_cast<ProcessIndex>(foreign_.size()); }
   bool is_foreign(ProcessIndex process) const { return process >= world_size_; }
 
   ProcessId id_of(ProcessIndex process) const {

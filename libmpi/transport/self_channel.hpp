@@ -7,9 +7,7 @@ namespace mpid {
 // The way from a process to itself. A frame has arrived by the time that write() returns.
 class SelfChannel final : public Channel {
  public:
-  explicit SelfChannel(Inflow& inflow) : inflow_(inflow) {}
-
-  const char* transport_name() const override { return "self"; }
+  explicit SelfChannel(Inflow& inflow) : Channel(uncounted), inflow_(inflow) {}
 
   bool write(OutgoingFrame& frame) override {
     inflow_.begin(frame.header);
@@ -28,6 +26,8 @@ class SelfChannel final : public Channel {
   }
 
  private:
+  static inline constinit std::uint64_t uncounted = 0;
+
   Inflow& inflow_;
 };
 

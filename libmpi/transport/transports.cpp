@@ -35,7 +35,7 @@ Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
       shm_(segment_, bell_, inflow_of, !launcher.place.crowded),
       uses_shm_(preference(launcher.place, TransportKind::shm) < preference(launcher.place, TransportKind::tcp)) {
   launcher.on_card = [this](const wire::Card& card) { take_card(card); };
-  if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_, launcher.place.supervisor_pid);
+  if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_);
 }
 
 Transports::~Transports() = default;
@@ -117,7 +117,7 @@ bool Transports::read_mail() {
   if (socket < 0) return false;
   launcher_.read_mail();
   if (launcher_.socket() < 0 && sockets_.is_open()) sockets_.remove(socket);
-  return true;
+  return false;  // or each tick and survey would set a sleeping rank spinning
 }
 
 bool Transports::on_ready(std::uint32_t /*events*/) { return read_mail(); }

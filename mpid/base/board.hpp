@@ -14,6 +14,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "mpid/base/vitals.hpp"
+
 namespace mpid {
 
 inline constexpr std::uint32_t board_version = 1;
@@ -40,6 +42,7 @@ struct alignas(128) Doorbell {
 struct Board {
   std::uint32_t version;
   Doorbell doorbells[max_ranks_per_node];
+  Vitals vitals[max_ranks_per_node];
 };
 
 inline constexpr std::size_t board_bytes = std::size_t{2} << 20;

@@ -12,6 +12,7 @@
 //   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
 //   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
+//   rank <- supervisor   Survey            answered by Picture; see picture.hpp
 //
 // After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
 // A rank that loses the connection exits. A frame is its size (4 bytes, of what follows), a kind (1 byte) and the
@@ -51,6 +52,8 @@ enum class Kind : std::uint8_t {
   spawn,
   name,
   warning,
+  survey,
+  picture,
 };
 
 struct Hello {

@@ -1,6 +1,5 @@
 #include "libmpi/transport/shm/remote_memory.hpp"
 
-#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include "libmpi/support/random.hpp"
@@ -25,8 +24,7 @@ bool copy(decltype(::process_vm_readv) call, pid_t pid, const std::byte* local, 
 
 }  // namespace
 
-void RemoteMemory::offer_ours(const Segment& segment, std::uint32_t supervisor) {
-  ::prctl(PR_SET_PTRACER, supervisor);  // under Yama, siblings need this
+void RemoteMemory::offer_ours(const Segment& segment) {
   fill_randomly(own_mark);
   Area& area = segment.area(segment.own_seat());
   area.mark = own_mark;

@@ -12,7 +12,7 @@ namespace mpid {
 class RemoteMemory {
  public:
   // Lets the other ranks of `supervisor` at ours.
-  static void offer_ours(const Segment& segment, std::uint32_t supervisor);
+  static void offer_ours(const Segment& segment);
 
   RemoteMemory(const Segment& segment, Seat seat) : segment_(segment), seat_(seat) {}
 

@@ -50,6 +50,7 @@ class Segment {
   std::optional<Seat> seat_of(ProcessIndex process) const;
 
   Doorbell& doorbell(Seat seat) const { return reinterpret_cast<Board*>(base_)->doorbells[seat]; }
+  Vitals& own_vitals() const { return reinterpret_cast<Board*>(base_)->vitals[own_seat_]; }
   Area& area(Seat seat) const { return *reinterpret_cast<Area*>(base_ + board_bytes + seat * rank_area_bytes); }
 
  private:

@@ -21,15 +21,14 @@ void fetch_first_piece(const RingReader& reader, const Cell& cell) {
 class ShmChannel final : public Channel {
  public:
   ShmChannel(const Segment& segment, Bell& bell, Seat reader, bool use_pair_ring)
-      : area_(segment.area(reader)),
+      : Channel(segment.own_vitals().bytes_by(TransportKind::shm)),
+        area_(segment.area(reader)),
         bell_(bell),
         reader_(reader),
         writer_(segment.own_seat()),
         ring_(area_.inbox, true),
         memory_(segment, reader),
         wants_pair_ring_(use_pair_ring) {}
-
-  const char* transport_name() const override { return "shm"; }
 
   bool write(OutgoingFrame& frame) override {
     const std::uint64_t bytes = frame.header.payload_bytes();

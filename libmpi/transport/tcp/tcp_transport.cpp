@@ -1,6 +1,7 @@
 #include "libmpi/transport/tcp/tcp_transport.hpp"
 
 #include "libmpi/support/clock.hpp"
+#include "libmpi/support/current_call.hpp"
 #include "libmpi/support/random.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 
@@ -19,12 +20,12 @@ void prepend_marker(Stream& stream, FrameKind kind) {
 // All that we have of one other process.
 class TcpTransport::Link final : public Channel, Stream::Owner {
  public:
-  Link(TcpTransport& transport, ProcessIndex process) : transport_(transport), process_(process) {}
+  Link(TcpTransport& transport, ProcessIndex process)
+      : Channel(vitals->bytes_by(TransportKind::tcp)), transport_(transport), process_(process) {}
 
   std::optional<Card> card;
 
   bool is_gone() const { return gone_; }
-  const char* transport_name() const override { return "tcp"; }
 
   bool write(OutgoingFrame& frame) override {
     if (gone_) return write_to_departed(frame.header);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "mpid/base/picture.hpp"
+
+namespace mpid {
+
+// The first few calls on this thread's stack that lie outside MPI's libraries.
+std::vector<wire::CodeAddress> find_callers();
+
+}  // namespace mpid

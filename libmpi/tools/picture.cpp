@@ -1,0 +1,164 @@
+#include "libmpi/tools/picture.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "libmpi/coll/run.hpp"
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/matcher.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/p2p/task_queue.hpp"
+#include "libmpi/support/current_call.hpp"
+#include "libmpi/support/engine_lock.hpp"
+#include "libmpi/tools/callers.hpp"
+#include "mpid/base/picture.hpp"
+#include "mpid/base/wire_codec.hpp"
+
+namespace mpid {
+namespace {
+
+using wire::Transfer;
+
+constexpr std::size_t max_waits = 8;
+constexpr std::size_t max_unreceived = 4;
+
+// Below MPI_THREAD_MULTIPLE no thread may call MPI while another waits in it.
+bool has_other_threads() {
+  constexpr nlink_t links_with_one_thread = 3;
+  struct stat threads{};
+  return engine_lock.in_use() && (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
+}
+
+wire::Process describe(ProcessIndex process) {
+  const ProcessId id = id_of(process);
+  return {id.world, static_cast<std::uint32_t>(id.rank)};
+}
+
+wire::Process find_peer(const Need& need, const Communicator* communicator) {
+  if (need.process) return describe(*need.process);
+  if (need.rank == any_source) return {.rank = wire::Process::any};
+  const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
+  if (communicator == nullptr || purpose == Purpose::construction) return {};
+  const bool in_own_group = purpose == Purpose::collective && (need.rank & Schedule::remote_source_bit) == 0;
+  const Group& group = in_own_group ? communicator->group() : communicator->peers();
+  const int rank = need.rank & ~Schedule::remote_source_bit;
+  return rank >= 0 && rank < group.size() ? describe(group.process(rank)) : wire::Process{};
+}
+
+Transfer describe(const Need& need) {
+  const Communicator* communicator = Communicator::find(need.context);
+  Transfer transfer{.kind = static_cast<Transfer::Kind>(need.kind),
+                    .peer = find_peer(need, communicator),
+                    .tag = need.tag == any_tag ? Transfer::any_tag : need.tag,
+                    .bytes = need.bytes,
+                    .communicator = need.context & ~purpose_mask};
+  const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
+  if (purpose == Purpose::point_to_point) transfer.purpose = Transfer::Purpose::point_to_point;
+  if (purpose == Purpose::collective) transfer.purpose = Transfer::Purpose::collective;
+  if (communicator == nullptr) return transfer;
+  transfer.communicator_size = static_cast<std::uint32_t>(communicator->size());
+  transfer.communicator_is_users = communicator->handle() != 0;
+  transfer.communicator_name = communicator->name;
+  return transfer;
+}
+
+wire::Wait describe(const Waiting& waiting) {
+  Needs needs;
+  waiting.explain(needs);
+  wire::Wait wait{
+      .call = waiting.call != nullptr ? waiting.call : "MPI_Finalize",  // or the exit hook that stands for it
+      .needs_only_one = needs.only_one,
+      .revocable = needs.revocable,
+      .open_ended = needs.open_ended};
+  for (const Need& need : needs.list) {
+    if (wait.needs.size() < wire::Wait::max_needs) wait.needs.push_back(describe(need));
+  }
+  wait.needs_left_out = needs.list.size() - wait.needs.size();
+  return wait;
+}
+
+// Messages that a receive of `wait` misses by only the tag or the communicator come first.
+std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
+  std::vector<Need> likely;
+  std::vector<Need> others;
+  matcher.for_each_message([&](const Message& message) {
+    const Envelope& envelope = message.envelope;
+    const wire::Process sender = describe(message.sender().process());
+    const bool is_likely = std::any_of(wait.needs.begin(), wait.needs.end(), [&](const Transfer& need) {
+      return (need.peer == sender || need.peer.rank == wire::Process::any) &&
+             (need.communicator == (envelope.context & ~purpose_mask) || need.tag == envelope.tag);
+    });
+    std::vector<Need>& list = is_likely ? likely : others;
+    if (list.size() == max_unreceived) return;
+    list.push_back({.context = envelope.context,
+                    .process = message.sender().process(),
+                    .tag = envelope.tag,
+                    .bytes = message.bytes});
+  });
+  likely.insert(likely.end(), others.begin(), others.end());
+  std::vector<Transfer> unreceived;
+  for (const Need& message : likely) {
+    if (unreceived.size() < max_unreceived) unreceived.push_back(describe(message));
+  }
+  return unreceived;
+}
+
+const Peer* find_peer(ProcessIndex process) { return process < engine.peer_slots ? engine.peers[process] : nullptr; }
+
+void add_frames(wire::Traffic& traffic, const Peer* peer) {
+  if (peer == nullptr) return;
+  traffic.sent += peer->frames_sent();
+  traffic.received += peer->frames_received();
+}
+
+void add_traffic_by_world(wire::Picture& picture) {
+  const Directory& directory = engine.transports->directory();
+  for (ProcessIndex process = 0; process < directory.size(); ++process) {
+    const Peer* peer = find_peer(process);
+    if (peer == nullptr && !directory.is_held(process)) continue;
+    if (peer != nullptr && !peer->is_settled()) picture.settled = false;
+    const wire::Process world{directory.id_of(process).world, wire::Process::any};
+    auto traffic = std::find_if(picture.traffic.begin(), picture.traffic.end(),
+                                [&](const wire::Traffic& each) { return each.with == world; });
+    if (traffic == picture.traffic.end()) traffic = picture.traffic.insert(traffic, {world});
+    traffic->connected |= directory.is_held(process);
+    add_frames(*traffic, peer);
+  }
+}
+
+void add_traffic_with(wire::Picture& picture, const wire::Process& other) {
+  if (const std::optional<ProcessIndex> process = find_process({other.world, other.rank})) {
+    add_frames(picture.traffic.emplace_back(wire::Traffic{other}), find_peer(*process));
+  }
+}
+
+}  // namespace
+
+void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
+  Launcher& launcher = *engine.launcher;
+  const Result<wire::Survey> survey =
+      wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
+  if (!survey) return;
+  wire::Picture picture{.survey = survey->number,
+                        .world = own_place().world,
+                        .world_size = world_size(),
+                        .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
+                        .settled = task_queue.empty(),
+                        .has_other_threads = has_other_threads(),
+                        .callers = find_callers()};
+  picture.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
+                     !(has_open_sessions && picture.has_other_threads);
+  for (const Waiting& waiting : waits) {
+    if (picture.waits.size() < max_waits) picture.waits.push_back(describe(waiting));
+  }
+  picture.unreceived = find_unreceived(picture.waits.front());
+  add_traffic_by_world(picture);
+  for (const wire::Wait& wait : picture.waits) {
+    for (const Transfer& need : wait.needs) add_traffic_with(picture, need.peer);
+  }
+  for (const wire::Process& suspect : survey->suspects) add_traffic_with(picture, suspect);
+  launcher.send_picture(wire::encode_fields(std::move(picture)));
+}
+
+}  // namespace mpid

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace mpid {
+
+enum class TransportKind : std::uint8_t;  // settings.hpp
+
+// What a rank shows its supervisor on the board (board.hpp). Only the rank writes it, and the supervisor looks a few
+// times a second, so it stays in the rank's cache. It outlives a rank that crashes.
+struct alignas(128) Vitals {
+  // The latest MPI function, without its "MPI". The underscore that is left turns into a NUL when the function returns.
+  // The supervisor may read it half written.
+  char call[40];
+  // Not 0 while the rank is in a wait that has come to sleep; each such wait has another number.
+  std::atomic<std::uint64_t> sleeping_wait;
+  std::atomic<std::uint64_t> waited_ns;
+  std::uint64_t bytes_sent[3];  // by TransportKind
+
+  std::uint64_t& bytes_by(TransportKind kind) { return bytes_sent[static_cast<int>(kind)]; }
+};
+
+}  // namespace mpid
