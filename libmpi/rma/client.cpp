@@ -3,12 +3,22 @@
 #include <array>
 #include <cstring>
 
+#include "libmpi/p2p/engine.hpp"
+#include "libmpi/support/current_call.hpp"
+#include "libmpi/transport/verbs/verbs_transport.hpp"
+
 namespace mpid {
 namespace {
 
 // Orders may queue up at both ends. An origin that is this far ahead of a target waits for it.
 constexpr std::uint64_t max_unconfirmed_bytes = 16 << 20;
 constexpr std::uint64_t queued_order_bytes = 1024;  // what one costs there, besides its packet
+constexpr std::uint32_t max_copies = 4096;          // under way to one target
+
+bool suits_device(const Access& access) {
+  return access.target.layout == nullptr &&
+         (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
+}
 
 Order order_for(const Access& access, std::uint64_t type_bytes) {
   Order order{.command = Command::access,
@@ -28,7 +38,39 @@ Order order_for(const Access& access, std::uint64_t type_bytes) {
 
 }  // namespace
 
-Ref<Request> Client::access(int rank, const Access& access) {
+Ref<Request> Client::access(int rank, const Access& access, RemoteAddress part) {
+  const bool may_copy = part.address != 0 && suits_device(access) && !targets_[rank].errands_before_lock;
+  Rdma* rdma = may_copy ? rdma_to(rank) : nullptr;
+  return rdma != nullptr ? copy(rank, *rdma, access, part) : send_order(rank, access);
+}
+
+Rdma* Client::rdma_to(int rank) const { return engine.transports->verbs()->ready_rdma(communicator_.peer(rank)); }
+
+Ref<Request> Client::copy(int rank, Rdma& rdma, const Access& access, RemoteAddress part) {
+  await_copies(rank, max_copies - 1);
+  const RemoteAddress remote{part.address + reinterpret_cast<std::uintptr_t>(access.target.base), part.key};
+  const Ref<Errand> errand = make_ref<Errand>(*this, rank);
+  if (access.kind == Access::Kind::put) {
+    errand->put(rdma, access.origin, remote);
+  } else {
+    errand->get(rdma, {access.result.base, access.target.bytes, access.result.layout}, remote);
+  }
+  vitals->bytes_by(TransportKind::verbs) +=
+      access.kind == Access::Kind::put ? access.origin.bytes : access.target.bytes;
+  return errand;
+}
+
+// The end of a write tells only that the target's device has the data. A read cannot pass it on the way to memory.
+void Client::confirm_writes(int rank) {
+  make_ref<Errand>(*this, rank)->get_one_byte(*rdma_to(rank), targets_[rank].unconfirmed_write);
+}
+
+void Client::await_copies(int rank, std::uint32_t most_left) {
+  const std::uint32_t& copies = targets_[rank].copies;
+  if (copies > most_left) wait_until([&] { return copies <= most_left; }, open_ended);
+}
+
+Ref<Request> Client::send_order(int rank, const Access& access) {
   if (targets_[rank].unconfirmed_bytes > max_unconfirmed_bytes) {
     ask_to_confirm(rank);
     await(rank);
@@ -58,6 +100,12 @@ Ref<Request> Client::access(int rank, const Access& access) {
 }
 
 void Client::command(int rank, Command command, LockKind lock) {
+  Target& target = targets_[rank];
+  if (command == Command::lock) target.errands_before_lock = errands_made_;
+  if (command == Command::unlock || command == Command::complete) {
+    await_copies(rank, 0);
+    target.unconfirmed_write = {};  // the order follows the writes into the target's memory
+  }
   const Order order{.command = command, .lock = lock};
   const bool has_reply = command == Command::flush || command == Command::unlock;
   Ref<Errand> errand;
@@ -126,10 +174,31 @@ void Client::Errand::send(Send& transfer, const Buffer& data, Lane lane) const {
   transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), lane));
 }
 
+void Client::Errand::put(Rdma& rdma, const Buffer& data, RemoteAddress to) {
+  client_.targets_[rank_].unconfirmed_write = to;
+  rdma.write(data, to, begin_copy(data));
+}
+
+void Client::Errand::get(Rdma& rdma, const Buffer& into, RemoteAddress from) {
+  client_.targets_[rank_].unconfirmed_write = {};
+  rdma.read(into, from, begin_copy(into));
+}
+
+Rdma::Then Client::Errand::begin_copy(const Buffer& local) {
+  if (local.layout != nullptr) data_type_ = type_of(local);
+  ++client_.targets_[rank_].copies;
+  return [this] {
+    --client_.targets_[rank_].copies;
+    schedule();
+  };
+}
+
 void Client::Errand::run() {
   if (done() || !packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
   if (reply_.status.bytes != reply_bytes_) client_.refusing_rank_ = rank_;
-  client_.targets_[rank_].errands.remove(*this);
+  Target& target = client_.targets_[rank_];
+  if (reply_bytes_ != 0 && number > target.errands_before_lock) target.errands_before_lock.reset();
+  target.errands.remove(*this);
   complete();
   release();
 }

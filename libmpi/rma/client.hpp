@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "libmpi/rma/protocol.hpp"
 #include "libmpi/support/list.hpp"
+#include "libmpi/transport/rdma.hpp"
 
 namespace mpid {
 
@@ -15,11 +17,12 @@ class Client {
   explicit Client(const Communicator& communicator) : communicator_(communicator), targets_(communicator.size()) {}
 
   // Returns what to wait for until the buffers may be used again, if anything.
-  Ref<Request> access(int rank, const Access& access);
+  Ref<Request> access(int rank, const Access& access, RemoteAddress part);
   void command(int rank, Command command, LockKind lock = {});
 
   // After this, await() also waits until all that was sent has taken effect.
   void ask_to_confirm(int rank) {
+    if (targets_[rank].unconfirmed_write.address != 0) confirm_writes(rank);
     if (targets_[rank].unconfirmed_bytes != 0) command(rank, Command::flush);
   }
   // Waits for the messages and replies of all orders so far.
@@ -39,6 +42,9 @@ class Client {
     void send_packet(std::span<const std::byte> packet);
     void send_type(std::vector<std::byte> encoded);
     void send_data(const Buffer& data);
+    void put(Rdma& rdma, const Buffer& data, RemoteAddress to);
+    void get(Rdma& rdma, const Buffer& into, RemoteAddress from);
+    void get_one_byte(Rdma& rdma, RemoteAddress from) { get(rdma, bytes_of(confirmation_), from); }
 
     const std::uint64_t number;
     Link<Errand> link;
@@ -46,6 +52,7 @@ class Client {
    private:
     void run() override;
     void send(Send& transfer, const Buffer& data, Lane lane) const;
+    Rdma::Then begin_copy(const Buffer& local);
 
     Client& client_;
     int rank_;
@@ -63,9 +70,17 @@ class Client {
 
   struct Target {
     List<Errand, &Errand::link> errands;
-    std::uint64_t unconfirmed_bytes = 0;  // sent since the last order that has a reply
+    std::uint64_t unconfirmed_bytes = 0;               // sent since the last order that has a reply
+    RemoteAddress unconfirmed_write;                   // the device's last, unless a read has followed
+    std::uint32_t copies = 0;                          // that the device has under way
+    std::optional<std::uint64_t> errands_before_lock;  // until a reply shows that the lock is granted
   };
 
+  Rdma* rdma_to(int rank) const;
+  Ref<Request> copy(int rank, Rdma& rdma, const Access& access, RemoteAddress part);
+  void confirm_writes(int rank);
+  void await_copies(int rank, std::uint32_t most_left);
+  Ref<Request> send_order(int rank, const Access& access);
   void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand);
 
   const Communicator& communicator_;

@@ -8,6 +8,10 @@
 // orders before it, and an origin need not wait for a lock: what it sends next waits at the target. Origins do not hold
 // each other up, and `post` and `retry_locks` wait for nothing.
 //
+// A put or get of bytes that lie in a row at the target needs no order if the origin's device reaches them. It then
+// passes the target's queue, so it is used only once the origin has heard that its lock is granted, and `unlock` and
+// `complete` wait for it.
+//
 // Only the target knows what is attached to a dynamic window. It drops an access outside of that, and its next reply to
 // that origin is empty.
 #pragma once

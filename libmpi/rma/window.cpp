@@ -44,6 +44,7 @@ void Window::close() {
   await_all(Completion::at_target);
   barrier(*communicator_);
   server_.stop();
+  memory_.close_to_devices();
 }
 
 Ref<Request> Window::access(int rank, Count displacement, Access& access) {
@@ -56,7 +57,7 @@ Ref<Request> Window::access(int rank, Count displacement, Access& access) {
       Datatype::displaced(target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
   if (!part.at_hand()) {
     if (rights_[rank] == Right::lock_on_first_use) take_lock(rank, LockKind::shared);
-    return client_.access(rank, access);
+    return client_.access(rank, access, part.remote);
   }
   target.base = Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
   if (dynamic && !memory_.regions().cover(target)) {

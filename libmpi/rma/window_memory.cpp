@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "libmpi/coll/collectives.hpp"
+#include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/transport/verbs/verbs_transport.hpp"
 
 namespace mpid {
 namespace {
@@ -13,9 +15,19 @@ namespace {
 // More than any machine can map, and too little for a sum of them to overflow.
 constexpr std::uint64_t max_part_bytes = std::uint64_t{1} << 48;
 
+// Pinning touches every page, and a larger part may well be meant to stay sparse.
+constexpr Count max_pinned_part_bytes = Count{1} << 30;
+
 std::uint64_t whole_pages(std::uint64_t bytes) {
   const auto page = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
   return (bytes + page - 1) / page * page;
+}
+
+bool may_need_device(const Communicator& communicator) {
+  for (int rank = 0; engine.transports->verbs() != nullptr && rank < communicator.size(); ++rank) {
+    if (!shares_memory(communicator.peer(rank))) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -23,7 +35,8 @@ std::uint64_t whole_pages(std::uint64_t bytes) {
 struct WindowMemory::Offer {
   Count bytes;
   Count displacement_unit;
-  Count may_leave_gaps;
+  std::int32_t may_leave_gaps;
+  std::int32_t has_device;
   SharedFile::Address file;
 };
 
@@ -31,19 +44,32 @@ WindowMemory::WindowMemory(Communicator& communicator, const WindowShape& shape)
     : communicator_(communicator), dynamic_(shape.flavor == WindowFlavor::dynamic), parts_(communicator.size()) {
   if (shape.flavor == WindowFlavor::allocate || shape.flavor == WindowFlavor::shared) {
     allocate(shape);
-    return;
+  } else {
+    if (!dynamic_) exchange(shape, {});
+    parts_[communicator.rank()].base = static_cast<std::byte*>(shape.base);
+    parts_[communicator.rank()].locks = &unshared_locks_;
+    neighbours_ = {communicator.rank()};
   }
-  if (!dynamic_) exchange(shape, {});
-  parts_[communicator.rank()].base = static_cast<std::byte*>(shape.base);
-  parts_[communicator.rank()].locks = &unshared_locks_;
-  neighbours_ = {communicator.rank()};
+  if (ranks_with_devices_ > 1) open_to_devices();
+}
+
+// A part that cannot be pinned is reached through its owner's server, as all are without a device.
+void WindowMemory::open_to_devices() {
+  VerbsTransport* verbs = engine.transports->verbs();
+  if (verbs != nullptr && own().bytes <= max_pinned_part_bytes) {
+    registration_ = verbs->expose({own().base, static_cast<std::size_t>(own().bytes)});
+  }
+  const std::vector<RemoteAddress> addresses = allgather(communicator_, registration_.remote());
+  for (std::size_t rank = 0; verbs != nullptr && rank < parts_.size(); ++rank) parts_[rank].remote = addresses[rank];
 }
 
 std::vector<WindowMemory::Offer> WindowMemory::exchange(const WindowShape& shape, const SharedFile::Address& file) {
   std::vector<Offer> offers =
-      allgather(communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0, file});
+      allgather(communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0,
+                                     may_need_device(communicator_) ? 1 : 0, file});
   for (std::size_t rank = 0; rank < offers.size(); ++rank) {
     parts_[rank] = {.bytes = offers[rank].bytes, .displacement_unit = offers[rank].displacement_unit};
+    ranks_with_devices_ += offers[rank].has_device;
   }
   return offers;
 }

@@ -8,6 +8,7 @@
 #include "libmpi/rma/attached_regions.hpp"
 #include "libmpi/rma/locks.hpp"
 #include "libmpi/support/mapping.hpp"
+#include "libmpi/transport/verbs/registration.hpp"
 
 namespace mpid {
 
@@ -27,6 +28,7 @@ struct Part {
   Count bytes = 0;
   Count displacement_unit = 1;
   PartLocks* locks = nullptr;  // null unless we work on it ourselves, without its owner
+  RemoteAddress remote;        // where our device reaches it, if it does
 
   bool at_hand() const { return locks != nullptr; }
 };
@@ -42,6 +44,8 @@ class WindowMemory {
   const Part& own() const { return parts_[communicator_.rank()]; }
   bool all_at_hand() const { return neighbours_.size() == parts_.size(); }
 
+  void close_to_devices() { registration_ = {}; }
+
   bool is_dynamic() const { return dynamic_; }
   AttachedRegions& regions() { return regions_; }
 
@@ -53,6 +57,7 @@ class WindowMemory {
   struct Offer;
 
   void allocate(const WindowShape& shape);
+  void open_to_devices();
   std::vector<Offer> exchange(const WindowShape& shape, const SharedFile::Address& file);
   bool map(const std::vector<int>& ranks, const SharedFile* file, bool contiguous);
 
@@ -60,7 +65,9 @@ class WindowMemory {
   bool dynamic_;
   std::vector<Part> parts_;
   std::vector<int> neighbours_;  // the ranks whose parts are at hand
+  std::size_t ranks_with_devices_ = 0;
   Mapping mapping_;
+  verbs::Registration registration_;
   AttachedRegions regions_;
   PartLocks unshared_locks_;
 };

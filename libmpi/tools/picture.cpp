@@ -144,7 +144,7 @@ void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
                         .world = own_place().world,
                         .world_size = world_size(),
                         .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                        .settled = task_queue.empty(),
+                        .settled = task_queue.empty() && !engine.transports->has_work_in_flight(),
                         .has_other_threads = has_other_threads(),
                         .callers = find_callers()};
   picture.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&

@@ -10,6 +10,7 @@
 #include "libmpi/transport/self_channel.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
 #include "libmpi/transport/tcp/tcp_transport.hpp"
+#include "libmpi/transport/verbs/verbs_transport.hpp"
 
 namespace mpid {
 namespace {
@@ -23,6 +24,16 @@ bool is_allowed(const wire::Welcome& place, TransportKind kind) {
   return preference(place, kind) < place.transports.size();
 }
 
+bool prefers(const wire::Welcome& place, TransportKind kind, TransportKind other) {
+  return preference(place, kind) < preference(place, other);
+}
+
+// All ranks of a node must agree, so it depends on the node's ports and not on whether this rank can open one.
+bool chooses_shm(const wire::Welcome& place) {
+  return prefers(place, TransportKind::shm, TransportKind::tcp) &&
+         (prefers(place, TransportKind::shm, TransportKind::verbs) || !VerbsTransport::choose_port(place).port);
+}
+
 }  // namespace
 
 Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
@@ -33,7 +44,7 @@ Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
       mail_(segment_.doorbell(segment_.own_seat()).mail),
       bell_(segment_, sockets_),
       shm_(segment_, bell_, inflow_of, !launcher.place.crowded),
-      uses_shm_(preference(launcher.place, TransportKind::shm) < preference(launcher.place, TransportKind::tcp)) {
+      uses_shm_(chooses_shm(launcher.place)) {
   launcher.on_card = [this](const wire::Card& card) { take_card(card); };
   if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_);
 }
@@ -49,15 +60,42 @@ Result<std::unique_ptr<Transports>> Transports::open(Launcher& launcher, InflowO
 
   const bool spans_nodes = transports->segment_.seats() < place.node_of_rank.size();
   if (spans_nodes || (!transports->uses_shm_ && place.node_of_rank.size() > 1)) {
-    if (!is_allowed(place, TransportKind::tcp)) {
-      return make_error("none of the setting `transports` can reach {}: add tcp",
-                        spans_nodes ? "the other nodes" : "the other ranks");
-    }
-    const Result<Card> card = transports->own_card();
-    if (!card) return card.error();
-    launcher.publish_card({reinterpret_cast<const char*>(&*card), sizeof(Card)});
+    if (const Result<void> started = transports->start_network(); !started) return started.error();
   }
   return transports;
+}
+
+Result<void> Transports::start_network() {
+  const wire::Welcome& place = launcher_.place;
+  if (prefers(place, TransportKind::verbs, TransportKind::tcp)) {
+    if (Result<void> started = start_verbs(); !started) return started;
+  }
+  if (!verbs_ && !is_allowed(place, TransportKind::tcp)) {
+    return make_error("none of the setting `transports` can reach the other {}{}: add tcp",
+                      segment_.seats() < place.node_of_rank.size() ? "nodes" : "ranks",
+                      is_allowed(place, TransportKind::verbs) ? ", as this node has no RDMA device" : "");
+  }
+  const Result<Card> card = own_card();
+  if (!card) return card.error();
+  launcher_.publish_card({reinterpret_cast<const char*>(&*card), sizeof(Card)});
+  return {};
+}
+
+// Having no device is no failure. Nor is one that cannot be used, as long as TCP may stand in.
+Result<void> Transports::start_verbs() {
+  const bool may_use_tcp = is_allowed(launcher_.place, TransportKind::tcp);
+  VerbsTransport::Opening opening = VerbsTransport::open(launcher_, may_use_tcp);
+  if (const std::optional<RdmaProblem>& problem = opening.problem) {
+    if (!may_use_tcp) {
+      return make_error("the setting `transports` needs RDMA, but {}; {}, or add tcp", problem->what, problem->cure);
+    }
+    launcher_.warn({fmt::format("uses TCP instead of RDMA: {}; {}", problem->what, problem->cure)});
+  }
+  if (!opening.transport) return {};
+  if (Result<void> started = start_tcp(); !started) return started;
+  verbs_ = std::move(opening.transport);
+  tcp_->on_verbs_marker = std::bind_front(&VerbsTransport::on_marker, verbs_.get());
+  return verbs_->wake_through(sockets_);
 }
 
 std::optional<Seat> Transports::seat_of(ProcessIndex process) const {
@@ -67,7 +105,8 @@ std::optional<Seat> Transports::seat_of(ProcessIndex process) const {
 Channel& Transports::open_channel(ProcessIndex process, Inflow& inflow) {
   if (process == launcher_.place.rank) return *local_channels_.emplace_back(std::make_unique<SelfChannel>(inflow));
   if (const std::optional<Seat> seat = seat_of(process)) return *local_channels_.emplace_back(shm_.open_channel(*seat));
-  return tcp_->channel(process);
+  Channel& tcp = tcp_->channel(process);
+  return verbs_ && !directory_.is_foreign(process) ? verbs_->open_channel(process, tcp, inflow) : tcp;
 }
 
 Result<SocketSet*> Transports::sockets() {
@@ -123,18 +162,21 @@ bool Transports::read_mail() {
 bool Transports::on_ready(std::uint32_t /*events*/) { return read_mail(); }
 
 bool Transports::poll_sockets() {
-  const bool moved = sockets_.poll();
+  bool moved = sockets_.poll();
   if (tcp_) tcp_->forget_closed();
+  // The poll may have taken the event that was to wake a sleeper, be it this thread or another.
+  if (verbs_) moved |= verbs_->poll_all(segment_.doorbell(segment_.own_seat()).state.load() != Doorbell::awake);
   return moved;
 }
 
 bool Transports::poll_others(bool shm_moved) {
   if (mail_.load(std::memory_order_relaxed) != 0) return read_mail();
   ++looks_;
-  if (shm_moved) return looks_ % 32 == 0 && poll_sockets();
+  const bool verbs_moved = verbs_ && verbs_->poll();
+  if (shm_moved || verbs_moved) return (looks_ % 32 == 0 && poll_sockets()) || verbs_moved;
   if (launcher_.place.crowded) return poll_sockets();
-  const std::uint32_t spacing =
-      uses_shm_ && segment_.seats() > 1 ? 8 : 1;  // a neighbour's message must not wait for the kernel
+  // A message that needs no system call must not wait for one.
+  const std::uint32_t spacing = verbs_ ? 32 : (uses_shm_ && segment_.seats() > 1 ? 8 : 1);
   if (looks_ % spacing != 0) return false;
   return tcp_ && looks_ / spacing % 4 != 0 ? tcp_->poll_likeliest() : poll_sockets();
 }
@@ -145,6 +187,8 @@ bool Transports::poll_all() {
   if (sockets_.is_open()) moved |= poll_sockets();
   return moved;
 }
+
+bool Transports::has_work_in_flight() const { return verbs_ && verbs_->has_work_in_flight(); }
 
 void Transports::tick(std::int64_t now_ns) {
   if (now_ns < next_tick_ns_) return;

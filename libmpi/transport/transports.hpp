@@ -17,6 +17,7 @@
 namespace mpid {
 
 class TcpTransport;
+class VerbsTransport;
 
 class Transports final : SocketHandler {
  public:
@@ -27,6 +28,7 @@ class Transports final : SocketHandler {
   Directory& directory() { return directory_; }
   const Segment& segment() const { return segment_; }
   Bell& bell() { return bell_; }
+  VerbsTransport* verbs() { return verbs_.get(); }  // null unless this process uses it
 
   std::optional<Seat> seat_of(ProcessIndex process) const;      // if shared memory is the way to it
   Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process
@@ -42,6 +44,7 @@ class Transports final : SocketHandler {
     return sockets_.is_open() || mail_.load(std::memory_order_relaxed) != 0 ? poll_others(moved) || moved : moved;
   }
   bool poll_all();
+  bool has_work_in_flight() const;  // a device has yet to finish something, which may end a wait
 
   // What must happen even while nothing moves. The caller sleeps for at most `tick_ms`.
   static constexpr int tick_ms = 500;
@@ -51,7 +54,9 @@ class Transports final : SocketHandler {
   bool say_goodbye();  // to other worlds; call it until it returns true
 
  private:
+  Result<void> start_network();
   Result<void> start_tcp();
+  Result<void> start_verbs();
   bool poll_others(bool shm_moved);
   bool poll_sockets();
   bool read_mail();
@@ -68,6 +73,7 @@ class Transports final : SocketHandler {
   ShmTransport shm_;
   bool uses_shm_;
   std::unique_ptr<TcpTransport> tcp_;
+  std::unique_ptr<VerbsTransport> verbs_;
   std::vector<std::unique_ptr<Channel>> local_channels_;
   std::uint32_t looks_ = 0;
   std::int64_t next_tick_ns_ = 0;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <climits>
 
 #include "mpid/base/host_names.hpp"
@@ -125,6 +126,38 @@ std::string Transports::print(const std::vector<TransportKind>& transports) {
   std::vector<std::string> names(transports.size());
   std::transform(transports.begin(), transports.end(), names.begin(), Transport::print);
   return join(names, ",");
+}
+
+Result<std::vector<std::string>> RdmaDevices::parse(std::string_view text) {
+  constexpr std::size_t max_name_bytes = 63;  // the kernel's limit
+  std::vector<std::string> names;
+  if (lowercase(text) == "auto") return names;
+  for (const std::string_view name : split(text, ", ")) {
+    const std::size_t colon = name.find(':');
+    const std::string_view device = name.substr(0, colon);
+    const Result<std::uint64_t> port = parse_number(colon == npos ? "1" : name.substr(colon + 1), 1, 255);
+    if (device.empty() || device.size() > max_name_bytes || device.find('/') != npos || !port) {
+      return make_error("{} is neither a device, such as mlx5_0, nor one of its ports, such as mlx5_0:1",
+                        in_quotes(name));
+    }
+    names.push_back(colon == npos ? std::string{device} : fmt::format("{}:{}", device, *port));
+  }
+  return names;
+}
+
+Result<std::int32_t> GidIndex::parse(std::string_view text) {
+  if (lowercase(text) == "auto") return -1;
+  const Result<std::uint64_t> index = parse_number(text, 0, 255);
+  if (!index) return make_error("{}, nor 'auto'", index.error().message());
+  return static_cast<std::int32_t>(*index);
+}
+
+Result<std::uint32_t> Mtu::parse(std::string_view text) {
+  if (lowercase(text) == "auto") return 0U;
+  const Result<std::uint64_t> bytes = parse_size(text);
+  if (bytes && *bytes >= 256 && *bytes <= 4096 && std::has_single_bit(*bytes))
+    return static_cast<std::uint32_t>(*bytes);
+  return make_error("{} is not one of auto, 256, 512, 1024, 2048, 4096", in_quotes(text));
 }
 
 Result<std::vector<NodeEntry>> Nodes::parse(std::string_view text) { return parse_node_entries(text); }

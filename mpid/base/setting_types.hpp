@@ -116,6 +116,24 @@ struct Transports {
   static std::string print(const std::vector<TransportKind>& transports);
 };
 
+struct RdmaDevices {
+  static constexpr SettingShape shape = SettingShape::text;
+  static Result<std::vector<std::string>> parse(std::string_view text);
+  static std::string print(const std::vector<std::string>& names) { return names.empty() ? "auto" : join(names, ","); }
+};
+
+struct GidIndex {
+  static constexpr SettingShape shape = SettingShape::bare;
+  static Result<std::int32_t> parse(std::string_view text);
+  static std::string print(std::int32_t index) { return index < 0 ? "auto" : std::to_string(index); }
+};
+
+struct Mtu {
+  static constexpr SettingShape shape = SettingShape::bare;
+  static Result<std::uint32_t> parse(std::string_view text);
+  static std::string print(std::uint32_t bytes) { return bytes == 0 ? "auto" : std::to_string(bytes); }
+};
+
 struct Nodes {
   static constexpr SettingShape shape = SettingShape::list;
   static Result<std::vector<NodeEntry>> parse(std::string_view text);

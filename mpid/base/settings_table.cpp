@@ -18,21 +18,23 @@ constexpr std::array<std::string_view, 3> deadlock_actions{"abort", "report", "i
 constexpr std::array<std::string_view, 3> mpi_choices{"auto", "mpid", "linked"};
 
 template <auto Member>
-constexpr bool is_of_job = std::is_invocable_v<decltype(Member), JobSettings&>;
+constexpr bool is_of_node = std::is_invocable_v<decltype(Member), NodeSettings&>;
 
 template <auto Member>
 auto& field(auto& settings) {
-  if constexpr (is_of_job<Member>) {
-    return settings.job.*Member;
-  } else {
+  if constexpr (is_of_node<Member>) {
     return settings.node.*Member;
+  } else if constexpr (std::is_invocable_v<decltype(Member), VerbsSettings&>) {
+    return settings.job.verbs.*Member;
+  } else {
+    return settings.job.*Member;
   }
 }
 
 template <auto Member, class Type>
 constexpr SettingRow row(const char* key, const char* default_text, const char* help) {
   return {.key = key,
-          .scope = is_of_job<Member> ? SettingScope::job : SettingScope::node,
+          .scope = is_of_node<Member> ? SettingScope::node : SettingScope::job,
           .shape = Type::shape,
           .default_text = default_text,
           .help = help,
@@ -93,6 +95,14 @@ constexpr std::array rows{
         "mpi", "auto",
         "The library for programs built for Open MPI or MPICH. auto or mpid: ours. "
         "linked: their own, which this version refuses."),
+    row<&VerbsSettings::devices, type::RdmaDevices>(
+        "verbs_devices", "auto",
+        "The RDMA devices or ports that ranks choose among, such as mlx5_0,mlx5_1:2. auto: all."),
+    row<&VerbsSettings::gid_index, type::GidIndex>(
+        "verbs_gid_index", "auto",
+        "The port's GID. auto: 0 on InfiniBand; on RoCE, a version 2 GID of the data network."),
+    row<&VerbsSettings::mtu_bytes, type::Mtu>(
+        "verbs_mtu", "auto", "The most bytes in an RDMA packet, from 256 to 4096. auto: what both ports allow."),
 };
 
 }  // namespace

@@ -91,13 +91,17 @@ class Host(Machine):
 class VirtualMachine(Machine):
     def __init__(self, root, folder, modules=(), systemd=True):
         subprocess.run([BED / "make-vm", root, folder, *modules], check=True)
+        self.boot(folder, folder / "console", systemd)
+
+    def boot(self, image, console, systemd, hardware=(), descriptors=()):
+        """Several VMs may run from one image of make-vm's. `hardware` are further options of qemu's."""
         first = "" if systemd else " first=/usr/local/sbin/test-agent"
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "1024", "-nodefaults", "-no-reboot",
-             "-display", "none", "-serial", "file:console", "-serial", "stdio", "-kernel", "vmlinuz", "-initrd",
+             "-display", "none", "-serial", f"file:{console}", "-serial", "stdio", "-kernel", "vmlinuz", "-initrd",
              "initrd", "-append", f"{KERNEL_OPTIONS}{first}",
-             "-drive", "file=root.img,format=raw,if=virtio,snapshot=on"],
-            cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+             "-drive", "file=root.img,format=raw,if=virtio,snapshot=on", *hardware],
+            cwd=image, pass_fds=descriptors, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def read_line(self):
         assert select.select([self.qemu.stdout], [], [], 2 * PATIENCE)[0], "the VM does not answer"

@@ -1,0 +1,184 @@
+#include "libmpi/transport/verbs/connection.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+
+#include "libmpi/support/current_call.hpp"
+
+namespace mpid::verbs {
+
+// It travels as a FrameHeader.
+struct Connection::Marker {
+  Endpoint endpoint;
+  FrameKind kind = FrameKind::verbs;
+  Step step{};
+  PathKind path_kind;
+};
+
+Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp, Inflow& inflow)
+    : Channel(vitals->bytes_by(shared.may_use_tcp ? TransportKind::tcp : TransportKind::verbs)),
+      shared_(shared),
+      process_(process),
+      tcp_(tcp),
+      inflow_(inflow) {}
+
+bool Connection::write(OutgoingFrame& frame) {
+  if (is_within_tcp_frame_) return write_on_tcp(frame);
+  if (stage_ == Stage::silent) {
+    stage_ = Stage::asked;
+    say(Step::wanted);
+  }
+  if (!flush_markers()) return false;
+  if (sends_on_verbs_) return write_on_verbs(frame);
+  return shared_.may_use_tcp && write_on_tcp(frame);
+}
+
+bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
+  if (!sends_on_verbs_) {
+    const bool stays_on_tcp = shared_.may_use_tcp && stage_ != Stage::silent && markers_.empty();
+    return stays_on_tcp && tcp_.try_write(header, payload);
+  }
+  return payload.bytes <= piece_bytes && is_ready() &&
+         pair_->send(&header, {&payload, 0, static_cast<std::uint32_t>(payload.bytes)});
+}
+
+bool Connection::write_on_tcp(OutgoingFrame& frame) {
+  is_within_tcp_frame_ = !tcp_.write(frame);
+  flush_markers();
+  return !is_within_tcp_frame_;
+}
+
+bool Connection::write_on_verbs(OutgoingFrame& frame) {
+  if (stage_ == Stage::failed) return true;  // the world has finalised, or the job would have ended
+  const std::uint64_t bytes = frame.header.payload_bytes();
+  do {
+    const Piece piece{&frame.data, frame.offset + frame.written,
+                      static_cast<std::uint32_t>(std::min<std::uint64_t>(piece_bytes, bytes - frame.written))};
+    if (!pair_->send(frame.written == 0 ? &frame.header : nullptr, piece)) return false;
+    frame.written += piece.bytes;
+  } while (frame.written < bytes);
+  return true;
+}
+
+void Connection::on_received(std::span<const std::byte> bytes) {
+  if (receives_on_verbs_ && has_peers_probe_) return deliver(bytes);
+  if (std::exchange(has_peers_probe_, true)) early_.emplace_back(bytes.begin(), bytes.end());
+}
+
+void Connection::deliver(std::span<const std::byte> bytes) {
+  if (inflow_.left() == 0) {
+    FrameHeader header;
+    std::memcpy(&header, bytes.data(), sizeof header);
+    bytes = bytes.subspan(sizeof header);
+    inflow_.begin(header);
+  }
+  if (!bytes.empty()) inflow_.absorb(bytes);
+}
+
+void Connection::say(Step step) {
+  static_assert(offsetof(Marker, kind) == offsetof(FrameHeader, kind));
+  const Marker marker = step == Step::endpoint
+                            ? Marker{.endpoint = pair_->endpoint(), .step = step, .path_kind = pair_->path_kind()}
+                            : Marker{.step = step};
+  markers_.push_back({std::bit_cast<FrameHeader>(marker)});
+  if (!flush_markers()) become_busy();
+}
+
+// Returns whether none is left.
+bool Connection::flush_markers() {
+  while (!markers_.empty() && !is_within_tcp_frame_ && tcp_.write(markers_.front())) {
+    sends_on_verbs_ = std::bit_cast<Marker>(markers_.front().header).step == Step::switched;
+    markers_.pop_front();
+  }
+  return markers_.empty();
+}
+
+void Connection::on_marker(const FrameHeader& header) {
+  const auto marker = std::bit_cast<Marker>(header);
+  if (marker.step == Step::switched) {
+    receives_on_verbs_ = true;
+    for (const std::vector<std::byte>& bytes : std::exchange(early_, {})) deliver(bytes);
+    return;
+  }
+  if (stage_ < Stage::created) create_queue_pair();
+  if (marker.step == Step::endpoint && stage_ == Stage::created) connect(marker);
+  if (marker.step == Step::connected && stage_ == Stage::connected) {
+    stage_ = Stage::probe_due;
+    become_busy();
+  }
+}
+
+void Connection::create_queue_pair() {
+  pair_ = std::make_unique<QueuePair>(shared_.device, *this);
+  if (const Result<void> created = pair_->create(shared_.launcher.place.verbs.mtu_bytes); !created) {
+    return on_failure(created.error().message());
+  }
+  copies_ = std::make_unique<Copies>(shared_.device, *pair_);
+  shared_.by_queue_pair[pair_->endpoint().number] = this;
+  stage_ = Stage::created;
+  say(Step::endpoint);
+}
+
+void Connection::connect(const Marker& marker) {
+  const Result<void> connected =
+      pair_->connect(marker.endpoint, marker.path_kind, shared_.launcher.place.link_timeout_ms);
+  if (!connected) return on_failure(connected.error().message());
+  stage_ = Stage::connected;
+  say(Step::connected);
+}
+
+void Connection::on_failure(const std::string& why) {
+  const Stage stage = std::exchange(stage_, Stage::failed);
+  Launcher& launcher = shared_.launcher;
+  if (stage == Stage::failed || launcher.released) return;
+  const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), why);
+  if (stage == Stage::ready || !shared_.may_use_tcp) {
+    launcher.end_job(wire::LinkFailed{launcher.place.world, process_, cause});
+  }
+  launcher.warn(
+      {fmt::format("uses TCP to rank {}: {}; check the fabric with ibv_rc_pingpong, or choose another path "
+                   "with the settings verbs_devices, verbs_gid_index and verbs_mtu",
+                   process_, cause)});
+}
+
+bool Connection::advance() {
+  const Stage before = stage_;
+  if (stage_ == Stage::probe_due && pair_->send_probe() && stage_ != Stage::failed) stage_ = Stage::probing;
+  if (stage_ == Stage::probing && pair_->retired() > 0) {
+    stage_ = Stage::ready;
+    bytes_sent = &vitals->bytes_by(TransportKind::verbs);
+    say(Step::switched);
+  }
+  const bool flushed = !markers_.empty() && flush_markers();
+  return (is_ready() && copies_->advance()) || flushed || stage_ != before;
+}
+
+void Connection::become_busy() {
+  if (!std::exchange(is_busy_, true)) shared_.busy.push_back(this);
+}
+
+bool Connection::leave_busy_if_done() {
+  is_busy_ = stage_ == Stage::probe_due || stage_ == Stage::probing || !markers_.empty() || has_copies();
+  return !is_busy_;
+}
+
+RemoteAddress Connection::lend(std::uint32_t ticket, std::span<const std::byte> memory) {
+  return is_ready() ? copies_->lend(ticket, memory) : RemoteAddress{};
+}
+
+void Connection::take_back(std::uint32_t ticket) {
+  if (copies_) copies_->take_back(ticket);
+}
+
+void Connection::read(const Buffer& into, RemoteAddress from, Then then) {
+  copies_->start(Copies::Direction::read, into, from, std::move(then));
+  become_busy();
+}
+
+void Connection::write(const Buffer& from, RemoteAddress to, Then then) {
+  copies_->start(Copies::Direction::write, from, to, std::move(then));
+  become_busy();
+}
+
+}  // namespace mpid::verbs

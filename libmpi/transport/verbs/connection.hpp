@@ -1,0 +1,96 @@
+// The way to one process: over TCP at first, and over a queue pair once that is known to work.
+//
+// Connecting queue pairs takes both processes, and a send must not wait for a rank that computes. So the first frames
+// go over TCP, and between them go these markers. Both ends do the same:
+//
+//   wanted               before the first frame. A process that does not use verbs ignores it, and costs us nothing
+//   endpoint{Endpoint}   on `wanted` or `endpoint`, once
+//   connected            on `endpoint`. Only now may the other end send, or its packets would be dropped
+//   (a probe, on verbs)  on `connected`. It takes full-sized packets, and so finds a wrong MTU
+//   switched             once the probe is acknowledged: our last word on TCP
+//
+// If the probe fails, the frames stay on TCP. Where the user has not allowed TCP, they wait for `switched` instead, and
+// a failure ends the job. The TCP connection stays open, and tells of a peer's death.
+//
+// On verbs a frame is one send for each piece of its payload, and the first has the header in front.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "libmpi/bootstrap/launcher.hpp"
+#include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/verbs/copies.hpp"
+
+namespace mpid::verbs {
+
+class Connection;
+
+// What the connections of a process have in common.
+struct Shared {
+  Launcher& launcher;
+  Device& device;
+  bool may_use_tcp = false;
+  std::unordered_map<std::uint32_t, Connection*> by_queue_pair;
+  std::vector<Connection*> busy;  // those that need advance()
+};
+
+class Connection final : public Channel, Rdma, public QueuePair::Owner {
+ public:
+  Connection(Shared& shared, ProcessIndex process, Channel& tcp, Inflow& inflow);
+
+  bool write(OutgoingFrame& frame) override;
+  bool try_write(const FrameHeader& header, const Buffer& payload) override;
+  void wake_when_writable() override { tcp_.wake_when_writable(); }
+  Rdma* rdma() override { return this; }
+
+  void on_marker(const FrameHeader& header);
+  void on_received(std::span<const std::byte> bytes);
+  void on_failure(const std::string& why) override;
+
+  bool advance();  // returns whether anything moved
+  bool leave_busy_if_done();
+  bool has_copies() const { return copies_ && !copies_->empty(); }
+
+ private:
+  enum class Stage : std::uint8_t { silent, asked, created, connected, probe_due, probing, ready, failed };
+  enum class Step : std::uint8_t { wanted, endpoint, connected, switched };
+  struct Marker;
+
+  bool is_ready() const override { return stage_ == Stage::ready; }
+  RemoteAddress lend(std::uint32_t ticket, std::span<const std::byte> memory) override;
+  void take_back(std::uint32_t ticket) override;
+  void read(const Buffer& into, RemoteAddress from, Then then) override;
+  void write(const Buffer& from, RemoteAddress to, Then then) override;
+
+  void create_queue_pair();
+  void connect(const Marker& marker);
+  void say(Step step);
+  bool flush_markers();
+  bool write_on_tcp(OutgoingFrame& frame);
+  bool write_on_verbs(OutgoingFrame& frame);
+  void deliver(std::span<const std::byte> bytes);
+  void become_busy();
+
+  Shared& shared_;
+  ProcessIndex process_;
+  Channel& tcp_;
+  Inflow& inflow_;
+  std::unique_ptr<QueuePair> pair_;
+  std::unique_ptr<Copies> copies_;
+
+  Stage stage_ = Stage::silent;
+  bool sends_on_verbs_ = false;
+  bool is_within_tcp_frame_ = false;
+  bool is_busy_ = false;
+  std::list<OutgoingFrame> markers_;
+
+  bool has_peers_probe_ = false;
+  bool receives_on_verbs_ = false;
+  std::vector<std::vector<std::byte>> early_;  // what has overtaken the peer's `switched`
+};
+
+}  // namespace mpid::verbs

@@ -1,0 +1,49 @@
+// The RDMA reads and writes to one process, and the memory that we have lent to it.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <unordered_map>
+
+#include "libmpi/transport/rdma.hpp"
+#include "libmpi/transport/verbs/queue_pair.hpp"
+
+namespace mpid::verbs {
+
+class Copies {
+ public:
+  enum class Direction : std::uint8_t { read, write };
+
+  Copies(Device& device, QueuePair& pair) : device_(device), pair_(pair) {}
+  Copies(const Copies&) = delete;
+
+  RemoteAddress lend(std::uint32_t ticket, std::span<const std::byte> memory);
+  void take_back(std::uint32_t ticket) { lent_.erase(ticket); }
+
+  void start(Direction direction, const Buffer& local, RemoteAddress remote, Rdma::Then then);
+  bool advance();  // posts what has waited for room, and reports what has ended; returns whether there was any
+  bool empty() const { return copies_.empty(); }
+
+ private:
+  struct Copy {
+    Direction direction{};
+    Buffer local;
+    RemoteAddress remote;
+    Rdma::Then then;
+    Registration registration;
+    bool has_begun = false;
+    std::uint64_t posted_bytes = 0;
+    std::uint64_t last_work = 0;
+  };
+
+  bool post_waiting();
+  bool post_piece(Copy& copy);
+
+  Device& device_;
+  QueuePair& pair_;
+  std::list<Copy> copies_;
+  std::list<Copy>::iterator waiting_ = copies_.end();  // the first that is not all posted
+  std::unordered_map<std::uint32_t, Registration> lent_;
+};
+
+}  // namespace mpid::verbs

@@ -1,0 +1,148 @@
+#include "libmpi/transport/verbs/device.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace mpid::verbs {
+namespace {
+
+constexpr int receive_depth = 256;
+constexpr int send_completion_depth = 4095;  // devices add one, and round up to a power of two
+static_assert((receive_depth + BufferPool::block_buffers) * std::uint64_t{buffer_bytes} < least_rdma_locked_bytes);
+
+std::uint64_t lockable_bytes() {
+  rlimit limit{};
+  return ::geteuid() == 0 || ::getrlimit(RLIMIT_MEMLOCK, &limit) < 0 ? RLIM_INFINITY : limit.rlim_cur;
+}
+
+// Since Linux 5.12, fork() gives the child its own copy of a pinned page. Before, the parent could lose the page that
+// the device uses; and libibverbs' cure, to keep such pages from the child, would take the program's data from it.
+bool fork_copies_pinned_pages() {
+  return library().ibv_is_fork_initialized != nullptr && library().ibv_is_fork_initialized() == IBV_FORK_UNNEEDED;
+}
+
+int access_flags(Use use) {
+  switch (use) {
+    case Use::own_device_reads:
+      return 0;
+    case Use::own_device_writes:
+      return IBV_ACCESS_LOCAL_WRITE;
+    case Use::peers_read:
+      return IBV_ACCESS_REMOTE_READ;
+    default:
+      return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+  }
+}
+
+Result<void> stop_blocking(int descriptor) {
+  if (::fcntl(descriptor, F_SETFL, ::fcntl(descriptor, F_GETFL) | O_NONBLOCK) < 0) return errno_error("fcntl");
+  return {};
+}
+
+}  // namespace
+
+std::optional<RdmaProblem> Device::open() {
+  const std::uint64_t lockable = lockable_bytes();
+  if (lockable < least_rdma_locked_bytes) return too_little_locked_memory(lockable);
+  if (const Result<void>& loaded = library().loaded; !loaded) {
+    return RdmaProblem{fmt::format("it has {}, but no libibverbs: {}", port.device, loaded.error().message()),
+                       "install rdma-core's libraries: libibverbs1 and ibverbs-providers, or libibverbs"};
+  }
+  if (fork_copies_pinned_pages()) {
+    budget_bytes_ = (lockable - least_rdma_locked_bytes) / 2;  // queue pairs and buffers must still find room
+  } else {
+    library().ibv_fork_init();  // for the provider's own queues
+  }
+  if (std::optional<RdmaProblem> problem = open_context()) return problem;
+
+  Result<void> ready = create_queues();
+  if (ready) ready = post_receives();
+  if (ready) ready = send_buffers.grow(domain.get());
+  if (ready) return std::nullopt;
+  const std::string what = ready.error().context("{}", port.name()).message();
+  if (rlimit limit{}; ready.error().error_number() == ENOMEM && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+                      limit.rlim_cur != RLIM_INFINITY) {
+    const RdmaProblem likely = too_little_locked_memory(limit.rlim_cur);
+    return RdmaProblem{fmt::format("{}, and {}", what, likely.what), likely.cure};
+  }
+  return RdmaProblem{what, "see the kernel's log, or choose another device with the setting verbs_devices"};
+}
+
+std::optional<RdmaProblem> Device::open_context() {
+  int count = 0;
+  const Owned<ibv_device*> list{library().ibv_get_device_list(&count)};
+  for (ibv_device* device : std::span{list.get(), list ? static_cast<std::size_t>(count) : 0}) {
+    if (port.device != library().ibv_get_device_name(device)) continue;
+    context.reset(library().ibv_open_device(device));
+    if (context) return std::nullopt;
+    return RdmaProblem{errno_error("open {}", port.device).message(),
+                       "let users read and write /dev/infiniband/uverbs*"};
+  }
+  return RdmaProblem{fmt::format("libibverbs does not find {}", port.device),
+                     "install its provider (ibverbs-providers), and check that /dev/infiniband/uverbs* exist "
+                     "(modprobe ib_uverbs)"};
+}
+
+Result<void> Device::create_queues() {
+  const Library& calls = library();
+  Result<void> done = outcome("ibv_query_device", calls.ibv_query_device(context.get(), &limits));
+  if (!done) return done;
+  auto* known_part = reinterpret_cast<_compat_ibv_port_attr*>(&port_limits);
+  done = outcome("ibv_query_port", calls.ibv_query_port(context.get(), port.number, known_part));
+  if (!done) return done;
+  if (limits.max_srq < 1 || limits.max_qp_rd_atom < 1 || limits.max_qp_init_rd_atom < 1 ||
+      port_limits.max_msg_sz < buffer_bytes) {
+    return Error{"it lacks shared receive queues, RDMA reads or messages of more than one packet"};
+  }
+
+  domain.reset(calls.ibv_alloc_pd(context.get()));
+  if (!domain) return errno_error("ibv_alloc_pd");
+  completion_channel.reset(calls.ibv_create_comp_channel(context.get()));
+  if (!completion_channel) return errno_error("ibv_create_comp_channel");
+  done = stop_blocking(completion_channel->fd);
+  if (done) done = stop_blocking(context->async_fd);
+  if (done) done = create_completion_queue(sends, send_completion_depth);
+  if (done) done = create_completion_queue(receives, std::min(receive_depth, limits.max_srq_wr));
+  return done;
+}
+
+Result<void> Device::create_completion_queue(CompletionQueue& completions, int depth) {
+  depth = std::min(depth, limits.max_cqe);
+  const int interrupt = ::getpid() % std::max(context->num_comp_vectors, 1);  // so that a node's ranks use them all
+  completions.queue.reset(
+      library().ibv_create_cq(context.get(), depth, &completions, completion_channel.get(), interrupt));
+  if (!completions.queue) return errno_error("ibv_create_cq");
+  completions.depth = static_cast<std::uint32_t>(depth);
+  return {};
+}
+
+Result<void> Device::post_receives() {
+  Result<BufferBlock> block = BufferBlock::create(domain.get(), receives.depth);
+  if (!block) return block.error();
+  receive_buffers = std::move(*block);
+  ibv_srq_init_attr wanted{.attr = {.max_wr = receives.depth, .max_sge = 1}};
+  receive_queue.reset(library().ibv_create_srq(domain.get(), &wanted));
+  if (!receive_queue) return errno_error("ibv_create_srq");
+  Result<void> posted;
+  for (std::uint32_t index = 0; posted && index < receives.depth; ++index) posted = post_receive(index);
+  return posted;
+}
+
+Result<void> Device::post_receive(std::uint64_t buffer_index) {
+  const PinnedBuffer buffer = receive_buffers[buffer_index];
+  ibv_sge part{reinterpret_cast<std::uintptr_t>(buffer.start), buffer_bytes, buffer.key};
+  ibv_recv_wr request{.wr_id = buffer_index, .sg_list = &part, .num_sge = 1};
+  ibv_recv_wr* refused = nullptr;
+  return outcome("ibv_post_srq_recv", ::ibv_post_srq_recv(receive_queue.get(), &request, &refused));
+}
+
+Registration Device::register_memory(std::span<const std::byte> memory, Use use) {
+  if (memory.empty() || memory.size() > std::min(budget_bytes_, limits.max_mr_size)) return {};
+  void* start = const_cast<std::byte*>(memory.data());
+  return {library().ibv_reg_mr(domain.get(), start, memory.size(), access_flags(use)), budget_bytes_};
+}
+
+}  // namespace mpid::verbs

@@ -1,0 +1,178 @@
+#include "libmpi/transport/verbs/verbs_transport.hpp"
+
+#include <sched.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+
+#include "libmpi/transport/verbs/connection.hpp"
+
+namespace mpid {
+namespace verbs {
+namespace {
+
+constexpr int cannot_go_on_status = 125;
+
+std::vector<std::uint32_t> own_cpus() {
+  constexpr std::uint32_t max_cpus = 8192;  // the most that Linux can be built for
+  cpu_set_t sets[max_cpus / CPU_SETSIZE]{};
+  ::sched_getaffinity(0, sizeof sets, sets);
+  const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof sets, sets));
+  std::vector<std::uint32_t> cpus;
+  for (std::uint32_t cpu = 0; cpus.size() < count; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof sets, sets)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+class Transport final : public VerbsTransport {
+ public:
+  Transport(Launcher& launcher, RdmaPort port, bool may_use_tcp)
+      : device_(std::move(port)), shared_{launcher, device_, may_use_tcp} {}
+
+  std::optional<RdmaProblem> open_device() { return device_.open(); }
+
+  Result<void> wake_through(SocketSet& sockets) override {
+    const Result<void> added = sockets.add(device_.completion_channel->fd, EPOLLIN, completion_events_);
+    return added ? sockets.add(device_.context->async_fd, EPOLLIN, device_events_) : added;
+  }
+
+  Channel& open_channel(ProcessIndex process, Channel& tcp, Inflow& inflow) override {
+    return connections_.try_emplace(process, shared_, process, tcp, inflow).first->second;
+  }
+
+  void on_marker(ProcessIndex process, const FrameHeader& marker) override {
+    if (const auto found = connections_.find(process); found != connections_.end()) found->second.on_marker(marker);
+  }
+
+  Rdma* ready_rdma(ProcessIndex process) override {
+    const auto found = connections_.find(process);
+    return found != connections_.end() && found->second.rdma()->is_ready() ? found->second.rdma() : nullptr;
+  }
+
+  Registration expose(std::span<const std::byte> memory) override {
+    return device_.register_memory(memory, Use::peers_read_and_write);
+  }
+
+  bool poll() override {
+    const bool came = receive() > 0;
+    if (device_.awaited_completions > 0) QueuePair::reap(device_);
+    return (!shared_.busy.empty() && advance_busy()) || came;
+  }
+
+  // A completion that is older than the arming raises no event, so all of those must be taken now.
+  bool poll_all(bool before_sleep) override {
+    if (before_sleep) {
+      arm(device_.receives);
+      arm(device_.sends);
+    }
+    std::uint32_t taken = 0;
+    for (int count = batch; count == batch && taken < device_.receives.depth; taken += count) count = receive();
+    QueuePair::reap(device_);
+    if (device_.is_broken) fail(Error{"ibv_poll_cq failed"});
+    return advance_busy() || taken > 0;
+  }
+
+  bool has_work_in_flight() const override { return device_.awaited_completions > 0 || !shared_.busy.empty(); }
+
+ private:
+  static constexpr int batch = 16;
+
+  template <bool (Transport::*handle)()>
+  struct Events final : SocketHandler {
+    explicit Events(Transport& owner) : transport(owner) {}
+    bool on_ready(std::uint32_t /*events*/) override { return (transport.*handle)(); }
+    Transport& transport;
+  };
+
+  [[noreturn]] void fail(const Error& why) {
+    const std::string reason = why.context("RDMA over {}", device_.port.name()).message();
+    shared_.launcher.end_job(wire::Abort{cannot_go_on_status, reason});
+  }
+
+  // Returns how many completions it took.
+  int receive() {
+    ibv_wc completions[batch];
+    const int count = ::ibv_poll_cq(device_.receives.queue.get(), batch, completions);
+    if (count < 0) fail(Error{"ibv_poll_cq failed"});
+    for (const ibv_wc& completion : std::span{completions, static_cast<std::size_t>(count)}) {
+      Connection& connection = *shared_.by_queue_pair.at(completion.qp_num);
+      if (completion.status == IBV_WC_SUCCESS) {
+        connection.on_received({device_.received(completion), completion.byte_len});
+      } else {
+        connection.on_failure(library().ibv_wc_status_str(completion.status));
+      }
+      if (const Result<void> posted = device_.post_receive(completion.wr_id); !posted) fail(posted.error());
+    }
+    return count;
+  }
+
+  bool advance_busy() {
+    std::vector<Connection*>& busy = shared_.busy;
+    bool moved = false;
+    // NOLINTNEXTLINE(modernize-loop-convert): one that advances may add another
+    for (std::size_t index = 0; index < busy.size(); ++index) moved |= busy[index]->advance();
+    std::erase_if(busy, [](Connection* connection) { return connection->leave_busy_if_done(); });
+    return moved;
+  }
+
+  void arm(CompletionQueue& completions) {
+    if (std::exchange(completions.is_armed, true)) return;
+    const Result<void> armed = outcome("ibv_req_notify_cq", ::ibv_req_notify_cq(completions.queue.get(), 0));
+    if (!armed) fail(armed.error());
+  }
+
+  bool take_completion_event() {
+    ibv_cq* queue = nullptr;
+    void* completions = nullptr;
+    if (library().ibv_get_cq_event(device_.completion_channel.get(), &queue, &completions) == 0) {
+      library().ibv_ack_cq_events(queue, 1);
+      static_cast<CompletionQueue*>(completions)->is_armed = false;
+    } else if (errno != EAGAIN && errno != EINTR) {
+      fail(errno_error("ibv_get_cq_event"));
+    }
+    return false;
+  }
+
+  // A port that goes down may come back in time. If it does not, the work that is under way fails.
+  bool take_device_event() {
+    ibv_async_event event{};
+    if (library().ibv_get_async_event(device_.context.get(), &event) != 0) {
+      if (errno != EAGAIN && errno != EINTR) fail(errno_error("ibv_get_async_event"));
+      return false;
+    }
+    const ibv_event_type type = event.event_type;
+    const bool is_of_pair =
+        type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR || type == IBV_EVENT_QP_ACCESS_ERR;
+    auto* owner = is_of_pair ? static_cast<QueuePair::Owner*>(event.element.qp->qp_context) : nullptr;
+    library().ibv_ack_async_event(&event);
+    if (owner != nullptr) owner->on_failure(library().ibv_event_type_str(type));
+    if (type == IBV_EVENT_DEVICE_FATAL || type == IBV_EVENT_CQ_ERR || type == IBV_EVENT_SRQ_ERR) {
+      fail(Error{library().ibv_event_type_str(type)});
+    }
+    return false;
+  }
+
+  Device device_;
+  Shared shared_;
+  std::unordered_map<ProcessIndex, Connection> connections_;
+  Events<&Transport::take_completion_event> completion_events_{*this};
+  Events<&Transport::take_device_event> device_events_{*this};
+};
+
+}  // namespace
+}  // namespace verbs
+
+RdmaChoice VerbsTransport::choose_port(const wire::Welcome& place) {
+  return choose_rdma_port(place.verbs, place.address, verbs::own_cpus());
+}
+
+VerbsTransport::Opening VerbsTransport::open(Launcher& launcher, bool may_use_tcp) {
+  RdmaChoice choice = choose_port(launcher.place);
+  if (!choice.port) return {.problem = std::move(choice.problem)};
+  auto transport = std::make_unique<verbs::Transport>(launcher, std::move(*choice.port), may_use_tcp);
+  if (std::optional<RdmaProblem> problem = transport->open_device()) return {.problem = std::move(problem)};
+  return {.transport = std::move(transport)};
+}
+
+}  // namespace mpid

@@ -1,0 +1,129 @@
+"""Two VMs, n1 and n2, that run mpid and are joined by soft-RoCE. Each has the device rxe0."""
+
+import hashlib
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+sys.path.insert(0, str(HERE.parent / "system"))
+
+from machines import BED, CACHE, VirtualMachine, base_root, soon  # noqa: E402
+
+PACKAGES = ["ibverbs-providers", "ibverbs-utils", "perftest", "kmod"]
+MODULES = ["virtio_net", "9pnet_virtio", "9p", "crc32_generic", "ib_uverbs", "rdma_rxe", "dummy", "sch_ingress",
+           "cls_u32", "act_gact"]
+PACKET_BYTES = 4096  # what RoCE makes of the wire's MTU
+ADD_DEVICE = "rdma link add rxe0 type rxe netdev eth0"
+START = """
+mount -t proc none /proc; mount -t sysfs none /sys; mount -t tmpfs -o mode=755 none /run; ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin; mount -t 9p -o ro,trans=virtio,msize=512000 share /mnt; cp -a /mnt/mpid/. /usr/local; ldconfig
+hostname n{number}; ip link set lo up; ip addr add 10.78.0.{number}/24 dev eth0; ip link set eth0 mtu 4200 up
+mkdir -p /etc/mpid; install -m 600 /mnt/cluster.key /etc/mpid
+printf '%s\\n' 'nodes = ["n[1-2]=10.78.0.[1-2]"]' 'node_timeout = "30s"' >/etc/mpid/mpid.toml
+"""
+
+
+def image():
+    """It is made once."""
+    root = base_root(*PACKAGES)
+    recipe = hashlib.sha256(f"{root} {MODULES}".encode() + (BED / "make-vm").read_bytes())
+    folder = CACHE / f"vm-rdma-{recipe.hexdigest()[:12]}"
+    if not folder.exists():
+        draft = Path(f"{folder}-{os.getpid()}")
+        subprocess.run([BED / "make-vm", root, draft, *MODULES], check=True)
+        draft.rename(folder)
+    return folder
+
+
+class Node(VirtualMachine):
+    def __init__(self, number, folder, wire):
+        self.number, self.folder, self.wire = number, folder, wire
+        self.power_on()
+
+    def power_on(self):
+        self.boot(image(), self.folder / f"console{self.number}", systemd=False, descriptors=[self.wire.fileno()],
+                  hardware=["-smp", "2", "-netdev", f"socket,id=wire,fd={self.wire.fileno()}",
+                            "-device", f"virtio-net-pci,netdev=wire,romfile=,mac=52:54:00:00:00:0{self.number}",
+                            "-virtfs", f"local,path={self.folder},mount_tag=share,security_model=none,readonly=on"])
+
+    def set_up(self):
+        assert self.read_line() == "ready"
+        self.output(START.format(number=self.number) + ADD_DEVICE)
+        self.start_daemon()
+
+    def start_daemon(self, lockable="unlimited"):
+        self.output(f"""if [ -e /run/mpid.pid ]; then
+                          kill $(</run/mpid.pid); tail -s 0.1 --pid $(</run/mpid.pid) -f /dev/null
+                        fi
+                        prlimit --memlock={lockable} setsid mpid >>/var/log/mpid 2>&1 & echo $! >/run/mpid.pid""")
+        assert soon(lambda: self.succeeds("mpictl nodes")), self.output("cat /var/log/mpid")
+
+    def submit(self, arguments, before=""):
+        return self.run(f"{before}\nmpictl submit --timeout 300s {arguments}", "alice")
+
+    def counter(self, name, device="rxe0"):
+        """One of the device's own, such as rcvd_pkts, or rdma_recvs for the sends that it has received."""
+        folder = f"/sys/class/infiniband/{device}/ports/1/hw_counters"
+        return int(self.output(f"cat {folder}/{name}"))
+
+    def resources(self):
+        """How many queue pairs and registered regions programs hold."""
+        return {kind: self.output(f"rdma resource show {kind}").count(" pid ") for kind in ("qp", "mr")}
+
+    def is_clean(self):
+        return soon(lambda: self.output("pgrep -u alice || true") == "" and not any(self.resources().values()))
+
+
+def fill_share(folder):
+    """What the VMs see as /mnt. They install its folder mpid, with the build and the test programs, as /usr/local."""
+    tree = folder / "mpid"
+    shutil.copytree(BUILD / "stage", tree, symlinks=True)
+    for program in (BUILD / "tests/mpi").iterdir():
+        if program.is_file() and os.access(program, os.X_OK):
+            shutil.copy(program, tree / "bin")
+    for source in HERE.glob("*.c"):
+        subprocess.run([tree / "bin/mpicc", "-O2", f"-I{HERE.parents[1]}", source, "-o", tree / "bin" / source.stem],
+                       check=True)
+    subprocess.run([tree / "bin/mpictl", "keygen", folder / "cluster.key"], check=True, stdout=subprocess.DEVNULL)
+    folder.chmod(0o755)
+
+
+def share_program(program, folder):
+    """Copies one of this machine's programs and its libraries, and returns the command that runs it in a VM."""
+    target = folder / Path(program).name
+    target.mkdir(exist_ok=True)
+    for path in [program, *re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", program], text=True))]:
+        if not re.match(r"lib(c|m|mpi|mpi_cxx)\.so", Path(path).name):
+            shutil.copy(path, target)
+    return f"--env LD_LIBRARY_PATH=/mnt/{target.name} /mnt/{target.name}/{target.name}"
+
+
+def wait_for_mesh(nodes):
+    for node in nodes:
+        assert soon(lambda: node.output("mpictl nodes --json").count('"up"') == len(nodes))
+
+
+@contextmanager
+def running_nodes(folder, count=2):
+    fill_share(folder)
+    wire = socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)
+    nodes = []
+    try:
+        for number in range(1, count + 1):
+            nodes.append(Node(number, folder, wire[number - 1]))
+        for node in nodes:
+            node.set_up()
+        wait_for_mesh(nodes)
+        yield nodes
+    finally:
+        for node in nodes:
+            node.power_off()
+        for end in wire:
+            end.close()
