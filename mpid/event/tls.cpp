@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "mpid/base/quantity.hpp"
+#include "mpid/event/deadline.hpp"
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/tls_session.hpp"
 
@@ -81,8 +82,7 @@ class TlsStream final : public TlsConnection {
     socket_ = std::move(socket);
     watch_.emplace(loop_, socket_.get());
     connecting_ = role == TlsSession::Role::client;
-    deadline_.start(timeout, [this, timeout] {
-      if (!connecting_) read_socket();  // we may have been the one that was stalled
+    start_deadline(deadline_, timeout, [this, timeout] {
       if (!established()) fail(Error{fmt::format("no answer within {}", format_duration(timeout)), ETIMEDOUT});
       schedule();
     });

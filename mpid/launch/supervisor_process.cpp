@@ -20,6 +20,7 @@ namespace {
 
 using protocol::control_descriptor;
 
+constexpr int too_many_processes = 123;
 constexpr int cannot_prepare = 125;
 constexpr int cannot_execute = 126;
 
@@ -73,7 +74,7 @@ bool become(const Identity& identity) {
   const char* arguments[] = {program, nullptr};
   const char* fixed_environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", nullptr};
   ::execve(program, const_cast<char**>(arguments), identity ? const_cast<char**>(fixed_environment) : environ);
-  ::_exit(cannot_execute);
+  ::_exit(errno == EAGAIN ? too_many_processes : cannot_execute);
 }
 
 std::string describe_exit(const siginfo_t& exit) {
@@ -81,6 +82,7 @@ std::string describe_exit(const siginfo_t& exit) {
     const char* name = ::sigabbrev_np(exit.si_status);
     return name ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", exit.si_status);
   }
+  if (exit.si_status == too_many_processes) return "could not be run: the user has too many processes (ulimit -u)";
   if (exit.si_status == cannot_execute) return fmt::format("could not be run from {}", supervisor_program());
   return fmt::format("exited with status {}", exit.si_status);
 }

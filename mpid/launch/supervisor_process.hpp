@@ -23,6 +23,8 @@ const std::string& supervisor_program();
 
 class SupervisorProcess {
  public:
+  static constexpr std::string_view orderly_exit = "exited with status 0";  // as on_exited has it
+
   struct Started {
     Fd control;  // the caller sends the Assignment
     Enclosure enclosure;

@@ -1,1 +1,2 @@
 mpid_add_pytest_folder()
+add_subdirectory(proof)

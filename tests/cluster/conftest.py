@@ -59,6 +59,6 @@ def make_hosts(root, user):
 def public_tree():
     """A copy of the programs that every user can run, wherever the build is."""
     with tempfile.TemporaryDirectory(prefix="mpid-tree-") as folder:
-        shutil.copytree(PREFIX, folder, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns("include"))
+        shutil.copytree(PREFIX, folder, symlinks=True, dirs_exist_ok=True)
         Path(folder).chmod(0o755)
         yield Path(folder)

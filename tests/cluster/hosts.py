@@ -42,13 +42,17 @@ class Namespaces:
     def sh(self, script):
         return subprocess.run([*self.enter, "sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True).stdout
 
+    def path(self, path):
+        """Where we see the file that has this path inside."""
+        return Path(f"/proc/{self.holder.pid}/root{path}")
+
     def processes(self):
         """The living ones, without the holder."""
         network, found = os.readlink(f"/proc/{self.holder.pid}/ns/net"), []
-        for link in Path("/proc").glob("[0-9]*/ns/net"):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
-                if os.readlink(link) == network:
-                    found.append(int(link.parts[2]))
+                if os.readlink(f"/proc/{pid}/ns/net") == network:
+                    found.append(int(pid))
         return [pid for pid in found if pid != self.holder.pid]
 
     def signal_all(self, number):

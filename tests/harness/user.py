@@ -15,13 +15,13 @@ BIN = PREFIX / "bin"
 PATIENCE = 60  # seconds; only a failing test waits this long
 
 
-def soon(condition, seconds=PATIENCE):
+def soon(condition, seconds=PATIENCE, pause=0.01):
     """Whether `condition()` comes true in time."""
     end = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > end:
             return False
-        time.sleep(0.01)
+        time.sleep(pause)
     return True
 
 

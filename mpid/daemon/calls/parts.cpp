@@ -1,4 +1,6 @@
 // A node's part in a job that another node took, or that had to wait.
+#include <utility>
+
 #include "mpid/base/text.hpp"
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
@@ -33,13 +35,25 @@ Work admit_part(const Node& node, const protocol::Call& call, const protocol::Pa
   return step;
 }
 
-Work start_member(const Node& node, const protocol::Part& part, const protocol::Account& account,
+// Of a supervisor that fails before it has reached its lead, only we can tell the cause.
+Work report_start(const std::shared_ptr<Job>& job, const protocol::Call& call, const Respond& respond) {
+  auto report = [job, respond, watch = call.watch_start(), told = false]() mutable {
+    if (job->has_ended()) {
+      const std::string& reason = job->info().result().reason();
+      respond(reason.empty() ? done() : refusal(Error{reason}));
+    } else if (job->phase() == Job::Phase::supervised && !std::exchange(told, true)) {
+      protocol::Answer answer = done();
+      answer.set_more(watch);
+      respond(answer);
+    }
+  };
+  report();
+  return job->observe(report);
+}
+
+Work start_member(const Node& node, const protocol::Call& call, const protocol::Account& account,
                   const Respond& respond) {
-  // A daemon that was killed before it could record a held job's release goes through the launch again.
-  if (node.jobs.find(part.job().id())) {
-    respond(done());
-    return nullptr;
-  }
+  const protocol::Part& part = call.start();
   Result<Lease> cores = node.cores.take(part);
   if (!cores) {
     respond(refusal_by(node, cores.error()));
@@ -60,10 +74,22 @@ Work start_member(const Node& node, const protocol::Part& part, const protocol::
   record.mutable_part()->clear_lead();
   const std::shared_ptr<Job> job = node.jobs.add(std::move(record), std::move(*cores));
   job->start(std::move(assignment), Fd{});
-  return job->observe([job, respond] {
-    if (job->info().started_ms() != 0) return respond(done());
-    if (job->has_ended()) respond(refusal(Error{job->info().result().reason()}));
+  return report_start(job, call, respond);
+}
+
+// After a restart on either side we are asked again. What the first attempt has left must be gone before a second.
+Work start_member_once(const Node& node, const protocol::Call& call, const protocol::Account& account,
+                       const Respond& respond) {
+  const std::string& id = call.start().job().id();
+  if (!node.jobs.has_traces_of(id)) return start_member(node, call, account, respond);
+  if (const std::shared_ptr<Job> earlier = node.jobs.find(id); earlier && earlier->phase() <= Job::Phase::supervised) {
+    return report_start(earlier, call, respond);
+  }
+  const auto later = std::make_shared<std::pair<Timer, Work>>(node.loop, nullptr);
+  later->first.start(std::chrono::milliseconds{100}, [&node, &next = later->second, call, account, respond] {
+    next = start_member_once(node, call, account, respond);
   });
+  return later;
 }
 
 Work queue_for_cores(const Node& node, const protocol::Part& part, const Respond& respond) {
@@ -93,8 +119,8 @@ Work reserve_part(const Node& node, const protocol::Call& call, const std::strin
 
 Work start_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
   return admit_part(node, call, call.start(), caller, respond,
-                    [&node, part = call.start(), respond](const protocol::Account& account) {
-                      return start_member(node, part, account, respond);
+                    [&node, call, respond](const protocol::Account& account) {
+                      return start_member_once(node, call, account, respond);
                     });
 }
 

@@ -5,43 +5,58 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/event/deadline.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr std::size_t max_entry_bytes = std::size_t{64} << 20;  // a group's entry lists all its members
 
-// Calls getpwuid_r or the like with a buffer that is large enough, and returns `read` of what it found.
-template <class Key, class Entry, class Read>
-auto look_up(int (*query)(Key, Entry*, char*, std::size_t, Entry**), Key key, Read read) {
+// Calls getpwuid_r or the like with a buffer that is large enough, and returns `read` of what it found. Many errors
+// mean only that there is no such entry (getpwnam(3)).
+template <class Value, class Key, class Entry, class Read>
+Result<std::optional<Value>> look_up(int (*query)(Key, Entry*, char*, std::size_t, Entry**), Key key, Read read) {
   std::string buffer(1024, '\0');
   Entry entry{};
   Entry* found = nullptr;
-  while (query(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE && buffer.size() < max_entry_bytes) {
+  int outcome = 0;
+  while ((outcome = query(key, &entry, buffer.data(), buffer.size(), &found)) == ERANGE &&
+         buffer.size() < max_entry_bytes) {
     buffer.resize(buffer.size() * 4);
   }
-  return found != nullptr ? std::optional{read(entry)} : std::nullopt;
+  if (found != nullptr) return std::optional<Value>{read(entry)};
+  if (outcome != EMFILE && outcome != ENFILE && outcome != ENOMEM && outcome != EIO) return std::optional<Value>{};
+  return make_error("its name service has failed: {}", std::strerror(outcome));
 }
 
-protocol::Account with_name(protocol::Account account) {
+Result<protocol::Account> with_name(protocol::Account account) {
   const auto name =
-      look_up(::getpwuid_r, uid_t{account.uid()}, [](const passwd& user) { return std::string{user.pw_name}; });
-  account.set_name(name.value_or(""));
+      look_up<std::string>(::getpwuid_r, uid_t{account.uid()}, [](const passwd& user) { return user.pw_name; });
+  if (!name) return name.error();
+  account.set_name(name->value_or(""));
   return account;
 }
 
-bool is_member(const protocol::Account& account, const std::string& group_name) {
-  const auto gid = look_up(::getgrnam_r, group_name.c_str(), [](const group& found) { return found.gr_gid; });
-  return gid && (account.gid() == *gid || std::count(account.groups().begin(), account.groups().end(), *gid) > 0);
+Result<void> check_groups(const protocol::Account& account, const std::vector<std::string>& allow_groups) {
+  for (const std::string& name : allow_groups) {
+    const auto gid = look_up<gid_t>(::getgrnam_r, name.c_str(), [](const group& found) { return found.gr_gid; });
+    if (!gid) return gid.error();
+    if (account.gid() == *gid || std::count(account.groups().begin(), account.groups().end(), *gid) > 0) return {};
+  }
+  if (allow_groups.empty()) return {};
+  return make_error("{} is in none of its allow_groups: {}", describe_user(account.uid(), account.name()),
+                    printable(join(allow_groups, ", ")));
 }
 
 Result<protocol::Account> admit(const protocol::Account& claimed, const std::string& origin, const std::string& node,
                                 bool allow_root, const std::vector<std::string>& allow_groups) {
-  const protocol::Account account = with_name(claimed);
-  const std::string user = describe_user(account.uid(), account.name());
+  const Result<protocol::Account> named = with_name(claimed);
+  if (!named) return named.error();
+  const protocol::Account& account = *named;
   if (::geteuid() != 0 && account.uid() != ::geteuid()) {
     return make_error("its mpid runs as uid {}, and serves no other user", ::geteuid());
   }
@@ -54,10 +69,7 @@ Result<protocol::Account> admit(const protocol::Account& claimed, const std::str
     if (origin != node && !allow_root) return Error{"it runs no jobs of root from other nodes (allow_root = false)"};
     return account;
   }
-  const auto is_in = [&](const std::string& group_name) { return is_member(account, group_name); };
-  if (!allow_groups.empty() && std::none_of(allow_groups.begin(), allow_groups.end(), is_in)) {
-    return make_error("{} is in none of its allow_groups: {}", user, printable(join(allow_groups, ", ")));
-  }
+  if (const Result<void> allowed = check_groups(account, allow_groups); !allowed) return allowed.error();
   return account;
 }
 
@@ -68,7 +80,7 @@ Work ask_name_service(Loop& loop, std::chrono::milliseconds timeout, Task task, 
     Work work;
   };
   const std::shared_ptr<Question> question{new Question{Timer{loop}}};
-  question->deadline.start(timeout, [&question = *question, timeout, done] {
+  start_deadline(question->deadline, timeout, [&question = *question, timeout, done] {
     question.work.reset();
     done(make_error("its name service has not answered for {}", format_duration(timeout)));
   });

@@ -7,6 +7,7 @@
 #include "mpid/base/wall_clock.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/jobs/results.hpp"
+#include "mpid/event/deadline.hpp"
 #include "mpid/event/tcp.hpp"
 #include "mpid/launch/session.hpp"
 #include "mpid/protocol/protocol.hpp"
@@ -25,6 +26,10 @@ constexpr std::size_t max_waiting_followers = 64;
 
 Identity identity_of(const protocol::Account& account) {
   return {account.uid(), account.gid(), {account.groups().begin(), account.groups().end()}};
+}
+
+std::uint64_t uptime_ms() {
+  return std::chrono::ceil<milliseconds>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 template <class Message>
@@ -74,7 +79,7 @@ void Job::start(protocol::Assignment assignment, Fd client) {
     has_ended() ? sweep({}) : spawn(std::move(*prepared));
   });
   // The client is told if the disk hangs. The sweep must still wait for it.
-  timeout_.start(settings().node_timeout, [this] {
+  start_deadline(timeout_, settings().node_timeout, [this] {
     end(result_of(failure(fmt::format("node {}: state_dir or session_root has not responded for {}", settings().name,
                                       format_duration(settings().node_timeout)))));
   });
@@ -112,7 +117,8 @@ void Job::spawn(Prepared prepared) {
                  {.on_started = [this](Result<SupervisorProcess::Started> started) { assign(std::move(started)); },
                   .on_exited =
                       [this](const std::string& how) {
-                        sweep(fmt::format("the job's supervisor on node {} {}", settings().name, how));
+                        const bool in_order = !is_lead() && how == SupervisorProcess::orderly_exit;
+                        sweep(in_order ? "" : fmt::format("the job's supervisor on node {} {}", settings().name, how));
                       }});
 }
 
@@ -150,7 +156,7 @@ void Job::assign(Result<SupervisorProcess::Started> started) {
             started->enclosure.kind(), info().command());
   }
   if (!info().waits_for().empty()) announce_wait();
-  if (!is_lead()) mutable_info().set_started_ms(wall_clock_ms());
+  if (!is_lead()) note_start();
   catch_up();
 }
 
@@ -160,6 +166,7 @@ void Job::fail_to_start(const Error& why) {
 
 void Job::adopt(Fd control) {
   supervise(std::move(control));
+  if (is_lead() && !record_.held()) send_release();  // the first may have been lost with the connection
   catch_up();
 }
 
@@ -206,19 +213,23 @@ void Job::receive(const std::string& frame) {
 
 void Job::mark_running() {
   mutable_info().set_state(protocol::JobInfo::RUNNING);
-  mutable_info().set_started_ms(wall_clock_ms());
+  note_start();
   context_.records.save(record_);
   if (is_our_child_) context_.on_started(*this);
   watch_timeout();
   changed();
 }
 
+void Job::note_start() {
+  mutable_info().set_started_ms(wall_clock_ms());
+  record_.set_started_uptime_ms(uptime_ms());
+}
+
 // The lead ends the job at its timeout. This is for one that does not.
 void Job::watch_timeout() {
   if (info().timeout_ms() == 0 || record_.held()) return;
-  const std::uint64_t now_ms = wall_clock_ms();
   const milliseconds limit{info().timeout_ms()};
-  const milliseconds elapsed{info().started_ms() == 0 ? 0 : now_ms - std::min(info().started_ms(), now_ms)};
+  const milliseconds elapsed{record_.started_uptime_ms() == 0 ? 0 : uptime_ms() - record_.started_uptime_ms()};
   timeout_.start(limit - elapsed + supervisor_margin, [this, limit] {
     protocol::Cancel overdue = failure(fmt::format("the job ran past its timeout of {}", format_duration(limit)));
     overdue.set_exit_status(protocol::exit_status::timed_out);
@@ -244,7 +255,7 @@ void Job::cancel(const protocol::Cancel& cancel) {
 
 void Job::enforce_after(milliseconds delay) {
   if (enforcement_.running()) return;
-  enforcement_.start(delay, [this] {
+  start_deadline(enforcement_, delay, [this] {
     log_job(LogLevel::warning, id(), "its supervisor has not ended it, and is killed");
     is_our_child_ ? process_.kill() : sweep({});
   });
@@ -296,12 +307,16 @@ void Job::release(Lease cores) {
   note_cores();
   record_.set_held(false);
   mutable_info().clear_waits_for();
+  send_release();
   context_.records.save(record_);
+  created_ = std::chrono::steady_clock::now();  // the time of a launch leaves out the wait
+  watch_timeout();
+}
+
+void Job::send_release() {
   protocol::ToSupervisor message;
   set_cpus(*message.mutable_release(), cores_);
   send(message);
-  created_ = std::chrono::steady_clock::now();  // the time of a launch leaves out the wait
-  watch_timeout();
 }
 
 void Job::note_cores() {

@@ -78,6 +78,8 @@ class Job {
   void send(const protocol::ToSupervisor& message, std::vector<Fd> descriptors = {});
   void receive(const std::string& frame);
   void mark_running();
+  void note_start();
+  void send_release();
   void watch_timeout();
   void enforce_after(std::chrono::milliseconds delay);
   void sweep(const std::string& reason);

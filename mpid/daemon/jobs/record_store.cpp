@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "mpid/base/file.hpp"
 #include "mpid/base/hash.hpp"
@@ -18,6 +19,7 @@ namespace {
 constexpr std::string_view magic = "mpid record ";
 constexpr std::string_view format_version = "1 ";
 constexpr std::size_t max_file_bytes = std::size_t{16} << 20;
+constexpr std::chrono::seconds retry_delay{1};
 
 std::string header_of(std::string_view body) {
   return fmt::format("{}{}{:016x}\n", magic, format_version, stable_hash(body));
@@ -126,10 +128,19 @@ void RecordStore::write_out(const std::string& job) {
     files.remove(job);
     return {};
   };
-  update.work = in_background(loop_, change, [this, job](const Result<void>& changed) {
-    if (!changed) log_job(LogLevel::error, job, "its record is not up to date: {}", changed.error().message());
-    updates_.at(job).outdated ? write_out(job) : void(updates_.erase(job));
-  });
+  update.work = in_background(loop_, change, [this, job](const Result<void>& outcome) { written(job, outcome); });
+}
+
+void RecordStore::written(const std::string& job, const Result<void>& outcome) {
+  Update& update = updates_.at(job);
+  if (!outcome && !std::exchange(update.failed, true)) {
+    log_job(LogLevel::error, job, "its record is not up to date: {}", outcome.error().message());
+  }
+  if (update.outdated) return write_out(job);
+  if (outcome) return void(updates_.erase(job));
+  const auto retry = std::make_shared<Timer>(loop_);
+  retry->start(retry_delay, [this, job] { write_out(job); });
+  update.work = retry;
 }
 
 }  // namespace mpid

@@ -49,7 +49,8 @@ class RecordFiles {
   std::string state_dir_;
 };
 
-// Changes records without blocking, and those of one job in order. A failure is logged, and harms no job.
+// Changes records without blocking, and those of one job in order. A failure harms no job: it is logged, and the
+// change is tried again until it succeeds.
 class RecordStore {
  public:
   RecordStore(Loop& loop, const std::string& state_dir) : loop_(loop), files_(state_dir) {}
@@ -58,16 +59,19 @@ class RecordStore {
   void save(const protocol::Record& record);
   void remove(const std::string& job);
   bool is_busy() const { return !updates_.empty(); }
+  bool is_busy_with(const std::string& job) const { return updates_.contains(job); }
 
  private:
   struct Update {
     std::optional<protocol::Record> latest;  // none: remove it
     bool outdated = false;                   // `latest` came after the work began
+    bool failed = false;
     Work work;
   };
 
   void update(const std::string& job, std::optional<protocol::Record> record);
   void write_out(const std::string& job);
+  void written(const std::string& job, const Result<void>& outcome);
 
   Loop& loop_;
   RecordFiles files_;

@@ -6,8 +6,14 @@
 #include "mpid/daemon/jobs/results.hpp"
 
 namespace mpid {
+namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds retry_delay = 250ms;
+constexpr std::chrono::milliseconds time_for_a_restart = 2s;
+
+}  // namespace
 
 Launch::Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished)
     : node_(node),
@@ -17,27 +23,47 @@ Launch::Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished
       common_part_(lead_->record().part()),
       observer_(lead_->observe([this] { advance(); })),
       retry_(node.loop),
-      members_asked_(lead_->phase() != Job::Phase::starting && !lead_->record().held()) {
+      is_from_before_restart_(lead_->phase() != Job::Phase::starting) {
   common_part_.mutable_job()->clear_nodes();
   std::sort(members_.begin(), members_.end(), [](const auto& a, const auto& b) { return a.name() < b.name(); });
-  if (lead_->record().held() && lead_->phase() == Job::Phase::supervised && !lead_->port() &&
-      lead_->record().part().ranks() < lead_->info().ranks()) {
-    lead_->ask_for_port();
-  }
+  if (is_from_before_restart_ && !lead_->port() && has_other_nodes()) lead_->ask_for_port();
   retry_.start(0s, [this] { advance(); });
 }
 
 bool Launch::is_starting_members() const {
-  return !lead_->has_ended() && !lead_->record().held() && (!members_asked_ || unanswered_ > 0);
+  return !lead_->has_ended() && !lead_->record().has_cancel() && !lead_->record().held() &&
+         (!members_asked_ || !unanswered_.empty());
 }
 
 void Launch::advance() {
   if (lead_->has_ended()) return end_members();
-  if (lead_->record().has_cancel()) return reservations_.clear();
+  if (lead_->record().has_cancel()) {
+    retry_.cancel();
+    return reservations_.clear();
+  }
+  if (has_started()) return leave_running_job();
   if (members_asked_ || retry_.running()) return;
   if (lead_->record().held() && granted_ < members_.size()) return reserve_next();
-  const bool needs_port = lead_->record().part().ranks() < lead_->info().ranks();
-  if (lead_->phase() == Job::Phase::supervised && (lead_->port() || !needs_port)) start_members();
+  if (lead_->phase() != Job::Phase::supervised || (has_other_nodes() && !lead_->port())) return;
+  if (is_from_before_restart_ && has_other_nodes() && node_.mesh.own_address().empty()) {
+    return retry_or_fail(make_error("node {} has reached no other node since mpid restarted", node_.settings().name));
+  }
+  start_members();
+}
+
+// Once the ranks run, trouble between daemons is not the job's. A job that is still held then was released by a daemon
+// that did not live to record it.
+void Launch::leave_running_job() {
+  members_asked_ = true;
+  retry_.cancel();
+  unanswered_.clear();
+  calls_.clear();
+  if (lead_->record().held()) {
+    const protocol::Part& own_part = lead_->record().part();
+    const Result<Lease> cores = own_part.ranks() > 0 ? node_.cores.take(own_part) : Lease{};
+    lead_->release(cores ? *cores : Lease{});
+  }
+  reservations_.clear();
 }
 
 void Launch::reserve_next() {
@@ -63,16 +89,13 @@ void Launch::reserved(const std::string& name, const Result<protocol::Answer>& a
 void Launch::retry_or_fail(const Error& why) {
   reservations_.clear();
   granted_ = 0;
-  const auto now = std::chrono::steady_clock::now();
-  if (!troubled_since_) troubled_since_ = now;
-  if (is_refusal(why) || now - *troubled_since_ > node_.settings().node_timeout) {
-    return lead_->cancel(failure(why.message()));
-  }
-  retry_.start(250ms, [this] { advance(); });
+  if (is_hopeless(why, node_.settings().node_timeout)) return lead_->cancel(failure(why.message()));
+  retry_.start(retry_delay, [this] { advance(); });
 }
 
 void Launch::start_members() {
   members_asked_ = true;
+  troubled_since_.reset();
   const protocol::Part& own_part = lead_->record().part();
   if (lead_->record().held()) {
     Result<Lease> cores = own_part.ranks() > 0 ? node_.cores.take(own_part) : Lease{};
@@ -81,14 +104,40 @@ void Launch::start_members() {
   }
   for (const protocol::JobNode& member : members_) {
     if (member.name() == node_.settings().name) continue;
-    ++unanswered_;
-    const auto answered = [this](const Result<protocol::Answer>& answer) {
-      if (!answer) lead_->cancel(failure(answer.error().message()));
-      if (--unanswered_ == 0) reservations_.clear();  // the jobs there hold the cores now
-    };
-    calls_.push_back(node_.mesh.call(member.name(), call_for(member, &protocol::Call::mutable_start), answered));
+    unanswered_.insert(&member);
+    ask_member(member);
   }
-  if (unanswered_ == 0) reservations_.clear();
+  if (unanswered_.empty()) reservations_.clear();
+}
+
+void Launch::ask_member(const protocol::JobNode& member) {
+  const auto answered = [this, &member](const Result<protocol::Answer>& answer) { member_answered(member, answer); };
+  protocol::Call call = call_for(member, &protocol::Call::mutable_start);
+  call.set_watch_start(true);
+  calls_.push_back(node_.mesh.call(member.name(), std::move(call), answered));
+}
+
+void Launch::member_answered(const protocol::JobNode& member, const Result<protocol::Answer>& answer) {
+  if (has_started()) return;
+  if (answer) {
+    unanswered_.erase(&member);
+    if (unanswered_.empty()) reservations_.clear();  // the jobs there hold the cores now
+    return;
+  }
+  if (!is_refusal(answer.error()) && !unanswered_.contains(&member)) return;  // its supervisor needs no daemon
+  if (is_hopeless(answer.error(), std::min(time_for_a_restart, node_.settings().node_timeout / 2))) {
+    return lead_->cancel(failure(answer.error().message()));
+  }
+  members_to_retry_.push_back(&member);
+  retry_.start(retry_delay, [this] {
+    for (const protocol::JobNode* each : std::exchange(members_to_retry_, {})) ask_member(*each);
+  });
+}
+
+bool Launch::is_hopeless(const Error& why, std::chrono::milliseconds patience) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!troubled_since_) troubled_since_ = now;
+  return is_refusal(why) || now - *troubled_since_ > patience;
 }
 
 protocol::Call Launch::call_for(const protocol::JobNode& member, protocol::Part* (protocol::Call::*kind)()) const {
@@ -108,7 +157,7 @@ void Launch::end_members() {
   calls_.clear();
   std::vector<Mesh::NodeCall> calls;
   for (const protocol::JobNode& member : members_) {
-    if (!members_asked_ || lead_->info().state() == protocol::JobInfo::SUCCEEDED) break;
+    if (!(members_asked_ || is_from_before_restart_) || lead_->info().state() == protocol::JobInfo::SUCCEEDED) break;
     if (member.name() == node_.settings().name) continue;
     protocol::EndPart& end = *calls.emplace_back(Mesh::NodeCall{member.name()}).call.mutable_end();
     end.set_job(lead_->id());

@@ -3,11 +3,14 @@
 // A held job first queues for cores on one node after another, in the order of their names, so no two jobs can each
 // have what the other waits for. Once the lead listens, all other nodes are asked to start their supervisors, and the
 // first refusal cancels the job. If the job ends badly they are told, in case a supervisor there does not act.
+//
+// Asking a node twice does no harm, so a launch goes on through a quick restart of any of its daemons.
 #pragma once
 
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "mpid/daemon/node.hpp"
@@ -25,7 +28,13 @@ class Launch {
   void reserve_next();
   void reserved(const std::string& name, const Result<protocol::Answer>& answer);
   void retry_or_fail(const Error& why);
+  bool is_hopeless(const Error& why, std::chrono::milliseconds patience);
   void start_members();
+  void ask_member(const protocol::JobNode& member);
+  void member_answered(const protocol::JobNode& member, const Result<protocol::Answer>& answer);
+  void leave_running_job();
+  bool has_other_nodes() const { return lead_->record().part().ranks() < lead_->info().ranks(); }
+  bool has_started() const { return lead_->info().state() != protocol::JobInfo::WAITING; }
   void end_members();
   protocol::Call call_for(const protocol::JobNode& member, protocol::Part* (protocol::Call::*kind)()) const;
 
@@ -39,8 +48,10 @@ class Launch {
   std::size_t granted_ = 0;
   std::optional<std::chrono::steady_clock::time_point> troubled_since_;
   Timer retry_;
-  bool members_asked_;
-  std::size_t unanswered_ = 0;
+  bool is_from_before_restart_;
+  bool members_asked_ = false;
+  std::vector<const protocol::JobNode*> members_to_retry_;
+  std::set<const protocol::JobNode*> unanswered_;
   std::vector<Work> calls_;
 };
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "mpid/base/quantity.hpp"
+#include "mpid/event/deadline.hpp"
 
 namespace mpid {
 
@@ -37,7 +38,7 @@ void Dialler::attempt() {
   *frame.mutable_hello() = context_.hello(node_.name);
   connection_->send(frame.SerializeAsString());
   // For a peer that falls silent after the handshake, which has a timeout of its own.
-  deadline_.start(2 * timeout_, [this, endpoint] {
+  start_deadline(deadline_, 2 * timeout_, [this, endpoint] {
     failed(make_error("no greeting from {} within {}", endpoint.text(), format_duration(2 * timeout_)));
   });
 }

@@ -1,0 +1,50 @@
+// A job whose whole output can be foretold.
+//
+//   work FILE PAUSE_MS   rank 0 spreads its standard input. Then all ranks swap messages in rounds, until FILE exists.
+//                        Each prints "RANK ROUND" for every round, and at last "RANK end BYTES SUM". Rank 0 prints
+//                        "ready" after the first round, and "ending" after the last.
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int rank;
+static int size;
+static long bytes;
+static long sum;
+
+static void spread_input(void) {
+  static unsigned char block[1 << 16];
+  for (int count = 1; count > 0; bytes += count) {
+    if (rank == 0) count = (int)fread(block, 1, sizeof block, stdin);
+    MPI_Bcast(&count, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Bcast(block, count, MPI_BYTE, 0, MPI_COMM_WORLD);
+    for (int place = 0; place < count; ++place) sum += block[place];
+  }
+}
+
+static int is_last_round(int round, const char* path) {
+  int mine[2] = {round + rank, rank == 0 && access(path, F_OK) == 0};
+  int all[2];
+  MPI_Allreduce(mine, all, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  if (all[0] != (round * size) + (size * (size - 1) / 2)) MPI_Abort(MPI_COMM_WORLD, 3);
+  return all[1];
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  spread_input();
+  for (int round = 1;; ++round) {
+    const int last = is_last_round(round, argv[1]);
+    printf("%d %d\n", rank, round);
+    if (rank == 0 && round == 1) puts("ready");
+    if (last) break;
+    usleep(1000 * (useconds_t)strtol(argv[2], NULL, 10));
+  }
+  if (rank == 0) puts("ending");
+  printf("%d end %ld %ld\n", rank, bytes, sum);
+  MPI_Finalize();
+  return 0;
+}

@@ -1,0 +1,35 @@
+"""These tests have a short form, which is the default, and a full one; see docs/reliability.md."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("site_under_test", "trial")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the full sizes")
+    parser.addoption("--seed", type=int, default=1)
+    parser.addoption("--count", type=int, help="of faults, jobs, rounds or daemons")
+    parser.addoption("--only", default="", help="the faults whose name has this text")
+
+
+@pytest.fixture
+def size(pytestconfig):
+    """size(SHORT, FULL) chooses by the command line."""
+    return lambda short, full: pytestconfig.option.count or (full if pytestconfig.option.full else short)
+
+
+@pytest.fixture
+def seed(pytestconfig):
+    return pytestconfig.option.seed
+
+
+@pytest.fixture(scope="session")
+def tree(root, public_tree):
+    """The programs, with `work` among them, where every user can run them."""
+    sources = Path(__file__).parents[1] / "programs"
+    subprocess.run([public_tree / "bin/mpicc", "-O1", sources / "work.c", "-o", public_tree / "bin/work"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", sources / "stepped_clock.c", "-o", public_tree / "clock.so"], check=True)
+    return public_tree
