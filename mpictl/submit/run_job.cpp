@@ -32,7 +32,9 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request) {
   }
   if (outcome.result || outcome.lead_silent) return report_result(result);
   const Result<protocol::JobResult> recorded = await_result(job, /*with_output=*/false);  // mpid knows how it died
-  return report_result(recorded ? *recorded : result);
+  if (recorded) return report_result(*recorded);
+  if (outcome.interrupt != 0) return report_result(result);
+  return recorded.error().context("job {} has no supervisor, and mpid on this node cannot say why", job);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "mpid/supervisor/job_link.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/event/tls.hpp"
@@ -49,6 +50,24 @@ void SilenceAlarm::tick() {
   silence_ += heartbeat_period(node_timeout_);
   timer_.start(heartbeat_period(node_timeout_), [this] { tick(); });
   if (on_tick_) on_tick_();
+}
+
+void StallWatch::start() {
+  last_look_ = Clock::now();
+  timer_.start(heartbeat_period(node_timeout_), [this] {
+    (void)recent_stall();
+    start();
+  });
+}
+
+std::optional<std::chrono::milliseconds> StallWatch::recent_stall() {
+  if (!last_look_) return std::nullopt;
+  const Clock::time_point now = Clock::now();
+  if (const auto gap = now - *std::exchange(last_look_, now); gap > node_timeout_ * 5 / 6) {
+    stall_ = std::chrono::ceil<std::chrono::seconds>(gap);
+    stall_end_ = now;
+  }
+  return now - stall_end_ < 2 * node_timeout_ ? stall_ : std::nullopt;
 }
 
 JobLink::JobLink(Loop& loop, std::unique_ptr<Connection> connection, std::chrono::milliseconds node_timeout,

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "mpid/event/connection.hpp"
@@ -35,6 +36,24 @@ class SilenceAlarm {
   std::chrono::milliseconds silence_{};
   Callback on_tick_;
   std::function<void(const Error&)> on_silence_;
+};
+
+// Notices that this process has stood still for so long that its peers may have given it up.
+class StallWatch {
+ public:
+  StallWatch(Loop& loop, std::chrono::milliseconds node_timeout) : timer_(loop), node_timeout_(node_timeout) {}
+
+  void start();
+  std::optional<std::chrono::milliseconds> recent_stall();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Timer timer_;
+  std::chrono::milliseconds node_timeout_;
+  std::optional<Clock::time_point> last_look_;
+  std::optional<std::chrono::milliseconds> stall_;
+  Clock::time_point stall_end_;
 };
 
 // A control connection, with heartbeats both ways.

@@ -82,7 +82,7 @@ def test_members_end_their_ranks_when_the_lead_falls_silent(user, cluster):
     os.kill(pids["n1"][0], signal.SIGSTOP)
     assert soon(lambda: not process_state(pids["n2"][1]) and not process_state(pids["n3"][1]))
     os.kill(pids["n1"][0], signal.SIGCONT)
-    assert_fails(user.finish(job), 125, "lost node")
+    assert_fails(user.finish(job), 125, "n1 stood still")
 
 
 def test_a_member_that_is_told_to_stop_gives_the_job_its_reason(user):

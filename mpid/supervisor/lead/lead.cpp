@@ -64,6 +64,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                   .on_closed = [this](const Error&) { lose_client(); }},
                  protocol::max_job_frame_bytes);
   if (roster_.complete()) return;
+  stalls_.start();
   if (!assignment.held()) roster_.expect_members();
   if (const Result<std::uint16_t> port = roster_.listen()) {
     starter_.report_listening(*port);
@@ -273,6 +274,11 @@ void Lead::lose_client() {
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
   if (cause_ && ending_) return;
+  if (const auto stall = stalls_.recent_stall()) {
+    fail(make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
+                                  assignment_.node(), format_duration(*stall), roster_.name(node))));
+    return;
+  }
   std::vector<std::uint32_t> ranks;
   for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
     if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));

@@ -67,6 +67,7 @@ class Lead final : public Role {
   protocol::JobPlan plan_;
   std::chrono::milliseconds grace_{};
   Timer timeout_;
+  StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;
   bool started_ = false;
   bool client_knows_start_ = false;
