@@ -144,7 +144,7 @@ void store(T* out, Value value, const char* name = "a result") {
 class EntryPoint {
  public:
   template <std::size_t size>
-  explicit EntryPoint(const char (&function)[size]) : call_(function) {}
+  [[gnu::always_inline]] explicit EntryPoint(const char (&function)[size]) : call_(function) {}
 
  private:
   Locked locked_;

@@ -24,7 +24,8 @@ void write_empty_status(MPI_Status* status) {
 }
 
 // Reports a request that is done. Unless `handle` is null, that also ends it. `on_error` gets it if it has failed.
-void report(Request& done, MPI_Request* handle, MPI_Status* status, const auto& on_error) {
+[[gnu::always_inline]] inline void report(Request& done, MPI_Request* handle, MPI_Status* status,
+                                          const auto& on_error) {
   const Ref<Request> request = done;
   request->before_report();
   write_status(status, request->status);
@@ -52,11 +53,6 @@ class Requests {
     for (int i = 0; i < count; ++i) any_active_ |= active_request(handles[i]) != nullptr;
   }
 
-  void wait_for_all() const {
-    for (int i = 0; i < count_; ++i) {
-      if (const Request* request = at(i)) request->wait();
-    }
-  }
   void wait_for_any() const {
     const auto explain = [this](Needs& needs) {
       needs.only_one = needs.revocable = true;
@@ -76,7 +72,8 @@ class Requests {
     return !any_active_ || first(true) < count_;
   }
 
-  void report_all(MPI_Status* statuses) {
+  // Each is reported as soon as it is done, while the later ones are still under way.
+  [[gnu::flatten]] void wait_and_report_all(MPI_Status* statuses) {
     for (int i = 0; i < count_; ++i) report_one_of_many(i, statuses, i);
     if (failure_) throw_in_status();
   }
@@ -125,17 +122,23 @@ class Requests {
     MPI_Status* status = wanted ? &statuses[position] : MPI_STATUS_IGNORE;
     Request* request = at(index);
     if (request == nullptr) return write_empty_status(status);
+    request->wait();
     if (wanted && failure_) status->MPI_ERROR = MPI_SUCCESS;
-    report(*request, handle_to_end(index), status, [&](const Request& failed) {
-      if (wanted) status->MPI_ERROR = abi_error(failed.status.error);
-      if (failure_) return;
-      for (int i = 0; wanted && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
-      failure_ = std::make_unique<MpiError>(failed.error());
-      failure_->cause = fmt::format("request {}: {}", index, failure_->cause);
-    });
+    report(*request, handle_to_end(index), status,
+           [&](const Request& failed) { note_failure(failed, index, wanted ? statuses : nullptr, position); });
   }
 
-  [[noreturn]] void throw_in_status() const { throw MpiError{ErrorCode::in_status, failure_->cause, failure_->origin}; }
+  [[gnu::noinline]] void note_failure(const Request& failed, int index, MPI_Status* statuses, int position) {
+    if (statuses != nullptr) statuses[position].MPI_ERROR = abi_error(failed.status.error);
+    if (failure_) return;
+    for (int i = 0; statuses != nullptr && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
+    failure_ = std::make_unique<MpiError>(failed.error());
+    failure_->cause = fmt::format("request {}: {}", index, failure_->cause);
+  }
+
+  [[noreturn, gnu::noinline]] void throw_in_status() const {
+    throw MpiError{ErrorCode::in_status, failure_->cause, failure_->origin};
+  }
 
   int count_;
   Handle* handles_;
@@ -151,9 +154,7 @@ void mpi_wait(MPI_Request* handle, MPI_Status* status) {
 }
 
 void mpi_waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
-  Requests requests{count, handles};
-  requests.wait_for_all();
-  requests.report_all(statuses);
+  Requests{count, handles}.wait_and_report_all(statuses);
 }
 
 void mpi_waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
@@ -174,7 +175,7 @@ void mpi_waitsome(int count, MPI_Request* handles, int* outcount, int* indices, 
 void test_all(int count, auto* handles, int* flag, MPI_Status* statuses) {
   Requests requests{count, handles};
   store(flag, requests.test_all(), "flag");
-  if (*flag != 0) requests.report_all(statuses);
+  if (*flag != 0) requests.wait_and_report_all(statuses);
 }
 
 void test_any(int count, auto* handles, int* index, int* flag, MPI_Status* status) {

@@ -1,5 +1,6 @@
 // Receives, alone and together with a send; and probes.
 #include "libmpi/bindings/parcels.hpp"
+#include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 
 namespace mpid {
@@ -11,16 +12,25 @@ void wait_and_report(const Request& request, MPI_Status* status) {
   request.throw_if_failed();
 }
 
+[[gnu::flatten]] void receive_now(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                                  MPI_Status* status) {
+  wait_and_report(ImmediateReceive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)}, status);
+}
+
+[[gnu::flatten]] void start_receive(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                                    MPI_Request* request) {
+  Parcel parcel = checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed);
+  MPI_Request& handle = required(request, "request");
+  handle = new_handle<MPI_Request>(*make_ref<ImmediateReceive>(std::move(parcel)));
+}
+
 void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {
-  ReceiveRequest receive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)};
-  receive.start();
-  wait_and_report(receive, status);
+  receive_now(buf, count, type, source, tag, comm, status);
 }
 
 void mpi_irecv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                MPI_Request* request) {
-  start_and_hand_out(make_ref<ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
-                     required(request, "request"));
+  start_receive(buf, count, type, source, tag, comm, request);
 }
 
 void mpi_recv_init(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
@@ -32,11 +42,9 @@ void mpi_recv_init(void* buf, MPI_Count count, MPI_Datatype type, int source, in
 void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
                   MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                   MPI_Status* status) {
-  SendRequest send{checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
-                   SendMode::standard};
-  ReceiveRequest receive{checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
-  receive.start();
-  send.start();
+  Parcel outgoing = checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
+  ImmediateReceive receive{checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
+  ImmediateSend send{std::move(outgoing), SendMode::standard};
   send.wait();
   wait_and_report(receive, status);
 }

@@ -1,25 +1,38 @@
 // Sends in the standard, synchronous and ready modes. A ready send is a standard one.
 #include "libmpi/bindings/parcels.hpp"
+#include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 
 namespace mpid {
 namespace {
 
-[[gnu::always_inline]] inline void send_in_mode(const Parcel& parcel, SendMode mode) {
-  if (parcel.peer != no_process) send_and_wait(parcel.data, parcel.destination(), parcel.outgoing(), mode);
+[[gnu::flatten]] void send_now(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                               SendMode mode) {
+  const Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
+  if (parcel.peer == no_process) return;
+  const Buffer data = parcel.data;
+  if (mode == SendMode::standard && engine.peer(parcel.destination()).try_send(data, parcel.outgoing())) return;
+  send_and_wait(data, parcel.destination(), parcel.outgoing(), mode);
 }
 
-[[gnu::always_inline]] inline Ref<SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest,
-                                                         int tag, MPI_Comm comm, SendMode mode) {
+[[gnu::flatten]] void start_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                                 MPI_Request* request, SendMode mode) {
+  Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
+  MPI_Request& handle = required(request, "request");
+  handle = new_handle<MPI_Request>(*make_ref<ImmediateSend>(std::move(parcel), mode));
+}
+
+Ref<SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                           SendMode mode) {
   return make_ref<SendRequest>(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), mode);
 }
 
 void mpi_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  send_in_mode(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), SendMode::standard);
+  send_now(buf, count, type, dest, tag, comm, SendMode::standard);
 }
 
 void mpi_ssend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  send_in_mode(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), SendMode::synchronous);
+  send_now(buf, count, type, dest, tag, comm, SendMode::synchronous);
 }
 
 void mpi_rsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
@@ -28,12 +41,12 @@ void mpi_rsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, in
 
 void mpi_isend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                MPI_Request* request) {
-  start_and_hand_out(make_send(buf, count, type, dest, tag, comm, SendMode::standard), required(request, "request"));
+  start_send(buf, count, type, dest, tag, comm, request, SendMode::standard);
 }
 
 void mpi_issend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                 MPI_Request* request) {
-  start_and_hand_out(make_send(buf, count, type, dest, tag, comm, SendMode::synchronous), required(request, "request"));
+  start_send(buf, count, type, dest, tag, comm, request, SendMode::synchronous);
 }
 
 void mpi_irsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,

@@ -99,7 +99,7 @@ void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items
     const Count count = std::min(per_turn, items.count - first);
     const std::uint64_t piece_bytes = count * item_bytes;
     const std::byte* ours = items.input + (first * item_bytes);
-    std::memcpy(board.draft(piece_bytes), ours, piece_bytes);
+    copy_bytes(board.draft(piece_bytes), ours, piece_bytes);
     board.take_turn(bytes);
     const std::byte* theirs = board.notice(1 - self, piece_bytes);
     reduction.kernel(self == 0 ? ours : theirs, self == 0 ? theirs : ours, items.output + (first * item_bytes), count);
@@ -108,7 +108,7 @@ void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items
 
 void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
   const int members = board.team().size;
-  std::memcpy(board.draft(bytes), items.input, bytes);
+  copy_bytes(board.draft(bytes), items.input, bytes);
   board.take_turn(bytes);
   const auto operand_of = [&](int member) { return board.notice(member, bytes); };
   Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes)
@@ -133,16 +133,16 @@ void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& ite
     std::byte* draft = board.draft(stretch_bytes);
     if (start >= 2 * stretch_bytes) {
       const std::uint64_t finished = start - (2 * stretch_bytes);
-      std::memcpy(items.output + finished, draft, length_at(finished, stretch_bytes));
+      copy_bytes(items.output + finished, draft, length_at(finished, stretch_bytes));
       if (finished + stretch_bytes >= bytes) return;
     }
-    if (start < bytes) std::memcpy(draft, items.input + start, length_at(start, stretch_bytes));
+    if (start < bytes) copy_bytes(draft, items.input + start, length_at(start, stretch_bytes));
     board.take_turn(bytes);
     const std::uint64_t length = length_at(start + (team.self * piece_bytes), piece_bytes);
     const auto piece_of = [&](int member) { return board.notice(member, stretch_bytes) + (team.self * piece_bytes); };
     Fold(reduction.kernel, team.size, piece_of, static_cast<Count>(length / item_bytes), piece_bytes)
         .into(piece_of(0), spare);
-    for (int member = 1; member < team.size; ++member) std::memcpy(piece_of(member), piece_of(0), length);
+    for (int member = 1; member < team.size; ++member) copy_bytes(piece_of(member), piece_of(0), length);
   }
 }
 

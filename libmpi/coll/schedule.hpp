@@ -45,6 +45,14 @@ class Schedule {
   struct Recycle {
     void operator()(Schedule* schedule) const;
   };
+  struct Step {
+    enum class Kind : std::uint8_t { send, receive, await, copy, combine };
+    Kind kind{};
+    Partner partner;
+    Buffer from;
+    Buffer to;
+    Operands operands;
+  };
   using Pointer = std::unique_ptr<Schedule, Recycle>;
 
   // Both groups of an inter-communicator have the same ranks, so envelopes from the other one have this in their
@@ -80,20 +88,13 @@ class Schedule {
   // For recorded steps. advance() returns whether the last is done; if not, `watcher` will be scheduled.
   void rewind(Task& watcher);
   bool advance();
+  const std::vector<Step>& steps() const { return steps_; }
   void explain(Needs& needs) const;
 
   // Sizes that do not match stop nothing, so that no other process is left waiting. This is the first such error.
   const std::optional<MpiError>& error() const { return error_; }
 
  private:
-  struct Step {
-    enum class Kind : std::uint8_t { send, receive, await, copy, combine };
-    Kind kind{};
-    Partner partner;
-    Buffer from;
-    Buffer to;
-    Operands operands;
-  };
   struct SizedReceive : Receive {
     std::uint64_t expected_bytes = 0;
   };

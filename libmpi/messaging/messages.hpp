@@ -1,4 +1,4 @@
-// The user's sends and receives: blocking, non-blocking and persistent.
+// The user's sends and receives that do not start at once: persistent ones, and the parts of others.
 #pragma once
 
 #include <cstdint>

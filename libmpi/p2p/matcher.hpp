@@ -22,20 +22,17 @@ class Matcher {
     receives_for(receive.wanted_).push_back(receive);
   }
 
-  void withdraw(Receive& receive) {
-    receive.posted_ = false;
-    --counters.posted_receives;
-    receives_for(receive.wanted_).remove(receive);
-  }
+  void withdraw(Receive& receive) { withdraw(receive, receives_for(receive.wanted_)); }
 
   // The earliest receive that wants such a message, which is then no longer posted; or null.
-  Receive* take_receive(const Envelope& envelope) {
+  [[gnu::always_inline]] Receive* take_receive(Envelope envelope) {
     const auto wants = [&](const Receive& each) { return matches(each.wanted_, envelope); };
-    Receive* found = exact_receives_[by_envelope(envelope)].find(wants);
-    Receive* wild = wildcard_receives_[by_context(envelope)].find(wants);
-    if (wild != nullptr && (found == nullptr || wild->order_ < found->order_)) found = wild;
-    if (found != nullptr) withdraw(*found);
-    return found;
+    Receives& exact = exact_receives_[by_envelope(envelope)];
+    Receives& wildcards = wildcard_receives_[by_context(envelope)];
+    Receive* found = exact.find(wants);
+    Receive* wild = wildcards.find(wants);
+    if (wild != nullptr && (found == nullptr || wild->order_ < found->order_)) return withdraw(*wild, wildcards);
+    return found != nullptr ? withdraw(*found, exact) : nullptr;
   }
 
   void keep(Ref<Message> message) {
@@ -88,6 +85,13 @@ class Matcher {
     const std::uint64_t pair =
         static_cast<std::uint64_t>(envelope.source) << 32 | static_cast<std::uint32_t>(envelope.tag);
     return (envelope.context + pair) * golden_ratio >> (64 - envelope_bits);
+  }
+
+  static Receive* withdraw(Receive& receive, Receives& list) {
+    receive.posted_ = false;
+    --counters.posted_receives;
+    list.remove(receive);
+    return &receive;
   }
 
   Receives& receives_for(const Envelope& wanted) {

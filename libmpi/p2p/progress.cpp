@@ -20,7 +20,7 @@ constinit WaitingThreads waiting_threads;
 enum class Driver : std::uint8_t { awake, falling_asleep, asleep };
 Driver driver = Driver::awake;
 
-bool do_own_work() {
+[[gnu::always_inline]] inline bool do_own_work() {
   bool moved = Peer::any_blocked() && Peer::retry_blocked();
   if (!task_queue.empty()) {
     task_queue.run_first();
@@ -29,7 +29,7 @@ bool do_own_work() {
   return moved;
 }
 
-bool step() {
+[[gnu::always_inline]] inline bool step() {
   const bool moved = engine.transports->poll();
   return do_own_work() || moved;
 }
@@ -100,8 +100,8 @@ void answer_if_asked(Explain explain) {
   return over;
 }
 
-template <bool threaded>
-void drive(FunctionRef<bool()> ready, Explain explain) {
+template <bool threaded, class Ready = FunctionRef<bool()>>
+void drive(Ready ready, Explain explain) {
   const bool crowded = engine.launcher->place.crowded;
   Patience patience{crowded};
   Sleeper sleeper;
@@ -146,6 +146,12 @@ void wait_until(FunctionRef<bool()> ready, Explain explain) {
   if (!engine_lock.in_use()) return drive<false>(ready, explain);
   engine_lock.before_unlock = wake_threads_before_unlock;
   waiting_threads.wait(ready, explain, drive<true>);
+}
+
+void wait_for(const Request& request) {
+  const auto ready = [&] { return request.done(); };
+  const auto explain = [&](Needs& needs) { request.explain(needs); };
+  engine_lock.in_use() ? wait_until(ready, explain) : drive<false>(ready, explain);
 }
 
 void wake_process(ProcessIndex process) {

@@ -33,7 +33,7 @@ class Request : public Object {
 
   bool done() const { return done_; }
   void wait() const {
-    if (!done_) wait_until([this] { return done_; }, [this](Needs& needs) { explain(needs); });
+    if (!done_) wait_for(*this);
   }
   virtual void explain(Needs& /*needs*/) const {}  // adds what it still waits for
 

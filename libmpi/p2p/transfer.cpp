@@ -2,8 +2,7 @@
 
 #include <new>
 
-#include "libmpi/p2p/engine.hpp"
-#include "libmpi/p2p/matcher.hpp"
+#include "libmpi/p2p/first_start.hpp"
 
 namespace mpid {
 
@@ -13,22 +12,17 @@ bool try_send(const Buffer& data, ProcessIndex to, Envelope envelope) {
 
 void Send::send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
   reset();
-  peer_ = &engine.peer(to);
-  envelope_ = envelope;
-  if (mode == SendMode::standard) {
-    if (peer_->try_send(data, envelope)) {
-      step_ = Step::eager;
-      serial_ = peer_->messages_sent();
-      return complete();
-    }
-    // A process that only sends has not yet seen the credit that came back.
-    while (peer_->lacks_credit_for(data.bytes) && engine.transports->poll_all()) {
-    }
+  send_first(data, to, envelope, mode);
+}
+
+void Send::queue(const Buffer& data, SendMode mode) {
+  // A process that only sends has not yet seen the credit that came back.
+  while (mode == SendMode::standard && peer_->lacks_credit_for(data.bytes) && engine.transports->poll_all()) {
   }
   step_ = Step::queued;
   mode_ = mode;
   data_ = data;
-  sent_bytes_ = 0;
+  sent_bytes_ = target_address_ = 0;
   peer_->send(*this);
 }
 
@@ -47,12 +41,11 @@ void Send::explain(Needs& needs) const {
 }
 
 void Receive::receive(const Buffer& into, Envelope wanted) {
-  if (Message* message = matcher.find_message(wanted)) return receive(into, matcher.take(*message));
   reset();
-  into_ = into;
-  wanted_ = wanted;
-  matcher.post(*this);
+  receive_first(into, wanted);
 }
+
+void Receive::take(Message& message) { message.sender_->deliver(*matcher.take(message), *this); }
 
 void Receive::receive(const Buffer& into, Ref<Message> message) {
   reset();

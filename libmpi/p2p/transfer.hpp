@@ -36,20 +36,27 @@ class Send : public Request {
   void cancel() override;
   void explain(Needs& needs) const override;
 
+ protected:
+  // For a request that has not been used before. It is in first_start.hpp.
+  inline void send_first(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode);
+
  private:
   friend class Peer;
   enum class Step : std::uint8_t { settled, partly_accepted, queued, eager, offered, retracting };
 
+  void queue(const Buffer& data, SendMode mode);
+
+  // Those without a value get one before they are needed. The time of a short message goes by its number of stores.
   Step step_{};
   SendMode mode_{};
-  std::uint32_t offer_ = 0;
-  std::uint64_t serial_ = 0;  // among our messages to the peer
+  std::uint32_t offer_;
+  std::uint64_t serial_;  // among our messages to the peer
   Link<Send> link_;
-  Peer* peer_ = nullptr;
+  Peer* peer_;
   Buffer data_;
   Envelope envelope_;
-  std::uint64_t sent_bytes_ = 0;
-  std::uint64_t target_address_ = 0;
+  std::uint64_t sent_bytes_;
+  std::uint64_t target_address_;
 };
 
 // A message that is too long fills the buffer, and ends the receive with ErrorCode::truncate.
@@ -59,6 +66,9 @@ class Receive : public Request {
   void receive(const Buffer& into, Ref<Message> message);  // one that take_message() gave
   void cancel() override;
   void explain(Needs& needs) const override;
+
+ protected:
+  inline void receive_first(const Buffer& into, Envelope wanted);  // as Send::send_first()
 
  private:
   friend class Matcher;
@@ -73,15 +83,16 @@ class Receive : public Request {
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
   void finish_truncated();
+  void take(Message& message);
 
   Link<Receive> link_;
   bool posted_ = false;
-  std::uint64_t order_ = 0;
+  std::uint64_t order_;
   Buffer into_;
   Envelope wanted_;
-  std::uint64_t message_bytes_ = 0;
-  std::uint64_t awaited_bytes_ = 0;  // of those that come in frames
-  std::uint64_t received_bytes_ = 0;
+  std::uint64_t message_bytes_;  // these three are set by match()
+  std::uint64_t awaited_bytes_;  // of those that come in frames
+  std::uint64_t received_bytes_;
 };
 
 // Sends a standard message if that takes no waiting, which is the rule for a small one. It needs no request.

@@ -2,7 +2,49 @@
 
 #include <algorithm>
 
+#include "libmpi/support/cpu.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 namespace mpid {
+namespace {
+
+#if defined(__x86_64__)
+// From about 2 KiB on, glibc uses `rep movsb`. On AMD's processors that is up to 30 times slower if the target lies
+// just after the source within a page, as that of two long arrays often does.
+constexpr std::size_t least_looped_bytes = 2048;
+constexpr std::size_t most_looped_bytes = 16 << 20;  // what is longer, glibc stores past the cache
+
+[[gnu::target("avx2")]] void copy_in_loop(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t block_bytes = 4 * sizeof(__m256i);
+  const auto copy_block = [&](std::size_t at) __attribute__((target("avx2"))) {
+    __m256i parts[4];
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part)
+      parts[part] = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + at) + part);
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part) _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + at) + part, parts[part]);
+  };
+  std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % cache_line_bytes;
+  if (at != 0) copy_block(0);
+  for (; at + block_bytes < bytes; at += block_bytes) copy_block(at);
+  copy_block(bytes - block_bytes);
+}
+#endif
+
+}  // namespace
+
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+#if defined(__x86_64__)
+  if (bytes >= least_looped_bytes && bytes <= most_looped_bytes && __builtin_cpu_is("amd") &&
+      __builtin_cpu_supports("avx2")) {
+    return copy_in_loop(to, from, bytes);
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
 
 void copy_stream(const Buffer& from, const Buffer& to, std::uint64_t bytes) {
   if (from.layout == nullptr) return to.unpack(0, {from.base, bytes});

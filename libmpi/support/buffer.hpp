@@ -10,6 +10,9 @@ namespace mpid {
 
 using Count = std::int64_t;
 
+// As memcpy, but as fast for every pair of addresses.
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
+
 // Where the bytes of a stream lie, relative to a base address, which may be null. Neither call may throw, wait or call
 // a user's function. Transports move a stream once, in order, in pieces that start at multiples of 64 bytes.
 class Layout {
@@ -29,12 +32,12 @@ struct Buffer {
   void pack(std::uint64_t offset, std::span<std::byte> piece) const {
     if (piece.empty()) return;
     if (layout != nullptr) return layout->pack(base, offset, piece);
-    std::memcpy(piece.data(), base + offset, piece.size());
+    copy_bytes(piece.data(), base + offset, piece.size());
   }
   void unpack(std::uint64_t offset, std::span<const std::byte> piece) const {
     if (piece.empty()) return;
     if (layout != nullptr) return layout->unpack(base, offset, piece);
-    std::memcpy(base + offset, piece.data(), piece.size());
+    copy_bytes(base + offset, piece.data(), piece.size());
   }
 };
 

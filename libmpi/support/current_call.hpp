@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <utility>
 
@@ -18,12 +20,20 @@ inline constinit Vitals* vitals = &vitals_before_start;
 class CurrentCall {
  public:
   template <std::size_t size>
-  explicit CurrentCall(const char (&name)[size]) : outer_(std::exchange(current_call, name)) {
+  [[gnu::always_inline]] explicit CurrentCall(const char (&name)[size]) : outer_(std::exchange(current_call, name)) {
     constexpr std::size_t prefix = sizeof "MPI" - 1;
-    char words[(size - prefix + 7) / 8 * 8] = {};  // whole words take the fewest stores
-    static_assert(sizeof words <= sizeof vitals->call);
-    std::memcpy(words, name + prefix, size - prefix);
-    std::memcpy(vitals->call, words, sizeof words);
+    static_assert((size - prefix + 7) / 8 * 8 <= sizeof vitals->call);
+    // Whole words, which the compiler works out. Put together in memory, each would stall the load that reads it back.
+#pragma GCC unroll 8
+    for (std::size_t at = prefix; at < size; at += 8) {
+      std::uint64_t word = 0;
+#pragma GCC unroll 8
+      for (std::size_t place = 0; place < 8; ++place) {
+        const std::size_t shift = 8 * (std::endian::native == std::endian::little ? place : 7 - place);
+        if (at + place < size) word |= static_cast<std::uint64_t>(name[at + place]) << shift;
+      }
+      std::memcpy(vitals->call + (at - prefix), &word, sizeof word);
+    }
   }
   CurrentCall(const CurrentCall&) = delete;
   ~CurrentCall() {

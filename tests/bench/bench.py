@@ -19,9 +19,10 @@ from jobs import compare_jobs, measure_growth
 from operations import time_operations
 from results import Result
 from rows import GROWTH, JOBS, OPERATIONS, SWEEPS, Row
-from services import SERVICES
+from services import SERVICES, count_launch
 
 ROOT = Path(__file__).resolve().parents[2]
+COUNTER = ROOT / "build/tests/bench/collective_counts"
 WHOLE_JOBS = [*((row, compare_jobs) for row in JOBS), *((row, measure_growth) for row in GROWTH), *SERVICES]
 SWEPT = [row for rows in SWEEPS.values() for row in rows]
 
@@ -69,8 +70,9 @@ def main() -> int:
                 if any(row.name.startswith(word) if row in SWEPT else word in row.name for word in options.words or [""])]
 
     listed = OPERATIONS + [row for row, _ in WHOLE_JOBS]
-    if not choose(listed + SWEPT):
-        sys.exit(f"bench: no such row; there are: {'; '.join(row.name for row in listed)}; sweep")
+    counting = "counts" in options.words or not options.words
+    if not choose(listed + SWEPT) and not counting:
+        sys.exit(f"bench: no such row; there are: {'; '.join(row.name for row in listed)}; sweep; counts")
     isolate_network()
 
     contenders = [ours(Path(os.environ.get("MPID_PREFIX", ROOT / "build/stage")).resolve()), *peers()]
@@ -85,7 +87,10 @@ def main() -> int:
                 lines.append(line)
             if not swept or options.words or not result.holds:
                 print(line, flush=True)
-    tables = {f"sweep {mode}": report.sweep_table(results, mode) for mode in ("shm", "tcp")}
+        tables = {f"sweep {mode}": report.sweep_table(results, mode) for mode in ("shm", "tcp")}
+        if counting:
+            tables["collective counts"] = subprocess.check_output([COUNTER], text=True).strip()
+            tables["launch counts"] = report.launch_table(count_launch(contenders[0], Path(scratch)))
     print("".join(f"\n{name}:\n\n{table}\n" for name, table in tables.items() if table))
     if options.write:
         report.replace_tables(ROOT / "docs/performance.md", tables | {"rows": "\n".join(lines)})

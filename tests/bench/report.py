@@ -52,6 +52,11 @@ def sweep_table(results: dict[str, Result], mode: str) -> str:
     return "\n".join(lines) if len(lines) > 1 else ""
 
 
+def launch_table(lines: list[list[str]]) -> str:
+    columns = ["Ranks", "Messages of a rank", "Bytes of a rank", "Packets of the first node", "Bytes of the first node"]
+    return "\n".join([heading_of(columns), *map(line_of, lines)]) if lines else ""
+
+
 def plot(results: dict[str, Result], test: str, label: str, names: list[str], path: Path) -> None:
     from matplotlib import figure, rcParams, ticker  # only --write needs it
 

@@ -45,6 +45,28 @@ def launch_across_nodes(row: Row, contenders: list[Contender], scratch: Path) ->
     return judge(row, rounds, against=FLOOR)
 
 
+def count_launch(mpid: Contender, scratch: Path) -> list[list[str]]:
+    """What hello on eight nodes costs the busiest rank, and the wire of the node that leads the job."""
+    if not can_make_hosts():
+        return []
+    lines = []
+    with HostCluster([f"n{number}" for number in range(1, 9)]) as cluster:
+        cluster.start().serve(cluster.admin)
+
+        def wire_counts() -> list[int]:
+            counts = [int(word) for word in cluster.nodes[0].sh("grep eth0 /proc/net/dev").split()[1:]]
+            return [counts[1] + counts[9], counts[0] + counts[8]]
+
+        for ranks in 8, 8, 64, 512:  # the first job has the daemons meet
+            before = wire_counts()
+            output = output_of(cluster.admin.run(f"mpictl submit --per-node {ranks // 8} "
+                                                 f"{mpid.program('launch_traffic', scratch)}"))
+            packets, wire_bytes = (now - then for now, then in zip(wire_counts(), before))
+            calls, rank_bytes = (max(map(int, output.split()[column::2])) for column in (0, 1))
+            lines.append([str(count) for count in (ranks, calls, rank_bytes, packets, wire_bytes)])
+    return lines[1:]
+
+
 def stream_across_nodes(row: Row, contenders: list[Contender], scratch: Path) -> Result:
     """Lines of text pass between this node and a rank on another, and are counted at the end."""
     if not can_make_hosts():
@@ -90,18 +112,14 @@ def watch_idle_daemon(row: Row, contenders: list[Contender], scratch: Path) -> R
         daemon = cluster.nodes[0]
         cluster.serve(cluster.admin)
         output_of(cluster.admin.run(job_line(contenders[0], row, scratch)))
-        process = Path("/proc", str(daemon.process.pid))
-
-        def cpu_ns() -> int:
-            return sum(int(path.read_text().split()[0]) for path in process.glob("task/*/schedstat"))
-
         if row.unit == "%":
+            cpu_clock = ~daemon.process.pid << 3 | 2  # as clock_getcpuclockid(3) makes it
             time.sleep(0.5)
-            before_ns = cpu_ns()
+            before = time.clock_gettime(cpu_clock)
             time.sleep(IDLE_SECONDS)
-            figure = (cpu_ns() - before_ns) / (IDLE_SECONDS * 1e9) * 100
+            figure = (time.clock_gettime(cpu_clock) - before) / IDLE_SECONDS * 100
         else:
-            figure = int((process / "status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+            figure = int(Path(f"/proc/{daemon.process.pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
     return Result(row, {OURS: figure}, figure)
 
 

@@ -11,14 +11,25 @@ static double own_mebibytes(void) {
   return strtod(line + 4, NULL) / 1024;
 }
 
+// The buffers are not the library's, so they must be gone before it is weighed.
+static void exchange(void) {
+  const size_t length = (size_t)size * bytes;
+  unsigned char* memory = mmap(NULL, 2 * length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(memory != MAP_FAILED, "out of memory");
+  memset(memory, pattern(rank, 0), length);
+  received = memory + length;
+  MPI_Alltoall(memory, bytes, MPI_BYTE, received, bytes, MPI_BYTE, MPI_COMM_WORLD);
+  for (int sender = 0; sender < size; sender++) require(holds((size_t)sender * bytes, sender, 0, 1), "wrong data");
+  munmap(memory, 2 * length);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   require(argc == 2, "the argument is BYTES");
   bytes = (int)strtol(argv[1], NULL, 10);
-  make_buffers((size_t)size * bytes, (size_t)size * bytes);
-  if (bytes > 0) MPI_Alltoall(sent, bytes, MPI_BYTE, received, bytes, MPI_BYTE, MPI_COMM_WORLD);
+  if (bytes > 0) exchange();
   MPI_Barrier(MPI_COMM_WORLD);
   const double own = own_mebibytes();
   double sum = 0;

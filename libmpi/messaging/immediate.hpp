@@ -1,0 +1,38 @@
+// The user's sends and receives that start as they are made, and only once. Every short message takes this way.
+#pragma once
+
+#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/p2p/first_start.hpp"
+#include "libmpi/support/pooled.hpp"
+
+namespace mpid {
+
+class ImmediateSend final : public Send, public Pooled<ImmediateSend> {
+ public:
+  ImmediateSend(Parcel&& parcel, SendMode mode) : type_(std::move(parcel.type)) {
+    parcel.peer == no_process ? complete()
+                              : send_first(Buffer{parcel.data}, parcel.destination(), parcel.outgoing(), mode);
+    owner = std::move(parcel.communicator);
+  }
+
+ private:
+  Ref<const Datatype> type_;
+};
+
+class ImmediateReceive final : public Receive, public Pooled<ImmediateReceive> {
+ public:
+  explicit ImmediateReceive(Parcel&& parcel) : type_(std::move(parcel.type)) {
+    if (parcel.peer != no_process) {
+      receive_first(parcel.data, parcel.wanted());
+    } else {
+      status = no_process_status;
+      complete();
+    }
+    owner = std::move(parcel.communicator);
+  }
+
+ private:
+  Ref<const Datatype> type_;
+};
+
+}  // namespace mpid
