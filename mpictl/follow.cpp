@@ -27,7 +27,7 @@ class Follower {
   Result<protocol::JobResult> await() {
     std::optional<std::chrono::steady_clock::time_point> deadline;
     while (true) {
-      Result<Fd> lead = reach_lead();
+      Result<Fd> lead = reach_lead(job_, with_output_);
       if (!lead && (!deadline || lead.error().error_number() == 0)) return lead.error();
       heard_ = false;
       if (lead) listen(std::move(*lead));
@@ -41,16 +41,6 @@ class Follower {
   }
 
  private:
-  Result<Fd> reach_lead() const {
-    Result<Fd> daemon = require_daemon();
-    if (!daemon) return daemon;
-    protocol::Request request;
-    request.mutable_attach()->set_job(job_);
-    request.mutable_attach()->set_with_output(with_output_);
-    if (const Result<protocol::Reply> reply = ask_daemon(*daemon, std::move(request)); !reply) return reply.error();
-    return daemon;
-  }
-
   void listen(Fd lead) {
     const std::unique_ptr<UnixConnection> connection = UnixConnection::adopt(loop_, std::move(lead));
     connection->start({.on_frame =
@@ -108,6 +98,16 @@ extern "C" void leave_job_alone(int signal) {
 }
 
 }  // namespace
+
+Result<Fd> reach_lead(const std::string& job, bool with_output) {
+  Result<Fd> daemon = require_daemon();
+  if (!daemon) return daemon;
+  protocol::Request request;
+  request.mutable_attach()->set_job(job);
+  request.mutable_attach()->set_with_output(with_output);
+  if (const Result<protocol::Reply> reply = ask_daemon(*daemon, std::move(request)); !reply) return reply.error();
+  return daemon;
+}
 
 Result<protocol::JobResult> await_result(const std::string& job, bool with_output) {
   return Follower{job, with_output}.await();

@@ -3,10 +3,14 @@
 
 #include <string>
 
+#include "mpid/base/fd.hpp"
 #include "mpid/base/result.hpp"
 #include "mpid/protocol/job.pb.h"
 
 namespace mpid {
+
+// A socket that speaks job.proto.
+Result<Fd> reach_lead(const std::string& job, bool with_output);
 
 // Blocks until the job has ended, and meanwhile prints its output if asked to.
 Result<protocol::JobResult> await_result(const std::string& job, bool with_output);

@@ -4,6 +4,7 @@
 
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/display/job_facts.hpp"
+#include "mpictl/display/mpi_facts.hpp"
 #include "mpictl/display/view.hpp"
 #include "mpictl/options.hpp"
 #include "mpid/base/quantity.hpp"
@@ -48,6 +49,7 @@ Table summary(const protocol::JobInfo& job) {
   if (job.started_ms() != 0) table.push_back({"Started", local_time(job.started_ms())});
   if (job.ended_ms() != 0) table.push_back({"Ended", local_time(job.ended_ms())});
   table.push_back({"Time", run_time(job)});
+  if (const std::optional<MpiFacts> mpi = MpiFacts::of(job)) mpi->add_rows(table);
   return table;
 }
 
@@ -74,17 +76,20 @@ std::string as_json(const protocol::JobInfo& job) {
                    .set("cpu_seconds", used ? Json::real(cpu_seconds(*used)) : Json{})
                    .set("peak_memory_bytes", has_peak ? Json::number(used->peak_memory_bytes()) : Json{}));
   }
+  const std::optional<MpiFacts> mpi = MpiFacts::of(job);
   return job_json(job)
       .set("timeout_seconds", job.timeout_ms() != 0 ? Json::real(static_cast<double>(job.timeout_ms()) / 1e3) : Json{})
       .set("memory_limit_bytes", job.memory_bytes() != 0 ? Json::number(job.memory_bytes()) : Json{})
       .set("usage", nodes)
+      .set("mpi_usage", mpi ? mpi->json() : Json{})
       .text();
 }
 
 Result<int> run(Arguments arguments) {
   protocol::Request request;
   bool json = false;
-  Options options{"mpictl show JOB [--json]", "Shows a job's state, why it ended, and what it used on each node."};
+  Options options{"mpictl show JOB [--json]",
+                  "Shows a job's state, why it ended, where its time went, and what it used on each node."};
   options.positional("JOB", *request.mutable_show_job(), "the job's id");
   options.flag("--json", json, "for scripts");
   if (Result<void> parsed = options.parse(arguments); !parsed) return parsed.error();

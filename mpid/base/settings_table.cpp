@@ -90,7 +90,7 @@ constexpr std::array rows{
         "The largest standard send that may complete before its receive. 0 exposes programs that rely on buffering."),
     row<&Job::grace, type::Duration<0>>("grace", "5s", "The time from SIGTERM or SIGINT to the kill."),
     row<&Job::on_deadlock, type::Choice<OnDeadlock, deadlock_actions>>(
-        "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore. This version proves none."),
+        "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore."),
     row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
         "mpi", "auto",
         "The library for programs built for Open MPI or MPICH. auto or mpid: ours. "

@@ -20,8 +20,10 @@ pid_t to_pid(std::string_view text) {
   return pid;
 }
 
+}  // namespace
+
 // "PID (NAME) STATE PARENT GROUP SESSION ...", where the name may hold anything.
-Result<ProcessStatus> read_status(pid_t pid) {
+Result<ProcessStatus> read_process_status(pid_t pid) {
   const Result<std::string> text = read_file(fmt::format("/proc/{}/stat", pid), max_stat_bytes);
   if (!text) return text.error();
   const std::vector<std::string_view> fields = split(std::string_view{*text}.substr(text->rfind(')') + 1, 64), " ");
@@ -30,10 +32,9 @@ Result<ProcessStatus> read_status(pid_t pid) {
                        .parent = to_pid(fields[1]),
                        .group = to_pid(fields[2]),
                        .session = to_pid(fields[3]),
-                       .ended = fields[0] == "Z"};
+                       .ended = fields[0] == "Z",
+                       .stopped = fields[0] == "T" || fields[0] == "t"};
 }
-
-}  // namespace
 
 Result<std::vector<ProcessStatus>> list_descendants(const std::function<bool(pid_t)>& spare) {
   const Result<std::vector<std::string>> names = list_folder("/proc");
@@ -42,7 +43,7 @@ Result<std::vector<ProcessStatus>> list_descendants(const std::function<bool(pid
   for (const std::string& name : *names) {
     const pid_t pid = to_pid(name);
     if (pid <= 0 || spare(pid)) continue;
-    if (const Result<ProcessStatus> status = read_status(pid)) children[status->parent].push_back(*status);
+    if (const Result<ProcessStatus> status = read_process_status(pid)) children[status->parent].push_back(*status);
   }
   std::vector<ProcessStatus> found = std::exchange(children[::getpid()], {});
   for (std::size_t i = 0; i < found.size(); ++i) {

@@ -15,7 +15,10 @@ struct ProcessStatus {
   pid_t group = 0;
   pid_t session = 0;
   bool ended = false;  // but not yet reaped
+  bool stopped = false;
 };
+
+Result<ProcessStatus> read_process_status(pid_t pid);
 
 // The descendants of this process according to /proc, parents first. Those that `spare` accepts are left out, together
 // with their own descendants.

@@ -13,7 +13,10 @@ Relay::Relay(Loop& loop, const protocol::Assignment& assignment, Fd client)
       client_(UnixConnection::adopt(loop, std::move(client))),
       lead_(dial_lead(loop, assignment, protocol::LinkHello::FOLLOW)),
       alarm_(loop, node_timeout_of(assignment)) {
-  client_->start({.on_frame = [](const std::string&) {},
+  client_->start({.on_frame =
+                      [this](std::string frame) {
+                        if (lead_ && !std::exchange(asked_, true)) lead_->send(std::move(frame));
+                      },
                   .on_closed = [this](const Error&) { loop_.stop(); },
                   .on_drained = [this] { client_drained(); }},
                  protocol::max_job_frame_bytes);

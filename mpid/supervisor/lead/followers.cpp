@@ -24,7 +24,8 @@ protocol::ToClient make_output(bool is_error, std::string_view text) {
 
 }  // namespace
 
-Followers::Followers(Loop& loop, std::chrono::milliseconds node_timeout) : node_timeout_(node_timeout), timer_(loop) {}
+Followers::Followers(Loop& loop, std::chrono::milliseconds node_timeout, OnInspect on_inspect)
+    : node_timeout_(node_timeout), on_inspect_(std::move(on_inspect)), timer_(loop) {}
 
 void Followers::add(std::unique_ptr<Connection> connection, bool with_output) {
   if (followers_.size() >= max_followers || (with_output && with_output_ >= max_attached)) {
@@ -46,11 +47,22 @@ Followers::Place Followers::enrol(std::unique_ptr<Connection> connection, bool w
   const auto place =
       followers_.insert(followers_.end(), {.connection = std::move(connection), .with_output = with_output});
   with_output_ += with_output ? 1 : 0;
-  place->connection->start({.on_frame = [](const std::string&) {},
+  place->connection->start({.on_frame = [this, place](const std::string& frame) { receive(*place, frame); },
                             .on_closed = [this, place](const Error&) { remove(place); },
                             .on_drained = [this, place] { drained(place); }},
                            max_client_frame_bytes);
   return place;
+}
+
+void Followers::receive(Follower& follower, const std::string& frame) const {
+  protocol::FromClient message;
+  if (follower.inspection || !message.ParseFromString(frame) || !message.has_inspect()) return;
+  follower.inspection = std::make_unique<Lifetime>();
+  on_inspect_(message.inspect(), follower.inspection->guard([&follower](const protocol::Inspection& inspection) {
+    protocol::ToClient reply;
+    *reply.mutable_inspection() = inspection;
+    follower.connection->send(reply.SerializeAsString());
+  }));
 }
 
 void Followers::show(bool is_error, std::string_view text) {

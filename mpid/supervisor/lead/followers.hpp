@@ -8,15 +8,19 @@
 #include <string_view>
 
 #include "mpid/event/connection.hpp"
+#include "mpid/event/lifetime.hpp"
 #include "mpid/protocol/supervision.pb.h"
 
 namespace mpid {
 
-// The clients that follow a job with attach or wait, and in the end the submitter too. None can hold the job back: one
-// that falls behind misses output, and is told so.
+// The clients that follow a job with attach, wait or inspect, and in the end the submitter too. None can hold the job
+// back: one that falls behind misses output, and is told so.
 class Followers {
  public:
-  Followers(Loop& loop, std::chrono::milliseconds node_timeout);
+  using Reply = std::function<void(const protocol::Inspection&)>;  // it does nothing once the client has gone
+  using OnInspect = std::function<void(const protocol::Inspect&, Reply)>;
+
+  Followers(Loop& loop, std::chrono::milliseconds node_timeout, OnInspect on_inspect);
 
   void add(std::unique_ptr<Connection> connection, bool with_output);
   void show(bool is_error, std::string_view text);
@@ -29,11 +33,13 @@ class Followers {
     std::unique_ptr<Connection> connection;
     bool with_output = false;
     std::size_t missed_bytes = 0;
+    std::unique_ptr<Lifetime> inspection;  // each may ask once
   };
   using Place = std::list<Follower>::iterator;
 
   Place enrol(std::unique_ptr<Connection> connection, bool with_output);
   void await_readers(std::size_t unread_before);
+  void receive(Follower& follower, const std::string& frame) const;
   void drained(Place follower);
   void remove(Place follower);
   void beat();
@@ -41,6 +47,7 @@ class Followers {
   static void tell_missed(Follower& follower);
 
   std::chrono::milliseconds node_timeout_;
+  OnInspect on_inspect_;
   std::list<Follower> followers_;
   std::size_t with_output_ = 0;
   std::deque<protocol::ToClient> recent_;  // what attach starts with

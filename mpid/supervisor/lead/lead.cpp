@@ -41,7 +41,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
       assignment_(assignment),
       starter_(starter),
       client_(UnixConnection::adopt(loop, std::move(client))),
-      followers_(loop, node_timeout_of(assignment)),
+      followers_(loop, node_timeout_of(assignment), std::bind_front(&Lead::inspect, this)),
       roster_(loop, assignment,
               {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
                .on_message = std::bind_front(&Lead::receive_from_node, this),
@@ -55,6 +55,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                     .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
                                    .on_late = std::bind_front(&Lead::note, this)},
                     .on_all_ended = std::bind_front(&Lead::terminate, this, 0)}),
+      detective_(loop, roster_, std::bind_front(&Lead::report_deadlock, this)),
       output_(loop, {.on_pressure = std::bind_front(&Roster::pause_output, &roster_),
                      .on_text = std::bind_front(&Followers::show, &followers_),
                      .on_failed = std::bind_front(&Lead::lose_output, this),
@@ -118,6 +119,8 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
     return Error{"mpi=linked needs PMI or PMIx, which this version of mpid does not serve; use mpi=auto"};
   }
   grace_ = settings->grace;
+  on_deadlock_ = settings->on_deadlock;
+  detective_.eager_limit_bytes = settings->eager_limit_bytes;
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
   plan_.set_universe_size(assignment_.universe_size());
@@ -149,9 +152,7 @@ void Lead::take_streams(Fd input, Fd output, Fd error) {
 void Lead::launch_if_ready() {
   if (ending_ || !submission_ || assignment_.held() || !roster_.complete()) return;
   if (const std::chrono::milliseconds timeout{submission_->timeout_ms()}; timeout.count() > 0) {
-    timeout_.start(timeout, [this, timeout] {
-      cancel(make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout))));
-    });
+    timeout_.start(timeout, [this, timeout] { time_out(timeout); });
   }
   protocol::ToNode message;
   *message.mutable_plan() = plan_;
@@ -217,7 +218,7 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
     cancel(message.cancel());
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
-  } else if (!ending_) {
+  } else if (!ending_ && !detective_.receive(node, message)) {
     coordinator_.receive(node, message);
   }
 }
@@ -244,6 +245,38 @@ void Lead::suspend(bool suspended) {
   protocol::ToNode message;
   message.set_suspend(suspended);
   roster_.broadcast(message);
+}
+
+void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
+  if (started_ && !ending_) {
+    detective_.inspect(request.stacks(), [reply](const Detective::Findings& findings) { reply(findings.inspection); });
+    return;
+  }
+  protocol::Inspection nothing;
+  nothing.add_gaps(ending_ ? "the job is ending" : "the job has not started yet");
+  reply(nothing);
+}
+
+void Lead::report_deadlock(const Detective::Findings& findings) {
+  if (on_deadlock_ == OnDeadlock::abort) return fail(make_refusal(findings.text));
+  if (client_) return pass_notice(findings.text);
+  protocol::RankOutput line;
+  line.set_is_error(true);
+  line.set_data(fmt::format("mpictl: {}\n", findings.text));
+  output_.write(std::move(line));
+}
+
+// The cause is noted first, so that nothing which happens during the look takes its place.
+void Lead::time_out(std::chrono::milliseconds timeout) {
+  const Cause cause =
+      make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout)));
+  if (!started_ || ending_ || cause_) return cancel(cause);
+  note(cause);
+  detective_.take_last_look([this, cause](const Detective::Findings& findings) {
+    cause_ = cause;
+    cause_->mutable_reason()->append(findings.inspection.deadlock().empty() ? findings.text : "\n" + findings.text);
+    cancel(cause);
+  });
 }
 
 void Lead::cancel(const Cause& cause) {
@@ -309,6 +342,7 @@ void Lead::fail(const Cause& cause) {
 void Lead::terminate(int signal) {
   if (std::exchange(ending_, true) && signal != SIGKILL) return;
   input_.reset();
+  detective_.stop();
   protocol::ToNode message;
   message.set_terminate(static_cast<std::uint32_t>(signal));
   roster_.broadcast(message);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpid/supervisor/hangs/detective.hpp"
 #include "mpid/supervisor/lead/coordinator.hpp"
 #include "mpid/supervisor/lead/followers.hpp"
 #include "mpid/supervisor/lead/roster.hpp"
@@ -40,8 +41,11 @@ class Lead final : public Role {
   void pass_notice(const std::string& text);
   void signal_ranks(int signal);
   void suspend(bool suspended);
+  void inspect(const protocol::Inspect& request, Followers::Reply reply);
+  void report_deadlock(const Detective::Findings& findings);
 
   // The end.
+  void time_out(std::chrono::milliseconds timeout);
   void interrupt(int signal);
   void lose_client();
   void lose_node(std::uint32_t node, const Error& why);
@@ -59,6 +63,7 @@ class Lead final : public Role {
   Followers followers_;
   Roster roster_;
   Coordinator coordinator_;
+  Detective detective_;
   JobOutput output_;
   Fd unhanded_input_;
   std::optional<JobInput> input_;
@@ -66,6 +71,7 @@ class Lead final : public Role {
   std::optional<protocol::Submission> submission_;
   protocol::JobPlan plan_;
   std::chrono::milliseconds grace_{};
+  OnDeadlock on_deadlock_{};
   Timer timeout_;
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;

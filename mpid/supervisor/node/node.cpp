@@ -44,7 +44,7 @@ std::string limit_note(const Usage& usage) {
 Node::World::World(Node& node, const std::shared_ptr<const LocalWorld>& layout)
     : id(layout->plan.id()),
       local_ranks(layout->ranks.size()),
-      service(node.job_, layout),
+      service(node.job_, node.mpi_ranks_, layout),
       processes(node.job_, *node.enclosure_, layout, node.server_->name(),
                 {.open_streams = std::bind_front(&Node::open_streams, &node, layout->number()),
                  .on_exit = std::bind_front(&Node::rank_exited, &node, layout->number())}) {}
@@ -113,6 +113,9 @@ void Node::receive(protocol::ToNode message) {
       job_.send(std::move(answer));
       break;
     }
+    case Kind::kSurvey:
+      if (!teardown_) survey(std::move(*message.mutable_survey()));
+      break;
     case Kind::kInput:
       inputs_.add(std::move(*message.mutable_input()));
       break;
@@ -173,6 +176,7 @@ void Node::suspend(bool suspended) {
 }
 
 void Node::terminate(int signal) {
+  surveyor_.cancel();
   for (auto& [number, world] : worlds_) world.processes.stop_starting();
   if (!teardown_) {
     const auto ranks_run = [this] {
@@ -187,6 +191,14 @@ void Node::terminate(int signal) {
                                                  .done = [this] { report_finished(); }});
   }
   teardown_->ask(signal);
+}
+
+void Node::survey(protocol::Survey survey) {
+  std::map<RankKey, pid_t> running;
+  for (const auto& entry : worlds_) {
+    entry.second.processes.for_each_running([&](std::uint32_t rank, pid_t pid) { running[{entry.first, rank}] = pid; });
+  }
+  surveyor_.begin(std::move(survey), std::move(running));
 }
 
 void Node::greet(RankConnection& connection, const wire::Hello& hello) {
@@ -258,6 +270,7 @@ void Node::report_finished() {
   message.mutable_finished()->set_node(job_.assignment.node());
   message.mutable_finished()->set_cpu_time_us(static_cast<std::uint64_t>(usage.cpu_time.count()));
   message.mutable_finished()->set_peak_memory_bytes(usage.peak_memory_bytes);
+  if (mpi_ranks_.usage().has_most_waiting()) *message.mutable_finished()->mutable_mpi() = mpi_ranks_.usage();
   job_.send(std::move(message));
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpid/supervisor/hangs/surveyor.hpp"
 #include "mpid/supervisor/node/rank_processes.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
 #include "mpid/supervisor/node/teardown.hpp"
@@ -42,6 +43,7 @@ class Node {
   void prepare(protocol::WorldPlan plan);
   void drop(std::uint32_t world);
   void suspend(bool suspended);
+  void survey(protocol::Survey survey);
   void greet(RankConnection& connection, const wire::Hello& hello);
   Result<std::array<Fd, 3>> open_streams(std::uint32_t world, std::uint32_t rank);
   Result<Fd> open_input(std::uint32_t world, std::uint32_t rank);
@@ -56,6 +58,8 @@ class Node {
   RankOutputs outputs_;
   RankInputs inputs_;
   Fd direct_input_;
+  MpiRanks mpi_ranks_{job_};
+  Surveyor surveyor_{job_, mpi_ranks_};
   std::map<std::uint32_t, World> worlds_;
   bool suspended_ = false;
   std::optional<Teardown> teardown_;

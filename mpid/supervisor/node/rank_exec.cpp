@@ -96,7 +96,8 @@ void RankExec::run(int report_pipe) const {
   const auto& [input, output, error] = streams_;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // for when whoever would sweep up after the supervisor dies with it
   if (::getppid() != supervisor_) ::_exit(protocol::exit_status::refused);
-  ::setpgid(0, 0);  // so that a script's `kill 0` reaches its own processes alone
+  ::prctl(PR_SET_PTRACER, supervisor_);  // or Yama would keep mpid-stacks out
+  ::setpgid(0, 0);                       // so that a script's `kill 0` reaches its own processes alone
   ::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   if (::dup2(input.get(), STDIN_FILENO) < 0 || ::dup2(output.get(), STDOUT_FILENO) < 0 ||
       ::dup2((error ? error : output).get(), STDERR_FILENO) < 0) {

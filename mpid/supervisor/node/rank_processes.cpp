@@ -96,6 +96,12 @@ void RankProcesses::stop_starting() {
   report_writer_.reset();
 }
 
+void RankProcesses::for_each_running(const std::function<void(std::uint32_t rank, pid_t pid)>& visit) const {
+  for (std::size_t place = 0; place < processes_.size(); ++place) {
+    if (processes_[place].pidfd) visit(world_->ranks[place], processes_[place].pid);
+  }
+}
+
 void RankProcesses::start_some() {
   if (held_ || !report_writer_) return;
   const std::size_t end = std::min(processes_.size() + ranks_per_batch, world_->ranks.size());
@@ -130,15 +136,16 @@ Result<void> RankProcesses::start_up_to(std::size_t end) {
   }
   for (Result<Child>& child : children) {
     if (!child) return blame(processes_.size(), child.error());
-    watch(std::move(child->pidfd));
+    watch(std::move(*child));
   }
   return {};
 }
 
-void RankProcesses::watch(Fd pidfd) {
+void RankProcesses::watch(Child child) {
   const std::size_t place = processes_.size();
   Process& process = processes_.emplace_back();
-  process.pidfd = std::move(pidfd);
+  process.pid = child.pid;
+  process.pidfd = std::move(child.pidfd);
   ::fcntl(process.pidfd.get(), F_SETFL, O_NONBLOCK);
   process.exit_watch.emplace(job_.loop, process.pidfd.get());
   process.exit_watch->when_readable([this, place] { reap(place); });

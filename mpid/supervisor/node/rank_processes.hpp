@@ -32,12 +32,14 @@ class RankProcesses {
   void hold(bool held);  // while held, no further rank is started
   void stop_starting();
   void signal(int signal);
+  void for_each_running(const std::function<void(std::uint32_t rank, pid_t pid)>& visit) const;
   std::size_t running() const { return running_; }
   bool complete() const { return running_ == 0 && !starting_; }
 
  private:
   using Programs = std::map<std::uint32_t, PreparedProgram>;
   struct Process {
+    pid_t pid = 0;
     Fd pidfd;  // empty once reaped
     std::optional<Watch> exit_watch;
     std::optional<Timer> retry;
@@ -47,7 +49,7 @@ class RankProcesses {
   void report_prepared(const std::optional<Cause>& failure);
   void start_some();
   Result<void> start_up_to(std::size_t end);
-  void watch(Fd pidfd);
+  void watch(Child child);
   void read_exec_reports();
   void report_started(const std::optional<Cause>& failure);
   void reap(std::size_t place);

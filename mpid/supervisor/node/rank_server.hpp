@@ -29,8 +29,10 @@ class RankConnection {
 
   template <class Message>
   void send(Message message, std::vector<Fd> descriptors = {}) {
-    connection_->send_with(static_cast<char>(Message::kind) + wire::encode_fields(std::move(message)),
-                           std::move(descriptors));
+    send_frame({Message::kind, wire::encode_fields(std::move(message))}, std::move(descriptors));
+  }
+  void send_frame(const wire::Frame& frame, std::vector<Fd> descriptors = {}) {
+    connection_->send_with(static_cast<char>(frame.kind) + frame.fields, std::move(descriptors));
   }
   bool backed_up() const { return connection_->queued_bytes() > 0; }
   pid_t pid() const { return pid_; }

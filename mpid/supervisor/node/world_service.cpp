@@ -36,8 +36,8 @@ std::vector<std::string> print_job_settings(const JobSettings& job) {
 
 }  // namespace
 
-WorldService::WorldService(const JobContext& job, std::shared_ptr<const LocalWorld> world)
-    : job_(job), world_(std::move(world)), seats_(world_->ranks.size()) {}
+WorldService::WorldService(const JobContext& job, MpiRanks& mpi_ranks, std::shared_ptr<const LocalWorld> world)
+    : job_(job), mpi_ranks_(mpi_ranks), world_(std::move(world)), seats_(world_->ranks.size()) {}
 
 WorldService::~WorldService() {
   for (const Seat& seat : seats_) {
@@ -86,6 +86,11 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t place
   seat = {.connection = &connection, .holder = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
   connection.handlers = {.on_message = std::bind_front(&WorldService::receive, this, place),
                          .on_closed = [this, place] { desert(place); }};
+  const auto ask = [this, place, number](const std::string& survey) {
+    mail_frame(place, number, {wire::Kind::survey, survey});
+  };
+  mpi_ranks_.join(key_of(id_of(place)),
+                  {.pid = seat.holder, .vitals = &rounds_.at(number).segment.vitals(place), .ask = ask});
   return {};
 }
 
@@ -115,6 +120,7 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
 }
 
 void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view fields) {
+  if (kind == wire::Kind::picture) return mpi_ranks_.on_picture(key_of(id_of(place)), fields);
   const auto handle_as = [&]<class Message>() {
     if (kind != Message::kind) return;
     if (const Result<Message> message = wire::decode_fields<Message>(fields)) {
@@ -153,6 +159,7 @@ void WorldService::handle(std::size_t place, const wire::FindCard& question) {
 
 void WorldService::handle(std::size_t place, const wire::Finalize& /*finalize*/) {
   if (std::exchange(seats_[place].finalizing, true)) return;
+  mpi_ranks_.begin_finalizing(key_of(id_of(place)));
   if (++rounds_.at(round_of(place)).finalizing < seats_.size()) return;
   protocol::ToLead message;
   *message.mutable_finalizing() = id_of(place);
@@ -241,6 +248,7 @@ void WorldService::close_rank(protocol::RankEnded& ended) {
   if (!place) return;
   Seat& seat = seats_[*place];
   seat.closed = true;
+  mpi_ranks_.end(ended);
   ended.set_in_mpi(seat.in_mpi);
   ended.mutable_rank()->set_round(seat.rounds_begun - (seat.in_mpi ? 1 : 0));
 }
@@ -253,16 +261,21 @@ void WorldService::desert(std::size_t place) {
 }
 
 void WorldService::depart(std::size_t place) {
+  mpi_ranks_.leave(key_of(id_of(place)));
   std::exchange(seats_[place].connection, nullptr)->handlers = {};
   if (++rounds_.at(round_of(place)).departed == seats_.size()) rounds_.erase(round_of(place));
 }
 
 template <class Message>
 void WorldService::mail(std::size_t place, std::uint32_t round_number, Message message) {
+  mail_frame(place, round_number, {Message::kind, wire::encode_fields(std::move(message))});
+}
+
+void WorldService::mail_frame(std::size_t place, std::uint32_t round_number, const wire::Frame& frame) {
   RankConnection* connection = seats_[place].connection;
   if (connection == nullptr || round_of(place) != round_number) return;
   const Segment& segment = rounds_.at(round_number).segment;
-  connection->send(std::move(message));
+  connection->send_frame(frame);
   segment.announce_mail(place);
   // What did not fit into the socket is written later, perhaps after the rank has gone back to sleep.
   if (connection->backed_up()) connection->handlers.on_drained = [&segment, place] { segment.announce_mail(place); };

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "mpid/supervisor/hangs/mpi_ranks.hpp"
 #include "mpid/supervisor/node/local_world.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
 #include "mpid/supervisor/node/segment.hpp"
@@ -18,7 +19,7 @@ namespace mpid {
 // Serves the rank wire to one world's ranks on this node, with the lead's help where other nodes are involved.
 class WorldService {
  public:
-  WorldService(const JobContext& job, std::shared_ptr<const LocalWorld> world);
+  WorldService(const JobContext& job, MpiRanks& mpi_ranks, std::shared_ptr<const LocalWorld> world);
   ~WorldService();
 
   void greet(RankConnection& connection, std::uint32_t rank);
@@ -66,12 +67,14 @@ class WorldService {
   void depart(std::size_t place);
   template <class Message>
   void mail(std::size_t place, std::uint32_t round_number, Message message);
+  void mail_frame(std::size_t place, std::uint32_t round_number, const wire::Frame& frame);
 
   bool spans_nodes() const { return world_->ranks.size() < world_->size(); }
   std::uint32_t round_of(std::size_t place) const { return seats_[place].rounds_begun - 1; }
   protocol::RankId id_of(std::size_t place) const;
 
   const JobContext& job_;
+  MpiRanks& mpi_ranks_;
   std::shared_ptr<const LocalWorld> world_;
   std::vector<Seat> seats_;  // by place
   std::map<std::uint32_t, Round> rounds_;

@@ -1,0 +1,42 @@
+// Names for addresses, from symbol tables and debug information (elfutils).
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "mpid/protocol/stacks.pb.h"
+
+namespace mpid {
+
+// The files that are, or would be, loaded into one process.
+using Image = std::unique_ptr<Dwfl, decltype(&::dwfl_end)>;
+Image new_image();
+
+// Any of these may be empty.
+struct Location {
+  std::string library;  // or program, without its folder
+  std::string function;
+  std::string line;  // "solver.c:12"
+
+  bool is_in_mpi() const { return library.starts_with("libmpi"); }
+  bool is_in_system() const { return library.starts_with("libc.so") || library.starts_with("[vdso"); }
+  std::string text() const;
+};
+
+Location locate(Dwfl* image, Dwarf_Addr address);
+
+class PlaceFinder {
+ public:
+  // The innermost of the callers that has a line number, or else the innermost.
+  std::string find(const protocol::Lookup::Callers& callers);
+
+ private:
+  Dwfl* image_of(const std::string& file);
+
+  std::map<std::string, Image> images_;  // by file
+};
+
+}  // namespace mpid

@@ -1,0 +1,149 @@
+#include "mpid/supervisor/hangs/proof.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "mpid/supervisor/hangs/limits.hpp"
+
+namespace mpid {
+namespace {
+
+using WorldId = std::uint64_t;
+
+bool is_idle(const wire::Picture& picture) {
+  return picture.settled && (picture.finished || !picture.has_other_threads) &&
+         std::none_of(picture.waits.begin(), picture.waits.end(),
+                      [](const wire::Wait& wait) { return wait.open_ended; });
+}
+
+std::vector<wire::Traffic> traffic_by_world(const wire::Picture& picture) {
+  std::vector<wire::Traffic> traffic = picture.traffic;
+  std::erase_if(traffic, [](const wire::Traffic& each) { return each.with.rank != wire::Process::any; });
+  return traffic;
+}
+
+const wire::Picture* picture_in(const Scene& scene, RankKey key) {
+  const auto found = scene.ranks.find(key);
+  if (found == scene.ranks.end()) return nullptr;
+  const std::optional<wire::Picture>& picture = found->second.picture;
+  return picture ? &*picture : nullptr;
+}
+
+bool stayed_idle(const wire::Picture* before, const wire::Picture& after) {
+  return before != nullptr && is_idle(*before) && is_idle(after) && before->world == after.world &&
+         before->wait_number == after.wait_number && traffic_by_world(*before) == traffic_by_world(after);
+}
+
+struct WorldSum {
+  std::uint32_t size = 0;
+  std::uint32_t idle_ranks = 0;
+  std::optional<RankKey> first_waiter;  // one that is not in MPI_Finalize
+  std::map<WorldId, wire::Traffic> traffic;
+};
+
+std::map<WorldId, WorldSum> sum_idle_ranks(const Scene& first, const Scene& second) {
+  std::map<WorldId, WorldSum> worlds;
+  for (const auto& [key, seen] : second.ranks) {
+    if (!seen.picture || !stayed_idle(picture_in(first, key), *seen.picture)) continue;
+    WorldSum& world = worlds[seen.picture->world];
+    world.size = seen.picture->world_size;
+    ++world.idle_ranks;
+    if (!world.first_waiter && !seen.sighting.finalizing()) world.first_waiter = key;
+    for (const wire::Traffic& traffic : traffic_by_world(*seen.picture)) {
+      wire::Traffic& sum = world.traffic[traffic.with.world];
+      sum.sent += traffic.sent;
+      sum.received += traffic.received;
+      sum.connected |= traffic.connected;
+    }
+  }
+  return worlds;
+}
+
+bool nothing_in_flight(const wire::Traffic& one_side, const wire::Traffic& other_side) {
+  return one_side.sent == other_side.received && one_side.received == other_side.sent;
+}
+
+bool may_be_woken(WorldId id, const WorldSum& world, const std::map<WorldId, WorldSum>& still_worlds) {
+  if (world.idle_ranks != world.size || !world.first_waiter) return true;
+  return std::any_of(world.traffic.begin(), world.traffic.end(), [&](const auto& entry) {
+    if (!entry.second.connected) return false;
+    const auto other = still_worlds.find(entry.first);
+    if (other == still_worlds.end()) return true;
+    const auto back = other->second.traffic.find(id);
+    return back == other->second.traffic.end() || !nothing_in_flight(entry.second, back->second);
+  });
+}
+
+std::optional<Deadlock> prove_standstill(const Scene& first, const Scene& second) {
+  std::map<WorldId, WorldSum> worlds = sum_idle_ranks(first, second);
+  const auto is_awake = [&](const auto& entry) { return may_be_woken(entry.first, entry.second, worlds); };
+  while (std::erase_if(worlds, is_awake) != 0) {
+  }
+  std::optional<Deadlock> deadlock;
+  for (const auto& [id, world] : worlds) {
+    const RankKey waiter = world.first_waiter.value_or(RankKey{});
+    if (!deadlock || waiter < deadlock->waiter) deadlock = Deadlock{.waiter = waiter};
+  }
+  return deadlock;
+}
+
+bool is_finished(const SeenRank* seen) {
+  return seen != nullptr && seen->picture && seen->picture->finished && seen->picture->settled;
+}
+
+// A finished rank still serves the windows that it has not freed, so one-sided needs do not count.
+std::vector<Deadlock> find_waits_for_finished(const Scene& scene) {
+  std::vector<Deadlock> found;
+  for (const auto& [key, seen] : scene.ranks) {
+    if (!seen.picture || !seen.picture->settled) continue;
+    for (std::size_t index = 0; index < seen.picture->waits.size(); ++index) {
+      const wire::Wait& wait = seen.picture->waits[index];
+      if (wait.needs_only_one || wait.open_ended || (wait.revocable && seen.picture->has_other_threads)) continue;
+      for (std::size_t need = 0; need < wait.needs.size(); ++need) {
+        const wire::Transfer& transfer = wait.needs[need];
+        if (transfer.purpose == wire::Transfer::Purpose::other || transfer.peer.world != seen.picture->world) continue;
+        if (is_finished(scene.find(transfer.peer))) found.push_back({key, index, need});
+      }
+    }
+  }
+  return found;
+}
+
+const wire::Traffic* traffic_with(const wire::Picture* picture, const wire::Process& other) {
+  if (picture == nullptr) return nullptr;
+  const auto found = std::find_if(picture->traffic.begin(), picture->traffic.end(),
+                                  [&](const wire::Traffic& each) { return each.with == other; });
+  return found == picture->traffic.end() ? nullptr : &*found;
+}
+
+bool is_deserted(const Deadlock& candidate, const Scene& first, const Scene& second) {
+  const wire::Picture& waiter = *picture_in(second, candidate.waiter);
+  const wire::Process& peer = waiter.waits[candidate.wait].needs[candidate.need].peer;
+  const wire::Traffic* before = traffic_with(picture_in(first, candidate.waiter), peer);
+  const wire::Traffic* after = traffic_with(&waiter, peer);
+  const wire::Traffic* peers_side =
+      traffic_with(picture_in(second, {candidate.waiter.world, peer.rank}), {waiter.world, candidate.waiter.rank});
+  return is_finished(first.find(peer)) && before != nullptr && after != nullptr && peers_side != nullptr &&
+         *before == *after && nothing_in_flight(*after, *peers_side);
+}
+
+}  // namespace
+
+std::optional<std::vector<wire::Process>> find_suspects(const Scene& first) {
+  std::vector<wire::Process> suspects;
+  for (const Deadlock& candidate : find_waits_for_finished(first)) {
+    if (suspects.size() < max_suspects)
+      suspects.push_back({picture_in(first, candidate.waiter)->world, candidate.waiter.rank});
+  }
+  if (suspects.empty() && !prove_standstill(first, first)) return std::nullopt;
+  return suspects;
+}
+
+std::optional<Deadlock> prove_deadlock(const Scene& first, const Scene& second) {
+  for (const Deadlock& candidate : find_waits_for_finished(second)) {
+    if (is_deserted(candidate, first, second)) return candidate;
+  }
+  return prove_standstill(first, second);
+}
+
+}  // namespace mpid

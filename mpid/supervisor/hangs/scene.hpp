@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mpid/base/picture.hpp"
+#include "mpid/supervisor/hangs/rank_key.hpp"
+
+namespace mpid {
+
+struct SeenRank {
+  const wire::Wait* wait() const { return picture ? &picture->waits.front() : nullptr; }
+
+  std::string node;
+  protocol::Sighting sighting;
+  std::optional<wire::Picture> picture;  // with at least one wait
+};
+
+// What one survey has found in the whole job.
+struct Scene {
+  void add(const std::string& node, protocol::Sighting sighting);
+  // It finds only the ranks of worlds that some picture has come from.
+  std::optional<RankKey> key_of(const wire::Process& process) const;
+  const SeenRank* find(const wire::Process& process) const;
+
+  std::map<RankKey, SeenRank> ranks;
+  std::map<std::uint64_t, std::uint32_t> world_numbers;  // by the id that ranks use
+  std::vector<std::string> silent_nodes;
+};
+
+}  // namespace mpid

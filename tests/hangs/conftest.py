@@ -1,0 +1,34 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import BIN, LoopbackCluster
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+@pytest.fixture(scope="session")
+def three_daemons():
+    with LoopbackCluster(3, slots=2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(user, three_daemons):
+    """Nodes n1, n2 and n3. The user is on n1."""
+    three_daemons.serve(user)
+    return three_daemons
+
+
+@pytest.fixture(scope="session")
+def stuck_with_lines(tmp_path_factory):
+    program = tmp_path_factory.mktemp("stuck") / "stuck"
+    subprocess.run([BIN / "mpicc", "-g", "-pthread", PROGRAMS / "stuck.c", "-o", program], check=True)
+    return program
+
+
+@pytest.fixture
+def stuck(user, stuck_with_lines):
+    """Puts ./stuck into the user's folder, and gives the path of its source."""
+    (user.folder / "stuck").symlink_to(stuck_with_lines)
+    return PROGRAMS / "stuck.c"
