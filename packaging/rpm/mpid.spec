@@ -18,7 +18,7 @@ Source0:        mpid-%{version}.tar.gz
 BuildRequires:  boost-devel >= 1.81
 BuildRequires:  cli11-devel cmake fmt-devel gcc-c++ gcc-gfortran hwloc-devel json-devel libstdc++-static ninja-build
 BuildRequires:  openssl-devel protobuf-compiler protobuf-lite-devel python3 spdlog-devel systemd-devel
-BuildRequires:  tomlplusplus-devel
+BuildRequires:  elfutils-devel pmix-devel rdma-core-devel tomlplusplus-devel
 Requires:       mpid-client%{?_isa} = %{version}-%{release}
 Requires:       /usr/bin/kill
 Requires(post): systemd
@@ -39,6 +39,7 @@ Requires:       mpid-runtime%{?_isa} = %{version}-%{release}
 # These two are loaded only when they are needed, so rpm cannot see them.
 Requires:       libhwloc.so.15()(64bit) libssl.so.3()(64bit)
 Recommends:     environment(modules)
+Suggests:       pmix
 
 %description client
 mpictl, mpirun and the job supervisor, which run jobs on one machine without a
@@ -47,6 +48,7 @@ service, and the environment module.
 %package runtime
 Summary:        MPI libraries of mpid
 Group:          System Environment/Libraries
+Recommends:     libibverbs
 
 %description runtime
 The library of the MPI 5.0 standard ABI, and those that serve programs built
