@@ -16,6 +16,19 @@ namespace {
 
 constexpr std::string_view default_origin = "default";
 
+// What the tables of one file have come to so far. A short range stands for many hosts.
+struct Tables {
+  static constexpr std::size_t max_hosts_in_all = 1 << 20;
+
+  std::size_t hosts = 0;
+  std::map<std::string, bool> matched_patterns;
+
+  Result<void> count(std::size_t more_hosts) {
+    if ((hosts += more_hosts) <= max_hosts_in_all) return {};
+    return make_error("the groups and patterns name more than the limit of {} hosts in all", max_hosts_in_all);
+  }
+};
+
 SettingValue value_of(const TomlEntry& entry) {
   return {.key = entry.keys.back(), .text = entry.text, .origin = entry.origin};
 }
@@ -58,15 +71,18 @@ Result<void> identify(Configuration& configuration) {
 }
 
 // A pattern is a list of hosts, in which '*' and '?' work as in a shell. A short name matches a full one.
-Result<bool> matches(std::string_view patterns, const std::string& node_name) {
+Result<bool> matches(const std::string& patterns, const std::string& node_name, Tables& tables) {
+  const auto [known, is_new] = tables.matched_patterns.try_emplace(patterns, false);
+  bool& matched = known->second;
+  if (!is_new) return matched;
   std::vector<std::string_view> names = shorter_names(node_name);
   names.emplace_back(node_name);
-  bool matched = false;
   for (const std::string_view item : split_host_list(patterns)) {
     const bool is_glob = item.find_first_of("*?") != std::string_view::npos;
     const Result<std::vector<std::string>> hosts =
         is_glob ? std::vector<std::string>{lowercase(item)} : expand_host_names(item);
     if (!hosts) return hosts.error();
+    if (const Result<void> counted = tables.count(hosts->size()); !counted) return counted.error();
     for (const std::string& host : *hosts) {
       for (const std::string_view name : names) matched |= ::fnmatch(host.c_str(), std::string{name}.c_str(), 0) == 0;
     }
@@ -75,9 +91,9 @@ Result<bool> matches(std::string_view patterns, const std::string& node_name) {
 }
 
 // Every node checks every table, so that `mpid --check-config` on one of them speaks for all.
-Result<void> apply_override(const TomlEntry& entry, Configuration& configuration) {
+Result<void> apply_override(const TomlEntry& entry, Configuration& configuration, Tables& tables) {
   if (entry.keys[2] == "name" || entry.keys[2] == "nodes") return misplaced(entry, "put it above the first table");
-  const Result<bool> matched = matches(entry.keys[1], configuration.settings.node.name);
+  const Result<bool> matched = matches(entry.keys[1], configuration.settings.node.name, tables);
   if (!matched) return matched.error().context("{}: the pattern of this table", entry.origin);
   if (*matched) return apply(entry, configuration);
   Settings elsewhere;
@@ -85,7 +101,7 @@ Result<void> apply_override(const TomlEntry& entry, Configuration& configuration
 }
 
 // A group may name the groups above it.
-Result<void> add_group(const TomlEntry& entry, HostGroups& groups) {
+Result<void> add_group(const TomlEntry& entry, HostGroups& groups, Tables& tables) {
   if (find_setting(entry.keys[1])) return misplaced(entry, "put settings above the first table");
   const std::string name = lowercase(entry.keys[1]);
   const Result<std::vector<HostEntry>> items = parse_host_list(entry.text);
@@ -102,15 +118,17 @@ Result<void> add_group(const TomlEntry& entry, HostGroups& groups) {
     }
     if (members.size() > max_hosts) return make_error("{}: more than the limit of {} hosts", entry.origin, max_hosts);
   }
+  if (const Result<void> counted = tables.count(members.size()); !counted)
+    return counted.error().context("{}", entry.origin);
   if (!groups.emplace(name, std::move(members)).second) {
     return make_error("{}: group {} is defined twice", entry.origin, in_quotes(name));
   }
   return {};
 }
 
-Result<void> apply_table_entry(const TomlEntry& entry, Configuration& configuration) {
-  if (is_group(entry)) return add_group(entry, configuration.groups);
-  if (is_override(entry)) return apply_override(entry, configuration);
+Result<void> apply_table_entry(const TomlEntry& entry, Configuration& configuration, Tables& tables) {
+  if (is_group(entry)) return add_group(entry, configuration.groups, tables);
+  if (is_override(entry)) return apply_override(entry, configuration, tables);
   return misplaced(entry, R"(the tables are [groups] and [node."PATTERN"], and other settings stand above them)");
 }
 
@@ -159,9 +177,10 @@ Result<Configuration> load_configuration(const std::string& path) {
     if (const Result<void> applied = apply(entry, configuration); !applied) return applied.error();
   }
   if (const Result<void> named = identify(configuration); !named) return named.error();
+  Tables tables;
   for (const TomlEntry& entry : *entries) {
     if (entry.keys.size() == 1) continue;
-    if (const Result<void> applied = apply_table_entry(entry, configuration); !applied) return applied.error();
+    if (const Result<void> applied = apply_table_entry(entry, configuration, tables); !applied) return applied.error();
   }
   return configuration;
 }

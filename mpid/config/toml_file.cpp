@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/config/text_file.hpp"
 
@@ -14,6 +15,7 @@ namespace mpid {
 namespace {
 
 constexpr std::size_t max_key_parts = 64;
+constexpr std::size_t max_key_bytes = std::size_t{16} << 20;
 
 // toml++ recurses once for each part of a dotted key, without a limit. Dots in quotes and comments part nothing.
 bool has_too_deep_a_key(std::string_view line) {
@@ -54,12 +56,16 @@ Result<std::string> value_text(const toml::node& node) {
 }
 
 Result<void> flatten(const toml::node& node, const std::string& path, const std::vector<std::string>& keys,
-                     std::vector<TomlEntry>& entries) {
+                     std::vector<TomlEntry>& entries, std::size_t& key_bytes) {
   if (const toml::table* table = node.as_table()) {
     for (const auto& [key, value] : *table) {
+      if ((key_bytes += key.str().size() + join(keys, ".").size()) > max_key_bytes) {
+        return make_error("{}: its keys, each with the name of its table, exceed the limit of {}", printable(path),
+                          format_size(max_key_bytes));
+      }
       std::vector<std::string> longer = keys;
       longer.emplace_back(key.str());
-      if (const Result<void> added = flatten(value, path, longer, entries); !added) return added.error();
+      if (const Result<void> added = flatten(value, path, longer, entries, key_bytes); !added) return added.error();
     }
     return {};
   }
@@ -95,7 +101,9 @@ Result<std::vector<TomlEntry>> read_toml_file(const std::string& path) {
   const toml::parse_result document = toml::parse(*text);
   if (!document) return syntax_error(document.error(), path, lines);
   std::vector<TomlEntry> entries;
-  if (const Result<void> flattened = flatten(document.table(), path, {}, entries); !flattened) return flattened.error();
+  std::size_t key_bytes = 0;
+  if (const Result<void> flattened = flatten(document.table(), path, {}, entries, key_bytes); !flattened)
+    return flattened.error();
   std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.line < b.line; });
   return entries;
 }

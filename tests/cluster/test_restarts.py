@@ -1,10 +1,12 @@
 """Jobs outlive their daemons, and trouble with records harms no job."""
 
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 from harness import assert_fails, output_of, read_line, soon
-from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, placement, reload, restart
+from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, nodes_of, placement, reload, restart
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -36,6 +38,67 @@ def test_a_job_that_ends_while_mpid_is_down_keeps_its_result(cluster, user, stat
     assert soon(cluster.all_up)
     assert user.run(f"mpictl wait {name}").returncode == status
     assert_clean(user, cluster)
+
+
+@pytest.mark.parametrize("numbers", [[1], [0, 1]], ids=["a member's", "the lead's too"])
+def test_a_launch_goes_on_through_a_quick_restart_of_a_daemon(cluster, user, numbers):
+    cluster.nodes[1].process.send_signal(signal.SIGSTOP)
+    job = user.start("mpictl submit --per-node 1 printenv MPID_NODE")
+    assert soon(lambda: "starts 1 of 3 ranks" in cluster.nodes[2].log.read_text())
+    restart(cluster, *(cluster.nodes[number] for number in numbers))
+    assert sorted(output_of(user.finish(job)).split()) == ["n1", "n2", "n3"]
+    assert_clean(user, cluster)
+
+
+def block_record(node, job):
+    """Until the folder that is returned is removed, the record cannot be replaced."""
+    obstacle = node.folder / f"state/jobs/{job}.new"
+    assert soon(lambda: subprocess.run(["mkdir", obstacle]).returncode == 0)
+    return obstacle
+
+
+def test_a_daemon_that_dies_before_it_has_recorded_a_release_leaves_the_job_running(make_cluster, user):
+    cluster = make_cluster(2, oversubscribe=False, slots=1)
+    n1, n2 = cluster.nodes
+    first = detach(user, "--hosts n2 sleep 600")
+    assert soon(lambda: ask(user, f"show {first}")["state"] == "running")
+    job = user.start(f"mpictl submit --per-node 1 sh -c 'echo started; {UNTIL_GO}'")
+    obstacle = block_record(n1, read_line(job, "stderr").split()[2])
+    output_of(user.run(f"mpictl cancel {first}"))
+    assert read_line(job) == read_line(job) == "started"
+    kill(n2)
+    kill(n1)
+    obstacle.rmdir()
+    n1.start()
+    assert soon(lambda: nodes_of(user))
+    assert soon(lambda: "mpid_cores_in_use 1" in user.run("mpictl metrics").stdout)
+    assert [(job["state"], job["reason"]) for job in ask(user, "jobs")] == [("running", "")]
+    n2.start()
+    go(user)
+    assert output_of(user.finish(job)) == ""
+    assert_clean(user, cluster)
+
+
+def test_a_record_that_could_not_be_written_is_written_later(make_cluster, user):
+    cluster = make_cluster(1)
+    job = detach(user, f"sh -c '{UNTIL_GO}'")
+    obstacle = block_record(cluster.nodes[0], job)
+    go(user)
+    output_of(user.run(f"mpictl wait {job}"))
+    assert soon(lambda: cluster.is_clean() and "not up to date" in cluster.nodes[0].log.read_text())
+    obstacle.rmdir()
+    assert_clean(user, cluster)
+
+
+def test_a_step_of_the_clock_does_not_count_against_a_timeout(make_cluster, user, monkeypatch):
+    cluster = make_cluster(1)
+    job = detach(user, f"--timeout 1h sh -c '{UNTIL_GO}'")
+    output_of(user.run(f"cc -shared -fPIC {Path(__file__).parent}/programs/stepped_clock.c -o clock.so; ln -s 7200 step"))
+    monkeypatch.setenv("LD_PRELOAD", str(user.folder / "clock.so"))
+    monkeypatch.setenv("CLOCK_STEP", str(user.folder / "step"))
+    restart(cluster, *cluster.nodes, number=signal.SIGTERM)
+    go(user)
+    output_of(user.run(f"mpictl wait {job}"))
 
 
 def test_a_job_from_before_a_restart_can_be_followed_and_cancelled(cluster, user):

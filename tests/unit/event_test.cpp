@@ -3,8 +3,10 @@
 
 #include <array>
 #include <optional>
+#include <thread>
 
 #include "mpid/event/connection.hpp"
+#include "mpid/event/deadline.hpp"
 #include "mpid/event/loop.hpp"
 #include "tests/unit/catch.hpp"
 
@@ -32,6 +34,17 @@ std::vector<std::string> read_all(Loop& loop, Connection& connection, std::size_
 }
 
 }  // namespace
+
+TEST_CASE("a deadline does not pass while the process itself stands still") {
+  using namespace std::chrono_literals;
+  Loop loop;
+  Timer deadline{loop};
+  start_deadline(deadline, 40ms, [&] { loop.stop(); });
+  std::this_thread::sleep_for(50ms);
+  const auto woken = std::chrono::steady_clock::now();
+  loop.run();
+  CHECK(std::chrono::steady_clock::now() - woken >= 29ms);
+}
 
 TEST_CASE("a timer that is cancelled or destroyed after it expired does not call back") {
   Loop loop;

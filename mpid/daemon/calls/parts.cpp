@@ -10,8 +10,11 @@ namespace {
 
 using Admitted = std::function<Work(const protocol::Account&)>;
 
+// With our state, since the caller may have placed the job by old news.
 protocol::Answer refusal_by(const Node& node, const Error& why) {
-  return refusal(why.context("node {} refuses the job", node.settings().name));
+  protocol::Answer answer = refusal(why.context("node {} refuses the job", node.settings().name));
+  *answer.mutable_state() = node.mesh.publish();
+  return answer;
 }
 
 // A job that already has its place in the queue is not turned away by a later drain.

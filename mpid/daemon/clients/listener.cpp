@@ -92,14 +92,28 @@ void ClientListener::accept() {
   if (const Result<protocol::Account> account = account_of_peer(socket)) welcome(std::move(socket), *account);
 }
 
+// The whole history takes megabytes, which we hold for as long as the client does not read them.
+void ClientListener::serve_in_turn(Client& client, const protocol::Request& request) {
+  if (!request.list_jobs().all()) return serve_(client, request);
+  if (auto& served = callers_[client.account().uid()].getting_history; served.size() < max_histories_of_user) {
+    served.insert(&client);
+    return serve_(client, request);
+  }
+  const auto later = std::make_shared<Timer>(loop_);
+  later->start(100ms, [this, &client, request] { serve_in_turn(client, request); });
+  client.await(later);
+}
+
 void ClientListener::welcome(Fd socket, const protocol::Account& account) {
   const std::uint32_t uid = account.uid();
   const auto place = clients_.emplace(clients_.end());
-  *place = std::make_unique<Client>(loop_, std::move(socket), account, serve_, [this, place, uid] {
-    if (--clients_of_user_[uid] == 0) clients_of_user_.erase(uid);
+  const auto serve = std::bind_front(&ClientListener::serve_in_turn, this);
+  *place = std::make_unique<Client>(loop_, std::move(socket), account, serve, [this, place, uid] {
+    callers_[uid].getting_history.erase(place->get());
+    if (--callers_[uid].clients == 0) callers_.erase(uid);
     clients_.erase(place);
   });
-  if (++clients_of_user_[uid] > max_clients_of_user) {
+  if (++callers_[uid].clients > max_clients_of_user) {
     (*place)->refuse(make_error("mpid is serving {} requests of uid {}, which is the limit", max_clients_of_user, uid));
   } else if (::geteuid() != 0 && uid != ::geteuid()) {
     (*place)->refuse(make_error("this mpid runs as uid {}, and serves no other user", ::geteuid()));

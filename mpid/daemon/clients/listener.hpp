@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "mpid/daemon/clients/client.hpp"
@@ -14,6 +15,7 @@ namespace mpid {
 class ClientListener {
  public:
   static constexpr std::size_t max_clients_of_user = 256;  // whose requests are not answered yet
+  static constexpr std::size_t max_histories_of_user = 4;  // of those, the ones for `jobs --all`; others wait
 
   // Takes systemd's socket if there is one for `path`. It blocks.
   static Result<std::unique_ptr<ClientListener>> open(Loop& loop, const std::string& path, Client::Serve serve);
@@ -25,7 +27,13 @@ class ClientListener {
   bool has_clients() const { return !clients_.empty(); }
 
  private:
+  struct Caller {
+    std::size_t clients = 0;
+    std::set<const Client*> getting_history;
+  };
+
   void wait();
+  void serve_in_turn(Client& client, const protocol::Request& request);
   void accept();
   void welcome(Fd socket, const protocol::Account& account);
 
@@ -36,7 +44,7 @@ class ClientListener {
   Watch watch_;
   Timer retry_;
   std::list<std::unique_ptr<Client>> clients_;
-  std::map<std::uint32_t, std::size_t> clients_of_user_;
+  std::map<std::uint32_t, Caller> callers_;  // by uid
 };
 
 }  // namespace mpid

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mpid/protocol/protocol.hpp"
+
 namespace mpid {
 
 CoreQueue::CoreQueue(std::vector<Core> cores, Callback on_change)
@@ -16,9 +18,7 @@ void CoreQueue::configure(const NodeSettings& settings) {
 
 Result<Lease> CoreQueue::take(const protocol::Part& part) {
   Result<Lease> lease = has(part.job().id()) ? find(part.job().id()) : reserve(part, {});
-  if (lease && !(*lease)->granted) {
-    return Error{"its cores have just been dedicated to other jobs; submit again to wait for them"};
-  }
+  if (lease && !(*lease)->granted) return Error{protocol::lost_race_for_cores};
   return lease;
 }
 

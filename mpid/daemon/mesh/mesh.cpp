@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr auto spread_delay = 10ms;  // so that news which comes together travels together
 constexpr std::size_t probes_per_tick = 4;
+constexpr std::size_t checks_per_loss = 8;
 constexpr std::size_t max_probes = 16;  // under way at once
 
 NodeEntry with_port(NodeEntry entry, const NodeSettings& settings) {
@@ -161,9 +162,20 @@ void Mesh::hear(const protocol::NodeState& state) {
 
 // A failure is told to others once. If only we cannot reach the node, it refutes that, and the matter rests.
 void Mesh::reachability_changed(Peer& peer) {
+  if (peer.is_silent() && membership_.is_up(peer.entry().name)) check_nodes_after(peer);
   if (const auto& trouble = peer.trouble()) membership_.declare_down(peer.entry().name, *trouble);
   spread_soon();
   note_change(peer.entry().name);
+}
+
+// A switch or a rack takes a run of nodes with it, and those that watched them too. Each loss starts several checks, so
+// the time to find them all grows only with the logarithm of their number.
+void Mesh::check_nodes_after(const Peer& lost) {
+  const auto first = static_cast<std::size_t>(std::find(ring_.begin(), ring_.end(), &lost) - ring_.begin());
+  for (std::size_t step = 1, checks = 0; step < ring_.size() && checks < checks_per_loss; ++step) {
+    Peer& peer = *ring_[(first + step) % ring_.size()];
+    if (is_up(peer.entry().name) && peer.check()) ++checks;
+  }
 }
 
 void Mesh::note_change(const std::string& node) {

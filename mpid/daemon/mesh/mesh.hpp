@@ -58,6 +58,7 @@ class Mesh {
   Result<void> admit(Visitor& visitor);
   void hear(const protocol::NodeState& state);
   void reachability_changed(Peer& peer);
+  void check_nodes_after(const Peer& lost);
   void note_change(const std::string& node);
   void choose_neighbours();
   void probe();

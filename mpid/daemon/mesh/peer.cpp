@@ -49,6 +49,14 @@ void Peer::probe() {
   connect();
 }
 
+bool Peer::check() {
+  if (neighbour_ || !calls_.empty()) return false;
+  protocol::Call ping;
+  ping.set_ping(true);
+  check_ = call(std::move(ping), [](const Result<protocol::Answer>& /*answer*/) {});
+  return true;
+}
+
 void Peer::connect() {
   if (link_ || dialler_) return;
   const bool expected = !trouble_ && context_.membership.is_up(entry_.name);
@@ -95,6 +103,7 @@ void Peer::closed(const Error& why) {
 
 void Peer::unreachable(const Error& why) {
   disconnect(why);
+  silent_ = why.error_number() == ETIMEDOUT || why.error_number() == EHOSTUNREACH;
   if (!std::exchange(trouble_, printable(why.message()))) on_reachability_(*this);
 }
 
@@ -146,7 +155,7 @@ void Peer::tick() {
   } else if (!neighbour_ && calls_.empty()) {
     if (++idle_ticks_ * context_.tick() >= idle_link_lifetime) link_.reset();
   } else if (++silent_ticks_ * context_.tick() >= context_.node_timeout) {
-    unreachable(make_error("it has been silent for {}", format_duration(context_.node_timeout)));
+    unreachable(Error{"it has been silent for " + format_duration(context_.node_timeout), ETIMEDOUT});
   } else {
     send_heartbeat();
   }

@@ -23,9 +23,11 @@ class Peer {
   const TlsConnection* link() const { return link_.get(); }
   // Why the node could not be reached, the last time that we tried.
   const std::optional<std::string>& trouble() const { return trouble_; }
+  bool is_silent() const { return trouble_ && silent_; }  // so it took long to find that out
 
   [[nodiscard]] Work call(protocol::Call call, OnAnswer on_answer);
   void probe();  // of a node that is believed down
+  bool check();  // that the node answers; false if we are about to learn that anyway
   void disconnect(const Error& why);
   void heard_of(Membership::Change change);
 
@@ -54,12 +56,14 @@ class Peer {
   std::unique_ptr<TlsConnection> link_;
   std::uint64_t incarnation_ = 0;  // of the daemon at the link's other end
   std::optional<std::string> trouble_;
+  bool silent_ = false;
   bool neighbour_ = false;
   bool may_redial_ = true;  // at once, and once in a tick
   unsigned silent_ticks_ = 0;
   unsigned idle_ticks_ = 0;
   std::map<std::uint64_t, std::weak_ptr<OpenCall>> calls_;
   std::uint64_t last_call_ = 0;
+  Work check_;
   Lifetime lifetime_;
 };
 
