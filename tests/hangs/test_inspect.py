@@ -78,4 +78,4 @@ def test_show_has_the_waiting_by_rank_and_the_bytes_by_transport(user, slow_job)
     assert usage["bytes_sent"] == {"shm": 1 << 20, "verbs": 0, "tcp": 2 << 20}
     assert usage["least_waiting"]["rank"] == 0
     assert usage["least_waiting"]["waiting_share"] < usage["waiting_share"] < usage["most_waiting"]["waiting_share"] <= 1
-    assert "shm 1.0 MiB, tcp 2.0 MiB" in output_of(user.run(f"mpictl show {name}"))
+    assert "shm 1 MiB, tcp 2 MiB" in output_of(user.run(f"mpictl show {name}"))
