@@ -64,8 +64,10 @@ def test_a_child_that_aborts_ends_the_job(user, worlds):
 
 
 def test_a_child_that_aborts_ends_its_singleton_parent(user, worlds):
-    result = user.run(f"{worlds} spawn abort")
-    assert result.returncode != 0 and "MPI_Abort" in result.stderr
+    """Many times, since the two connections between them can end in any order."""
+    for parent in [user.start(f"{worlds} spawn abort") for _ in range(60)]:
+        result = user.finish(parent)
+        assert result.returncode != 0 and "MPI_Abort" in result.stderr
     assert soon(lambda: user.leftovers() == [])
 
 

@@ -28,6 +28,7 @@ class Stream final : public SocketHandler {
   Result<void> start();
   void close();
   bool is_open() const { return static_cast<bool>(socket_); }
+  bool is_read() const { return is_open() && !paused_; }
   const std::string& address() const { return address_; }
 
   // Queues bytes that go before the next frame.

@@ -128,18 +128,27 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
       peer_moved_ = true;
       retire(accepted_);
       if (dialled_) dialled_->resume();
+      if (!why_ended_.empty()) end_unless_readable();
     }
   }
 
+  // The last frames of a process of another world, and its goodbye, may still wait on the other connection.
   void on_end(Stream& stream, const std::string& why) override {
-    if (moved_ && &stream != outgoing_) return retire(dialled_);
-    const bool foreign = transport_.directory_.is_foreign(process_);
-    const bool expected =
-        foreign ? peer_said_goodbye_ || !transport_.directory_.is_held(process_) : transport_.world_may_leave_;
-    // The peer's last frames, and its goodbye, may still wait on the connection that it dialled.
-    Stream* other = &stream == dialled_.get() ? accepted_.get() : dialled_.get();
-    if (foreign && other != nullptr && other->is_open()) return;
-    if (!expected) fail(fmt::format("{}: {}", stream.address(), why));
+    why_ended_ = fmt::format("{}: {}", stream.address(), why);
+    const bool superseded = moved_ && &stream != outgoing_;
+    if (superseded) retire(dialled_);
+    superseded || transport_.directory_.is_foreign(process_) ? end_unless_readable() : end();
+  }
+
+  void end_unless_readable() {
+    if (!(dialled_ && dialled_->is_read()) && !(accepted_ && accepted_->is_read())) end();
+  }
+
+  void end() {
+    const bool expected = transport_.directory_.is_foreign(process_)
+                              ? peer_said_goodbye_ || !transport_.directory_.is_held(process_)
+                              : transport_.world_may_leave_;
+    if (!expected) fail(why_ended_);
     depart();
   }
 
@@ -152,6 +161,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   std::unique_ptr<Stream> dialled_;
   std::unique_ptr<Stream> accepted_;
   Stream* outgoing_ = nullptr;
+  std::string why_ended_;  // the latest connection to do so
   bool asked_for_card_ = false;
   bool moved_ = false;
   bool peer_moved_ = false;
