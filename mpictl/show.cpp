@@ -31,6 +31,8 @@ std::string local_time(std::uint64_t time_ms) {
   return text;
 }
 
+const char* library_of(const protocol::MpiUsed& mpi) { return mpi.linked() ? "linked" : "mpid"; }
+
 Table summary(const protocol::JobInfo& job) {
   Table table{{"Job", job.id()}};
   if (!job.name().empty()) table.push_back({"Name", job.name()});
@@ -42,6 +44,7 @@ Table summary(const protocol::JobInfo& job) {
   const char* label = "Reason";
   for (const std::string_view line : split(reason, "\n")) table.push_back({std::exchange(label, ""), line});
   table.push_back({"Ranks", fmt::format("{}{}", job.ranks(), job.dedicated() ? ", on dedicated cores" : "")});
+  if (job.has_mpi()) table.push_back({"MPI", fmt::format("{}: {}", library_of(job.mpi()), job.mpi().reason())});
   if (job.timeout_ms() != 0) table.push_back({"Timeout", format_duration(std::chrono::milliseconds{job.timeout_ms()})});
   if (job.memory_bytes() != 0) table.push_back({"Memory limit", format_size(job.memory_bytes()) + " per node"});
   if (job.submitted_ms() != 0)
@@ -80,6 +83,8 @@ std::string as_json(const protocol::JobInfo& job) {
   return job_json(job)
       .set("timeout_seconds", job.timeout_ms() != 0 ? Json::real(static_cast<double>(job.timeout_ms()) / 1e3) : Json{})
       .set("memory_limit_bytes", job.memory_bytes() != 0 ? Json::number(job.memory_bytes()) : Json{})
+      .set("mpi", job.has_mpi() ? Json{library_of(job.mpi())} : Json{})
+      .set("mpi_reason", job.has_mpi() ? Json{job.mpi().reason()} : Json{})
       .set("usage", nodes)
       .set("mpi_usage", mpi ? mpi->json() : Json{})
       .text();

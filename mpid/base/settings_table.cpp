@@ -93,8 +93,8 @@ constexpr std::array rows{
         "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore."),
     row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
         "mpi", "auto",
-        "The library for programs built for Open MPI or MPICH. auto or mpid: ours. "
-        "linked: their own, which this version refuses."),
+        "The library for programs built for Open MPI or MPICH. mpid: ours. linked: their own. "
+        "auto: ours, unless they need something that it lacks."),
     row<&VerbsSettings::devices, type::RdmaDevices>(
         "verbs_devices", "auto",
         "The RDMA devices or ports that ranks choose among, such as mlx5_0,mlx5_1:2. auto: all."),

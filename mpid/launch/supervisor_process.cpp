@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <utility>
 
 #include "mpid/base/build_info.hpp"
+#include "mpid/containment/abandoned_memory.hpp"
 #include "mpid/containment/remove_tree.hpp"
 #include "mpid/protocol/protocol.hpp"
 
@@ -96,6 +98,12 @@ std::string find_supervisor_program() {
   return fmt::format("{}/{}/mpid-supervisor", prefix, build_info::libexec_dir);
 }
 
+// A job that keeps its own MPI always has something in its session directory, so it comes here if its supervisor dies.
+Result<void> remove_leavings(const std::string& session_top) {
+  if (struct stat session{}; ::lstat(session_top.c_str(), &session) == 0) remove_abandoned_memory(session.st_uid);
+  return remove_tree(session_top);
+}
+
 }  // namespace
 
 const std::string& supervisor_program() {
@@ -151,7 +159,7 @@ void SupervisorProcess::sweep(const Enclosure& enclosure, const std::string& ses
     // Mostly the supervisor has left nothing, and that needs no thread.
     if (session_top.empty() || ::rmdir(session_top.c_str()) == 0 || errno == ENOENT) return done({});
     const auto removed = std::make_shared<Result<void>>();
-    loop_.offload([removed, session_top] { *removed = remove_tree(session_top); },
+    loop_.offload([removed, session_top] { *removed = remove_leavings(session_top); },
                   lifetime_.guard([removed, done] { done(*removed); }));
   };
   containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_session));

@@ -11,7 +11,7 @@ from harness import assert_fails, output_of
     ("--lable", "--label"), ("--label=1", "no value"), ("-x", "-x"), ("--bind socket", "socket"),
     ("--stdin 2 -n 2", "no rank 2"), ("--stdin some", "some"), ("--timeout soon", "soon"), ("--memory 200", "1M"),
     ("--env NAME", "NAME=VALUE"), ("--output %x", "%x"), ("--output /dev/stdout", "redirect"), ("--chdir=", "empty"),
-    ("--set eager_limt=0", "eager_limit"), ("--set mpi=linked", "mpi=linked"), ("--hosts elsewhere", "elsewhere"),
+    ("--set eager_limt=0", "eager_limit"), ("--set mpi=theirs", "theirs"), ("--hosts elsewhere", "elsewhere"),
     ("--hosts a --hostfile b", "not both"), ("--hostfile missing", "missing"), ("--detach", "needs mpid"),
     ("--dedicated", "needs mpid"), ("--detach --stdin 0", "--stdin"), ("true : --label", "after ':'")])
 def test_a_bad_option_is_named(user, options, word):

@@ -207,7 +207,10 @@ void Job::receive(const std::string& frame) {
     record_.mutable_part()->mutable_lead()->set_port(*port_);
     changed();
   }
-  if (message.has_started() && info().state() == protocol::JobInfo::WAITING) mark_running();
+  if (message.has_started() && info().state() == protocol::JobInfo::WAITING) {
+    if (message.has_mpi()) *mutable_info().mutable_mpi() = vetted(message.mpi());
+    mark_running();
+  }
   if (message.has_result()) end(vetted(message.result(), info()));
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t max_reason_bytes = 8192;
 constexpr std::size_t max_usage_bytes = 512;
+constexpr std::size_t max_mpi_reason_bytes = 1024;
 
 }  // namespace
 
@@ -30,6 +31,13 @@ protocol::JobResult result_of(const protocol::Cancel& cancel) {
   return result;
 }
 
+protocol::MpiUsed vetted(const protocol::MpiUsed& reported) {
+  protocol::MpiUsed mpi;
+  mpi.set_linked(reported.linked());
+  mpi.set_reason(printable(std::string_view{reported.reason()}.substr(0, max_mpi_reason_bytes)));
+  return mpi;
+}
+
 protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::JobInfo& job) {
   protocol::JobResult result;
   result.set_exit_status(reported.exit_status() & 0xff);
@@ -39,6 +47,7 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
     lines.push_back(printable(line));
   }
   result.set_reason(join(lines, "\n"));
+  if (reported.has_mpi()) *result.mutable_mpi() = vetted(reported.mpi());
   for (const protocol::NodeUsage& usage : reported.usage()) {
     if (result.usage_size() > job.nodes_size() || usage.ByteSizeLong() > max_usage_bytes) break;
     *result.add_usage() = usage;
@@ -48,6 +57,7 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
 
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result) {
   *job.mutable_result() = result;
+  if (result.has_mpi()) job.set_allocated_mpi(job.mutable_result()->release_mpi());
   job.set_state(result.cancelled()          ? protocol::JobInfo::CANCELLED
                 : result.exit_status() == 0 ? protocol::JobInfo::SUCCEEDED
                                             : protocol::JobInfo::FAILED);

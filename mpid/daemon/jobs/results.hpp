@@ -15,6 +15,7 @@ protocol::JobResult result_of(const protocol::Cancel& cancel);
 
 // A supervisor runs with the user's rights, so what it reports is cut to size and made printable before root keeps it.
 protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::JobInfo& job);
+protocol::MpiUsed vetted(const protocol::MpiUsed& reported);
 
 // Sets the result, the state and the time.
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result);
