@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from machines import base_root, Host
+from machines import base_root, Host, soon
 
 EXAMPLE = base64.b64encode((Path(__file__).resolve().parents[2] / "docs/example/word_count.c").read_bytes()).decode()
 COUNT_WORDS = "echo one two three | mpictl submit -n 64 ./word_count"
@@ -18,6 +18,19 @@ pytestmark = pytest.mark.usefixtures("packages")
 def test_the_installed_packages_build_and_run_the_main_job(host):
     assert host.output(f"base64 -d <<<{EXAMPLE} >word_count.c; mpicc word_count.c -o word_count; {COUNT_WORDS}",
                        "alice") == COUNTED
+
+
+def test_a_deadlock_is_reported_with_its_line(host):
+    source = "#include <mpi.h>\nint main() { MPI_Init(0, 0);\nMPI_Recv(0, 0, MPI_INT, 0, 7, MPI_COMM_WORLD, 0); }"
+    result = host.run(f"echo '{source}' >stuck.c; mpicc -g stuck.c -o stuck; mpictl submit -n 2 ./stuck", "alice")
+    assert result.returncode == 125 and "main (stuck.c:3)" in result.stderr
+
+
+def test_stacks_are_for_the_owner_and_root(host):
+    job = host.detach("sh -c 'echo started; exec sleep 300'")
+    assert soon(lambda: "nanosleep" in host.output(f"mpictl inspect {job} --stacks", "alice"))
+    assert "nanosleep" in host.output(f"mpictl inspect {job} --stacks")
+    assert host.run(f"mpictl inspect {job} --stacks", "bob").returncode == 125
 
 
 def test_the_client_works_without_the_daemon(host):
