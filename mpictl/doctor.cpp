@@ -54,17 +54,40 @@ Result<void> run_mpictl(std::vector<std::string> words, const std::string& input
   return complaint ? Error{std::string{trimmed(*complaint)}} : complaint.error();
 }
 
+std::string counted(std::size_t count, const char* thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+Result<void> exchange(std::vector<std::string> nodes, const std::vector<std::string>& options) {
+  std::sort(nodes.begin(), nodes.end());
+  std::vector<std::string> words{
+      "mpictl",    "submit", "--hostfile", "/dev/stdin", "--per-node", nodes.size() == 1 ? "2" : "1",
+      "--stdin",   "none",   "--chdir",    "/",          "--bind",     "none",
+      "--timeout", "2min",   "--name",     "doctor"};
+  words.insert(words.end(), options.begin(), options.end());
+  words.push_back(supervisor_program().substr(0, supervisor_program().rfind('/')) + "/mpid-exchange");
+  return run_mpictl(std::move(words), join(nodes, "\n"));
+}
+
+// An ordinary job would fall back on TCP, and succeed. Returns what to add to the line of try_job().
+std::string try_rdma(protocol::Checkup& checkup) {
+  const auto& nodes = checkup.rdma_nodes();
+  if (nodes.empty()) return {};
+  const Result<void> ran = exchange({nodes.begin(), nodes.end()}, {"--set", "transports=verbs"});
+  if (ran) return fmt::format(", and over RDMA on {}", nodes.size());
+  add_finding(checkup, "rdma", ran.error().message(),
+              "follow that message; if a link failed, check the fabric with ibv_rc_pingpong, or choose another path "
+              "with the settings verbs_devices, verbs_gid_index and verbs_mtu");
+  return ", but not over RDMA";
+}
+
 // Returns a line that says what was tried.
 std::string try_job(protocol::Checkup& checkup) {
-  if (checkup.nodes_to_try().empty()) return "No MPI job was tried, because no node would start one at once";
-  std::vector<std::string> nodes{checkup.nodes_to_try().begin(), checkup.nodes_to_try().end()};
-  std::sort(nodes.begin(), nodes.end());
-  const std::string program = supervisor_program().substr(0, supervisor_program().rfind('/')) + "/mpid-exchange";
-  const Result<void> ran = run_mpictl(
-      {"mpictl", "submit", "--hostfile", "/dev/stdin", "--per-node", nodes.size() == 1 ? "2" : "1", "--stdin", "none",
-       "--chdir", "/", "--bind", "none", "--timeout", "2min", "--name", "doctor", program},
-      join(nodes, "\n"));
-  if (ran) return fmt::format("An MPI job exchanged messages on {} node{}", nodes.size(), nodes.size() == 1 ? "" : "s");
+  const auto& nodes = checkup.nodes_to_try();
+  if (nodes.empty()) return "No MPI job was tried, because no node would start one at once";
+  const Result<void> ran = exchange({nodes.begin(), nodes.end()}, {});
+  if (ran)
+    return fmt::format("An MPI job exchanged messages on {}{}", counted(nodes.size(), "node"), try_rdma(checkup));
   add_finding(checkup, "exchange", ran.error().message(),
               "cure the other findings first; mpid must be installed at the same path on all nodes");
   return "An MPI job failed";
@@ -105,9 +128,6 @@ std::string as_text(const protocol::Checkup& checkup, const std::string& trial) 
     table.push_back({finding.node(), Cell{finding.check(), Colour::red}, finding.problem()});
     table.push_back({"", "cure", finding.cure()});
   }
-  const auto counted = [](std::size_t count, const char* thing) {
-    return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-  };
   const std::string left_out = checkup.why_no_job().empty()
                                    ? ""
                                    : fmt::format("The job had to leave out {}.\n", printable(checkup.why_no_job()));

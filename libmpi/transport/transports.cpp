@@ -172,13 +172,22 @@ bool Transports::poll_sockets() {
 bool Transports::poll_others(bool shm_moved) {
   if (mail_.load(std::memory_order_relaxed) != 0) return read_mail();
   ++looks_;
-  const bool verbs_moved = verbs_ && verbs_->poll();
-  if (shm_moved || verbs_moved) return (looks_ % 32 == 0 && poll_sockets()) || verbs_moved;
+  if (verbs_) return poll_with_verbs(shm_moved);
+  if (shm_moved) return looks_ % 32 == 0 && poll_sockets();
   if (launcher_.place.crowded) return poll_sockets();
-  // A message that needs no system call must not wait for one.
-  const std::uint32_t spacing = verbs_ ? 32 : (uses_shm_ && segment_.seats() > 1 ? 8 : 1);
+  // A neighbour's message must not wait for the kernel.
+  const std::uint32_t spacing = uses_shm_ && segment_.seats() > 1 ? 8 : 1;
   if (looks_ % spacing != 0) return false;
   return tcp_ && looks_ / spacing % 4 != 0 ? tcp_->poll_likeliest() : poll_sockets();
+}
+
+// Once all peers send over verbs, the sockets bring only new peers and bad news.
+bool Transports::poll_with_verbs(bool shm_moved) {
+  const bool moved = verbs_->poll();
+  if (launcher_.place.crowded && !moved && !shm_moved) return poll_sockets();
+  if (looks_ % 8 != 0) return moved;
+  const bool needs_tcp = !verbs_->carries_all() || directory_.is_foreign(directory_.size() - 1);
+  return ((needs_tcp || looks_ % 256 == 0) && poll_sockets()) || moved;
 }
 
 bool Transports::poll_all() {

@@ -58,6 +58,7 @@ class Transports final : SocketHandler {
   Result<void> start_tcp();
   Result<void> start_verbs();
   bool poll_others(bool shm_moved);
+  bool poll_with_verbs(bool shm_moved);
   bool poll_sockets();
   bool read_mail();
   void take_card(const wire::Card& card);

@@ -14,7 +14,8 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 sys.path.insert(0, str(HERE.parent / "system"))
 
-from machines import BED, CACHE, VirtualMachine, base_root, soon  # noqa: E402
+import machines  # noqa: E402
+from machines import BED, CACHE, VirtualMachine, base_root  # noqa: E402
 
 PACKAGES = ["ibverbs-providers", "ibverbs-utils", "perftest", "kmod"]
 MODULES = ["virtio_net", "9pnet_virtio", "9p", "crc32_generic", "ib_uverbs", "rdma_rxe", "dummy", "sch_ingress",
@@ -22,12 +23,18 @@ MODULES = ["virtio_net", "9pnet_virtio", "9p", "crc32_generic", "ib_uverbs", "rd
 PACKET_BYTES = 4096  # what RoCE makes of the wire's MTU
 ADD_DEVICE = "rdma link add rxe0 type rxe netdev eth0"
 START = """
-mount -t proc none /proc; mount -t sysfs none /sys; mount -t tmpfs -o mode=755 none /run; ln -s /proc/self/fd /dev/fd
+mount -t proc none /proc; mount -t sysfs none /sys; ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin; mount -t 9p -o ro,trans=virtio,msize=512000 share /mnt; cp -a /mnt/mpid/. /usr/local; ldconfig
+mount -t cgroup2 none /sys/fs/cgroup
 hostname n{number}; ip link set lo up; ip addr add 10.78.0.{number}/24 dev eth0; ip link set eth0 mtu 4200 up
 mkdir -p /etc/mpid; install -m 600 /mnt/cluster.key /etc/mpid
-printf '%s\\n' 'nodes = ["n[1-2]=10.78.0.[1-2]"]' 'node_timeout = "30s"' >/etc/mpid/mpid.toml
+printf '%s\\n' 'nodes = ["n[1-2]=10.78.0.[1-2]"]' 'slots = 2' >/etc/mpid/mpid.toml
 """
+
+
+def soon(condition):
+    """Each look costs an emulated CPU much, so they are far apart."""
+    return machines.soon(condition, seconds=120, pause=0.5)
 
 
 def image():
@@ -43,15 +50,12 @@ def image():
 
 
 class Node(VirtualMachine):
-    def __init__(self, number, folder, wire):
-        self.number, self.folder, self.wire = number, folder, wire
-        self.power_on()
-
-    def power_on(self):
-        self.boot(image(), self.folder / f"console{self.number}", systemd=False, descriptors=[self.wire.fileno()],
-                  hardware=["-smp", "2", "-netdev", f"socket,id=wire,fd={self.wire.fileno()}",
-                            "-device", f"virtio-net-pci,netdev=wire,romfile=,mac=52:54:00:00:00:0{self.number}",
-                            "-virtfs", f"local,path={self.folder},mount_tag=share,security_model=none,readonly=on"])
+    def __init__(self, number, folder, wire, cpus):
+        self.number, self.folder = number, folder
+        self.boot(image(), folder / f"console{number}", systemd=False, descriptors=[wire.fileno()],
+                  hardware=["-smp", str(cpus), "-netdev", f"socket,id=wire,fd={wire.fileno()}",
+                            "-device", f"virtio-net-pci,netdev=wire,romfile=,mac=52:54:00:00:00:0{number}",
+                            "-virtfs", f"local,path={folder},mount_tag=share,security_model=none,readonly=on"])
 
     def set_up(self):
         assert self.read_line() == "ready"
@@ -68,17 +72,12 @@ class Node(VirtualMachine):
     def submit(self, arguments, before=""):
         return self.run(f"{before}\nmpictl submit --timeout 300s {arguments}", "alice")
 
-    def counter(self, name, device="rxe0"):
-        """One of the device's own, such as rcvd_pkts, or rdma_recvs for the sends that it has received."""
-        folder = f"/sys/class/infiniband/{device}/ports/1/hw_counters"
-        return int(self.output(f"cat {folder}/{name}"))
-
     def resources(self):
         """How many queue pairs and registered regions programs hold."""
         return {kind: self.output(f"rdma resource show {kind}").count(" pid ") for kind in ("qp", "mr")}
 
     def is_clean(self):
-        return soon(lambda: self.output("pgrep -u alice || true") == "" and not any(self.resources().values()))
+        return soon(lambda: not self.succeeds("pgrep -u alice || rdma resource | grep -E ' (ctx|mr) [1-9]'"))
 
 
 def fill_share(folder):
@@ -111,13 +110,14 @@ def wait_for_mesh(nodes):
 
 
 @contextmanager
-def running_nodes(folder, count=2):
+def running_nodes(folder, count=2, cpus=1):
+    """On a busy machine, two emulated CPUs mostly wait for each other."""
     fill_share(folder)
     wire = socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)
     nodes = []
     try:
         for number in range(1, count + 1):
-            nodes.append(Node(number, folder, wire[number - 1]))
+            nodes.append(Node(number, folder, wire[number - 1], cpus))
         for node in nodes:
             node.set_up()
         wait_for_mesh(nodes)

@@ -24,6 +24,7 @@ static void for_ever(int bytes) {
   for (int round = 0;; ++round) {
     pass_on(bytes, round);
     if (round == 50 && rank == 0) puts("ready");
+    if (round >= 50) usleep(10000);
   }
 }
 

@@ -38,12 +38,12 @@ def root_with_build(build, root):
     return root
 
 
-def soon(condition, seconds=60):
+def soon(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
+        time.sleep(pause)
     return True
 
 

@@ -98,6 +98,7 @@ void Connection::on_marker(const FrameHeader& header) {
   const auto marker = std::bit_cast<Marker>(header);
   if (marker.step == Step::switched) {
     receives_on_verbs_ = true;
+    ++shared_.receiving_on_verbs;
     for (const std::vector<std::byte>& bytes : std::exchange(early_, {})) deliver(bytes);
     return;
   }

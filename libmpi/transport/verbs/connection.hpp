@@ -36,6 +36,7 @@ struct Shared {
   bool may_use_tcp = false;
   std::unordered_map<std::uint32_t, Connection*> by_queue_pair;
   std::vector<Connection*> busy;  // those that need advance()
+  std::size_t receiving_on_verbs = 0;
 };
 
 class Connection final : public Channel, Rdma, public QueuePair::Owner {

@@ -10,7 +10,7 @@ namespace mpid::verbs {
 namespace {
 
 constexpr int max_read_depth = 16;
-constexpr std::uint8_t retries = 7;
+constexpr std::uint8_t retries = 6;  // soft-RoCE would take 7 to mean for ever
 // A rank that computes leaves its receive queue empty for as long as it likes.
 constexpr std::uint8_t retry_for_ever = 7;
 constexpr std::uint8_t wait_1280_microseconds = 14;

@@ -56,6 +56,7 @@ class Transport final : public VerbsTransport {
 
   bool poll() override {
     const bool came = receive() > 0;
+    if (!came && !used_buffers_.empty()) repost();
     if (device_.awaited_completions > 0) QueuePair::reap(device_);
     return (!shared_.busy.empty() && advance_busy()) || came;
   }
@@ -68,12 +69,15 @@ class Transport final : public VerbsTransport {
     }
     std::uint32_t taken = 0;
     for (int count = batch; count == batch && taken < device_.receives.depth; taken += count) count = receive();
+    repost();
     QueuePair::reap(device_);
     if (device_.is_broken) fail(Error{"ibv_poll_cq failed"});
     return advance_busy() || taken > 0;
   }
 
   bool has_work_in_flight() const override { return device_.awaited_completions > 0 || !shared_.busy.empty(); }
+
+  bool carries_all() const override { return shared_.receiving_on_verbs == connections_.size(); }
 
  private:
   static constexpr int batch = 16;
@@ -97,14 +101,23 @@ class Transport final : public VerbsTransport {
     if (count < 0) fail(Error{"ibv_poll_cq failed"});
     for (const ibv_wc& completion : std::span{completions, static_cast<std::size_t>(count)}) {
       Connection& connection = *shared_.by_queue_pair.at(completion.qp_num);
+      used_buffers_.push_back(completion.wr_id);
       if (completion.status == IBV_WC_SUCCESS) {
         connection.on_received({device_.received(completion), completion.byte_len});
       } else {
         connection.on_failure(library().ibv_wc_status_str(completion.status));
       }
-      if (const Result<void> posted = device_.post_receive(completion.wr_id); !posted) fail(posted.error());
     }
+    if (used_buffers_.size() >= batch) repost();
     return count;
+  }
+
+  // It waits for an idle moment, so that the answer to a message leaves first.
+  void repost() {
+    for (const std::uint64_t index : used_buffers_) {
+      if (const Result<void> posted = device_.post_receive(index); !posted) fail(posted.error());
+    }
+    used_buffers_.clear();
   }
 
   bool advance_busy() {
@@ -156,6 +169,7 @@ class Transport final : public VerbsTransport {
   Device device_;
   Shared shared_;
   std::unordered_map<ProcessIndex, Connection> connections_;
+  std::vector<std::uint64_t> used_buffers_;
   Events<&Transport::take_completion_event> completion_events_{*this};
   Events<&Transport::take_device_event> device_events_{*this};
 };

@@ -38,6 +38,7 @@ class VerbsTransport {
   // It also finds the failures of sends that nobody waits for. After it, any completion ends a sleep on the sockets.
   virtual bool poll_all(bool before_sleep) = 0;
   virtual bool has_work_in_flight() const = 0;
+  virtual bool carries_all() const = 0;  // no process that we have talked to still sends over TCP
 };
 
 }  // namespace mpid

@@ -80,6 +80,7 @@ class Checkup {
         state.slots() > 0 && !state.drained() && !state.contended()) {
       report.why_no_job().empty() ? checkup_.add_nodes_to_try(patient.name)
                                   : checkup_.set_why_no_job(report.why_no_job());
+      if (report.why_no_job().empty() && report.uses_rdma()) checkup_.add_rdma_nodes(patient.name);
     }
     patient.probe = try_probe(node_, patient.name, report.probe(), [this, &patient](const auto& found) {
       if (found) *checkup_.add_findings() = *found;

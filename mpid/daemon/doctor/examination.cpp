@@ -59,11 +59,11 @@ class Examination {
   }
 
   void check_files_and_limits() {
-    const auto check = [settings = node_.settings(), path = node_.configuration_path] {
-      return check_machine(settings, path);
-    };
-    steps_.push_back(in_background(node_.loop, check, [this](const std::vector<protocol::Finding>& findings) {
-      report().mutable_findings()->Add(findings.begin(), findings.end());
+    const auto check = [settings = Settings{node_.settings(), node_.configuration.settings.job},
+                        path = node_.configuration_path] { return check_machine(settings, path); };
+    steps_.push_back(in_background(node_.loop, check, [this](const MachineReport& machine) {
+      report().mutable_findings()->Add(machine.findings.begin(), machine.findings.end());
+      report().set_uses_rdma(machine.uses_rdma);
       step_done();
     }));
   }

@@ -6,16 +6,15 @@
 
 #include <algorithm>
 
-#include "mpid/base/file.hpp"
 #include "mpid/base/quantity.hpp"
-#include "mpid/base/text.hpp"
+#include "mpid/base/rdma_ports.hpp"
 #include "mpid/daemon/setup.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr rlim_t least_descriptors = 4096;
-constexpr rlim_t least_locked_bytes = rlim_t{1} << 30;
+constexpr rlim_t ample_locked_bytes = rlim_t{1} << 30;
 constexpr std::uint64_t least_free_bytes = std::uint64_t{64} << 20;
 constexpr std::uint64_t least_free_files = 1000;
 
@@ -54,26 +53,24 @@ struct Checks {
     }
   }
 
-  static bool has_active_port(const std::string& device) {
-    const std::string folder = "/sys/class/infiniband/" + device + "/ports/";
-    const Result<std::vector<std::string>> ports = list_folder(folder);
-    return ports && std::any_of(ports->begin(), ports->end(), [&](const std::string& port) {
-             const Result<std::string> state = read_file(folder + port + "/state", 4096);
-             return state && trimmed(*state).ends_with("ACTIVE");
-           });
-  }
-
-  void rdma() {
-    const Result<std::vector<std::string>> devices = list_folder("/sys/class/infiniband");
-    if (!devices || devices->empty()) return;
-    if (std::none_of(devices->begin(), devices->end(), has_active_port)) {
-      report("rdma", fmt::format("no port of {} is active", join(*devices, ", ")),
-             "check the cable and the subnet manager; 'rdma link' shows the ports");
+  // Returns whether ranks would try to use a port. What only opening it can show is left to the job of `mpictl doctor`.
+  bool rdma(const JobSettings& job) {
+    const auto is_network = [](TransportKind kind) { return kind != TransportKind::shm; };
+    const auto network = std::find_if(job.transports.begin(), job.transports.end(), is_network);
+    if (network == job.transports.end() || *network != TransportKind::verbs || settings.slots == 0U) return false;
+    const RdmaChoice choice = choose_rdma_port(job.verbs, {}, {});
+    if (choice.problem) report("rdma", choice.problem->what, choice.problem->cure);
+    rlimit limit{.rlim_max = RLIM_INFINITY};
+    ::getrlimit(RLIMIT_MEMLOCK, &limit);
+    const bool may_start = limit.rlim_max >= least_rdma_locked_bytes;
+    if ((choice.port || choice.problem) && limit.rlim_max < ample_locked_bytes) {
+      const RdmaProblem problem = too_little_locked_memory(limit.rlim_max);
+      report("rdma",
+             problem.what +
+                 (may_start ? ", so long messages and windows may go without zero-copy RDMA" : ", too little for RDMA"),
+             problem.cure);
     }
-    if (rlimit limit{}; ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_max < least_locked_bytes) {
-      report("rdma", fmt::format("ranks may lock only {} of memory", format_rounded_size(limit.rlim_max)),
-             "set LimitMEMLOCK=infinity for mpid.service, and restart it");
-    }
+    return choice.port && may_start;
   }
 };
 
@@ -89,14 +86,15 @@ protocol::Finding finding(const std::string& node, const char* check, const std:
   return found;
 }
 
-std::vector<protocol::Finding> check_machine(const NodeSettings& settings, const std::string& configuration_path) {
+MachineReport check_machine(const Settings& all, const std::string& configuration_path) {
+  const NodeSettings& settings = all.node;
   Checks checks{settings};
   checks.files(configuration_path);
   checks.descriptors();
   checks.space("session_root", settings.session_root);
   checks.space("state_dir", settings.state_dir);
-  checks.rdma();
-  return std::move(checks.findings);
+  const bool uses_rdma = checks.rdma(all.job);
+  return {std::move(checks.findings), uses_rdma};
 }
 
 }  // namespace mpid

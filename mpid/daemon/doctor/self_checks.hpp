@@ -12,7 +12,12 @@ namespace mpid {
 protocol::Finding finding(const std::string& node, const char* check, const std::string& problem,
                           const std::string& cure);
 
+struct MachineReport {
+  std::vector<protocol::Finding> findings;
+  bool uses_rdma = false;
+};
+
 // Its files, limits, space and RDMA devices. It blocks.
-std::vector<protocol::Finding> check_machine(const NodeSettings& settings, const std::string& configuration_path);
+MachineReport check_machine(const Settings& all, const std::string& configuration_path);
 
 }  // namespace mpid

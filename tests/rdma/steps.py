@@ -1,0 +1,54 @@
+"""What many of these tests do."""
+
+from dataclasses import dataclass
+
+import pytest
+from fabric import soon
+
+ONLY_VERBS = "--set transports=verbs"
+WITHIN = f"--hosts n1:2 {ONLY_VERBS}"
+BETWEEN = "--hosts n1:1,n2:1"
+both_ways = pytest.mark.parametrize("where", [WITHIN, BETWEEN], ids=["within", "between"])
+
+# n2 drops RoCE's packets without a word, while TCP still passes.
+CUT_ROCE = """tc qdisc add dev eth0 ingress
+              tc filter add dev eth0 ingress protocol ip u32 match ip protocol 17 0xff {} action drop"""
+MEND_ROCE = "tc qdisc del dev eth0 ingress"
+
+
+@dataclass
+class Run:
+    """A job that has succeeded, and what n1 received meanwhile."""
+    stdout: str
+    stderr: str
+    packets: int  # by its device
+    sends: int  # by its device; RDMA reads and writes are none
+    tcp_segments: int
+
+
+def received(node):
+    counts = node.output("""cd /sys/class/infiniband/rxe0/ports/1/hw_counters; cat rcvd_pkts rdma_recvs
+                            grep ^Tcp: /proc/net/snmp | tail -1 | cut -d' ' -f11""")
+    return [int(count) for count in counts.split()]
+
+
+def run(node, arguments, before="", is_told=False):
+    at_start = received(node)
+    result = node.submit(arguments, before)
+    assert result.returncode == 0 and (is_told or result.stderr == ""), result
+    return Run(result.stdout, result.stderr, *(now - then for now, then in zip(received(node), at_start)))
+
+
+class Background:
+    """A job that has printed `ready`."""
+
+    def __init__(self, node, arguments):
+        self.node = node
+        node.output(f"""rm -f job.*; (mpictl submit --timeout 300s {arguments} >job.out 2>job.err & echo $! >job.pid
+                        wait $! || echo $? >job.status) >/dev/null 2>&1 &""", "alice")
+        assert soon(lambda: node.succeeds("grep -q ready job.out")), node.output("cat job.err")
+
+    def failure(self):
+        """Waits for its exit status, and returns that and its message."""
+        assert soon(lambda: self.node.succeeds("test -s job.status"))
+        return int(self.node.output("cat job.status")), self.node.output("cat job.err")
