@@ -103,5 +103,21 @@ set_target_properties(mpi_openmpi_cxx PROPERTIES INSTALL_RPATH "$ORIGIN")
 target_link_options(mpi_openmpi_cxx PRIVATE LINKER:--push-state,--no-as-needed,-lc,--pop-state)  # as Debian demands
 mpid_impersonate(mpi_openmpi_cxx libmpi_cxx.so.40)
 
+# Links our library `file` into that folder, for a program that has no rpath, or one to another MPI of the standard ABI.
+function(mpid_offer_to_ranks file)
+  file(RELATIVE_PATH way ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR} ${MPID_STAGE}/${MPID_LIB_DIR}/${file})
+  file(MAKE_DIRECTORY ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR})
+  file(CREATE_LINK ${way} ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${file} SYMBOLIC)
+  install(FILES ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${file} DESTINATION ${MPID_FOREIGN_LIB_DIR})
+endfunction()
+mpid_offer_to_ranks(libmpi_abi.so.1)
+
+# It has no C library, so nothing may bring in a call of one.
+add_library(mpid_redirect MODULE abi/redirect/redirect.cpp)
+target_compile_options(mpid_redirect PRIVATE -fno-builtin -fno-exceptions -fno-stack-protector -fno-sanitize=all
+                                             -fno-profile-arcs -U_GLIBCXX_ASSERTIONS)
+target_link_options(mpid_redirect PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs)
+mpid_ship(mpid_redirect ${MPID_FOREIGN_LIB_DIR})
+
 add_subdirectory(fortran)
 add_subdirectory(wrappers)

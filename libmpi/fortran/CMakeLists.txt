@@ -28,5 +28,6 @@ if(CMAKE_Fortran_COMPILER)
   set_target_properties(mpi_standard_fortran PROPERTIES OUTPUT_NAME mpid_fortran SOVERSION 1
                                                         Fortran_MODULE_DIRECTORY ${include_folder})
   mpid_ship(mpi_standard_fortran ${MPID_LIB_DIR})
+  mpid_offer_to_ranks(libmpid_fortran.so.1)
   install(FILES ${include_folder}/mpif.h ${include_folder}/mpi.mod ${include_folder}/mpi_f08.mod DESTINATION ${MPID_INCLUDE_DIR})
 endif()

@@ -4,6 +4,25 @@ list(FILTER sources EXCLUDE REGEX /main\\.cpp$)
 add_library(mpid_supervisor STATIC ${sources})
 target_link_libraries(mpid_supervisor PUBLIC mpid_protocol mpid_config mpid_containment mpid_event)
 
+# OpenPMIx is loaded when a job needs it, so only its headers are used here.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PMIX REQUIRED pmix>=4.1)
+target_include_directories(mpid_supervisor SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
+target_link_libraries(mpid_supervisor PUBLIC ${CMAKE_DL_LIBS})
+
+# Every job uses libelf, and loading it with its compressors would take longer than the use.
+pkg_check_modules(LIBELF REQUIRED libelf)
+set(elf_archives)
+foreach(name ${LIBELF_STATIC_LIBRARIES})
+  find_library(MPID_ARCHIVE_OF_${name} lib${name}.a)
+  list(APPEND elf_archives ${MPID_ARCHIVE_OF_${name}})
+endforeach()
+if(elf_archives MATCHES NOTFOUND)
+  target_link_libraries(mpid_supervisor PUBLIC ${LIBELF_LINK_LIBRARIES})
+else()
+  target_link_libraries(mpid_supervisor PUBLIC ${elf_archives})
+endif()
+
 add_executable(mpid-supervisor main.cpp)
 target_link_libraries(mpid-supervisor PRIVATE mpid_supervisor)
 target_link_options(mpid-supervisor PRIVATE LINKER:-z,now)  # or each new rank would look up the same symbols again

@@ -57,7 +57,7 @@ void StarterLink::await_restarted_daemon() {
     if (socket || errno != EMFILE) await_restarted_daemon();
     if (!socket) return;
     adopt(std::move(socket));
-    if (started_) report_started();
+    if (started_on_) report_started(*started_on_);
   });
 }
 
@@ -67,9 +67,10 @@ void StarterLink::report_listening(std::uint16_t port) {
   if (connection_) connection_->send(message.SerializeAsString());
 }
 
-void StarterLink::report_started() {
-  started_ = true;
+void StarterLink::report_started(protocol::MpiUsed mpi) {
   protocol::FromSupervisor message;
+  *message.mutable_mpi() = mpi;
+  started_on_ = std::move(mpi);
   message.set_started(true);
   if (connection_) connection_->send(message.SerializeAsString());
 }

@@ -22,7 +22,7 @@ class StarterLink {
   StarterLink(Loop& loop, Fd control, Handlers handlers);
 
   void report_listening(std::uint16_t port);
-  void report_started();
+  void report_started(protocol::MpiUsed mpi);
   void report_result(const protocol::JobResult& result);
 
  private:
@@ -35,7 +35,7 @@ class StarterLink {
   Handlers handlers_;
   std::unique_ptr<UnixConnection> connection_;
   bool assigned_ = false;
-  bool started_ = false;
+  std::optional<protocol::MpiUsed> started_on_;
   Fd result_file_;
   Fd recovery_socket_;
   std::optional<Watch> recovery_watch_;

@@ -22,7 +22,8 @@ def wrapper_of(peer, name):
         if peer.upper() not in os.environ:
             pytest.skip(f"${peer.upper()} names no prefix")
         compilers = "OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=gfortran MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=gfortran"
-        return f"env {compilers} {os.environ[peer.upper()]}/bin/{name} -Wl,--enable-new-dtags"
+        prefix = os.environ[peer.upper()]
+        return f"env {compilers} {prefix}/bin/{name} -Wl,--enable-new-dtags,-rpath,{prefix}/lib"
     if not shutil.which(f"{name}.{peer}"):
         pytest.skip(f"{name}.{peer} is not installed")
     return f"{name}.{peer}"

@@ -37,10 +37,17 @@ Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
 }  // namespace
 
 Judge::Judge(Loop& loop, Roster& roster, const Worlds& worlds, Handlers handlers)
-    : roster_(roster), worlds_(worlds), handlers_(std::move(handlers)), desertion_timer_(loop), link_timer_(loop) {}
+    : roster_(roster),
+      worlds_(worlds),
+      handlers_(std::move(handlers)),
+      desertion_timer_(loop),
+      link_timer_(loop),
+      abort_timer_(loop) {}
 
 void Judge::rank_ended(const World& world, const protocol::RankEnded& ended) {
-  if (ended.exit_code() != 0 || ended.signal() != 0) {
+  if (aborters_.contains({world.number, ended.rank().rank()})) {
+    handlers_.on_fatal(*foreign_abort_);
+  } else if (ended.exit_code() != 0 || ended.signal() != 0) {
     const bool finalized = ended.rank().round() > 0 && !ended.in_mpi();
     (finalized ? handlers_.on_late : handlers_.on_fatal)(failure_of(ended, describe(ended.rank())));
   } else if (ended.in_mpi() && running_ranks() > 0) {
@@ -73,9 +80,15 @@ void Judge::rank_aborted(const protocol::RankAborted& aborted) {
   const int low_byte = static_cast<std::uint8_t>(aborted.code());
   const int status = low_byte == 0 && aborted.code() != 0 ? 1 : low_byte;
   const std::string who = describe(aborted.rank());
-  handlers_.on_fatal(make_failure(status, aborted.reason().empty()
-                                              ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
-                                              : fmt::format("{} failed: {}", who, quote_reason(aborted.reason()))));
+  const Cause cause = make_failure(status, aborted.reason().empty()
+                                               ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
+                                               : fmt::format("{} failed: {}", who, quote_reason(aborted.reason())));
+  if (aborted.rank().protocol() == protocol::RankId::RANK_WIRE) return handlers_.on_fatal(cause);
+  // Other MPIs abort a rank that has lost its link to another, and do not say so.
+  aborters_.emplace(aborted.rank().world(), aborted.rank().rank());
+  if (foreign_abort_) return;
+  foreign_abort_ = cause;
+  abort_timer_.start(peer_exit_delay, [this] { handlers_.on_fatal(*foreign_abort_); });
 }
 
 // The link is to blame only if the peer's node, asked a little later, is there and has reported no death.

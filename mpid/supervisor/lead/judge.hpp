@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "mpid/supervisor/lead/roster.hpp"
 #include "mpid/supervisor/lead/world.hpp"
@@ -42,6 +44,9 @@ class Judge {
   Timer desertion_timer_;
   Timer link_timer_;
   std::optional<Cause> broken_link_;
+  Timer abort_timer_;
+  std::optional<Cause> foreign_abort_;                          // while it may yet turn out to be a symptom
+  std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;  // world and rank of each that has aborted meanwhile
 };
 
 }  // namespace mpid

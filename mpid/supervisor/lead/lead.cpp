@@ -49,7 +49,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                .on_all_gone = std::bind_front(&Lead::conclude_if_done, this),
                .on_follower = std::bind_front(&Followers::add, &followers_)}),
       coordinator_(loop, roster_,
-                   {.on_prepared = std::bind_front(&Lead::open_output, this),
+                   {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
                     .on_started = std::bind_front(&Lead::announce_start, this),
                     .on_notice = std::bind_front(&Lead::pass_notice, this),
                     .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
@@ -115,9 +115,7 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   plan_.mutable_settings()->MergeFrom(submission.settings());
   const Result<JobSettings> settings = read_job_settings(plan_.settings());
   if (!settings) return settings.error();
-  if (settings->mpi == MpiChoice::linked) {
-    return Error{"mpi=linked needs PMI or PMIx, which this version of mpid does not serve; use mpi=auto"};
-  }
+  mpi_setting_ = settings->mpi;
   grace_ = settings->grace;
   on_deadlock_ = settings->on_deadlock;
   detective_.eager_limit_bytes = settings->eager_limit_bytes;
@@ -163,6 +161,12 @@ void Lead::launch_if_ready() {
                              parent_port_in(plan_.inheritance()));
 }
 
+void Lead::choose_mpi() {
+  if (const Result<void> chosen = chooser_.choose(mpi_setting_); !chosen) return fail(make_refusal(chosen.error()));
+  if (chooser_.choice()->linked()) pmi_.announce();
+  open_output();
+}
+
 // Only now, so that a job which cannot start does not empty the files of an earlier one.
 void Lead::open_output() {
   const std::string& pattern = plan_.streams().output_pattern();
@@ -179,7 +183,7 @@ void Lead::open_output() {
 
 void Lead::announce_start() {
   started_ = true;
-  starter_.report_started();
+  starter_.report_started(*chooser_.choice());
   tell_client_started();
   if (unhanded_input_) feed_input();
 }
@@ -209,6 +213,7 @@ void Lead::feed_input() {
 
 void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   if (message.has_output()) {
+    if (message.output().is_error() || plan_.streams().merged()) chooser_.overhear(message.output().data());
     output_.write(std::move(*message.mutable_output()));
   } else if (message.has_input_taken() && input_) {
     input_->taken(node, message.input_taken());
@@ -219,8 +224,19 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
   } else if (!ending_ && !detective_.receive(node, message)) {
-    coordinator_.receive(node, message);
+    const Result<void> followed = follow_mpi(node, message);
+    followed ? coordinator_.receive(node, message) : fail(make_refusal(followed.error()));
   }
+}
+
+// What bears on the choice of the job's MPI, or serves one that is not ours.
+Result<void> Lead::follow_mpi(std::uint32_t node, const protocol::ToLead& message) {
+  if (message.has_prepared() && message.prepared().world() == 0) chooser_.add(message.prepared());
+  if (message.has_fetch()) pmi_.take(node, message.fetch());
+  if (message.has_fence()) return pmi_.take(node, message.fence());
+  if (!message.has_joined()) return {};
+  const protocol::RankId& rank = message.joined();
+  return chooser_.check_joiner(rank, describe_rank(rank.world(), rank.rank(), roster_.name(node)));
 }
 
 void Lead::pass_notice(const std::string& text) {
@@ -352,6 +368,9 @@ void Lead::terminate(int signal) {
 void Lead::conclude_if_done() {
   if (!roster_.all_gone() || !output_.idle() || std::exchange(concluded_, true)) return;
   protocol::JobResult result = make_result(cause_.value_or(Cause{}));
+  if (chooser_.choice()) *result.mutable_mpi() = *chooser_.choice();
+  if (result.exit_status() != 0 && !chooser_.advice().empty())
+    result.set_reason(result.reason() + "; " + chooser_.advice());
   *result.mutable_usage() = std::move(usage_);
   result.set_error_line_open(output_.error_line_open());
   starter_.report_result(result);

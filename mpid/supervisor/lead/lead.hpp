@@ -5,10 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "mpid/supervisor/choice/chooser.hpp"
 #include "mpid/supervisor/hangs/detective.hpp"
 #include "mpid/supervisor/lead/coordinator.hpp"
 #include "mpid/supervisor/lead/followers.hpp"
 #include "mpid/supervisor/lead/roster.hpp"
+#include "mpid/supervisor/pmi/exchange.hpp"
 #include "mpid/supervisor/role.hpp"
 #include "mpid/supervisor/starter_link.hpp"
 #include "mpid/supervisor/streams/job_input.hpp"
@@ -30,6 +32,7 @@ class Lead final : public Role {
   Result<void> take_submission(protocol::Submission submission, std::vector<Fd> streams);
   void take_streams(Fd input, Fd output, Fd error);
   void launch_if_ready();
+  void choose_mpi();
   void open_output();
   void announce_start();
   void tell_client_started();
@@ -38,6 +41,7 @@ class Lead final : public Role {
   // While it runs.
   void receive_from_client(const std::string& frame);
   void receive_from_node(std::uint32_t node, protocol::ToLead message);
+  Result<void> follow_mpi(std::uint32_t node, const protocol::ToLead& message);
   void pass_notice(const std::string& text);
   void signal_ranks(int signal);
   void suspend(bool suspended);
@@ -64,6 +68,8 @@ class Lead final : public Role {
   Roster roster_;
   Coordinator coordinator_;
   Detective detective_;
+  MpiChooser chooser_;
+  PmiExchange pmi_{roster_, assignment_};
   JobOutput output_;
   Fd unhanded_input_;
   std::optional<JobInput> input_;
@@ -72,6 +78,7 @@ class Lead final : public Role {
   protocol::JobPlan plan_;
   std::chrono::milliseconds grace_{};
   OnDeadlock on_deadlock_{};
+  MpiChoice mpi_setting_{};
   Timer timeout_;
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;

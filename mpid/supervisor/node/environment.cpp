@@ -6,9 +6,9 @@
 #include <array>
 #include <climits>
 
-#include "mpid/base/build_info.hpp"
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/supervisor/choice/stand_ins.hpp"
 
 namespace mpid {
 namespace {
@@ -33,20 +33,12 @@ bool is_identity(std::string_view entry) {
          (name.starts_with("PMIX_") && !name.starts_with("PMIX_MCA_"));
 }
 
-// The folder of the libraries that stand in for other MPIs, in the tree that this program belongs to.
-std::string foreign_library_folder() {
-  std::string path(PATH_MAX, '\0');
-  path.resize(static_cast<std::size_t>(std::max<ssize_t>(::readlink("/proc/self/exe", path.data(), path.size()), 0)));
-  const std::size_t prefix_length = path.rfind(fmt::format("/{}/", build_info::libexec_dir));
-  if (prefix_length == std::string::npos) return {};
-  return fmt::format("{}/{}", path.substr(0, prefix_length), build_info::foreign_lib_dir);
-}
-
-void offer_our_libraries(Environment& environment) {
-  static const std::string folder = foreign_library_folder();
-  const std::string_view others = environment.get("LD_LIBRARY_PATH").value_or("");
-  if (folder.empty() || others.substr(0, others.find(':')) == folder) return;
-  environment.set("LD_LIBRARY_PATH", others.empty() ? folder : fmt::format("{}:{}", folder, others));
+// What an outer job of ours has set for Open MPI names that job's session directory.
+void forget_outer_session(Environment& environment) {
+  const std::string outer = fmt::format("={}", environment.get("MPID_SESSION_DIR").value_or(""));
+  std::erase_if(environment.entries, [&](const std::string& entry) {
+    return outer.size() > 1 && entry.starts_with("OMPI_MCA_") && entry.ends_with(outer);
+  });
 }
 
 void describe_this_node(const protocol::Assignment& assignment, Environment& environment) {
@@ -70,8 +62,12 @@ std::optional<std::string_view> Environment::get(std::string_view name) const {
 void Environment::set(std::string_view name, std::string_view value) { put(fmt::format("{}={}", name, value)); }
 
 void Environment::put(const std::string& entry) {
-  std::erase_if(entries, [name = name_of(entry)](const std::string& other) { return name_of(other) == name; });
+  unset(name_of(entry));
   entries.push_back(entry);
+}
+
+void Environment::unset(std::string_view name) {
+  std::erase_if(entries, [name](const std::string& entry) { return name_of(entry) == name; });
 }
 
 Environment program_environment(const protocol::Assignment& assignment, const protocol::Inheritance& inheritance,
@@ -80,8 +76,9 @@ Environment program_environment(const protocol::Assignment& assignment, const pr
   if (environment.get("PWD")) environment.set("PWD", program.directory());
   describe_this_node(assignment, environment);
   for (const std::string& entry : program.environment()) environment.put(entry);
+  forget_outer_session(environment);
+  withdraw_stand_ins(environment);
   std::erase_if(environment.entries, is_identity);
-  offer_our_libraries(environment);
   return environment;
 }
 

@@ -16,6 +16,7 @@ class Environment {
   std::optional<std::string_view> get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);
   void put(const std::string& entry);  // NAME=VALUE
+  void unset(std::string_view name);
 
   std::vector<std::string> entries;
 };

@@ -46,11 +46,11 @@ std::string first_line(const std::string& path, int directory) {
   return {start.begin(), std::find(start.begin(), start.begin() + count, '\n')};
 }
 
-Result<void> check_interpreter(std::string_view line, int directory) {
+Result<std::string> find_interpreter(std::string_view line, int directory) {
   const std::vector<std::string_view> words = split(line, " \t");
-  if (words.empty()) return {};
+  if (words.empty()) return std::string{};
   const int problem = obstacle(std::string{words[0]}, directory);
-  if (problem == 0) return {};
+  if (problem == 0) return std::string{words[0]};
   return make_error("its interpreter {}: {}{}", in_quotes(words[0]), std::strerror(problem),
                     words[0].ends_with('\r') ? " (the script has DOS line endings)" : "");
 }
@@ -61,10 +61,11 @@ Result<Executable> find_executable(const std::string& name, std::string_view sea
   const Result<std::string> path = locate(name, search_path, directory);
   if (!path) return path.error();
   const std::string line = first_line(*path, directory);
-  if (line.starts_with("#!")) {
-    if (const Result<void> usable = check_interpreter(line.substr(2), directory); !usable) return usable.error();
-  }
-  return Executable{.path = *path, .needs_shell = line.find('\0') == std::string::npos && !line.starts_with("\177ELF")};
+  const Result<std::string> interpreter = find_interpreter(line.starts_with("#!") ? line.substr(2) : "", directory);
+  if (!interpreter) return interpreter.error();
+  return Executable{.path = *path,
+                    .needs_shell = line.find('\0') == std::string::npos && !line.starts_with("\177ELF"),
+                    .interpreter = *interpreter};
 }
 
 }  // namespace mpid

@@ -10,6 +10,7 @@ namespace mpid {
 struct Executable {
   std::string path;          // may be relative to the working directory
   bool needs_shell = false;  // text without a #! line
+  std::string interpreter;   // that of a #! line
 };
 
 // Finds `name` as a shell would, and failing that in the working directory, which is open as `directory`. It may block.

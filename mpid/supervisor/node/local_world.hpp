@@ -20,6 +20,7 @@ struct JobContext {
   SendToLead send;
   protocol::JobPlan plan;
   JobSettings settings;
+  bool linked = false;  // its programs keep their own MPI
 };
 
 // One world, as one node sees it. A rank's place is its number among the node's own.

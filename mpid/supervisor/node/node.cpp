@@ -44,6 +44,7 @@ std::string limit_note(const Usage& usage) {
 Node::World::World(Node& node, const std::shared_ptr<const LocalWorld>& layout)
     : id(layout->plan.id()),
       local_ranks(layout->ranks.size()),
+      layout(layout),
       service(node.job_, node.mpi_ranks_, layout),
       processes(node.job_, *node.enclosure_, layout, node.server_->name(),
                 {.open_streams = std::bind_front(&Node::open_streams, &node, layout->number()),
@@ -84,7 +85,7 @@ void Node::receive(protocol::ToNode message) {
       prepare(std::move(*message.mutable_prepare()));
       break;
     case Kind::kStart:
-      if (World* world = find(message.start())) world->processes.start();
+      if (World* world = find(message.start())) world->processes.start(world->pmi.get());
       break;
     case Kind::kDrop:
       drop(message.drop());
@@ -96,7 +97,16 @@ void Node::receive(protocol::ToNode message) {
       if (World* world = find(message.release().world())) world->service.release(message.release().round());
       break;
     case Kind::kAnswer:
-      if (World* world = find(message.answer().rank().world())) world->service.answer(message.answer());
+      take_answer(message.answer());
+      break;
+    case Kind::kKeepLinked:
+      keep_linked(message.keep_linked());
+      break;
+    case Kind::kFence:
+      if (PmiService* pmi = find_pmi()) pmi->take(message.fence());
+      break;
+    case Kind::kFetch:
+      if (PmiService* pmi = find_pmi()) pmi->take(message.fetch());
       break;
     case Kind::kSignal:
       for (auto& [number, world] : worlds_) world.processes.signal(static_cast<int>(message.signal()));
@@ -160,6 +170,16 @@ void Node::prepare(protocol::WorldPlan plan) {
   worlds_.try_emplace(layout->number(), *this, layout).first->second.processes.hold(suspended_);
 }
 
+void Node::keep_linked(const protocol::KeepLinked& order) {
+  job_.linked = true;
+  if (World* world = find(0)) world->pmi = std::make_unique<PmiService>(job_, world->layout, order);
+}
+
+void Node::take_answer(const protocol::RankAnswer& answer) {
+  World* world = find(answer.rank().world());
+  if (world != nullptr && !(world->pmi && world->pmi->take(answer))) world->service.answer(answer);
+}
+
 void Node::drop(std::uint32_t world) {
   World* dropped = find(world);
   if (dropped == nullptr) return;
@@ -187,6 +207,7 @@ void Node::terminate(int signal) {
                                                  .outputs = outputs_,
                                                  .session_directory = job_.assignment.session_directory(),
                                                  .grace = job_.settings.grace,
+                                                 .ran_another_mpi = job_.linked,
                                                  .ranks_run = ranks_run,
                                                  .done = [this] { report_finished(); }});
   }
@@ -245,12 +266,13 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
   ended.set_dumped_core(exit.si_code == CLD_DUMPED);
   World& home = worlds_.at(world);
   home.service.close_rank(ended);
+  if (home.pmi) home.pmi->close_rank(ended);
   if (home.processes.complete()) worlds_.erase(world);
   if (teardown_) {
     teardown_->advance();
     return;
   }
-  if (status != 0) ended.set_limit_note(limit_note(enclosure_->usage()));
+  if (status != 0 && ended.limit_note().empty()) ended.set_limit_note(limit_note(enclosure_->usage()));
   job_.send(std::move(message));
 }
 
@@ -272,6 +294,11 @@ void Node::report_finished() {
   message.mutable_finished()->set_peak_memory_bytes(usage.peak_memory_bytes);
   if (mpi_ranks_.usage().has_most_waiting()) *message.mutable_finished()->mutable_mpi() = mpi_ranks_.usage();
   job_.send(std::move(message));
+}
+
+PmiService* Node::find_pmi() {
+  const World* world = find(0);
+  return world == nullptr ? nullptr : world->pmi.get();
 }
 
 Node::World* Node::find(std::uint32_t world) {

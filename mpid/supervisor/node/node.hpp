@@ -11,6 +11,7 @@
 #include "mpid/supervisor/node/rank_server.hpp"
 #include "mpid/supervisor/node/teardown.hpp"
 #include "mpid/supervisor/node/world_service.hpp"
+#include "mpid/supervisor/pmi/pmi_service.hpp"
 #include "mpid/supervisor/streams/rank_inputs.hpp"
 #include "mpid/supervisor/streams/rank_outputs.hpp"
 
@@ -35,12 +36,16 @@ class Node {
 
     std::uint64_t id;
     std::size_t local_ranks;
+    std::shared_ptr<const LocalWorld> layout;
+    std::unique_ptr<PmiService> pmi;  // only for a first world that keeps its own MPI
     WorldService service;
     RankProcesses processes;
   };
 
   Result<void> take_plan(protocol::JobPlan plan);
   void prepare(protocol::WorldPlan plan);
+  void keep_linked(const protocol::KeepLinked& order);
+  void take_answer(const protocol::RankAnswer& answer);
   void drop(std::uint32_t world);
   void suspend(bool suspended);
   void survey(protocol::Survey survey);
@@ -51,6 +56,7 @@ class Node {
   void fail(const Error& error);
   void report_finished();
   World* find(std::uint32_t world);
+  PmiService* find_pmi();
 
   JobContext job_;
   std::unique_ptr<RankEnclosure> enclosure_;

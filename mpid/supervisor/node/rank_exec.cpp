@@ -43,10 +43,13 @@ std::variant<PreparedProgram, Cause> prepare_program(const protocol::Assignment&
     return cannot_run(missing ? protocol::exit_status::not_found : protocol::exit_status::cannot_run, name, who,
                       executable.error().message());
   }
+  Result<Inspection> inspection = inspect_program(name, *executable, directory.get(), environment);
+  if (!inspection) return cannot_run(protocol::exit_status::refused, name, who, inspection.error().message());
   return PreparedProgram{.command = {program.command().begin(), program.command().end()},
                          .directory = program.directory(),
                          .executable = *executable,
-                         .environment = std::move(environment)};
+                         .environment = std::move(environment),
+                         .inspection = std::move(*inspection)};
 }
 
 Cause explain(const ExecFailure& failure, const PreparedProgram& program, const std::string& who) {
@@ -99,6 +102,7 @@ void RankExec::run(int report_pipe) const {
   ::prctl(PR_SET_PTRACER, supervisor_);  // or Yama would keep mpid-stacks out
   ::setpgid(0, 0);                       // so that a script's `kill 0` reaches its own processes alone
   ::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  if (passed_on_) ::fcntl(passed_on_.get(), F_SETFD, 0);
   if (::dup2(input.get(), STDIN_FILENO) < 0 || ::dup2(output.get(), STDOUT_FILENO) < 0 ||
       ::dup2((error ? error : output).get(), STDERR_FILENO) < 0) {
     fail(ExecFailure::Step::descriptors);

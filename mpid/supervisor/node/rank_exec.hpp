@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "mpid/base/fd.hpp"
+#include "mpid/supervisor/choice/inspection.hpp"
 #include "mpid/supervisor/messages.hpp"
 #include "mpid/supervisor/node/environment.hpp"
 #include "mpid/supervisor/node/executable.hpp"
@@ -24,6 +25,7 @@ struct PreparedProgram {
   std::string directory;
   Executable executable;
   Environment environment;
+  Inspection inspection;
 };
 
 // It may block. `who` is "rank 0 on node n1", for the cause of a failure.
@@ -49,6 +51,7 @@ class RankExec {
            std::vector<std::string> identity, std::array<Fd, 3> streams);
 
   void bind_to(const protocol::CpuSet& cpus);
+  void pass_on(Fd descriptor) { passed_on_ = std::move(descriptor); }  // under its present number
   [[noreturn]] void run(int report_pipe) const;
 
  private:
@@ -60,6 +63,7 @@ class RankExec {
   const protocol::Inheritance& inheritance_;
   std::vector<std::string> identity_;
   std::array<Fd, 3> streams_;
+  Fd passed_on_;
   std::vector<const char*> arguments_;
   std::vector<const char*> shell_arguments_;
   std::vector<const char*> environment_;

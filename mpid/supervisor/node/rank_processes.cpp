@@ -6,6 +6,9 @@
 
 #include <algorithm>
 
+#include "mpid/supervisor/choice/chooser.hpp"
+#include "mpid/supervisor/choice/stand_ins.hpp"
+#include "mpid/supervisor/pmi/pmi_service.hpp"
 #include "mpid/supervisor/wording.hpp"
 
 namespace mpid {
@@ -55,8 +58,17 @@ void RankProcesses::prepare() {
   };
   job_.loop.offload(std::move(work), lifetime_.guard([this, outcome] {
     programs_ = std::move(outcome->programs);
-    report_prepared(outcome->failure);
+    report_prepared(outcome->failure ? outcome->failure : refusal_of_spawn());
   }));
+}
+
+std::optional<Cause> RankProcesses::refusal_of_spawn() const {
+  if (world_->number() == 0) return std::nullopt;
+  for (const auto& [number, program] : programs_) {
+    const Result<void> checked = check_spawned(program.inspection.needs, job_.settings.mpi, job_.linked);
+    if (!checked) return make_refusal(checked.error());
+  }
+  return std::nullopt;
 }
 
 void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
@@ -64,6 +76,7 @@ void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
   protocol::WorldReport& report = *message.mutable_prepared();
   report.set_world(world_->number());
   if (failure) *report.mutable_failure() = *failure;
+  for (const auto& [number, program] : programs_) *report.add_needs() = program.inspection.needs;
   if (job_.plan.report_bindings() && world_->number() == 0) {
     for (std::size_t place = 0; place < world_->ranks.size(); ++place) {
       report.add_notices(describe(world_->ranks[place]) + ' ' + describe_binding(cpus_of(place)));
@@ -72,8 +85,23 @@ void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
   job_.send(std::move(message));
 }
 
-void RankProcesses::start() {
+void RankProcesses::start(PmiService* pmi) {
   if (!starting_) return;
+  pmi_ = pmi;
+  if (pmi == nullptr) return start_first_batch();
+  std::vector<protocol::MpiNeeds> needs;
+  for (const auto& [number, program] : programs_) needs.push_back(program.inspection.needs);
+  pmi->open(needs, lifetime_.guard([this](const Result<void>& opened) {
+    opened ? start_first_batch() : report_started(make_refusal(opened.error()));
+  }));
+}
+
+void RankProcesses::start_first_batch() {
+  if (!starting_) return;
+  for (auto& [number, program] : programs_) {
+    if (!job_.linked) offer_stand_ins(program.inspection, job_.settings.mpi, world_->size(), program.environment);
+    if (pmi_ != nullptr) pmi_->tune(program.environment);
+  }
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) < 0) {
     report_started(make_refusal(errno_error("cannot start {}: pipe", describe(world_->ranks[0]))));
@@ -125,8 +153,13 @@ Result<void> RankProcesses::start_up_to(std::size_t end) {
     const std::uint32_t rank = world_->ranks[place];
     Result<std::array<Fd, 3>> streams = hooks_.open_streams(rank);
     if (!streams) return blame(place, streams.error());
-    execs.emplace_back(rank, programs_.at(world_->program_of(rank)), job_.plan.inheritance(),
-                       identity_variables(job_, supervisor_socket_, *world_, place), std::move(*streams));
+    Result<PmiService::Access> access = pmi_ != nullptr ? pmi_->admit(place) : PmiService::Access{};
+    if (!access) return blame(place, access.error());
+    std::vector<std::string> identity = identity_variables(job_, supervisor_socket_, *world_, place);
+    identity.insert(identity.end(), access->variables.begin(), access->variables.end());
+    execs.emplace_back(rank, programs_.at(world_->program_of(rank)), job_.plan.inheritance(), std::move(identity),
+                       std::move(*streams));
+    execs.back().pass_on(std::move(access->socket));
     if (const protocol::CpuSet* cpus = cpus_of(place)) execs.back().bind_to(*cpus);
   }
   std::vector<Result<Child>> children;

@@ -16,6 +16,8 @@
 
 namespace mpid {
 
+class PmiService;
+
 // The processes of one world on one node: checks their programs, starts them, and notices their ends.
 // It sends the lead `prepared` and `started` itself.
 class RankProcesses {
@@ -28,8 +30,8 @@ class RankProcesses {
   RankProcesses(const JobContext& job, RankEnclosure& enclosure, std::shared_ptr<const LocalWorld> world,
                 std::string supervisor_socket, Hooks hooks);
 
-  void start();
-  void hold(bool held);  // while held, no further rank is started
+  void start(PmiService* pmi);  // where the ranks keep their own MPI; it must outlive this
+  void hold(bool held);         // while held, no further rank is started
   void stop_starting();
   void signal(int signal);
   void for_each_running(const std::function<void(std::uint32_t rank, pid_t pid)>& visit) const;
@@ -47,6 +49,8 @@ class RankProcesses {
 
   void prepare();
   void report_prepared(const std::optional<Cause>& failure);
+  std::optional<Cause> refusal_of_spawn() const;
+  void start_first_batch();
   void start_some();
   Result<void> start_up_to(std::size_t end);
   void watch(Child child);
@@ -62,6 +66,7 @@ class RankProcesses {
   std::string supervisor_socket_;
   Hooks hooks_;
   Programs programs_;
+  PmiService* pmi_ = nullptr;
   std::deque<Process> processes_;  // by place
   std::size_t running_ = 0;
   bool starting_ = true;

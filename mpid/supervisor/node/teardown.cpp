@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "mpid/containment/abandoned_memory.hpp"
 #include "mpid/containment/remove_tree.hpp"
 
 namespace mpid {
@@ -67,11 +68,15 @@ void Teardown::drain() {
 // What cannot be removed here, our starter tries again.
 void Teardown::sweep() {
   stage_ = Stage::sweeping;
-  if (::rmdir(parts_.session_directory.c_str()) == 0) {
+  if (!parts_.ran_another_mpi && ::rmdir(parts_.session_directory.c_str()) == 0) {
     parts_.done();
-  } else {
-    loop_.offload([path = parts_.session_directory] { (void)remove_tree(path); }, lifetime_.guard(parts_.done));
+    return;
   }
+  const auto remove_files = [path = parts_.session_directory, ran_another_mpi = parts_.ran_another_mpi] {
+    if (ran_another_mpi) remove_abandoned_memory(::geteuid());
+    (void)remove_tree(path);
+  };
+  loop_.offload(remove_files, lifetime_.guard(parts_.done));
 }
 
 }  // namespace mpid

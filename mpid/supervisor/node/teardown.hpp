@@ -23,6 +23,7 @@ class Teardown {
     RankOutputs& outputs;
     std::string session_directory;
     std::chrono::milliseconds grace{};
+    bool ran_another_mpi = false;
     std::function<bool()> ranks_run;
     Callback done;
   };

@@ -1,0 +1,32 @@
+// The libraries of two ABIs have the same functions with other handles, so in one process each would get calls that
+// were meant for the other. The supervisor refuses a program that names both; this is for those that use dlopen.
+#include <link.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "mpid/base/mpi_sonames.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr int refused_status = 125;
+
+int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) {
+  const MpiSoname* soname = find_mpi_soname(object->dlpi_name);
+  if (soname == nullptr) return 0;
+  const MpiSoname*& first = *static_cast<const MpiSoname**>(state);
+  if (first == nullptr) first = soname;
+  if (first->abi == soname->abi) return 0;
+  (void)std::fprintf(stderr, "mpid: this process has loaded two MPIs, %s and %s; build all its parts with one\n",
+                     first->name, soname->name);
+  ::_exit(refused_status);
+}
+
+[[gnu::constructor]] void refuse_a_second_abi() {
+  const MpiSoname* first = nullptr;
+  ::dl_iterate_phdr(compare_with_first, static_cast<void*>(&first));
+}
+
+}  // namespace
+}  // namespace mpid

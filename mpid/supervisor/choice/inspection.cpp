@@ -1,0 +1,194 @@
+#include "mpid/supervisor/choice/inspection.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "mpid/base/mpi_sonames.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/supervisor/choice/mpi_names.hpp"
+#include "mpid/supervisor/elf/loaded_files.hpp"
+
+namespace mpid {
+namespace {
+
+using protocol::MpiNeeds;
+
+bool is_mpi_library(const std::string& name) { return abi_of_library(name) != MpiNeeds::NONE; }
+
+// Most programs need no other libraries than these, and then the inspection reads one file.
+LibrarySearch::Interest interest_in(const std::string& name) {
+  for (const char* start :
+       {"libc.so.", "libm.so.", "libdl.so.", "librt.so.", "libpthread.so.", "libutil.so.", "ld-linux", "libgcc_s.so.",
+        "libstdc++.so.", "libgfortran.so.", "libquadmath.so.", "libmpid_fortran."}) {
+    if (name.starts_with(start)) return LibrarySearch::Interest::none;
+  }
+  return is_mpi_library(name) ? LibrarySearch::Interest::itself : LibrarySearch::Interest::with_its_libraries;
+}
+
+std::string real_path(const std::string& path, int directory) {
+  const Fd file{::openat(directory, path.c_str(), O_PATH | O_CLOEXEC)};
+  std::string real(PATH_MAX, '\0');
+  const ssize_t length = ::readlink(fmt::format("/proc/self/fd/{}", file.get()).c_str(), real.data(), real.size());
+  return length > 0 ? real.substr(0, static_cast<std::size_t>(length)) : path;
+}
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+bool is_conda_prefix_with_mpi(std::string_view prefix) {
+  return exists(fmt::format("{}/conda-meta", prefix)) &&
+         std::any_of(mpi_sonames.begin(), mpi_sonames.end(), [&](const MpiSoname& soname) {
+           return soname.is_core && exists(fmt::format("{}/lib/{}", prefix, soname.name));
+         });
+}
+
+bool lies_in_conda_prefix(std::string_view path) {
+  for (std::size_t end = 0; (end = path.rfind('/')) != std::string_view::npos && end > 0;) {
+    path = path.substr(0, end);
+    if (is_conda_prefix_with_mpi(path)) return true;
+  }
+  return false;
+}
+
+std::string stand_in_for(const std::string& name) { return stand_in_folder() + '/' + file_name_in(name.c_str()); }
+
+class Inspector {
+ public:
+  Inspector(std::vector<LoadedFile> files, int directory) : files_(std::move(files)), directory_(directory) {
+    for (std::size_t index = 1; index < files_.size(); ++index) {
+      if (is_mpi_library(files_[index].name)) mpi_files_.push_back(&files_[index]);
+    }
+  }
+
+  Result<Inspection> inspect() const {
+    Inspection found;
+    for (std::size_t index = 1; index < files_.size(); ++index)
+      found.thread_local_bytes += files_[index].elf.thread_local_bytes;
+    if (mpi_files_.empty()) {
+      if (has_mpi_inside()) found.needs.set_abi(MpiNeeds::BUILT_IN);
+      found.escapes_search_path = !files_.empty() && files_[0].elf.rpath;  // for what it loads later
+      return found;
+    }
+    found.needs.set_abi(abi_of_library(mpi_files_[0]->name));
+    found.needs.set_on_mpid(true);
+    for (const LoadedFile* file : mpi_files_) {
+      if (abi_of_library(file->name) != found.needs.abi())
+        return make_error("it needs two MPIs: {}, and {}", describe(*mpi_files_[0]), describe(*file));
+      if (is_ours(*file)) continue;
+      found.needs.set_on_mpid(false);
+      found.needs.set_uses_pmix(found.needs.uses_pmix() || uses_pmix(*file));
+      found.escapes_search_path |= file->beats_search;
+    }
+    if (!found.needs.on_mpid()) found.needs.set_lacking(printable(lacking()));
+    return found;
+  }
+
+ private:
+  std::string describe(const LoadedFile& file) const {
+    return printable(fmt::format("{} for {}", file.name, file_name_in(files_[file.asker].name.c_str())));
+  }
+
+  bool is_ours(const LoadedFile& file) const {
+    struct stat found{};
+    struct stat ours{};
+    return ::fstatat(directory_, file.path.c_str(), &found, 0) == 0 &&
+           ::stat(stand_in_for(file.name).c_str(), &ours) == 0 && found.st_dev == ours.st_dev &&
+           found.st_ino == ours.st_ino;
+  }
+
+  static bool uses_pmix(const LoadedFile& file) {
+    return abi_of_library(file.name) == MpiNeeds::OPEN_MPI ||
+           std::any_of(file.elf.needed.begin(), file.elf.needed.end(),
+                       [](const std::string& name) { return name.starts_with("libpmix.so"); });
+  }
+
+  ElfSymbols symbols_of(const std::string& path, SymbolTable table = SymbolTable::dynamic,
+                        SymbolFilter selects = is_mpi_symbol) const {
+    const Fd file = open_regular_file(path, directory_);
+    if (!file) return {};
+    Result<ElfSymbols> symbols = read_elf_symbols(file.get(), table, selects);
+    return symbols ? std::move(*symbols) : ElfSymbols{};
+  }
+
+  // A profiler or a serial stub defines MPI_Init too, but only an MPI defines its twin.
+  bool has_mpi_inside() const {
+    return std::any_of(files_.begin(), files_.end(), [this](const LoadedFile& file) {
+      const SymbolTable table = &file == files_.data() ? SymbolTable::fullest : SymbolTable::dynamic;
+      return !symbols_of(file.path, table, [](std::string_view name) { return name == "PMPI_Init"; }).defined.empty();
+    });
+  }
+
+  std::string lacking() const {
+    for (const LoadedFile* file : mpi_files_) {
+      if (find_mpi_soname(file->name.c_str()) == nullptr) return file->name;
+    }
+    const std::set<std::string> missing = symbols_beyond_ours();
+    if (missing.empty()) return {};
+    // The name may as well be one of the program's own, so only what its MPI has counts.
+    for (const std::string& path : linked_libraries()) {
+      const std::vector<std::string> theirs = symbols_of(path).defined;
+      const auto found = std::find_first_of(missing.begin(), missing.end(), theirs.begin(), theirs.end());
+      if (found != missing.end()) return spoken_symbol(*found);
+    }
+    return {};
+  }
+
+  std::set<std::string> symbols_beyond_ours() const {
+    std::set<std::string> wanted;
+    for (const LoadedFile& file : files_) {
+      const bool calls_mpi = std::any_of(file.elf.needed.begin(), file.elf.needed.end(), is_mpi_library);
+      if (&file != files_.data() && (!calls_mpi || is_mpi_library(file.name))) continue;
+      for (std::string& name : symbols_of(file.path).imported) wanted.insert(std::move(name));
+    }
+    const auto strike_out = [&](const std::string& library) {
+      if (wanted.empty()) return;
+      for (const std::string& name : symbols_of(stand_in_for(library)).defined) wanted.erase(name);
+    };
+    strike_out(core_library_name());
+    for (const LoadedFile* file : mpi_files_) {
+      if (!find_mpi_soname(file->name.c_str())->is_core) strike_out(file->name);
+    }
+    return wanted;
+  }
+
+  const char* core_library_name() const {
+    const MpiAbi abi = find_mpi_soname(mpi_files_[0]->name.c_str())->abi;
+    return std::find_if(mpi_sonames.begin(), mpi_sonames.end(),
+                        [abi](const MpiSoname& soname) { return soname.is_core && soname.abi == abi; })
+        ->name;
+  }
+
+  std::vector<std::string> linked_libraries() const {
+    std::vector<std::string> paths;
+    for (const LoadedFile* file : mpi_files_) paths.push_back(file->path);
+    return paths;
+  }
+
+  std::vector<LoadedFile> files_;
+  std::vector<const LoadedFile*> mpi_files_;
+  int directory_;
+};
+
+}  // namespace
+
+Result<Inspection> inspect_program(const std::string& name, const Executable& executable, int directory,
+                                   const Environment& environment) {
+  const std::string path = real_path(executable.path, directory);
+  const LibrarySearch search{.directory = directory,
+                             .library_path = environment.get("LD_LIBRARY_PATH").value_or(""),
+                             .interest_in = interest_in};
+  Result<Inspection> found = Inspector{find_loaded_files(path, search), directory}.inspect();
+  if (!found) return found;
+  found->needs.set_program(name);
+  if (found->needs.abi() != MpiNeeds::NONE || found->escapes_search_path) return found;
+  const std::optional<std::string_view> active_prefix = environment.get("CONDA_PREFIX");
+  found->escapes_search_path =
+      lies_in_conda_prefix(path) || (active_prefix && is_conda_prefix_with_mpi(*active_prefix)) ||
+      (!executable.interpreter.empty() && lies_in_conda_prefix(real_path(executable.interpreter, directory)));
+  return found;
+}
+
+}  // namespace mpid

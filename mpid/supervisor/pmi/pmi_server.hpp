@@ -1,0 +1,72 @@
+// The server's side of PMI-1, which MPICH and its descendants speak. Each rank inherits a socket, named by PMI_FD.
+//
+//   rank -> supervisor   init                        begins a round; we answer with version 1.1
+//   rank -> supervisor   get_maxes, get_appnum, get_universe_size, get_my_kvsname
+//   rank -> supervisor   put, get                    one table for the job; an unknown key fails at once
+//   rank -> supervisor   barrier_in                  answered when all ranks have sent it, and every node has their
+//   puts rank -> supervisor   publish_name, lookup_name, unpublish_name rank -> supervisor   finalize ends the round
+//   rank -> supervisor   abort                       no answer
+//
+// A request or answer is one line of KEY=VALUE words, written in one call. Any other request ends the job.
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "mpid/base/fd.hpp"
+#include "mpid/supervisor/pmi/linked_world.hpp"
+
+namespace mpid {
+
+class PmiServer {
+ public:
+  static constexpr std::size_t max_table_bytes = std::size_t{256} << 20;
+
+  explicit PmiServer(LinkedWorld& world);
+
+  Result<Fd> connect(std::size_t place);  // the rank's end of its socket
+  bool has_finalized(std::size_t place) const { return clients_[place].finalized; }
+  void disconnect(std::size_t place);  // the rank has ended; what it said last still counts
+
+ private:
+  struct Client {
+    Fd socket;
+    std::optional<Watch> watch;
+    std::string received;
+    pid_t holder = 0;  // the process that is in MPI; the socket is also that of its parents and children
+    Fd holder_pidfd;
+    std::optional<Watch> holder_watch;
+    bool waits = false;  // for an answer
+    bool finalized = false;
+  };
+
+  void await(std::size_t place);
+  bool read_some(std::size_t place);
+  void close(std::size_t place);
+  void serve(std::size_t place, pid_t sender, std::string_view line);
+  void serve_holder(std::size_t place, std::string_view command, std::string_view line);
+  void begin(std::size_t place, pid_t sender, std::string_view line);
+  void release_holder(std::size_t place);
+  void put(std::size_t place, std::string_view line);
+  void get(std::size_t place, std::string_view line);
+  bool store(std::string_view key, std::string_view value);
+  void enter_barrier(std::size_t place);
+  void leave_barrier(std::string_view puts);
+  void ask_name(std::size_t place, wire::Name::Action action, const char* answer, std::string_view line);
+  void reply(std::size_t place, std::string line);
+  void expel(std::size_t place, const std::string& reason);
+
+  LinkedWorld& world_;
+  std::deque<Client> clients_;  // by place
+  std::unordered_map<std::string, std::string> table_;
+  std::size_t table_bytes_ = 0;
+  std::string new_puts_;  // since the last barrier: a line of KEY VALUE for each
+  std::size_t in_barrier_ = 0;
+};
+
+}  // namespace mpid
