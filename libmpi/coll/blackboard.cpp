@@ -30,7 +30,7 @@ void Blackboard::explain(Needs& needs) const {
   }
 }
 
-void Blackboard::take_turn(std::uint64_t size) {
+void Blackboard::take_turn(std::uint64_t size, std::uint64_t notice_bytes) {
   slips_[team_.self].size = size;
   Head& head = heads()[place(++turn_, team_.self)];
   head.slip = slips_[team_.self];
@@ -54,6 +54,7 @@ void Blackboard::take_turn(std::uint64_t size) {
          "the counts and datatypes do not match: rank {} has {} bytes where this one has {}", member,
          slips_[member].size, size);
   }
+  if (notice_bytes > sizeof(Slip::short_text)) ++long_turns_;
 }
 
 }  // namespace mpid

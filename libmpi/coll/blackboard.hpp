@@ -43,11 +43,12 @@ class Blackboard {
   // Where our next notice goes. The caller must have finished with those of the last turn.
   std::byte* draft(std::uint64_t bytes) {
     vitals->bytes_by(TransportKind::shm) += bytes;
-    return text(turn_ + 1, team_.self, bytes);
+    return text(long_turns_ + 1, team_.self, bytes);
   }
   // Posts it, and waits for the others. Fails if one of them gives another `size`, which is the caller's to choose.
-  void take_turn(std::uint64_t size);
-  std::byte* notice(int member, std::uint64_t bytes) { return text(turn_, member, bytes); }
+  // It must settle how long the notices are.
+  void take_turn(std::uint64_t size, std::uint64_t notice_bytes);
+  std::byte* notice(int member, std::uint64_t bytes) { return text(long_turns_, member, bytes); }
 
  private:
   // It is copied in and out at one go, since a member that watches a line takes it away between any two accesses.
@@ -80,7 +81,8 @@ class Blackboard {
   Context context_;
   Mapping memory_;
   std::uint64_t turn_ = 0;
-  std::vector<Slip> slips_;  // by member
+  std::uint64_t long_turns_ = 0;  // in which notices did not fit their slips. Only those swap the places
+  std::vector<Slip> slips_;       // by member
   int collected_ = 0;
 };
 

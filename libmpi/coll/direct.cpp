@@ -17,8 +17,10 @@ constexpr int max_crowded_members = 512;
 constexpr std::uint64_t max_block_bytes = 16 << 10;
 // What a member reads to reduce all items itself.
 constexpr std::uint64_t max_whole_reduction_bytes = 16 << 10;
-// A shorter broadcast is better off not waiting for its receivers.
+// A shorter broadcast is better off not waiting for its receivers, and one to a single rank is just a message.
 constexpr std::uint64_t min_broadcast_bytes = 128 << 10;
+// A longer block is better copied once, by the kernel.
+constexpr std::uint64_t max_streamed_block_bytes = 128 << 10;
 constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
 
 [[gnu::noinline]] std::unique_ptr<Blackboard> set_up_blackboard(Schedule& schedule, const Team& team) {
@@ -50,9 +52,9 @@ Blackboard* blackboard_for(Schedule& schedule) {
   return placement.blackboard.get();
 }
 
-// Each turn of a stream costs every member a wait for all others.
-Blackboard* blackboard_for_stream(Schedule& schedule) {
-  return schedule.placement().everyone().crowded ? nullptr : blackboard_for(schedule);
+// What is not short takes many turns, each of which costs every member a wait for all others.
+Blackboard* blackboard_for(Schedule& schedule, bool is_short) {
+  return !is_short && schedule.placement().everyone().crowded ? nullptr : blackboard_for(schedule);
 }
 
 // Combines one operand of each member in the order of leaves.hpp.
@@ -100,7 +102,7 @@ void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items
     const std::uint64_t piece_bytes = count * item_bytes;
     const std::byte* ours = items.input + (first * item_bytes);
     copy_bytes(board.draft(piece_bytes), ours, piece_bytes);
-    board.take_turn(bytes);
+    board.take_turn(bytes, piece_bytes);
     const std::byte* theirs = board.notice(1 - self, piece_bytes);
     reduction.kernel(self == 0 ? ours : theirs, self == 0 ? theirs : ours, items.output + (first * item_bytes), count);
   }
@@ -109,7 +111,7 @@ void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items
 void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
   const int members = board.team().size;
   copy_bytes(board.draft(bytes), items.input, bytes);
-  board.take_turn(bytes);
+  board.take_turn(bytes, bytes);
   const auto operand_of = [&](int member) { return board.notice(member, bytes); };
   Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes)
       .into(items.output, spare_for(schedule, members, bytes));
@@ -137,7 +139,7 @@ void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& ite
       if (finished + stretch_bytes >= bytes) return;
     }
     if (start < bytes) copy_bytes(draft, items.input + start, length_at(start, stretch_bytes));
-    board.take_turn(bytes);
+    board.take_turn(bytes, stretch_bytes);
     const std::uint64_t length = length_at(start + (team.self * piece_bytes), piece_bytes);
     const auto piece_of = [&](int member) { return board.notice(member, stretch_bytes) + (team.self * piece_bytes); };
     Fold(reduction.kernel, team.size, piece_of, static_cast<Count>(length / item_bytes), piece_bytes)
@@ -146,62 +148,78 @@ void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& ite
   }
 }
 
-// For a notice that we alone read, and never write; see blackboard.hpp.
-void take_lines_over(std::byte* notice, std::uint64_t bytes) {
-  for (std::uint64_t offset = 0; offset < bytes; offset += cache_line_bytes) notice[offset] = {};
+// A Layout is cut only at multiples of 64 bytes.
+std::uint64_t slice_bytes(int slices) { return turn_bytes / slices / cache_line_bytes * cache_line_bytes; }
+
+// If the block is too short, the copy of the member's own block has raised the error.
+void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* slice, std::uint64_t bytes) {
+  if (offset < block.bytes) block.unpack(offset, {slice, std::min(bytes, block.bytes - offset)});
 }
 
 }  // namespace
 
 bool barrier_directly(Schedule& schedule) {
   Blackboard* board = blackboard_for(schedule);
-  if (board != nullptr) board->take_turn(0);
+  if (board != nullptr) board->take_turn(0, 0);
   return board != nullptr;
 }
 
 bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
-  Blackboard* board = data.bytes >= min_broadcast_bytes ? blackboard_for_stream(schedule) : nullptr;
+  const bool pays = data.bytes >= min_broadcast_bytes && schedule.placement().everyone().size > 2;
+  Blackboard* board = pays ? blackboard_for(schedule, false) : nullptr;
   if (board == nullptr) return false;
   const bool is_root = board->team().self == root;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += turn_bytes) {
     const std::uint64_t bytes = std::min(turn_bytes, data.bytes - offset);
     if (is_root) data.pack(offset, {board->draft(bytes), bytes});
-    board->take_turn(data.bytes);
-    if (is_root) continue;
-    data.unpack(offset, {board->notice(root, bytes), bytes});
-    if (board->team().size == 2) take_lines_over(board->notice(root, bytes), bytes);
+    board->take_turn(data.bytes, bytes);
+    if (!is_root) data.unpack(offset, {board->notice(root, bytes), bytes});
   }
   return true;
 }
 
 bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& all) {
-  const std::uint64_t bytes = mine.bytes;
-  Blackboard* board = all.alike() && bytes <= max_block_bytes ? blackboard_for(schedule) : nullptr;
+  const bool pays = all.alike() && mine.bytes <= max_streamed_block_bytes;
+  Blackboard* board = pays ? blackboard_for(schedule, mine.bytes <= max_block_bytes) : nullptr;
   if (board == nullptr) return false;
-  mine.pack(0, {board->draft(bytes), bytes});
-  board->take_turn(bytes);
-  for (int member = 0; member < board->team().size; ++member) {
-    schedule.copy(member == board->team().self ? mine : bytes_at(board->notice(member, bytes), bytes), all[member]);
-  }
+  const Team& team = board->team();
+  schedule.copy(mine, all[team.self]);
+  std::uint64_t offset = 0;
+  do {
+    const std::uint64_t bytes = std::min(turn_bytes, mine.bytes - offset);
+    mine.pack(offset, {board->draft(bytes), bytes});
+    board->take_turn(mine.bytes, bytes);
+    for (int member = 0; member < team.size; ++member) {
+      if (member != team.self) unpack_slice(all[member], offset, board->notice(member, bytes), bytes);
+    }
+  } while ((offset += turn_bytes) < mine.bytes);
   return true;
 }
 
+// A notice has a slice for each other member, by its distance from the writer.
 bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in) {
   const Team& team = schedule.placement().everyone();
   const std::uint64_t block_bytes = out.first.bytes;
-  const std::uint64_t bytes = block_bytes * team.size;
-  const bool fits = out.alike() && block_bytes <= max_block_bytes && bytes <= 2 * max_block_bytes;
-  Blackboard* board = fits ? blackboard_for(schedule) : nullptr;
+  const bool is_short = block_bytes <= max_block_bytes && block_bytes * team.size <= 2 * max_block_bytes;
+  const bool pays = out.alike() && block_bytes <= max_streamed_block_bytes;
+  Blackboard* board = pays ? blackboard_for(schedule, is_short) : nullptr;
   if (board == nullptr) return false;
-  for (int member = 0; member < team.size; ++member) {
-    if (member != team.self) out[member].pack(0, {board->draft(bytes) + (member * block_bytes), block_bytes});
-  }
   schedule.copy(out[team.self], in[team.self]);
-  board->take_turn(block_bytes);
-  for (int member = 0; member < team.size; ++member) {
-    if (member == team.self) continue;
-    schedule.copy(bytes_at(board->notice(member, bytes) + (team.self * block_bytes), block_bytes), in[member]);
-  }
+  const std::uint64_t most_bytes = is_short ? block_bytes : slice_bytes(team.size - 1);
+  std::uint64_t offset = 0;
+  do {
+    const std::uint64_t bytes = std::min(most_bytes, block_bytes - offset);
+    const std::uint64_t notice_bytes = bytes * (team.size - 1);
+    std::byte* draft = board->draft(notice_bytes);
+    for (int distance = 1; distance < team.size; ++distance) {
+      out[team.around(distance)].pack(offset, {draft + ((distance - 1) * bytes), bytes});
+    }
+    board->take_turn(block_bytes, notice_bytes);
+    for (int distance = 1; distance < team.size; ++distance) {
+      const int member = team.around(-distance);
+      unpack_slice(in[member], offset, board->notice(member, notice_bytes) + ((distance - 1) * bytes), bytes);
+    }
+  } while ((offset += most_bytes) < block_bytes);
   return true;
 }
 
@@ -210,7 +228,7 @@ bool allreduce_directly(Schedule& schedule, const Items& items) {
   const std::uint64_t bytes = items.count * schedule.reduction().type->size();
   const int members = schedule.placement().everyone().size;
   const bool whole = bytes * members <= max_whole_reduction_bytes;
-  Blackboard* board = whole ? blackboard_for(schedule) : blackboard_for_stream(schedule);
+  Blackboard* board = blackboard_for(schedule, whole);
   if (board == nullptr) return false;
   if (members == 2) {
     allreduce_in_pair(schedule, *board, items, bytes);

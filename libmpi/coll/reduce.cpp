@@ -12,6 +12,8 @@ namespace {
 // A message for each other rank pays if the ranks are few or their shares this large.
 constexpr int direct_members = 4;
 constexpr std::uint64_t direct_share_bytes = 1 << 10;
+// Below it the bytes cost nothing, and an allreduce may need no message.
+constexpr std::uint64_t least_halved_bytes = 256;
 
 // Returns whether there is anything to reduce.
 bool begin_reduction(Schedule& schedule, const Items& items) {
@@ -110,6 +112,10 @@ void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const
   const bool large = arrays.bytes(items.count) >= direct_share_bytes * team.size;
   if (!schedule.placement().peers().remote && (team.size <= direct_members || (even && large))) {
     return reduce_shares_in(schedule, team, items.input, items.output, share_of);
+  }
+  const bool flat = !schedule.placement().peers().remote && !schedule.placement().layered() && !team.crowded;
+  if (flat && arrays.bytes(items.count) >= least_halved_bytes) {
+    return reduce_shares_by_halving(schedule, team, items, share_of);
   }
   std::byte* all = arrays.take(items.count);
   plan_allreduce(schedule, {items.input, all, items.count});

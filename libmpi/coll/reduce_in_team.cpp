@@ -37,13 +37,20 @@ bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, Partial
   return goes_on;
 }
 
-void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
+// `items_of` gives what is left to a leaf, as share_after() does.
+void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial,
+                 FunctionRef<ItemRange(int leaf, int distance)> items_of) {
   const int leaf = leaves.leaf_of(team.self);
   for (int distance = 1; distance < leaves.count(); distance *= 2) {
     const int partner = leaves.member_at(leaf ^ distance);
-    schedule.send(team[partner], partial.current(share_after(partial.all(), leaf ^ distance, 2 * distance)));
-    partial.absorb(partner, share_after(partial.all(), leaf, 2 * distance));
+    schedule.send(team[partner], partial.current(items_of(leaf ^ distance, 2 * distance)));
+    partial.absorb(partner, items_of(leaf, 2 * distance));
   }
+}
+
+void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
+  halve_items(schedule, team, leaves, partial,
+              [&](int leaf, int distance) { return share_after(partial.all(), leaf, distance); });
 }
 
 // Undoes halve_items(), so that the leaf `only`, or else every one, has all results.
@@ -181,6 +188,39 @@ void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* inp
     return partial.absorb(team.self ^ 1, partial.all());
   }
   collect_and_combine(schedule, team, items);
+}
+
+// Halving leaves each leaf with the slot whose number is its own with the bits reversed. So its shares are put there.
+void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items& items,
+                              FunctionRef<ItemRange(int)> share_of) {
+  const ItemArrays arrays(schedule);
+  const Leaves leaves(team.size);
+  const auto slots_of = [&](int leaf, int distance) { return share_after({0, leaves.count()}, leaf, distance); };
+  std::byte* slots = arrays.take(items.count);
+  auto* starts = schedule.scratch().take_array<Count>(leaves.count() + 1);
+  starts[0] = 0;
+  for (int slot = 0; slot < leaves.count(); ++slot) {
+    const int first = leaves.member_at(static_cast<int>(slots_of(slot, leaves.count()).first));
+    const ItemRange shares{share_of(first).first, share_of(leaves.is_paired(first) ? first + 1 : first).last};
+    starts[slot + 1] = starts[slot] + shares.count();
+    schedule.copy(arrays.buffer(items.input, shares), arrays.buffer(slots, ItemRange{starts[slot], starts[slot + 1]}));
+  }
+  const auto items_of = [&](int leaf, int distance) {
+    return ItemRange{starts[slots_of(leaf, distance).first], starts[slots_of(leaf, distance).last]};
+  };
+
+  const Buffer output = arrays.buffer(items.output, share_of(team.self).count());
+  PartialResult partial(schedule, team, {slots, slots, items.count}, true);
+  if (pair_up(schedule, team, leaves, partial)) {
+    halve_items(schedule, team, leaves, partial, items_of);
+    const ItemRange left = items_of(leaves.leaf_of(team.self), leaves.count());
+    const Count middle = left.first + share_of(team.self).count();
+    if (leaves.is_paired(team.self)) schedule.send(team[team.self ^ 1], partial.current({middle, left.last}));
+    schedule.copy(partial.current({left.first, middle}), output);
+  } else {
+    schedule.receive(team[team.self ^ 1], output);
+  }
+  schedule.await();
 }
 
 }  // namespace mpid

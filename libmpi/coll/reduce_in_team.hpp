@@ -13,5 +13,8 @@ void allreduce_in(Schedule& schedule, const Team& team, const Items& items);
 // Each member sends each other one its share of the input, and gets the result of its own share at `output`.
 void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* input, std::byte* output,
                       FunctionRef<ItemRange(int)> share_of);
+// The same in log p rounds, by recursive halving, for shares that are too small for a message each.
+void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items& items,
+                              FunctionRef<ItemRange(int)> share_of);
 
 }  // namespace mpid

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "libmpi/transport/streaming_copy.hpp"
+
 namespace mpid {
 namespace {
 
@@ -11,6 +13,9 @@ constexpr int persistent_tag_bit = 1 << 30;
 // Non-blocking ones count by themselves. So ranks may start one on different sides of a blocking one, which MPI
 // forbids, but Open MPI and MPICH let programs do.
 constexpr int nonblocking_tag_bit = 1 << 29;
+
+// A collective that copies a block this long moves several times as much, so none of it stays in the cache.
+constexpr std::uint64_t least_uncached_bytes = 8 << 20;
 
 constinit std::array<Schedule*, 8> spare_schedules{};
 constinit std::size_t spare_count = 0;
@@ -158,7 +163,10 @@ void Schedule::copy_now(const Buffer& from, const Buffer& to) {
   if (from.bytes > to.bytes) {
     check_size({.source = communicator_->rank(), .bytes = to.bytes, .error = ErrorCode::truncate}, to.bytes);
   }
-  if (from.base != to.base || from.layout != to.layout) copy_stream(from, to, std::min(from.bytes, to.bytes));
+  if (from.base == to.base && from.layout == to.layout) return;
+  const std::uint64_t bytes = std::min(from.bytes, to.bytes);
+  const bool past_cache = bytes >= least_uncached_bytes && from.layout == nullptr && to.layout == nullptr;
+  past_cache ? copy_past_cache(to.base, {from.base, bytes}) : copy_stream(from, to, bytes);
 }
 
 void Schedule::combine_now(const Operands& operands) const {

@@ -1,6 +1,7 @@
 #include "libmpi/coll/spread.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace mpid {
 namespace {
@@ -27,6 +28,17 @@ template <class Visit>
 void for_rows(const Team& team, int first, int count, const Visit& visit) {
   visit(Members{first, std::min(first + count, team.size)});
   if (first + count > team.size) visit(Members{0, first + count - team.size});
+}
+
+// For a power of two. In each round two members swap all that they have, which is one row.
+void allgather_in_pairs(Schedule& schedule, const Team& team, Shares shares, int complete) {
+  for (int held = 1; held < team.size; held *= 2) {
+    const int partner = team.self ^ held;
+    const auto row_of = [&](int member) { return shares({member / held * held, (member / held * held) + held}); };
+    if (partner != complete) schedule.send(team[partner], row_of(team.self));
+    if (team.self != complete) schedule.receive(team[partner], row_of(partner));
+    schedule.await();
+  }
 }
 
 // Bruck's algorithm: each round doubles the shares that a member has, which are its own and the following ones.
@@ -81,7 +93,8 @@ void allgather_in(Schedule& schedule, const Team& team, Shares shares, int compl
   if (!team.crowded && shares({0, team.size}).bytes >= ring_share_bytes * team.size) {
     return allgather_in_ring(schedule, team, shares, complete);
   }
-  allgather_by_doubling(schedule, team, shares, complete);
+  const bool pairs_up = std::has_single_bit(static_cast<unsigned>(team.size));
+  (pairs_up ? allgather_in_pairs : allgather_by_doubling)(schedule, team, shares, complete);
 }
 
 void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int complete) {

@@ -10,10 +10,11 @@ namespace mpid {
 
 class Blackboard;
 
+// It fits one register.
 struct Partner {
   ProcessIndex process = 0;
-  int rank = 0;         // in its group of the communicator
-  bool remote = false;  // which is the other one of an inter-communicator
+  int rank : 31 = 0;        // in its group of the communicator
+  bool remote : 1 = false;  // which is the other one of an inter-communicator
 };
 
 // Some members of a group, numbered from 0.

@@ -139,6 +139,7 @@ class Peer final : public Inflow {
   List<Send, &Send::link_> unannounced_;
   List<Send, &Send::link_> accepted_;
   OutgoingFrame frame_;
+  std::uint32_t open_offers_ = 0;  // ours, that have had no last answer
   Send* frame_owner_ = nullptr;
   Rdma* rdma_ = channel_.rdma();
 

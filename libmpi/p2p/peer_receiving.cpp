@@ -3,6 +3,7 @@
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/peer.hpp"
+#include "libmpi/transport/shm/remote_memory.hpp"
 
 namespace mpid {
 namespace {
@@ -43,7 +44,7 @@ void Peer::on_header(const FrameHeader& header) {
   }
 }
 
-void Peer::on_eager(const FrameHeader& header) {
+[[gnu::always_inline]] inline void Peer::on_eager(const FrameHeader& header) {
   ++messages_received_;
   credit_bytes_ += header.number;
   receiving_ = matcher.take_receive(envelope_of(header));
@@ -136,8 +137,10 @@ void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   if (awaiting_data_.empty()) streaming_ = false;
   streaming_ |= is_long && on_same_node_ && !engine.launcher->place.crowded && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
-  if (is_long && !streaming_ && source.address != 0 && channel_.reaches_memory()) {
-    const std::uint64_t half = bytes / 2 / piece_alignment * piece_alignment;
+  if (is_long && !streaming_ && source.address != 0 && kernel_copies_well(base, source.address) &&
+      channel_.reaches_memory()) {
+    // A sender that has our own offer to see to is no help.
+    const std::uint64_t half = open_offers_ > 0 ? 0 : bytes / 2 / piece_alignment * piece_alignment;
     tell({.context = reinterpret_cast<std::uintptr_t>(base),
           .bytes = half,
           .number = offer,

@@ -69,6 +69,7 @@ void Peer::retract(Send& send) {
   if (eager) {
     send.reset();
     send.offer_ = offers().add(send);
+    ++open_offers_;
     if (frame_owner_ == &send) frame_owner_ = nullptr;  // the answer, which comes later, completes it instead
   }
   send.step_ = Send::Step::retracting;
@@ -136,6 +137,7 @@ void Peer::announce(Send& send) {
   }
   send.step_ = Send::Step::offered;
   send.offer_ = offers().add(send);
+  ++open_offers_;
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
   if (const RemoteAddress source = reveal(send); source.address != 0) {
     notices_.push_back(frame_.header);
@@ -179,6 +181,7 @@ void Peer::on_accept(const FrameHeader& header) {
   if (rdma_ != nullptr) rdma_->take_back(header.number);
   const bool last = header.kind == FrameKind::accept;
   Send& send = last ? offers().take(header.number) : offers().at(header.number);
+  if (last) --open_offers_;
   const bool first = send.step_ != Send::Step::partly_accepted;
   send.step_ = last ? Send::Step::settled : Send::Step::partly_accepted;
   send.data_.bytes = header.bytes;
@@ -192,6 +195,7 @@ void Peer::on_accept(const FrameHeader& header) {
 void Peer::on_offer_ended(std::uint32_t number, bool cancelled) {
   if (rdma_ != nullptr) rdma_->take_back(number);
   Send& send = offers().take(number);
+  --open_offers_;
   send.step_ = Send::Step::settled;
   send.status.cancelled = cancelled;
   send.complete();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libmpi/support/cpu.hpp"
+#include "libmpi/support/vendor.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -38,8 +39,7 @@ constexpr std::size_t most_looped_bytes = 16 << 20;  // what is longer, glibc st
 
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__x86_64__)
-  if (bytes >= least_looped_bytes && bytes <= most_looped_bytes && __builtin_cpu_is("amd") &&
-      __builtin_cpu_supports("avx2")) {
+  if (bytes >= least_looped_bytes && bytes <= most_looped_bytes && is_amd() && __builtin_cpu_supports("avx2")) {
     return copy_in_loop(to, from, bytes);
   }
 #endif

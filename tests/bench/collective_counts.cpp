@@ -80,11 +80,11 @@ void reduce_scatter(Schedule& schedule, std::uint64_t bytes) {
 Cost doubling(Shape at) { return {at.log_p() + at.is_odd(), at.log_p() + at.is_odd(), at.log_p() + at.is_odd()}; }
 Cost tree_of_blocks(Shape at) { return {at.log_p(), at.log_p(), at.p() - 1}; }
 Cost pairwise(Shape at) { return {at.p() - 1, at.p() - 1, at.p() - 1}; }
-Cost bruck_allgather(Shape at) { return {at.log_p(), at.log_p() + 1, (at.p() - 1) * at.per_node}; }
+Cost bruck_allgather(Shape at) { return {at.log_p(), at.log_p() * (at.is_odd() ? 2 : 1), (at.p() - 1) * at.per_node}; }
 Cost ring_allgather(Shape at) { return {at.ranks - 1.0, at.ranks - 1.0, at.ranks - 1.0}; }
 Cost ring_twice(Shape at) { return {2 * (at.p() - 1), 2 * (at.p() - 1), 2.01}; }
 Cost halving(Shape at) {
-  return {at.log_p() + at.is_odd(), at.log_p() + at.is_odd(), (at.p() - 1) * (at.is_odd() ? 2 : 1)};
+  return {at.log_p() + at.is_odd(), at.log_p() + at.is_odd(), at.is_odd() ? 2 * (at.p() + 1) : at.p() - 1};
 }
 Cost bruck_alltoall(Shape at) {
   return at.p() < 12 ? pairwise(at) : Cost{at.log_p(), at.log_p(), at.log_p() * at.p() / 2};
@@ -109,7 +109,7 @@ constexpr Collective collectives[] = {
     {"reduce 64MiB", reduce, long_bytes, "Rabenseifner", rabenseifner, true},
     {"allreduce 8B", allreduce, short_bytes, "recursive doubling", doubling, true},
     {"allreduce 64MiB", allreduce, long_bytes, "Rabenseifner", rabenseifner_or_ring, true},
-    {"allgather 8B", allgather, short_bytes, "Bruck", bruck_allgather, true},
+    {"allgather 8B", allgather, short_bytes, "recursive doubling", bruck_allgather, true},
     {"allgather 64KiB", allgather, long_block_bytes, "ring", ring_allgather, true},
     {"gather 8B", gather, short_bytes, "binomial tree", tree_of_blocks},
     {"gather 64KiB", gather, long_block_bytes, "direct", pairwise},
@@ -117,7 +117,7 @@ constexpr Collective collectives[] = {
     {"scatter 64KiB", scatter, long_block_bytes, "direct", pairwise},
     {"alltoall 8B", alltoall, short_bytes, "Bruck", bruck_alltoall},
     {"alltoall 64KiB", alltoall, long_block_bytes, "pairwise", pairwise},
-    {"reduce-scatter 8B", reduce_scatter, short_bytes, "recursive halving", halving},
+    {"reduce-scatter 64B", reduce_scatter, 64, "recursive halving", halving},
     {"reduce-scatter 64KiB", reduce_scatter, long_block_bytes, "pairwise", pairwise},
     {"scan 8B", scan, short_bytes, "recursive doubling", doubling},
 };

@@ -11,18 +11,6 @@ namespace {
 constexpr std::uint32_t pieces_between_timings = 61;
 constexpr std::uint32_t timings_to_switch = 5;
 constexpr std::int64_t far_ns = 125;  // we measured 70 within a core complex, and 170 between two
-constexpr std::uint32_t least_taken_over_bytes = 2048;
-
-bool shared_lines_are_slow() {
-#if defined(__x86_64__)
-  return __builtin_cpu_is("amd");
-#else
-  return false;
-#endif
-}
-
-// A long piece leaves its cell's own payload free.
-std::byte& asks_to_take_over(Cell& cell) { return cell.payload[0]; }
 
 void pack_past_cache(std::span<std::byte> piece, const Buffer& data, std::uint64_t offset) {
   if (data.layout == nullptr) return copy_past_cache(piece.data(), {data.base + offset, piece.size()});
@@ -33,6 +21,12 @@ void pack_past_cache(std::span<std::byte> piece, const Buffer& data, std::uint64
 
 }  // namespace
 
+void PieceWriter::prepare(std::span<std::byte> next_place) {
+  if (reader_is_far_) return;
+  take_lines_over(next_place);
+  prepared_ = next_place.data();
+}
+
 void PieceWriter::write(const Ring::Place& place, std::uint32_t bytes, const Buffer& data, std::uint64_t offset,
                         FunctionRef<void()> publish) {
   reader_is_far_ ? pack_past_cache({place.payload, bytes}, data, offset) : data.pack(offset, {place.payload, bytes});
@@ -40,8 +34,9 @@ void PieceWriter::write(const Ring::Place& place, std::uint32_t bytes, const Buf
   if (timed) std::atomic_thread_fence(std::memory_order_seq_cst);
   const std::int64_t start_ns = timed ? monotonic_ns() : 0;
 
-  const bool take_over = shared_lines_are_slow() && !reader_is_far_ && bytes >= least_taken_over_bytes;
-  asks_to_take_over(*place.cell) = take_over ? std::byte{1} : std::byte{0};
+  const bool take_over = shared_lines_are_slow() && !reader_is_far_ && place.payload != prepared_;
+  place.cell->asks_to_take_over() = take_over ? std::byte{1} : std::byte{0};
+  prepared_ = nullptr;
   publish();
   if (timed) note_timing(monotonic_ns() - start_ns);
 }
@@ -54,11 +49,6 @@ void PieceWriter::note_timing(std::int64_t took_ns) {
     dissenting_timings_ = 0;
   }
   pieces_until_timing_ = dissenting_timings_ > 0 ? 3 : pieces_between_timings;
-}
-
-void finish_reading(const Ring::Place& place, std::uint32_t bytes) {
-  if (asks_to_take_over(*place.cell) == std::byte{0}) return;
-  for (std::uint32_t at = 0; at < bytes; at += cache_line_bytes) place.payload[at] = {};
 }
 
 }  // namespace mpid

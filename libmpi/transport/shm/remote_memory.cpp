@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "libmpi/support/random.hpp"
+#include "libmpi/support/vendor.hpp"
 
 namespace mpid {
 namespace {
@@ -23,6 +24,11 @@ bool copy(decltype(::process_vm_readv) call, pid_t pid, const std::byte* local, 
 }
 
 }  // namespace
+
+bool kernel_copies_well(const std::byte* to, std::uint64_t from_address) {
+  const std::uint64_t distance = (reinterpret_cast<std::uintptr_t>(to) - from_address) % 4096;
+  return !is_amd() || distance == 0 || distance >= 32;
+}
 
 void RemoteMemory::offer_ours(const Segment& segment) {
   fill_randomly(own_mark);

@@ -8,6 +8,9 @@
 
 namespace mpid {
 
+// The kernel uses `rep movsb`, which on AMD's processors crawls if the target lies just after the source within a page.
+bool kernel_copies_well(const std::byte* to, std::uint64_t from_address);
+
 // The private memory of another rank of this node, as far as the kernel lets us copy from and to it.
 class RemoteMemory {
  public:

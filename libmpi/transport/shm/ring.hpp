@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "libmpi/support/cpu.hpp"
 #include "libmpi/transport/channel.hpp"
@@ -28,9 +29,10 @@ struct alignas(cache_line_bytes) Cell {
   std::uint32_t number;
   FrameKind kind;
   std::atomic<std::uint8_t> stamp;
-  std::uint16_t writer;  // its place on the node
+  std::uint16_t writer;  // its place on the node; in a shuttle, the frame's place in the order
   std::byte payload[inline_bytes];
 
+  std::byte& asks_to_take_over() { return payload[0]; }  // for a long piece; see piece_copy.hpp
   FrameHeader header() const { return {context, source, tag, bytes, number, kind}; }
 };
 static_assert(sizeof(Cell) == cache_line_bytes);
@@ -47,6 +49,7 @@ struct Ring {
 
   alignas(128) std::atomic<RingPosition> reserved;  // only where there are several writers
   alignas(128) std::atomic<RingPosition> consumed;
+  alignas(128) Cell shuttle;  // see shuttle.hpp
   alignas(128) Cell cells[cell_count];
   std::byte bulk[bulk_bytes];
 
@@ -84,6 +87,8 @@ class RingWriter {
  public:
   RingWriter(Ring& ring, bool shared) : ring_(&ring), shared_(shared) {}
 
+  std::uint32_t cells_written() const { return reserved_.cells; }
+
   // The short way for a piece that fits its cell: null if it does not apply. take_own_cell() gives the stamp.
   Cell* next_own_cell() const {
     const bool has_room = !shared_ && reserved_.cells - consumed_.cells < Ring::cell_count;
@@ -101,6 +106,12 @@ class RingWriter {
     }
     reserved_ = place.end;
     return place;
+  }
+
+  // The bulk that a next piece of this size would take, if it is free and no other writer can take it.
+  std::span<std::byte> next_own_bulk(std::uint32_t piece_bytes) const {
+    const Ring::Place place = ring_->place(reserved_, piece_bytes);
+    return !shared_ && fits(place.end) ? std::span{place.payload, piece_bytes} : std::span<std::byte>{};
   }
 
  private:
@@ -135,11 +146,13 @@ class RingReader {
     const Cell& cell = ring_->cells[at_.cells % Ring::cell_count];
     return cell.stamp.load(std::memory_order_acquire) == Ring::stamp_at(at_) ? &cell : nullptr;
   }
+  std::uint32_t cells_read() const { return at_.cells; }
   Ring::Place next_place(std::uint32_t piece_bytes) const { return ring_->place(at_, piece_bytes); }
 
   // Returns whether the writers were told, and so may have room again.
   bool consume(const Ring::Place& place) {
-    at_ = place.end;
+    at_.cells = place.end.cells;
+    at_.bulk = place.end.bulk;
     if (at_.cells - told_.cells < Ring::cell_count / 8 && at_.bulk - told_.bulk < Ring::bulk_bytes / 8) return false;
     told_ = at_;
     ring_->consumed.store(at_, std::memory_order_release);

@@ -1,10 +1,28 @@
 #include "libmpi/transport/shm/segment.hpp"
 
+#include <linux/mempolicy.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 
 namespace mpid {
+namespace {
+
+// A rank polls and reads its area, but others are the first to touch most of its pages, which would then lie on their
+// NUMA nodes. A policy on shared memory binds them all. One that the user has set for the process stays in force.
+void prefer_own_numa_node(Area& area) {
+  constexpr unsigned mask_bits = 1024;
+  constexpr unsigned word_bits = CHAR_BIT * sizeof(unsigned long);
+  int policy = 0;
+  unsigned node = 0;
+  if (::syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0) < 0 || policy != MPOL_DEFAULT) return;
+  if (::syscall(SYS_getcpu, nullptr, &node, nullptr) < 0 || node >= mask_bits) return;
+  unsigned long mask[mask_bits / word_bits] = {};
+  mask[node / word_bits] = 1UL << (node % word_bits);
+  ::syscall(SYS_mbind, &area, rank_area_bytes, MPOL_PREFERRED, mask, mask_bits + 1, 0);
+}
+
+}  // namespace
 
 Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& place) {
   Segment segment;
@@ -23,6 +41,7 @@ Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& place) {
   if (const std::uint32_t version = static_cast<Board*>(base)->version; memory && version != board_version) {
     return make_error("the job's shared memory has version {}, and this library reads {}", version, board_version);
   }
+  if (memory) prefer_own_numa_node(segment.area(segment.own_seat_));
   segment.doorbell(segment.own_seat_).pid.store(::getpid());
   return segment;
 }

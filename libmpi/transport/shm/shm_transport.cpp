@@ -1,6 +1,7 @@
 #include "libmpi/transport/shm/shm_transport.hpp"
 
 #include <bit>
+#include <cstring>
 
 #include "libmpi/transport/shm/piece_copy.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
@@ -18,20 +19,26 @@ void fetch_first_piece(const RingReader& reader, const Cell& cell) {
   for (std::uint32_t at = 0; at < std::min(bytes, most_bytes); at += cache_line_bytes) __builtin_prefetch(payload + at);
 }
 
-class ShmChannel final : public Channel {
+}  // namespace
+
+class ShmTransport::Outlet final : public Channel {
  public:
-  ShmChannel(const Segment& segment, Bell& bell, Seat reader, bool use_pair_ring)
-      : Channel(segment.own_vitals().bytes_by(TransportKind::shm)),
-        area_(segment.area(reader)),
-        bell_(bell),
+  Outlet(ShmTransport& transport, Seat reader)
+      : Channel(transport.segment_.own_vitals().bytes_by(TransportKind::shm)),
+        transport_(transport),
+        area_(transport.segment_.area(reader)),
+        shuttle_(transport.neighbours_[reader].shuttle),
         reader_(reader),
-        writer_(segment.own_seat()),
+        writer_(transport.segment_.own_seat()),
         ring_(area_.inbox, true),
-        memory_(segment, reader),
-        wants_pair_ring_(use_pair_ring) {}
+        memory_(transport.segment_, reader),
+        wants_pair_ring_(transport.use_pair_rings_) {}
+
+  void prepare_for(std::uint32_t piece_bytes) { long_pieces_.prepare(ring_.next_own_bulk(piece_bytes)); }
 
   bool write(OutgoingFrame& frame) override {
     const std::uint64_t bytes = frame.header.payload_bytes();
+    if (bytes == 0) return try_write(frame.header, {});
     do {
       const std::uint32_t piece_bytes = next_piece_bytes(bytes, bytes - frame.written);
       if (!write_piece(frame.header, frame.data, frame.offset + frame.written, piece_bytes)) return false;
@@ -40,11 +47,16 @@ class ShmChannel final : public Channel {
     return true;
   }
 
-  bool try_write(const FrameHeader& header, const Buffer& payload) override {
+  [[gnu::flatten]] bool try_write(const FrameHeader& header, const Buffer& payload) override {
     Cell* cell = payload.bytes <= Cell::inline_bytes && payload.layout == nullptr ? ring_.next_own_cell() : nullptr;
     if (cell == nullptr) return try_write_any(header, payload);
-    copy_short(cell->payload, payload.base, payload.bytes);
-    publish(*cell, ring_.take_own_cell(), header);
+    if (Cell* shuttle = shuttle_.take_turn()) {
+      copy_short(shuttle->payload, payload.base, payload.bytes);
+      publish(*shuttle, shuttle_.own_stamp(), header, static_cast<std::uint16_t>(ring_.cells_written()));
+    } else {
+      copy_short(cell->payload, payload.base, payload.bytes);
+      publish(*cell, ring_.take_own_cell(), header, writer_);
+    }
     return true;
   }
 
@@ -75,26 +87,28 @@ class ShmChannel final : public Channel {
       write_long_piece(*place, header, data, offset, piece_bytes);
     } else {
       data.pack(offset, {place->payload, piece_bytes});
-      publish(*place->cell, place->stamp, header);
+      publish(*place->cell, place->stamp, header, writer_);
     }
     return true;
   }
 
   [[gnu::noinline]] void write_long_piece(Ring::Place place, const FrameHeader& header, const Buffer& data,
                                           std::uint64_t offset, std::uint32_t bytes) {
-    long_pieces_.write(place, bytes, data, offset, [&] { publish(*place.cell, place.stamp, header); });
+    long_pieces_.write(place, bytes, data, offset, [&] { publish(*place.cell, place.stamp, header, writer_); });
+    transport_.last_outlet_ = header.bytes <= PieceWriter::max_prepared_bytes ? this : nullptr;
+    transport_.last_piece_bytes_ = bytes;
   }
 
-  [[gnu::always_inline]] void publish(Cell& cell, std::uint8_t stamp, const FrameHeader& header) {
+  [[gnu::always_inline]] void publish(Cell& cell, std::uint8_t stamp, const FrameHeader& header, std::uint16_t writer) {
     cell.context = header.context;
     cell.source = header.source;
     cell.tag = header.tag;
     cell.bytes = header.bytes;
     cell.number = header.number;
     cell.kind = header.kind;
-    cell.writer = writer_;
+    cell.writer = writer;
     cell.stamp.store(stamp, std::memory_order_release);
-    bell_.ring(reader_);
+    transport_.bell_.ring(reader_);
   }
 
   // The cell is reserved first, so that a ring is never taken and then not announced.
@@ -103,12 +117,15 @@ class ShmChannel final : public Channel {
     if (!place) return;
     wants_pair_ring_ = false;
     const std::uint32_t index = area_.pair_rings_taken.fetch_add(1, std::memory_order_relaxed);
-    publish(*place->cell, place->stamp, {.number = index, .kind = FrameKind::moved});
-    if (index < Area::pair_ring_count) ring_ = RingWriter{area_.pair_rings[index], false};
+    publish(*place->cell, place->stamp, {.number = index, .kind = FrameKind::moved}, writer_);
+    if (index >= Area::pair_ring_count) return;
+    ring_ = RingWriter{area_.pair_rings[index], false};
+    if (writer_ > reader_) shuttle_.open(area_.pair_rings[index].shuttle, true);
   }
 
+  ShmTransport& transport_;
   Area& area_;
-  Bell& bell_;
+  Shuttle& shuttle_;
   Seat reader_;
   Seat writer_;
   RingWriter ring_;
@@ -118,37 +135,65 @@ class ShmChannel final : public Channel {
   std::uint32_t pieces_ = 0;
 };
 
-}  // namespace
-
 ShmTransport::ShmTransport(const Segment& segment, Bell& bell, InflowOf inflow_of, bool use_pair_rings)
     : segment_(segment),
       bell_(bell),
       inflow_of_(inflow_of),
       use_pair_rings_(use_pair_rings),
       area_(segment.area(segment.own_seat())),
-      readers_{RingReader{area_.inbox}},
-      inflows_(segment.seats()) {}
+      neighbours_(segment.seats()),
+      inlets_{{RingReader{area_.inbox}, &neighbours_[segment.own_seat()]}} {}
 
-std::unique_ptr<Channel> ShmTransport::open_channel(Seat seat) {
-  return std::make_unique<ShmChannel>(segment_, bell_, seat, use_pair_rings_);
+std::unique_ptr<Channel> ShmTransport::open_channel(Seat seat) { return std::make_unique<Outlet>(*this, seat); }
+
+void ShmTransport::prepare_next_piece() { std::exchange(last_outlet_, nullptr)->prepare_for(last_piece_bytes_); }
+
+void ShmTransport::add_inlet(std::uint32_t ring_index, Seat writer) {
+  Ring& ring = area_.pair_rings[ring_index];
+  inlets_[inlet_count_++] = {RingReader{ring}, &neighbours_[writer]};
+  if (writer > segment_.own_seat()) neighbours_[writer].shuttle.open(ring.shuttle, false);
 }
 
-void ShmTransport::read(RingReader& reader, const Cell& cell) {
-  Ring::Place place = reader.next_place(0);
+// It is free before the frame is passed on, which may be answered at once.
+[[gnu::flatten]] void ShmTransport::read_shuttle(Neighbour& neighbour, const Cell& cell) {
+  const FrameHeader header = cell.header();
+  std::byte payload[Cell::inline_bytes];
+  std::memcpy(payload, cell.payload, sizeof payload);
+  neighbour.shuttle.consume();
+  neighbour.inflow->begin(header);
+  if (header.payload_bytes() != 0) neighbour.inflow->absorb({payload, header.bytes});
+}
+
+[[gnu::flatten]] void ShmTransport::read(RingReader& reader, const Cell& cell) {
+  Inflow* inflow = neighbours_[cell.writer].inflow;
+  const bool is_short_message = cell.kind == FrameKind::eager && cell.bytes <= Cell::inline_bytes;
+  if (inflow == nullptr || !is_short_message) return read_any(reader, cell);
+  inflow->begin(cell.header());
+  if (cell.bytes != 0) inflow->absorb({cell.payload, cell.bytes});
+  finish(reader, reader.next_place(0), 0);
+}
+
+void ShmTransport::read_any(RingReader& reader, const Cell& cell) {
+  Inflow*& inflow = neighbours_[cell.writer].inflow;
+  if (inflow == nullptr) [[unlikely]]
+    inflow = &inflow_of_(segment_.process_at(cell.writer));
   if (cell.kind == FrameKind::moved) [[unlikely]] {
-    if (cell.number < Area::pair_ring_count) readers_[reader_count_++] = RingReader{area_.pair_rings[cell.number]};
-  } else {
-    Inflow*& inflow = inflows_[cell.writer];
-    if (inflow == nullptr) [[unlikely]]
-      inflow = &inflow_of_(segment_.process_at(cell.writer));
-    if (cell.bytes > Cell::inline_bytes && inflow->left() == 0) fetch_first_piece(reader, cell);
-    if (inflow->left() == 0) inflow->begin(cell.header());
-    if (const std::uint32_t piece_bytes = next_piece_bytes(cell.bytes, inflow->left()); piece_bytes > 0) {
-      place = reader.next_place(piece_bytes);
-      inflow->absorb({place.payload, piece_bytes});
-      if (piece_bytes >= least_long_piece_bytes) finish_reading(place, piece_bytes);
-    }
+    if (cell.number < Area::pair_ring_count) add_inlet(cell.number, cell.writer);
+    return finish(reader, reader.next_place(0), 0);
   }
+  if (inflow->left() == 0) {
+    fetch_first_piece(reader, cell);
+    inflow->begin(cell.header());
+  }
+  const std::uint32_t piece_bytes = next_piece_bytes(cell.bytes, inflow->left());
+  const Ring::Place place = reader.next_place(piece_bytes);
+  if (piece_bytes > 0) inflow->absorb({place.payload, piece_bytes});
+  finish(reader, place, piece_bytes);
+}
+
+[[gnu::always_inline]] inline void ShmTransport::finish(RingReader& reader, const Ring::Place& place,
+                                                        std::uint32_t piece_bytes) {
+  finish_reading(place, piece_bytes);
   if (reader.consume(place)) wake_waiting_writers();
 }
 

@@ -12,6 +12,7 @@
 #include "libmpi/transport/shm/bell.hpp"
 #include "libmpi/transport/shm/ring.hpp"
 #include "libmpi/transport/shm/segment.hpp"
+#include "libmpi/transport/shm/shuttle.hpp"
 
 namespace mpid {
 
@@ -25,27 +26,51 @@ class ShmTransport {
   // Reads at most one piece from each ring. Returns whether there was one.
   bool poll() {
     bool moved = false;
-    for (std::uint32_t i = 0; i < reader_count_; ++i) {
-      if (const Cell* cell = readers_[i].next_cell()) {
-        read(readers_[i], *cell);
-        moved = true;
+    for (std::uint32_t i = 0; i < inlet_count_; ++i) {
+      Inlet& inlet = inlets_[i];
+      const Cell* cell = inlet.ring.next_cell();
+      if (const Cell* reply = inlet.neighbour->shuttle.arrival(inlet.ring.cells_read())) {
+        read_shuttle(*inlet.neighbour, *reply);
+      } else if (cell != nullptr) {
+        read(inlet.ring, *cell);
+      } else {
+        continue;
       }
+      moved = true;
     }
+    if (!moved && last_outlet_ != nullptr) prepare_next_piece();
     return moved;
   }
 
  private:
+  class Outlet;
+  struct Neighbour {
+    Inflow* inflow = nullptr;  // null until its first frame
+    Shuttle shuttle;
+  };
+  struct Inlet {
+    RingReader ring;
+    Neighbour* neighbour = nullptr;  // that writes to it; for the inbox, this rank
+  };
+
+  static void read_shuttle(Neighbour& neighbour, const Cell& cell);
+  void add_inlet(std::uint32_t ring_index, Seat writer);
   void read(RingReader& reader, const Cell& cell);
-  void wake_waiting_writers();
+  [[gnu::noinline]] void read_any(RingReader& reader, const Cell& cell);
+  void finish(RingReader& reader, const Ring::Place& place, std::uint32_t piece_bytes);
+  [[gnu::noinline]] void wake_waiting_writers();
+  void prepare_next_piece();
 
   const Segment& segment_;
   Bell& bell_;
   InflowOf inflow_of_;
   bool use_pair_rings_;
   Area& area_;
-  std::uint32_t reader_count_ = 1;
-  RingReader readers_[1 + Area::pair_ring_count];
-  std::vector<Inflow*> inflows_;  // by seat; null until a rank's first frame
+  std::uint32_t inlet_count_ = 1;
+  std::vector<Neighbour> neighbours_;  // by seat
+  Inlet inlets_[1 + Area::pair_ring_count];
+  Outlet* last_outlet_ = nullptr;  // of a long piece, the like of which may follow
+  std::uint32_t last_piece_bytes_ = 0;
 };
 
 }  // namespace mpid

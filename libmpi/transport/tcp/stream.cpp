@@ -20,6 +20,17 @@ constexpr std::size_t staging_bytes = 128 << 10;
 constexpr std::size_t look_ahead_bytes = 16 << 10;   // what is read before we know where it belongs
 constexpr std::size_t packed_frame_bytes = 2 << 10;  // up to here, a copy is cheaper than a gathering write
 
+constexpr std::uint64_t max_coalesced_bytes = 16 << 10;
+constexpr std::int64_t burst_gap_ns = microsecond_ns;
+constexpr int least_burst_frames = 3;
+
+std::uint8_t& wants_prompt_ack(FrameHeader& header) { return header.unused[0]; }
+
+void set_option(const Fd& socket, int option, bool on) {
+  const int value = on ? 1 : 0;
+  ::setsockopt(socket.get(), IPPROTO_TCP, option, &value, sizeof value);
+}
+
 // All streams share these, so a connection costs no buffer. Reading a frame may write one, so there are two.
 alignas(64) std::byte read_staging[staging_bytes];
 alignas(64) std::byte write_staging[piece_alignment + staging_bytes];
@@ -84,8 +95,25 @@ bool Stream::flush() {
   return unsent_.empty();
 }
 
+// The first frame with the flag goes at once, so whatever the kernel later holds back waits for a prompt ACK.
+void Stream::follow_burst(FrameHeader& header) {
+  const bool follows = header.payload_bytes() <= max_coalesced_bytes && monotonic_ns() - last_sent_ns_ < burst_gap_ns;
+  const bool was_coalescing = burst_frames_ > least_burst_frames;
+  burst_frames_ = follows ? std::min(burst_frames_ + 1, least_burst_frames + 1) : 0;
+  wants_prompt_ack(header) = burst_frames_ >= least_burst_frames ? 1 : 0;
+  const bool coalescing = burst_frames_ > least_burst_frames;
+  if (coalescing != was_coalescing) set_option(socket_, TCP_NODELAY, !coalescing);
+}
+
 bool Stream::write(OutgoingFrame& frame) {
   if (!flush()) return false;
+  if (frame.written == 0) follow_burst(frame.header);
+  const bool done = write_rest(frame);
+  last_sent_ns_ = monotonic_ns();
+  return done;
+}
+
+bool Stream::write_rest(OutgoingFrame& frame) {
   const std::uint64_t bytes = frame.header.payload_bytes();
   if (frame.data.layout != nullptr || bytes <= packed_frame_bytes) return write_packed(frame);
   const std::span<const std::byte> header = std::as_bytes(std::span{&frame.header, 1});
@@ -147,6 +175,8 @@ bool Stream::read() {
     std::copy(unparsed_.begin(), unparsed_.end(), read_staging);
     parse({read_staging, kept + count});
   }
+  last_sent_ns_ = 0;
+  if (peer_coalesces_ && socket_) set_option(socket_, TCP_QUICKACK, true);
   owner_.on_traffic(*this);
   return true;
 }
@@ -167,6 +197,7 @@ void Stream::parse(std::span<const std::byte> bytes) {
     if (bytes.size() < sizeof header) break;
     std::memcpy(&header, bytes.data(), sizeof header);
     bytes = bytes.subspan(sizeof header);
+    peer_coalesces_ = wants_prompt_ack(header) != 0;
     if (is_marker(header.kind)) {
       owner_.on_marker(*this, header);
     } else {

@@ -1,4 +1,8 @@
 // One TCP connection between two ranks, as frames: a FrameHeader and then its payload.
+//
+// A frame goes on the wire at once, unless it is one of a burst of short ones. Those the kernel may gather until the
+// last packet is acknowledged (Nagle's algorithm), which needs no more help from the sender. Their headers say so, and
+// the reader then does not let its kernel delay the ACK.
 #pragma once
 
 #include <cstdint>
@@ -49,6 +53,8 @@ class Stream final : public SocketHandler {
 
  private:
   std::size_t send(std::span<const std::byte> first, std::span<const std::byte> second);
+  void follow_burst(FrameHeader& header);
+  bool write_rest(OutgoingFrame& frame);
   bool write_packed(OutgoingFrame& frame);
   std::size_t receive(std::span<std::byte> room);
   void parse(std::span<const std::byte> bytes);
@@ -65,10 +71,13 @@ class Stream final : public SocketHandler {
   bool may_be_in_flight_ = true;
   std::int64_t silent_since_ns_ = 0;
   int write_error_ = 0;
+  int burst_frames_ = 0;
+  std::int64_t last_sent_ns_ = 0;  // 0 if something has come since
 
   std::vector<std::byte> unparsed_;
   bool in_payload_ = false;
   bool paused_ = false;
+  bool peer_coalesces_ = false;
 };
 
 }  // namespace mpid
