@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -100,7 +99,7 @@ std::string find_supervisor_program() {
 
 // A job that keeps its own MPI always has something in its session directory, so it comes here if its supervisor dies.
 Result<void> remove_leavings(const std::string& session_top) {
-  if (struct stat session{}; ::lstat(session_top.c_str(), &session) == 0) remove_abandoned_memory(session.st_uid);
+  remove_abandoned_memory(session_top);
   return remove_tree(session_top);
 }
 

@@ -5,6 +5,7 @@ import os
 import signal
 import uuid
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from harness import assert_fails, output_of, read_line, soon
@@ -115,16 +116,22 @@ def test_a_job_that_is_killed_leaves_no_shared_memory(user, built_by, peer, vict
     assert soon(lambda: not any(os.path.exists(path) for path in mapped))
 
 
-def test_abandoned_shared_memory_is_removed_and_that_of_a_living_job_is_not(user):
-    abandoned, living, other = (Path(f"/dev/shm/{start}{uuid.uuid4().hex}") for start in ["mpich_shar_tmp"] * 2 + ["x"])
+def test_only_the_shared_memory_that_the_job_has_abandoned_is_removed(user):
+    files = [Path(f"/dev/shm/{start}{uuid.uuid4().hex}") for start in ["mpich_shar_tmp"] * 3 + ["unknown"]]
+    abandoned, older, in_use, unknown = files
     try:
-        with living.open("w+b") as file:
+        older.touch()
+        clock = user.write("clock", "")  # the times of files move in steps
+        assert soon(lambda: clock.touch() or clock.stat().st_mtime_ns > older.stat().st_mtime_ns)
+        job = user.start(f"{LINKED} sh -c 'touch {abandoned} {unknown}; echo made; read line || true'", stdin=PIPE)
+        assert read_line(job) == "made"
+        with in_use.open("w+b") as file:
             file.truncate(4096)
             with mmap.mmap(file.fileno(), 0):
-                output_of(user.run(f"{LINKED} touch {abandoned} {other}"))
-        assert [path.exists() for path in (abandoned, living, other)] == [False, True, True]
+                output_of(user.finish(job))
+        assert [path.exists() for path in files] == [False, True, True, True]
     finally:
-        for path in abandoned, living, other:
+        for path in files:
             path.unlink(missing_ok=True)
 
 

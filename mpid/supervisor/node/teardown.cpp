@@ -73,7 +73,7 @@ void Teardown::sweep() {
     return;
   }
   const auto remove_files = [path = parts_.session_directory, ran_another_mpi = parts_.ran_another_mpi] {
-    if (ran_another_mpi) remove_abandoned_memory(::geteuid());
+    if (ran_another_mpi) remove_abandoned_memory(path);
     (void)remove_tree(path);
   };
   loop_.offload(remove_files, lifetime_.guard(parts_.done));
