@@ -16,6 +16,7 @@ option(MPID_WERROR "Treat warnings as errors" OFF)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffunction-sections>"
                     "$<$<BOOL:${MPID_WERROR}>:-Werror>")
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 # Our programs find each other by relative paths, so an installed tree can be moved. The build makes the same
@@ -55,7 +56,7 @@ function(mpid_start_fast target)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
                   OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
   get_target_property(protobuf mpid_protocol LINK_LIBRARIES)
-  if(IS_ABSOLUTE "${archive}" AND protobuf MATCHES "\\.a$")  # a shared protobuf brings the shared C++ library anyway
+  if(NOT MPID_SANITIZE AND IS_ABSOLUTE "${archive}" AND protobuf MATCHES "\\.a$")  # a shared one brings it anyway
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
 endfunction()

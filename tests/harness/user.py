@@ -64,7 +64,8 @@ class User:
     def __init__(self, folder):
         self.folder = folder
         self.mark = uuid.uuid4().hex
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("MPID_", "OMP_"))}
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith(("MPID_", "OMP_")) or name in ("MPID_CC", "MPID_CXX")}
         self.env.update(PATH=f"{BIN}:{os.environ['PATH']}", HOME=str(folder), XDG_CONFIG_HOME=str(folder / ".config"),
                         LC_ALL="C", TEST_MARK=self.mark)
 

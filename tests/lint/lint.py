@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import layers
 import tidy
 from tidy import CACHE, ROOT
 
@@ -48,6 +49,12 @@ def tidy_passes(files: list[Path]) -> bool:
     return not findings
 
 
+def layers_pass(files: list[Path]) -> bool:
+    findings = list(layers.findings_in(files))
+    print("".join(f"{finding}\n" for finding in findings), end="")
+    return not findings
+
+
 def main(arguments: list[str]) -> int:
     named = [Path(argument).resolve() for argument in arguments] or [ROOT]
     for path in named:
@@ -59,6 +66,7 @@ def main(arguments: list[str]) -> int:
     compiled = list(filter(is_c_or_cpp, files))
     verdicts = {
         "clang-format": passes(["clang-format-19", "--dry-run", "--Werror"], compiled),
+        "the check of layers": layers_pass(compiled),
         "shellcheck": passes(["shellcheck", "-x"], [file for file in files if SHELL_SCRIPT.match(file.read_bytes())]),
         "flake8": passes([sys.executable, "-m", "flake8"], python),
         "mypy": types_check(python),

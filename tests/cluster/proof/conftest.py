@@ -8,24 +8,6 @@ import pytest
 pytest.register_assert_rewrite("site_under_test", "trial")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="run the full sizes")
-    parser.addoption("--seed", type=int, default=1)
-    parser.addoption("--count", type=int, help="of faults, jobs, rounds or daemons")
-    parser.addoption("--only", default="", help="the faults whose name has this text")
-
-
-@pytest.fixture
-def size(pytestconfig):
-    """size(SHORT, FULL) chooses by the command line."""
-    return lambda short, full: pytestconfig.option.count or (full if pytestconfig.option.full else short)
-
-
-@pytest.fixture
-def seed(pytestconfig):
-    return pytestconfig.option.seed
-
-
 @pytest.fixture(scope="session")
 def tree(root, public_tree):
     """The programs, with `work` among them, where every user can run them."""

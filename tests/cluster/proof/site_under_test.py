@@ -30,6 +30,7 @@ class Site(HostCluster):
     def launch(self, uid, node, words, stdin=DEVNULL):
         """Starts mpictl with these words."""
         env = dict(PATH=f"{self.bin}:/usr/bin:/bin", MPID_SOCKET=str(node.socket), HOME=str(self.home(uid)))
+        env |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
         become = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"] if uid else []
         return subprocess.Popen([*become, self.bin / "mpictl", *map(str, words)], env=env, cwd=env["HOME"], stdin=stdin,
                                 stdout=PIPE, stderr=PIPE, text=True, start_new_session=True)
