@@ -3,7 +3,7 @@
 #include <list>
 #include <memory>
 
-#include "libmpi/dynamic/session.hpp"
+#include "libmpi/comm/session.hpp"
 
 namespace mpid {
 namespace {

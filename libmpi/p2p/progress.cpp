@@ -79,8 +79,8 @@ void answer_if_asked(Explain explain) {
   Transports& transports = *engine.transports;
   const std::int64_t since_ns = monotonic_ns();
   transports.tick(since_ns);
-  Peer::wake_when_writable();
   transports.bell().arm();
+  Peer::wake_when_writable();  // only now: a reader that took the request before we are armed would not ring
   moved = thorough_step();
   const bool over = ready();
   if (!moved && !over) {

@@ -4,16 +4,11 @@
 #include "mpictl/follow.hpp"
 #include "mpictl/submit/lone_job.hpp"
 #include "mpictl/submit/submitter.hpp"
-#include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr int max_attempts = 5;
-
-bool lost_race_for_cores(const protocol::JobResult& result) {
-  return result.reason().starts_with("node ") && result.reason().ends_with(protocol::lost_race_for_cores);
-}
 
 Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt = 1) {
   protocol::Request question;
@@ -37,7 +32,7 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
     if (!printed) return printed.error().context("job {} runs, but its id could not be printed", job);
     return 0;
   }
-  if (lost_race_for_cores(result) && outcome.interrupt == 0 && attempt < max_attempts) {
+  if (result.lost_race() && outcome.interrupt == 0 && attempt < max_attempts) {
     Result<Fd> again = require_daemon();  // which now knows that the job must queue
     if (again) return run_through_daemon(std::move(*again), request, attempt + 1);
   }

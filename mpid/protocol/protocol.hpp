@@ -13,10 +13,6 @@ inline constexpr std::size_t max_job_frame_bytes = std::size_t{32} << 20;  // be
 
 inline constexpr int control_descriptor = 3;  // in a new supervisor
 
-// Ends the reason of a job that was placed just before the news of a dedicated one came. None of its ranks has run.
-inline constexpr const char* lost_race_for_cores =
-    "its cores have just been dedicated to other jobs; submit again to wait for them";
-
 namespace exit_status {
 inline constexpr int timed_out = 124;
 inline constexpr int refused = 125;  // or ended by mpid

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import assert_fails, output_of, read_line, soon
-from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, nodes_of, placement, reload, restart
+from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, nodes_of, placement, reload, restart, set_settings
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -48,6 +48,19 @@ def test_a_launch_goes_on_through_a_quick_restart_of_a_daemon(cluster, user, num
     restart(cluster, *(cluster.nodes[number] for number in numbers))
     assert sorted(output_of(user.finish(job)).split()) == ["n1", "n2", "n3"]
     assert_clean(user, cluster)
+
+
+def test_a_job_that_was_placed_by_old_news_is_submitted_again_and_runs_once(cluster, user):
+    n2 = cluster.nodes[1]
+    detach(user, f"--hosts n2 sh -c '{UNTIL_GO}'")
+    n2.process.send_signal(signal.SIGSTOP)
+    job = user.start("mpictl submit --per-node 1 printenv MPID_NODE")
+    assert soon(lambda: "starts 1 of 3 ranks" in cluster.nodes[2].log.read_text())
+    set_settings(n2, oversubscribe=False)
+    restart(cluster, n2)
+    assert "waits for cores on node n2" in read_line(job, "stderr")
+    go(user)
+    assert sorted(output_of(user.finish(job)).split()) == ["n1", "n2", "n3"]
 
 
 def block_record(node, job):

@@ -63,6 +63,7 @@ class ShmTransport::Outlet final : public Channel {
   void wake_when_writable() override {
     area_.waiters[writer_ / 64].fetch_or(std::uint64_t{1} << (writer_ % 64));
     area_.has_waiters.store(1);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   }
 
   bool reaches_memory() override { return memory_.is_reachable(); }

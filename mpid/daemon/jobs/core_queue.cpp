@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "mpid/protocol/protocol.hpp"
+#include "mpid/daemon/mesh/calls.hpp"
 
 namespace mpid {
 
@@ -18,7 +18,9 @@ void CoreQueue::configure(const NodeSettings& settings) {
 
 Result<Lease> CoreQueue::take(const protocol::Part& part) {
   Result<Lease> lease = has(part.job().id()) ? find(part.job().id()) : reserve(part, {});
-  if (lease && !(*lease)->granted) return Error{protocol::lost_race_for_cores};
+  if (lease && !(*lease)->granted) {
+    return Error{"its cores have just been dedicated to other jobs; submit again to wait for them", lost_race};
+  }
   return lease;
 }
 

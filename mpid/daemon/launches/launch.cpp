@@ -126,7 +126,9 @@ void Launch::member_answered(const protocol::JobNode& member, const Result<proto
   }
   if (!is_refusal(answer.error()) && !unanswered_.contains(&member)) return;  // its supervisor needs no daemon
   if (is_hopeless(answer.error(), std::min(time_for_a_restart, node_.settings().node_timeout / 2))) {
-    return lead_->cancel(failure(answer.error().message()));
+    protocol::Cancel cancel = failure(answer.error().message());
+    cancel.set_lost_race(answer.error().error_number() == lost_race);
+    return lead_->cancel(cancel);
   }
   members_to_retry_.push_back(&member);
   retry_.start(retry_delay, [this] {

@@ -21,18 +21,24 @@ using Respond = std::function<void(protocol::Answer)>;
 // Serves a call from the node `caller`. What it returns is kept until the call is closed.
 using Serve = std::function<Work(const protocol::Call&, const std::string& caller, const Respond&)>;
 
+// The error number of a refusal that would not have come if the caller had had the latest news of the node's cores.
+inline constexpr int lost_race = ERESTART;
+
 inline protocol::Answer refusal(const Error& why) {
   protocol::Answer answer;
   answer.set_refusal(why.message());
+  answer.set_lost_race(why.error_number() == lost_race);
   return answer;
 }
 
 inline Result<protocol::Answer> outcome_of(const protocol::Answer& answer) {
-  if (answer.has_refusal()) return Error{answer.refusal(), ECANCELED};
+  if (answer.has_refusal()) return Error{answer.refusal(), answer.lost_race() ? lost_race : ECANCELED};
   return answer;
 }
 
 // Whether the node said no, so that asking again is of no use.
-inline bool is_refusal(const Error& error) { return error.error_number() == ECANCELED; }
+inline bool is_refusal(const Error& error) {
+  return error.error_number() == ECANCELED || error.error_number() == lost_race;
+}
 
 }  // namespace mpid

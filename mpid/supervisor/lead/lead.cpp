@@ -372,6 +372,7 @@ void Lead::conclude_if_done() {
   if (result.exit_status() != 0 && !chooser_.advice().empty())
     result.set_reason(result.reason() + "; " + chooser_.advice());
   *result.mutable_usage() = std::move(usage_);
+  result.set_lost_race(cause_ && cause_->lost_race() && !roster_.complete());  // no rank starts before it is complete
   result.set_error_line_open(output_.error_line_open());
   starter_.report_result(result);
   followers_.conclude(result, std::move(client_), [this] { loop_.stop(); });
