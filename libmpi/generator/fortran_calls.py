@@ -63,10 +63,21 @@ def c_parameter(argument: Argument) -> str:
     return f"int {argument.name}[][3]" if argument.name == "ranges" else f"{base}* {argument.name}"
 
 
+def c_parameters(procedure: Procedure) -> list[str]:
+    return [*map(c_parameter, procedure.arguments), *["MPI_Fint* ierror"] * procedure.has_ierror,
+            *(f"std::size_t {each.name}_length" for each in procedure.arguments if each.role == Role.TEXT)]
+
+
+def specific_of_mpif(procedure: Procedure) -> str:
+    """What mpif.h's generic interface resolves to. The call goes through the dynamic linker, so a profiler gets it."""
+    name, parameters = procedure.name.lower(), c_parameters(procedure)
+    arguments = ", ".join(each.split()[-1] for each in parameters)
+    return f"void {name}__({', '.join(parameters)}) {{ {name}_({arguments}); }}"
+
+
 def definition(procedure: Procedure, c_prefix: str, f08: bool) -> tuple[str, str]:
     """The return type, and all that follows the name."""
-    parameters = [*map(c_parameter, procedure.arguments), *["MPI_Fint* ierror"] * procedure.has_ierror,
-                  *(f"std::size_t {each.name}_length" for each in procedure.arguments if each.role == Role.TEXT)]
+    parameters = c_parameters(procedure)
     arguments = [*["{}", "{}"] * takes_command_line(procedure.function),
                  *(converted(each, procedure, f08) for each in procedure.arguments)]
     call = f"{c_prefix}{procedure.function.name}({', '.join(arguments)})"
@@ -95,4 +106,6 @@ def calls(abi: str) -> str:
             target = defined.setdefault(rest, f"p{symbol}")
             lines.append(f"{returns} {target}{rest}" if target == f"p{symbol}" else f"ALIAS(p{symbol}, {target});")
             lines.append(f"ALIAS({symbol}, {target});")
+        if abi == "standard" and procedure.is_declared_in_mpif:
+            lines.append(specific_of_mpif(procedure))
     return "\n".join([*lines, ""])

@@ -129,13 +129,16 @@ def modules() -> str:
 
 
 def unchecked_interface(procedure: Procedure) -> str:
-    """Lets one file pass buffers of several types. The one-letter names fit the fixed source form."""
+    """Lets one file pass buffers of several types. The one-letter names fit the fixed source form.
+
+    A profiler's MPI_Send includes mpif.h too, and can hold an interface of its own name only if that is generic. The
+    specific procedure, MPI_Send_, is one of the library's that calls MPI_Send."""
     names = list(ascii_lowercase[:len(procedure.arguments) + 1])
     texts = [name for name, each in zip(names, procedure.arguments) if each.role == Role.TEXT]
     others = ",".join(name for name in names if name not in texts)
-    return "\n".join([f"      subroutine {procedure.name}({','.join(names)})", f"{UNCHECKED} {others}",
-                      f"      integer, target :: {others}", *(f"      character*(*) {name}" for name in texts),
-                      "      end subroutine"])
+    return "\n".join([f"      interface {procedure.name}", f"      subroutine {procedure.name}_({','.join(names)})",
+                      f"{UNCHECKED} {others}", f"      integer, target :: {others}",
+                      *(f"      character*(*) {name}" for name in texts), "      end subroutine", "      end interface"])
 
 
 def mpif() -> str:
@@ -143,5 +146,4 @@ def mpif() -> str:
         common=(tables.LIBMPI / "include" / "common.f.in").read_text(),
         constants=constants(f08=False),
         interfaces="\n".join(unchecked_interface(procedure) for procedure in procedures("standard")
-                             if not procedure.is_large_count
-                             and any(each.role in (Role.BUFFER, Role.ADDRESS) for each in procedure.arguments)))
+                             if procedure.is_declared_in_mpif))

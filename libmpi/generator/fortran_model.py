@@ -51,6 +51,10 @@ class Procedure:
     def is_large_count(self) -> bool:
         return self.name.endswith("_c")
 
+    @property
+    def is_declared_in_mpif(self) -> bool:
+        return not self.is_large_count and any(each.role in (Role.BUFFER, Role.ADDRESS) for each in self.arguments)
+
 
 def role_of(name: str, base: str) -> Role:
     if name in LOGICALS:

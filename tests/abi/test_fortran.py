@@ -40,6 +40,22 @@ def test_fixed_form_source_includes_mpif_h_and_keeps_its_floating_point_traps(us
     assert (result.returncode, result.stdout.split()) == (128 + 8, ["3.0", "3.0"]), result.stderr
 
 
+def test_a_profiler_that_includes_mpif_h_sees_the_programs_calls(user):
+    user.write("profiled.f", """
+      INCLUDE 'mpif.h'
+      CALL MPI_INIT(IERR)
+      CALL MPI_SEND(1.5, 1, MPI_REAL, MPI_PROC_NULL, 7, MPI_COMM_SELF,I)
+      CALL MPI_FINALIZE(IERR)
+      END
+      SUBROUTINE MPI_SEND(BUFFER, N, KIND, IPEER, ITAG, ICOMM, IERR)
+      INCLUDE 'mpif.h'
+      PRINT '(A, I0)', 'tag ', ITAG
+      CALL PMPI_SEND(BUFFER, N, KIND, IPEER, ITAG, ICOMM, IERR)
+      END
+""")
+    assert output_of(user.run("mpif77 profiled.f && ./a.out")) == "tag 7\n"
+
+
 def test_c_reads_an_attribute_and_the_ignored_status_of_fortran(user):
     user.write("reader.c", """#include <mpi.h>
 void read_attribute_(MPI_Fint* comm, int* key, MPI_Fint* status, int* result) {

@@ -1,4 +1,4 @@
-"""Debian's own programs, built for Open MPI or MPICH, give their reference results unchanged on our library."""
+"""Debian's and conda's programs, built for Open MPI or MPICH, give their reference results on our library."""
 
 import os
 import re
@@ -43,12 +43,19 @@ def one_thread_per_rank(user):
     user.env.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
+@pytest.fixture(params=["CONDA_OPENMPI", "CONDA_MPICH"])
+def conda_prefix(request):
+    if request.param not in os.environ:
+        pytest.skip(f"${request.param} names no prefix with conda-forge's lammps and mpi4py")
+    return os.environ[request.param]
+
+
 def submit(user, job):
     """Runs the job, and checks in the loader's trace that every MPI library that it used is ours."""
-    result = user.run(f"LD_DEBUG=files LD_DEBUG_OUTPUT={user.folder}/ld mpictl submit --set mpi=mpid {job}", 600)
+    result = user.run(f"LD_DEBUG=files LD_DEBUG_OUTPUT={user.folder}/ld mpictl submit {job}", 600)
     assert result.returncode == 0, result.stderr
     loaded = {path for trace in user.folder.glob("ld.*")
-              for path in re.findall(r"calling init: (.*/libmpi.*)", trace.read_text())}
+              for path in re.findall(r"calling init: (.*/libmpi(?:[_.c]|fort).*)", trace.read_text())}
     assert loaded and all(path.startswith(str(PREFIX)) for path in loaded), loaded
     return result
 
@@ -128,3 +135,23 @@ if __name__ == "__main__":
         print(sum(pool.map(abs, range(-50, 0))))
 """)
     assert output_of(submit(user, "-n 1 /usr/bin/python3 pool.py")) == "1275\n"
+
+
+def test_condas_lammps_runs_on_our_library_in_spite_of_its_rpath(user, conda_prefix):
+    if not os.path.exists(LAMMPS_EXAMPLES):
+        pytest.skip("lammps-examples is not installed")
+    output = output_of(submit(user, f"-n 4 {conda_prefix}/bin/lmp -log none < {LAMMPS_EXAMPLES}/melt/in.melt"))
+    assert thermodynamics(output)[-6:] == [250, 1.6645597, -4.7774327, 0, -2.2812174, 5.7526089]
+    assert "with 4 MPI tasks" in output
+
+
+def test_condas_mpi4py_talks_and_spawns_on_our_library(user, conda_prefix):
+    user.write("pool.py", """from mpi4py import MPI
+from mpi4py.futures import MPIPoolExecutor
+if __name__ == "__main__":
+    ranks = MPI.COMM_WORLD.gather(MPI.COMM_WORLD.rank)
+    if ranks:
+        with MPIPoolExecutor(2) as pool:
+            print(MPI.Get_library_version()[:4], ranks, sum(pool.map(abs, range(-50, 0))))
+""")
+    assert output_of(submit(user, f"-n 3 {conda_prefix}/bin/python pool.py")) == "mpid [0, 1, 2] 1275\n"
