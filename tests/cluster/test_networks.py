@@ -99,3 +99,15 @@ def test_ranks_that_cannot_connect_are_named_with_address_and_port(make_hosts, u
     result = user.run("mpictl submit --hosts n2,n3 --per-node 1 ./talk pairs")
     assert_fails(result, 125, "rank 0", "rank 1", "10.77.0.", "port 2")
     assert_clean(user, hosts)
+
+
+def test_a_local_job_needs_no_name_service_for_the_hosts_own_name(make_hosts, user):
+    """The name server is an address on the test's switch that nobody has; a question would leave a neighbour."""
+    host, = make_hosts("nameless").nodes
+    host.replace_file("/etc/hosts", "")
+    host.replace_file("/etc/resolv.conf", "nameserver 10.77.0.99\n")
+    del user.env["MPID_SOCKET"]
+    job = f"env -C {user.folder} mpictl submit -n 2 --set transports=tcp ./talk pairs"
+    assert sorted(output_of(user.run(f"{' '.join(host.inside.enter)} {job}")).splitlines()) == [
+        "0 2 nameless", "1 2 nameless"]
+    assert host.sh("ip neighbour show 10.77.0.99") == ""

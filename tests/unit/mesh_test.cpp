@@ -101,5 +101,46 @@ TEST_CASE("a peer of an incompatible version is refused with both versions and i
   CHECK_FALSE(mesh.is_up("b"));
 }
 
+// As a later version may send it: with a field that we do not know.
+template <class Message>
+void add_field(Message& message) {
+  REQUIRE(message.ParseFromString(message.SerializeAsString() + "\xc2\x3e\x03new"));
+}
+
+TEST_CASE("daemons that differ by added fields work together") {
+  Loop loop;
+  std::vector<Fd> ports;
+  NodeSettings settings{.node_timeout = 60s};
+  for (const char* name : {"earlier", "later"}) {
+    const int socket = ports.emplace_back(must(listen_tcp("127.0.0.1", {}))).get();
+    settings.nodes.push_back({name, "127.0.0.1", local_endpoint(socket).port});
+  }
+  protocol::NodeState later_state;
+  later_state.set_slots(7);
+  add_field(later_state);
+  const Serve serve = [](const protocol::Call& call, const std::string& /*caller*/, const Respond& respond) -> Work {
+    protocol::Answer answer;
+    answer.set_granted(call.ping());
+    add_field(answer);
+    respond(answer);
+    return nullptr;
+  };
+  Mesh earlier{loop, "earlier", {serve, [] { return protocol::NodeState{}; }, [] {}}};
+  Mesh later{loop, "later", {serve, [&] { return later_state; }, [] {}}};
+  ports.clear();
+  must(earlier.configure(settings, {test_key()}));
+  must(later.configure(settings, {test_key()}));
+  run_until(loop, [&] { return earlier.is_up("later") && later.is_up("earlier"); });
+  CHECK(earlier.state_of("later").slots() == 7);
+  CHECK(earlier.state_of("later").SerializeAsString().ends_with("new"));  // and so it is passed on to others
+
+  protocol::Call ping;
+  ping.set_ping(true);
+  add_field(ping);
+  bool granted = false;
+  const Work call = later.call("earlier", ping, [&](const auto& answer) { granted = answer && answer->granted(); });
+  run_until(loop, [&] { return granted; });
+}
+
 }  // namespace
 }  // namespace mpid

@@ -186,7 +186,7 @@ def clock_step(with_restart):
 
 DESCRIPTORS = {125: r"Too many open files|{node} is down", 126: "Too many open files"}
 FAULTS = [
-    Fault("kill a rank", signal_to(rank, signal.SIGKILL), {137: r"rank \d+ on node {node} was killed by SIGKILL"},
+    Fault("kill a rank", signal_to(rank, signal.SIGKILL), {137: r"rank \d+ .*on node {node} was killed by SIGKILL"},
           fatal=True),
     Fault("stop a rank", signal_to(rank, signal.SIGSTOP), lasts=LONG),
     Fault("kill a supervisor", signal_to(supervisor, signal.SIGKILL),

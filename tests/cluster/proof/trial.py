@@ -18,14 +18,14 @@ PHASES = "launch", "launch", "run", "teardown"
 class Job:
     """A run of programs/work.c that is submitted on `node`."""
 
-    def __init__(self, site, uid, node, name, options, data=b"", pause_ms=100):
+    def __init__(self, site, uid, node, name, options, data=b"", pause_ms=100, spawn_on=()):
         self.go, self.data, self.output = site.home(uid) / f"go-{name}", data, ""
         self.ready, self.ending, self.ended = threading.Event(), threading.Event(), threading.Event()
         source = site.home(uid) / "input"
         source.write_bytes(data)
         with source.open() as stdin:
             self.process = site.launch(uid, node, ["submit", "--name", name, "--set", "grace=500ms", "--timeout", "1h",
-                                                   *options, "work", self.go, pause_ms], stdin)
+                                                   *options, "work", self.go, pause_ms, *spawn_on], stdin)
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
@@ -54,11 +54,12 @@ class Trial:
         self.hosts = site.nodes[self.random.choice([0, 0, 1]):3]
         self.node = self.random.choice(self.hosts if "rank" in fault.name else site.nodes[:3])
         self.queued = self.random.random() < 0.3
+        self.spawn_on = [self.random.choice(self.hosts).name] if self.random.random() < 0.25 else []
         self.afterwards = contextlib.ExitStack()
 
     def __str__(self):
         return (f"{self.name}: {self.fault.name} on {self.node.name} in the {self.phase} of a "
-                f"{'dedicated' if self.queued else 'shared'} job on {names_of(self.hosts)}")
+                f"{'dedicated' if self.queued else 'shared'} job on {names_of(self.hosts)}, spawning on {self.spawn_on}")
 
     def processes(self, name):
         """The job's on the faulty node, as soon as it has one."""
@@ -110,9 +111,10 @@ class Trial:
 
     def start_job(self):
         per_node = 1 if self.queued else 2
-        self.ranks = per_node * len(self.hosts)
+        self.ranks = per_node * len(self.hosts) + len(self.spawn_on)
         options = ["--hosts", names_of(self.hosts), "--per-node", per_node, *["--dedicated"] * self.queued]
-        self.job = self.start(self.uid, self.site.nodes[0], self.name, options, self.random.randbytes(100_000))
+        self.job = self.start(self.uid, self.site.nodes[0], self.name, options, self.random.randbytes(100_000),
+                              spawn_on=self.spawn_on)
 
     def await_moment(self):
         """How long a launch and a teardown take depends on the machine's load, so it is measured on the way."""
