@@ -9,7 +9,7 @@ namespace {
 
 constexpr int bruck_members = 12;
 constexpr std::uint64_t bruck_block_bytes = 256;
-constexpr int partners_per_round = 64;
+constexpr int partners_per_round = 32;
 constexpr std::uint64_t in_place_scratch_bytes = 256 << 10;
 
 bool takes_bruck(const Team& team, const Blocks& blocks) {

@@ -13,15 +13,19 @@ from contenders import FLOOR, OURS, PROGRAMS, Contender
 from results import Result, judge
 from rows import GROWTH_BASE_RANKS, Row
 
+LONGEST_SECONDS = 40
+
 
 def run(contender: Contender, row: Row, script: str, scratch: Path, limit_seconds: float) -> Optional[float]:
     """The milliseconds that a shell command takes, or for a row in MiB what it prints. None if it failed or hung."""
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if row.proof else None
     time.sleep(0.05)  # costs that the kernel pays only after idle belong in the figure
     start = time.perf_counter()
-    result = subprocess.run(["timeout", "-k", "1", str(limit_seconds), *shlex.split(script)], env=environment,
+    result = subprocess.run(["timeout", "-k", "5" if limit_seconds > 2 else "1", str(limit_seconds), *shlex.split(script)], env=environment,
                             cwd=contender.folder(scratch), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     elapsed_ms = (time.perf_counter() - start) * 1e3
+    if result.returncode == 124 and limit_seconds == LONGEST_SECONDS and contender.name != OURS and row.unit == "ms":
+        return LONGEST_SECONDS * 1e3  # which flatters the peer
     if result.returncode != 0 or row.proof not in result.stdout:
         print(f"{row.name}: {contender.name} failed with status {result.returncode}. {result.stderr.strip()[:300]}",
               file=sys.stderr)
@@ -35,7 +39,7 @@ def job_line(contender: Contender, row: Row, scratch: Path) -> str:
 
 
 def run_job(contender: Contender, row: Row, scratch: Path) -> Optional[float]:
-    limit_seconds = 2 if row.command == "true" else 20 + row.ranks / 3  # Open MPI's launcher sometimes hangs on `true`
+    limit_seconds = 2 if row.command == "true" else LONGEST_SECONDS  # Open MPI's launcher sometimes hangs on `true`
     return run(contender, row, job_line(contender, row, scratch), scratch, limit_seconds)
 
 

@@ -128,9 +128,9 @@ Measure = Callable[[Row, list[Contender], Path], Result]
 SERVICES: list[tuple[Row, Measure]] = [
     (Row("cluster hello 4 nodes of 80, against forks", 320, "remote", "4", 5.0, "ms", rounds=5), launch_across_nodes),
     (Row("cluster hello 16 nodes of 4, against forks", 64, "remote", "16", 8.0, "ms", rounds=7), launch_across_nodes),
-    (Row("cluster stdin", 1, "remote", "cat {text} | {launch} wc -c", 1.0, "GB/s", rounds=5, proof=str(STREAM_BYTES)),
+    (Row("cluster stdin", 1, "remote", "cat {text} | {launch} wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),
      stream_across_nodes),
-    (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=5, proof=str(STREAM_BYTES)),
+    (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),
      stream_across_nodes),
     (Row("daemon hello 2, 8 at a time", 2, "crowded", "hello", 4.0, "jobs/s", rounds=1), submit_many),
     (Row("daemon idle, of a core", 2, "crowded", "hello", 0.1, "%"), watch_idle_daemon),

@@ -45,13 +45,14 @@ struct alignas(8) RingPosition {
 
 struct Ring {
   static constexpr std::uint32_t cell_count = 512;
-  static constexpr std::uint32_t bulk_bytes = 256 << 10;
+  static constexpr std::uint32_t min_bulk_bytes = 64 << 10;
+  static constexpr std::uint32_t max_bulk_bytes = 256 << 10;
 
   alignas(128) std::atomic<RingPosition> reserved;  // only where there are several writers
   alignas(128) std::atomic<RingPosition> consumed;
   alignas(128) Cell shuttle;  // see shuttle.hpp
   alignas(128) Cell cells[cell_count];
-  std::byte bulk[bulk_bytes];
+  std::byte bulk[max_bulk_bytes];
 
   // Where the next piece goes, and the position after it.
   struct Place {
@@ -63,13 +64,14 @@ struct Ring {
 
   static std::uint8_t stamp_at(RingPosition at) { return 1 + (at.cells / cell_count) % 2; }
 
-  Place place(RingPosition at, std::uint32_t piece_bytes) {
+  // Only the first `bulk_bytes` are in use, which is a power of two.
+  Place place(RingPosition at, std::uint32_t piece_bytes, std::uint32_t bulk_bytes) {
     Cell* cell = &cells[at.cells % cell_count];
     if (piece_bytes <= Cell::inline_bytes) return {cell, cell->payload, stamp_at(at), {at.cells + 1, at.bulk}};
-    const std::uint32_t room = bulk_bytes - at.bulk % bulk_bytes;
+    const std::uint32_t room = bulk_bytes - (at.bulk & (bulk_bytes - 1));
     const std::uint32_t start = piece_bytes <= room ? at.bulk : at.bulk + room;
     const std::uint32_t taken = (piece_bytes + cache_line_bytes - 1) & ~(cache_line_bytes - 1);
-    return {cell, &bulk[start % bulk_bytes], stamp_at(at), {at.cells + 1, start + taken}};
+    return {cell, &bulk[start & (bulk_bytes - 1)], stamp_at(at), {at.cells + 1, start + taken}};
   }
 };
 static_assert(std::atomic<RingPosition>::is_always_lock_free);
@@ -85,7 +87,8 @@ inline std::uint32_t next_piece_bytes(std::uint64_t payload_bytes, std::uint64_t
 
 class RingWriter {
  public:
-  RingWriter(Ring& ring, bool shared) : ring_(&ring), shared_(shared) {}
+  RingWriter(Ring& ring, bool shared, std::uint32_t bulk_bytes = Ring::max_bulk_bytes)
+      : ring_(&ring), bulk_bytes_(bulk_bytes), shared_(shared) {}
 
   std::uint32_t cells_written() const { return reserved_.cells; }
 
@@ -99,7 +102,7 @@ class RingWriter {
   // Nothing if the ring is full. The caller must fill the place and stamp it.
   [[gnu::always_inline]] std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {
     if (shared_) return reserve_among_others(piece_bytes);
-    const Ring::Place place = ring_->place(reserved_, piece_bytes);
+    const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
     if (!fits(place.end)) {
       consumed_ = ring_->consumed.load(std::memory_order_acquire);
       if (!fits(place.end)) return std::nullopt;
@@ -110,13 +113,13 @@ class RingWriter {
 
   // The bulk that a next piece of this size would take, if it is free and no other writer can take it.
   std::span<std::byte> next_own_bulk(std::uint32_t piece_bytes) const {
-    const Ring::Place place = ring_->place(reserved_, piece_bytes);
+    const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
     return !shared_ && fits(place.end) ? std::span{place.payload, piece_bytes} : std::span<std::byte>{};
   }
 
  private:
   bool fits(RingPosition end) const {
-    return end.cells - consumed_.cells <= Ring::cell_count && end.bulk - consumed_.bulk <= Ring::bulk_bytes;
+    return end.cells - consumed_.cells <= Ring::cell_count && end.bulk - consumed_.bulk <= bulk_bytes_;
   }
 
   // Others may have gone round any number of times since our last look, so nothing is remembered.
@@ -125,13 +128,14 @@ class RingWriter {
       reserved_ = ring_->reserved.load(std::memory_order_acquire);
       consumed_ = ring_->consumed.load(std::memory_order_acquire);
       if (static_cast<std::int32_t>(consumed_.cells - reserved_.cells) > 0) continue;  // overtaken between the loads
-      const Ring::Place place = ring_->place(reserved_, piece_bytes);
+      const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
       if (!fits(place.end)) return std::nullopt;
       if (ring_->reserved.compare_exchange_weak(reserved_, place.end, std::memory_order_relaxed)) return place;
     }
   }
 
   Ring* ring_;
+  std::uint32_t bulk_bytes_;
   bool shared_;
   RingPosition reserved_{};
   RingPosition consumed_{};
@@ -140,20 +144,21 @@ class RingWriter {
 class RingReader {
  public:
   RingReader() = default;
-  explicit RingReader(Ring& ring) : ring_(&ring) {}
+  explicit RingReader(Ring& ring, std::uint32_t bulk_bytes = Ring::max_bulk_bytes)
+      : ring_(&ring), bulk_bytes_(bulk_bytes) {}
 
   const Cell* next_cell() const {
     const Cell& cell = ring_->cells[at_.cells % Ring::cell_count];
     return cell.stamp.load(std::memory_order_acquire) == Ring::stamp_at(at_) ? &cell : nullptr;
   }
   std::uint32_t cells_read() const { return at_.cells; }
-  Ring::Place next_place(std::uint32_t piece_bytes) const { return ring_->place(at_, piece_bytes); }
+  Ring::Place next_place(std::uint32_t piece_bytes) const { return ring_->place(at_, piece_bytes, bulk_bytes_); }
 
   // Returns whether the writers were told, and so may have room again.
   bool consume(const Ring::Place& place) {
     at_.cells = place.end.cells;
     at_.bulk = place.end.bulk;
-    if (at_.cells - told_.cells < Ring::cell_count / 8 && at_.bulk - told_.bulk < Ring::bulk_bytes / 8) return false;
+    if (at_.cells - told_.cells < Ring::cell_count / 8 && at_.bulk - told_.bulk < bulk_bytes_ / 8) return false;
     told_ = at_;
     ring_->consumed.store(at_, std::memory_order_release);
     return true;
@@ -163,6 +168,7 @@ class RingReader {
   Ring* ring_ = nullptr;
   RingPosition at_{};
   RingPosition told_{};
+  std::uint32_t bulk_bytes_ = 0;
 };
 
 }  // namespace mpid

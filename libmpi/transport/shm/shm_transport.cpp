@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::uint32_t pieces_before_pair_ring = 32;
 
+// The inboxes of a node share 16 MiB, as far as that goes.
+std::uint32_t inbox_bulk_bytes(const Segment& segment) {
+  const auto share = static_cast<std::uint32_t>(std::bit_floor((16 << 20) / segment.seats()));
+  return std::clamp(share, Ring::min_bulk_bytes, Ring::max_bulk_bytes);
+}
+
 // Its lines are then on their way while the frame is matched.
 void fetch_first_piece(const RingReader& reader, const Cell& cell) {
   constexpr std::uint32_t most_bytes = 1024;
@@ -30,7 +36,7 @@ class ShmTransport::Outlet final : public Channel {
         shuttle_(transport.neighbours_[reader].shuttle),
         reader_(reader),
         writer_(transport.segment_.own_seat()),
-        ring_(area_.inbox, true),
+        ring_(area_.inbox, true, inbox_bulk_bytes(transport.segment_)),
         memory_(transport.segment_, reader),
         wants_pair_ring_(transport.use_pair_rings_) {}
 
@@ -143,7 +149,7 @@ ShmTransport::ShmTransport(const Segment& segment, Bell& bell, InflowOf inflow_o
       use_pair_rings_(use_pair_rings),
       area_(segment.area(segment.own_seat())),
       neighbours_(segment.seats()),
-      inlets_{{RingReader{area_.inbox}, &neighbours_[segment.own_seat()]}} {}
+      inlets_{{RingReader{area_.inbox, inbox_bulk_bytes(segment)}, &neighbours_[segment.own_seat()]}} {}
 
 std::unique_ptr<Channel> ShmTransport::open_channel(Seat seat) { return std::make_unique<Outlet>(*this, seat); }
 

@@ -84,9 +84,10 @@ void JobOutput::write(protocol::RankOutput output) {
   handlers_.on_text(output.is_error(), text);
   if (destination->given_up) return;
   destination->line_open = text.back() != '\n';
-  destination->queued += text;
+  const std::size_t size = text.size();
+  destination->queued.empty() ? destination->queued.swap(text) : void(destination->queued += text);
   if (destination->in_flight.empty()) start_writing(destination);
-  account(pending_bytes_ + text.size());
+  account(pending_bytes_ + size);
 }
 
 bool JobOutput::error_line_open() const {
