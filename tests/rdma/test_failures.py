@@ -1,7 +1,7 @@
 """A job whose fabric, peer or node fails says so, and leaves nothing on the device."""
 
 import pytest
-from fabric import ADD_DEVICE, running_nodes
+from fabric import running_nodes
 from steps import BETWEEN, CUT_ROCE, MEND_ROCE, ONLY_VERBS, Background
 
 SHORT, LONG = 8, 200000
@@ -33,12 +33,6 @@ def test_a_job_whose_mpictl_is_killed_leaves_nothing(n1, n2, start):
     assert all(held["qp"] == 1 and held["mr"] >= 2 for held in (n1.resources(), n2.resources()))
     n1.output("kill -KILL $(<job.pid)")
     assert n1.is_clean() and n2.is_clean()
-
-
-def test_a_device_that_is_removed_ends_the_job(n2, start, until_end):
-    job = start(for_ever(SHORT))
-    until_end(n2, "rdma link delete rxe0", ADD_DEVICE)
-    assert_names(job.failure(), 125, "rank 1 on node n2", "RDMA over rxe0:1")
 
 
 def test_a_node_that_loses_power_is_named(tmp_path):

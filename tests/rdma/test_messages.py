@@ -42,7 +42,8 @@ def test_messages_keep_their_order_while_they_change_from_tcp_to_verbs(n1, where
 
 
 def test_a_rank_that_takes_nothing_in_holds_up_only_its_own_messages(n1):
-    assert run(n1, f"--hosts n1:3 {ONLY_VERBS} traffic absent-receiver 1000").sends > 1000
+    """It is away for longer than a silent peer would be given."""
+    assert run(n1, f"--hosts n1:3 {ONLY_VERBS} traffic absent-receiver 12").sends > 1000
 
 
 def test_a_waiting_rank_sleeps_until_a_completion_wakes_it(n1):

@@ -60,9 +60,9 @@ static void first_send(int bytes) {
 }
 
 // Rank 1 stays out of MPI while rank 0 starts more sends to it than any queue holds, and then talks to rank 2.
-static void absent_receiver(int count) {
-  enum { bytes = 1000 };
-  MPI_Request* requests = calloc(count, sizeof(MPI_Request));
+static void absent_receiver(int further_seconds) {
+  enum { count = 1000, bytes = 1000 };
+  static MPI_Request requests[count];
   MPI_Alltoall(out, 1, MPI_BYTE, in, 1, MPI_BYTE, MPI_COMM_WORLD);
   for (int i = 0; rank == 0 && i < count; ++i) MPI_Isend(out, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &requests[i]);
   for (int i = 0; rank != 1 && i < 50; ++i) {
@@ -71,9 +71,9 @@ static void absent_receiver(int count) {
   }
   if (rank == 2) give_sign();
   if (rank == 1) await_sign();
+  if (rank == 1) sleep(further_seconds);
   for (int i = 0; rank == 1 && i < count; ++i) MPI_Recv(in, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   if (rank == 0) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
-  free(requests);
 }
 
 // Rank 0 looks for another message for a while, and only then receives. It prints by how many KiB it has grown.
