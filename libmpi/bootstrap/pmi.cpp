@@ -5,6 +5,7 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
@@ -171,6 +172,18 @@ std::vector<std::uint32_t> nodes_in_mapping(std::string_view mapping, std::uint3
     }
   }
   return nodes;
+}
+
+// The supervisor takes out all the variables of PMI and PMIx that it inherits, and marks those that it sets.
+bool is_under_inner_launcher() {
+  const char* name_space = std::getenv("PMIX_NAMESPACE");
+  if (name_space != nullptr && !std::string_view{name_space}.starts_with("mpid-")) return true;
+  if (std::getenv("PMI_ID") != nullptr) return true;
+  const Result<std::uint64_t> socket = variable("PMI_FD", 0, INT32_MAX);
+  struct stat status{};
+  if (!socket || ::fstat(static_cast<int>(*socket), &status) < 0 || !S_ISSOCK(status.st_mode)) return false;
+  const Result<std::uint64_t> supervisors = variable("PMI_MPID_SOCKET", 0, UINT64_MAX);
+  return !supervisors || *supervisors != status.st_ino;
 }
 
 Result<std::unique_ptr<Launcher>> join_pmi_launcher() {

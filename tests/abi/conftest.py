@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 from harness import LoopbackCluster
-from tables import ROOT, wrapper_of
+from tables import LAUNCH_PROGRAMS, wrapper_of
 
 
 @pytest.fixture(scope="session")
@@ -10,7 +10,7 @@ def built_by(tmp_path_factory):
     """built_by(PEER, SOURCE, FLAGS) compiles a file with that peer's wrapper, once, and returns the program's path."""
     programs = {}
 
-    def build(peer, source=ROOT / "tests/launch/programs/act.c", flags=""):
+    def build(peer, source=LAUNCH_PROGRAMS / "act.c", flags=""):
         if (peer, source, flags) not in programs:
             wrapper = wrapper_of(peer, {".c": "mpicc", ".cpp": "mpicxx", ".f90": "mpif90"}[source.suffix])
             program = tmp_path_factory.mktemp(peer) / source.stem

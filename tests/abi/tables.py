@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).parent / "programs"
+LAUNCH_PROGRAMS = ROOT / "tests/launch/programs"
 
 
 def rows(name):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import PREFIX, assert_fails, output_of, read_line, soon
-from tables import PROGRAMS, each_peer, wrapper_of
+from tables import LAUNCH_PROGRAMS, PROGRAMS, each_peer, wrapper_of
 
 WHICH = PROGRAMS / "which.c"
 EXTENSIONS = {"openmpi": "ompi_comm_dump", "mpich": "MPIX_Comm_revoke"}
@@ -154,7 +154,7 @@ def test_a_process_that_loads_a_second_mpi_is_stopped(user):
 
 
 def test_a_program_that_needs_its_own_mpi_cannot_be_spawned(user, build, with_extension):
-    act = build(PROGRAMS.parents[1] / "launch/programs/act.c")
+    act = build(LAUNCH_PROGRAMS / "act.c")
     assert output_of(user.run(f"mpictl submit {act} spawn localhost {with_extension('mpich')}")) == "refused\n"
 
 

@@ -9,7 +9,7 @@ from subprocess import PIPE
 
 import pytest
 from harness import assert_fails, output_of, read_line, soon
-from tables import PROGRAMS, each_peer
+from tables import LAUNCH_PROGRAMS, PROGRAMS, each_peer, wrapper_of
 
 LINKED = "mpictl submit --set mpi=linked"
 VERSIONS = {"openmpi": "Open", "mpich": "MPICH"}
@@ -67,6 +67,13 @@ def test_a_remote_ranks_failure_ends_the_job_with_its_cause(user, cluster, built
     result = user.run(f"ulimit -c 0; {LINKED} --hosts n2,n3 {built_by(peer)} {part}")
     assert_fails(result, status, "rank 1 on node n3", words)
     assert soon(cluster.is_clean)
+
+
+@each_peer
+def test_the_librarys_own_words_about_a_fatal_error_are_shown(user, built_by, peer):
+    result = user.run(f"{LINKED} -n 2 {built_by(peer, LAUNCH_PROGRAMS / 'bad_send.c', '-include stddef.h')}")
+    assert_fails(result, 6, "rank 1", "MPI_Abort")
+    assert "invalid rank" in result.stderr.lower()
 
 
 @each_peer
@@ -143,8 +150,26 @@ def test_two_mpis_that_scripts_start_in_one_job_end_it(user, built_by, build):
 
 
 def test_a_program_built_with_mpid_keeps_ours_and_can_spawn(user, build):
-    act = build(PROGRAMS.parents[1] / "launch/programs/act.c")
+    act = build(LAUNCH_PROGRAMS / "act.c")
     assert output_of(user.run(f"{LINKED} {act} spawn localhost {act} hello")).count("of 2 sum 1") == 2
+
+
+@pytest.mark.parametrize("setting", ["auto", "linked"])
+def test_our_library_follows_a_launcher_that_a_job_script_calls(user, build, setting):
+    wrapper_of("mpich", "mpicc")  # skips the test if Hydra is not there
+    which = build(PROGRAMS / "which.c")
+    assert output_of(user.run(f"mpictl submit --set mpi={setting} mpiexec.hydra -n 3 {which}")) == "3 on mpid\n"
+    assert output_of(user.run(f"mpictl submit --set mpi={setting} -n 2 env {which}")) == "2 on mpid\n"
+
+
+@pytest.mark.parametrize("peer, launch", [
+    ("mpich", "mpiexec.hydra -pmi-port"), ("mpich", "mpictl submit mpiexec.hydra -pmi-port"),
+    ("openmpi", "mpictl submit mpirun.openmpi --allow-run-as-root --oversubscribe")])
+def test_a_launcher_that_our_library_cannot_talk_to_makes_no_worlds_of_one(user, build, peer, launch):
+    wrapper_of(peer, "mpicc")
+    result = user.run(f"{launch} -n 2 {build(PROGRAMS / 'which.c')}")
+    assert result.returncode != 0 and " on mpid" not in result.stdout
+    assert "another launcher has started this program" in result.stderr
 
 
 def test_a_missing_pmix_is_named_only_where_it_is_needed(user, built_by):

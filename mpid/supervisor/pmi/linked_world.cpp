@@ -58,6 +58,18 @@ void LinkedWorld::refuse_spawn(std::size_t place) {
   fail(place, "MPI_Comm_spawn works only on mpid's library, and this job keeps its own MPI");
 }
 
+void LinkedWorld::print_error(std::size_t place, std::string_view text) {
+  constexpr std::size_t max_bytes = 64 << 10;
+  std::string lines{text.substr(0, max_bytes)};
+  if (!lines.ends_with('\n')) lines += '\n';
+  protocol::ToLead message;
+  message.mutable_output()->set_world(world_->number());
+  message.mutable_output()->set_rank(world_->ranks[place]);
+  message.mutable_output()->set_is_error(!job_.plan.streams().merged());
+  message.mutable_output()->set_data(std::move(lines));
+  job_.send(std::move(message));
+}
+
 void LinkedWorld::fence(const std::string& kind, std::uint32_t nodes, std::string data, OnData done) {
   if (data.size() > max_fence_bytes) {
     fail(0, fmt::format("its node has over {} to exchange at once", format_size(max_fence_bytes)));

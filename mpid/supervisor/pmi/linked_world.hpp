@@ -38,6 +38,7 @@ class LinkedWorld {
   void abort(std::size_t place, int code);
   void fail(std::size_t place, const std::string& reason);
   void refuse_spawn(std::size_t place);
+  void print_error(std::size_t place, std::string_view text);  // as if the rank had
 
   // Waits for `nodes` nodes, this one among them, to have the next fence of that `kind`.
   void fence(const std::string& kind, std::uint32_t nodes, std::string data, OnData done);

@@ -73,6 +73,8 @@ Result<PmiService::Access> PmiService::admit(std::size_t place) {
   Result<Fd> socket = pmi_->connect(place);
   if (!socket) return socket.error();
   access.variables.push_back(fmt::format("PMI_FD={}", socket->get()));
+  if (struct stat status{}; ::fstat(socket->get(), &status) == 0)
+    access.variables.push_back(fmt::format("PMI_MPID_SOCKET={}", status.st_ino));  // see is_under_inner_launcher()
   access.socket = std::move(*socket);
   return access;
 }

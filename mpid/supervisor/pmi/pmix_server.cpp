@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include <span>
 
 #include "mpid/event/lifetime.hpp"
 #include "mpid/supervisor/pmi/pmix_library.hpp"
@@ -111,6 +112,17 @@ void client_lost(std::size_t, pmix_status_t, const pmix_proc_t* source, pmix_inf
   if (done != nullptr) done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, state);
 }
 
+void log_text(const pmix_proc_t* process, const pmix_info_t* entries, std::size_t count, const pmix_info_t*,
+              std::size_t, pmix_op_cbfunc_t callback, void* state) {
+  for (const pmix_info_t& entry : std::span{entries, count}) {
+    if (entry.value.type != PMIX_STRING || entry.value.data.string == nullptr) continue;
+    for_rank(process, [text = std::string{entry.value.data.string}](LinkedWorld& world, std::size_t place) {
+      world.print_error(place, text);
+    });
+  }
+  if (callback != nullptr) on_loop([callback, state](Host&) { callback(PMIX_SUCCESS, state); });
+}
+
 pmix_status_t abort_job(const pmix_proc_t* process, void*, int code, const char*, pmix_proc_t*, std::size_t,
                         pmix_op_cbfunc_t, void*) {
   for_rank(process, [code](LinkedWorld& world, std::size_t place) { world.abort(place, code); });
@@ -203,7 +215,8 @@ pmix_server_module_t callbacks{.client_connected = client_connected,
                                .publish = publish,
                                .lookup = look_up,
                                .unpublish = unpublish,
-                               .spawn = spawn};
+                               .spawn = spawn,
+                               .log = log_text};
 
 }  // namespace
 

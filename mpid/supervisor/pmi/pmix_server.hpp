@@ -4,6 +4,7 @@
 //   abort                                no answer; the rank waits to be killed
 //   fence_nb                             the node's ranks of a group have all come: join their data with the others'
 //   direct_modex                         fetch the data of a rank on another node
+//   log                                  Open MPI 5's error messages, for the rank's standard error
 //   publish, lookup, unpublish           the job's table of names, for texts
 //   spawn                                ends the job, with the reason
 #pragma once
