@@ -16,10 +16,11 @@ long number_in(const char* variable) {
 
 // The variable which shows that another launcher has started several processes, if one does.
 const char* sign_of_another_launcher() {
-  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"}) {
+  for (const char* size :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE", "MPI_LOCALNRANKS"}) {
     if (number_in(size) > 1) return size;
   }
-  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "PALS_RANKID"}) {
+  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID", "PALS_RANKID"}) {
     if (number_in(rank) > 0) return rank;
   }
   // A batch script has Slurm's variables too, but is no step.
@@ -30,7 +31,8 @@ const char* sign_of_another_launcher() {
 }  // namespace
 
 Result<std::unique_ptr<Launcher>> Launcher::find() {
-  if (const char* supervisor = std::getenv(wire::supervisor_variable)) return join_supervisor(supervisor);
+  const char* supervisor = std::getenv(wire::supervisor_variable);
+  if (supervisor != nullptr && !is_under_inner_launcher()) return join_supervisor(supervisor);
   if (std::getenv("PMI_FD") != nullptr) return join_pmi_launcher();
   if (const char* sign = sign_of_another_launcher()) {
     return make_error(
