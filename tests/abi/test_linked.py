@@ -109,6 +109,19 @@ def test_spawning_is_refused_with_the_reason(user, built_by, peer):
     assert_fails(user.run(f"{LINKED} {built_by(peer)} spawn localhost /bin/true"), 125, "rank 0", "MPI_Comm_spawn")
 
 
+@pytest.mark.parametrize("peer", ["openmpi", "openmpi5"])
+def test_waiting_for_a_connection_is_refused_with_the_reason(user, built_by, peer):
+    source = user.write("accept.c", """#include <mpi.h>
+int main(void) {
+  char port[MPI_MAX_PORT_NAME];
+  MPI_Comm other;
+  MPI_Init(0, 0);
+  MPI_Open_port(MPI_INFO_NULL, port);
+  return MPI_Comm_accept(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
+}""")
+    assert_fails(user.run(f"{LINKED} {built_by(peer, source)}"), 125, "rank 0", "MPI_Comm_connect")
+
+
 @each_peer
 @pytest.mark.parametrize("victim", ["mpictl", "supervisor"])
 def test_a_job_that_is_killed_leaves_no_shared_memory(user, built_by, peer, victim):

@@ -54,8 +54,8 @@ void LinkedWorld::fail(std::size_t place, const std::string& reason) {
   job_.send(std::move(message));
 }
 
-void LinkedWorld::refuse_spawn(std::size_t place) {
-  fail(place, "MPI_Comm_spawn works only on mpid's library, and this job keeps its own MPI");
+void LinkedWorld::refuse(std::size_t place, const char* function) {
+  fail(place, fmt::format("{} works only on mpid's library, and this job keeps its own MPI", function));
 }
 
 void LinkedWorld::print_error(std::size_t place, std::string_view text) {

@@ -37,7 +37,7 @@ class LinkedWorld {
   void desert(std::size_t place);  // its MPI program has ended
   void abort(std::size_t place, int code);
   void fail(std::size_t place, const std::string& reason);
-  void refuse_spawn(std::size_t place);
+  void refuse(std::size_t place, const char* function);
   void print_error(std::size_t place, std::string_view text);  // as if the rank had
 
   // Waits for `nodes` nodes, this one among them, to have the next fence of that `kind`.

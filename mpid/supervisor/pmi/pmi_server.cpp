@@ -107,7 +107,7 @@ void PmiServer::serve(std::size_t place, pid_t sender, std::string_view line) {
   } else if (command == "init") {
     begin(place, sender, line);
   } else if (pmi_field(line, "mcmd") == "spawn") {
-    world_.refuse_spawn(place);
+    world_.refuse(place, "MPI_Comm_spawn");
     client.received.clear();
   } else if (client.waits) {
     expel(place, "it sent PMI a request before the answer to its last");

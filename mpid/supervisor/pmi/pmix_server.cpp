@@ -185,8 +185,13 @@ pmix_status_t unpublish(const pmix_proc_t* process, char** keys, const pmix_info
   return change_name(process, {Action::unpublish, keys[0]}, PMIX_ERR_NOT_FOUND, callback, state);
 }
 
-pmix_status_t look_up(const pmix_proc_t* process, char** keys, const pmix_info_t*, std::size_t,
+pmix_status_t look_up(const pmix_proc_t* process, char** keys, const pmix_info_t* directives, std::size_t count,
                       pmix_lookup_cbfunc_t callback, void* state) {
+  // Open MPI waits for a name when it connects through a port, and would go on to wait for more that we do not serve.
+  if (std::any_of(directives, directives + count, [](auto& each) { return std::string_view{each.key} == PMIX_WAIT; })) {
+    for_rank(process, [](LinkedWorld& world, std::size_t place) { world.refuse(place, "MPI_Comm_connect"); });
+    return PMIX_SUCCESS;
+  }
   if (!is_one_key(keys)) return PMIX_ERR_NOT_SUPPORTED;
   const auto reply = [asker = *process, key = std::string{keys[0]}, callback,
                       state](const protocol::RankAnswer& answer) {
@@ -203,7 +208,7 @@ pmix_status_t look_up(const pmix_proc_t* process, char** keys, const pmix_info_t
 
 pmix_status_t spawn(const pmix_proc_t* process, const pmix_info_t*, std::size_t, const pmix_app_t*, std::size_t,
                     pmix_spawn_cbfunc_t, void*) {
-  for_rank(process, &LinkedWorld::refuse_spawn);
+  for_rank(process, [](LinkedWorld& world, std::size_t place) { world.refuse(place, "MPI_Comm_spawn"); });
   return PMIX_SUCCESS;
 }
 
