@@ -12,6 +12,7 @@ namespace mpid::verbs {
 struct Connection::Marker {
   Endpoint endpoint;
   FrameKind kind = FrameKind::verbs;
+  std::uint8_t of_tcp = 0;  // the stream writes this byte of every header
   Step step{};
   PathKind path_kind;
 };

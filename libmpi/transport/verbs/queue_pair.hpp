@@ -21,8 +21,8 @@ struct Endpoint {
 };
 
 struct PathKind {
-  bool is_infiniband = false;
-  bool needs_global_route = false;
+  bool is_infiniband : 1 = false;
+  bool needs_global_route : 1 = false;
 };
 
 // The part of a buffer's stream that one work request moves.
