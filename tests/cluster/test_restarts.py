@@ -106,7 +106,8 @@ def test_a_record_that_could_not_be_written_is_written_later(make_cluster, user)
 def test_a_step_of_the_clock_does_not_count_against_a_timeout(make_cluster, user, monkeypatch):
     cluster = make_cluster(1)
     job = detach(user, f"--timeout 1h sh -c '{UNTIL_GO}'")
-    output_of(user.run(f"cc -shared -fPIC {Path(__file__).parent}/programs/stepped_clock.c -o clock.so; ln -s 7200 step"))
+    source = Path(__file__).parent / "programs/stepped_clock.c"
+    output_of(user.run(f"cc -shared -fPIC {source} -o clock.so; ln -s 7200 step"))
     monkeypatch.setenv("LD_PRELOAD", str(user.folder / "clock.so"))
     monkeypatch.setenv("CLOCK_STEP", str(user.folder / "step"))
     restart(cluster, *cluster.nodes, number=signal.SIGTERM)

@@ -22,7 +22,7 @@ def check(tmp_path_factory):
 
     def check(flaw=0, messages=4, tell_every=1, on_sockets=0):
         env = dict(FLAW=str(flaw), MESSAGES=str(messages), TELL_EVERY=str(tell_every), ON_SOCKETS=str(on_sockets))
-        return subprocess.run(["./pan", "-n", "-m100000"], cwd=folder, env=env, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(["./pan", "-n", "-m100000"], cwd=folder, env=env, capture_output=True, text=True).stdout
     return check
 
 

@@ -20,7 +20,7 @@ BRIEF = NODE_TIMEOUT / 8
 LONG = 2 * NODE_TIMEOUT + 1
 
 LOST = r"(lost node {node}\b|node {node} is down|node {node} went down|lead on node {node}|{node} stood still)"
-DAEMON_GONE = r"(node {node} is down|mpid (closed the connection|does not answer)|{node}.* mpid|mpid.* ({node}|this node))"
+DAEMON_GONE = r"({node} is down|mpid (closed the connection|does not answer)|{node}.* mpid|mpid.* ({node}|this node))"
 NO_ROOM = r"{node}\b.*No space left"
 
 

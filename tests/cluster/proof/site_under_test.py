@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
@@ -38,6 +39,9 @@ class Site(HostCluster):
     def mpictl(self, uid, node, words, stdin=DEVNULL):
         process = self.launch(uid, node, words, stdin)
         try:
+            output, errors = process.communicate(timeout=10)
+        except subprocess.TimeoutExpired:
+            print(f"\n{time.strftime('%X')} {node.name} is slow with {words}\n{whereabouts_of(node.process.pid)}")
             output, errors = process.communicate(timeout=PATIENCE)
         finally:
             process.kill()
@@ -79,6 +83,12 @@ def status_of(pid):
     with contextlib.suppress(OSError):
         return dict(map(str.strip, line.split(":", 1)) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     return {}
+
+
+def whereabouts_of(pid):
+    """Tells a process that waits for its events from one that the kernel or the machine's load holds up."""
+    return subprocess.run(f"cat /proc/loadavg /proc/{pid}/schedstat /proc/{pid}/stack; grep State /proc/{pid}/status",
+                          shell=True, capture_output=True, text=True).stdout
 
 
 def children_of(pid):

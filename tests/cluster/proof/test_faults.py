@@ -22,11 +22,11 @@ def run_trials(tree, uid, plan, outcomes):
             site.start(node_timeout=f"{NODE_TIMEOUT}s", slots=2)
             while plan:
                 trial = Trial(site, uid, *plan.pop(), paces)
-                log_sizes = [node.log.stat().st_size for node in site.nodes]
+                starts = [node.log.stat().st_size for node in site.nodes]
                 try:
                     outcomes.append((trial.fault.name, *trial.run()))
                 except (AssertionError, subprocess.SubprocessError) as error:
-                    logs = (f"-- {node.name}\n{node.log.read_text()[start:]}" for node, start in zip(site.nodes, log_sizes))
+                    logs = (f"-- {node.name}\n{node.log.read_text()[at:]}" for node, at in zip(site.nodes, starts))
                     reports.append(f"== {trial}\n{error}\n{''.join(logs)}")
                     print(reports[-1], flush=True)
                     break

@@ -17,7 +17,7 @@ class Mesh(Site):
         neighbours = self.admin.write("neighbours", "".join(
             f"neigh add 10.77.0.{node.number} lladdr {mac_of(node)} dev eth0 nud permanent\n" for node in self.nodes))
         for host in self.switch, *(node.inside for node in self.nodes):
-            host.sh("for switch in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $switch ] || echo 1 > $switch; done")
+            host.sh("for off in /proc/sys/net/ipv6/conf/*/disable_ipv6; do [ ! -e $off ] || echo 1 > $off; done")
         for node in self.nodes:
             node.sh(f"ip link set eth0 address {mac_of(node)}; ip -batch {neighbours}")
 

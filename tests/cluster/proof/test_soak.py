@@ -52,7 +52,8 @@ class Errand:
         assert output_of(self.submit("id", "-u")) == f"{self.uid}\n" * self.ranks
 
     def run_mpi_with_input(self):
-        data, path = self.random.randbytes(self.random.choice([0, 100, 300_000])), self.site.admin.folder / str(self.seed)
+        data = self.random.randbytes(self.random.choice([0, 100, 300_000]))
+        path = self.site.admin.folder / str(self.seed)
         path.write_bytes(data)
         with path.open() as stdin:
             path.unlink()
@@ -136,7 +137,8 @@ def test_mixed_jobs_of_several_users_end_right_and_leave_nothing(site, size, see
 def test_rounds_of_80_ranks_on_each_node_end_right_and_leave_nothing(site, size):
     def run_rounds(numbers):
         for number in numbers:
-            result = site.mpictl(USERS[number % 5], site.nodes[number % 4], ["submit", "--per-node", 80, "work", "/", 0])
+            uid, node = USERS[number % 5], site.nodes[number % 4]
+            result = site.mpictl(uid, node, ["submit", "--per-node", 80, "work", "/", 0])
             assert_output_of_work(output_of(result), 320, b"")
     site.start(history="5s")
     soak(site, "rounds", size(3, 500), run_rounds)

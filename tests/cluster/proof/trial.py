@@ -59,7 +59,8 @@ class Trial:
 
     def __str__(self):
         return (f"{self.name}: {self.fault.name} on {self.node.name} in the {self.phase} of a "
-                f"{'dedicated' if self.queued else 'shared'} job on {names_of(self.hosts)}, spawning on {self.spawn_on}")
+                f"{'dedicated' if self.queued else 'shared'} job on {names_of(self.hosts)}, "
+                f"spawning on {self.spawn_on}")
 
     def processes(self, name):
         """The job's on the faulty node, as soon as it has one."""
