@@ -33,7 +33,7 @@ def isolate_network() -> None:
         return
     unshare = ["unshare", "--net", "--uts"]
     if subprocess.run([*unshare, "true"], stderr=subprocess.DEVNULL).returncode != 0:
-        print("No right to make namespaces: the peers may start more slowly, and the cluster rows fail.", file=sys.stderr)
+        print("No right to make namespaces: the peers may start slowly, and the cluster rows fail.", file=sys.stderr)
         return
     setup = 'ip link set lo up; hostname localhost; MPID_BENCH_ISOLATED=1 exec "$@"'
     os.execvp("unshare", [*unshare, "sh", "-ec", setup, "-", sys.executable, "-B", *sys.argv])
@@ -48,8 +48,8 @@ def measure(choose: Callable[[list[Row]], list[Row]], contenders: list[Contender
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", metavar="WORD", help="run the rows whose name has one of these; for a sweep, "
-                        "whose name starts with one: 'sweep', 'sweep tcp bcast'")
+    parser.add_argument("words", nargs="*", metavar="WORD", help="run the rows whose name has one of these; "
+                        "for a sweep, whose name starts with one: 'sweep', 'sweep tcp bcast'")
     parser.add_argument("--rounds", type=int, help="instead of each row's own number")
     parser.add_argument("--write", action="store_true", help="run all rows, and put the tables and plots into docs/")
     options = parser.parse_args()
@@ -66,8 +66,9 @@ def main() -> int:
     options = parse_options()
 
     def choose(rows: list[Row]) -> list[Row]:
+        words = options.words or [""]
         return [dataclasses.replace(row, rounds=options.rounds or row.rounds) for row in rows
-                if any(row.name.startswith(word) if row in SWEPT else word in row.name for word in options.words or [""])]
+                if any(row.name.startswith(word) if row in SWEPT else word in row.name for word in words)]
 
     listed = OPERATIONS + [row for row, _ in WHOLE_JOBS]
     counting = "counts" in options.words or not options.words

@@ -21,10 +21,12 @@ def run(contender: Contender, row: Row, script: str, scratch: Path, limit_second
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if row.proof else None
     time.sleep(0.05)  # costs that the kernel pays only after idle belong in the figure
     start = time.perf_counter()
-    result = subprocess.run(["timeout", "-k", "5" if limit_seconds > 2 else "1", str(limit_seconds), *shlex.split(script)], env=environment,
-                            cwd=contender.folder(scratch), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    grace_seconds = min(limit_seconds / 2, 5)
+    result = subprocess.run(["timeout", "-k", str(grace_seconds), str(limit_seconds), *shlex.split(script)],
+                            env=environment, cwd=contender.folder(scratch), stdin=subprocess.DEVNULL,
+                            capture_output=True, text=True)
     elapsed_ms = (time.perf_counter() - start) * 1e3
-    if result.returncode == 124 and limit_seconds == LONGEST_SECONDS and contender.name != OURS and row.unit == "ms":
+    if elapsed_ms >= LONGEST_SECONDS * 1e3 and contender.name != OURS and row.unit == "ms":
         return LONGEST_SECONDS * 1e3  # which flatters the peer
     if result.returncode != 0 or row.proof not in result.stdout:
         print(f"{row.name}: {contender.name} failed with status {result.returncode}. {result.stderr.strip()[:300]}",

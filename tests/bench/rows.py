@@ -15,7 +15,7 @@ class Row:
     target: float  # for our figure divided by the best peer's
     unit: str = "µs"
     floor: str = ""  # a test of programs/floors.c; for a whole job, "fork"
-    peers: str = ""  # those whose names start with this take part
+    peers: tuple[str, ...] = ("",)  # those whose names start with one of these take part
     rounds: int = 25
     proof: str = ""  # what a whole job must print
 
@@ -25,7 +25,8 @@ class Row:
 
 
 # MPICH is many times slower with more MPI ranks than cores; waiting for it shows nothing.
-YIELDING = "Open MPI"
+YIELDING = ("Open MPI",)
+WEIGHABLE = ("Open MPI", "MPICH 4")  # MPICH 5 does not finish within 40 s
 
 OPERATIONS = [
     Row("shm pingpong 8B", 2, "shm", "messages pingpong 8", 0.8, floor="ring_pingpong"),
@@ -57,7 +58,7 @@ OPERATIONS = [
 
 MELT = "lmp -log none -in /usr/share/lammps/examples/melt/in.melt"
 SILICON = f"pw.x -in {Path(__file__).resolve().parent}/silicon.in"
-LINKED = "Open MPI 4"  # what Debian's programs are built for
+LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 
 # A row in ms times the whole job. The others take the figure that it prints.
 JOBS = [
@@ -69,8 +70,8 @@ JOBS = [
     Row("LAMMPS melt 8", 8, "crowded", MELT, 0.8, "ms", peers=LINKED, rounds=5, proof="-4.7774327"),
     Row("ESPRESSO silicon 2", 2, "shm", SILICON, 0.9, "ms", peers=LINKED, rounds=7, proof="-15.844527"),
     Row("ESPRESSO silicon 8", 8, "crowded", SILICON, 0.8, "ms", peers=LINKED, rounds=5, proof="-15.844527"),
-    Row("memory hello 64", 64, "crowded", "memory 0", 0.5, "MiB", rounds=1),
-    Row("memory alltoall 64", 64, "crowded", "memory 1024", 0.5, "MiB", rounds=1),
+    Row("memory hello 64", 64, "crowded", "memory 0", 0.5, "MiB", peers=WEIGHABLE, rounds=1),
+    Row("memory alltoall 64", 64, "crowded", "memory 1024", 0.5, "MiB", peers=WEIGHABLE, rounds=1),
 ]
 
 # Against our own figure with `GROWTH_BASE_RANKS`.
@@ -98,6 +99,6 @@ def sweep(mode: str, program: str, test: str) -> list[Row]:
                 rounds=11 if size < 8 * MIB else 5) for size in SIZES]
 
 
+SWEPT_TESTS = {"messages": ["pingpong", "bandwidth"], "collectives": ["allreduce", "bcast", "allgather", "alltoall"]}
 SWEEPS = {f"{mode} {test}": sweep(mode, program, test) for mode in ("shm", "tcp")
-          for program, tests in (("messages", "pingpong bandwidth"), ("collectives", "allreduce bcast allgather alltoall"))
-          for test in tests.split()}
+          for program, tests in SWEPT_TESTS.items() for test in tests}

@@ -119,7 +119,8 @@ def watch_idle_daemon(row: Row, contenders: list[Contender], scratch: Path) -> R
             time.sleep(IDLE_SECONDS)
             figure = (time.clock_gettime(cpu_clock) - before) / IDLE_SECONDS * 100
         else:
-            figure = int(Path(f"/proc/{daemon.process.pid}/status").read_text().partition("VmRSS:")[2].split()[0]) / 1024
+            status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+            figure = int(status.partition("VmRSS:")[2].split()[0]) / 1024
     return Result(row, {OURS: figure}, figure)
 
 
