@@ -80,7 +80,8 @@ def replace_tables(page: Path, tables: dict[str, str]) -> None:
     """Each takes the place of the table under its comment, such as <!-- rows -->."""
     text = page.read_text()
     for name, table in tables.items():
-        text, count = re.subn(rf"(<!-- {name} -->\n\n)(\|.*\n)*", lambda match: match[1] + table + "\n", text)
+        comment = f"<!-- {name} -->\n\n"
+        text, count = re.subn(rf"{comment}(\|.*\n)*", f"{comment}{table}\n", text)
         if count != 1:
             raise SystemExit(f"{page} has no comment <!-- {name} -->")
     page.write_text(text)
