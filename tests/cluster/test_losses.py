@@ -2,13 +2,14 @@
 
 import os
 import random
+import resource
 import shutil
 import signal
 import time
 from pathlib import Path
 
 import pytest
-from harness import assert_fails, output_of, process_state, soon
+from harness import assert_fails, output_of, process_state, read_line, soon
 from steps import (ask, assert_all_talk, assert_clean, detach, go, nodes_of, ranks_on, start_talking, state_of,
                    supervisor_on)
 
@@ -129,6 +130,20 @@ def test_320_ranks_on_four_nodes_end_without_zombies(make_cluster, user):
     assert_clean(user, cluster)
     for node in cluster.nodes:
         assert Path(f"/proc/{node.process.pid}/task/{node.process.pid}/children").read_text() == ""
+
+
+def test_a_daemon_that_had_too_few_descriptors_for_a_sweep_sweeps_later(make_cluster, user):
+    cluster = make_cluster(1)
+    daemon = cluster.nodes[0].process.pid
+    job = user.start("mpictl submit sh -c 'mkdir -p $MPID_SESSION_DIR/a/b/c/d/e/f/g/h; echo $PPID; exec sleep 600'")
+    supervisor, limits = int(read_line(job)), resource.prlimit(daemon, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{daemon}/fd")), limits[1]))
+    os.kill(supervisor, signal.SIGKILL)
+    assert soon(lambda: "ended with status 125" in cluster.nodes[0].log.read_text())
+    assert not cluster.is_clean()
+    resource.prlimit(daemon, resource.RLIMIT_NOFILE, limits)
+    assert_fails(user.finish(job), 125, "n1")
+    assert_clean(user, cluster)
 
 
 def test_stdin_reaches_a_remote_rank_after_a_killed_job(cluster, user):

@@ -14,6 +14,7 @@ void try_input(std::string_view input) {
   const std::vector<std::string> words{parts.begin(), parts.end()};
   Translation translation;
   translation.job.programs.emplace_back();
+  translation.hosts_of_program.emplace_back();
   for (Arguments rest = words; !rest.empty();) {
     const Result<Arguments> next = rest.front().starts_with('-') ? read_flag(rest, translation) : rest.subspan(1);
     expect(!next || next->size() < rest.size(), "each flag takes a word");

@@ -12,7 +12,8 @@ gpu = "n[1-2]:4"
 all = ["@gpu", 'n3']
 [node."n[1-2],log*"]
 slots = 0
-)"};
+)",
+                                 "caf\xc3\xa9 = \xef\xbb\xbb\n"};
   for (const SettingRow& row : setting_rows()) files.push_back(fmt::format("{} = '{}'\n", row.key, row.default_text));
   return files;
 }

@@ -28,6 +28,10 @@ Identity identity_of(const protocol::Account& account) {
   return {account.uid(), account.gid(), {account.groups().begin(), account.groups().end()}};
 }
 
+bool is_passing_shortage(const Error& error) {
+  return error.error_number() == EMFILE || error.error_number() == ENFILE || error.error_number() == ENOMEM;
+}
+
 std::uint64_t uptime_ms() {
   return std::chrono::ceil<milliseconds>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -347,6 +351,10 @@ void Job::sweep(const std::string& reason) {
     };
     process_.sweep({record_.unit(), record_.cgroup()}, record_.session_top(), on_stuck,
                    [this, result](const Result<void>& swept) {
+                     if (!swept && is_passing_shortage(swept.error())) {
+                       end(result);
+                       return enforcement_.start(1s, [this] { sweep({}); });
+                     }
                      if (!swept) log_job(LogLevel::error, id(), "{}", swept.error().message());
                      phase_ = Phase::gone;
                      end(result);
