@@ -42,8 +42,10 @@ Roster::Roster(Loop& loop, const protocol::Assignment& assignment, Handlers hand
 void Roster::expect_members() {
   if (complete()) return;
   arrival_alarm_.start({}, [this](const Error&) {
-    give_up_absent(make_error("its supervisor did not reach port {} of node {} within {}", port_, assignment_.node(),
-                              format_duration(node_timeout_of(assignment_))));
+    give_up_absent(
+        make_error("its supervisor did not reach port {} of node {} within {}; that port is blocked, or mpid on one of "
+                   "the two is stalled",
+                   port_, assignment_.node(), format_duration(node_timeout_of(assignment_))));
   });
 }
 
