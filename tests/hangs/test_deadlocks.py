@@ -8,8 +8,8 @@ from harness import assert_fails, output_of, read_line
 
 # What the report of two ranks must hold.
 REPORTS = {
-    "ring": ["rank 0 waits in MPI_Recv for rank 1, which waits for rank 0", "from rank 1 (tag 7, up to 4B, MPI_COMM_WORLD)",
-             "MPI_Sendrecv"],
+    "ring": ["rank 0 waits in MPI_Recv for rank 1, which waits for rank 0",
+             "from rank 1 (tag 7, up to 4B, MPI_COMM_WORLD)", "MPI_Sendrecv"],
     "any_source": ["every rank waits", "ranks 0-1 on", "from any rank (any tag"],
     "probe": ["in MPI_Probe for a message from rank 0 (tag 7"],
     "large_sends": ["for rank 1 to receive 1MiB (tag 7", "1MiB is more than eager_limit (64KiB)"],
@@ -75,14 +75,16 @@ def test_ranks_in_the_same_state_share_a_line(user, stuck):
 
 
 def test_waiting_for_a_rank_in_finalize_is_found_while_others_run(user, stuck):
-    assert_deadlock(user.run("mpictl submit -n 4 ./stuck deserted"), "rank 1 waits in MPI_Recv for rank 0, which is already",
-                    "ranks 2-3 on node", "running outside MPI, after MPI_Comm_size")
+    assert_deadlock(user.run("mpictl submit -n 4 ./stuck deserted"),
+                    "rank 1 waits in MPI_Recv for rank 0, which is already", "ranks 2-3 on node",
+                    "running outside MPI, after MPI_Comm_size")
 
 
 def test_an_exception_on_one_python_rank_ends_the_job(user):
     if user.run("/usr/bin/python3 -c 'import mpi4py, numpy'").returncode != 0:
         pytest.skip("needs python3-mpi4py")
-    user.write("fail.py", "import numpy\nfrom mpi4py import MPI\nassert MPI.COMM_WORLD.rank != 1\nMPI.COMM_WORLD.Barrier()\n")
+    user.write("fail.py", "import numpy\nfrom mpi4py.MPI import COMM_WORLD\n"
+               "assert COMM_WORLD.rank != 1\nCOMM_WORLD.Barrier()\n")
     assert_deadlock(user.run("mpictl submit -n 3 /usr/bin/python3 fail.py"), "AssertionError",
                     "for rank 1, which is already in MPI_Finalize")
 

@@ -28,8 +28,8 @@ def test_any_node_shows_who_waits_for_whom(user, cluster, slow_job, node):
     cluster.serve(user, node)
     working, waiting = output_of(user.run(f"mpictl inspect {slow_job[0]}")).splitlines()
     assert working == "rank 0 on node n2: running outside MPI, after MPI_Barrier"
-    assert waiting.startswith("ranks 1-3 on nodes n2,n3: waiting in MPI_Recv for a message from rank 0 (tag 7, up to 1MiB, "
-                              "MPI_COMM_WORLD), called from slow (stuck.c:")
+    assert waiting.startswith("ranks 1-3 on nodes n2,n3: waiting in MPI_Recv for a message from rank 0 "
+                              "(tag 7, up to 1MiB, MPI_COMM_WORLD), called from slow (stuck.c:")
 
 
 def test_stacks_are_merged_and_start_at_the_mpi_call(user, slow_job):
@@ -76,6 +76,6 @@ def test_show_has_the_waiting_by_rank_and_the_bytes_by_transport(user, slow_job)
     output_of(user.run(f"mpictl wait {name}"))
     usage = json.loads(output_of(user.run(f"mpictl show {name} --json")))["mpi_usage"]
     assert usage["bytes_sent"] == {"shm": 1 << 20, "verbs": 0, "tcp": 2 << 20}
-    assert usage["least_waiting"]["rank"] == 0
-    assert usage["least_waiting"]["waiting_share"] < usage["waiting_share"] < usage["most_waiting"]["waiting_share"] <= 1
+    least, most = usage["least_waiting"], usage["most_waiting"]
+    assert least["rank"] == 0 and least["waiting_share"] < usage["waiting_share"] < most["waiting_share"] <= 1
     assert "shm 1 MiB, tcp 2 MiB" in output_of(user.run(f"mpictl show {name}"))
