@@ -138,7 +138,8 @@ def unchecked_interface(procedure: Procedure) -> str:
     others = ",".join(name for name in names if name not in texts)
     return "\n".join([f"      interface {procedure.name}", f"      subroutine {procedure.name}_({','.join(names)})",
                       f"{UNCHECKED} {others}", f"      integer, target :: {others}",
-                      *(f"      character*(*) {name}" for name in texts), "      end subroutine", "      end interface"])
+                      *(f"      character*(*) {name}" for name in texts), "      end subroutine",
+                      "      end interface"])
 
 
 def mpif() -> str:

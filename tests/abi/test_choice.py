@@ -48,8 +48,8 @@ def with_extension(built_by):
 
 
 def library_of(user, peer):
-    return user.run(f"{wrapper_of(peer, 'mpicc')} -print-file-name=lib{'mpich.so.12' if peer == 'mpich' else 'mpi.so.40'}"
-                    ).stdout.strip()
+    name = "libmpich.so.12" if peer == "mpich" else "libmpi.so.40"
+    return output_of(user.run(f"{wrapper_of(peer, 'mpicc')} -print-file-name={name}")).strip()
 
 
 @pytest.fixture
@@ -88,7 +88,8 @@ def test_what_a_library_of_the_program_needs_counts_too(user, peer):
     output_of(user.run(f"mkdir lib; {wrapper_of(peer, 'mpicc')} -shared -fPIC -Dmain=solve "
                        f"-DEXTRA='\"{EXTENSIONS[peer]}\"' {WHICH} -o lib/libsolver.so"))
     user.write("main.c", "int solve(int, char**); int main(int count, char** words) { return solve(count, words); }")
-    output_of(user.run("cc main.c -Llib -lsolver -o plain && cc main.c -Llib -lsolver -Wl,-rpath,'$ORIGIN/lib' -o near"))
+    output_of(user.run("cc main.c -Llib -lsolver -o plain"))
+    output_of(user.run("cc main.c -Llib -lsolver -Wl,-rpath,'$ORIGIN/lib' -o near"))
     for job in "--env LD_LIBRARY_PATH=lib ./plain", "./near":
         assert output_of(user.run(f"mpictl submit -n 2 {job}")) == f"2 on {VERSIONS[peer]}\n"
 
@@ -129,7 +130,6 @@ def test_programs_of_three_abis_form_one_world_on_our_library(user, built_by, bu
 
 
 def test_one_program_that_keeps_its_mpi_decides_for_all_nodes(user, cluster, built_by, with_extension):
-    user.env.update(UCX_TLS="self,sm,tcp", UCX_NET_DEVICES="lo")
     job = f"mpictl submit --hosts n2,n3 -n 1 {built_by('mpich', WHICH)} : -n 1 {with_extension('mpich')}"
     assert output_of(user.run(job)) == "2 on MPICH\n"
 
@@ -178,7 +178,8 @@ def test_an_mpi_that_slips_in_through_a_script_never_makes_worlds_of_one(user, b
 
 @pytest.mark.parametrize("peer", ["mpich"])
 def test_a_redirected_program_may_have_much_thread_local_storage(user, prefix):
-    user.write("big.c", '__attribute__((tls_model("initial-exec"))) __thread char big[300000]; char* f() { return big; }')
+    user.write("big.c", '__attribute__((tls_model("initial-exec"))) __thread char big[300000];'
+                        'char* f() { return big; }')
     output_of(user.run(f"cc -shared -fPIC big.c -o prefix/lib/libbig.so && mpicc.mpich {WHICH} -Lprefix/lib "
                        "-Wl,--no-as-needed -lbig -Wl,--disable-new-dtags,-rpath,'$ORIGIN/prefix/lib'"))
     assert output_of(user.run("mpictl submit -n 2 ./a.out")) == "2 on mpid\n"

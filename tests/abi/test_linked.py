@@ -20,8 +20,9 @@ def nothing_is_left(user):
     """The peers stay on loopback, and a test fails if they leave a process or a temporary file."""
     temporary = user.folder / "tmp"
     temporary.mkdir()
-    user.env.update(TMPDIR=str(temporary), UCX_TLS="self,sm,tcp", UCX_NET_DEVICES="lo", UCX_LOG_LEVEL="error",
-                    FI_PROVIDER="tcp", FI_TCP_IFACE="lo", OMPI_MCA_pml="ob1", OMPI_MCA_btl_tcp_if_include="lo",
+    # Over UCX's TCP, MPICH often hangs in MPI_Finalize, also under Hydra.
+    user.env.update(TMPDIR=str(temporary), UCX_TLS="self,sm", UCX_LOG_LEVEL="error", FI_PROVIDER="tcp",
+                    FI_TCP_IFACE="lo", OMPI_MCA_pml="ob1", OMPI_MCA_btl_tcp_if_include="lo",
                     OMPI_MCA_btl="^ofi,openib,uct,smcuda")
     yield
     assert soon(lambda: not user.leftovers())
@@ -85,7 +86,8 @@ def test_a_failure_after_finalize_kills_nobody(user, built_by, peer):
 
 @each_peer
 def test_a_rank_that_never_starts_mpi_is_named(user, built_by, peer):
-    assert_fails(user.run(f"{LINKED} -n 1 {built_by(peer)} hello : -n 1 true"), 125, "rank 1", "without calling MPI_Init")
+    result = user.run(f"{LINKED} -n 1 {built_by(peer)} hello : -n 1 true")
+    assert_fails(result, 125, "rank 1", "without calling MPI_Init")
 
 
 @pytest.mark.parametrize("peer", ["openmpi", "mpich"])
@@ -206,7 +208,8 @@ def test_pmi_carries_values_between_nodes_and_fails_an_unknown_key_at_once(user,
                             "cmd=get kvsname=k key=k'$((1 - PMI_RANK))'", "cmd=get kvsname=k key=none",
                             "cmd=get kvsname=k key=PMI_process_mapping", "cmd=finalize"))
     out = output_of(user.run(f"{LINKED} --hosts n2,n3 bash rank"))
-    assert [out.count(text) for text in ("value=a b=c\n", "rc=-1 msg=key_not_found", "value=(vector,(0,2,1))")] == [2] * 3
+    for answer in "value=a b=c\n", "rc=-1 msg=key_not_found", "value=(vector,(0,2,1))":
+        assert out.count(answer) == 2
 
 
 @pytest.mark.parametrize("script, words", [
