@@ -137,8 +137,9 @@ void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   if (awaiting_data_.empty()) streaming_ = false;
   streaming_ |= is_long && on_same_node_ && !engine.launcher->place.crowded && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
-  if (is_long && !streaming_ && source.address != 0 && kernel_copies_well(base, source.address) &&
-      channel_.reaches_memory()) {
+  // Among others, a message that takes the ring would keep the sender from its halves of theirs.
+  const bool avoids_kernel = waiting == 1 && !kernel_copies_well(base, source.address);
+  if (is_long && !streaming_ && source.address != 0 && !avoids_kernel && channel_.reaches_memory()) {
     // A sender that has our own offer to see to is no help.
     const std::uint64_t half = open_offers_ > 0 ? 0 : bytes / 2 / piece_alignment * piece_alignment;
     tell({.context = reinterpret_cast<std::uintptr_t>(base),
