@@ -5,12 +5,11 @@
 
 #include <cstdio>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "mpid/base/mpi_sonames.hpp"
 
 namespace mpid {
 namespace {
-
-constexpr int refused_status = 125;
 
 int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) {
   const MpiSoname* soname = find_mpi_soname(object->dlpi_name);
@@ -20,7 +19,7 @@ int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) 
   if (first->abi == soname->abi) return 0;
   (void)std::fprintf(stderr, "mpid: this process has loaded two MPIs, %s and %s; build all its parts with one\n",
                      first->name, soname->name);
-  ::_exit(refused_status);
+  ::_exit(ended_by_mpid_status);
 }
 
 [[gnu::constructor]] void refuse_a_second_abi() {

@@ -13,6 +13,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/pmi_connection.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/support/mapping.hpp"
@@ -116,7 +117,7 @@ class PmiLauncher final : public Unsupervised {
  private:
   template <class T>
   T must(Result<T> result) {
-    if (!result) end_job(wire::Abort{ended_by_us_status, result.error().context("PMI").message()});
+    if (!result) end_job(wire::Abort{ended_by_mpid_status, result.error().context("PMI").message()});
     if constexpr (!std::is_void_v<T>) return std::move(*result);
   }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/random.hpp"
 #include "mpid/base/settings_table.hpp"
 #include "mpid/base/text.hpp"
@@ -68,7 +69,8 @@ void Unsupervised::die_of(const wire::Abort& abort) {
 
 void Unsupervised::die_of(const wire::LinkFailed& failure) {
   const char* whose = failure.peer_world == place.world ? "" : " of a connected job";
-  die_of(wire::Abort{ended_by_us_status, fmt::format("lost rank {}{}: {}", failure.peer_rank, whose, failure.reason)});
+  die_of(
+      wire::Abort{ended_by_mpid_status, fmt::format("lost rank {}{}: {}", failure.peer_rank, whose, failure.reason)});
 }
 
 Result<std::unique_ptr<Launcher>> run_as_singleton() {

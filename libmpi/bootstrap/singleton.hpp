@@ -9,8 +9,6 @@ namespace mpid {
 // A process without a supervisor. By itself it is a world of one: there is no other rank to tell or to ask.
 class Unsupervised : public Launcher {
  public:
-  static constexpr int ended_by_us_status = 125;
-
   Result<void> place_alone();  // with the settings of MPID_SET_*
 
   bool supervised() const override { return false; }

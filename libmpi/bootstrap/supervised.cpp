@@ -10,13 +10,12 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "mpid/base/wire_codec.hpp"
 
 namespace mpid {
 namespace {
-
-constexpr int lost_supervisor_status = 125;
 
 Result<Fd> dial(std::string_view name) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -88,7 +87,7 @@ class Supervised final : public Launcher {
  private:
   [[noreturn]] void exit_without_supervisor() const {
     std::fprintf(stderr, "mpid: rank %u exits: its job's supervisor is gone\n", place.rank);
-    ::_exit(lost_supervisor_status);
+    ::_exit(ended_by_mpid_status);
   }
 
   template <class Message>

@@ -12,16 +12,16 @@
 
 #include "libmpi/construct/inter.hpp"
 #include "libmpi/p2p/progress.hpp"
+#include "libmpi/transport/dialect.hpp"
 
 namespace mpid {
 namespace {
 
 // Goes before the bytes of each exchange.
 struct Preface {
-  static constexpr std::uint64_t our_version = 0x6d70'6964'0000'0001;
   static constexpr std::uint64_t max_bytes = 1 << 30;
 
-  std::uint64_t version = our_version;
+  std::uint64_t version = dialect;
   std::uint64_t bytes = 0;
 };
 
@@ -64,7 +64,7 @@ std::string LeaderLink::exchange(const std::string& ours) {
   const std::string message = std::string{reinterpret_cast<const char*>(&preface), sizeof preface} + ours;
   if (speaks_first_) require_open(write(message));
   require_open(read(bytes_of(preface)));
-  if (preface.version != Preface::our_version || preface.bytes > Preface::max_bytes) {
+  if (preface.version != dialect || preface.bytes > Preface::max_bytes) {
     fail(ErrorCode::port, "the other side does not run this version of mpid");
   }
   std::string theirs(preface.bytes, '\0');

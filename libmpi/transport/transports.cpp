@@ -6,7 +6,9 @@
 #include <cstring>
 #include <tuple>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/clock.hpp"
+#include "libmpi/transport/dialect.hpp"
 #include "libmpi/transport/self_channel.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
 #include "libmpi/transport/tcp/tcp_transport.hpp"
@@ -14,6 +16,11 @@
 
 namespace mpid {
 namespace {
+
+struct PublishedCard {
+  Card card;
+  std::uint64_t dialect = 0;
+};
 
 // Where a transport stands in the user's list; past its end if it is left out.
 std::size_t preference(const wire::Welcome& place, TransportKind kind) {
@@ -77,7 +84,8 @@ Result<void> Transports::start_network() {
   }
   const Result<Card> card = own_card();
   if (!card) return card.error();
-  launcher_.publish_card({reinterpret_cast<const char*>(&*card), sizeof(Card)});
+  const PublishedCard published{*card, dialect};
+  launcher_.publish_card({reinterpret_cast<const char*>(&published), sizeof published});
   return {};
 }
 
@@ -145,9 +153,12 @@ void Transports::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
 }
 
 void Transports::take_card(const wire::Card& card) {
-  Card content;
+  PublishedCard content;
   std::memcpy(static_cast<void*>(&content), card.content.data(), std::min(card.content.size(), sizeof content));
-  tcp_->set_card(card.rank, content);
+  if (content.dialect != dialect) {
+    launcher_.end_job(wire::Abort{ended_by_mpid_status, fmt::format("rank {} has {}", card.rank, other_dialect)});
+  }
+  tcp_->set_card(card.rank, content.card);
 }
 
 bool Transports::read_mail() {

@@ -22,7 +22,6 @@ namespace {
 using protocol::control_descriptor;
 
 constexpr int too_many_processes = 123;
-constexpr int cannot_prepare = 125;
 constexpr int cannot_execute = 126;
 
 void close_descriptors_from(int first) {
@@ -70,7 +69,7 @@ bool become(const Identity& identity) {
   ::setsid();
   reset_signals();
   if (!arrange_descriptors(control, !identity) || ::chdir("/") < 0 || (identity && !become(*identity))) {
-    ::_exit(cannot_prepare);
+    ::_exit(protocol::exit_status::refused);
   }
   const char* arguments[] = {program, nullptr};
   const char* fixed_environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", nullptr};

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "libmpi/transport/dialect.hpp"
+
 namespace mpid {
 namespace {
 
@@ -20,6 +22,15 @@ void prefer_own_numa_node(Area& area) {
   unsigned long mask[mask_bits / word_bits] = {};
   mask[node / word_bits] = 1UL << (node % word_bits);
   ::syscall(SYS_mbind, &area, rank_area_bytes, MPOL_PREFERRED, mask, mask_bits + 1, 0);
+}
+
+// The board's last word has the dialect of the first rank that came.
+bool agree_on_dialect(std::byte* board) {
+  static_assert(sizeof(Board) + sizeof dialect <= board_bytes);
+  std::atomic_ref word{*reinterpret_cast<std::uint64_t*>(board + board_bytes - sizeof dialect)};
+  std::uint64_t found = word.load();
+  if (found == 0 && word.compare_exchange_strong(found, dialect)) return true;
+  return found == dialect;
 }
 
 }  // namespace
@@ -41,6 +52,7 @@ Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& place) {
   if (const std::uint32_t version = static_cast<Board*>(base)->version; memory && version != board_version) {
     return make_error("the job's shared memory has version {}, and this library reads {}", version, board_version);
   }
+  if (!agree_on_dialect(segment.base_)) return make_error("a rank on this node has {}", other_dialect);
   if (memory) prefer_own_numa_node(segment.area(segment.own_seat_));
   segment.doorbell(segment.own_seat_).pid.store(::getpid());
   return segment;

@@ -1,5 +1,6 @@
 #include "libmpi/transport/tcp/tcp_transport.hpp"
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/random.hpp"
@@ -7,8 +8,6 @@
 
 namespace mpid {
 namespace {
-
-constexpr int cannot_go_on_status = 125;
 
 void prepend_marker(Stream& stream, FrameKind kind) {
   const FrameHeader marker{.kind = kind};
@@ -223,7 +222,7 @@ bool TcpTransport::say_goodbye() {
 }
 
 void TcpTransport::fail(const Error& why) {
-  launcher_.end_job(wire::Abort{cannot_go_on_status, why.context("TCP").message()});
+  launcher_.end_job(wire::Abort{ended_by_mpid_status, why.context("TCP").message()});
 }
 
 }  // namespace mpid

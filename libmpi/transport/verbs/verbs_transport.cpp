@@ -5,13 +5,12 @@
 
 #include <algorithm>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/transport/verbs/connection.hpp"
 
 namespace mpid {
 namespace verbs {
 namespace {
-
-constexpr int cannot_go_on_status = 125;
 
 std::vector<std::uint32_t> own_cpus() {
   constexpr std::uint32_t max_cpus = 8192;  // the most that Linux can be built for
@@ -91,7 +90,7 @@ class Transport final : public VerbsTransport {
 
   [[noreturn]] void fail(const Error& why) {
     const std::string reason = why.context("RDMA over {}", device_.port.name()).message();
-    shared_.launcher.end_job(wire::Abort{cannot_go_on_status, reason});
+    shared_.launcher.end_job(wire::Abort{ended_by_mpid_status, reason});
   }
 
   // Returns how many completions it took.

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace mpid {
+
+inline constexpr int ended_by_mpid_status = 125;  // as in mpictl
+
+}  // namespace mpid
