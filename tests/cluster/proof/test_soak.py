@@ -98,9 +98,9 @@ class Errand:
 
 
 @pytest.fixture
-def site(tree):
+def site(tree, pytestconfig):
     with Site(4, tree) as site:
-        yield site
+        yield site.start(history="5s" if pytestconfig.option.full else "1h")  # a long history would hide a leak
 
 
 def footprints(site):
@@ -128,7 +128,6 @@ def soak(site, what, count, run_batch):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_mixed_jobs_of_several_users_end_right_and_leave_nothing(site, size, seed):
-    site.start(history="5s")  # a long history would hide a leak
     with ThreadPoolExecutor(AT_ONCE) as pool:
         soak(site, "jobs", size(100, 10_000),
              lambda numbers: list(pool.map(lambda number: Errand(site, seed * 1_000_000 + number).run(), numbers)))
@@ -140,7 +139,6 @@ def test_rounds_of_80_ranks_on_each_node_end_right_and_leave_nothing(site, size)
             uid, node = USERS[number % 5], site.nodes[number % 4]
             result = site.mpictl(uid, node, ["submit", "--per-node", 80, "work", "/", 0])
             assert_output_of_work(output_of(result), 320, b"")
-    site.start(history="5s")
     soak(site, "rounds", size(3, 500), run_rounds)
 
 
