@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "libmpi/bootstrap/environment.hpp"
 #include "libmpi/bootstrap/pmi.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/bootstrap/supervised.hpp"
@@ -9,23 +10,18 @@
 namespace mpid {
 namespace {
 
-long number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? -1 : std::strtol(text, nullptr, 10);
-}
-
 // The variable which shows that another launcher has started several processes, if one does.
 const char* sign_of_another_launcher() {
   for (const char* size :
        {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE", "MPI_LOCALNRANKS"}) {
-    if (number_in(size) > 1) return size;
+    if (number_in(size, 2)) return size;
   }
   for (const char* rank : {"PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID", "PALS_RANKID"}) {
-    if (number_in(rank) > 0) return rank;
+    if (number_in(rank, 1)) return rank;
   }
   // A batch script has Slurm's variables too, but is no step.
-  const bool in_step = number_in("SLURM_STEP_NUM_TASKS") < 0 && number_in("SLURM_STEP_ID") >= 0;
-  return in_step && number_in("SLURM_NTASKS") > 1 ? "SLURM_NTASKS" : nullptr;
+  const bool in_step = !number_in("SLURM_STEP_NUM_TASKS") && number_in("SLURM_STEP_ID");
+  return in_step && number_in("SLURM_NTASKS", 2) ? "SLURM_NTASKS" : nullptr;
 }
 
 }  // namespace

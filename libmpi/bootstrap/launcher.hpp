@@ -16,7 +16,7 @@ namespace mpid {
 // Nothing here waits for an answer: read_mail() delivers those.
 class Launcher {
  public:
-  // A supervisor, if the environment names one; else this process is a world of its own.
+  // The supervisor or the PMI-1 launcher that the environment names; else this process is a world of its own.
   static Result<std::unique_ptr<Launcher>> find();
   virtual ~Launcher() = default;
 

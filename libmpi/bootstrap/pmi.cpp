@@ -13,6 +13,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "libmpi/bootstrap/environment.hpp"
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/pmi_connection.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
@@ -38,12 +39,6 @@ std::string from_hex(std::string_view text) {
     std::from_chars(&text[2 * i], &text[2 * i] + 2, reinterpret_cast<unsigned char&>(bytes[i]), 16);
   }
   return bytes;
-}
-
-Result<std::uint64_t> variable(const char* name, std::uint64_t least, std::uint64_t most) {
-  const char* text = std::getenv(name);
-  const Result<std::uint64_t> number = parse_number(text != nullptr ? text : "", least, most);
-  return number ? number : number.error().context("{}", name);
 }
 
 // Empty for an address that other nodes cannot use.
@@ -95,7 +90,7 @@ class PmiLauncher final : public Unsupervised {
   int socket() const override { return released ? -1 : pmi_.socket(); }
 
   void read_mail() override {
-    if (!must(pmi_.has_left_barrier()) || !finalizing_) return;
+    if (!must(pmi_.has_left_barrier()) || !finalizing) return;
     must(pmi_.ask("cmd=finalize"));
     released = true;
   }
@@ -109,10 +104,7 @@ class PmiLauncher final : public Unsupervised {
     on_card({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
   }
 
-  void finalize() override {
-    finalizing_ = true;
-    must(pmi_.enter_barrier());
-  }
+  void finalize() override { must(pmi_.enter_barrier()); }
 
  private:
   template <class T>
@@ -150,7 +142,6 @@ class PmiLauncher final : public Unsupervised {
 
   PmiConnection pmi_;
   SharedFile memory_;
-  bool finalizing_ = false;
 };
 
 }  // namespace
@@ -180,18 +171,18 @@ bool is_under_inner_launcher() {
   const char* name_space = std::getenv("PMIX_NAMESPACE");
   if (name_space != nullptr && !std::string_view{name_space}.starts_with("mpid-")) return true;
   if (std::getenv("PMI_ID") != nullptr) return true;
-  const Result<std::uint64_t> socket = variable("PMI_FD", 0, INT32_MAX);
+  const Result<std::uint64_t> socket = number_in("PMI_FD", 0, INT32_MAX);
   struct stat status{};
   if (!socket || ::fstat(static_cast<int>(*socket), &status) < 0 || !S_ISSOCK(status.st_mode)) return false;
-  const Result<std::uint64_t> supervisors = variable("PMI_MPID_SOCKET", 0, UINT64_MAX);
+  const Result<std::uint64_t> supervisors = number_in("PMI_MPID_SOCKET");
   return !supervisors || *supervisors != status.st_ino;
 }
 
 Result<std::unique_ptr<Launcher>> join_pmi_launcher() {
-  const Result<std::uint64_t> socket = variable("PMI_FD", 0, INT32_MAX);
-  const Result<std::uint64_t> size = variable("PMI_SIZE", 1, max_ranks);
+  const Result<std::uint64_t> socket = number_in("PMI_FD", 0, INT32_MAX);
+  const Result<std::uint64_t> size = number_in("PMI_SIZE", 1, max_ranks);
   if (!socket || !size) return (socket ? size : socket).error();
-  const Result<std::uint64_t> rank = variable("PMI_RANK", 0, *size - 1);
+  const Result<std::uint64_t> rank = number_in("PMI_RANK", 0, *size - 1);
   if (!rank) return rank.error();
   Result<PmiConnection> connection = PmiConnection::open(static_cast<int>(*socket));
   if (!connection) return connection.error().context("cannot reach the launcher that PMI_FD names");

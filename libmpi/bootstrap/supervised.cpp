@@ -7,9 +7,9 @@
 
 #include <cstddef>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
+#include "libmpi/bootstrap/environment.hpp"
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "mpid/base/wire_codec.hpp"
@@ -35,19 +35,12 @@ Result<Fd> dial(std::string_view name) {
   return socket;
 }
 
-std::uint64_t number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
-}
-
 class Supervised final : public Launcher {
  public:
   explicit Supervised(Fd socket) : socket_(std::move(socket)) {}
 
-  Result<wire::Frame> greet() {
-    send(wire::Hello{.version = wire::version,
-                     .world = number_in(wire::world_variable),
-                     .rank = static_cast<std::uint32_t>(number_in(wire::rank_variable))});
+  Result<wire::Frame> greet(std::uint64_t world, std::uint32_t rank) {
+    send(wire::Hello{.version = wire::version, .world = world, .rank = rank});
     for (;;) {
       Result<std::optional<wire::Frame>> frame = wire::take_frame(received_);
       if (!frame) return frame.error();
@@ -165,8 +158,11 @@ Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
     return socket.error().context("cannot reach the supervisor that {} names (unset it to run alone)",
                                   wire::supervisor_variable);
   }
+  const Result<std::uint64_t> world = number_in(wire::world_variable);
+  const Result<std::uint64_t> rank = number_in(wire::rank_variable, 0, UINT32_MAX);
+  if (!world || !rank) return (world ? rank : world).error().context("cannot tell which rank this process is");
   auto launcher = std::make_unique<Supervised>(std::move(*socket));
-  const Result<wire::Frame> reply = launcher->greet();
+  const Result<wire::Frame> reply = launcher->greet(*world, static_cast<std::uint32_t>(*rank));
   if (!reply) return reply.error().context("the supervisor's reply");
   if (reply->kind == wire::Kind::run_alone) return run_as_singleton();
   if (reply->kind != wire::Kind::welcome) {

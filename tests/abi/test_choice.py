@@ -176,6 +176,11 @@ def test_an_mpi_that_slips_in_through_a_script_never_makes_worlds_of_one(user, b
     assert " on " not in result.stdout
 
 
+def test_ranks_that_have_lost_their_numbers_never_make_worlds_of_one(user, build):
+    result = user.run(f"mpictl submit -n 2 env -u MPID_RANK {build(WHICH)}")
+    assert result.returncode != 0 and result.stdout == "" and "MPID_RANK is not set" in result.stderr
+
+
 @pytest.mark.parametrize("peer", ["mpich"])
 def test_a_redirected_program_may_have_much_thread_local_storage(user, prefix):
     user.write("big.c", '__attribute__((tls_model("initial-exec"))) __thread char big[300000];'
