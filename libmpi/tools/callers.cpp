@@ -1,6 +1,7 @@
 #include "libmpi/tools/callers.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <link.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -22,6 +23,12 @@ std::string own_executable() {
   return {path, length > 0 ? static_cast<std::size_t>(length) : 0};
 }
 
+// The loader keeps a library's path as it found it, and mpid-stacks has another working directory.
+std::string path_of(const link_map& module) {
+  if (module.l_name[0] == '\0') return own_executable();
+  return module.l_name[0] == '/' ? module.l_name : fmt::format("/proc/{}/cwd/{}", ::getpid(), module.l_name);
+}
+
 _Unwind_Reason_Code add_caller(_Unwind_Context* frame, void* list) {
   auto& callers = *static_cast<std::vector<wire::CodeAddress>*>(list);
   const std::uintptr_t call = _Unwind_GetIP(frame) - 1;  // the address of return may belong to the next line
@@ -30,9 +37,7 @@ _Unwind_Reason_Code add_caller(_Unwind_Context* frame, void* list) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (::dladdr1(reinterpret_cast<void*>(call), &symbol, &extra, RTLD_DL_LINKMAP) == 0) return _URC_NO_REASON;
   const link_map& module = *static_cast<const link_map*>(extra);
-  if (!is_part_of_mpi(module.l_name)) {
-    callers.push_back({module.l_name[0] != '\0' ? module.l_name : own_executable(), call - module.l_addr});
-  }
+  if (!is_part_of_mpi(module.l_name)) callers.push_back({path_of(module), call - module.l_addr});
   return callers.size() < max_callers ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 

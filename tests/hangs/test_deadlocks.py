@@ -66,6 +66,12 @@ def test_the_report_has_the_node_and_the_line_of_the_call(user, stuck, cluster):
                     "rank 1 on node n3: waiting in MPI_Probe", f"called from probe (stuck.c:{line})")
 
 
+def test_the_line_is_found_in_a_library_that_was_loaded_by_a_relative_path(user, stuck):
+    output_of(user.run(f"mkdir lib && mpicc -g -pthread -shared -fPIC {stuck} -o lib/libstuck.so"))
+    output_of(user.run("mpicc lib/libstuck.so -o thin"))
+    assert_deadlock(user.run("mpictl submit -n 2 ./thin probe"), "called from probe (stuck.c:")
+
+
 def test_ranks_in_the_same_state_share_a_line(user, stuck):
     barrier, ring = (user.start(f"mpictl submit -n 64 ./stuck {case}") for case in ("one_barrier_less", "ring"))
     assert_deadlock(user.finish(barrier), "\n  ranks 1-63 on node")
