@@ -31,7 +31,8 @@ void describe_command(Info& info) {
 
 void describe_process(Info& info) {
   describe_command(info);
-  if (const std::string directory = working_directory(); !directory.empty()) info.set("wdir", directory);
+  const std::string directory = working_directory();
+  if (!directory.empty() && directory.size() <= max_value_bytes) info.set("wdir", directory);
   if (utsname system{}; ::uname(&system) == 0) info.set("arch", system.machine);
 }
 
