@@ -288,6 +288,7 @@ void Lead::time_out(std::chrono::milliseconds timeout) {
       make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout)));
   if (!started_ || ending_ || cause_) return cancel(cause);
   note(cause);
+  output_.limit_patience(grace_);  // already, since a job that ends during the look never gets to cancel()
   detective_.take_last_look([this, cause](const Detective::Findings& findings) {
     cause_ = cause;
     cause_->mutable_reason()->append(findings.inspection.deadlock().empty() ? findings.text : "\n" + findings.text);
