@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 
 namespace mpid {
@@ -18,7 +19,7 @@ std::string without_folder(const char* path) {
 
 std::string function_name(const char* symbol) {
   if (symbol == nullptr) return {};
-  std::string name{symbol, std::string_view{symbol}.substr(0, std::string_view{symbol}.find('@')).size()};
+  std::string name{symbol, std::strcspn(symbol, "@")};  // without its version
   if (name.starts_with("_Z")) {
     const std::unique_ptr<char, decltype(&std::free)> plain{
         abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free};

@@ -7,7 +7,7 @@
 
 namespace mpid {
 
-// Serves attach or wait on a node other than the lead's, by passing on what the lead sends.
+// Serves attach, wait or inspect on a node other than the lead's, by passing on what the lead sends.
 class Relay final : public Role {
  public:
   Relay(Loop& loop, const protocol::Assignment& assignment, Fd client);

@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "mpid/base/text.hpp"
+
 namespace mpid {
 
 std::string describe_rank(std::uint32_t world, std::uint32_t rank, std::string_view node) {
@@ -27,6 +29,11 @@ std::string format_ranges(std::span<const std::uint32_t> numbers) {
 
 std::string describe_ranks(std::span<const std::uint32_t> ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + format_ranges(ranks);
+}
+
+std::string describe_last_call(std::string_view call, bool under_way) {
+  if (call.empty()) return {};
+  return (under_way ? " in " : " outside MPI, after ") + printable(call);
 }
 
 std::string signal_name(int signal) {

@@ -1,4 +1,4 @@
-// How messages name ranks and signals.
+// How messages name ranks, calls and signals.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,9 @@ std::string format_ranges(std::span<const std::uint32_t> numbers);
 
 // "rank 3" or "ranks 0-3,8".
 std::string describe_ranks(std::span<const std::uint32_t> ranks);
+
+// " in MPI_Send" or " outside MPI, after MPI_Send", to append; nothing if there was no call.
+std::string describe_last_call(std::string_view call, bool under_way);
 
 std::string signal_name(int signal);  // "SIGTERM"
 

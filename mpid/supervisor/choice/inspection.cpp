@@ -1,10 +1,9 @@
 #include "mpid/supervisor/choice/inspection.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <set>
 
 #include "mpid/base/mpi_sonames.hpp"
@@ -27,13 +26,6 @@ LibrarySearch::Interest interest_in(const std::string& name) {
     if (name.starts_with(start)) return LibrarySearch::Interest::none;
   }
   return is_mpi_library(name) ? LibrarySearch::Interest::itself : LibrarySearch::Interest::with_its_libraries;
-}
-
-std::string real_path(const std::string& path, int directory) {
-  const Fd file{::openat(directory, path.c_str(), O_PATH | O_CLOEXEC)};
-  std::string real(PATH_MAX, '\0');
-  const ssize_t length = ::readlink(fmt::format("/proc/self/fd/{}", file.get()).c_str(), real.data(), real.size());
-  return length > 0 ? real.substr(0, static_cast<std::size_t>(length)) : path;
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -128,8 +120,8 @@ class Inspector {
     const std::set<std::string> missing = symbols_beyond_ours();
     if (missing.empty()) return {};
     // The name may as well be one of the program's own, so only what its MPI has counts.
-    for (const std::string& path : linked_libraries()) {
-      const std::vector<std::string> theirs = symbols_of(path).defined;
+    for (const LoadedFile* file : mpi_files_) {
+      const std::vector<std::string> theirs = symbols_of(file->path).defined;
       const auto found = std::find_first_of(missing.begin(), missing.end(), theirs.begin(), theirs.end());
       if (found != missing.end()) return spoken_symbol(*found);
     }
@@ -159,12 +151,6 @@ class Inspector {
     return std::find_if(mpi_sonames.begin(), mpi_sonames.end(),
                         [abi](const MpiSoname& soname) { return soname.is_core && soname.abi == abi; })
         ->name;
-  }
-
-  std::vector<std::string> linked_libraries() const {
-    std::vector<std::string> paths;
-    for (const LoadedFile* file : mpi_files_) paths.push_back(file->path);
-    return paths;
   }
 
   std::vector<LoadedFile> files_;

@@ -2,16 +2,15 @@
 
 #include <cxxabi.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
 #include <memory>
 
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/mpi_sonames.hpp"
 #include "mpid/base/result.hpp"
+#include "mpid/supervisor/node/executable.hpp"
 
 namespace mpid {
 namespace {
@@ -23,8 +22,7 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
 }
 
 std::string find_stand_in_folder() {
-  std::string path(PATH_MAX, '\0');
-  path.resize(static_cast<std::size_t>(std::max<ssize_t>(::readlink("/proc/self/exe", path.data(), path.size()), 0)));
+  const std::string path = own_executable();
   const std::size_t prefix_length = path.rfind(fmt::format("/{}/", build_info::libexec_dir));
   if (prefix_length == std::string::npos) return {};
   return fmt::format("{}/{}", path.substr(0, prefix_length), build_info::foreign_lib_dir);

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
 #include <memory>
 
@@ -14,6 +13,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/event/blocking_io.hpp"
 #include "mpid/protocol/protocol.hpp"
+#include "mpid/supervisor/node/executable.hpp"
 
 namespace mpid {
 namespace {
@@ -21,8 +21,7 @@ namespace {
 constexpr std::size_t max_answer_bytes = 256 << 20;
 
 std::string program_path() {
-  std::string path(PATH_MAX, '\0');
-  path.resize(static_cast<std::size_t>(std::max<ssize_t>(::readlink("/proc/self/exe", path.data(), path.size()), 0)));
+  const std::string path = own_executable();
   return path.substr(0, path.rfind('/') + 1) + "mpid-stacks";
 }
 

@@ -29,7 +29,10 @@ class State {
       : scene_(scene), key_(key), seen_(scene.ranks.at(key)), by_distance_(by_distance) {}
 
   std::string text() const {
-    if (!seen_.picture) return (seen_.sighting.stopped() ? "stopped" : "running") + last_call();
+    if (!seen_.picture) {
+      return (seen_.sighting.stopped() ? "stopped" : "running") +
+             describe_last_call(seen_.sighting.last_call(), seen_.sighting.in_call());
+    }
     std::string text = "waiting " + describe(seen_.picture->waits.front());
     if (!seen_.sighting.place().empty()) text += ", called from " + printable(seen_.sighting.place());
     for (const wire::Wait& wait : std::span{seen_.picture->waits}.subspan(1))
@@ -38,11 +41,6 @@ class State {
   }
 
  private:
-  std::string last_call() const {
-    if (seen_.sighting.last_call().empty()) return "";
-    return (seen_.sighting.in_call() ? " in " : " outside MPI, after ") + printable(seen_.sighting.last_call());
-  }
-
   // The partners in a collective are the algorithm's business, and would keep its ranks from sharing a line.
   std::string describe(const wire::Wait& wait) const {
     std::vector<std::string> parts;

@@ -17,11 +17,6 @@ constexpr std::size_t max_reason_bytes = 4096;
 
 std::string quote_reason(std::string_view reason) { return printable(reason.substr(0, max_reason_bytes)); }
 
-std::string describe_last_call(const protocol::RankEnded& ended) {
-  if (ended.last_call().empty()) return {};
-  return (ended.in_call() ? " in " : " outside MPI, after ") + printable(ended.last_call());
-}
-
 Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
   const auto signal = static_cast<int>(ended.signal());
   const std::string note = ended.limit_note().empty() ? "" : "; " + ended.limit_note();
@@ -29,9 +24,10 @@ Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
     return make_failure(static_cast<int>(ended.exit_code()),
                         fmt::format("{} exited with status {}{}", who, ended.exit_code(), note));
   }
+  const std::string call = describe_last_call(ended.last_call(), ended.in_call());
   return make_failure(protocol::exit_status::of_signal(signal),
                       fmt::format("{} was killed by {} ({}{}){}{}", who, signal_name(signal), ::strsignal(signal),
-                                  ended.dumped_core() ? ", core dumped" : "", describe_last_call(ended), note));
+                                  ended.dumped_core() ? ", core dumped" : "", call, note));
 }
 
 }  // namespace

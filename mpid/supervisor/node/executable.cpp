@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "mpid/base/fd.hpp"
 #include "mpid/base/text.hpp"
@@ -67,5 +68,14 @@ Result<Executable> find_executable(const std::string& name, std::string_view sea
                     .needs_shell = line.find('\0') == std::string::npos && !line.starts_with("\177ELF"),
                     .interpreter = *interpreter};
 }
+
+std::string real_path(const std::string& path, int directory) {
+  const Fd file{::openat(directory, path.c_str(), O_PATH | O_CLOEXEC)};
+  std::string real(PATH_MAX, '\0');
+  const ssize_t length = ::readlink(fmt::format("/proc/self/fd/{}", file.get()).c_str(), real.data(), real.size());
+  return length > 0 ? real.substr(0, static_cast<std::size_t>(length)) : path;
+}
+
+std::string own_executable() { return real_path("/proc/self/exe", AT_FDCWD); }
 
 }  // namespace mpid

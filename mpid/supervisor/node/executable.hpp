@@ -17,4 +17,9 @@ struct Executable {
 // The error's number is ENOENT only if the program itself is missing.
 Result<Executable> find_executable(const std::string& name, std::string_view search_path, int directory);
 
+// Absolute and without links; or as it is, if there is no such file.
+std::string real_path(const std::string& path, int directory);
+
+std::string own_executable();
+
 }  // namespace mpid

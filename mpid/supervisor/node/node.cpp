@@ -42,9 +42,7 @@ std::string limit_note(const Usage& usage) {
 }  // namespace
 
 Node::World::World(Node& node, const std::shared_ptr<const LocalWorld>& layout)
-    : id(layout->plan.id()),
-      local_ranks(layout->ranks.size()),
-      layout(layout),
+    : layout(layout),
       service(node.job_, node.mpi_ranks_, layout),
       processes(node.job_, *node.enclosure_, layout, node.server_->name(),
                 {.open_streams = std::bind_front(&Node::open_streams, &node, layout->number()),
@@ -155,7 +153,7 @@ void Node::prepare(protocol::WorldPlan plan) {
   if (teardown_ || !server_) return;
   const auto layout = std::make_shared<LocalWorld>(std::move(plan));
   std::size_t ranks = layout->ranks.size();
-  for (const auto& [number, world] : worlds_) ranks += world.local_ranks;
+  for (const auto& [number, world] : worlds_) ranks += world.layout->ranks.size();
   if (ranks > max_ranks_per_node) {
     protocol::ToLead message;
     message.mutable_prepared()->set_world(layout->number());
@@ -223,8 +221,8 @@ void Node::survey(protocol::Survey survey) {
 }
 
 void Node::greet(RankConnection& connection, const wire::Hello& hello) {
-  const auto world =
-      std::find_if(worlds_.begin(), worlds_.end(), [&](const auto& entry) { return entry.second.id == hello.world; });
+  const auto world = std::find_if(worlds_.begin(), worlds_.end(),
+                                  [&](const auto& entry) { return entry.second.layout->plan.id() == hello.world; });
   if (world == worlds_.end()) {
     connection.send(wire::Answer{.text = "the rank that started this process has ended"});
   } else {

@@ -34,8 +34,6 @@ class Node {
   struct World {
     World(Node& node, const std::shared_ptr<const LocalWorld>& layout);
 
-    std::uint64_t id;
-    std::size_t local_ranks;
     std::shared_ptr<const LocalWorld> layout;
     std::unique_ptr<PmiService> pmi;  // only for a first world that keeps its own MPI
     WorldService service;

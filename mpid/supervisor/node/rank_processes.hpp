@@ -35,7 +35,6 @@ class RankProcesses {
   void stop_starting();
   void signal(int signal);
   void for_each_running(const std::function<void(std::uint32_t rank, pid_t pid)>& visit) const;
-  std::size_t running() const { return running_; }
   bool complete() const { return running_ == 0 && !starting_; }
 
  private:

@@ -3,8 +3,9 @@
 //   rank -> supervisor   init                        begins a round; we answer with version 1.1
 //   rank -> supervisor   get_maxes, get_appnum, get_universe_size, get_my_kvsname
 //   rank -> supervisor   put, get                    one table for the job; an unknown key fails at once
-//   rank -> supervisor   barrier_in                  answered when all ranks have sent it, and every node has their
-//   puts rank -> supervisor   publish_name, lookup_name, unpublish_name rank -> supervisor   finalize ends the round
+//   rank -> supervisor   barrier_in                  answered once all ranks have sent it; it spreads their puts
+//   rank -> supervisor   publish_name, lookup_name, unpublish_name
+//   rank -> supervisor   finalize                    ends the round
 //   rank -> supervisor   abort                       no answer
 //
 // A request or answer is one line of KEY=VALUE words, written in one call. Any other request ends the job.
