@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fabric import ADD_DEVICE, soon, wait_for_mesh
-from steps import BETWEEN, CUT_ROCE, MEND_ROCE, ONLY_VERBS, WITHIN, run
+from steps import BETWEEN, CUT_ROCE, MEND_ROCE, ONLY_VERBS, WITHIN, received, run
 
 RING = "traffic ring 30"
 LIBRARY = "/usr/lib/x86_64-linux-gnu/libibverbs.so.1"
@@ -114,10 +114,12 @@ def test_under_a_limit_that_allows_only_our_buffers_long_data_goes_through_them(
 @pytest.mark.parametrize("lost", ["", "match u16 0x1000 0xf000 at 2"], ids=["all packets", "full-sized packets"])
 def test_a_fabric_that_drops_packets_means_tcp_or_an_error(n1, n2, until_end, start, lost):
     until_end(n2, CUT_ROCE.format(lost), MEND_ROCE)
+    sends_before = received(n1)[1]
     job = start(f"{BETWEEN} traffic for-ever 8")
     assert soon(lambda: n1.succeeds("test -s job.err"))
     n1.output("kill $(<job.pid)")
     status, told = job.failure()
     assert status == 143 and told.count("uses TCP to rank") == 1 and "retry" in told and "ibv_rc_pingpong" in told
+    assert received(n1)[1] - sends_before <= 1, "n2 has sent more than its probe to a queue pair that was to fail"
     found = findings(n1)
     assert all(word in found for word in ("rdma: ", "node n1", "node n2", "RDMA over rxe0:1", "verbs_mtu")), found

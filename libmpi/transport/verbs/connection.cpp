@@ -64,7 +64,11 @@ bool Connection::write_on_verbs(OutgoingFrame& frame) {
 
 void Connection::on_received(std::span<const std::byte> bytes) {
   if (receives_on_verbs_ && has_peers_probe_) return deliver(bytes);
-  if (std::exchange(has_peers_probe_, true)) early_.emplace_back(bytes.begin(), bytes.end());
+  if (std::exchange(has_peers_probe_, true)) {
+    early_.emplace_back(bytes.begin(), bytes.end());
+  } else {
+    become_busy();
+  }
 }
 
 void Connection::deliver(std::span<const std::byte> bytes) {
@@ -147,7 +151,8 @@ void Connection::on_failure(const std::string& why) {
 bool Connection::advance() {
   const Stage before = stage_;
   if (stage_ == Stage::probe_due && pair_->send_probe() && stage_ != Stage::failed) stage_ = Stage::probing;
-  if (stage_ == Stage::probing && pair_->retired() > 0) {
+  if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
+  if (stage_ == Stage::probed && has_peers_probe_) {
     stage_ = Stage::ready;
     bytes_sent = &vitals->bytes_by(TransportKind::verbs);
     say(Step::switched);

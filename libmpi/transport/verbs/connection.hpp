@@ -7,10 +7,11 @@
 //   endpoint{Endpoint}   on `wanted` or `endpoint`, once
 //   connected            on `endpoint`. Only now may the other end send, or its packets would be dropped
 //   (a probe, on verbs)  on `connected`. It takes full-sized packets, and so finds a wrong MTU
-//   switched             once the probe is acknowledged: our last word on TCP
+//   switched             once our probe is acknowledged and the peer's has come: our last word on TCP
 //
-// If the probe fails, the frames stay on TCP. Where the user has not allowed TCP, they wait for `switched` instead, and
-// a failure ends the job. The TCP connection stays open, and tells of a peer's death.
+// If either probe fails, the frames of both stay on TCP, since a queue pair that has failed receives no more. Where the
+// user has not allowed TCP, they wait for `switched` instead, and a failure ends the job. The TCP connection stays
+// open, and tells of a peer's death.
 //
 // On verbs a frame is one send for each piece of its payload, and the first has the header in front.
 #pragma once
@@ -57,7 +58,7 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
   bool has_copies() const { return copies_ && !copies_->empty(); }
 
  private:
-  enum class Stage : std::uint8_t { silent, asked, created, connected, probe_due, probing, ready, failed };
+  enum class Stage : std::uint8_t { silent, asked, created, connected, probe_due, probing, probed, ready, failed };
   enum class Step : std::uint8_t { wanted, endpoint, connected, switched };
   struct Marker;
 
