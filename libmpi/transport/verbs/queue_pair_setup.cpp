@@ -38,7 +38,7 @@ Result<void> modify(ibv_qp* pair, ibv_qp_attr attributes, int mask) {
 
 Result<void> QueuePair::create(std::uint32_t most_mtu_bytes) {
   depth_ = std::min(max_depth, static_cast<std::uint32_t>(device_.limits.max_qp_wr));
-  // No query tells how much a device can send inline.
+  // No query tells how much a device can send inline. Asked for too much, some fail and others grant less.
   for (const std::uint32_t inline_bytes : {max_inline_bytes, 96U, 48U, 0U}) {
     ibv_qp_init_attr wanted{.qp_context = &owner_,
                             .send_cq = device_.sends.queue.get(),
@@ -47,7 +47,7 @@ Result<void> QueuePair::create(std::uint32_t most_mtu_bytes) {
                             .cap = {.max_send_wr = depth_, .max_send_sge = 1, .max_inline_data = inline_bytes},
                             .qp_type = IBV_QPT_RC};
     pair_.reset(library().ibv_create_qp(device_.domain.get(), &wanted));
-    inline_bytes_ = inline_bytes;
+    inline_bytes_ = std::min(inline_bytes, wanted.cap.max_inline_data);
     if (pair_) break;
   }
   if (!pair_) return errno_error("ibv_create_qp");
