@@ -118,7 +118,7 @@ void Connection::on_marker(const FrameHeader& header) {
 void Connection::create_queue_pair() {
   pair_ = std::make_unique<QueuePair>(shared_.device, *this);
   if (const Result<void> created = pair_->create(shared_.launcher.place.verbs.mtu_bytes); !created) {
-    return on_failure(created.error().message());
+    return give_up(explain_refusal(created.error()));
   }
   copies_ = std::make_unique<Copies>(shared_.device, *pair_);
   shared_.by_queue_pair[pair_->endpoint().number] = this;
@@ -135,17 +135,20 @@ void Connection::connect(const Marker& marker) {
 }
 
 void Connection::on_failure(const std::string& why) {
+  give_up({why,
+           "check the fabric with ibv_rc_pingpong, or choose another path with the settings verbs_devices, "
+           "verbs_gid_index and verbs_mtu"});
+}
+
+void Connection::give_up(const RdmaProblem& problem) {
   const Stage stage = std::exchange(stage_, Stage::failed);
   Launcher& launcher = shared_.launcher;
   if (stage == Stage::failed || launcher.released) return;
-  const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), why);
+  const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
   if (stage == Stage::ready || !shared_.may_use_tcp) {
     launcher.end_job(wire::LinkFailed{launcher.place.world, process_, cause});
   }
-  launcher.warn(
-      {fmt::format("uses TCP to rank {}: {}; check the fabric with ibv_rc_pingpong, or choose another path "
-                   "with the settings verbs_devices, verbs_gid_index and verbs_mtu",
-                   process_, cause)});
+  launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", process_, cause, problem.cure)});
 }
 
 bool Connection::advance() {

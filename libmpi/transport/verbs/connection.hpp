@@ -70,6 +70,7 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
 
   void create_queue_pair();
   void connect(const Marker& marker);
+  void give_up(const RdmaProblem& problem);
   void say(Step step);
   bool flush_markers();
   bool write_on_tcp(OutgoingFrame& frame);

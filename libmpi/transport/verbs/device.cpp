@@ -44,6 +44,15 @@ Result<void> stop_blocking(int descriptor) {
 
 }  // namespace
 
+RdmaProblem explain_refusal(const Error& error) {
+  rlimit limit{};
+  if (error.error_number() == ENOMEM && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    const RdmaProblem likely = too_little_locked_memory(limit.rlim_cur);
+    return {fmt::format("{}, and {}", error.message(), likely.what), likely.cure};
+  }
+  return {error.message(), "see the kernel's log, or choose another device with the setting verbs_devices"};
+}
+
 std::optional<RdmaProblem> Device::open() {
   const std::uint64_t lockable = lockable_bytes();
   if (lockable < least_rdma_locked_bytes) return too_little_locked_memory(lockable);
@@ -62,13 +71,7 @@ std::optional<RdmaProblem> Device::open() {
   if (ready) ready = post_receives();
   if (ready) ready = send_buffers.grow(domain.get());
   if (ready) return std::nullopt;
-  const std::string what = ready.error().context("{}", port.name()).message();
-  if (rlimit limit{}; ready.error().error_number() == ENOMEM && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-                      limit.rlim_cur != RLIM_INFINITY) {
-    const RdmaProblem likely = too_little_locked_memory(limit.rlim_cur);
-    return RdmaProblem{fmt::format("{}, and {}", what, likely.what), likely.cure};
-  }
-  return RdmaProblem{what, "see the kernel's log, or choose another device with the setting verbs_devices"};
+  return explain_refusal(ready.error().context("{}", port.name()));
 }
 
 std::optional<RdmaProblem> Device::open_context() {

@@ -20,6 +20,9 @@ struct CompletionQueue {
   bool is_armed = false;  // its next completion makes the completion channel readable
 };
 
+// For a queue or a registration that could not be made. Hardware counts its queues as locked memory too.
+RdmaProblem explain_refusal(const Error& error);
+
 class Device {
  public:
   explicit Device(RdmaPort chosen) : port(std::move(chosen)) {}
