@@ -36,11 +36,7 @@ bool Connection::write(OutgoingFrame& frame) {
 }
 
 bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
-  if (!sends_on_verbs_) {
-    const bool stays_on_tcp = shared_.may_use_tcp && stage_ != Stage::silent && markers_.empty();
-    return stays_on_tcp && tcp_.try_write(header, payload);
-  }
-  return payload.bytes <= piece_bytes && is_ready() &&
+  return sends_on_verbs_ && payload.bytes <= piece_bytes && is_ready() &&
          pair_->send(&header, {&payload, 0, static_cast<std::uint32_t>(payload.bytes)});
 }
 

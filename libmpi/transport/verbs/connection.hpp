@@ -46,7 +46,6 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
 
   bool write(OutgoingFrame& frame) override;
   bool try_write(const FrameHeader& header, const Buffer& payload) override;
-  void wake_when_writable() override { tcp_.wake_when_writable(); }
   Rdma* rdma() override { return this; }
 
   void on_marker(const FrameHeader& header);
