@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mpid/base/text.hpp"
+#include "mpid/config/text_file.hpp"
 #include "mpid/event/blocking_io.hpp"
 
 namespace mpid {
@@ -28,7 +30,9 @@ std::vector<const Command*> Command::all() {
 }
 
 void print_message(std::string_view message) {
-  (void)write_blocking(STDERR_FILENO, fmt::format("mpictl: {}\n", message));  // there is nowhere else to complain
+  std::vector<std::string> lines;
+  for (const std::string_view line : split_lines(message)) lines.push_back(printable(line));
+  (void)write_blocking(STDERR_FILENO, "mpictl: " + join(lines, "\n") + '\n');  // there is nowhere else to complain
 }
 
 Result<void> print_output(std::string_view text) {

@@ -28,7 +28,7 @@ struct Command {
   const Command* previous;
 };
 
-// Writes "mpictl: MESSAGE" as a line on standard error. The message must be printable already.
+// Writes "mpictl: MESSAGE" on standard error, each line made printable: it may come from another user's supervisor.
 void print_message(std::string_view message);
 
 // Writes all of `text` to standard output.

@@ -63,7 +63,7 @@ class Follower {
       return;
     }
     heard_ = true;
-    if (message.has_output()) {
+    if (message.has_output() && with_output_) {
       print(message.output());
     } else if (message.has_notice()) {
       print_message(message.notice());

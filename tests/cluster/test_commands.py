@@ -3,9 +3,11 @@
 import json
 import re
 import signal
+import socket
+import struct
 
 import pytest
-from harness import assert_fails, output_of, read_line, soon
+from harness import PATIENCE, assert_fails, output_of, read_line, soon
 from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, state_of
 
 
@@ -55,6 +57,25 @@ def test_attach_shows_output_until_the_end_and_has_the_jobs_status(cluster, user
     assert_fails(user.run(f"mpictl wait {job}"), 4, "rank 0")
     assert (user.folder / f"mpid-{job}.out").read_text() == "before\nafter\n"
     assert_clean(user, cluster)
+
+
+def test_wait_keeps_what_a_supervisor_sends_from_steering_the_terminal(user):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    accepted = field(2, b"n1-000000000")  # of daemon.proto; the others are of job.proto
+    output, notice = field(3, field(2, b"\x1b[1m")), field(2, b"\x1b[2m")
+    result = field(4, b"\x08\x03" + field(2, b"first\n\x1b[3m"))
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(user.folder / "s"))
+        listener.listen()
+        listener.settimeout(PATIENCE)
+        waiter = user.start("env MPID_SOCKET=s mpictl wait n1-000000000")
+        with listener.accept()[0] as lead:
+            for frame in accepted, output, notice, result:
+                lead.sendall(struct.pack("<I", len(frame)) + frame)
+            ended = user.finish(waiter)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (3, "", "mpictl: \\x1b[2m\nmpictl: first\n\\x1b[3m\n")
 
 
 def test_a_follower_that_leaves_does_not_end_the_job(cluster, user):
