@@ -70,6 +70,22 @@ Result<void> read_programs(const JobWords& words, JobRequest& request) {
   return {};
 }
 
+// PBS writes one line for each core, which on a large cluster would outgrow a request. Two bare mentions show that the
+// list repeats names, so a third entry can state the rest of the run.
+void add_hosts(const std::vector<HostEntry>& entries, protocol::Submit& placement) {
+  const HostEntry* previous = nullptr;
+  protocol::Host* host = nullptr;
+  std::uint32_t repeats = 0;
+  for (const HostEntry& entry : entries) {
+    const bool is_bare = entry.slots == 0 && !entry.name.starts_with('@');
+    repeats = is_bare && previous != nullptr && entry == *previous ? repeats + 1 : 0;
+    previous = &entry;
+    if (repeats <= 2) host = placement.add_hosts();
+    host->set_name(entry.name);
+    host->set_slots(repeats >= 2 ? repeats - 1 : entry.slots);
+  }
+}
+
 Result<void> read_hosts(const JobWords& words, JobRequest& request) {
   if (words.hosts && words.hostfile) return Error{"give --hosts or --hostfile, not both"};
   if (!words.hosts && !words.hostfile) {
@@ -79,11 +95,7 @@ Result<void> read_hosts(const JobWords& words, JobRequest& request) {
   const Result<std::vector<HostEntry>> hosts =
       words.hosts ? parse_host_list(*words.hosts) : read_hostfile(*words.hostfile);
   if (!hosts) return words.hosts ? hosts.error().context("--hosts") : hosts.error();
-  for (const HostEntry& entry : *hosts) {
-    protocol::Host& host = *request.placement.add_hosts();
-    host.set_name(entry.name);
-    host.set_slots(entry.slots);
-  }
+  add_hosts(*hosts, request.placement);
   return {};
 }
 

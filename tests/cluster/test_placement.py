@@ -53,6 +53,14 @@ def test_a_hostfile_reads_as_people_write_it(shared_cluster, user, text):
     assert placement(user, "--hostfile hosts") == "n2 n2 n3"
 
 
+def test_a_hostfile_with_a_line_for_each_core_may_be_larger_than_a_request(shared_cluster, user):
+    shared_cluster.serve(user)
+    user.write("hosts", "n2\n" * 5 + "n3\n" + "n4\n" * 3)
+    assert placement(user, "--hostfile hosts") == "n2 n2 n2 n2 n2 n3 n4 n4 n4"
+    user.write("hosts", "".join(f"n{number}.lab.test\n" * 60_000 for number in (2, 3, 4)))
+    assert placement(user, "--hostfile hosts -n 3 --cyclic") == "n2 n3 n4"
+
+
 @pytest.mark.parametrize("options, words", [
     ("--hosts n2,n9", ["n9"]),
     ("--hosts @front", ["front"]),
