@@ -232,12 +232,14 @@ void Job::note_start() {
   record_.set_started_uptime_ms(uptime_ms());
 }
 
-// The lead ends the job at its timeout. This is for one that does not.
+// The lead ends the job at its timeout. This is for one that does not. A member counts from its own start, and the lead
+// from that of the last member, for which it waits up to node_timeout.
 void Job::watch_timeout() {
   if (info().timeout_ms() == 0 || record_.held()) return;
   const milliseconds limit{info().timeout_ms()};
   const milliseconds elapsed{record_.started_uptime_ms() == 0 ? 0 : uptime_ms() - record_.started_uptime_ms()};
-  timeout_.start(limit - elapsed + supervisor_margin, [this, limit] {
+  const milliseconds head_start = is_lead() ? 0ms : settings().node_timeout;
+  timeout_.start(limit - elapsed + head_start + supervisor_margin, [this, limit] {
     protocol::Cancel overdue = failure(fmt::format("the job ran past its timeout of {}", format_duration(limit)));
     overdue.set_exit_status(protocol::exit_status::timed_out);
     cancel(overdue);
