@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/display/json.hpp"
@@ -39,6 +40,7 @@ Result<void> run_mpictl(std::vector<std::string> words, const std::string& input
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 
+  (void)::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the kernel would discard the exit status
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, in.get(), STDIN_FILENO);

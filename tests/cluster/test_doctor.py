@@ -40,6 +40,10 @@ def test_a_machine_without_a_daemon_is_checked_with_a_job(user):
     assert "exchanged messages on 1 node" in output_of(user.run("mpictl doctor"))
 
 
+def test_a_caller_that_ignores_sigchld_causes_no_finding(user):
+    assert "No finding" in output_of(user.run("env --ignore-signal=CHLD mpictl doctor"))
+
+
 def test_a_daemon_that_is_gone(cluster, user):
     kill(cluster.nodes[1])
     assert_finds(user, "n2", "reach", "refused")
