@@ -31,7 +31,7 @@ void History::trim() {
   while (!by_end_.empty()) {
     const auto& [ended_ms, id] = *by_end_.begin();
     const std::uint64_t now_ms = wall_clock_ms();
-    if (ended_ms + kept_ms > now_ms && jobs_.size() <= max_jobs && bytes_ <= max_bytes) {
+    if (kept_ms > 0 && ended_ms + kept_ms > now_ms && jobs_.size() <= max_jobs && bytes_ <= max_bytes) {
       return expiry_.start(std::chrono::milliseconds{std::min(ended_ms + kept_ms - now_ms, kept_ms)},
                            [this] { trim(); });
     }
