@@ -18,7 +18,7 @@ namespace mpid {
 namespace {
 
 constexpr std::size_t max_name_bytes = 256;
-constexpr std::size_t max_shown_command_bytes = 1024;
+constexpr std::size_t max_shown_command_bytes = 1025;  // one more than mpid keeps, so that it marks the cut
 constexpr std::uint32_t max_cores_per_rank = 4096;
 
 // 0 if the option was not given.

@@ -32,6 +32,12 @@ def test_tables_are_aligned_and_keep_a_users_text_from_the_terminal(cluster, use
     assert re.search(r"State +running\n", output_of(user.run(f"mpictl show {job}")))
 
 
+def test_a_long_command_is_listed_with_a_mark_where_it_was_cut(make_cluster, user):
+    make_cluster(1)
+    output_of(user.run(f"mpictl submit true {'x' * 2000}"))
+    assert [job["command"] for job in ask(user, "jobs --all")] == [f"true {'x' * 1019}..."]
+
+
 def test_show_gives_the_reason_and_the_usage_of_each_node(cluster, user):
     work = "i=0; while [ $((i += 1)) -lt 20000 ]; do :; done"
     job = detach(user, f"--hosts n2,n3 --per-node 1 sh -c '{work}; {UNTIL_GO}; exit $((MPID_RANK * 9))'")
