@@ -80,8 +80,7 @@ Result<int> run(Arguments arguments) {
   if (commented && (json || !set_options.empty())) return Error{"--template goes with no other option"};
   const Result<std::string> text = commented ? commented_settings_file() : report(json, set_options);
   if (!text) return text.error();
-  if (const Result<void> printed = print_output(*text); !printed) return printed.error();
-  return 0;
+  return print_and_succeed(*text);
 }
 
 const Command config{"config", "Show the settings and where each came from", run};

@@ -24,7 +24,7 @@ class Loop {
   // Runs `work`, which may block, on another thread, and then `done` on the loop.
   void offload(Callback work, Callback done);
 
-  struct Impl;  // asio_loop.hpp
+  struct Impl;
   Impl& impl() { return *impl_; }
 
  private:

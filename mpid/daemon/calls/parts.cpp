@@ -1,7 +1,6 @@
 // A node's part in a job that another node took, or that had to wait.
 #include <utility>
 
-#include "mpid/base/text.hpp"
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 

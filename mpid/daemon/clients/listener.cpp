@@ -1,6 +1,5 @@
 #include "mpid/daemon/clients/listener.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -53,7 +52,6 @@ Result<Fd> listen_anew(const std::string& path) {
 
 Result<std::unique_ptr<ClientListener>> ClientListener::open(Loop& loop, const std::string& path, Client::Serve serve) {
   if (Fd activated = ServiceManager::take_activated_socket(path)) {
-    ::fcntl(activated.get(), F_SETFL, O_NONBLOCK);
     return std::make_unique<ClientListener>(loop, std::move(activated), "", std::move(serve));
   }
   Result<Fd> socket = listen_anew(path);

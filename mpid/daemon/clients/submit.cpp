@@ -1,4 +1,3 @@
-#include "mpid/base/text.hpp"
 #include "mpid/daemon/clients/requests.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/launches/plan.hpp"
