@@ -37,12 +37,11 @@ void mpi_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* ses
   with_error_handler(ObjectKind::session, errhandler, [&](ErrorHandler& handler) {
     store(session, MPI_SESSION_NULL, "the new session");
     const ThreadLevel level = wanted_level(checked_hints(info));
-    begin_session(level);
+    begin_session();
     const Ref<Session> opened = make_ref<Session>(handler);
     opened->hints->set("thread_level", level_names[static_cast<std::size_t>(level)]);
     opened->hints->set("mpi_memory_alloc_kinds", memory_kinds);
     *session = new_handle<MPI_Session>(*opened);
-    ++Session::open_count;
   });
 }
 
@@ -50,7 +49,7 @@ void mpi_session_finalize(MPI_Session* session) {
   auto& closing = checked<Session>(required(session, "the session"));
   give_back_buffer(closing.send_buffer);
   free_handle(closing, session);
-  if (--Session::open_count == 0 && world_communicator() == nullptr) end_connections();
+  if (open_session_count() == 1 && world_communicator() == nullptr) end_connections();
   end_session();
 }
 

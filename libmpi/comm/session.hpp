@@ -10,8 +10,6 @@ class Session : public ErrorTarget {
   static constexpr ObjectKind object_kind = ObjectKind::session;
   explicit Session(ErrorHandler& handler) : ErrorTarget(object_kind, handler) {}
 
-  static inline int open_count = 0;
-
   Ref<Info> hints = make_ref<Info>();
   Ref<Object> send_buffer;
 };

@@ -90,7 +90,7 @@ ThreadLevel world_thread_level() { return world_level; }
 bool is_main_thread() { return ::pthread_equal(main_thread, ::pthread_self()) != 0; }
 
 // Whatever its level, a session may be used in one thread while the world or another session is used in the next.
-void begin_session(ThreadLevel /*level*/) {
+void begin_session() {
   engine_lock.set_in_use(true);
   start_runtime();
   had_sessions = true;
@@ -98,5 +98,6 @@ void begin_session(ThreadLevel /*level*/) {
 }
 
 void end_session() { --open_sessions; }
+int open_session_count() { return open_sessions; }
 
 }  // namespace mpid

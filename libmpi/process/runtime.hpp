@@ -16,7 +16,8 @@ bool world_finalized();
 ThreadLevel world_thread_level();
 bool is_main_thread();
 
-void begin_session(ThreadLevel level);
+void begin_session();
 void end_session();
+int open_session_count();
 
 }  // namespace mpid

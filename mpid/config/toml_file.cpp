@@ -31,6 +31,7 @@ constexpr std::size_t max_key_bytes = std::size_t{16} << 20;
 
 // toml++ recurses once for each part of a dotted key, without a limit. Dots in quotes and comments part nothing.
 bool has_too_deep_a_key(std::string_view line) {
+  if (line.find_first_of("=]") == std::string_view::npos) return false;  // such as addresses in a string of many lines
   std::size_t dots = 0;
   char quote = 0;
   for (std::size_t i = 0; i < line.size() && (quote != 0 || line[i] != '#'); ++i) {

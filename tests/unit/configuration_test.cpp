@@ -103,6 +103,15 @@ TEST_CASE("a mistake in a settings file is named with its line") {
   std::string deep_key = "a";
   for (int part = 0; part < 200000; ++part) deep_key += ".a";
   CHECK(complaint(deep_key + " = 1") == "1: a key has more than 64 parts");
+  CHECK(complaint("[" + deep_key + "]") == "1: a key has more than 64 parts");
+  CHECK(complaint("[" + deep_key).starts_with("1:"));
+  CHECK(complaint(deep_key).starts_with("1:"));
+}
+
+TEST_CASE("the dots of many addresses on one line of a string are not taken for a key") {
+  std::string text = "name = '10.0.0.1'\nnodes = \"\"\"\n";
+  for (int host = 1; host <= 30; ++host) text += fmt::format("10.0.0.{},", host);
+  CHECK(must(load(text + "\n\"\"\"")).settings.node.nodes.size() == 30);
 }
 
 TEST_CASE("a damaged settings file is read or refused, and its message is one safe line") {
