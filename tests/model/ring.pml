@@ -157,7 +157,7 @@ inline wake_when_writable() {
 }
 
 // code: ../../p2p/progress.cpp: transports.bell().arm(); Peer::wake_when_writable(); moved = thorough_step();
-// code: shm_transport.cpp: cell.stamp.store(stamp, std::memory_order_release); bell_.ring(reader_);
+// code: shm_transport.cpp: cell.stamp.store(stamp, std::memory_order_release); transport_.bell_.ring(reader_);
 proctype writer(byte self, count) {
   byte sent, at;
   bool has_place, was_armed;
