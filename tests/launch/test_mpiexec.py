@@ -1,7 +1,10 @@
 """mpiexec and mpirun run the same jobs, in the words of Open MPI and Hydra."""
 
+import os
+import signal
+
 import pytest
-from harness import BIN, assert_fails, output_of
+from harness import BIN, LoopbackCluster, assert_fails, output_of, read_line, soon
 
 WHERE = "sh -c 'echo $MPID_RANK $MPID_NODE'"
 
@@ -71,3 +74,39 @@ def test_a_packages_name_for_it_works_too(user):
     ("printf 'n3\\nn3\\nn2\\n' > nodes; PBS_NODEFILE=nodes mpiexec", "332")])
 def test_ranks_go_to_the_nodes_meant(user, cluster, command, nodes):
     assert nodes_of(user.run(f"{command} {WHERE}")) == nodes
+
+
+def test_map_by_node_deals_eight_ranks_round_four_nodes(user):
+    with LoopbackCluster(4, slots=2) as cluster:
+        cluster.serve(user)
+        assert nodes_of(user.run(f"mpirun --map-by node -n 8 {WHERE}")) == "12341234"
+
+
+@pytest.mark.parametrize("names", [
+    "OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE OMPI_COMM_WORLD_LOCAL_RANK OMPI_COMM_WORLD_LOCAL_SIZE",
+    "PMI_RANK PMI_SIZE MPI_LOCALRANKID MPI_LOCALNRANKS"], ids=["openmpi", "hydra"])
+def test_the_variables_of_other_launchers_give_a_ranks_place_on_its_node(user, cluster, names):
+    out = output_of(user.run(f"mpirun -H n1:3,n2:1 --map-by node -n 4 sh -c 'echo $(printenv {names})'"))
+    assert sorted(out.splitlines()) == ["0 4 0 3", "1 4 0 1", "2 4 1 3", "3 4 2 3"]
+
+
+def test_a_bare_name_in_the_working_directory_runs(user, either_way, act):
+    assert output_of(user.run("mpirun -n 2 act hello")).count("of 2 sum 1") == 2
+
+
+def test_the_threads_of_a_single_rank_may_use_every_cpu(user, either_way, act):
+    assert int(output_of(user.run("mpirun -n 1 ./act run nproc"))) == len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("launcher", ["", "mpiexec -n 3"], ids=["singleton", "rank"])
+def test_called_by_an_mpi_process_it_starts_a_fresh_world(user, either_way, act, launcher):
+    assert output_of(user.run(f"{launcher} ./act run 'mpiexec -n 2 ./act hello'")).count("of 2 sum 1") == 2
+
+
+@pytest.mark.parametrize("launcher", ["", "mpiexec -n 3"], ids=["singleton", "rank"])
+def test_that_world_ends_when_the_shell_kills_the_outer_job(user, either_way, act, launcher):
+    job = user.start(f"{launcher} ./act run 'mpiexec -n 2 ./act checkpoint'")
+    assert read_line(job) == "ready"
+    os.killpg(job.pid, signal.SIGTERM)
+    assert user.finish(job).returncode == (143 if launcher else -signal.SIGTERM)
+    assert soon(lambda: not user.leftovers())

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import Terminal, assert_fails, output_of, process_state, read_line, soon
@@ -18,6 +19,10 @@ def start_everywhere(user):
     job = user.start(f"{EVERYWHERE} sh idle")
     lines = [read_line(job).split() for _ in range(3)]
     return job, {node: (int(supervisor), int(rank)) for node, supervisor, rank in lines}
+
+
+def ranks_of(user):
+    return [pid for pid in user.leftovers() if b"\0MPID_RANK=" in b"\0" + Path(f"/proc/{pid}/environ").read_bytes()]
 
 
 def detach(user, script, options=""):
@@ -39,7 +44,7 @@ def test_input_reaches_every_node(user):
 
 
 def test_arguments_and_context_reach_a_remote_rank(user):
-    report = "bash -c 'printf \"<%q>\" \"$X\" \"$@\"; umask; ulimit -Ss; pwd' - '' : -- --mca $'\\xff'"
+    report = "bash -c 'printf \"<%q>\" \"$X\" \"$@\"; umask; ulimit -Ss; pwd' - '' ' a b' : -- --mca $'\\xff'"
     setup = "export X=$'a\\n\\xff'; umask 027; ulimit -Ss 4321"
     expected = user.run(f"{setup}; {report}").stdout
     assert output_of(user.run(f"{setup}; mpictl submit --hosts n2:1 -- {report}")) == expected
@@ -48,6 +53,11 @@ def test_arguments_and_context_reach_a_remote_rank(user):
 def test_output_files_of_all_nodes_are_in_the_submitters_directory(user):
     output_of(user.run(f"mkdir sub; cd sub; {EVERYWHERE} --output out.%r printenv MPID_NODE"))
     assert [(user.folder / f"sub/out.{rank}").read_text() for rank in range(3)] == ["n1\n", "n2\n", "n3\n"]
+
+
+def test_an_output_file_that_one_node_cannot_write_starts_no_rank_anywhere(user):
+    assert_fails(user.run(f"mkdir 0 1; {EVERYWHERE} --output %r/out touch ran"), 125, "2/out")
+    assert not (user.folder / "ran").exists()
 
 
 def test_what_is_missing_on_one_node_starts_no_rank_anywhere(user, cluster):
@@ -100,6 +110,21 @@ def test_a_job_that_is_stopped_for_longer_than_node_timeout_goes_on(user, act):
         terminal.expect_prompt()
         assert soon(lambda: process_state(rank) == "T")
         time.sleep(4)
+        terminal.type("fg\ngo on\n")
+        terminal.expect_prompt()
+        assert terminal.status() == 0
+
+
+def test_a_job_that_is_stopped_that_long_while_it_starts_goes_on(user, act):
+    user.write("begin", "test $MPID_RANK != 0 || { echo pid $$; read answer; }; exec ./act")
+    with Terminal(user) as terminal:
+        terminal.type("mpictl submit --hosts n2,n3 -n 100 sh begin\n")
+        rank = terminal.expect(r"pid (\d+)\r")[1]
+        terminal.type("\x1a")
+        terminal.expect_prompt()
+        assert soon(lambda: process_state(rank) == "T")
+        time.sleep(4)
+        assert soon(lambda: all(process_state(pid) == "T" for pid in ranks_of(user)))
         terminal.type("fg\ngo on\n")
         terminal.expect_prompt()
         assert terminal.status() == 0

@@ -75,8 +75,11 @@ def test_a_prompt_without_a_newline_appears(user):
 @pytest.mark.parametrize("piece", [r"\r%d", "."])
 def test_a_progress_bar_that_never_pauses_is_seen_to_move(user, piece):
     user.write("bar", f"i=0; until [ -e stop ]; do printf '{piece}' $((i += 1)); sleep 0.01; done")
+    out = user.write("out", "")
     job = user.start("mpictl submit sh bar > out")
-    assert soon(lambda: (user.folder / "out").exists() and (user.folder / "out").stat().st_size > 10)
+    for _ in range(5):
+        shown = out.stat().st_size
+        assert soon(lambda: out.stat().st_size > shown)
     user.write("stop", "")
     output_of(user.finish(job))
 

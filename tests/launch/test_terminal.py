@@ -1,5 +1,7 @@
 """mpictl in an interactive shell with job control."""
 
+from pathlib import Path
+
 import pytest
 from harness import Terminal, process_state, soon
 
@@ -29,6 +31,16 @@ def test_a_program_that_does_not_flush_is_seen_at_once(terminal):
     terminal.type(CTRL_D)
     terminal.expect_prompt()
     assert terminal.status() == 0
+
+
+def test_lines_that_were_never_flushed_show_one_by_one_up_to_a_crash(terminal, build):
+    terminal.type(f"ulimit -c 0; mpictl submit {build(Path(__file__).parent / 'programs/never_flushes.c')}\n")
+    for number in range(3):
+        terminal.expect(f"line {number}")
+        terminal.type("\n")
+    screen = terminal.expect_prompt()
+    assert "last line" in screen and "SIGSEGV" in screen
+    assert terminal.status() == 139
 
 
 def test_ctrl_c_ends_the_job(user, terminal):
