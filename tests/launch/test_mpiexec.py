@@ -79,7 +79,7 @@ def test_ranks_go_to_the_nodes_meant(user, cluster, command, nodes):
 def test_map_by_node_deals_eight_ranks_round_four_nodes(user):
     with LoopbackCluster(4, slots=2) as cluster:
         cluster.serve(user)
-        assert nodes_of(user.run(f"mpirun --map-by node -n 8 {WHERE}")) == "12341234"
+        assert nodes_of(user.run(f"mpirun -H n1,n2,n3,n4 --map-by node -n 8 {WHERE}")) == "12341234"
 
 
 @pytest.mark.parametrize("names", [
