@@ -12,8 +12,10 @@ void mpi_bsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, in
 
 void mpi_ibsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                 MPI_Request* request) {
-  start_and_hand_out(make_buffered_send(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused)),
-                     required(request, "request"));
+  const Ref<Request> send = make_buffered_send(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused));
+  MPI_Request& handle = required(request, "request");
+  send->start();
+  handle = new_handle<MPI_Request>(*send);
 }
 
 void mpi_bsend_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,

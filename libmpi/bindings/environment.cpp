@@ -4,15 +4,17 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <string_view>
+#include <string>
 
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/attached/info.hpp"
+#include "libmpi/bindings/arguments.hpp"
 #include "libmpi/bindings/thread_levels.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/clock.hpp"
 #include "mpid/base/build_info.hpp"
+#include "mpid/base/text.hpp"
 
 namespace mpid {
 namespace {
@@ -40,20 +42,16 @@ void mpi_get_version(int* version, int* subversion) {
   store(subversion, MPI_SUBVERSION, "subversion");
 }
 
-void store_text(std::string_view text, std::size_t room, char* out, int* length) {
-  text = text.substr(0, room - 1);
-  store(length, static_cast<int>(text.size()), "resultlen");
-  (&required(out, "the text"))[text.copy(out, text.size())] = '\0';
-}
-
 void mpi_get_library_version(char* version, int* length) {
-  store_text(fmt::format("mpid {}", build_info::version), MPI_MAX_LIBRARY_VERSION_STRING, version, length);
+  const std::string text = fmt::format("mpid {}", build_info::version);
+  store(length, store_text(version, MPI_MAX_LIBRARY_VERSION_STRING, text, "version"), "resultlen");
 }
 
 void mpi_get_processor_name(char* name, int* length) {
   utsname host{};
   if (!engine_started()) ::uname(&host);
-  store_text(engine_started() ? own_place().node_name : host.nodename, MPI_MAX_PROCESSOR_NAME, name, length);
+  const std::string node = engine_started() ? own_place().node_name : host.nodename;
+  store(length, store_text(name, MPI_MAX_PROCESSOR_NAME, node, "name"), "resultlen");
 }
 
 double mpi_wtime() { return static_cast<double>(monotonic_ns()) / second_ns; }
@@ -68,7 +66,7 @@ std::size_t alignment_hint(MPI_Info info) {
   const std::string* text = info == MPI_INFO_NULL ? nullptr : checked<Info>(info).find("mpi_minimum_memory_alignment");
   const std::size_t alignment = text == nullptr ? 1 : std::strtoull(text->c_str(), nullptr, 10);
   if (text != nullptr && !std::has_single_bit(alignment)) {
-    fail(ErrorCode::info_value, "mpi_minimum_memory_alignment is '{}', which is not a power of two", *text);
+    fail(ErrorCode::info_value, "mpi_minimum_memory_alignment is {}, which is not a power of two", in_quotes(*text));
   }
   return alignment;
 }

@@ -5,6 +5,7 @@
 #include "libmpi/bindings/type_results.hpp"
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/datatype/external32.hpp"
+#include "mpid/base/text.hpp"
 
 namespace mpid {
 namespace {
@@ -43,7 +44,7 @@ void mpi_pack_size(MPI_Count count, MPI_Datatype type, MPI_Comm comm, auto* size
 
 Count external_bytes(const char* representation, Count count, const Datatype& type) {
   if (std::string_view{&required(representation, "datarep")} != "external32") {
-    fail(ErrorCode::unsupported_datarep, "data can be packed as \"external32\", not as \"{:.64}\"", representation);
+    fail(ErrorCode::unsupported_datarep, "data can be packed as 'external32', not as {}", in_quotes(representation));
   }
   checked_bytes(count, type);
   return count * type.map().external32_size;

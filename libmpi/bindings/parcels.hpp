@@ -36,13 +36,7 @@ inline int checked_message_tag(int tag, Wildcards wildcards) {
           .tag = checked_message_tag(tag, wildcards)};
 }
 
-// These two give the user a request that was made idle.
-template <class Idle>
-void start_and_hand_out(const Ref<Idle>& request, MPI_Request& handle) {
-  request->start();
-  handle = new_handle<MPI_Request>(*request);
-}
-
+// Gives the user a request that was made idle.
 inline void hand_out_persistent(const Ref<Request>& request, MPI_Request* handle) {
   request->make_persistent();
   required(handle, "request") = new_handle<MPI_Request>(*request);
