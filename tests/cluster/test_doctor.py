@@ -96,7 +96,8 @@ FAKETIME = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
 
 @pytest.mark.skipif(not FAKETIME, reason="needs faketime")
 def test_a_clock_that_is_off(hosts, user):
-    hosts.nodes[1].program[:0] = ["env", f"LD_PRELOAD={FAKETIME[0]}", "FAKETIME=-1h", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
+    # libfaketime shifts the deadlines of timerfd too, which stalls the daemon if the offset exceeds the uptime.
+    hosts.nodes[1].program[:0] = ["env", f"LD_PRELOAD={FAKETIME[0]}", "FAKETIME=-10", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
     restart(hosts, hosts.nodes[1])
     assert_finds(user, "n2", "clock", "behind that of n1")
 

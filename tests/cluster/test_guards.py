@@ -121,6 +121,7 @@ def test_one_users_connections_keep_no_other_user_out(hosts, alice, bob, request
 def test_long_answers_that_a_user_leaves_unread_are_made_few_at_a_time(hosts, alice, bob):
     n1 = hosts.nodes[0]
     job = output_of(bob.run(f"mpictl submit --hosts n1 -n 1 sh -c 'printenv MPID_JOB' {'x' * 1000}")).strip()
+    assert soon(lambda: not os.listdir(n1.folder / "state/live"))  # the record is closed
     n1.stop()
     forge_history(n1.folder / "state/jobs" / job, 499)
     n1.start()

@@ -22,24 +22,29 @@ def cost_of(user, words, **variables):
     return usage.ru_utime + usage.ru_stime, int(report.read_text())
 
 
-def assert_linear(what, count, measure):
-    (time, memory), (large_time, large_memory) = measure(count), measure(10 * count)
-    print(f"\n{what}: {count} take {time * 1000:.0f} ms and {memory} KiB, "
-          f"{10 * count} take {large_time * 1000:.0f} ms and {large_memory} KiB")
-    assert large_time < 20 * time and large_memory < 10 * memory  # a square would take 100 times as long
+@pytest.fixture
+def assert_linear(pytestconfig):
+    """Only the full form judges the time, which takes an idle machine."""
+    def check(what, count, measure):
+        (time, memory), (large_time, large_memory) = measure(count), measure(10 * count)
+        print(f"\n{what}: {count} take {time * 1000:.0f} ms and {memory} KiB, "
+              f"{10 * count} take {large_time * 1000:.0f} ms and {large_memory} KiB")
+        assert large_memory < 10 * memory
+        assert not pytestconfig.option.full or large_time < 20 * time  # a square would take 100 times as long
+    return check
 
 
-def test_the_environment(user):
+def test_the_environment(user, assert_linear):
     assert_linear("variables", 4000, lambda count: cost_of(
         user, ["mpictl", "submit", "-n", "2", "true"], **{f"VARIABLE_{number}": "x" * 10 for number in range(count)}))
 
 
-def test_arguments(user):
+def test_arguments(user, assert_linear):
     assert_linear("arguments", 10_000, lambda count: cost_of(
         user, ["mpictl", "submit", "-n", "2", "true", *map(str, range(count))]))
 
 
-def test_a_hostfile(user):
+def test_a_hostfile(user, assert_linear):
     def measure(count):
         user.write("hosts", "localhost\n" * count)
         return cost_of(user, ["mpictl", "submit", "-n", "2", "--hostfile", "hosts", "true"])
@@ -51,7 +56,7 @@ def cost_of_daemon(node):
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9, int(status_of(pid)["VmHWM"].split()[0])
 
 
-def test_the_nodes_of_a_cluster(tree):
+def test_the_nodes_of_a_cluster(tree, assert_linear):
     def measure(count):
         with Site(1, tree) as site:
             node, = site.nodes
@@ -65,13 +70,14 @@ def test_the_nodes_of_a_cluster(tree):
     assert_linear("nodes", 1000, measure)
 
 
-def test_history_up_to_its_limit(tree):
+def test_history_up_to_its_limit(tree, assert_linear):
     def measure(count):
         with Site(1, tree) as site:
             node, = site.start().nodes
             job = output_of(site.mpictl(0, node, ["submit", "printenv", "MPID_JOB"])).strip()
-            node.stop()
             records = node.inside.path(node.folder / "state/jobs")
+            assert soon(lambda: not os.listdir(records.with_name("live")))  # the record is closed
+            node.stop()
             forge_history(records / job, count)
             node.start()
             assert soon(lambda: site.ask(node, "nodes"), pause=0.1)
