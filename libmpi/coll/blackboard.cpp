@@ -1,5 +1,7 @@
 #include "libmpi/coll/blackboard.hpp"
 
+#include <algorithm>
+
 #include "libmpi/support/cpu.hpp"
 
 namespace mpid {
@@ -9,6 +11,8 @@ namespace {
 constexpr int few_members = 4;
 // A member with a core of its own looks this often before it also makes progress, which would delay its next look.
 constexpr int quick_looks = 32;
+
+bool is_throng(const Team& team) { return team.crowded && team.size > few_members; }
 
 }  // namespace
 
@@ -30,24 +34,55 @@ void Blackboard::explain(Needs& needs) const {
   }
 }
 
-void Blackboard::take_turn(std::uint64_t size, std::uint64_t notice_bytes) {
+inline void Blackboard::post(std::uint64_t size) {
   slips_[team_.self].size = size;
   Head& head = heads()[place(++turn_, team_.self)];
   head.slip = slips_[team_.self];
   head.turn.store(turn_, std::memory_order_release);
   collected_ = 0;
+  if (team_.size > few_members) std::atomic_thread_fence(std::memory_order_seq_cst);
+}
 
-  bool wakes = true;
-  if (team_.size > few_members) {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    wakes = collect_slips();
-  }
-  for (int look = 0; !team_.crowded && look < quick_looks && !collect_slips(); ++look) cpu_relax();
-  if (!collect_slips()) wait_until([this] { return collect_slips(); }, [this](Needs& needs) { explain(needs); });
-
-  for (int member = 0; wakes && member < team_.size; ++member) {
+inline void Blackboard::wake_others() const {
+  for (int member = 0; member < team_.size; ++member) {
     if (member != team_.self) wake_process(team_[member].process);
   }
+}
+
+inline void Blackboard::wait_for_slips() {
+  const bool wakes = team_.size <= few_members || collect_slips();
+  for (int look = 0; !team_.crowded && look < quick_looks && !collect_slips(); ++look) cpu_relax();
+  if (!collect_slips()) wait_until([this] { return collect_slips(); }, [this](Needs& needs) { explain(needs); });
+  if (wakes) wake_others();
+}
+
+// Members mostly come in the same order, so the one after us is the likeliest to be missing.
+bool Blackboard::is_last() {
+  for (int distance = 1; distance < team_.size; ++distance) {
+    if (heads()[place(turn_, team_.around(distance))].turn.load(std::memory_order_relaxed) != turn_) return false;
+  }
+  return announcement().claimed_turn.exchange(turn_) != turn_;
+}
+
+// Nobody still reads the last one, since all have come to this turn.
+void Blackboard::announce(const std::span<std::byte>* result) {
+  announcement().has_result = result != nullptr;
+  if (result != nullptr) std::copy(result->begin(), result->end(), announcement().result);
+  announcement().turn.store(turn_, std::memory_order_release);
+  wake_others();
+}
+
+void Blackboard::wait_for_announcement() {
+  wait_until([this] { return announcement().turn.load(std::memory_order_acquire) == turn_; },
+             [this](Needs& needs) { explain(needs); });
+}
+
+bool Blackboard::sizes_agree() const {
+  return std::all_of(slips_.begin(), slips_.end(), [&](const Slip& slip) { return slip.size == slips_[0].size; });
+}
+
+inline void Blackboard::finish_turn(std::uint64_t notice_bytes) {
+  const std::uint64_t size = slips_[team_.self].size;
   for (int member = 0; member < team_.size; ++member) {
     if (slips_[member].size == size) continue;
     fail(slips_[member].size > size ? ErrorCode::truncate : ErrorCode::other,
@@ -55,6 +90,37 @@ void Blackboard::take_turn(std::uint64_t size, std::uint64_t notice_bytes) {
          slips_[member].size, size);
   }
   if (notice_bytes > sizeof(Slip::short_text)) ++long_turns_;
+}
+
+void Blackboard::take_turn(std::uint64_t size, std::uint64_t notice_bytes) {
+  post(size);
+  if (is_throng(team_)) {
+    is_last() ? announce(nullptr) : wait_for_announcement();
+    collect_slips();
+  } else {
+    wait_for_slips();
+  }
+  finish_turn(notice_bytes);
+}
+
+void Blackboard::take_turn(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> work_out) {
+  if (!is_throng(team_) || result.size() > max_result_bytes) {
+    take_turn(size, result.size());
+    return work_out();
+  }
+  post(size);
+  const bool last = is_last();
+  if (!last) wait_for_announcement();
+  if (!last && announcement().has_result) {
+    std::copy_n(announcement().result, result.size(), result.begin());
+    if (result.size() > sizeof(Slip::short_text)) ++long_turns_;
+    return;
+  }
+  collect_slips();
+  if (last && !sizes_agree()) announce(nullptr);
+  finish_turn(result.size());
+  work_out();
+  if (last) announce(&result);
 }
 
 }  // namespace mpid

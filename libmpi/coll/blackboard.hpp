@@ -7,16 +7,21 @@
 // So a team of two has just two places, and each member writes where it has last read. Its own notice is then the
 // other's to overwrite.
 //
+// Where many members take turns on few cores, all of that reading would add up. So only the last to come reads the
+// notices. It announces the end of the turn, with a result if there is one, and the others watch only that line.
+//
 // Each member maps the memory until it frees the communicator.
 #pragma once
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "libmpi/coll/team.hpp"
 #include "libmpi/support/current_call.hpp"
+#include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/mapping.hpp"
 #include "mpid/base/settings.hpp"
 
@@ -25,8 +30,11 @@ namespace mpid {
 class Blackboard {
  public:
   static constexpr std::uint64_t max_notice_bytes = 64 << 10;
+  static constexpr std::uint64_t max_result_bytes = 4000;
 
-  static std::uint64_t bytes_for(int members) { return std::uint64_t{2} * members * (sizeof(Head) + max_notice_bytes); }
+  static std::uint64_t bytes_for(int members) {
+    return sizeof(Announcement) + (std::uint64_t{2} * members * (sizeof(Head) + max_notice_bytes));
+  }
 
   // Mappings are not to be had without end, and the user needs them more.
   static bool may_make_another() { return boards < max_boards; }
@@ -48,6 +56,8 @@ class Blackboard {
   // Posts it, and waits for the others. Fails if one of them gives another `size`, which is the caller's to choose.
   // It must settle how long the notices are.
   void take_turn(std::uint64_t size, std::uint64_t notice_bytes);
+  // The same for a caller that needs no notices, but only a `result` that `work_out` makes of them, alike for all.
+  void take_turn(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> work_out);
   std::byte* notice(int member, std::uint64_t bytes) { return text(long_turns_, member, bytes); }
 
  private:
@@ -61,6 +71,12 @@ class Blackboard {
     Slip slip;
     std::atomic<std::uint64_t> turn;
   };
+  struct alignas(128) Announcement {
+    std::atomic<std::uint64_t> turn;
+    std::atomic<std::uint64_t> claimed_turn;  // two members may each find that it was the last
+    bool has_result;
+    std::byte result[max_result_bytes];
+  };
 
   static constexpr int max_boards = 256;
   static inline constinit int boards = 0;
@@ -69,12 +85,22 @@ class Blackboard {
     return team_.size == 2 ? (turn + member) % 2 : ((turn % 2) * team_.size) + member;
   }
   Head* heads() const { return reinterpret_cast<Head*>(memory_.start()); }
+  Announcement& announcement() const {
+    return *reinterpret_cast<Announcement*>(heads() + (std::size_t{2} * team_.size));
+  }
   std::byte* text(std::uint64_t turn, int member, std::uint64_t bytes) {
     if (bytes <= sizeof(Slip::short_text)) return slips_[member].short_text;
-    return reinterpret_cast<std::byte*>(heads() + (std::size_t{2} * team_.size)) +
-           (place(turn, member) * max_notice_bytes);
+    return reinterpret_cast<std::byte*>(&announcement() + 1) + (place(turn, member) * max_notice_bytes);
   }
+  void post(std::uint64_t size);
   bool collect_slips();
+  void wait_for_slips();
+  bool is_last();
+  void announce(const std::span<std::byte>* result);
+  void wait_for_announcement();
+  void wake_others() const;
+  bool sizes_agree() const;
+  void finish_turn(std::uint64_t notice_bytes);
   void explain(Needs& needs) const;
 
   Team team_;

@@ -111,10 +111,11 @@ void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items
 void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
   const int members = board.team().size;
   copy_bytes(board.draft(bytes), items.input, bytes);
-  board.take_turn(bytes, bytes);
+  std::byte* spare = spare_for(schedule, members, bytes);
   const auto operand_of = [&](int member) { return board.notice(member, bytes); };
-  Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes)
-      .into(items.output, spare_for(schedule, members, bytes));
+  board.take_turn(bytes, {items.output, bytes}, [&] {
+    Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes).into(items.output, spare);
+  });
 }
 
 // In each turn a member posts a stretch of its input. Each member reduces one piece of it, and writes the result over
@@ -160,7 +161,7 @@ void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* sl
 
 bool barrier_directly(Schedule& schedule) {
   Blackboard* board = blackboard_for(schedule);
-  if (board != nullptr) board->take_turn(0, 0);
+  if (board != nullptr) board->take_turn(0, {}, [] {});
   return board != nullptr;
 }
 
