@@ -128,14 +128,15 @@ void Peer::deliver(Message& message, Receive& receive) {
 void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   const std::uint64_t bytes = receive.status.bytes;
   std::byte* base = receive.into_.base;
-  // Two copies past the cache beat one by the kernel, if both ranks have a core. Others that wait are taken to be
-  // alike.
   const std::uint64_t waiting = 1 + counters.posted_receives + counters.unexpected_messages;
   const bool is_long = bytes >= least_direct_bytes && receive.into_.layout == nullptr;
   if (rdma_ != nullptr && is_long && source.address != 0 && rdma_->is_ready()) return fetch(receive, offer, source);
   receive.awaited_bytes_ = bytes;
   if (awaiting_data_.empty()) streaming_ = false;
-  streaming_ |= is_long && on_same_node_ && !engine.launcher->place.crowded && waiting >= least_streamed_bytes / bytes;
+  // Two copies past the cache beat one by the kernel, if the sender has a core and none of our data to copy. Others
+  // that wait are taken to be alike.
+  const bool sender_is_free = on_same_node_ && !engine.launcher->place.crowded && open_offers_ == 0;
+  streaming_ |= is_long && sender_is_free && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
   // Among others, a message that takes the ring would keep the sender from its halves of theirs.
   const bool avoids_kernel = waiting == 1 && !kernel_copies_well(base, source.address);

@@ -32,6 +32,7 @@ OPERATIONS = [
     Row("shm pingpong 8B", 2, "shm", "messages pingpong 8", 0.8, floor="ring_pingpong"),
     Row("shm pingpong 1KiB", 2, "shm", "messages pingpong 1024", 0.95, floor="ring_pingpong"),
     Row("shm pingpong 64KiB", 2, "shm", "messages pingpong 65536", 0.5, floor="ring_pingpong"),
+    Row("shm echo 64KiB", 2, "shm", "messages echo 65536", 1.0),
     Row("shm bandwidth 1MiB", 2, "shm", "messages bandwidth 1048576", 1.5, "GB/s", floor="memcpy"),
     Row("shm rate 8B", 2, "shm", "messages rate 8", 1.2, "M/s"),
     Row("shm vector 64KiB", 2, "shm", "messages vector 65536", 0.9),

@@ -18,6 +18,14 @@ static void round_trip(int count, MPI_Datatype type) {
 static void pingpong(void) { round_trip(bytes, MPI_BYTE); }
 static bool verify_pingpong(void) { return rank > 1 || holds(0, 1 - rank, 0, bytes); }
 
+// As in most programs, and unlike in pingpong, what a rank sends has just been written: it is what came last.
+static void echo(void) {
+  if (rank == 1) MPI_Recv(received, bytes, MPI_BYTE, 0, data_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank < 2) MPI_Send(rank == 0 ? sent : received, bytes, MPI_BYTE, 1 - rank, data_tag, MPI_COMM_WORLD);
+  if (rank == 0) MPI_Recv(sent, bytes, MPI_BYTE, 1, data_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+static bool verify_echo(void) { return rank != 1 || holds(0, 0, 0, bytes); }
+
 static void prepare_vector(void) {
   make_buffers(2 * (size_t)bytes, 2 * (size_t)bytes);
   MPI_Type_vector(bytes / (int)sizeof(double), 1, 2, MPI_DOUBLE, &strided);
@@ -89,6 +97,7 @@ static void unexpected(void) { match_in_reverse(0); }
 
 static const struct Test tests[] = {
     {"pingpong", make_plain_buffers, pingpong, verify_pingpong, one_way_microseconds},
+    {"echo", make_plain_buffers, echo, verify_echo, one_way_microseconds},
     {"vector", prepare_vector, vector, verify_vector, one_way_microseconds, finish_vector},
     {"bandwidth", prepare_stream, stream, verify_stream, window_gigabytes_per_second},
     {"rate", prepare_stream, stream, verify_stream, window_millions_per_second},
