@@ -42,7 +42,7 @@ Judge::Judge(Loop& loop, Roster& roster, const Worlds& worlds, Handlers handlers
 
 void Judge::rank_ended(const World& world, const protocol::RankEnded& ended) {
   if (aborters_.contains({world.number, ended.rank().rank()})) {
-    handlers_.on_fatal(*foreign_abort_);
+    handlers_.on_fatal(*doubted_abort_);
   } else if (ended.exit_code() != 0 || ended.signal() != 0) {
     const bool finalized = ended.rank().round() > 0 && !ended.in_mpi();
     (finalized ? handlers_.on_late : handlers_.on_fatal)(failure_of(ended, describe(ended.rank())));
@@ -79,12 +79,14 @@ void Judge::rank_aborted(const protocol::RankAborted& aborted) {
   const Cause cause = make_failure(status, aborted.reason().empty()
                                                ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
                                                : fmt::format("{} failed: {}", who, quote_reason(aborted.reason())));
-  if (aborted.rank().protocol() == protocol::RankId::RANK_WIRE) return handlers_.on_fatal(cause);
-  // Other MPIs abort a rank that has lost its link to another, and do not say so.
+  // Other MPIs abort a rank that has lost its link to another, and do not say so. Ours raises an error if the other
+  // side dies while two worlds meet.
+  const bool is_ours = aborted.rank().protocol() == protocol::RankId::RANK_WIRE;
+  if (is_ours && (aborted.reason().empty() || worlds_.size() == 1)) return handlers_.on_fatal(cause);
   aborters_.emplace(aborted.rank().world(), aborted.rank().rank());
-  if (foreign_abort_) return;
-  foreign_abort_ = cause;
-  abort_timer_.start(peer_exit_delay, [this] { handlers_.on_fatal(*foreign_abort_); });
+  if (doubted_abort_) return;
+  doubted_abort_ = cause;
+  abort_timer_.start(peer_exit_delay, [this] { handlers_.on_fatal(*doubted_abort_); });
 }
 
 // The link is to blame only if the peer's node, asked a little later, is there and has reported no death.

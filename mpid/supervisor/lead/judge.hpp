@@ -45,7 +45,7 @@ class Judge {
   Timer link_timer_;
   std::optional<Cause> broken_link_;
   Timer abort_timer_;
-  std::optional<Cause> foreign_abort_;                          // while it may yet turn out to be a symptom
+  std::optional<Cause> doubted_abort_;                          // while it may yet turn out to be a symptom
   std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;  // world and rank of each that has aborted meanwhile
 };
 
