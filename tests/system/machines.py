@@ -10,7 +10,7 @@ from pathlib import Path
 
 BED = Path(__file__).resolve().parent / "bed"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mpid"
-RUNTIME_LIBRARIES = ["libhwloc15", "libprotobuf-lite32", "libspdlog1.10", "libssl3"]
+RUNTIME_LIBRARIES = ["libdw1", "libhwloc15", "libprotobuf-lite32", "libspdlog1.10", "libssl3"]
 PATIENCE = 180
 # On a busy host the kernel would take its own timer for broken.
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
