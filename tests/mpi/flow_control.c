@@ -62,11 +62,12 @@ static void a_flood_stays_with_its_senders(void) {
   }
 }
 
-// Rank 0 is away while the others wait for a message, and then for room in a full channel.
+// Rank 0 is away while the others wait for a message, and then for room in a full channel. Each call is judged by
+// itself, because the work of all together depends on the machine.
 static void a_waiting_rank_sleeps(void) {
   enum { count = 2000 };
   const struct timespec absence = {0, 300000000};
-  const clock_t start = clock();
+  const clock_t most_cpu_time = CLOCKS_PER_SEC / 10;
   if (rank == 0) {
     nanosleep(&absence, NULL);
     for (int to = 1; to < size; ++to) MPI_Send(NULL, 0, MPI_INT, to, 0, WORLD);
@@ -75,9 +76,14 @@ static void a_waiting_rank_sleeps(void) {
       MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, MPI_STATUS_IGNORE);
     return;
   }
+  clock_t start = clock();
   MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-  for (int i = 0; i < count; ++i) MPI_Send(NULL, 0, MPI_INT, 0, 1, WORLD);
-  CHECK(clock() - start < CLOCKS_PER_SEC / 5);
+  CHECK(clock() - start < most_cpu_time);
+  for (int i = 0; i < count; ++i) {
+    start = clock();
+    MPI_Send(NULL, 0, MPI_INT, 0, 1, WORLD);
+    CHECK(clock() - start < most_cpu_time);
+  }
 }
 
 int main(void) {
