@@ -155,6 +155,9 @@ void mpi_wait(MPI_Request* handle, MPI_Status* status) {
 
 void mpi_waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
   Requests{count, handles}.wait_and_report_all(statuses);
+  if (statuses == MPI_STATUSES_IGNORE || statuses == nullptr) return;
+  // The standard leaves these alone on success, but Open MPI and MPICH both set them, and programs read them.
+  for (int i = 0; i < count; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
 }
 
 void mpi_waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {

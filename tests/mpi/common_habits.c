@@ -37,6 +37,15 @@ static void an_unguided_split_says_what_it_split_by(void) {
   CHECK_SUCCESS(MPI_Info_free(&info));
 }
 
+static void waitall_marks_each_status_as_a_success(void) {
+  MPI_Request requests[2];
+  MPI_Status statuses[2] = {{.MPI_ERROR = MPI_ERR_TAG}, {.MPI_ERROR = MPI_ERR_TAG}};
+  MPI_Irecv(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Isend(NULL, 0, MPI_INT, rank, 0, MPI_COMM_WORLD, &requests[1]);
+  CHECK_SUCCESS(MPI_Waitall(2, requests, statuses));
+  for (int i = 0; i < 2; ++i) CHECK_SUCCESS(statuses[i].MPI_ERROR);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   rank = rank_in(MPI_COMM_WORLD);
@@ -44,5 +53,6 @@ int main(int argc, char** argv) {
   a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one();
   the_first_part_of_a_window_is_that_of_the_same_rank_everywhere();
   an_unguided_split_says_what_it_split_by();
+  waitall_marks_each_status_as_a_success();
   return MPI_Finalize();
 }
