@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fabric import running_nodes
 
-TURNS = 7
+TURNS = 21  # the host moves its cores every few seconds, which can double either figure
 PERFTEST = """{command} >/dev/null & until ss -Hltn | grep -q :18515; do sleep 0.1; done
               taskset -c 1 {command} 10.78.0.1; wait"""
 # What is measured, its unit, our program's arguments, perftest's command, its column, and the bounds of the ratio.

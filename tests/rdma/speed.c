@@ -19,13 +19,13 @@ static double latency(int rank, int count) {
   if (!times) abort();
   double before = MPI_Wtime();
   for (int i = 0; i < count; ++i) {
-    if (rank == 0) MPI_Send(messages, 8, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
-    MPI_Recv(messages, 8, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (rank == 1) MPI_Send(messages, 8, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    if (rank == 1) MPI_Recv(messages, 8, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Send(messages, 8, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
     if (rank == 1) continue;
-    const double now = MPI_Wtime();
+    const double now = MPI_Wtime();  // while the message travels, since perftest's clock is a single instruction
     times[i] = now - before;
     before = now;
+    MPI_Recv(messages, 8, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
   qsort(times, count, sizeof *times, by_value);
   const double median = times[count / 2];
