@@ -6,7 +6,8 @@
 namespace mpid {
 namespace {
 
-constexpr std::uint64_t max_data_frame_bytes = 1 << 20;  // other frames wait behind one
+// Other frames wait behind one, but frames that are shorter than a socket's buffers slow TCP by a fifth.
+constexpr std::uint64_t max_data_frame_bytes = 16 << 20;
 
 // The sends that wait for an answer to an offer or a retraction. Numbers start at 1.
 class Offers {

@@ -83,7 +83,7 @@ GROWTH = [
 ]
 
 # The last size before the library changes its method: for messages, and then for collectives.
-SWITCHES = [32, 512, 4 * KIB, 32 * KIB, 64 * KIB, MIB, 48, 2 * KIB, 16 * KIB, 128 * KIB]
+SWITCHES = [32, 512, 4 * KIB, 32 * KIB, 64 * KIB, 16 * MIB, 48, 2 * KIB, 16 * KIB, 128 * KIB]
 SIZES = sorted([1 << power for power in range(27)] + [size + 8 for size in SWITCHES])
 
 
