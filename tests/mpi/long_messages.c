@@ -11,7 +11,7 @@
 
 #include "check.h"
 
-enum { window = 8, longest = (3 << 20) + 77 };
+enum { window = 8, longest = (16 << 20) + 77 };  // more than one frame holds
 
 static void refuse(unsigned call) {
   struct sock_filter steps[] = {
@@ -47,15 +47,33 @@ static void exchange(int count, int bytes) {
   }
 }
 
+// Three bytes of every four, so that a frame ends inside a block.
+static void exchange_with_gaps(void) {
+  enum { blocks = longest / 3 };
+  static unsigned char out[blocks][4], in[blocks][4];
+  const int rank = rank_in(MPI_COMM_WORLD);
+  MPI_Datatype gapped;
+  MPI_Type_vector(blocks, 3, 4, MPI_BYTE, &gapped);
+  MPI_Type_commit(&gapped);
+  for (int at = 0; at < 4 * blocks; ++at) out[at / 4][at % 4] = (unsigned char)(at % 251 + 1 + rank);
+  MPI_Sendrecv(out, 1, gapped, 1 - rank, 0, in, 1, gapped, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  int wrong = 0;
+  for (int at = 0; at < 4 * blocks; ++at) wrong += in[at / 4][at % 4] != (at % 4 == 3 ? 0 : at % 251 + 2 - rank);
+  CHECK_EQUAL(wrong, 0);
+  MPI_Type_free(&gapped);
+}
+
 static void exchange_all(void) {
   exchange(1, longest);
+  exchange(2, longest);
   exchange(window, 70001);
-  exchange(window, longest);
+  exchange(window, (3 << 20) + 77);
 }
 
 int main(void) {
   MPI_Init(NULL, NULL);
   const int rank = rank_in(MPI_COMM_WORLD);
+  exchange_with_gaps();
   exchange_all();
   refuse(rank == 0 ? SYS_process_vm_readv : SYS_process_vm_writev);
   exchange_all();
