@@ -1,6 +1,7 @@
 #include "mpictl/submit/submitter.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <array>
 #include <utility>
@@ -15,12 +16,24 @@ namespace {
 
 constexpr std::chrono::seconds patience_for_answer{20};
 constexpr std::chrono::seconds patience_after_second_interrupt{5};
+constexpr unsigned seconds_for_last_message = 3;
 
 void change_mask(int how, int signal) {
   sigset_t set;
   ::sigemptyset(&set);
   ::sigaddset(&set, signal);
   ::pthread_sigmask(how, &set, nullptr);
+}
+
+void end_by_sigterm(int /*alarm*/) {
+  (void)std::signal(SIGTERM, SIG_DFL);
+  (void)std::raise(SIGTERM);
+}
+
+void put_off_sigterm(int /*sigterm*/) {
+  (void)std::signal(SIGTERM, SIG_IGN);
+  (void)std::signal(SIGALRM, end_by_sigterm);
+  ::alarm(seconds_for_last_message);
 }
 
 }  // namespace
@@ -42,9 +55,12 @@ Submitter::Submitter(Loop& loop) : loop_(loop), impatience_(loop) {
 }
 
 // The last message may block on a full pipe, and Ctrl-C must work then. The status is settled, so nothing else may.
+// SIGTERM must leave time for it: the job's failure can be what sends it, by ending the singleton that spawned the job.
 Submitter::~Submitter() {
   lead_.reset();
   if (signals_) signals_->deliver_pending();
+  if (!is_ignored(SIGTERM)) (void)std::signal(SIGTERM, put_off_sigterm);
+  ::sigdelset(&mask_before_, SIGALRM);
   ::sigaddset(&mask_before_, SIGUSR1);
   ::sigaddset(&mask_before_, SIGUSR2);
   ::sigaddset(&mask_before_, SIGPIPE);

@@ -1,6 +1,7 @@
 """However a job ends, its status and message give the first cause, and nothing is left."""
 
 import contextlib
+import fcntl
 import os
 import signal
 from pathlib import Path
@@ -148,3 +149,30 @@ def test_a_second_ctrl_c_ends_mpictl_even_if_the_supervisor_is_stopped(user):
         os.kill(supervisor, signal.SIGCONT)
     assert_fails(user.finish(job), 130, "does not answer")
     assert soon(lambda: not user.leftovers() and not session.exists())
+
+
+@pytest.fixture
+def at_last_message(user):
+    """The mpictl of a failed job, which waits to write the cause into a full pipe; and that pipe."""
+    os.mkfifo(user.folder / "errors")
+    with open(user.folder / "errors", "r+b", buffering=0) as pipe:
+        pipe.write(bytes(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
+        job = user.start("mpictl submit false 2> errors")
+        assert soon(lambda: Path(f"/proc/{job.pid}/syscall").read_text().split()[1:2] == ["0x2"])
+        yield job, pipe
+
+
+def test_sigterm_at_the_very_end_does_not_swallow_the_cause(user, at_last_message):
+    job, pipe = at_last_message
+    job.terminate()
+    assert soon(lambda: process_state(job.pid) != "R")
+    pipe.read(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ))
+    assert user.finish(job).returncode == 1
+    assert b"status 1" in pipe.readline()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_an_mpictl_whose_last_message_nobody_reads(user, at_last_message, number):
+    job, _ = at_last_message
+    job.send_signal(number)
+    assert user.finish(job).returncode == -number
