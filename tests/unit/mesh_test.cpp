@@ -1,5 +1,7 @@
 #include "mpid/daemon/mesh/mesh.hpp"
 
+#include <sys/socket.h>
+
 #include <chrono>
 
 #include "mpid/launch/job_id.hpp"
@@ -99,6 +101,35 @@ TEST_CASE("a peer of an incompatible version is refused with both versions and i
   CHECK(message.find("node b") != std::string::npos);
   CHECK(message.find("mpid 7.0 speaks protocol 99") != std::string::npos);
   CHECK_FALSE(mesh.is_up("b"));
+}
+
+TEST_CASE("an attempt to reach a node that began before its return is not held against it") {
+  Loop loop;
+  Fd own_socket = must(listen_tcp("127.0.0.1", {}));
+  Fd absent = must(listen_tcp("127.0.0.1", {}));
+  const NodeSettings settings{.nodes = {{"a", "127.0.0.1", local_endpoint(own_socket.get()).port},
+                                        {"b", "127.0.0.1", local_endpoint(absent.get()).port}},
+                              .node_timeout = 60s};
+  const Serve serve = [](const protocol::Call& /*call*/, const std::string& /*caller*/, const Respond& respond) {
+    respond({});
+    return Work{};
+  };
+  Mesh a{loop, "a", {serve, [] { return protocol::NodeState{}; }, [] {}}};
+  Mesh b{loop, "b", {serve, [] { return protocol::NodeState{}; }, [] {}}};
+  own_socket.reset();
+  must(a.configure(settings, {test_key()}));
+  Fd unanswered;
+  run_until(loop, [&] { return bool{unanswered = Fd{::accept4(absent.get(), nullptr, nullptr, SOCK_CLOEXEC)}}; });
+  absent.reset();
+  must(b.configure(settings, {test_key()}));
+  run_until(loop, [&] { return a.is_up("b"); });
+
+  unanswered.reset();
+  std::string outcome;
+  const Work call = a.call("b", {}, [&](const auto& answer) { outcome = answer ? "ok" : answer.error().message(); });
+  run_until(loop, [&] { return !outcome.empty(); });
+  CHECK(outcome == "ok");
+  CHECK(a.is_up("b"));
 }
 
 // As a later version may send it: with a field that we do not know.

@@ -125,8 +125,10 @@ void Peer::heard_of(Membership::Change change) {
   if (link_ && incarnation_ != context_.membership.find(entry_.name)->incarnation()) {
     disconnect(Error{"its daemon has restarted"});
   }
-  if (trouble_) {
-    dialler_.reset();  // it may be waiting out an attempt from before the node's return
+  // An attempt or a silence from before its return would end with telling everybody that it is down again.
+  silent_ticks_ = 0;
+  if (trouble_ || dialler_) {
+    dialler_.reset();
     connect();
   }
 }
