@@ -1,7 +1,10 @@
 // Receives, alone and together with a send; and probes.
+#include <new>
+
 #include "libmpi/bindings/parcels.hpp"
 #include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
+#include "libmpi/p2p/job.hpp"
 
 namespace mpid {
 namespace {
@@ -44,8 +47,11 @@ void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtyp
                   MPI_Status* status) {
   Parcel outgoing = checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
   ImmediateReceive receive{checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
-  ImmediateSend send{std::move(outgoing), SendMode::standard};
-  send.wait();
+  try {
+    ImmediateSend{std::move(outgoing), SendMode::standard}.wait();
+  } catch (const std::bad_alloc&) {
+    abort_for_memory();
+  }
   wait_and_report(receive, status);
 }
 

@@ -40,7 +40,7 @@ class CollectiveRequest final : public Request, private Task {
     try {
       return steps_->advance();
     } catch (const std::bad_alloc&) {
-      abort_job(1, "out of memory in the middle of a non-blocking collective");
+      abort_for_memory();
     }
   }
 

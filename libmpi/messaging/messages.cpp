@@ -1,6 +1,9 @@
 #include "libmpi/messaging/messages.hpp"
 
 #include <memory>
+#include <new>
+
+#include "libmpi/p2p/job.hpp"
 
 namespace mpid {
 namespace {
@@ -12,7 +15,11 @@ class Exchange final : public Request, Task {
     owner = receive_.owner;
     send_.watcher = receive_.watcher = this;
     receive_.start();
-    send_.start();
+    try {
+      send_.start();
+    } catch (const std::bad_alloc&) {
+      abort_for_memory();
+    }
   }
 
   void cancel() override {

@@ -81,4 +81,9 @@ void abort_job(int code, const std::string& reason) {
   engine.launcher->end_job(abort);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): with no memory even for the message, std::terminate() ends the job
+void abort_for_memory() noexcept {
+  abort_job(1, fmt::format("{}: out of memory while messages are under way", current_call ? current_call : "MPI"));
+}
+
 }  // namespace mpid

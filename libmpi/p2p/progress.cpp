@@ -2,7 +2,10 @@
 
 #include <sched.h>
 
+#include <new>
+
 #include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/patience.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/p2p/waiting_threads.hpp"
@@ -124,7 +127,7 @@ void drive(Ready ready, Explain explain) {
 
 }  // namespace
 
-bool progress() {
+bool progress() try {
   if (engine.transports == nullptr) return false;
   static std::uint32_t calls = 0;
   if (++calls % calls_between_ticks == 0) engine.transports->tick(monotonic_ns());
@@ -132,6 +135,8 @@ bool progress() {
   for (int steps = 1; steps < max_steps_per_test && step(); ++steps) {
   }
   return true;
+} catch (const std::bad_alloc&) {
+  abort_for_memory();
 }
 
 void progress_politely() {
@@ -142,16 +147,20 @@ void progress_politely() {
   ::sched_yield();
 }
 
-void wait_until(FunctionRef<bool()> ready, Explain explain) {
+void wait_until(FunctionRef<bool()> ready, Explain explain) try {
   if (!engine_lock.in_use()) return drive<false>(ready, explain);
   engine_lock.before_unlock = wake_threads_before_unlock;
   waiting_threads.wait(ready, explain, drive<true>);
+} catch (const std::bad_alloc&) {
+  abort_for_memory();
 }
 
-void wait_for(const Request& request) {
+void wait_for(const Request& request) try {
   const auto ready = [&] { return request.done(); };
   const auto explain = [&](Needs& needs) { request.explain(needs); };
   engine_lock.in_use() ? wait_until(ready, explain) : drive<false>(ready, explain);
+} catch (const std::bad_alloc&) {
+  abort_for_memory();
 }
 
 void wake_process(ProcessIndex process) {

@@ -1,5 +1,6 @@
 """What libmpi says when a program cannot start or go on."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,11 @@ def assert_refused(result, *words):
 def test_a_bad_argument_is_reported_with_function_rank_and_cause(user, bad_send):
     result = user.run(f"mpictl submit -n 3 {bad_send}")
     assert_fails(result, 6, "rank 2", "MPI_Send", "MPI_ERR_RANK", "no rank 17")
+
+
+@pytest.mark.skipif("MPID_SANITIZER" in os.environ, reason="a sanitizer's heap does not obey the limit")
+def test_memory_that_runs_out_in_a_wait_ends_the_job_whatever_the_error_handler(user):
+    assert_fails(user.run("mpictl submit -n 2 ./act starve"), 1, "rank 1", "MPI_Recv", "out of memory")
 
 
 def test_a_program_without_a_launcher_reports_it_too(user, bad_send):

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static int rank;
@@ -102,11 +103,31 @@ static void spawn(void) {
   MPI_Info_free(&info);
 }
 
+// The last rank has no room for a message that comes before its receive, and wants errors returned.
+static void run_out_of_memory(void) {
+  static char early[32 << 10];
+  static void* hoard;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  if (is_last()) {
+    void* spare = malloc(4096);
+    setrlimit(RLIMIT_DATA, &(struct rlimit){1, 1});
+    for (void** block = NULL; (block = (void**)malloc(8192)) != NULL; hoard = (void*)block) *block = hoard;
+    free(spare);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    receive_from(0);
+    _exit(3);
+  }
+  receive_from(size - 1);
+  MPI_Send(early, sizeof early, MPI_CHAR, size - 1, 1, MPI_COMM_WORLD);
+  MPI_Send(&rank, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD);
+}
+
 static const struct {
   const char* name;
   void (*play)(void);
-} parts[] = {{"hello", hello},         {"exit", last_exits},       {"crash", last_crashes}, {"abort", last_aborts},
-             {"fail-late", fail_late}, {"checkpoint", checkpoint}, {"run", run_command},    {"spawn", spawn}};
+} parts[] = {{"hello", hello},       {"exit", last_exits},     {"crash", last_crashes},
+             {"abort", last_aborts}, {"fail-late", fail_late}, {"checkpoint", checkpoint},
+             {"run", run_command},   {"spawn", spawn},         {"starve", run_out_of_memory}};
 
 int main(int argc, char** argv) {
   MPI_Comm parent = MPI_COMM_NULL;
