@@ -20,7 +20,12 @@ mpid_add_fuzzer(words FILES libmpi/dynamic/port_name.cpp libmpi/support/error.cp
                             mpid/protocol/output_pattern.cpp)
 mpid_add_fuzzer(hosts LIBRARIES mpid_config)
 mpid_add_fuzzer(settings LIBRARIES mpid_config)
+mpid_add_fuzzer(keys FILES mpid/daemon/mesh/keys.cpp LIBRARIES mpid_config)
 mpid_add_fuzzer(frames LIBRARIES mpid_event)
+mpid_add_fuzzer(tls LIBRARIES mpid_event)
+mpid_add_fuzzer(stream FILES libmpi/transport/tcp/stream.cpp libmpi/transport/tcp/address.cpp
+                             libmpi/transport/socket_set.cpp libmpi/transport/streaming_copy.cpp
+                             libmpi/support/buffer.cpp)
 mpid_add_fuzzer(records FILES mpid/daemon/jobs/record_store.cpp mpid/daemon/jobs/results.cpp mpid/daemon/storage.cpp
                               mpid/launch/job_id.cpp mpid/containment/remove_tree.cpp
                         LIBRARIES mpid_event mpid_protocol mpid_service)
