@@ -3,11 +3,10 @@
 // Checked: each message arrives once, whole and in its writer's order, and nobody sleeps for ever. There is no timeout
 // here, so a lost wake-up is a deadlock.
 //
-// Memory is weak. A store waits in its rank's buffer, and leaves it in any order, except that a release store leaves
-// after all earlier ones; a fence empties the buffer. Loads are in order, which the code's acquire, release and fences
-// demand wherever one matters; the flaws RELAXED_STAMP_LOAD and RELAXED_CONSUMED show the orders that they forbid.
+// Loads are in order, which the code's acquire, release and fences demand wherever one matters; the flaws
+// RELAXED_STAMP_LOAD and RELAXED_CONSUMED show the orders that they forbid.
 //
-// A line "code: FILE: TEXT" names what a step stands for. test_ring.py fails if that text leaves the file.
+// A line "code: FILE: TEXT" names what a step stands for. test_models.py fails if that text leaves the file.
 
 #define CELLS 2
 #define READER 2
@@ -38,45 +37,17 @@ bool on_sockets;  // else ranks sleep on a futex
 #define BELL(rank) (HAS_WAITERS + 1 + (rank))
 #define WORDS BELL(RANKS)
 
-byte memory[WORDS];
+#include "weak_memory.pml"
+
 byte reserved;  // these two change only by read-modify-write
 byte waiters;
 
-typedef Buffer {
-  short waiting;      // a bit for each address
-  byte value[WORDS];
-  short after[WORDS]  // the stores that must leave first
-};
-Buffer buffer[RANKS];
-
-#define WAITS(address) ((buffer[self].waiting >> (address)) & 1)
-#define load(address) (WAITS(address) -> buffer[self].value[address] : memory[address])
 #define stamp_at(at) (1 + ((at) / CELLS) % 2)
-#define drained (buffer[self].waiting == 0)
-
-inline store(address, new_value, is_release) {
-  d_step {
-    !WAITS(address);
-    buffer[self].after[address] = (is_release -> buffer[self].waiting : 0);
-    buffer[self].value[address] = new_value;
-    buffer[self].waiting = buffer[self].waiting | (1 << (address))
-  }
-}
 
 inline fence_unless(left_out) { drained || flaw == left_out }
 
-#define LEAVE(rank, address) \
-  :: d_step { ((buffer[rank].waiting >> address) & 1) && !buffer[rank].after[address]; leave(rank, address) }
 #define LEAVE_ANY(rank) \
   LEAVE(rank, 0) LEAVE(rank, 1) LEAVE(rank, 2) LEAVE(rank, 3) LEAVE(rank, 4) LEAVE(rank, 5) LEAVE(rank, (6 + rank))
-
-inline leave(rank, address) {
-  memory[address] = buffer[rank].value[address];
-  buffer[rank].value[address] = 0;
-  buffer[rank].waiting = buffer[rank].waiting & ~(1 << address);
-  for (other : 0 .. WORDS - 1) { buffer[rank].after[other] = buffer[rank].after[other] & ~(1 << address) };
-  other = 0
-}
 
 proctype memory_system() {
   byte other;
