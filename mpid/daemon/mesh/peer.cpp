@@ -119,8 +119,11 @@ void Peer::disconnect(const Error& why) {
 
 void Peer::heard_of(Membership::Change change) {
   using enum Membership::Change;
-  // An idle link would never learn that the node lost its power. A busy one finds out for itself.
-  if (change == went_down && calls_.empty()) link_.reset();
+  if (change == went_down) {
+    check_.reset();
+    // An idle link would never learn that the node lost its power. A busy one finds out for itself.
+    if (calls_.empty()) link_.reset();
+  }
   if (change != came_up && change != restarted) return;
   if (link_ && incarnation_ != context_.membership.find(entry_.name)->incarnation()) {
     disconnect(Error{"its daemon has restarted"});
