@@ -25,7 +25,7 @@ if(MPID_SANITIZE AND NOT MPID_FUZZ)
          die_after_fork=0 report_thread_leaks=0)
   add_library(sanitizer_options OBJECT ${PROJECT_SOURCE_DIR}/tests/sanitizers/options.c)
   target_compile_definitions(sanitizer_options PRIVATE "MPID_SANITIZER_OPTIONS=\"${options}\"")
-  link_libraries(sanitizer_options $<TARGET_OBJECTS:sanitizer_options>)
+  link_libraries($<TARGET_OBJECTS:sanitizer_options>)
 
   list(JOIN sanitizer_flags " " flags)
   file(WRITE ${PROJECT_BINARY_DIR}/sanitizer-environment
