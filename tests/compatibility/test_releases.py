@@ -12,7 +12,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import BIN, PREFIX, LoopbackCluster, assert_fails, output_of, read_line, soon
+from harness import BIN, PREFIX, SANITIZED, LoopbackCluster, assert_fails, output_of, read_line, soon
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -43,7 +43,7 @@ def test_its_records_give_the_same_history_and_an_open_one_is_closed(user, relea
 
 
 @each_release
-@pytest.mark.skipif("MPID_SANITIZER" in os.environ, reason="the program cannot load a sanitized library")
+@pytest.mark.skipif(SANITIZED, reason="the program cannot load a sanitized library")
 def test_a_program_that_was_built_with_it_runs(user, release):
     program = release / f"talk.{platform.machine()}"
     if not program.exists():

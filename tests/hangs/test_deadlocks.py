@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import assert_fails, output_of, read_line
+from harness import SANITIZED, assert_fails, output_of, read_line
 
 # What the report of two ranks must hold.
 REPORTS = {
@@ -52,6 +52,7 @@ def test_each_kind_is_explained_across_nodes(user, stuck, cluster):
     assert_all_reported(user, "--hosts n2,n3 --per-node 1")
 
 
+@pytest.mark.skipif(SANITIZED, reason="such a program cannot load a sanitized library")
 @pytest.mark.parametrize("wrapper", ["mpicc.openmpi", "mpicc.mpich"])
 def test_each_kind_is_explained_in_programs_built_for_other_mpis(user, stuck, wrapper):
     if not shutil.which(wrapper):

@@ -5,7 +5,7 @@ The tree is $MPID_PREFIX, or else build/stage. To run one folder by hand: /usr/b
 
 from harness.daemons import Daemon, LoopbackCluster
 from harness.terminal import Terminal
-from harness.user import BIN, PATIENCE, PREFIX, User, assert_fails, output_of, process_state, read_line, soon
+from harness.user import BIN, PATIENCE, PREFIX, SANITIZED, User, assert_fails, output_of, process_state, read_line, soon
 
-__all__ = ["BIN", "PATIENCE", "PREFIX", "Daemon", "LoopbackCluster", "Terminal", "User", "assert_fails", "output_of",
-           "process_state", "read_line", "soon"]
+__all__ = ["BIN", "PATIENCE", "PREFIX", "SANITIZED", "Daemon", "LoopbackCluster", "Terminal", "User", "assert_fails",
+           "output_of", "process_state", "read_line", "soon"]

@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE
 PREFIX = Path(os.environ.get("MPID_PREFIX", Path(__file__).parents[2] / "build/stage")).resolve()
 BIN = PREFIX / "bin"
 PATIENCE = 60  # seconds; only a failing test waits this long
+SANITIZED = "MPID_SANITIZER" in os.environ
 
 
 def soon(condition, seconds=PATIENCE, pause=0.01):

@@ -1,11 +1,10 @@
 """What libmpi says when a program cannot start or go on."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import assert_fails, output_of
+from harness import SANITIZED, assert_fails, output_of
 
 pytestmark = pytest.mark.usefixtures("act")
 
@@ -25,7 +24,7 @@ def test_a_bad_argument_is_reported_with_function_rank_and_cause(user, bad_send)
     assert_fails(result, 6, "rank 2", "MPI_Send", "MPI_ERR_RANK", "no rank 17")
 
 
-@pytest.mark.skipif("MPID_SANITIZER" in os.environ, reason="a sanitizer's heap does not obey the limit")
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's heap does not obey the limit")
 def test_memory_that_runs_out_in_a_wait_ends_the_job_whatever_the_error_handler(user):
     assert_fails(user.run("mpictl submit -n 2 ./act starve"), 1, "rank 1", "MPI_Recv", "out of memory")
 

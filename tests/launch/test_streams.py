@@ -4,10 +4,10 @@ import fcntl
 import os
 
 import pytest
-from harness import assert_fails, output_of, read_line, soon
+from harness import SANITIZED, assert_fails, output_of, read_line, soon
 
 pytestmark = pytest.mark.usefixtures("either_way")
-MEMORY_CAP = "ulimit -d 1000000"
+MEMORY_CAP = "true" if SANITIZED else "ulimit -d 1000000"  # sanitizers map terabytes
 
 
 @pytest.mark.parametrize("option, expected", [

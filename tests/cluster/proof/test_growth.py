@@ -5,11 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import output_of, soon
+from harness import SANITIZED, output_of, soon
 from site_under_test import Site, status_of
 from steps import forge_history
 
-pytestmark = pytest.mark.skipif("MPID_SANITIZER" in os.environ, reason="sanitizers have their own use of memory")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers have their own use of memory")
 
 
 def cost_of(user, words, **variables):

@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PATIENCE, assert_fails, output_of, soon
+from harness import PATIENCE, SANITIZED, assert_fails, output_of, soon
 from site_under_test import Site, assert_output_of_work, descriptors_of, memory_kib_of
 
 USERS = range(62100, 62105)
@@ -122,7 +122,7 @@ def soak(site, what, count, run_batch):
         memories.append(footprints(site)[1])
     print(f"\n{count} {what} in {time.monotonic() - began:.0f} s; descriptors of each daemon, before and after: "
           f"{descriptors}; its KiB after each tenth: {list(zip(*memories))}")
-    if "MPID_SANITIZER" not in os.environ:  # those keep what is freed
+    if not SANITIZED:  # sanitizers keep what is freed
         assert all(last < warm + 1024 for warm, last in zip(memories[1], memories[-1]))
 
 
