@@ -3,6 +3,8 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -29,6 +31,12 @@ std::string function_name(const char* symbol) {
 }
 
 }  // namespace
+
+// A sanitizer's runtime stands in for the C library's functions.
+bool Location::is_in_system() const {
+  return std::ranges::any_of(std::array{"libc.so", "[vdso", "libasan.so", "libtsan.so"},
+                             [&](const char* name) { return library.starts_with(name); });
+}
 
 Image new_image() {
   static constexpr Dwfl_Callbacks callbacks{.find_elf = ::dwfl_linux_proc_find_elf,

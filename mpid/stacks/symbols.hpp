@@ -22,7 +22,7 @@ struct Location {
   std::string line;  // "solver.c:12"
 
   bool is_in_mpi() const { return library.starts_with("libmpi"); }
-  bool is_in_system() const { return library.starts_with("libc.so") || library.starts_with("[vdso"); }
+  bool is_in_system() const;
   std::string text() const;
 };
 

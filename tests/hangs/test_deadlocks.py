@@ -6,6 +6,8 @@ import shutil
 import pytest
 from harness import SANITIZED, assert_fails, output_of, read_line
 
+not_sanitized = pytest.mark.skipif(SANITIZED, reason="another MPI's program cannot load a sanitized library")
+
 # What the report of two ranks must hold.
 REPORTS = {
     "ring": ["rank 0 waits in MPI_Recv for rank 1, which waits for rank 0",
@@ -52,7 +54,7 @@ def test_each_kind_is_explained_across_nodes(user, stuck, cluster):
     assert_all_reported(user, "--hosts n2,n3 --per-node 1")
 
 
-@pytest.mark.skipif(SANITIZED, reason="such a program cannot load a sanitized library")
+@not_sanitized
 @pytest.mark.parametrize("wrapper", ["mpicc.openmpi", "mpicc.mpich"])
 def test_each_kind_is_explained_in_programs_built_for_other_mpis(user, stuck, wrapper):
     if not shutil.which(wrapper):
@@ -87,6 +89,7 @@ def test_waiting_for_a_rank_in_finalize_is_found_while_others_run(user, stuck):
                     "running outside MPI, after MPI_Comm_size")
 
 
+@not_sanitized
 def test_an_exception_on_one_python_rank_ends_the_job(user):
     if user.run("/usr/bin/python3 -c 'import mpi4py, numpy'").returncode != 0:
         pytest.skip("needs python3-mpi4py")

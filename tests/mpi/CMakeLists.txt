@@ -24,7 +24,7 @@ endfunction()
 function(add_mpi_test name target ranks)
   add_test(NAME mpi/${name} COMMAND ${MPID_STAGE}/${MPID_BIN_DIR}/mpictl submit --timeout 280s -n ${ranks} ${ARGN}
                                     $<TARGET_FILE:${target}>)
-  set_tests_properties(mpi/${name} PROPERTIES TIMEOUT 300 LABELS mpi)
+  set_tests_properties(mpi/${name} PROPERTIES TIMEOUT 300 LABELS mpi SKIP_REGULAR_EXPRESSION "^skipped: ")
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)

@@ -19,6 +19,14 @@ static long peak_kib(void) {
   return usage.ru_maxrss;
 }
 
+static long footprint_of(long kib) {
+#ifdef __SANITIZE_THREAD__
+  return 5 * kib;  // each byte has four of shadow
+#else
+  return kib;
+#endif
+}
+
 // Each round spends credit, so this hangs if credit does not come back.
 static void sends_up_to_the_limit_never_wait_for_their_receive(void) {
   static char buffer[eager_limit];
@@ -54,7 +62,7 @@ static void a_flood_stays_with_its_senders(void) {
     return;
   }
   for (int from = 1; from < size; ++from) MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
-  CHECK(peak_kib() - before_kib < 16 << 10);
+  CHECK(peak_kib() - before_kib < footprint_of(16 << 10));
   for (int i = 0; i < count * (size - 1); ++i) {
     MPI_Status status;
     MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);

@@ -24,6 +24,10 @@ static char* repeated_piece(void) {
 }
 
 int main(int argc, char** argv) {
+#ifdef __SANITIZE_THREAD__
+  puts("skipped: TSan's shadow of the buffers would take 24 GiB");
+  return 0;
+#endif
   MPI_Init(&argc, &argv);
   char* written = repeated_piece();
   char* read = repeated_piece();
