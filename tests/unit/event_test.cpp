@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -75,13 +76,13 @@ TEST_CASE("a watch leaves a blocking descriptor blocking, and calls back for as 
 }
 
 TEST_CASE("work that blocks for ever holds up neither other work nor the loop's end") {
-  const std::array<Fd, 2> ends = socket_pair();
+  std::array<Fd, 2> ends = socket_pair();
   Loop loop;
   bool done = false;
   loop.offload(
-      [socket = ends[0].get()] {
+      [socket = std::make_shared<Fd>(std::move(ends[0]))] {
         char byte = 0;
-        ::recv(socket, &byte, 1, 0);
+        ::recv(socket->get(), &byte, 1, 0);
       },
       {});
   loop.offload([&] { done = true; }, [&] { loop.stop(); });
