@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <wchar.h>
 
 #include "check.h"
@@ -321,6 +322,9 @@ static void bad_arguments_are_refused(void) {
 // Each level adds a byte after a gap, so none can be simplified away.
 static void types_nest_up_to_the_limit(void) {
   enum { limit = 10000 };
+#ifdef __SANITIZE_ADDRESS__
+  CHECK(setrlimit(RLIMIT_STACK, &(struct rlimit){64 << 20, 64 << 20}) == 0);  // its frames are many times larger
+#endif
   static char memory[(2 * limit) + 1];
   static char packed[limit + 1];
   MPI_Datatype type = MPI_CHAR;
