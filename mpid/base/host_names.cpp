@@ -79,6 +79,7 @@ Result<Names> expand(std::string_view pattern) {
     if (!address) return address.error();
     return Names{std::move(*address)};
   }
+  if (pattern.find("..") != npos) return make_error("two dots in a row");
   if (pattern.ends_with('.')) pattern.remove_suffix(1);  // the root of the DNS
   if (pattern.empty() || pattern.starts_with('-') || pattern.starts_with('.')) return make_error("not a host name");
   Names names{""};

@@ -82,6 +82,8 @@ TEST_CASE("nodes may have addresses and ports") {
   CHECK(printed == Names{"n1", "n2", "login=10.0.0.9:7", "n5=[fd00::5]:8", "m6=10.0.0.6", "m7=10.0.0.7"});
   CHECK(refusal(parse_node_entries("n[1-2],N2")) == "node 'n2' is listed twice");
   CHECK(refusal(parse_node_entries("n[1-2]=10.0.0.1")) == "'n[1-2]=10.0.0.1' has 2 names for 1 addresses");
+  CHECK(refusal(parse_node_entries("n1=10.0..1")) == "host '10.0..1': two dots in a row");
+  CHECK_FALSE(parse_node_entries("n1.."));
   CHECK_FALSE(parse_node_entries("n1:65536"));
 }
 
