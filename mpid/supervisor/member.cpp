@@ -31,6 +31,7 @@ void Member::cancel(const Cause& cause) {
 }
 
 void Member::receive(const std::string& frame) {
+  heard_lead_ = true;
   protocol::ToNode message;
   if (message.ParseFromString(frame)) {
     node_.receive(std::move(message));
@@ -54,12 +55,21 @@ void Member::lose_lead(const Error& why) {
   if (!finished_) {
     lost_lead_ = make_refusal(fmt::format("node {} lost the job's lead on node {}: {}", assignment_.node(),
                                           assignment_.lead_node(), why.message()));
+    if (!heard_lead_) leave_word(*lost_lead_);
   }
   control_.reset();
   streams_.reset();
   node_.pause_output(false);
   node_.terminate(SIGTERM);
   exit_if_done();
+}
+
+// If only one of the two links came up, the lead would see no more than its closing.
+void Member::leave_word(const Cause& cause) {
+  protocol::ToLead message;
+  *message.mutable_cancel() = cause;
+  control_->send(message.SerializeAsString());
+  streams_->send(message.SerializeAsString());
 }
 
 // The lead closes first: if we did, TCP could discard output that it has not read yet.

@@ -101,6 +101,19 @@ def test_ranks_that_cannot_connect_are_named_with_address_and_port(make_hosts, u
     assert_clean(user, hosts)
 
 
+@pytest.mark.skipif(not shutil.which("nft"), reason="needs nftables")
+@pytest.mark.parametrize("unlucky", [0, 1])
+def test_a_node_that_gets_only_one_of_its_two_links_to_the_lead_says_why(make_hosts, user, unlucky):
+    """One attempt to connect is dropped, so that the other link is up when its repetition is refused."""
+    hosts = make_hosts("n1", "n2").start()
+    dial = "add rule ip wall in iifname eth0 tcp dport 20000-29999 tcp flags syn"
+    hosts.nodes[0].sh("nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
+                      f"{dial} numgen inc mod 100 vmap {{ {unlucky}: drop, {1 - unlucky}: accept }}; "
+                      f"{dial} reject with tcp reset'")
+    assert_fails(user.run("mpictl submit --hosts n2 true"), 125, "n2", "10.77.0.1:2", "Connection refused")
+    assert_clean(user, hosts)
+
+
 def test_a_local_job_needs_no_name_service_for_the_hosts_own_name(make_hosts, user):
     """The name server is an address on the test's switch that nobody has; a question would leave a neighbour."""
     host, = make_hosts("nameless").nodes

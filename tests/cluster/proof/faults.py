@@ -19,7 +19,9 @@ NODE_TIMEOUT = 3
 BRIEF = NODE_TIMEOUT / 8
 LONG = 2 * NODE_TIMEOUT + 1
 
-LOST = r"(lost node {node}\b|node {node} is down|node {node} went down|lead on node {node}|{node} stood still)"
+LOST = r"(lost node {node}\b|node {node} (is down|went down|lost the job's)|lead on node {node}|{node} stood still)"
+# TCP takes a second or more to repeat each lost packet of a handshake.
+NO_HANDSHAKE = r"no answer within 3s|did not reach port \d+ of node n1 within 3s"
 DAEMON_GONE = r"({node} is down|mpid (closed the connection|does not answer)|{node}.* mpid|mpid.* ({node}|this node))"
 NO_ROOM = r"{node}\b.*No space left"
 
@@ -184,7 +186,8 @@ def clock_step(with_restart):
     return arrange
 
 
-DESCRIPTORS = {125: r"Too many open files|{node} is down", 126: "Too many open files"}
+DESCRIPTORS = {125: r"Too many open files|{node} is down", 126: "Too many open files",
+               16: r"on {node}: MPI_Init: .*ulimit -n"}  # ranks inherit the limit
 FAULTS = [
     Fault("kill a rank", signal_to(rank, signal.SIGKILL), {137: r"rank \d+ .*on node {node} was killed by SIGKILL"},
           fatal=True),
@@ -206,7 +209,8 @@ FAULTS = [
     Fault("cut a link briefly", firewall([[IN, OUT]]), lasts=BRIEF, takes_node=True),
     Fault("cut a link", firewall([[IN, OUT]]), {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
     Fault("cut a link one way", firewall([[IN], [OUT]]), {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
-    Fault("drop packets", firewall([[IN, OUT]], "numgen random mod 100 < 5"), lasts=1, takes_node=True),
+    Fault("drop packets", firewall([[IN, OUT]], "numgen random mod 100 < 5"), launch_endings={125: NO_HANDSHAKE},
+          lasts=1, takes_node=True),
     Fault("freeze a node briefly", freeze, lasts=BRIEF),
     Fault("freeze a node", freeze, {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
     Fault("reboot a node", reboot, {125: f"{LOST}|{DAEMON_GONE}"}, lasts=BRIEF, fatal=True, takes_node=True),

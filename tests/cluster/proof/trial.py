@@ -139,7 +139,7 @@ class Trial:
         if status == 125 and self.node is self.site.nodes[0] and "cut" in self.fault.name:
             patterns.append(LOST.format(node=r"n\d"))  # to a node that is cut off, the others are lost
         messages = [line for line in errors.splitlines() if not re.match(r"mpictl: job \S+ waits for", line)]
-        assert len(messages) == (status > 0), f"status {status} with {errors!r}"
+        assert sum(not line.startswith("mpid: rank ") for line in messages) == (status > 0), (status, errors)
         assert any(re.search(pattern, "".join(messages)) for pattern in patterns), f"status {status} with {errors!r}"
 
     def check_record(self):
