@@ -9,6 +9,7 @@ import pytest
 from harness import PREFIX, output_of
 
 LAMMPS_EXAMPLES = "/usr/share/lammps/examples"
+HPCC_INPUT = "/usr/share/doc/hpcc/examples/_hpccinf.txt"
 SILICON = """&control
  calculation='scf', pseudo_dir='/usr/share/espresso/pseudo', outdir='./tmp'
 /
@@ -99,8 +100,9 @@ def test_quantum_espresso_reads_its_input_from_standard_input(user):
 
 
 @needs("hpcc")
+@pytest.mark.skipif(not os.path.exists(HPCC_INPUT), reason="dpkg is set to leave out /usr/share/doc, and hpcc's input")
 def test_hpcc_succeeds_without_a_warning(user):
-    shutil.copy("/usr/share/doc/hpcc/examples/_hpccinf.txt", user.folder / "hpccinf.txt")
+    shutil.copy(HPCC_INPUT, user.folder / "hpccinf.txt")
     assert output_of(submit(user, "-n 4 hpcc")) == ""
     report = (user.folder / "hpccoutf.txt").read_text()
     assert "Success=1" in report and "CommWorldProcs=4" in report and "FAILED" not in report
