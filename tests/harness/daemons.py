@@ -9,12 +9,12 @@ from pathlib import Path
 from harness.user import BIN, PATIENCE, User, output_of, soon
 
 
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in sockets]
-    for listener in sockets:
-        listener.close()
-    return ports
+def reserve_port():
+    """While this socket is open, the kernel picks its port for no other. It does not listen, so a daemon can."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
 
 
 class Daemon:
@@ -49,9 +49,11 @@ class LoopbackCluster:
         self.admin = User(Path(self.scratch.name))
         names = [f"n{number}" for number in range(1, count + 1)]
         own_settings = [{}] * count
+        self.reserved = []
         if count > 1:
             output_of(self.admin.run("mpictl keygen cluster.key > /dev/null"))
-            ports = free_ports(count)
+            self.reserved = [reserve_port() for _ in names]
+            ports = [holder.getsockname()[1] for holder in self.reserved]
             settings.update(nodes=[f"{name}=127.0.0.1:{port}" for name, port in zip(names, ports)], allow_root=True,
                             key_file=str(self.admin.folder / "cluster.key"))
             own_settings = [{"port": port} for port in ports]
@@ -67,6 +69,8 @@ class LoopbackCluster:
     def __exit__(self, *_):
         for node in self.nodes:
             node.stop()
+        for holder in self.reserved:
+            holder.close()
         self.scratch.cleanup()
 
     def all_up(self):
