@@ -15,7 +15,8 @@ add_library(mpi_core STATIC ${core_sources})
 target_link_libraries(mpi_core PUBLIC mpid_base Threads::Threads ${CMAKE_DL_LIBS})
 # libibverbs is loaded where there is a device, so only its header is used here.
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
-target_include_directories(mpi_core SYSTEM PRIVATE ${VERBS_INCLUDE_DIR})
+find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
+target_include_directories(mpi_core SYSTEM PRIVATE ${VERBS_INCLUDE_DIR} ${VALGRIND_INCLUDE_DIR})
 
 # A copy of fmt without locales, which would bring in half of the relocations and most of the constructors.
 add_library(mpi_format OBJECT ${PROJECT_SOURCE_DIR}/mpid/base/format.cpp)

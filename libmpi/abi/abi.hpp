@@ -151,6 +151,18 @@ class EntryPoint {
   CurrentCall call_;
 };
 
+// For a function that any thread may call, whatever the thread level. Reports go on showing the program's main call.
+class GuestEntryPoint {
+ public:
+  explicit GuestEntryPoint(const char* function) : outer_(std::exchange(current_call, function)) {}
+  GuestEntryPoint(const GuestEntryPoint&) = delete;
+  ~GuestEntryPoint() { current_call = outer_; }
+
+ private:
+  LockedAsGuest locked_;
+  const char* outer_;
+};
+
 // Raises the exception that is being handled: on its origin, else on the handle's object, else on the default.
 [[gnu::cold]] int raise_caught_at(ObjectKind kind, std::uintptr_t index);
 [[gnu::cold]] int raise_caught();

@@ -52,6 +52,13 @@ struct UserMixedBlocks {
   const MPI_Datatype* types;
 };
 
+// The collective itself, its `v` form or its `w` form, by how the blocks are described.
+template <class Description>
+constexpr Collective variant_of(Collective plain, const Description& /*blocks*/) {
+  const int later = std::is_same_v<Description, UserBlocks> ? 1 : 2;
+  return std::is_same_v<Description, UserData> ? plain : static_cast<Collective>(static_cast<int>(plain) + later);
+}
+
 // One call. It keeps the datatypes that it has checked for as long as the collective needs them.
 class CollectiveCall {
  public:
@@ -109,8 +116,8 @@ class CollectiveCall {
   }
 
   template <class Plan, class... Args>
-  void run(Plan plan, const Args&... args) {
-    const Ref<Request> request = run_collective(std::move(schedule_), plan, args...);
+  void run(Collective collective, Plan plan, const Args&... args) {
+    const Ref<Request> request = run_collective(std::move(schedule_), collective, plan, args...);
     if (request) *request_ = new_handle<MPI_Request>(*request);
   }
 

@@ -28,7 +28,8 @@ void mpi_init_thread(int* /*argc*/, char*** /*argv*/, int level, int* provided) 
 
 void mpi_finalize() { finalize_world(); }
 
-// A job ends as a whole, whichever communicator is given.
+// A job ends as a whole, whichever communicator is given. This takes no lock and no memory, since signal handlers
+// call it.
 void mpi_abort(MPI_Comm /*comm*/, int code) { abort_job(code, {}); }
 
 // Any thread may call these at any time, whatever the thread level. So they leave the engine alone.

@@ -14,13 +14,15 @@ int count_of(const std::vector<int>& neighbors) { return static_cast<int>(neighb
 void allgather(CollectiveCall call, const UserData& sent, const auto& received) {
   const Topology& topology = checked_topology(call);
   const Blocks out{.first = call.blocks(sent, count_of(topology.destinations)).first};
-  call.run(plan_neighbor_alltoall, out, call.blocks(received, count_of(topology.sources)));
+  call.run(variant_of(Collective::neighbor_allgather, received), plan_neighbor_alltoall, out,
+           call.blocks(received, count_of(topology.sources)));
 }
 
 void alltoall(CollectiveCall call, const auto& sent, const auto& received) {
   const Topology& topology = checked_topology(call);
   const Blocks out = call.blocks(sent, count_of(topology.destinations));
-  call.run(plan_neighbor_alltoall, out, call.blocks(received, count_of(topology.sources)));
+  call.run(variant_of(Collective::neighbor_alltoall, received), plan_neighbor_alltoall, out,
+           call.blocks(received, count_of(topology.sources)));
 }
 
 void mpi_neighbor_allgather(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,

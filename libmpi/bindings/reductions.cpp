@@ -38,21 +38,22 @@ Items checked_items(const CollectiveCall& call, const UserReduction& user, Amoun
 
 void reduce(CollectiveCall call, UserReduction user, Count count, int root) {
   root = call.checked_root(root);
-  if (root == no_process) return call.run(plan_reduce, Items{}, root);
+  if (root == no_process) return call.run(Collective::reduce, plan_reduce, Items{}, root);
   if (root == root_process) user.input = nullptr;
   if (!call.is_root(root) && user.input == MPI_IN_PLACE && count != 0) {
     fail(ErrorCode::buffer, "only the root may give MPI_IN_PLACE");
   }
   Items items = checked_items(call, user, {root == root_process ? 0 : count, call.is_root(root) ? count : 0});
   items.count = count;
-  call.run(plan_reduce, items, root);
+  call.run(Collective::reduce, plan_reduce, items, root);
 }
 
 void allreduce(CollectiveCall call, const UserReduction& user, Count count) {
-  call.run(plan_allreduce, checked_items(call, user, {count, count}));
+  call.run(Collective::allreduce, plan_allreduce, checked_items(call, user, {count, count}));
 }
 
-void reduce_scatter(CollectiveCall call, const UserReduction& user, FunctionRef<Count(int)> count_of) {
+void reduce_scatter(CollectiveCall call, Collective collective, const UserReduction& user,
+                    FunctionRef<Count(int)> count_of) {
   const int size = call.communicator().size();
   const std::span<Count> starts{call.schedule().scratch().take_array<Count>(size + 1), std::size_t(size) + 1};
   starts[0] = 0;
@@ -63,8 +64,8 @@ void reduce_scatter(CollectiveCall call, const UserReduction& user, FunctionRef<
       fail(ErrorCode::count, "the counts add up to more than memory can hold");
     }
   }
-  call.run(plan_reduce_scatter, checked_items(call, user, {starts[size], count_of(call.communicator().rank())}),
-           starts);
+  call.run(collective, plan_reduce_scatter,
+           checked_items(call, user, {starts[size], count_of(call.communicator().rank())}), starts);
 }
 
 void require_intra(const CollectiveCall& call) {
@@ -73,14 +74,14 @@ void require_intra(const CollectiveCall& call) {
 
 void scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
-  call.run(plan_scan, checked_items(call, user, {count, count}));
+  call.run(Collective::scan, plan_scan, checked_items(call, user, {count, count}));
 }
 
 // Rank 0 gets nothing, so it needs no place for it.
 void exclusive_scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
   const bool without_output = call.communicator().rank() == 0 && user.output == nullptr;
-  call.run(plan_exclusive_scan, checked_items(call, user, {count, without_output ? 0 : count}));
+  call.run(Collective::exscan, plan_exclusive_scan, checked_items(call, user, {count, without_output ? 0 : count}));
 }
 
 void mpi_reduce(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op, int root,
@@ -114,32 +115,37 @@ void mpi_allreduce_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI
 
 void mpi_reduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                         MPI_Comm comm) {
-  reduce_scatter(comm, {sendbuf, recvbuf, type, op}, [&](int rank) { return counts[rank]; });
+  reduce_scatter(comm, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+                 [&](int rank) { return counts[rank]; });
 }
 
 void mpi_ireduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                          MPI_Comm comm, MPI_Request* request) {
-  reduce_scatter({comm, request}, {sendbuf, recvbuf, type, op}, [&](int rank) { return counts[rank]; });
+  reduce_scatter({comm, request}, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+                 [&](int rank) { return counts[rank]; });
 }
 
 void mpi_reduce_scatter_init(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                              MPI_Comm comm, MPI_Info info, MPI_Request* request) {
-  reduce_scatter({comm, info, request}, {sendbuf, recvbuf, type, op}, [&](int rank) { return counts[rank]; });
+  reduce_scatter({comm, info, request}, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+                 [&](int rank) { return counts[rank]; });
 }
 
 void mpi_reduce_scatter_block(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                               MPI_Comm comm) {
-  reduce_scatter(comm, {sendbuf, recvbuf, type, op}, [&](int) { return count; });
+  reduce_scatter(comm, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op}, [&](int) { return count; });
 }
 
 void mpi_ireduce_scatter_block(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                                MPI_Comm comm, MPI_Request* request) {
-  reduce_scatter({comm, request}, {sendbuf, recvbuf, type, op}, [&](int) { return count; });
+  reduce_scatter({comm, request}, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
+                 [&](int) { return count; });
 }
 
 void mpi_reduce_scatter_block_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                                    MPI_Comm comm, MPI_Info info, MPI_Request* request) {
-  reduce_scatter({comm, info, request}, {sendbuf, recvbuf, type, op}, [&](int) { return count; });
+  reduce_scatter({comm, info, request}, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
+                 [&](int) { return count; });
 }
 
 void mpi_scan(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {

@@ -33,7 +33,7 @@ void mpi_cancel(MPI_Request* handle) {
 void mpi_request_free(MPI_Request* handle) {
   const Ref<Request> request = checked<Request>(required(handle, "request"));
   free_handle(*request, handle);
-  release_when_done(request);
+  free_when_done(request);
 }
 
 class GeneralizedRequest final : public Request {

@@ -6,6 +6,7 @@
 #include "libmpi/comm/hints.hpp"
 #include "libmpi/dynamic/session.hpp"
 #include "libmpi/dynamic/world.hpp"
+#include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/process/runtime.hpp"
 #include "mpid/base/text.hpp"
 
@@ -48,8 +49,11 @@ void mpi_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* ses
 void mpi_session_finalize(MPI_Session* session) {
   auto& closing = checked<Session>(required(session, "the session"));
   give_back_buffer(closing.send_buffer);
+  const auto is_last = [] { return open_session_count() == 1 && world_communicator() == nullptr; };
+  complete_freed_requests(
+      [&](const Communicator& each) { return each.group().session.get() == &closing || is_last(); });
   free_handle(closing, session);
-  if (open_session_count() == 1 && world_communicator() == nullptr) end_connections();
+  if (is_last()) end_connections();
   end_session();
 }
 

@@ -101,6 +101,8 @@ class PmiLauncher final : public Unsupervised {
   }
 
   void find_card(std::uint32_t rank) override {
+    if (released)
+      must(Result<void>{make_error("the launcher gives no address, as of rank {}, after MPI_Finalize", rank)});
     on_card({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
   }
 

@@ -27,15 +27,26 @@ std::string host_name() {
 int report(std::string_view rank, const wire::Abort& abort) {
   const std::string cause =
       abort.reason.empty() ? fmt::format("called MPI_Abort with code {}", abort.code) : abort.reason;
-  std::fflush(stdout);
-  std::fputs(
-      fmt::format("mpid: rank {} on {}: {}\n", printable(rank), printable(host_name()), printable(cause)).c_str(),
-      stderr);
-  std::fflush(stderr);
+  flush_standard_streams();
+  ::dprintf(STDERR_FILENO, "mpid: rank %s on %s: %s\n", printable(rank).c_str(), printable(host_name()).c_str(),
+            printable(cause).c_str());
   return abort.code != 0 && abort.code % 256 == 0 ? 1 : abort.code;
 }
 
 }  // namespace
+
+// The code that a signal has interrupted may hold a stream's lock, and will never let go.
+void flush_standard_streams() {
+  constexpr int most_naps = 1000;
+  constexpr useconds_t nap_us = 1000;
+  for (FILE* stream : {stdout, stderr}) {
+    int naps = 0;
+    for (; naps < most_naps && ::ftrylockfile(stream) != 0; ++naps) ::usleep(nap_us);
+    if (naps == most_naps) continue;
+    std::fflush(stream);
+    ::funlockfile(stream);
+  }
+}
 
 Result<void> Unsupervised::place_alone() {
   Result<JobSettings> settings = job_settings_from_environment();

@@ -31,6 +31,9 @@ class Unsupervised : public Launcher {
 
 Result<std::unique_ptr<Launcher>> run_as_singleton();
 
+// Before an abort, which may come from a signal handler.
+void flush_standard_streams();
+
 // Ends a process that has no launcher to report for it.
 [[noreturn]] void abort_alone(const wire::Abort& abort);
 

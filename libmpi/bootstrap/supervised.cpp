@@ -1,10 +1,12 @@
 #include "libmpi/bootstrap/supervised.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstddef>
 #include <cstdio>
 #include <cstring>
@@ -96,14 +98,20 @@ class Supervised final : public Launcher {
     }
   }
 
-  // Exiting now could reach the supervisor before the message does, and would hide the cause.
+  // Exiting now could reach the supervisor before the message does, and would hide the cause. Other threads may still
+  // read the socket, and this one may be in a signal handler, which the supervisor's SIGTERM must not enter again.
   template <class Message>
   [[noreturn]] void send_last(const Message& message) {
-    std::fflush(stdout);
-    std::fflush(stderr);
+    flush_standard_streams();
+    std::signal(SIGTERM, SIG_DFL);
     send(message);
-    released = false;  // so that the end of the connection ends us
-    for (;;) receive(0);
+    sigset_t others;
+    ::sigfillset(&others);
+    ::sigdelset(&others, SIGTERM);
+    pollfd end{.fd = socket_.get(), .events = POLLRDHUP};
+    while (::ppoll(&end, 1, nullptr, &others) < 0 && errno == EINTR) {
+    }
+    exit_without_supervisor();
   }
 
   // Returns whether anything came.

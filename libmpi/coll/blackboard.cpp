@@ -21,7 +21,7 @@ inline bool Blackboard::collect_slips() {
   for (; collected_ < team_.size; ++collected_) {
     if (collected_ == team_.self) continue;
     const Head& head = heads()[place(turn_, collected_)];
-    if (head.turn.load(std::memory_order_acquire) != turn_) return false;
+    if (head.stamp.load(std::memory_order_acquire) != stamp()) return false;
     slips_[collected_] = head.slip;
   }
   return true;
@@ -29,8 +29,9 @@ inline bool Blackboard::collect_slips() {
 
 void Blackboard::explain(Needs& needs) const {
   for (int member = collected_; member < team_.size; ++member) {
-    if (member == team_.self || heads()[place(turn_, member)].turn.load() == turn_) continue;
-    needs.list.push_back({.kind = Need::Kind::meeting, .context = context_, .process = team_[member].process});
+    if (member == team_.self || heads()[place(turn_, member)].stamp.load() == stamp()) continue;
+    needs.list.push_back(
+        {.kind = Need::Kind::meeting, .context = context_, .process = team_[member].process, .tag = tag_});
   }
 }
 
@@ -38,7 +39,7 @@ inline void Blackboard::post(std::uint64_t size) {
   slips_[team_.self].size = size;
   Head& head = heads()[place(++turn_, team_.self)];
   head.slip = slips_[team_.self];
-  head.turn.store(turn_, std::memory_order_release);
+  head.stamp.store(stamp(), std::memory_order_release);
   collected_ = 0;
   if (team_.size > few_members) std::atomic_thread_fence(std::memory_order_seq_cst);
 }
@@ -59,7 +60,7 @@ inline void Blackboard::wait_for_slips() {
 // Members mostly come in the same order, so the one after us is the likeliest to be missing.
 bool Blackboard::is_last() {
   for (int distance = 1; distance < team_.size; ++distance) {
-    if (heads()[place(turn_, team_.around(distance))].turn.load(std::memory_order_relaxed) != turn_) return false;
+    if (heads()[place(turn_, team_.around(distance))].stamp.load(std::memory_order_relaxed) != stamp()) return false;
   }
   return announcement().claimed_turn.exchange(turn_) != turn_;
 }

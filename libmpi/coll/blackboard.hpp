@@ -48,6 +48,9 @@ class Blackboard {
 
   const Team& team() const { return team_; }
 
+  // Members meet only if they give the same tag, as with messages.
+  void begin_call(int tag) { tag_ = tag; }
+
   // Where our next notice goes. The caller must have finished with those of the last turn.
   std::byte* draft(std::uint64_t bytes) {
     vitals->bytes_by(TransportKind::shm) += bytes;
@@ -69,7 +72,7 @@ class Blackboard {
   // Processors fetch lines in pairs.
   struct alignas(128) Head {
     Slip slip;
-    std::atomic<std::uint64_t> turn;
+    std::atomic<std::uint64_t> stamp;
   };
   struct alignas(128) Announcement {
     std::atomic<std::uint64_t> turn;
@@ -84,6 +87,7 @@ class Blackboard {
   std::size_t place(std::uint64_t turn, int member) const {
     return team_.size == 2 ? (turn + member) % 2 : ((turn % 2) * team_.size) + member;
   }
+  std::uint64_t stamp() const { return turn_ ^ (static_cast<std::uint64_t>(tag_) << 32); }
   Head* heads() const { return reinterpret_cast<Head*>(memory_.start()); }
   Announcement& announcement() const {
     return *reinterpret_cast<Announcement*>(heads() + (std::size_t{2} * team_.size));
@@ -110,6 +114,7 @@ class Blackboard {
   std::uint64_t long_turns_ = 0;  // in which notices did not fit their slips. Only those swap the places
   std::vector<Slip> slips_;       // by member
   int collected_ = 0;
+  int tag_ = 0;
 };
 
 }  // namespace mpid

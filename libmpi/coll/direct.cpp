@@ -41,14 +41,13 @@ constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
 Blackboard* blackboard_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
   if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
-  if (placement.blackboard || placement.calls_without_blackboard == calls_before_blackboard) {
-    return placement.blackboard.get();
-  }
   const Team& team = placement.everyone();
-  if (++placement.calls_without_blackboard == calls_before_blackboard && team.size > 1 &&
+  if (placement.calls_without_blackboard < calls_before_blackboard &&
+      ++placement.calls_without_blackboard == calls_before_blackboard && team.size > 1 &&
       team.size <= (team.crowded ? max_crowded_members : max_members)) {
     placement.blackboard = set_up_blackboard(schedule, team);
   }
+  if (placement.blackboard) placement.blackboard->begin_call(schedule.tag());
   return placement.blackboard.get();
 }
 

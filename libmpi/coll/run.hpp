@@ -12,8 +12,8 @@ bool has_collective_requests();
 
 // Returns no request for the blocking form, which is over by then.
 template <class Plan, class... Args>
-Ref<Request> run_collective(Schedule::Pointer schedule, Plan plan, const Args&... args) {
-  schedule->open();
+Ref<Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {
+  schedule->open(collective);
   plan(*schedule, args...);
   schedule->await();
   if (schedule->form() != Form::blocking) return make_collective_request(std::move(schedule));

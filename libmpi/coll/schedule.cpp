@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "libmpi/comm/partner.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
 
 namespace mpid {
 namespace {
-
-// A persistent collective keeps its tag for ever, while those of the others come round again.
-constexpr int persistent_tag_bit = 1 << 30;
-// Non-blocking ones count by themselves. So ranks may start one on different sides of a blocking one, which MPI
-// forbids, but Open MPI and MPICH let programs do.
-constexpr int nonblocking_tag_bit = 1 << 29;
 
 // A collective that copies a block this long moves several times as much, so none of it stays in the cache.
 constexpr std::uint64_t least_uncached_bytes = 8 << 20;
@@ -46,16 +41,6 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
   schedule->error_.reset();
   schedule->scratch_.clear();
   spare_schedules[spare_count++] = schedule;
-}
-
-void Schedule::open() {
-  if (form_ == Form::persistent) {
-    tag_ = placement_->next_persistent_number() | persistent_tag_bit;
-  } else if (form_ == Form::nonblocking) {
-    tag_ = (placement_->next_nonblocking_number() % nonblocking_tag_bit) | nonblocking_tag_bit;
-  } else {
-    tag_ = communicator_->next_collective_tag() % nonblocking_tag_bit;
-  }
 }
 
 void Schedule::send(Partner to, const Buffer& data) {

@@ -12,14 +12,13 @@
 #include <vector>
 
 #include "libmpi/coll/scratch.hpp"
+#include "libmpi/coll/tags.hpp"
 #include "libmpi/coll/team.hpp"
 #include "libmpi/op/op.hpp"
 #include "libmpi/p2p/transfer.hpp"
 #include "libmpi/support/handles.hpp"
 
 namespace mpid {
-
-enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
 // An operation, and the type of the items that it combines.
 struct Reduction {
@@ -55,10 +54,6 @@ class Schedule {
   };
   using Pointer = std::unique_ptr<Schedule, Recycle>;
 
-  // Both groups of an inter-communicator have the same ranks, so envelopes from the other one have this in their
-  // source.
-  static constexpr int remote_source_bit = 1 << 30;
-
   // Used schedules are kept, with their transfers, so this seldom allocates.
   static Pointer make(Communicator& communicator, Form form);
 
@@ -73,7 +68,8 @@ class Schedule {
   }
 
   // Takes this collective's turn on the communicator, before the first step.
-  void open();
+  void open(Collective collective) { tag_ = CollectiveTag::of(form_, placement_->next_number(form_), collective); }
+  int tag() const { return tag_; }
   // From now on a message that is shorter than its buffer is an error too.
   void demand_full_messages() { full_messages_ = true; }
   void set_reduction(const Reduction& reduction) { reduction_ = reduction; }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "libmpi/coll/tags.hpp"
 #include "libmpi/comm/communicator.hpp"
 
 namespace mpid {
@@ -73,8 +74,7 @@ class Placement final : public Object {
   const int* ranks_by_node() const { return by_node_.data(); }
   int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
 
-  int next_nonblocking_number() { return static_cast<int>(nonblocking_collectives_++ & largest_tag); }
-  int next_persistent_number() { return static_cast<int>(persistent_collectives_++ & largest_tag); }
+  std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
 
   // Those of direct.cpp.
   std::unique_ptr<Blackboard> blackboard;
@@ -87,8 +87,7 @@ class Placement final : public Object {
   Team peers_;
   bool shares_memory_ = false;
   bool nodes_follow_ranks_ = true;
-  unsigned nonblocking_collectives_ = 0;
-  unsigned persistent_collectives_ = 0;
+  std::uint32_t collectives_[3]{};  // by Form
   std::vector<int> by_node_;
   std::vector<int> node_starts_;
   std::vector<int> leaders_;

@@ -53,8 +53,7 @@ class Communicator : public ErrorTarget {
   bool has_strangers() const { return group_->has_strangers() || peers_->has_strangers(); }
 
   Context context(Purpose purpose) const { return context_ | static_cast<Context>(purpose); }
-  // All members must call each of these two equally often.
-  int next_collective_tag() { return static_cast<int>(collectives_++ & largest_tag); }
+  // All members must call it equally often.
   Context next_context() { return mix(context_, ++offspring_); }
 
   static const Communicator* find(Context context);  // for reports: it looks at all. Null if there is none
@@ -74,7 +73,6 @@ class Communicator : public ErrorTarget {
   int rank_;
   int size_;
   int peer_count_;
-  std::uint32_t collectives_ = 0;
   std::uint64_t offspring_ = 0;
   Ref<Group> group_;
   Ref<Group> peers_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "libmpi/coll/collectives.hpp"
+#include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/p2p/progress.hpp"
 
 namespace mpid {
@@ -63,6 +64,7 @@ void leave_connection(Communicator& communicator) {
 }
 
 void disconnect(Communicator& communicator) {
+  complete_freed_requests([&](const Communicator& each) { return &each == &communicator; });
   if (!communicator.has_strangers()) {
     barrier(communicator);
   } else if (const Ref<Request> parting = connections().leave(communicator)) {

@@ -12,7 +12,7 @@ namespace mpid {
 void add_connection(Communicator& communicator);
 void leave_connection(Communicator& communicator);
 
-// Returns when all members have left the communicator.
+// Returns when all members have left the communicator, each with its freed requests complete.
 void disconnect(Communicator& communicator);
 
 void disconnect_all();

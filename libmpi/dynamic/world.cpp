@@ -6,6 +6,7 @@
 #include "libmpi/dynamic/environment.hpp"
 #include "libmpi/dynamic/own_jobs.hpp"
 #include "libmpi/dynamic/port.hpp"
+#include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/handles.hpp"
 
@@ -49,6 +50,7 @@ void finalize_world_communicators() {
   for (Communicator* communicator : {self_communicator(), world_communicator()}) {
     communicator->attributes.erase_all(*communicator);
   }
+  complete_or_cancel_freed_requests([](const Communicator& each) { return !each.group().session; });
   end_connections();
 }
 

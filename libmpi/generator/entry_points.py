@@ -37,9 +37,12 @@ def body(function: tables.Function, binding: Binding, kinds: dict[str, str]) -> 
     statements = f"return {call}" if binding.returns_value else f"{call} return MPI_SUCCESS;"
     if binding.noexcept or function.returns != "int":
         return f"  {statements}"
-    return (f'  const mpid::EntryPoint entry_point("{function.public_name}");\n'
-            f"  try {{ {statements} }}\n"
-            f"  catch (...) {{ return mpid::raise_caught({error_target(function, kinds)}); }}")
+    scope = "GuestEntryPoint" if function.lock else "EntryPoint"
+    enter = f'const mpid::{scope} entry_point("{function.public_name}");'
+    handle = f"return mpid::raise_caught({error_target(function, kinds)});"
+    if function.lock == "none":
+        return f"  try {{ {statements} }}\n  catch (...) {{ {enter} {handle} }}"
+    return f"  {enter}\n  try {{ {statements} }}\n  catch (...) {{ {handle} }}"
 
 
 def definitions(function: tables.Function, binding: Binding, kinds: dict[str, str]) -> list[str]:

@@ -21,6 +21,7 @@ class Function:
     returns: str
     declared_parameters: str
     scope: str
+    lock: str
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -54,7 +55,8 @@ def rows(table: str) -> list[dict[str, str]]:
 
 
 def functions(table: str = "functions") -> list[Function]:
-    return [Function(row["name"], row["returns"], row["parameters"] or "void", row.get("scope", ""))
+    return [Function(row["name"], row["returns"], row["parameters"] or "void", row.get("scope", ""),
+                     row.get("lock", ""))
             for row in rows(table)]
 
 

@@ -12,6 +12,8 @@
 namespace mpid {
 namespace {
 
+bool has_sessions = false;
+
 Result<void> find_launcher() {
   if (engine.launcher != nullptr) return {};
   Result<std::unique_ptr<Launcher>> launcher = Launcher::find();
@@ -34,6 +36,18 @@ wire::Answer ask(const Question& question) {
   wait_until([&] { return answer.has_value(); }, open_ended);
   launcher.on_answer = nullptr;
   return answer.value_or(wire::Answer{});
+}
+
+// No event tells that the peer's kernel has acknowledged our data, so this one wait looks again and again. A peer that
+// has gone or is silent ends it as it ends any link.
+void say_goodbye(Transports::Audience audience) {
+  while (!engine.transports->say_goodbye(audience)) {
+    engine.transports->tick(monotonic_ns());
+    if (progress()) continue;
+    const Unlocked unlocked;
+    const timespec pause{0, 200 * microsecond_ns};
+    ::nanosleep(&pause, nullptr);
+  }
 }
 
 }  // namespace
@@ -60,24 +74,17 @@ void wait_for_world_to_finalize() {
   wait_until([] { return engine.launcher->released; });
 }
 
-// No event tells that the peer's kernel has acknowledged our data, so this one wait looks again and again.
-void leave_other_worlds() {
-  const auto limit_ms = static_cast<std::int64_t>(engine.launcher->place.link_timeout_ms);
-  const std::int64_t deadline_ns = monotonic_ns() + limit_ms * millisecond_ns;
-  while (!engine.transports->say_goodbye() && monotonic_ns() < deadline_ns) {
-    if (progress()) continue;
-    const Unlocked unlocked;
-    const timespec pause{0, 200 * microsecond_ns};
-    ::nanosleep(&pause, nullptr);
-  }
-}
+void leave_other_worlds() { say_goodbye(Transports::Audience::other_worlds); }
+void leave_all_worlds() { say_goodbye(Transports::Audience::all); }
+
+void set_has_sessions(bool any) { has_sessions = any; }
 
 wire::Answer ask_launcher(const wire::Spawn& question) { return ask(question); }
 wire::Answer ask_launcher(const wire::Name& question) { return ask(question); }
 
 void abort_job(int code, const std::string& reason) {
   const wire::Abort abort{code, reason};
-  if (!find_launcher() || engine.launcher->released) abort_alone(abort);
+  if (!find_launcher() || (engine.launcher->released && !has_sessions)) abort_alone(abort);
   engine.launcher->end_job(abort);
 }
 

@@ -14,6 +14,10 @@ bool engine_started();
 void wait_for_world_to_finalize();
 // Tells the processes of other worlds that our end, from now on, is no loss.
 void leave_other_worlds();
+// The same, and returns only when the ranks of our world too have all that we sent them.
+void leave_all_worlds();
+// While a session is open, other ranks may need this one, and so an abort ends the job even after MPI_Finalize.
+void set_has_sessions(bool any);
 
 bool is_supervised();  // if not, the two questions below are refused
 

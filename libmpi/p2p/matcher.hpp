@@ -1,7 +1,7 @@
 // Pairs messages with receives, in the order that MPI demands.
 //
-// Both are hashed by their envelope, so a match takes the same time however many others wait. A wildcard searches only
-// the lists of its context.
+// A receive is hashed by the envelope that it wants, wildcards and all. A message is hashed by each envelope that
+// would fit it. So a match takes the same time however many others wait.
 #pragma once
 
 #include <cstddef>
@@ -19,72 +19,83 @@ class Matcher {
     receive.order_ = ++last_order_;
     receive.posted_ = true;
     ++counters.posted_receives;
-    receives_for(receive.wanted_).push_back(receive);
+    const Wildcards wildcards = wildcards_of(receive.wanted_);
+    if (wildcards != none) wildcards_posted_ |= 1U << wildcards;
+    receives_[wildcards][hash(receive.wanted_)].push_back(receive);
   }
 
   void withdraw(Receive& receive) { withdraw(receive, receives_for(receive.wanted_)); }
 
   // The earliest receive that wants such a message, which is then no longer posted; or null.
   [[gnu::always_inline]] Receive* take_receive(Envelope envelope) {
-    const auto wants = [&](const Receive& each) { return matches(each.wanted_, envelope); };
-    Receives& exact = exact_receives_[by_envelope(envelope)];
-    Receives& wildcards = wildcard_receives_[by_context(envelope)];
-    Receive* found = exact.find(wants);
-    Receive* wild = wildcards.find(wants);
-    if (wild != nullptr && (found == nullptr || wild->order_ < found->order_)) return withdraw(*wild, wildcards);
+    if (wildcards_posted_ != 0) return take_earliest_receive(envelope);
+    Receives& exact = receives_[none][hash(envelope)];
+    Receive* found = exact.find([&](const Receive& each) { return each.wanted_ == envelope; });
     return found != nullptr ? withdraw(*found, exact) : nullptr;
   }
 
-  void keep(Ref<Message> message) {
+  void keep(Ref<Message> kept) {
     ++counters.unexpected_messages;
-    messages_[by_envelope(message->envelope)].push_back(*message);
-    messages_in_order_[by_context(message->envelope)].push_back(*message.leak());
+    Message& message = *kept.leak();
+    for_each_index([&](auto& index) { index.add(message); });
   }
 
-  Message* find_message(const Envelope& wanted) const {
+  Message* find_message(const Envelope& wanted) {
     if (counters.unexpected_messages == 0) return nullptr;
-    const auto is_wanted = [&](const Message& each) { return matches(wanted, each.envelope); };
-    return is_wildcard(wanted) ? messages_in_order_[by_context(wanted)].find(is_wanted)
-                               : messages_[by_envelope(wanted)].find(is_wanted);
+    return wildcards_of(wanted) == none ? by_envelope_.find(wanted) : find_with_wildcards(wanted);
   }
 
   Message* find_serial(const Envelope& envelope, const Peer& sender, std::uint64_t serial) const {
-    return messages_[by_envelope(envelope)].find(
+    return by_envelope_.lists[hash(envelope)].find(
         [&](const Message& each) { return each.sender_ == &sender && each.serial_ == serial; });
   }
 
-  void for_each_message(FunctionRef<void(const Message&)> visit) const {
-    for (const auto& list : messages_in_order_) {
-      for (const Message* each = list.first(); each != nullptr; each = list.after(*each)) visit(*each);
-    }
-  }
+  // Those of one context come in the order of their arrival.
+  void for_each_message(FunctionRef<void(Message&)> visit) const;
 
   Ref<Message> take(Message& message) {
     --counters.unexpected_messages;
-    messages_[by_envelope(message.envelope)].remove(message);
-    messages_in_order_[by_context(message.envelope)].remove(message);
+    for_each_index([&](auto& index) { index.remove(message); });
     return Ref<Message>::adopt(&message);
   }
 
  private:
+  enum Wildcards : std::uint8_t { none, source, tag, both };
   using Receives = List<Receive, &Receive::link_>;
-  static constexpr int envelope_bits = 11;
-  static constexpr int context_bits = 7;
-  static constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  static constexpr int hash_bits = 11;
 
-  static bool is_wildcard(const Envelope& wanted) { return (wanted.source | wanted.tag) < 0; }
-  static bool matches(const Envelope& wanted, const Envelope& actual) {
-    return wanted.context == actual.context && (wanted.source == actual.source || wanted.source == any_source) &&
-           (wanted.tag == actual.tag || wanted.tag == any_tag);
+  static Wildcards wildcards_of(const Envelope& wanted) {
+    return static_cast<Wildcards>((wanted.source < 0 ? source : none) | (wanted.tag < 0 ? tag : none));
   }
-
-  static std::size_t by_context(const Envelope& envelope) {
-    return envelope.context * golden_ratio >> (64 - context_bits);
+  static Envelope with_wildcards(const Envelope& envelope, Wildcards wildcards) {
+    return {envelope.context, (wildcards & source) != 0 ? any_source : envelope.source,
+            (wildcards & tag) != 0 ? any_tag : envelope.tag};
   }
-  static std::size_t by_envelope(const Envelope& envelope) {
+  static std::size_t hash(const Envelope& envelope) {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const std::uint64_t pair =
         static_cast<std::uint64_t>(envelope.source) << 32 | static_cast<std::uint32_t>(envelope.tag);
-    return (envelope.context + pair) * golden_ratio >> (64 - envelope_bits);
+    return (envelope.context + pair) * golden_ratio >> (64 - hash_bits);
+  }
+
+  // The messages, as receives with these wildcards look for them.
+  template <Wildcards wildcards, Link<Message> Message::* link>
+  struct Index {
+    void add(Message& message) { lists[hash(with_wildcards(message.envelope, wildcards))].push_back(message); }
+    void remove(Message& message) { lists[hash(with_wildcards(message.envelope, wildcards))].remove(message); }
+    Message* find(const Envelope& wanted) const {
+      return lists[hash(wanted)].find(
+          [&](const Message& each) { return with_wildcards(each.envelope, wildcards) == wanted; });
+    }
+
+    List<Message, link> lists[1 << hash_bits];
+  };
+
+  [[gnu::always_inline]] void for_each_index(const auto& visit) {
+    visit(by_envelope_);
+    visit(by_context_);
+    if (indexes_tags_) visit(by_tag_);
+    if (indexes_sources_) visit(by_source_);
   }
 
   static Receive* withdraw(Receive& receive, Receives& list) {
@@ -93,16 +104,22 @@ class Matcher {
     list.remove(receive);
     return &receive;
   }
+  Receives& receives_for(const Envelope& wanted) { return receives_[wildcards_of(wanted)][hash(wanted)]; }
 
-  Receives& receives_for(const Envelope& wanted) {
-    return is_wildcard(wanted) ? wildcard_receives_[by_context(wanted)] : exact_receives_[by_envelope(wanted)];
-  }
+  Receive* take_earliest_receive(Envelope envelope);
+  Message* find_with_wildcards(const Envelope& wanted);
 
   std::uint64_t last_order_ = 0;
-  Receives wildcard_receives_[1 << context_bits];
-  List<Message, &Message::by_context_> messages_in_order_[1 << context_bits];
-  Receives exact_receives_[1 << envelope_bits];
-  List<Message, &Message::by_envelope_> messages_[1 << envelope_bits];
+  // A program pays for a kind of wildcard only once it has used it.
+  std::uint8_t wildcards_posted_ = 0;  // a bit for each
+  bool indexes_tags_ = false;
+  bool indexes_sources_ = false;
+
+  Receives receives_[both + 1][1 << hash_bits];
+  Index<none, &Message::by_envelope_> by_envelope_;
+  Index<both, &Message::by_context_> by_context_;
+  Index<source, &Message::by_tag_> by_tag_;
+  Index<tag, &Message::by_source_> by_source_;
 };
 
 inline constinit Matcher matcher;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "libmpi/p2p/transfer.hpp"
 
 namespace mpid {
+
+class Stash;
 
 class alignas(16) Message final : public Object {
  public:
@@ -25,18 +28,23 @@ class alignas(16) Message final : public Object {
   friend class Matcher;
   friend class Peer;
   friend class Receive;
+  friend class Stash;
 
   // The data of an eager message follows it in the same allocation.
   static Ref<Message> with_room_for(std::uint64_t payload_bytes);
-  Buffer data() const { return bytes_at(this + 1, bytes); }
+  Buffer data() const { return bytes_at(stashed_ ? static_cast<const void*>(stashed_.get()) : this + 1, bytes); }
 
   Link<Message> by_envelope_;
   Link<Message> by_context_;
+  Link<Message> by_source_;
+  Link<Message> by_tag_;
   Peer* sender_ = nullptr;
   std::uint64_t serial_ = 0;  // among the sender's messages to us
   std::uint64_t source_address_ = 0;
   std::uint32_t source_key_ = 0;
-  std::uint32_t offer_ = 0;  // 0 for an eager message
+  std::uint32_t offer_ = 0;  // 0 for an eager message, and for an offer that has been stashed
+  std::unique_ptr<std::byte[]> stashed_;
+  Stash* stash_ = nullptr;  // while the data is on its way there
 };
 
 // The message that a receive would get now, if any. Neither makes progress. After take_message() no other receive

@@ -23,10 +23,14 @@
 //
 // An eager message costs credit, which bounds what the receiver must keep. It comes back once the message has been
 // matched: as the `number` of the next eager message the other way, or in a credit{bytes} frame when much is owed.
+// An offer that is one only for want of credit travels as starved_offer. If its receiver is stuck, that accepts it
+// without a match and lends more credit (peer_lending.cpp).
+//
 // Nothing here times out: the supervisor decides when a peer is lost.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "libmpi/p2p/counters.hpp"
@@ -40,6 +44,7 @@ namespace mpid {
 class Peer final : public Inflow {
  public:
   explicit Peer(ProcessIndex process);
+  ~Peer() { recover_loan(borrowed_bytes_); }
 
   bool try_send(const Buffer& data, const Envelope& envelope) {
     if (busy_ || !may_send_eagerly(data.bytes) || !channel_.try_write(eager_header(envelope, data.bytes), data))
@@ -68,11 +73,18 @@ class Peer final : public Inflow {
   static bool retry_blocked();  // returns whether anything was written
   static void wake_when_writable();
 
+  // For the peers that wait for credit, while the reserve has some. They are seen to once in `lending_ms`.
+  static constexpr int lending_ms = 10;
+  static bool any_starved() { return !starved_peers.empty() && lent_bytes < reserve_bytes; }
+  static bool lend_to_starved();  // returns whether it has
+
  private:
   static constexpr std::uint64_t message_overhead_bytes = 192;
   static constexpr std::uint64_t least_direct_bytes = 32 << 10;  // below it, two copies beat the system calls
   static constexpr std::uint64_t max_owed_bytes = 128 << 10;
+  static constexpr std::uint64_t reserve_bytes = 64 << 20;
 
+  static std::uint64_t first_credit_bytes();
   bool may_send_eagerly(std::uint64_t bytes) const {
     return bytes < eager_below_ && bytes + message_overhead_bytes <= credit_bytes_;
   }
@@ -113,7 +125,16 @@ class Peer final : public Inflow {
   Ref<Message> keep_unexpected(const FrameHeader& header);
   void accept(Receive& receive, std::uint32_t offer, RemoteAddress source);
   void fetch(Receive& receive, std::uint32_t offer, RemoteAddress source);
-  void repay(std::uint64_t bytes);
+  void repay(std::uint64_t credit_bytes);
+  void repay_kept(const Message& message);
+
+  // peer_lending.cpp
+  void starve(Message& offer);
+  void forget_starved(const Message& offer);
+  void stash(Message& offer);
+  static void deliver_when_stashed(const Message& message, Receive& receive);
+  void lend();
+  std::uint64_t recover_loan(std::uint64_t most_bytes);  // returns how much
 
   Channel& channel_;
   ProcessIndex process_;
@@ -126,6 +147,7 @@ class Peer final : public Inflow {
   bool busy_ = false;  // something waits to be written, and nothing may overtake it
   bool pumping_ = false;
   bool has_frame_ = false;
+  bool has_delivered_ = false;  // a kept message, since lend_to_starved() last looked
 
   Receive* receiving_ = nullptr;  // gets the payload under way, or else `arriving_` does
   Ref<Message> arriving_;
@@ -143,11 +165,17 @@ class Peer final : public Inflow {
   Send* frame_owner_ = nullptr;
   Rdma* rdma_ = channel_.rdma();
 
-  std::uint64_t other_frames_sent_ = 0;  // all but `eager` and `offer`
+  std::uint64_t other_frames_sent_ = 0;  // all but `eager` and the offers
   std::uint64_t other_frames_received_ = 0;
 
   Link<Peer> blocked_link_;
   static inline constinit List<Peer, &Peer::blocked_link_> blocked_peers;
+
+  std::map<std::uint64_t, Message*> starved_offers_;  // by serial; no receive has matched them
+  std::uint64_t borrowed_bytes_ = 0;                  // of the reserve
+  Link<Peer> starved_link_;
+  static inline constinit List<Peer, &Peer::starved_link_> starved_peers;
+  static inline constinit std::uint64_t lent_bytes = 0;
 };
 
 }  // namespace mpid

@@ -3,6 +3,7 @@
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/peer.hpp"
+#include "libmpi/support/memcheck.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
 
 namespace mpid {
@@ -16,7 +17,8 @@ Envelope envelope_of(const FrameHeader& header) { return {header.context, header
 
 void Peer::on_header(const FrameHeader& header) {
   if (header.kind == FrameKind::eager) return on_eager(header);
-  if (header.kind != FrameKind::offer) ++other_frames_received_;
+  if (header.kind == FrameKind::offer || header.kind == FrameKind::starved_offer) return on_offer(header);
+  ++other_frames_received_;
   switch (header.kind) {
     case FrameKind::data:
     case FrameKind::placed:
@@ -24,8 +26,6 @@ void Peer::on_header(const FrameHeader& header) {
     case FrameKind::source:
       source_ = {header.context, header.number};
       return;
-    case FrameKind::offer:
-      return on_offer(header);
     case FrameKind::accept_part:
     case FrameKind::accept:
       return on_accept(header);
@@ -51,7 +51,7 @@ void Peer::on_header(const FrameHeader& header) {
   if (receiving_ != nullptr) {
     receiving_->match(envelope_of(header), header.bytes);
     land_in(receiving_->into_, 0);
-    repay(header.bytes);
+    repay(header.bytes + message_overhead_bytes);
     return;
   }
   arriving_ = keep_unexpected(header);
@@ -68,12 +68,15 @@ void Peer::on_offer(const FrameHeader& header) {
     const Ref<Message> message = keep_unexpected(header);
     message->source_address_ = source.address;
     message->source_key_ = source.key;
+    message->offer_ = header.number;
+    if (header.kind == FrameKind::starved_offer) starve(*message);
   }
 }
 
 void Peer::on_data(const FrameHeader& header) {
   receiving_ = awaiting_data_.first();
   land_in(receiving_->into_, receiving_->received_bytes_, streaming_);
+  if (header.kind == FrameKind::placed) mark_as_written(receiving_->into_.base, header.bytes);
   receiving_->received_bytes_ += header.bytes;
   if (receiving_->received_bytes_ == receiving_->awaited_bytes_) awaiting_data_.remove(*receiving_);
   if (header.kind == FrameKind::placed) on_payload_end();
@@ -81,10 +84,10 @@ void Peer::on_data(const FrameHeader& header) {
 
 void Peer::on_retract(const FrameHeader& header) {
   Message* found = matcher.find_serial(envelope_of(header), *this, header.bytes);
-  if (found != nullptr) {
+  if (found != nullptr && !found->stashed_) {
     const Ref<Message> message = matcher.take(*found);
     --kept_messages_;
-    if (message->offer_ == 0) repay(message->bytes);
+    message->offer_ == 0 ? repay_kept(*message) : forget_starved(*message);
   } else if (header.kind == FrameKind::retract_offer) {
     return;
   }
@@ -106,7 +109,6 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
   message->bytes = header.bytes;
   message->sender_ = this;
   message->serial_ = messages_received_;
-  if (header.kind == FrameKind::offer) message->offer_ = header.number;
   matcher.keep(message);
   ++kept_messages_;
   return message;
@@ -115,14 +117,19 @@ Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
 void Peer::deliver(Message& message, Receive& receive) {
   --kept_messages_;
   receive.match(message.envelope, message.bytes);
-  if (message.offer_ != 0) return accept(receive, message.offer_, {message.source_address_, message.source_key_});
+  has_delivered_ = true;
+  if (message.offer_ != 0) {
+    forget_starved(message);
+    return accept(receive, message.offer_, {message.source_address_, message.source_key_});
+  }
   if (&message == arriving_.get()) {
     receiving_ = &receive;
+  } else if (message.stash_ != nullptr) {
+    deliver_when_stashed(message, receive);
   } else {
-    copy_stream(message.data(), receive.into_, receive.status.bytes);
-    receive.finish();
+    receive.finish_with(message);
   }
-  repay(message.bytes);
+  repay_kept(message);
 }
 
 void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
@@ -159,8 +166,14 @@ void Peer::fetch(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   });
 }
 
-void Peer::repay(std::uint64_t bytes) {
-  const std::uint64_t owed = owed_bytes_ + bytes + message_overhead_bytes;
+// A loan comes first.
+void Peer::repay_kept(const Message& message) {
+  const std::uint64_t bytes = message.bytes + message_overhead_bytes;
+  repay(borrowed_bytes_ == 0 ? bytes : bytes - recover_loan(bytes));
+}
+
+void Peer::repay(std::uint64_t credit_bytes) {
+  const std::uint64_t owed = owed_bytes_ + credit_bytes;
   owed_bytes_ = owed > max_owed_bytes ? 0 : static_cast<std::uint32_t>(owed);
   if (owed > max_owed_bytes) tell({.bytes = owed, .kind = FrameKind::credit});
 }

@@ -41,16 +41,20 @@ Offers& offers() {
 
 }  // namespace
 
+// A process that all others flood keeps about 64 MiB. But two messages of the largest size always fit.
+std::uint64_t Peer::first_credit_bytes() {
+  const wire::Welcome& place = engine.launcher->place;
+  const std::uint64_t share = std::min<std::uint64_t>((64 << 20) / place.node_of_rank.size(), 1 << 20);
+  return std::max(share, 2 * (place.eager_limit_bytes + message_overhead_bytes)) + max_owed_bytes;
+}
+
 Peer::Peer(ProcessIndex process)
     : channel_(engine.transports->open_channel(process, *this)),
       process_(process),
-      on_same_node_(engine.transports->seat_of(process)) {
-  const wire::Welcome& place = engine.launcher->place;
-  const std::uint64_t limit = place.eager_limit_bytes;
+      on_same_node_(engine.transports->seat_of(process)),
+      credit_bytes_(first_credit_bytes()) {
+  const std::uint64_t limit = engine.launcher->place.eager_limit_bytes;
   eager_below_ = limit == 0 ? 0 : limit + 1;
-  // A process that all others flood keeps about 64 MiB. But two messages of the largest size always fit.
-  const std::uint64_t share = std::min<std::uint64_t>((64 << 20) / place.node_of_rank.size(), 1 << 20);
-  credit_bytes_ = std::max(share, 2 * (limit + message_overhead_bytes)) + max_owed_bytes;
 }
 
 void Peer::send(Send& send) {
@@ -139,7 +143,9 @@ void Peer::announce(Send& send) {
   send.step_ = Send::Step::offered;
   send.offer_ = offers().add(send);
   ++open_offers_;
-  frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_, FrameKind::offer}};
+  const bool starved = send.mode_ == SendMode::standard && bytes < eager_below_;
+  frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_,
+             starved ? FrameKind::starved_offer : FrameKind::offer}};
   if (const RemoteAddress source = reveal(send); source.address != 0) {
     notices_.push_back(frame_.header);
     ++other_frames_sent_;

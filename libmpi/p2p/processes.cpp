@@ -46,4 +46,7 @@ ProcessIndex learn_process(const Card& card) {
 void hold_process(ProcessIndex process) { directory().add_holds(process, 1); }
 void drop_process(ProcessIndex process) { directory().add_holds(process, -1); }
 
+bool others_may_leave() { return engine.launcher->released || directory().size() > world_size(); }
+bool has_left(ProcessIndex process) { return engine.transports->has_left(process); }
+
 }  // namespace mpid

@@ -33,4 +33,9 @@ ProcessIndex learn_process(const Card& card);
 void hold_process(ProcessIndex process);
 void drop_process(ProcessIndex process);
 
+// Whether a process has exited in good order, which those of our world do only after MPI_Finalize. Asking about one
+// may start the finding out, so ask again later.
+bool others_may_leave();
+bool has_left(ProcessIndex process);
+
 }  // namespace mpid

@@ -25,6 +25,8 @@ Driver driver = Driver::awake;
 
 [[gnu::always_inline]] inline bool do_own_work() {
   bool moved = Peer::any_blocked() && Peer::retry_blocked();
+  if (Peer::any_starved()) [[unlikely]]
+    moved |= Peer::lend_to_starved();
   if (!task_queue.empty()) {
     task_queue.run_first();
     moved = true;
@@ -66,8 +68,17 @@ class Sleeper {
     vitals->sleeping_wait.store(number_, std::memory_order_relaxed);
   }
 
+  // True at most once in a tick.
+  bool has_slept_long(std::int64_t now_ns) {
+    if (since_ns_ == 0) since_ns_ = now_ns;
+    if (now_ns - since_ns_ < Transports::tick_ms * millisecond_ns) return false;
+    since_ns_ = now_ns;
+    return true;
+  }
+
  private:
   std::uint64_t number_ = 0;
+  std::int64_t since_ns_ = 0;
 };
 
 void answer_if_asked(Explain explain) {
@@ -90,10 +101,12 @@ void answer_if_asked(Explain explain) {
     ++counters.sleeps;
     sleeper.show();
     answer_if_asked(explain);
+    if (sleeper.has_slept_long(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
+    const int timeout_ms = Peer::any_starved() ? Peer::lending_ms : Transports::tick_ms;
     driver = Driver::falling_asleep;
     {
       const Unlocked unlocked;
-      transports.bell().sleep(Transports::tick_ms);
+      transports.bell().sleep(timeout_ms);
     }
     driver = Driver::awake;
     waited_time.add(monotonic_ns() - since_ns);
@@ -103,26 +116,29 @@ void answer_if_asked(Explain explain) {
   return over;
 }
 
+// Returns false, with the wait unfinished, if a guest has begun to share the lock meanwhile.
 template <bool threaded, class Ready = FunctionRef<bool()>>
-void drive(Ready ready, Explain explain) {
+bool drive(Ready ready, Explain explain) {
   const bool crowded = engine.launcher->place.crowded;
   Patience patience{crowded};
   Sleeper sleeper;
   bool tired = false;
   while (!ready()) {
-    if (threaded && engine_lock.contended()) {
+    if (threaded ? engine_lock.is_contended() : engine_lock.is_barred()) [[unlikely]] {
+      if (!threaded && engine_lock.is_shared()) return false;
       const Unlocked others_first;
     }
     bool moved = step();
     if (!moved && (tired || !patience.linger())) {
       tired = true;
-      if (sleep_unless(ready, explain, sleeper, moved)) return;
+      if (sleep_unless(ready, explain, sleeper, moved)) break;
     }
     if (moved) {
       patience = Patience{crowded};
       tired = false;
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -148,9 +164,9 @@ void progress_politely() {
 }
 
 void wait_until(FunctionRef<bool()> ready, Explain explain) try {
-  if (!engine_lock.in_use()) return drive<false>(ready, explain);
+  if (!engine_lock.is_shared() && drive<false>(ready, explain)) return;
   engine_lock.before_unlock = wake_threads_before_unlock;
-  waiting_threads.wait(ready, explain, drive<true>);
+  waiting_threads.wait(ready, explain, [](FunctionRef<bool()> over, Explain needs) { drive<true>(over, needs); });
 } catch (const std::bad_alloc&) {
   abort_for_memory();
 }
@@ -158,7 +174,7 @@ void wait_until(FunctionRef<bool()> ready, Explain explain) try {
 void wait_for(const Request& request) try {
   const auto ready = [&] { return request.done(); };
   const auto explain = [&](Needs& needs) { request.explain(needs); };
-  engine_lock.in_use() ? wait_until(ready, explain) : drive<false>(ready, explain);
+  if (engine_lock.is_shared() || !drive<false>(ready, explain)) wait_until(ready, explain);
 } catch (const std::bad_alloc&) {
   abort_for_memory();
 }

@@ -54,6 +54,9 @@ struct Waiting {
 // first of the waits is the calling thread's.
 using AnswerSurvey = void (*)(const std::vector<Waiting>& waits);
 inline constinit AnswerSurvey answer_survey = nullptr;
+// Registered from above too. It is called at such a moment, about twice a second, for a wait that goes on sleeping.
+using CheckWait = void (*)(Explain explain);
+inline constinit CheckWait check_long_wait = nullptr;
 
 // Has a process that shares memory with us test its wait again, after we have written to memory that it watches.
 // It costs a fence, unless that process sleeps.

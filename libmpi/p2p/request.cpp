@@ -5,17 +5,29 @@ namespace {
 
 class Keeper final : public Task {
  public:
-  explicit Keeper(Ref<Request> request) : request_(std::move(request)) { request_->watcher = this; }
+  Keeper(Ref<Request> kept, bool is_users) : request(std::move(kept)), is_users(is_users) {
+    request->watcher = this;
+    all.push_back(*this);
+  }
+
+  const Ref<Request> request;
+  const bool is_users;
+  Link<Keeper> link;
+  static inline constinit List<Keeper, &Keeper::link> all;
 
  private:
   void run() override {
-    request_->watcher = nullptr;
-    request_->before_free();
+    all.remove(*this);
+    request->watcher = nullptr;
+    request->before_free();
     delete this;
   }
-
-  Ref<Request> request_;
 };
+
+void keep_until_done(Ref<Request> request, bool is_users) {
+  if (request->done()) return request->before_free();
+  new Keeper{std::move(request), is_users};  // NOLINT(bugprone-unused-raii): it deletes itself
+}
 
 }  // namespace
 
@@ -29,9 +41,15 @@ MpiError Request::error() const { return {status.error, cause_ ? *cause_ : "the 
 
 void Request::cancel() { throw MpiError{ErrorCode::request, "this kind of request cannot be cancelled", owner}; }
 
-void release_when_done(Ref<Request> request) {
-  if (request->done()) return request->before_free();
-  new Keeper{std::move(request)};  // NOLINT(bugprone-unused-raii): it deletes itself
+void release_when_done(Ref<Request> request) { keep_until_done(std::move(request), false); }
+void free_when_done(Ref<Request> request) { keep_until_done(std::move(request), true); }
+
+std::vector<Ref<Request>> freed_requests() {
+  std::vector<Ref<Request>> requests;
+  for (const Keeper* keeper = Keeper::all.first(); keeper != nullptr; keeper = Keeper::all.after(*keeper)) {
+    if (keeper->is_users && !keeper->request->done()) requests.push_back(keeper->request);
+  }
+  return requests;
 }
 
 }  // namespace mpid

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "libmpi/p2p/progress.hpp"
 #include "libmpi/support/error.hpp"
@@ -80,5 +81,8 @@ class Request : public Object {
 
 // Keeps a request that nobody will wait for until it is done.
 void release_when_done(Ref<Request> request);
+// The same for one that the user frees. Until it is done, it is among the freed requests.
+void free_when_done(Ref<Request> request);
+std::vector<Ref<Request>> freed_requests();
 
 }  // namespace mpid

@@ -75,6 +75,11 @@ void Receive::finish_truncated() {
                                   status.source, status.tag, message_bytes_, into_.bytes));
 }
 
+void Receive::finish_with(const Message& message) {
+  copy_stream(message.data(), into_, status.bytes);
+  finish();
+}
+
 void send_and_wait(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
   if (mode == SendMode::standard && try_send(data, to, envelope)) return;
   Send send;

@@ -73,6 +73,7 @@ class Receive : public Request {
  private:
   friend class Matcher;
   friend class Peer;
+  friend class Stash;
 
   void match(const Envelope& envelope, std::uint64_t bytes) {
     status.source = envelope.source;
@@ -83,6 +84,7 @@ class Receive : public Request {
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
   void finish_truncated();
+  void finish_with(const Message& message);  // whose data has arrived
   void take(Message& message);
 
   Link<Receive> link_;

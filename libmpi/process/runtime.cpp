@@ -9,9 +9,13 @@
 #include <cstdlib>
 
 #include "libmpi/datatype/predefined.hpp"
+#include "libmpi/dynamic/departures.hpp"
 #include "libmpi/dynamic/world.hpp"
+#include "libmpi/messaging/buffered.hpp"
+#include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/op/op.hpp"
 #include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
 #include "libmpi/tools/picture.hpp"
@@ -26,6 +30,7 @@ ThreadLevel world_level{};
 pthread_t main_thread{};
 int open_sessions = 0;
 bool had_sessions = false;
+bool ends_by_session = false;  // and not by MPI_Finalize
 pid_t engine_pid = 0;
 
 [[gnu::constructor]] void create_predefined_objects() {
@@ -45,10 +50,14 @@ void buffer_output_by_line() {
 
 // Sessions have no call that ends MPI for good, so a process that has closed them all finalises as it exits.
 void finalize_at_exit(int status, void* /*unused*/) {
-  if (status != 0 || ::getpid() != engine_pid || !had_sessions || open_sessions > 0 || world_is_open()) return;
+  if (status != 0 || ::getpid() != engine_pid || !ends_by_session || open_sessions > 0 || world_is_open()) return;
   const Locked locked;
+  complete_or_cancel_freed_requests([](const Communicator& /*each*/) { return true; });
+  const bool was_released = world_finalized();
+  // Nobody waits for this process any more, so it must see its messages off itself.
+  if (was_released) start_flush(process_buffer_slot())->wait();
   wait_for_world_to_finalize();
-  leave_other_worlds();
+  was_released ? leave_all_worlds() : leave_other_worlds();
 }
 
 void start_runtime() {
@@ -56,6 +65,7 @@ void start_runtime() {
   start_engine();
   engine_pid = ::getpid();
   answer_survey = [](const std::vector<Waiting>& waits) { send_picture(waits, open_sessions > 0); };
+  check_long_wait = end_job_if_partner_has_left;
   if (is_supervised()) buffer_output_by_line();
   ::on_exit(finalize_at_exit, nullptr);
 }
@@ -70,7 +80,7 @@ void initialize_world(ThreadLevel level) {
   main_thread = ::pthread_self();
   create_world_communicators();
   world_state = WorldState::running;
-  if (level != ThreadLevel::multiple && !had_sessions) engine_lock.set_in_use(false);
+  if (level != ThreadLevel::multiple && !had_sessions) engine_lock.stop_sharing(level != ThreadLevel::serialized);
 }
 
 void finalize_world() {
@@ -79,7 +89,8 @@ void finalize_world() {
   world_state = WorldState::finalizing;
   finalize_world_communicators();
   wait_for_world_to_finalize();
-  if (open_sessions == 0) leave_other_worlds();
+  ends_by_session = open_sessions > 0;
+  if (!ends_by_session) leave_other_worlds();
   destroy_world_communicators();
   world_state = WorldState::finalized;
 }
@@ -91,13 +102,14 @@ bool is_main_thread() { return ::pthread_equal(main_thread, ::pthread_self()) !=
 
 // Whatever its level, a session may be used in one thread while the world or another session is used in the next.
 void begin_session() {
-  engine_lock.set_in_use(true);
+  engine_lock.share();
   start_runtime();
-  had_sessions = true;
-  ++open_sessions;
+  wake_process(own_process());  // a thread that sleeps in a wait has yet to learn that it has company
+  had_sessions = ends_by_session = true;
+  set_has_sessions(++open_sessions > 0);
 }
 
-void end_session() { --open_sessions; }
+void end_session() { set_has_sessions(--open_sessions > 0); }
 int open_session_count() { return open_sessions; }
 
 }  // namespace mpid

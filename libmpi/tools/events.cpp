@@ -52,7 +52,7 @@ void raise_event(const EventType& type, std::span<const int> data) {
   std::vector<Audience> audience = audience_of(type);
   if (audience.empty()) return;
   const Event event{.type = &type, .time_ns = event_clock_ns(), .data = data};
-  const CallbackSafety needed = engine_lock.in_use() ? CallbackSafety::threads : CallbackSafety::none;
+  const CallbackSafety needed = engine_lock.is_shared() ? CallbackSafety::threads : CallbackSafety::none;
   const Unlocked unlocked;
   for (const Audience& one : audience) deliver(event, one.callbacks, needed);
   audience.clear();  // may end a listener, which calls the tool too

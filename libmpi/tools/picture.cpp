@@ -1,10 +1,9 @@
 #include "libmpi/tools/picture.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "libmpi/coll/run.hpp"
+#include "libmpi/comm/partner.hpp"
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/processes.hpp"
@@ -23,39 +22,30 @@ using wire::Transfer;
 constexpr std::size_t max_waits = 8;
 constexpr std::size_t max_unreceived = 4;
 
-// Below MPI_THREAD_MULTIPLE no thread may call MPI while another waits in it.
-bool has_other_threads() {
-  constexpr nlink_t links_with_one_thread = 3;
-  struct stat threads{};
-  return engine_lock.in_use() && (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
-}
-
 wire::Process describe(ProcessIndex process) {
   const ProcessId id = id_of(process);
   return {id.world, static_cast<std::uint32_t>(id.rank)};
 }
 
-wire::Process find_peer(const Need& need, const Communicator* communicator) {
-  if (need.process) return describe(*need.process);
-  if (need.rank == any_source) return {.rank = wire::Process::any};
-  const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
-  if (communicator == nullptr || purpose == Purpose::construction) return {};
-  const bool in_own_group = purpose == Purpose::collective && (need.rank & Schedule::remote_source_bit) == 0;
-  const Group& group = in_own_group ? communicator->group() : communicator->peers();
-  const int rank = need.rank & ~Schedule::remote_source_bit;
-  return rank >= 0 && rank < group.size() ? describe(group.process(rank)) : wire::Process{};
+wire::Process find_peer(const Need& need) {
+  if (const std::optional<ProcessIndex> partner = partner_of(need)) return describe(*partner);
+  return need.rank == any_source ? wire::Process{.rank = wire::Process::any} : wire::Process{};
 }
 
 Transfer describe(const Need& need) {
   const Communicator* communicator = Communicator::find(need.context);
   Transfer transfer{.kind = static_cast<Transfer::Kind>(need.kind),
-                    .peer = find_peer(need, communicator),
+                    .peer = find_peer(need),
                     .tag = need.tag == any_tag ? Transfer::any_tag : need.tag,
                     .bytes = need.bytes,
                     .communicator = need.context & ~purpose_mask};
   const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
   if (purpose == Purpose::point_to_point) transfer.purpose = Transfer::Purpose::point_to_point;
-  if (purpose == Purpose::collective) transfer.purpose = Transfer::Purpose::collective;
+  if (purpose == Purpose::collective) {
+    transfer.purpose = Transfer::Purpose::collective;
+    transfer.tag = CollectiveTag{need.tag}.turn();
+    transfer.collective = CollectiveTag{need.tag}.function();
+  }
   if (communicator == nullptr) return transfer;
   transfer.communicator_size = static_cast<std::uint32_t>(communicator->size());
   transfer.communicator_is_users = communicator->handle() != 0;
@@ -140,13 +130,14 @@ void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
-  wire::Picture picture{.survey = survey->number,
-                        .world = own_place().world,
-                        .world_size = world_size(),
-                        .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                        .settled = task_queue.empty() && !engine.transports->has_work_in_flight(),
-                        .has_other_threads = has_other_threads(),
-                        .callers = find_callers()};
+  wire::Picture picture{
+      .survey = survey->number,
+      .world = own_place().world,
+      .world_size = world_size(),
+      .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
+      .settled = task_queue.empty() && !Peer::any_starved() && !engine.transports->has_work_in_flight(),
+      .has_other_threads = has_other_threads(),
+      .callers = find_callers()};
   picture.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
                      !(has_open_sessions && picture.has_other_threads);
   for (const Waiting& waiting : waits) {

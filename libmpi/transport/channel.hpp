@@ -19,22 +19,22 @@ enum class FrameKind : std::uint8_t {
   placed,
   source,
   offer,
+  starved_offer,
   accept_part,
   accept,
   retract_eager,
   retract_offer,
   credit,
   retracted,
+  fetched,
   // The transports' own.
   moved,
   continued,
   goodbye,
   verbs,
-  // The engine's again. Kinds keep their numbers, so new ones go last.
-  fetched,
 };
 
-constexpr bool is_marker(FrameKind kind) { return kind >= FrameKind::moved && kind <= FrameKind::verbs; }
+constexpr bool is_marker(FrameKind kind) { return kind >= FrameKind::moved; }
 
 struct FrameHeader {
   std::uint64_t context = 0;

@@ -223,6 +223,12 @@ void Transports::expect_world_to_leave() {
   if (tcp_) tcp_->expect_world_to_leave();
 }
 
-bool Transports::say_goodbye() { return !tcp_ || tcp_->say_goodbye(); }
+bool Transports::say_goodbye(Audience audience) { return !tcp_ || tcp_->say_goodbye(audience == Audience::all); }
+
+bool Transports::has_left(ProcessIndex process) {
+  if (!directory_.is_foreign(process) && !launcher_.released) return false;
+  if (const std::optional<Seat> seat = seat_of(process)) return segment_.doorbell(*seat).has_left.load() != 0;
+  return tcp_ && tcp_->has_left(process);
+}
 
 }  // namespace mpid

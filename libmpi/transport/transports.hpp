@@ -51,7 +51,9 @@ class Transports final : SocketHandler {
   void tick(std::int64_t now_ns);
 
   void expect_world_to_leave();
-  bool say_goodbye();  // to other worlds; call it until it returns true
+  enum class Audience : std::uint8_t { other_worlds, all };
+  bool say_goodbye(Audience audience);  // call it until it returns true
+  bool has_left(ProcessIndex process);
 
  private:
   Result<void> start_network();

@@ -26,8 +26,9 @@ struct alignas(128) Doorbell {
   enum State : std::uint32_t { awake, on_futex, on_sockets };  // NOLINT(performance-enum-size): a futex word
 
   std::atomic<std::uint32_t> state;
-  std::atomic<std::uint32_t> mail;  // the supervisor has written to the rank's socket
-  std::atomic<std::uint32_t> pid;   // 0 until the rank has attached
+  std::atomic<std::uint32_t> mail;      // the supervisor has written to the rank's socket
+  std::atomic<std::uint32_t> pid;       // 0 until the rank has attached
+  std::atomic<std::uint32_t> has_left;  // the supervisor has seen its program end
 
   void wake_futex() { ::syscall(SYS_futex, &state, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0); }
 

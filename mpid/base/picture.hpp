@@ -38,15 +38,17 @@ struct Transfer {
   Kind kind{};
   Purpose purpose = Purpose::other;
   Process peer;
-  std::int32_t tag = 0;
+  std::int32_t tag = 0;  // of a collective: its turn on the communicator
   std::uint64_t bytes = 0;
   std::uint64_t communicator = 0;  // the same in all its members
   std::uint32_t communicator_size = 0;
   bool communicator_is_users = false;  // and not that of a window or a file
   std::string communicator_name;
+  std::string collective;  // its MPI function, unless it is a part of another, such as MPI_Comm_split
 
   void fields(auto& visit) {
-    visit(kind, purpose, peer, tag, bytes, communicator, communicator_size, communicator_is_users, communicator_name);
+    visit(kind, purpose, peer, tag, bytes, communicator, communicator_size, communicator_is_users, communicator_name,
+          collective);
   }
 };
 

@@ -8,7 +8,8 @@
 //                        or Answer         a refusal, with the reason
 //   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network
 //   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
-//   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it
+//   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it;
+//                                          a session may go on to use the other messages
 //   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
 //   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time

@@ -18,7 +18,7 @@ Source0:        mpid-%{version}.tar.gz
 BuildRequires:  boost-devel >= 1.81
 BuildRequires:  cli11-devel cmake fmt-devel gcc-c++ gcc-gfortran hwloc-devel json-devel libstdc++-static ninja-build
 BuildRequires:  openssl-devel protobuf-compiler protobuf-lite-devel python3 spdlog-devel systemd-devel
-BuildRequires:  elfutils-devel elfutils-libelf-devel pmix-devel rdma-core-devel tomlplusplus-devel
+BuildRequires:  elfutils-devel elfutils-libelf-devel pmix-devel rdma-core-devel tomlplusplus-devel valgrind-devel
 Requires:       mpid-client%{?_isa} = %{version}-%{release}
 Requires:       /usr/bin/kill
 Requires(post): systemd

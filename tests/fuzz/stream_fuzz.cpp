@@ -15,6 +15,7 @@ class Checker final : public Inflow, public Stream::Owner {
   explicit Checker(std::string_view input) : rest_(input) {}
 
   void on_marker(Stream& /*stream*/, const FrameHeader& marker) override { take(marker); }
+  void on_bad_buffer(const char* /*fault*/) override { expect(false, "no buffer is bad"); }
   void on_traffic(Stream& /*stream*/) override {}
   void on_end(Stream& /*stream*/, const std::string& /*why*/) override {
     expect(rest_.size() < (left() > 0 ? payload_bytes_ : sizeof(FrameHeader)), "no whole frame is kept back");

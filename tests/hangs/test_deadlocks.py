@@ -21,6 +21,11 @@ REPORTS = {
     "wrong_communicator": [r"on MPI_COMM_WORLD, but asks for one on communicator 'halo\x1b[2J'"],
     "wait_any": ["in MPI_Waitany for a message from rank 1 (tag 1", " or for a message from rank 1 (tag 2"],
     "other_collectives": ["do not match (MPI_Bcast at rank 0, MPI_Gather at rank 1)"],
+    "unlike_collectives": ["do not match (MPI_Allgather at rank 1, MPI_Allreduce at rank 0)"],
+    "unlike_in_shared_memory": ["do not match (MPI_Allgather at rank 1, MPI_Allreduce at rank 0)"],
+    "unlike_and_gone": ["do not match (MPI_Bcast at rank 1, MPI_Scatter at rank 0)"],
+    "unlike_nonblocking": ["do not match (MPI_Ialltoall at rank 1, MPI_Ibarrier at rank 0)"],
+    "unlike_split": ["do not match (MPI_Allgather at rank 1, MPI_Comm_split at rank 0)"],
     "other_roots": ["MPI_Bcast at all ranks, but with different roots"],
     "one_barrier_less": ["rank 1 waits in MPI_Barrier for rank 0, which is already in MPI_Finalize"],
     "nonblocking_barrier": ["in MPI_Wait on MPI_COMM_WORLD", "at only 1 of its 2 ranks"],
@@ -61,6 +66,12 @@ def test_each_kind_is_explained_in_programs_built_for_other_mpis(user, stuck, wr
         pytest.skip(f"needs {wrapper}")
     output_of(user.run(f"rm stuck && {wrapper} -w -pthread {stuck} -o stuck"))
     assert_all_reported(user, "-n 2")
+
+
+def test_a_send_without_room_is_not_blamed_on_the_barrier_after_it(user, stuck):
+    result = user.run("mpictl submit -n 2 ./stuck sends_before_barrier")
+    assert_deadlock(result, "relies on buffering")
+    assert result.stderr.count("hint:") == 1
 
 
 def test_the_report_has_the_node_and_the_line_of_the_call(user, stuck, cluster):

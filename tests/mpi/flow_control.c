@@ -9,7 +9,7 @@
 
 #define WORLD MPI_COMM_WORLD
 
-enum { eager_limit = 64 << 10 };
+enum { eager_limit = 64 << 10, reserve_kib = 64 << 10 };
 
 static int rank, size;
 
@@ -49,9 +49,9 @@ static void one_byte_more_waits(void) {
   MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
-// Each sender starts 64 MiB of small messages, and then the one that rank 0 waits for.
+// Each sender starts 256 MiB of small messages, and then the one that rank 0 waits for.
 static void a_flood_stays_with_its_senders(void) {
-  enum { count = 4096, ints = 4096 };
+  enum { count = 4096, ints = eager_limit / sizeof(int) };
   static int message[ints];
   static MPI_Request sends[count];
   const long before_kib = peak_kib();
@@ -62,11 +62,35 @@ static void a_flood_stays_with_its_senders(void) {
     return;
   }
   for (int from = 1; from < size; ++from) MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
-  CHECK(peak_kib() - before_kib < footprint_of(16 << 10));
+  CHECK(peak_kib() - before_kib < footprint_of(reserve_kib + (16 << 10)));
   for (int i = 0; i < count * (size - 1); ++i) {
     MPI_Status status;
     MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);
     CHECK_EQUAL(status.MPI_TAG, i % count);
+  }
+}
+
+// The rounds together take several times the reserve, so this hangs if loans are not paid back.
+static void many_small_sends_complete_before_their_receives(void) {
+  enum { count = 100000 };
+  static MPI_Request sends[count];
+  static long values[count];
+  for (int round = 0; round < 6; ++round) {
+    for (int i = 0; i < count; ++i) {
+      values[i] = round + i;
+      if (round % 3 == 0) MPI_Send(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD);
+      if (round % 3 != 0) MPI_Isend(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD, &sends[i]);
+    }
+    if (round % 3 == 1) MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
+    for (int i = 0; round % 3 == 2 && i < count; ++i) {
+      for (int done = 0; !done;) MPI_Test(&sends[i], &done, MPI_STATUS_IGNORE);
+    }
+    memset(values, 0, sizeof values);
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < count; ++i) {
+      MPI_Recv(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
+      CHECK_EQUAL(values[i], round + i);
+    }
   }
 }
 
@@ -101,6 +125,8 @@ int main(void) {
   sends_up_to_the_limit_never_wait_for_their_receive();
   one_byte_more_waits();
   a_flood_stays_with_its_senders();
+  MPI_Barrier(WORLD);
+  many_small_sends_complete_before_their_receives();
   MPI_Barrier(WORLD);
   a_waiting_rank_sleeps();
   return MPI_Finalize();

@@ -100,6 +100,11 @@ Result<Fd> begin_connect_to_card(const Card& card) {
   return socket;
 }
 
+bool may_pass(int error) {
+  return error == ETIMEDOUT || error == ECONNRESET || error == EHOSTUNREACH || error == EHOSTDOWN ||
+         error == ENETUNREACH || error == ENETDOWN;
+}
+
 void disable_delay(const Fd& socket) { enable(socket, IPPROTO_TCP, TCP_NODELAY); }
 
 std::string describe_address(const Card& card) { return SocketAddress{card}.text(); }

@@ -16,6 +16,10 @@ Result<Fd> listen_for_card(const std::string& address, PortRange ports, Card& ca
 // The socket becomes writable when the attempt has ended.
 Result<Fd> begin_connect_to_card(const Card& card);
 
+// Whether an attempt to connect that has failed with this error may succeed later: after an outage, or once a full
+// listen queue has room.
+bool may_pass(int error);
+
 // Has small frames leave at once.
 void disable_delay(const Fd& socket);
 

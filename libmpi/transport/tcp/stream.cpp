@@ -31,6 +31,13 @@ void set_option(const Fd& socket, int option, bool on) {
   ::setsockopt(socket.get(), IPPROTO_TCP, option, &value, sizeof value);
 }
 
+tcp_info info_of(const Fd& socket) {
+  tcp_info info{};
+  socklen_t bytes = sizeof info;
+  ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &bytes);
+  return info;
+}
+
 // All streams share these, so a connection costs no buffer. Reading a frame may write one, so there are two.
 alignas(64) std::byte read_staging[staging_bytes];
 alignas(64) std::byte write_staging[piece_alignment + staging_bytes];
@@ -38,7 +45,12 @@ alignas(64) std::byte write_staging[piece_alignment + staging_bytes];
 }  // namespace
 
 Stream::Stream(Fd socket, std::string address, SocketSet& sockets, Inflow& inflow, Owner& owner)
-    : socket_(std::move(socket)), address_(std::move(address)), sockets_(sockets), inflow_(inflow), owner_(owner) {}
+    : socket_(std::move(socket)),
+      address_(std::move(address)),
+      sockets_(sockets),
+      inflow_(inflow),
+      owner_(owner),
+      answered_(socket_) {}
 
 Result<void> Stream::start() {
   disable_delay(socket_);
@@ -50,6 +62,41 @@ void Stream::close() {
   socket_.reset();
 }
 
+Result<void> Stream::start_over(Fd socket) {
+  give_up_attempt(last_error_);
+  socket_ = std::move(socket);
+  Result<void> started = start();
+  if (started) flush();
+  return started;
+}
+
+void Stream::give_up_attempt(int error) {
+  close();
+  unsent_.insert(unsent_.begin(), unanswered_.begin(), unanswered_.end());
+  unanswered_.clear();
+  last_error_ = error;
+  write_error_ = burst_frames_ = 0;
+  full_ = false;
+}
+
+bool Stream::is_unanswered() {
+  if (!answered_ && !unanswered_.empty() && unacknowledged_bytes() < unanswered_.size()) {
+    answered_ = true;
+    unanswered_ = std::vector<std::byte>{};
+  }
+  return !answered_;
+}
+
+void Stream::keep_unanswered(std::span<const std::byte> first, std::span<const std::byte> second, std::size_t sent) {
+  first = first.first(std::min(sent, first.size()));
+  second = second.first(sent - first.size());
+  unanswered_.insert(unanswered_.end(), first.begin(), first.end());
+  unanswered_.insert(unanswered_.end(), second.begin(), second.end());
+  is_unanswered();
+}
+
+bool Stream::is_connected() const { return socket_ && info_of(socket_).tcpi_state != TCP_SYN_SENT; }
+
 void Stream::update_events() {
   sockets_.change(socket_.get(), (paused_ ? 0U : EPOLLIN) | (full_ ? EPOLLOUT : 0U), *this);
 }
@@ -60,6 +107,7 @@ bool Stream::on_ready(std::uint32_t events) {
   if (became_writable) {
     full_ = false;
     update_events();
+    flush();  // what is sent again has no frame that waits for it
   }
   const bool came = (events & ~EPOLLOUT) != 0 && read();
   return came || became_writable;
@@ -76,10 +124,14 @@ std::size_t Stream::send(std::span<const std::byte> first, std::span<const std::
   const ssize_t count = second.empty() ? ::send(socket_.get(), first.data(), first.size(), MSG_NOSIGNAL)
                                        : ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
   if (count < 0 && errno != EAGAIN) {
+    if (errno == EFAULT) owner_.on_bad_buffer("a send buffer cannot be read");
     write_error_ = errno;
+    ::shutdown(socket_.get(), SHUT_RD);  // so that the reading side comes to an end, whatever the error
     return 0;
   }
   const std::size_t sent = std::max<ssize_t>(count, 0);
+  if (!answered_) [[unlikely]]
+    keep_unanswered(first, second, sent);
   if (sent > 0) may_be_in_flight_ = true;
   if (sent < first.size() + second.size()) {
     full_ = true;
@@ -143,16 +195,24 @@ bool Stream::write_packed(OutgoingFrame& frame) {
   return true;
 }
 
-bool Stream::all_acknowledged() const {
+std::size_t Stream::unacknowledged_bytes() const {
   int queued = 0;
-  return !socket_ || write_error_ != 0 || ::ioctl(socket_.get(), SIOCOUTQ, &queued) < 0 || queued == 0;
+  ::ioctl(socket_.get(), SIOCOUTQ, &queued);
+  return queued;
 }
+
+bool Stream::all_acknowledged() const { return !socket_ || write_error_ != 0 || unacknowledged_bytes() == 0; }
 
 std::size_t Stream::receive(std::span<std::byte> room) {
   const ssize_t count = ::recv(socket_.get(), room.data(), room.size(), 0);
   if (count > 0) return count;
   if (count < 0 && errno == EAGAIN) return 0;
   const int error = count < 0 ? errno : write_error_;
+  if (error == EFAULT) owner_.on_bad_buffer("a receive buffer cannot be written");
+  if (may_pass(error) && is_unanswered()) {
+    give_up_attempt(error);
+    return 0;
+  }
   close();
   owner_.on_end(*this, error != 0 ? std::strerror(error) : "the connection was closed");
   return 0;
@@ -221,18 +281,19 @@ void Stream::resume() {
 
 std::int64_t Stream::silence_ns(std::int64_t now_ns) {
   if (!socket_ || !may_be_in_flight_) return 0;
-  tcp_info info{};
-  socklen_t bytes = sizeof info;
-  ::getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &bytes);
-  const bool connecting = info.tcpi_state == TCP_SYN_SENT;
-  if (!connecting && info.tcpi_retransmits == 0 && info.tcpi_probes < 2) {
+  const tcp_info info = info_of(socket_);
+  // A peer that has no memory for our data has it sent again and again, but answers each time.
+  const bool data_is_unanswered = info.tcpi_retransmits > 0 && info.tcpi_last_ack_recv > info.tcpi_last_data_sent;
+  if (!data_is_unanswered && info.tcpi_probes < 2) {
     silent_since_ns_ = 0;
     may_be_in_flight_ = !all_acknowledged();
     return 0;
   }
-  if (silent_since_ns_ == 0) silent_since_ns_ = now_ns;
-  return connecting ? now_ns - silent_since_ns_
-                    : std::min(now_ns - silent_since_ns_, info.tcpi_last_ack_recv * millisecond_ns);
+  // The silence that an earlier call found may have ended while the program computed.
+  if (silent_since_ns_ == 0 || silent_since_ns_ < now_ns - (info.tcpi_last_ack_recv * millisecond_ns)) {
+    silent_since_ns_ = now_ns;
+  }
+  return now_ns - silent_since_ns_;
 }
 
 }  // namespace mpid

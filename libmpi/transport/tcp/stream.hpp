@@ -21,6 +21,7 @@ class Stream final : public SocketHandler {
    public:
     virtual void on_marker(Stream& stream, const FrameHeader& marker) = 0;  // a frame of the transport's own
     virtual void on_end(Stream& stream, const std::string& why) = 0;        // the stream has closed itself
+    virtual void on_bad_buffer(const char* fault) = 0;                      // of the program's; it must not return
     virtual void on_traffic(Stream& stream) = 0;
 
    protected:
@@ -29,11 +30,19 @@ class Stream final : public SocketHandler {
 
   Stream(Fd socket, std::string address, SocketSet& sockets, Inflow& inflow, Owner& owner);
 
-  Result<void> start();
+  Result<void> start();  // with a socket that was accepted
   void close();
   bool is_open() const { return static_cast<bool>(socket_); }
   bool is_read() const { return is_open() && !paused_; }
   const std::string& address() const { return address_; }
+
+  // A stream that we dial begins without a socket. Until the other kernel has acknowledged something, the stream keeps
+  // all that it has sent, and an error that may pass only ends the attempt.
+  Result<void> start_over(Fd socket);
+  void give_up_attempt(int error);
+  bool is_unanswered();
+  bool is_connected() const;
+  int last_error() const { return last_error_; }
 
   // Queues bytes that go before the next frame.
   void prepend(std::span<const std::byte> bytes);
@@ -45,14 +54,16 @@ class Stream final : public SocketHandler {
   void pause();
   void resume();
 
-  // For how long the peer's kernel has not answered ours. A peer that merely does not read still answers.
-  // It needs a call now and then, since it counts from the first one that finds silence.
+  // For how long the peer's kernel, which has answered ours before, has not. A peer that merely does not read still
+  // answers. It needs a call now and then, since it counts from the first one that finds silence.
   std::int64_t silence_ns(std::int64_t now_ns);
 
   bool on_ready(std::uint32_t events) override;
 
  private:
   std::size_t send(std::span<const std::byte> first, std::span<const std::byte> second);
+  void keep_unanswered(std::span<const std::byte> first, std::span<const std::byte> second, std::size_t sent);
+  std::size_t unacknowledged_bytes() const;
   void follow_burst(FrameHeader& header);
   bool write_rest(OutgoingFrame& frame);
   bool write_packed(OutgoingFrame& frame);
@@ -67,7 +78,10 @@ class Stream final : public SocketHandler {
   Owner& owner_;
 
   std::vector<std::byte> unsent_;
-  bool full_ = false;  // until the socket is reported writable
+  std::vector<std::byte> unanswered_;  // all that was sent, while not `answered_`
+  bool answered_;
+  int last_error_ = 0;  // of an attempt
+  bool full_ = false;   // until the socket is reported writable
   bool may_be_in_flight_ = true;
   std::int64_t silent_since_ns_ = 0;
   int write_error_ = 0;

@@ -3,8 +3,10 @@
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
+#include "libmpi/support/error.hpp"
 #include "libmpi/support/random.hpp"
 #include "libmpi/transport/tcp/address.hpp"
+#include "libmpi/transport/tcp/dialler.hpp"
 
 namespace mpid {
 namespace {
@@ -34,19 +36,35 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   void adopt(Fd socket) {
-    if (accepted_ || gone_) return;
+    if (accepted_) return;
+    gone_ = false;  // a rank that has refused our call may have called us before it exited
     std::string address = describe_peer_address(socket);
-    accepted_ = open(std::move(socket), std::move(address));
+    accepted_ = make_stream(std::move(socket), std::move(address));
+    if (const Result<void> started = accepted_->start(); !started) transport_.fail(started.error());
     if (outgoing_ == nullptr) outgoing_ = accepted_.get();
   }
 
   void check_silence(std::int64_t now_ns) {
     const auto limit_ms = static_cast<std::int64_t>(transport_.launcher_.place.link_timeout_ms);
+    if (dialler_ && !dialled_->is_unanswered()) dialler_.reset();
     for (Stream* stream : {dialled_.get(), accepted_.get()}) {
-      if (stream == nullptr || stream->silence_ns(now_ns) < limit_ms * millisecond_ns) continue;
+      if (stream == nullptr) continue;
+      Result<void> alive;
+      if (dialler_ && stream == dialled_.get()) {
+        alive = dialler_->persist(now_ns);
+      } else if (stream->silence_ns(now_ns) >= limit_ms * millisecond_ns) {
+        alive = make_error("no answer for {} ms", limit_ms);
+      }
+      if (alive) continue;
       if (!transport_.directory_.is_held(process_)) return depart();
-      fail(fmt::format("{}: no answer for {} ms", stream->address(), limit_ms));
+      fail(alive.error().context("{}", stream->address()).message());
     }
+  }
+
+  // The end of a connection is what tells, so there has to be one.
+  bool has_left() {
+    if (!gone_ && outgoing_ == nullptr && !transport_.directory_.is_foreign(process_)) dial();
+    return gone_;
   }
 
   bool say_goodbye() {
@@ -68,12 +86,10 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     return true;
   }
 
-  std::unique_ptr<Stream> open(Fd socket, std::string address) {
+  std::unique_ptr<Stream> make_stream(Fd socket, std::string address) {
     Inflow& inflow = transport_.inflow_of_(process_);
     Stream::Owner& owner = *this;
-    auto stream = std::make_unique<Stream>(std::move(socket), std::move(address), transport_.sockets_, inflow, owner);
-    if (const Result<void> started = stream->start(); !started) transport_.fail(started.error());
-    return stream;
+    return std::make_unique<Stream>(std::move(socket), std::move(address), transport_.sockets_, inflow, owner);
   }
 
   bool dial() {
@@ -82,12 +98,13 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
       if (!std::exchange(asked_for_card_, true)) transport_.launcher_.find_card(process_);
       return false;
     }
-    Result<Fd> socket = begin_connect_to_card(*card);
-    if (!socket) fail(socket.error().context("{}", describe_address(*card)).message());
-    dialled_ = open(std::move(*socket), describe_address(*card));
+    dialled_ = make_stream({}, describe_address(*card));
     const Greeting greeting{.from = transport_.card_.id, .secret = card->secret};
     dialled_->prepend(std::as_bytes(std::span{&greeting, 1}));
-    dialled_->silence_ns(monotonic_ns());
+    dialler_ = std::make_unique<Dialler>(*card, transport_.launcher_.place, *dialled_);
+    if (const Result<void> dialled = dialler_->dial(); !dialled) {
+      fail(dialled.error().context("{}", dialled_->address()).message());
+    }
     outgoing_ = dialled_.get();
     return true;
   }
@@ -106,6 +123,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
 
   void retire(std::unique_ptr<Stream>& stream) {
     if (!stream) return;
+    if (stream == dialled_) dialler_.reset();
     stream->close();
     if (transport_.likeliest_ == stream.get()) transport_.likeliest_ = nullptr;
     transport_.closed_.push_back(std::move(stream));
@@ -131,12 +149,13 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     }
   }
 
-  // The last frames of a process of another world, and its goodbye, may still wait on the other connection.
+  // The last frames of a process that may leave, and its goodbye, may still wait on the other connection.
   void on_end(Stream& stream, const std::string& why) override {
     why_ended_ = fmt::format("{}: {}", stream.address(), why);
     const bool superseded = moved_ && &stream != outgoing_;
     if (superseded) retire(dialled_);
-    superseded || transport_.directory_.is_foreign(process_) ? end_unless_readable() : end();
+    superseded || transport_.directory_.is_foreign(process_) || transport_.world_may_leave_ ? end_unless_readable()
+                                                                                            : end();
   }
 
   void end_unless_readable() {
@@ -151,6 +170,13 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     depart();
   }
 
+  void on_bad_buffer(const char* fault) override {
+    transport_.launcher_.end_job(
+        wire::Abort{static_cast<int>(ErrorCode::buffer),
+                    fmt::format("{}: MPI_ERR_BUFFER: {} (Bad address); check its address, count and datatype",
+                                current_call != nullptr ? current_call : "MPI", fault)});
+  }
+
   void on_traffic(Stream& stream) override {
     if (stream.is_open()) transport_.likeliest_ = &stream;
   }
@@ -158,6 +184,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   TcpTransport& transport_;
   ProcessIndex process_;
   std::unique_ptr<Stream> dialled_;
+  std::unique_ptr<Dialler> dialler_;  // until `dialled_` has been answered
   std::unique_ptr<Stream> accepted_;
   Stream* outgoing_ = nullptr;
   std::string why_ended_;  // the latest connection to do so
@@ -213,10 +240,12 @@ void TcpTransport::check_silence(std::int64_t now_ns) {
   for (auto& [process, link] : links_) link->check_silence(now_ns);
 }
 
-bool TcpTransport::say_goodbye() {
+bool TcpTransport::has_left(ProcessIndex process) { return link(process).has_left(); }
+
+bool TcpTransport::say_goodbye(bool to_own_world_too) {
   bool said = true;
   for (auto& [process, link] : links_) {
-    if (directory_.is_foreign(process)) said &= link->say_goodbye();
+    if (to_own_world_too || directory_.is_foreign(process)) said &= link->say_goodbye();
   }
   return said;
 }

@@ -7,7 +7,7 @@
 //   higher -> lower   continued   its first frame on the other; what follows is read only after `moved`
 //
 // A process that finalises says `goodbye` to those of other worlds. Any other end of a connection, and a silence of
-// link_timeout, is reported to the launcher, which ends the job.
+// link_timeout, is reported to the launcher, which ends the job. dialler.hpp tells silence from a rank that is busy.
 #pragma once
 
 #include <cstdint>
@@ -50,7 +50,8 @@ class TcpTransport {
   // From now on the ranks of our world may close their connections.
   void expect_world_to_leave() { world_may_leave_ = true; }
   // Returns whether all processes of other worlds have our goodbye, and all that we sent before it.
-  bool say_goodbye();
+  bool say_goodbye(bool to_own_world_too);
+  bool has_left(ProcessIndex process);
 
  private:
   class Link;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "libmpi/support/memcheck.hpp"
+
 namespace mpid::verbs {
 namespace {
 
@@ -49,6 +51,7 @@ bool Copies::post_piece(Copy& copy) {
   if (!std::exchange(copy.has_begun, true) && local.layout == nullptr && local.bytes >= least_registered_bytes) {
     copy.registration =
         device_.register_memory({local.base, local.bytes}, is_read ? Use::own_device_writes : Use::own_device_reads);
+    if (is_read) mark_as_written(local.base, local.bytes);
   }
   const std::uint64_t most = copy.registration ? std::min(max_work_bytes, device_.port_limits.max_msg_sz) : piece_bytes;
   const Piece piece{&local, copy.posted_bytes,

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/support/memcheck.hpp"
 #include "libmpi/transport/verbs/connection.hpp"
 
 namespace mpid {
@@ -50,6 +51,7 @@ class Transport final : public VerbsTransport {
   }
 
   Registration expose(std::span<const std::byte> memory) override {
+    mark_as_written(memory.data(), memory.size());
     return device_.register_memory(memory, Use::peers_read_and_write);
   }
 

@@ -72,7 +72,37 @@ bool is_message(const Transfer& transfer, Transfer::Kind kind) {
   return transfer.purpose == Transfer::Purpose::point_to_point && transfer.kind == kind;
 }
 
+std::string cure_unlike_collectives(const Transfer& example, const std::string& facts) {
+  return fmt::format(
+      "the collectives on {} do not match ({}): all its ranks must make the same calls in the same order",
+      describe_communicator(example), facts);
+}
+
+std::string collective_of(const wire::Wait& wait, const Transfer& need) {
+  return printable(need.collective.empty() ? wait.call : need.collective);
+}
+
+bool is_same_turn(const Transfer& one, const Transfer& other) {
+  return one.purpose == Transfer::Purpose::collective && other.purpose == one.purpose &&
+         one.communicator == other.communicator && one.tag == other.tag;
+}
+
+// For a sender that has gone on, so that only its message tells what it has called.
+std::string cure_passed_collective(const Scene& scene, RankKey receiver, const Transfer& need,
+                                   const Transfer& message) {
+  const std::optional<RankKey> sender = scene.key_of(message.peer);
+  if (!sender || !is_same_turn(need, message) || need.collective == message.collective) return {};
+  const SeenRank* seen = scene.find(message.peer);
+  const wire::Wait* its_wait = seen != nullptr ? seen->wait() : nullptr;
+  if (its_wait != nullptr && !its_wait->needs.empty() && is_same_turn(its_wait->needs[0], message)) return {};
+  return cure_unlike_collectives(
+      need,
+      fmt::format("{} at {}, {} at {}", collective_of(*scene.ranks.at(receiver).wait(), need), describe_key(receiver),
+                  message.collective.empty() ? "another" : printable(message.collective), describe_key(*sender)));
+}
+
 std::string cure_near_miss(const Scene& scene, RankKey receiver, const Transfer& need, const Transfer& message) {
+  if (need.purpose == Transfer::Purpose::collective) return cure_passed_collective(scene, receiver, need, message);
   const std::optional<RankKey> sender = scene.key_of(message.peer);
   if (!is_message(need, Transfer::Kind::receive) || !is_message(message, Transfer::Kind::receive) || !sender) return {};
   const bool same_source = need.peer == message.peer || need.peer.rank == wire::Process::any;
@@ -109,7 +139,7 @@ std::string cure_collectives(const Scene& scene, const Transfer& example) {
     const wire::Wait* wait = seen.wait();
     if (wait == nullptr || wait->needs.empty() || wait->needs[0].purpose != Transfer::Purpose::collective) continue;
     if (wait->needs[0].communicator != example.communicator) continue;
-    callers[{key.world, printable(wait->call)}].push_back(key);
+    callers[{key.world, collective_of(*wait, wait->needs[0])}].push_back(key);
     ++count;
   }
   if (callers.empty()) return {};
@@ -126,9 +156,7 @@ std::string cure_collectives(const Scene& scene, const Transfer& example) {
   } else {
     facts = fmt::format("{} at all ranks, but with different roots or sizes, or after different calls", call);
   }
-  return fmt::format(
-      "the collectives on {} do not match ({}): all its ranks must make the same calls in the same order",
-      describe_communicator(example), facts);
+  return cure_unlike_collectives(example, facts);
 }
 
 std::string cure_buffering(const Step& step, std::uint64_t eager_limit_bytes) {
@@ -142,41 +170,37 @@ std::string cure_buffering(const Step& step, std::uint64_t eager_limit_bytes) {
       describe_key(step.rank), why);
 }
 
-std::vector<std::string> cures_for(const Scene& scene, const Chain& chain, std::uint64_t eager_limit_bytes) {
+std::string cure_for(const Scene& scene, const Chain& chain, std::uint64_t eager_limit_bytes) {
   const auto first_step = [&](const auto& fits) {
     const auto found =
         std::find_if(chain.steps.begin(), chain.steps.end(), [&](const Step& step) { return fits(*step.need); });
     return found == chain.steps.end() ? nullptr : &*found;
   };
-  std::vector<std::string> cures{cure_near_misses(scene)};
-  const bool explained = !cures.front().empty();
+  if (std::string cure = cure_near_misses(scene); !cure.empty()) return cure;
   if (chain.finalizing) {
-    if (explained) return cures;
-    return {fmt::format("{} has left out its side of that call, or has met an error: look for an early way to its end",
-                        describe_key(*chain.finalizing))};
+    return fmt::format("{} has left out its side of that call, or has met an error: look for an early way to its end",
+                       describe_key(*chain.finalizing));
+  }
+  // A rank that is held in a send has not come to its collectives, which may well be right.
+  if (const Step* step = first_step([](const Transfer& need) { return is_message(need, Transfer::Kind::send); })) {
+    return cure_buffering(*step, eager_limit_bytes);
   }
   if (const Step* step =
           first_step([](const Transfer& need) { return need.purpose == Transfer::Purpose::collective; })) {
-    cures.push_back(cure_collectives(scene, *step->need));
+    return cure_collectives(scene, *step->need);
   }
-  if (const Step* step = first_step([](const Transfer& need) { return is_message(need, Transfer::Kind::send); })) {
-    if (!explained) cures.push_back(cure_buffering(*step, eager_limit_bytes));
-  } else if (chain.is_cycle && !explained && first_step([](const Transfer& need) {
-                                               return need.purpose != Transfer::Purpose::point_to_point;
-                                             }) == nullptr) {
-    cures.emplace_back(
-        "each waits for the next before it does its own part: change the order in one, or use MPI_Sendrecv");
-  }
-  std::erase(cures, "");
-  return cures;
+  const auto is_no_message = [](const Transfer& need) { return need.purpose != Transfer::Purpose::point_to_point; };
+  if (!chain.is_cycle || first_step(is_no_message) != nullptr) return {};
+  return "each waits for the next before it does its own part: change the order in one, or use MPI_Sendrecv";
 }
 
 }  // namespace
 
 DeadlockReport explain_deadlock(const Scene& scene, const Deadlock& deadlock, std::uint64_t eager_limit_bytes) {
   const Chain chain = follow(scene, deadlock);
-  DeadlockReport report{.headline = "deadlock: " + headline_of(chain),
-                        .cures = cures_for(scene, chain, eager_limit_bytes)};
+  DeadlockReport report{.headline = "deadlock: " + headline_of(chain)};
+  if (std::string cure = cure_for(scene, chain, eager_limit_bytes); !cure.empty())
+    report.cures.push_back(std::move(cure));
   for (const Step& step : chain.steps) {
     if (report.named.size() < max_ranks_in_headline) report.named.push_back(step.rank);
   }

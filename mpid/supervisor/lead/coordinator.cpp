@@ -181,7 +181,8 @@ void Coordinator::joined(World& world, const protocol::RankId& rank) {
 
 void Coordinator::finalizing(World& world, const protocol::RankId& rank) {
   if (++world.rounds[rank.round()].finalizing_nodes < world.nodes.size()) return;
-  world.rounds.erase(rank.round());
+  // The cards of this round stay, for sessions that begin after MPI_Finalize.
+  world.rounds.erase(world.rounds.begin(), world.rounds.find(rank.round()));
   protocol::ToNode message;
   *message.mutable_release() = rank;
   send_to_nodes(world, message);

@@ -16,6 +16,7 @@ class Segment {
 
   Result<Fd> share() const;
   void announce_mail(std::size_t place) const { board_->doorbells[place].announce_mail(); }
+  void announce_departure(std::size_t place) const { board_->doorbells[place].has_left.store(1); }
   const Vitals& vitals(std::size_t place) const { return board_->vitals[place]; }
 
  private:

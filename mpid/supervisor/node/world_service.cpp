@@ -233,7 +233,7 @@ void WorldService::release(std::uint32_t round_number) {
     if (seats_[place].connection == nullptr || round_of(place) != round_number) continue;
     mail(place, round_number, wire::Released{});
     seats_[place].in_mpi = false;
-    depart(place);
+    mpi_ranks_.leave(key_of(id_of(place)));
   }
 }
 
@@ -257,12 +257,13 @@ void WorldService::desert(std::size_t place) {
   protocol::ToLead message;
   *message.mutable_deserted() = id_of(place);
   depart(place);
-  if (!seats_[place].closed) job_.send(std::move(message));
+  if (seats_[place].in_mpi && !seats_[place].closed) job_.send(std::move(message));
 }
 
 void WorldService::depart(std::size_t place) {
   mpi_ranks_.leave(key_of(id_of(place)));
   std::exchange(seats_[place].connection, nullptr)->handlers = {};
+  rounds_.at(round_of(place)).segment.announce_departure(place);
   if (++rounds_.at(round_of(place)).departed == seats_.size()) rounds_.erase(round_of(place));
 }
 

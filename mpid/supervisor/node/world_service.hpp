@@ -34,7 +34,7 @@ class WorldService {
 
  private:
   struct Seat {
-    RankConnection* connection = nullptr;  // from Welcome to Released
+    RankConnection* connection = nullptr;  // from Welcome on; a session may need it after Released
     pid_t holder = 0;                      // the last process that was welcomed
     std::uint32_t rounds_begun = 0;
     bool in_mpi = false;

@@ -64,6 +64,40 @@ static void other_collectives(void) {
   }
 }
 
+static void sends_before_barrier(void) {
+  while (rank == 0) send(1, 7, 60000);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+// The messages of each of these pairs would fit the other's receives.
+static void unlike_collectives(void) {
+  if (rank == 0) MPI_Allreduce(buffer, buffer + 8, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  if (rank != 0) MPI_Allgather(buffer, 1, MPI_INT, buffer + 8, 1, MPI_INT, MPI_COMM_WORLD);
+}
+
+static void unlike_in_shared_memory(void) {
+  for (int count = 0; count < 100; count++) MPI_Barrier(MPI_COMM_WORLD);
+  unlike_collectives();
+}
+
+static void unlike_and_gone(void) {
+  if (rank == 0) MPI_Scatter(buffer, 1, MPI_INT, buffer + 8, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  if (rank != 0) MPI_Bcast(buffer, 1, MPI_INT, 0, MPI_COMM_WORLD);
+}
+
+static void unlike_nonblocking(void) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 0) MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  if (rank != 0) MPI_Ialltoall(buffer, 1, MPI_INT, buffer + 8, 1, MPI_INT, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void unlike_split(void) {
+  MPI_Comm part = MPI_COMM_NULL;
+  if (rank == 0) MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &part);
+  if (rank != 0) MPI_Allgather(buffer, 2, MPI_INT, buffer + 8, 2, MPI_INT, MPI_COMM_WORLD);
+}
+
 static void other_roots(void) { MPI_Bcast(buffer, 4, MPI_BYTE, next(), MPI_COMM_WORLD); }
 
 // After many, barriers meet in shared memory.
@@ -225,6 +259,12 @@ static const struct {
              CASE(wrong_communicator),
              CASE(wait_any),
              CASE(other_collectives),
+             CASE(sends_before_barrier),
+             CASE(unlike_collectives),
+             CASE(unlike_in_shared_memory),
+             CASE(unlike_and_gone),
+             CASE(unlike_nonblocking),
+             CASE(unlike_split),
              CASE(other_roots),
              CASE(one_barrier_less),
              CASE(nonblocking_barrier),

@@ -1,0 +1,62 @@
+// The tags of collectives' messages. Each tells the form of the call, its number among those of that form on the
+// communicator, and which collective it is. So different calls never match, and a report can name them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace mpid {
+
+// The forms count by themselves. So ranks may start a non-blocking collective on different sides of a blocking one,
+// which MPI forbids, but Open MPI and MPICH let programs do.
+enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+
+// A `v` form follows its plain one, and a `w` form follows that.
+enum class Collective : std::uint8_t {
+  barrier,
+  bcast,
+  gather,
+  gatherv,
+  scatter,
+  scatterv,
+  allgather,
+  allgatherv,
+  alltoall,
+  alltoallv,
+  alltoallw,
+  reduce,
+  allreduce,
+  reduce_scatter,
+  reduce_scatter_block,
+  scan,
+  exscan,
+  neighbor_allgather,
+  neighbor_allgatherv,
+  neighbor_alltoall,
+  neighbor_alltoallv,
+  neighbor_alltoallw,
+  // The library's own, inside calls such as MPI_Comm_split.
+  own_barrier,
+  own_broadcast,
+  own_gather,
+  own_allgather,
+  own_alltoall,
+  own_allreduce,
+};
+
+struct CollectiveTag {
+  static constexpr int collective_bits = 5;
+  static constexpr int number_bits = 24;
+
+  static constexpr int of(Form form, std::uint32_t number, Collective collective) {
+    const auto turn = static_cast<std::uint32_t>(form) << number_bits | number % (1U << number_bits);
+    return static_cast<int>(turn << collective_bits | static_cast<std::uint32_t>(collective));
+  }
+
+  int turn() const { return tag >> collective_bits; }  // the form and the number
+  std::string function() const;                        // such as "MPI_Ibcast"; empty for the library's own
+
+  int tag = 0;
+};
+
+}  // namespace mpid

@@ -1,0 +1,43 @@
+#include "libmpi/dynamic/departures.hpp"
+
+#include <utility>
+
+#include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/comm/partner.hpp"
+#include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/current_call.hpp"
+#include "libmpi/support/engine_lock.hpp"
+#include "libmpi/support/error.hpp"
+
+namespace mpid {
+namespace {
+
+std::optional<ProcessIndex> find_partner_that_has_left(Explain explain) {
+  if (!others_may_leave()) return std::nullopt;
+  Needs needs;
+  explain(needs);
+  const bool may_end_otherwise = needs.open_ended || (needs.only_one && needs.list.size() > 1);
+  if (may_end_otherwise || (needs.revocable && has_other_threads())) return std::nullopt;
+  for (const Need& need : needs.list) {
+    const std::optional<ProcessIndex> partner = partner_of(need);
+    if (partner && has_left(*partner)) return partner;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Its last messages may have come since we looked, so it takes a second call for the same wait.
+void end_job_if_partner_has_left(Explain explain) {
+  static std::pair<std::uint64_t, std::optional<ProcessIndex>> suspicion;
+  const std::optional<ProcessIndex> partner = find_partner_that_has_left(explain);
+  const std::pair found{vitals->sleeping_wait.load(), partner};
+  if (std::exchange(suspicion, found) != found || !partner) return;
+  const ProcessId id = id_of(*partner);
+  abort_job(ended_by_mpid_status,
+            fmt::format("{} waits for rank {}{}, which has exited", current_call != nullptr ? current_call : "MPI",
+                        id.rank, id.world == own_place().world ? "" : " of another world"));
+}
+
+}  // namespace mpid

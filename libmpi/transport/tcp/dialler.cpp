@@ -1,0 +1,73 @@
+#include "libmpi/transport/tcp/dialler.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "libmpi/support/clock.hpp"
+#include "libmpi/transport/tcp/address.hpp"
+
+namespace mpid {
+namespace {
+
+// A firewall that lets ranks talk has their whole range open.
+PortRange neighbours_of(const Card& callee, PortRange ours) {
+  if (callee.port >= ours.first && callee.port <= ours.last) return ours;
+  return {static_cast<std::uint16_t>(callee.port & ~7U), static_cast<std::uint16_t>(callee.port | 7U)};
+}
+
+}  // namespace
+
+Dialler::Dialler(const Card& callee, const wire::Welcome& place, Stream& stream)
+    : callee_(callee),
+      neighbours_(neighbours_of(callee, place.ports)),
+      limit_ns_(static_cast<std::int64_t>(place.link_timeout_ms) * millisecond_ns),
+      stream_(stream),
+      last_round_ns_(monotonic_ns()) {}
+
+Result<void> Dialler::dial() {
+  Result<Fd> socket = begin_connect_to_card(callee_);
+  if (socket) return stream_.start_over(std::move(*socket));
+  if (!may_pass(socket.error().error_number())) return socket.error();
+  stream_.give_up_attempt(socket.error().error_number());
+  return {};
+}
+
+Result<void> Dialler::persist(std::int64_t now_ns) {
+  const std::int64_t round_ns = std::min(second_ns, limit_ns_ / 4);
+  if (now_ns - last_round_ns_ < round_ns) return {};
+  // While the program computes nobody tries, so that time does not count.
+  silence_ns_ += std::min(now_ns - std::exchange(last_round_ns_, now_ns), 2 * round_ns);
+  if (is_probe_answered()) silence_ns_ = 0;
+  if (silence_ns_ >= limit_ns_) {
+    const int error = stream_.last_error();
+    return make_error("no answer for {} ms{}{}", limit_ns_ / millisecond_ns, error != 0 ? ": " : "",
+                      error != 0 ? std::strerror(error) : "");
+  }
+  send_probe();
+  // The kernel would try ever more seldom. But once it believes in the connection, the callee may yet get it.
+  return stream_.is_connected() ? Result<void>{} : dial();
+}
+
+bool Dialler::is_probe_answered() {
+  pollfd outcome{.fd = probe_.get(), .events = POLLOUT};
+  int error = ETIMEDOUT;
+  socklen_t bytes = sizeof error;
+  if (::poll(&outcome, 1, 0) == 1) ::getsockopt(probe_.get(), SOL_SOCKET, SO_ERROR, &error, &bytes);
+  // A port that nobody listens on serves best: it has no queue to fill.
+  if (probe_ && error != ECONNREFUSED) ++ports_passed_;
+  return error == 0 || error == ECONNREFUSED;
+}
+
+void Dialler::send_probe() {
+  const std::uint32_t count = neighbours_.last - neighbours_.first + 1U;
+  const std::uint32_t distance = 1 + (ports_passed_ % std::max(count - 1, 1U));
+  Card neighbour = callee_;
+  neighbour.port = neighbours_.first + ((callee_.port - neighbours_.first + distance) % count);
+  Result<Fd> socket = begin_connect_to_card(neighbour);
+  probe_ = socket ? std::move(*socket) : Fd{};
+}
+
+}  // namespace mpid
