@@ -48,8 +48,11 @@ class Blackboard {
 
   const Team& team() const { return team_; }
 
-  // Members meet only if they give the same tag, as with messages.
-  void begin_call(int tag) { tag_ = tag; }
+  // Members meet only if they give the same tag and root.
+  void begin_call(int tag, int root = 0) {
+    tag_ = tag;
+    call_ = (static_cast<std::uint64_t>(tag) << 32) | (static_cast<std::uint64_t>(root) << 16);
+  }
 
   // Where our next notice goes. The caller must have finished with those of the last turn.
   std::byte* draft(std::uint64_t bytes) {
@@ -87,7 +90,7 @@ class Blackboard {
   std::size_t place(std::uint64_t turn, int member) const {
     return team_.size == 2 ? (turn + member) % 2 : ((turn % 2) * team_.size) + member;
   }
-  std::uint64_t stamp() const { return turn_ ^ (static_cast<std::uint64_t>(tag_) << 32); }
+  std::uint64_t stamp() const { return turn_ ^ call_; }
   Head* heads() const { return reinterpret_cast<Head*>(memory_.start()); }
   Announcement& announcement() const {
     return *reinterpret_cast<Announcement*>(heads() + (std::size_t{2} * team_.size));
@@ -115,6 +118,7 @@ class Blackboard {
   std::vector<Slip> slips_;       // by member
   int collected_ = 0;
   int tag_ = 0;
+  std::uint64_t call_ = 0;
 };
 
 }  // namespace mpid

@@ -168,6 +168,7 @@ bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
   const bool pays = data.bytes >= min_broadcast_bytes && schedule.placement().everyone().size > 2;
   Blackboard* board = pays ? blackboard_for(schedule, false) : nullptr;
   if (board == nullptr) return false;
+  board->begin_call(schedule.tag(), root);
   const bool is_root = board->team().self == root;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += turn_bytes) {
     const std::uint64_t bytes = std::min(turn_bytes, data.bytes - offset);

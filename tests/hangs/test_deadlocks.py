@@ -74,6 +74,10 @@ def test_a_send_without_room_is_not_blamed_on_the_barrier_after_it(user, stuck):
     assert result.stderr.count("hint:") == 1
 
 
+def test_a_long_broadcast_from_different_roots_hands_out_no_data(user, stuck):
+    assert_deadlock(user.run("mpictl submit -n 3 ./stuck other_roots_in_shared_memory"), "with different roots")
+
+
 def test_the_report_has_the_node_and_the_line_of_the_call(user, stuck, cluster):
     line = next(number for number, text in enumerate(stuck.read_text().splitlines(), 1) if "MPI_Probe(" in text)
     assert_deadlock(user.run("mpictl submit --hosts n2,n3 --per-node 1 ./stuck probe"),

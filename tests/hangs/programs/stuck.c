@@ -100,6 +100,11 @@ static void unlike_split(void) {
 
 static void other_roots(void) { MPI_Bcast(buffer, 4, MPI_BYTE, next(), MPI_COMM_WORLD); }
 
+static void other_roots_in_shared_memory(void) {
+  for (int count = 0; count < 100; count++) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Bcast(buffer, large, MPI_BYTE, next(), MPI_COMM_WORLD);
+}
+
 // After many, barriers meet in shared memory.
 static void one_barrier_less(void) {
   for (int count = rank == 0 ? 1 : 0; count < 100; count++) MPI_Barrier(MPI_COMM_WORLD);
@@ -266,6 +271,7 @@ static const struct {
              CASE(unlike_nonblocking),
              CASE(unlike_split),
              CASE(other_roots),
+             CASE(other_roots_in_shared_memory),
              CASE(one_barrier_less),
              CASE(nonblocking_barrier),
              CASE(crossed_locks),
