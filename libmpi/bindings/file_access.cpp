@@ -22,6 +22,11 @@ struct Call {
   Count count;
   MPI_Datatype type;
 
+  File& checked_file() const {
+    if (file == MPI_FILE_NULL) file_is_open().warn_if_failed();
+    return checked<File>(file);
+  }
+
   UserData data() const {
     checked_buffer(address, count, type);
     return {const_cast<void*>(address), count, checked<Datatype>(type)};
@@ -40,30 +45,32 @@ void give_request(File& file, Request& request, MPI_Request* handle) {
 }
 
 void alone(const Call& call, MPI_Status* status) {
-  File& file = checked<File>(call.file);
+  File& file = call.checked_file();
   write_status(status, {});  // what a failed call reports: nothing is known to have moved
   write_status(status, file.transfer(call.direction, call.start, call.data()));
 }
 
 void start_alone(const Call& call, MPI_Request* request) {
-  File& file = checked<File>(call.file);
+  File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
   give_request(file, *finished_request(file.transfer(call.direction, call.start, call.data())), request);
 }
 
 void together(const Call& call, MPI_Status* status) {
-  File& file = checked<File>(call.file);
+  File& file = call.checked_file();
   write_status(status, {});
-  report(*file.start_together(call.direction, call.start, call.data()), status);
+  report(*file.start_together(call.direction, call.start, [&] { return call.data(); }), status);
 }
 
 void start_together(const Call& call, MPI_Request* request) {
-  File& file = checked<File>(call.file);
+  File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
-  give_request(file, *file.start_together(call.direction, call.start, call.data()), request);
+  give_request(file, *file.start_together(call.direction, call.start, [&] { return call.data(); }), request);
 }
 
-void begin_split(const Call& call) { checked<File>(call.file).begin_split(call.direction, call.start, call.data()); }
+void begin_split(const Call& call) {
+  call.checked_file().begin_split(call.direction, call.start, [&] { return call.data(); });
+}
 
 void end_split(Direction direction, MPI_File file, Start::Kind kind, MPI_Status* status) {
   report(*checked<File>(file).end_split(direction, kind), status);

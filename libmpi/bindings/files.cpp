@@ -10,6 +10,12 @@
 namespace mpid {
 namespace {
 
+#ifdef MPID_OPEN_MPI_ABI
+constexpr bool whole_etypes = false;  // Open MPI moves any number of bytes
+#else
+constexpr bool whole_etypes = true;
+#endif
+
 OpenMode open_mode(int bits) {
   constexpr int access_bits = MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY;
   constexpr int known_bits = access_bits | MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE |
@@ -26,6 +32,7 @@ OpenMode open_mode(int bits) {
           .delete_on_close = (bits & MPI_MODE_DELETE_ON_CLOSE) != 0,
           .sequential = (bits & MPI_MODE_SEQUENTIAL) != 0,
           .append = (bits & MPI_MODE_APPEND) != 0,
+          .whole_etypes = whole_etypes,
           .given = bits};
 }
 
@@ -38,9 +45,11 @@ Whence core_whence(int whence) {
 
 void mpi_file_open(MPI_Comm comm, const char* name, int mode, MPI_Info info, MPI_File* file) {
   required(file, "fh") = MPI_FILE_NULL;
-  Communicator& communicator = checked<Communicator>(comm);
-  *file = new_handle<MPI_File>(
-      *make_ref<File>(communicator, &required(name, "filename"), open_mode(mode), checked_hints(info)));
+  file_is_open().establish([&] {
+    Communicator& communicator = checked<Communicator>(comm);
+    *file = new_handle<MPI_File>(
+        *make_ref<File>(communicator, &required(name, "filename"), open_mode(mode), checked_hints(info)));
+  });
 }
 
 void mpi_file_close(MPI_File* handle) {
@@ -94,7 +103,7 @@ void mpi_file_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype et
   };
   std::optional<Count> given;
   if (displacement != MPI_DISPLACEMENT_CURRENT) given = displacement;
-  file.set_view(given, make, checked_hints(info));
+  file.set_view(given, make, [&]() -> const Info& { return checked_hints(info); });
 }
 
 void mpi_file_get_view(MPI_File file, MPI_Offset* displacement, MPI_Datatype* etype, MPI_Datatype* filetype,
@@ -115,11 +124,11 @@ void mpi_file_get_type_extent(MPI_File file, MPI_Datatype type, auto* extent) {
 }
 
 void mpi_file_seek(MPI_File handle, MPI_Offset offset, int whence) {
-  checked<File>(handle).seek(offset, core_whence(whence));
+  checked<File>(handle).seek(offset, [&] { return core_whence(whence); });
 }
 
 void mpi_file_seek_shared(MPI_File handle, MPI_Offset offset, int whence) {
-  checked<File>(handle).seek_shared(offset, core_whence(whence));
+  checked<File>(handle).seek_shared(offset, [&] { return core_whence(whence); });
 }
 
 void mpi_file_get_position(MPI_File file, MPI_Offset* offset) {

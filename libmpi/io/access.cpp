@@ -21,10 +21,6 @@ Access::Access(Direction direction, UserData data, const View& view)
     stream_ = bytes_at(converted.data(), converted.size());
     if (writes()) representation_->encode(data_, converted);
   }
-  if (bytes() % view.etype_bytes() != 0) {
-    fail(ErrorCode::type, "{} bytes are not a whole number of the view's etypes of {}", bytes(), view.etype_bytes());
-  }
-  etypes_ = bytes() / view.etype_bytes();
 }
 
 std::span<std::byte> Access::stage(ByteRange part, Workspace& workspace) const {

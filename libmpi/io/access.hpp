@@ -31,7 +31,6 @@ class Access {
   Direction direction() const { return direction_; }
   bool writes() const { return direction_ == Direction::write; }
   Count bytes() const { return static_cast<Count>(stream_.bytes); }
-  Count etypes() const { return etypes_; }
   bool in_a_row() const { return stream_.layout == nullptr; }
 
   // A part of the stream in a row: the data itself if it lies so, or else a copy in `workspace`. After a read into it,
@@ -48,7 +47,6 @@ class Access {
   const Representation* representation_;
   Workspace converted_;
   Buffer stream_;
-  Count etypes_ = 0;
 };
 
 }  // namespace mpid

@@ -11,6 +11,7 @@
 #include "libmpi/comm/hints.hpp"
 #include "libmpi/construct/communicators.hpp"
 #include "libmpi/io/agreement.hpp"
+#include "libmpi/io/identity.hpp"
 
 namespace mpid {
 namespace {
@@ -43,6 +44,11 @@ std::string absolute(const std::string& path) {
 
 }  // namespace
 
+Precondition& file_is_open() {
+  static Precondition& latest = *new Precondition;
+  return latest;
+}
+
 File::File(Communicator& communicator, const std::string& name, const OpenMode& mode, const Info& hints)
     : ErrorTarget(object_kind, *null_file().error_handler),
       communicator_(communicator_for_file(communicator)),
@@ -54,6 +60,7 @@ File::File(Communicator& communicator, const std::string& name, const OpenMode& 
   open_everywhere(hints);
   const bool remote = allreduce(*communicator_, storage_.on_nfs() ? 1 : 0, Combine::maximum) != 0;
   buffering_ = Buffering{*communicator_, remote};
+  require_one_file();
   buffering_.apply(*communicator_, hints);
   shared_pointer_.emplace(*communicator_);
   if (!mode.append) return;
@@ -77,6 +84,18 @@ void File::open_everywhere(const Info& hints) {
   agree_on(*communicator_, [&] {
     if (!mode_.create || !leads()) storage_.open_existing(path, flags);
   });
+}
+
+// Copies on each node's own disk will do for reading.
+void File::require_one_file() {
+  const int rank = first_rank_with_another_file(*communicator_, storage_);
+  if (rank == no_rank) return;
+  if (mode_.write) {
+    fail(ErrorCode::not_same,
+         "{} is one file for rank 0 and another for rank {}, as on each node's own disk: write to a shared file system",
+         name_, rank);
+  }
+  buffering_.rule_out();
 }
 
 Communicator& File::idle_communicator() const {
@@ -147,7 +166,15 @@ void File::set_atomic(bool atomic) {
   atomic_ = atomic;
 }
 
-void File::set_view(std::optional<Count> displacement, FunctionRef<View(Count)> make, const Info& hints) {
+void File::set_view(std::optional<Count> displacement, FunctionRef<View(Count)> make,
+                    FunctionRef<const Info&()> hints) {
+  view_is_set_.establish([&] { change_view(displacement, make, hints); });
+  pointer_is_set_.forget();
+  shared_pointer_is_set_.forget();
+}
+
+void File::change_view(std::optional<Count> displacement, FunctionRef<View(Count)> make,
+                       FunctionRef<const Info&()> hints) {
   require_no_split();
   Communicator& communicator = idle_communicator();
   Count shared = 0;
@@ -157,16 +184,18 @@ void File::set_view(std::optional<Count> displacement, FunctionRef<View(Count)> 
     broadcast(communicator, bytes_of(shared), 0);
   }
   View view;
+  Ref<const Info> given;
   agree_on(communicator, [&] {
     if (!displacement && !mode_.sequential) {
       fail(ErrorCode::arg, "MPI_DISPLACEMENT_CURRENT needs a file that is opened with MPI_MODE_SEQUENTIAL");
     }
     view = make(displacement ? *displacement : byte_offset(shared));
+    given = hints();
   });
   view_ = view;
   pointer_ = 0;
   shared_pointer_->set(0);
-  set_hints(hints);  // its broadcast keeps the others from the shared pointer until it is set
+  set_hints(*given);  // its broadcast keeps the others from the shared pointer until it is set
 }
 
 }  // namespace mpid

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "libmpi/attached/error_handler.hpp"
+#include "libmpi/io/precondition.hpp"
 #include "libmpi/io/shared_pointer.hpp"
 #include "libmpi/io/two_phase.hpp"
 
@@ -19,7 +20,8 @@ struct OpenMode {
   bool delete_on_close = false;
   bool sequential = false;
   bool append = false;
-  int given = 0;  // as the user's ABI writes it
+  bool whole_etypes = true;  // an access must have a whole number of them
+  int given = 0;             // as the user's ABI writes it
 };
 
 enum class Whence : std::uint8_t { start, current, end };
@@ -48,12 +50,14 @@ class File final : public ErrorTarget {
   void sync();
   void set_hints(const Info& hints);
   void set_atomic(bool atomic);
-  // Without a displacement, the view starts where the shared pointer is. `make` may fail on some processes alone.
-  void set_view(std::optional<Count> displacement, FunctionRef<View(Count displacement)> make, const Info& hints);
-  void seek_shared(Count offset, Whence whence);
+  // The functions among the arguments check the user's, and may fail on some processes alone.
+  // Without a displacement, the view starts where the shared pointer is.
+  void set_view(std::optional<Count> displacement, FunctionRef<View(Count displacement)> make,
+                FunctionRef<const Info&()> hints);
+  void seek_shared(Count offset, FunctionRef<Whence()> whence);
 
-  Ref<Request> start_together(Direction direction, const Start& start, UserData data);
-  void begin_split(Direction direction, const Start& start, UserData data);
+  Ref<Request> start_together(Direction direction, const Start& start, FunctionRef<UserData()> data);
+  void begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data);
   Ref<Request> end_split(Direction direction, Start::Kind kind);
 
   // Local
@@ -67,9 +71,9 @@ class File final : public ErrorTarget {
   Count size() const { return storage_.size(); }
   Ref<Info> hints() const;
 
-  void seek(Count offset, Whence whence);
+  void seek(Count offset, FunctionRef<Whence()> whence);
   Count position() const;
-  Count shared_position() { return shared_pointer_->fetch_add(0); }
+  Count shared_position() { return shared_pointer_->fetch_add(0) / view_.etype_bytes(); }
   Count byte_offset(Count offset) const;
 
  private:
@@ -82,6 +86,8 @@ class File final : public ErrorTarget {
   bool leads() const { return communicator_->rank() == 0; }
   Communicator& idle_communicator() const;
   void open_everywhere(const Info& hints);
+  void require_one_file();
+  void change_view(std::optional<Count> displacement, FunctionRef<View(Count)> make, FunctionRef<const Info&()> hints);
   void change_size(Count bytes, void (Storage::*change)(Count) const);
   void require_random_access() const;
   void require_no_split() const;
@@ -89,7 +95,9 @@ class File final : public ErrorTarget {
 
   Access prepare(Direction direction, const Start& start, UserData data) const;
   ByteRange claim(const Start& start, const Access& access);
-  Count claim_in_rank_order(Count etypes);
+  Count claim_in_rank_order(Count bytes);
+  bool gathers(const Start& start) const;
+  void stand_by(Direction direction, const Start& start);
   Status move_alone(const Access& access, ByteRange positions) const;
 
   Ref<Communicator> communicator_;  // a duplicate, so that our messages meet none of the user's
@@ -100,11 +108,17 @@ class File final : public ErrorTarget {
   View view_;
   Buffering buffering_;
   bool atomic_ = false;
-  Count pointer_ = 0;
+  Count pointer_ = 0;  // both pointers are positions of the view, in bytes
   std::optional<SharedPointer> shared_pointer_;
+  Precondition view_is_set_;
+  Precondition pointer_is_set_;
+  Precondition shared_pointer_is_set_;
   TwoPhaseQueue two_phase_;
   std::optional<Split> split_;
 };
+
+// Of the latest MPI_File_open. A program that has missed its failure goes on with MPI_FILE_NULL.
+Precondition& file_is_open();
 
 // A request that is done, for a non-blocking call whose work took place at once.
 Ref<Request> finished_request(const Status& status);

@@ -8,36 +8,40 @@
 
 namespace mpid {
 
+// `current` and the result are positions.
 Count File::sought(Count offset, Whence whence, Count current) const {
   Count origin = 0;
-  if (whence == Whence::current) origin = current;
+  if (whence == Whence::current) origin = current / view_.etype_bytes();
   if (whence == Whence::end) origin = view_.etypes_before(size());
   Count target = 0;
   if (__builtin_add_overflow(origin, offset, &target) || target < 0) {
     fail(ErrorCode::arg, "{} from position {} is no position in the view", offset, origin);
   }
-  return target;
+  return view_.position_of(target);
 }
 
-void File::seek(Count offset, Whence whence) {
+void File::seek(Count offset, FunctionRef<Whence()> whence) {
   require_random_access();
-  pointer_ = sought(offset, whence, pointer_);
+  pointer_is_set_.establish([&] { pointer_ = sought(offset, whence(), pointer_); });
 }
 
-void File::seek_shared(Count offset, Whence whence) {
-  require_random_access();
-  require_same(idle_communicator(), offset, "the offset");  // and all earlier accesses are over
-  agree_on(*communicator_, [&] {
-    if (leads()) shared_pointer_->set(sought(offset, whence, shared_position()));
+void File::seek_shared(Count offset, FunctionRef<Whence()> whence) {
+  shared_pointer_is_set_.establish([&] {
+    require_random_access();
+    require_same(idle_communicator(), offset, "the offset");  // and all earlier accesses are over
+    agree_on(*communicator_, [&] {
+      const Whence origin = whence();
+      if (leads()) shared_pointer_->set(sought(offset, origin, shared_pointer_->fetch_add(0)));
+    });
   });
 }
 
 Count File::position() const {
   require_random_access();
-  return pointer_;
+  return pointer_ / view_.etype_bytes();
 }
 
-Count File::byte_offset(Count offset) const { return view_.offset_at(view_.positions(offset, 0).begin); }
+Count File::byte_offset(Count offset) const { return view_.offset_at(view_.position_of(offset)); }
 
 Access File::prepare(Direction direction, const Start& start, UserData data) const {
   if (direction == Direction::read && !mode_.read) fail(ErrorCode::access, "{} was opened with MPI_MODE_WRONLY", name_);
@@ -45,11 +49,20 @@ Access File::prepare(Direction direction, const Start& start, UserData data) con
     fail(ErrorCode::read_only, "{} was opened with MPI_MODE_RDONLY", name_);
   }
   if (start.kind == Start::Kind::given || start.kind == Start::Kind::own_pointer) require_random_access();
-  return {direction, std::move(data), view_};
+  view_is_set_.require();
+  if (start.kind == Start::Kind::own_pointer) pointer_is_set_.require();
+  if (start.kind == Start::Kind::shared_pointer || start.kind == Start::Kind::in_rank_order)
+    shared_pointer_is_set_.require();
+  Access access{direction, std::move(data), view_};
+  if (mode_.whole_etypes && access.bytes() % view_.etype_bytes() != 0) {
+    fail(ErrorCode::type, "{} bytes are not a whole number of the view's etypes of {}", access.bytes(),
+         view_.etype_bytes());
+  }
+  return access;
 }
 
-Count File::claim_in_rank_order(Count etypes) {
-  const std::vector<Count> wanted = allgather(idle_communicator(), etypes);
+Count File::claim_in_rank_order(Count bytes) {
+  const std::vector<Count> wanted = allgather(idle_communicator(), bytes);
   Count total = 0;
   Count before = 0;
   for (int rank = 0; rank < communicator_->size(); ++rank) {
@@ -62,12 +75,12 @@ Count File::claim_in_rank_order(Count etypes) {
 }
 
 ByteRange File::claim(const Start& start, const Access& access) {
-  Count offset = start.offset;
-  if (start.kind == Start::Kind::own_pointer) offset = pointer_;
-  if (start.kind == Start::Kind::shared_pointer) offset = shared_pointer_->fetch_add(access.etypes());
-  if (start.kind == Start::Kind::in_rank_order) offset = claim_in_rank_order(access.etypes());
-  const ByteRange positions = view_.positions(offset, access.bytes());
-  if (start.kind == Start::Kind::own_pointer) pointer_ += access.etypes();
+  Count first = pointer_;
+  if (start.kind == Start::Kind::given) first = view_.position_of(start.offset);
+  if (start.kind == Start::Kind::shared_pointer) first = shared_pointer_->fetch_add(access.bytes());
+  if (start.kind == Start::Kind::in_rank_order) first = claim_in_rank_order(access.bytes());
+  const ByteRange positions = view_.positions(first, access.bytes());
+  if (start.kind == Start::Kind::own_pointer) pointer_ = positions.end;
   return positions;
 }
 
@@ -84,18 +97,36 @@ Status File::transfer(Direction direction, const Start& start, UserData data) {
   return move_alone(access, claim(start, access));
 }
 
-Ref<Request> File::start_together(Direction direction, const Start& start, UserData data) {
-  require_no_split();
-  Access access = prepare(direction, start, std::move(data));
-  const ByteRange positions = claim(start, access);
-  // Ordered accesses have one view and follow each other, so they never interleave.
-  const bool alone =
-      atomic_ || !buffering_.enabled() || communicator_->size() == 1 || start.kind == Start::Kind::in_rank_order;
-  return alone ? finished_request(move_alone(access, positions)) : two_phase_.start(std::move(access), positions);
+// Ordered accesses have one view and follow each other, so they never interleave.
+bool File::gathers(const Start& start) const {
+  return !atomic_ && buffering_.enabled() && communicator_->size() > 1 && start.kind != Start::Kind::in_rank_order;
 }
 
-void File::begin_split(Direction direction, const Start& start, UserData data) {
-  split_ = Split{direction, start.kind, start_together(direction, start, std::move(data))};
+// A process whose own access is refused still plays its part, or the others would take its next call for this one.
+void File::stand_by(Direction direction, const Start& start) {
+  if (start.kind == Start::Kind::in_rank_order) claim_in_rank_order(0);
+  if (gathers(start)) two_phase_.start({direction, {.type = predefined_type(TypeId::byte)}, view_}, {});
+}
+
+Ref<Request> File::start_together(Direction direction, const Start& start, FunctionRef<UserData()> data) {
+  require_no_split();
+  const bool in_rank_order = start.kind == Start::Kind::in_rank_order;
+  std::optional<Access> access;
+  ByteRange positions;
+  try {
+    access = prepare(direction, start, data());
+    if (!in_rank_order) positions = claim(start, *access);
+  } catch (const MpiError&) {
+    stand_by(direction, start);
+    throw;
+  }
+  if (in_rank_order) positions = claim(start, *access);
+  return gathers(start) ? two_phase_.start(std::move(*access), positions)
+                        : finished_request(move_alone(*access, positions));
+}
+
+void File::begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data) {
+  split_ = Split{direction, start.kind, start_together(direction, start, data)};
 }
 
 Ref<Request> File::end_split(Direction direction, Start::Kind kind) {

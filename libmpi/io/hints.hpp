@@ -19,7 +19,10 @@ class Buffering {
   void apply(Communicator& communicator, const Info& hints);
   void describe(Info& hints) const;
 
-  bool enabled() const { return choice_.enabled != 0; }
+  // For processes that have different files, so that none reads for another.
+  void rule_out() { possible_ = false; }
+
+  bool enabled() const { return possible_ && choice_.enabled != 0; }
   Count buffer_bytes() const { return choice_.buffer_bytes; }
   // Runs that are at least this long gain nothing from being gathered.
   Count long_run_bytes() const { return long_run_bytes_; }
@@ -34,6 +37,7 @@ class Buffering {
   };
 
   Choice choice_;
+  bool possible_ = true;
   Count long_run_bytes_ = 0;
   std::vector<int> candidates_;  // the first rank of each node, then the second of each, and so on
 };

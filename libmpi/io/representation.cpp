@@ -11,6 +11,7 @@
 #include "libmpi/datatype/signature.hpp"
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
+#include "mpid/base/text.hpp"
 
 namespace mpid {
 namespace {
@@ -162,6 +163,9 @@ void register_representation(const std::string& name, UserConversions conversion
 
 const Representation& find_representation(const std::string& name) {
   const Representation* found = named(name);
+  // Open MPI and MPICH take these too, and Fortran programs rely on it.
+  if (found == nullptr && (name == "NATIVE" || name == "INTERNAL" || name == "EXTERNAL32"))
+    found = named(lowercase(name));
   if (found == nullptr) {
     fail(ErrorCode::unsupported_datarep,
          R"(the data representation "{:.128}" is not "native", "internal", "external32" or a registered one)", name);

@@ -11,6 +11,7 @@
 
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
+#include "mpid/base/leased_file.hpp"
 
 namespace mpid {
 namespace {
@@ -58,9 +59,36 @@ long blocking(const Call& call) {
   }
 }
 
-// O_NONBLOCK means nothing to a file, but keeps a named pipe from holding the call for ever.
 int open_descriptor(const std::string& path, int flags, unsigned permissions = 0) {
-  return static_cast<int>(blocking([&] { return ::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, permissions); }));
+  return static_cast<int>(blocking([&] { return open_past_lease(AT_FDCWD, path.c_str(), flags, permissions); }));
+}
+
+Medium medium_of(const struct statfs& file_system) {
+  switch (static_cast<std::uint32_t>(file_system.f_type)) {
+    case NFS_SUPER_MAGIC:
+      return Medium::nfs;
+    case EXT4_SUPER_MAGIC:
+    case XFS_SUPER_MAGIC:
+    case BTRFS_SUPER_MAGIC:
+    case F2FS_SUPER_MAGIC:
+    case NILFS_SUPER_MAGIC:
+    case REISERFS_SUPER_MAGIC:
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC:
+    case MSDOS_SUPER_MAGIC:
+    case 0x2011bab0:  // exFAT
+    case 0x2fc12fc1:  // ZFS
+    case 0x3153464a:  // JFS
+    case 0xca451a4e:  // bcachefs
+      return Medium::local;
+    default:
+      return Medium::unknown;
+  }
+}
+
+struct flock lock_on(Count byte, short type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
 std::string directory_of(const std::string& path) {
@@ -97,8 +125,9 @@ void Storage::adopt(int descriptor, const std::string& path, int flags) {
   if (S_ISFIFO(status.st_mode)) check(-ESPIPE, "open");
   struct statfs file_system{};
   check(blocking([&] { return ::fstatfs(descriptor, &file_system); }), "examine");
-  on_nfs_ = file_system.f_type == NFS_SUPER_MAGIC;
-  const bool direct = on_nfs_ && (flags & O_ACCMODE) != O_RDONLY;
+  if (S_ISREG(status.st_mode)) inode_ = {medium_of(file_system), status.st_dev, status.st_ino};
+  writable_ = (flags & O_ACCMODE) != O_RDONLY;
+  const bool direct = on_nfs() && writable_;
   check(blocking([&] { return ::fcntl(descriptor, F_SETFL, direct ? O_DIRECT : 0); }), "set the mode of");
 }
 
@@ -139,21 +168,40 @@ void Storage::resize(Count bytes) const {
   check(blocking([&] { return ::ftruncate(descriptor_.get(), bytes); }), "set the size of");
 }
 
+// Where the file system cannot reserve space, the C library writes a zero into each block. It first reads those that
+// the file has already, so through a write-only descriptor it can only add to the end.
 void Storage::preallocate(Count bytes) const {
-  if (bytes == 0) return;
-  const auto allocate = [&] {
-    errno = ::posix_fallocate(descriptor_.get(), 0, bytes);
-    return errno == 0 ? 0 : -1;
+  const auto allocate_from = [&](Count offset) {
+    return blocking([&] {
+      errno = offset < bytes ? ::posix_fallocate(descriptor_.get(), offset, bytes - offset) : 0;
+      return errno == 0 ? 0 : -1;
+    });
   };
-  check(blocking(allocate), "reserve space for");
+  const long result = allocate_from(0);
+  check(result == -EBADF ? allocate_from(size()) : result, "reserve space for");
 }
 
 void Storage::sync() const {
   const long result = blocking([&] { return ::fsync(descriptor_.get()); });
   if (result != -EINVAL) check(result, "sync");  // devices such as /dev/null have nothing to sync
-  if (!on_nfs_) return;
+  if (!on_nfs()) return;
   size();
   blocking([&] { return ::posix_fadvise(descriptor_.get(), 0, 0, POSIX_FADV_DONTNEED); });
+}
+
+bool Storage::mark(Count byte) const {
+  struct flock lock = lock_on(byte, writable_ ? F_WRLCK : F_RDLCK);
+  return ::fcntl(descriptor_.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+void Storage::unmark(Count byte) const {
+  struct flock lock = lock_on(byte, F_UNLCK);
+  ::fcntl(descriptor_.get(), F_OFD_SETLK, &lock);
+}
+
+bool Storage::lacks_mark(Count byte) const {
+  struct flock lock = lock_on(byte, F_WRLCK);
+  return ::fcntl(descriptor_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
 RangeLock::RangeLock(const Storage& storage, ByteRange range, Direction direction) : storage_(storage), range_(range) {

@@ -23,6 +23,18 @@ struct ByteRange {
   Count bytes() const { return end - begin; }
 };
 
+enum class Medium : std::uint8_t {
+  unknown,  // also all that is not a regular file
+  local,    // a disk or the memory of this node
+  nfs,
+};
+
+struct Inode {
+  Medium medium = Medium::unknown;
+  std::uint64_t device = 0;
+  std::uint64_t number = 0;
+};
+
 class Storage {
  public:
   // `flags` and `permissions` are those of open(2).
@@ -31,7 +43,8 @@ class Storage {
   void open_existing(const std::string& path, int flags);
   void close();
 
-  bool on_nfs() const { return on_nfs_; }
+  const Inode& inode() const { return inode_; }
+  bool on_nfs() const { return inode_.medium == Medium::nfs; }
   const std::string& path() const { return path_; }
 
   Count read(Count offset, std::span<std::byte> into) const;  // less only at the end of the file
@@ -42,6 +55,11 @@ class Storage {
   void preallocate(Count bytes) const;
   void sync() const;
 
+  // A mark is a lock on one byte, which only those see who have this very file open. None of these waits.
+  bool mark(Count byte) const;
+  void unmark(Count byte) const;
+  bool lacks_mark(Count byte) const;  // false if that cannot be told
+
  private:
   friend class RangeLock;
 
@@ -50,7 +68,8 @@ class Storage {
 
   Fd descriptor_;
   std::string path_;
-  bool on_nfs_ = false;
+  Inode inode_;
+  bool writable_ = false;
   mutable std::mutex threads_;  // the kernel's locks do not keep apart the users of one descriptor
 };
 

@@ -53,6 +53,10 @@ Survey checked_survey(const Datatype& type, const char* role, bool writable) {
   return found;
 }
 
+[[noreturn]] void fail_too_far(Count offset) {
+  fail(ErrorCode::arg, "the offset {} of this view lies beyond the largest possible file", offset);
+}
+
 }  // namespace
 
 View::View()
@@ -79,18 +83,23 @@ View::View(Count displacement, const Datatype& etype, const Datatype& filetype, 
   typical_run_bytes_ = tile_->dense() ? unlimited : tile_->size() / tile.runs;
 }
 
+Count View::position_of(Count etype) const {
+  if (etype < 0) fail(ErrorCode::arg, "the offset {} is negative", etype);
+  Count position = 0;
+  if (__builtin_mul_overflow(etype, etype_bytes_, &position)) fail_too_far(etype);
+  return positions(position, 0).begin;
+}
+
 ByteRange View::positions(Count first, Count bytes) const {
-  if (first < 0) fail(ErrorCode::arg, "the offset {} is negative", first);
-  ByteRange range;
-  bool too_far = __builtin_mul_overflow(first, etype_bytes_, &range.begin) ||
-                 __builtin_add_overflow(range.begin, bytes, &range.end);
+  ByteRange range{.begin = first};
+  bool too_far = first < 0 || __builtin_add_overflow(first, bytes, &range.end);
   if (!too_far && !empty()) {
     Count reach = 0;
     too_far = __builtin_mul_overflow(range.end / tile_->size(), tile_->extent(), &reach) ||
               __builtin_add_overflow(reach, displacement_, &reach) ||
               __builtin_add_overflow(reach, tile_->true_lower_bound() + tile_->true_extent(), &reach);
   }
-  if (too_far) fail(ErrorCode::arg, "the offset {} of this view lies beyond the largest possible file", first);
+  if (too_far) fail_too_far(first / etype_bytes_);
   return range;
 }
 

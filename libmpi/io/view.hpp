@@ -25,7 +25,9 @@ class View {
   bool ascending() const { return ascending_; }
   Count typical_run_bytes() const { return typical_run_bytes_; }
 
-  // The positions of `bytes` from the etype numbered `first` on. It fails if no file could reach them.
+  // Where the etype of that number starts, and the positions of `bytes` from `first` on. They fail if no file could
+  // reach there.
+  Count position_of(Count etype) const;
   ByteRange positions(Count first, Count bytes) const;
 
   Count offset_at(Count position) const;

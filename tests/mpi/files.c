@@ -204,6 +204,7 @@ static void only_a_read_only_view_may_repeat_bytes(void) {
   MPI_File file;
   CHECK_SUCCESS(try_open(path, MPI_MODE_CREATE | MPI_MODE_WRONLY, &file));
   CHECK_ERROR(MPI_File_set_view(file, 0, MPI_CHAR, repeating, "native", MPI_INFO_NULL), MPI_ERR_IO);
+  view_bytes(file);
   CHECK_SUCCESS(MPI_File_write(file, "abcdefgh", rank == 0 ? 8 : 0, MPI_CHAR, MPI_STATUS_IGNORE));
   CHECK_SUCCESS(MPI_File_close(&file));
   CHECK_SUCCESS(try_open(path, MPI_MODE_RDONLY | MPI_MODE_DELETE_ON_CLOSE, &file));

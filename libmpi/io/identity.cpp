@@ -1,0 +1,55 @@
+#include "libmpi/io/identity.hpp"
+
+#include <limits>
+
+#include "libmpi/coll/collectives.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/random.hpp"
+
+namespace mpid {
+namespace {
+
+struct Identity {
+  Inode inode;
+  Count marked_byte = 0;  // 0 if there is none
+};
+
+bool spans_nodes(const Communicator& communicator) {
+  for (int rank = 1; rank < communicator.size(); ++rank) {
+    if (node_of(communicator.peer(rank)) != node_of(communicator.peer(0))) return true;
+  }
+  return false;
+}
+
+// Random, because another job may be opening a copy at the same time.
+Count far_byte() {
+  std::uint32_t distance = 0;
+  fill_randomly(distance);
+  return std::numeric_limits<Count>::max() - 1 - distance;
+}
+
+bool is_another_file(const Storage& storage, const Identity& first) {
+  const Inode& own = storage.inode();
+  if (own.medium == Medium::unknown || first.inode.medium == Medium::unknown) return false;
+  if (own.number != first.inode.number) return true;
+  if (own.medium == Medium::nfs || first.inode.medium == Medium::nfs) return false;
+  return own.device != first.inode.device || (first.marked_byte != 0 && storage.lacks_mark(first.marked_byte));
+}
+
+}  // namespace
+
+int first_rank_with_another_file(Communicator& communicator, const Storage& storage) {
+  if (communicator.size() == 1) return no_rank;
+  const bool leads = communicator.rank() == 0;
+  Identity first{storage.inode()};
+  if (leads && first.inode.medium == Medium::local && spans_nodes(communicator)) {
+    if (const Count byte = far_byte(); storage.mark(byte)) first.marked_byte = byte;
+  }
+  broadcast(communicator, bytes_of(first), 0);
+  const bool differs = !leads && is_another_file(storage, first);
+  const auto lowest = allreduce(communicator, differs ? communicator.rank() : communicator.size(), Combine::minimum);
+  if (leads && first.marked_byte != 0) storage.unmark(first.marked_byte);
+  return lowest < communicator.size() ? static_cast<int>(lowest) : no_rank;
+}
+
+}  // namespace mpid

@@ -1,0 +1,27 @@
+// A file's errors are returned by default, and many programs never look at the code. After a failed MPI_File_set_view
+// or seek, such a program would read and write at the old place: often offset 0, on every rank. So those accesses fail
+// too, and since their codes will go unseen as well, the user is told.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "libmpi/support/function_ref.hpp"
+
+namespace mpid {
+
+// The outcome of a call that later accesses depend on.
+class Precondition {
+ public:
+  // Runs that call. If it throws, require() fails until one succeeds, or until forget().
+  void establish(FunctionRef<void()> call);
+  void forget() { failure_.reset(); }
+
+  void require() const;
+  void warn_if_failed() const;  // the first time in a process
+
+ private:
+  std::optional<std::string> failure_;
+};
+
+}  // namespace mpid
