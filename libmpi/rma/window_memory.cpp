@@ -7,6 +7,7 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/mailbox.hpp"
 #include "libmpi/transport/verbs/verbs_transport.hpp"
 
 namespace mpid {
@@ -89,10 +90,17 @@ void WindowMemory::allocate(const WindowShape& shape) {
   const auto wants_no_gaps = [](const Offer& offer) { return offer.may_leave_gaps == 0; };
   const bool contiguous = must_share && std::any_of(offers.begin(), offers.end(), wants_no_gaps);
   const auto on_all = [&](bool success) { return allreduce(communicator_, success ? 1 : 0, Combine::minimum) == 1; };
-  const bool opened = alone || file.descriptor() >= 0;
-  if (on_all(map(sharers, alone ? nullptr : &file, contiguous))) return;
-  if (must_share && !on_all(opened)) {
-    fail(ErrorCode::rma_shared, "the ranks cannot share memory: they must be on one node, and see each other in /proc");
+  const auto map_on_all = [&] { return on_all(map(sharers, alone ? nullptr : &file, contiguous)); };
+  if (map_on_all()) return;
+  pass_by_mail(file, offers[sharers.front()].file, [&](MailboxName own) {
+    const std::vector<MailboxName> all = allgather(communicator_, own);
+    std::vector<MailboxName> served;
+    for (std::size_t place = 1; first && place < sharers.size(); ++place) served.push_back(all[sharers[place]]);
+    return served;
+  });
+  if (map_on_all()) return;
+  if (must_share && !on_all(alone || file.descriptor() >= 0)) {
+    fail(ErrorCode::rma_shared, "the ranks cannot share memory: they must be on one node");
   }
   if (must_share || !on_all(map({communicator_.rank()}, nullptr, false))) {
     fail(ErrorCode::no_mem, "a rank cannot get the memory for the window, of which this one asked for {} bytes",

@@ -34,7 +34,7 @@ struct Part {
 };
 
 // Our own part is always at hand. So are the allocated parts of the ranks that share memory with us, unless we cannot
-// open their file.
+// get their file.
 class WindowMemory {
  public:
   // Collective. It fails on all ranks or on none.

@@ -18,7 +18,10 @@ class SharedFile {
     std::uint64_t name = 0;  // random, so that nobody mistakes another node's file for it
   };
 
-  // Both give an invalid file if they fail.
+  SharedFile() = default;
+  SharedFile(Fd file, const Address& address) : file_(std::move(file)), address_(address) {}
+
+  // Both give an invalid file if they fail. Opening takes the right to see the owner in /proc; mailbox.hpp does not.
   static SharedFile create();
   static SharedFile open(const Address& address);
 
