@@ -63,6 +63,8 @@ class Outcome {
   Outcome() = default;
   Outcome(MPI_Request* request) : request_(&required(request, "request")) {}
 
+  bool has_request() const { return request_ != nullptr; }
+
   void report(Window& window, Ref<Request> request = {}) const {
     if (request_ != nullptr) hand_out(window, std::move(request));
   }
@@ -85,7 +87,7 @@ class Outcome {
                                 Outcome outcome) {
   const bool putting = kind == Access::Kind::put;
   const Buffer here = buffer_of(data);
-  Access access{.kind = kind, .target = buffer_of(target)};
+  Access access{.kind = kind, .target = buffer_of(target), .has_request = outcome.has_request()};
   if (!is_target(window, target.rank)) return outcome.report(window);
   putting ? require_fit(here, access.target, "target") : require_fit(access.target, here, "origin");
   (putting ? access.origin : access.result) = here;
@@ -117,7 +119,8 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
   Access access{.kind = result != nullptr ? Access::Kind::get_accumulate : Access::Kind::accumulate,
                 .target = buffer_of(target),
                 .op = &checked<Op>(op),
-                .element = type.made_of()};
+                .element = type.made_of(),
+                .has_request = outcome.has_request()};
   access.op->check_accumulates(type);
   if (access.op->id() != OpId::no_op) {
     access.origin = buffer_of(origin);

@@ -19,6 +19,7 @@ struct Access {
   Buffer target;  // at the origin its base is an offset into the target's part of the window
   const Op* op = nullptr;
   const Datatype* element = nullptr;  // the predefined type that `op` works on
+  bool has_request = false;           // the user waits for it alone
 
   bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
 };

@@ -13,7 +13,9 @@ namespace {
 // Orders may queue up at both ends. An origin that is this far ahead of a target waits for it.
 constexpr std::uint64_t max_unconfirmed_bytes = 16 << 20;
 constexpr std::uint64_t queued_order_bytes = 1024;  // what one costs there, besides its packet
-constexpr std::uint32_t max_copies = 4096;          // under way to one target
+// The same for the orders that it keeps until they have left or been answered, to all targets together.
+constexpr std::uint64_t max_charged_bytes = 16 << 20;
+constexpr std::uint32_t max_copies = 4096;  // under way to one target
 
 bool suits_device(const Access& access) {
   return access.target.layout == nullptr &&
@@ -57,7 +59,7 @@ Ref<Request> Client::copy(int rank, Rdma& rdma, const Access& access, RemoteAddr
   }
   vitals->bytes_by(TransportKind::verbs) +=
       access.kind == Access::Kind::put ? access.origin.bytes : access.target.bytes;
-  return errand;
+  return access.has_request ? errand->make_request() : Ref<Request>();
 }
 
 // The end of a write tells only that the target's device has the data. A read cannot pass it on the way to memory.
@@ -70,11 +72,28 @@ void Client::await_copies(int rank, std::uint32_t most_left) {
   if (copies > most_left) wait_until([&] { return copies <= most_left; }, open_ended);
 }
 
-Ref<Request> Client::send_order(int rank, const Access& access) {
+// It waits for half of the errands only, so that the targets do not run dry.
+void Client::make_room(int rank) {
   if (targets_[rank].unconfirmed_bytes > max_unconfirmed_bytes) {
     ask_to_confirm(rank);
     await(rank);
   }
+  if (charged_bytes_ <= max_charged_bytes) return;
+  const auto explain = [this](Needs& needs) {
+    for (int target = 0; target < communicator_.size(); ++target) {
+      if (!targets_[target].errands.empty()) needs.list.push_back(reply_from(target));
+    }
+    needs.only_one = true;
+  };
+  wait_until([this] { return charged_bytes_ <= max_charged_bytes / 2; }, explain);
+}
+
+Need Client::reply_from(int rank) const {
+  return {.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank};
+}
+
+Ref<Request> Client::send_order(int rank, const Access& access) {
+  make_room(rank);
   std::vector<std::byte> type;
   if (access.target.layout != nullptr) type = encode_datatype(type_of(access.target));
   const Order order = order_for(access, type.size());
@@ -96,7 +115,7 @@ Ref<Request> Client::send_order(int rank, const Access& access) {
   send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), errand);
   if (order.type_follows) errand->send_type(std::move(type));
   if (order.data_follows) errand->send_data(access.origin);
-  return uses_buffers_later ? errand : Ref<Errand>();
+  return uses_buffers_later && access.has_request ? errand->make_request() : Ref<Request>();
 }
 
 void Client::command(int rank, Command command, LockKind lock) {
@@ -118,7 +137,8 @@ void Client::command(int rank, Command command, LockKind lock) {
 
 void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand) {
   std::uint64_t& unconfirmed_bytes = targets_[rank].unconfirmed_bytes;
-  unconfirmed_bytes = has_reply ? 0 : unconfirmed_bytes + packet.size() + queued_order_bytes;
+  unconfirmed_bytes += packet.size() + queued_order_bytes;
+  if (has_reply) errand->charge(std::exchange(unconfirmed_bytes, 0));  // the reply will confirm them
   const Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
   if (try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
   if (!errand) errand = make_ref<Errand>(*this, rank);
@@ -130,10 +150,7 @@ void Client::await(int rank) {
   if (errands.empty()) return;
   // Other threads may start new ones all the time.
   const std::uint64_t last = errands_made_;
-  const auto explain = [&](Needs& needs) {
-    needs.list.push_back(
-        {.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank});
-  };
+  const auto explain = [&](Needs& needs) { needs.list.push_back(reply_from(rank)); };
   wait_until([&] { return errands.empty() || errands.first()->number > last; }, explain);
 }
 
@@ -143,9 +160,16 @@ void Client::report_refusals() {
        std::exchange(refusing_rank_, no_rank));
 }
 
-Client::Errand::Errand(Client& client, int rank) : number(++client.errands_made_), client_(client), rank_(rank) {
+Client::Errand::Errand(Client& client, int rank)
+    : Object(ObjectKind::request), number(++client.errands_made_), client_(client), rank_(rank) {
   retain();
   client.targets_[rank].errands.push_back(*this);
+  charge(sizeof *this);
+}
+
+void Client::Errand::charge(std::uint64_t bytes) {
+  charged_bytes_ += bytes;
+  client_.charged_bytes_ += bytes;
 }
 
 void Client::Errand::expect_reply(const Buffer& into, std::uint64_t bytes) {
@@ -155,11 +179,13 @@ void Client::Errand::expect_reply(const Buffer& into, std::uint64_t bytes) {
 }
 
 void Client::Errand::send_packet(std::span<const std::byte> packet) {
+  charge(packet.size());
   packet_.assign(packet.begin(), packet.end());
   send(packet_transfer_, bytes_at(packet_.data(), packet_.size()), Lane::packets);
 }
 
 void Client::Errand::send_type(std::vector<std::byte> encoded) {
+  charge(encoded.size());
   encoded_type_ = std::move(encoded);
   send(type_transfer_, bytes_at(encoded_type_.data(), encoded_type_.size()), Lane::followers);
 }
@@ -194,12 +220,13 @@ Rdma::Then Client::Errand::begin_copy(const Buffer& local) {
 }
 
 void Client::Errand::run() {
-  if (done() || !packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
+  if (!packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
   if (reply_.status.bytes != reply_bytes_) client_.refusing_rank_ = rank_;
   Target& target = client_.targets_[rank_];
   if (reply_bytes_ != 0 && number > target.errands_before_lock) target.errands_before_lock.reset();
   target.errands.remove(*this);
-  complete();
+  client_.charged_bytes_ -= charged_bytes_;
+  if (request_) request_->complete();
   release();
 }
 

@@ -16,7 +16,7 @@ class Client {
  public:
   explicit Client(const Communicator& communicator) : communicator_(communicator), targets_(communicator.size()) {}
 
-  // Returns what to wait for until the buffers may be used again, if anything.
+  // As Window::access(). It may first wait for earlier ones, to keep the memory bounded.
   Ref<Request> access(int rank, const Access& access, RemoteAddress part);
   void command(int rank, Command command, LockKind lock = {});
 
@@ -33,9 +33,14 @@ class Client {
 
  private:
   // The transfers of one order. It keeps itself alive until they are done.
-  class Errand final : public Request, private Task {
+  class Errand final : public Object, private Task {
    public:
     Errand(Client& client, int rank);
+
+    // The user may keep it for long after the errand, which is several times as large.
+    Ref<Request> make_request() { return request_ = make_ref<Request>(); }
+    // Counts memory, here or at the target, that is free again when the errand is done.
+    void charge(std::uint64_t bytes);
 
     void expect_reply(const Buffer& into, std::uint64_t bytes);
     void expect_confirmation() { expect_reply(bytes_of(confirmation_), sizeof confirmation_); }
@@ -58,6 +63,8 @@ class Client {
     int rank_;
     std::byte confirmation_{};
     std::uint64_t reply_bytes_ = 0;
+    std::uint64_t charged_bytes_ = 0;
+    Ref<Request> request_;
     std::vector<std::byte> packet_;
     std::vector<std::byte> encoded_type_;
     Ref<const Datatype> data_type_;
@@ -80,12 +87,15 @@ class Client {
   Ref<Request> copy(int rank, Rdma& rdma, const Access& access, RemoteAddress part);
   void confirm_writes(int rank);
   void await_copies(int rank, std::uint32_t most_left);
+  void make_room(int rank);
+  Need reply_from(int rank) const;
   Ref<Request> send_order(int rank, const Access& access);
   void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand);
 
   const Communicator& communicator_;
   std::vector<Target> targets_;
   std::uint64_t errands_made_ = 0;
+  std::uint64_t charged_bytes_ = 0;  // by all errands
   int refusing_rank_ = no_rank;
 };
 

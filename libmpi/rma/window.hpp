@@ -30,8 +30,8 @@ class Window final : public ErrorTarget {
   const Communicator& communicator() const { return *communicator_; }
   WindowMemory& memory() { return memory_; }
 
-  // The base of the access's target is still relative to `displacement`. Returns what to wait for until its buffers may
-  // be used again, if anything.
+  // The base of the access's target is still relative to `displacement`. For one that has a request, it returns what to
+  // wait for until its buffers may be used again, if anything.
   Ref<Request> access(int rank, Count displacement, Access& access);
 
   // The quick way for data that lies in a row: its address here. Null if only access() can reach it, or will refuse.
