@@ -28,11 +28,12 @@ void* allocate(std::size_t count, std::size_t item_bytes) {
 }
 
 int* edge_weights(int* weights) {
-  if (weights == sentinels.unweighted) return MPI_UNWEIGHTED;
-  return weights == sentinels.weights_empty ? MPI_WEIGHTS_EMPTY : weights;
+  const void* original = original_of(weights);
+  if (original == sentinels.unweighted) return MPI_UNWEIGHTED;
+  return original == sentinels.weights_empty ? MPI_WEIGHTS_EMPTY : weights;
 }
 
-int* error_codes(int* codes) { return codes == sentinels.errcodes_ignore ? MPI_ERRCODES_IGNORE : codes; }
+int* error_codes(int* codes) { return original_of(codes) == sentinels.errcodes_ignore ? MPI_ERRCODES_IGNORE : codes; }
 
 MPIX_Procedure* procedure_of(MPIX_Procedure* subroutine) {
   return subroutine == mpi_conversion_fn_null_ || subroutine == mpi_conversion_fn_null_c_ ? nullptr : subroutine;
@@ -69,7 +70,7 @@ int peer_count(MPI_Fint handle, const void* buffer) {
   const MPI_Comm comm = Comm::to_c(handle);
   int is_inter = 0;
   int count = 0;
-  if (buffer == sentinels.in_place || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS) return 0;
+  if (original_of(buffer) == sentinels.in_place || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS) return 0;
   (is_inter != 0 ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &count);
   return count;
 }

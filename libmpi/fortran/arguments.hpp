@@ -111,14 +111,15 @@ class Indices {
 };
 
 inline void* address_of(void* address) {
-  if (address == sentinels.in_place) return MPI_IN_PLACE;
-  if (address == sentinels.bottom) return MPI_BOTTOM;
-  return address == sentinels.buffer_automatic ? MPI_BUFFER_AUTOMATIC : address;
+  const void* original = original_of(address);
+  if (original == sentinels.in_place) return MPI_IN_PLACE;
+  if (original == sentinels.bottom) return MPI_BOTTOM;
+  return original == sentinels.buffer_automatic ? MPI_BUFFER_AUTOMATIC : address;
 }
 
 template <class Status>
 Status* status_of(Status* status) {
-  const void* address = status;
+  const void* address = original_of(status);
   const bool ignored = address == sentinels.status_ignore || address == sentinels.statuses_ignore;
   return ignored ? reinterpret_cast<Status*>(MPI_STATUS_IGNORE) : status;
 }

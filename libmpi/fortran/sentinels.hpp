@@ -1,8 +1,14 @@
 // Fortran's MPI_IN_PLACE and its like are variables in common blocks, which the library knows by their addresses.
 // A program has its own copy of the blocks, so these are only ever reached through the dynamic linker.
+//
+// That makes all copies one only if the first is in the global scope, as a Fortran program's is. Plug-ins that Python
+// or a C program loads with RTLD_LOCAL each keep their own, and the library is bound to that of the first.
 #pragma once
 
 #include <mpi.h>
+
+#include <cstddef>
+#include <span>
 
 namespace mpid::fortran {
 
@@ -20,5 +26,24 @@ struct Sentinels {
 };
 
 extern const Sentinels sentinels;
+
+struct CommonBlock {
+  const char* name;
+  const void* start;
+  std::size_t bytes;
+};
+
+#define COMMON_BLOCK(variable) \
+  mpid::fortran::CommonBlock { #variable, &(variable), sizeof(variable) }
+
+extern const std::span<const CommonBlock> common_blocks;
+extern const bool blocks_may_have_copies;
+
+const void* original_of_copy(const void* address);
+
+// What to compare with the sentinels: for a place in a copy of a block the same place in ours, and else `address`.
+inline const void* original_of(const void* address) {
+  return blocks_may_have_copies ? original_of_copy(address) : address;
+}
 
 }  // namespace mpid::fortran

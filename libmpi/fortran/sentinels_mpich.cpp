@@ -12,6 +12,12 @@ alignas(16) MPI_Fint mpifcmba_;
 }
 #pragma GCC visibility pop
 
+constexpr mpid::fortran::CommonBlock blocks[] = {
+    COMMON_BLOCK(mpipriv1_), COMMON_BLOCK(mpipriv2_), COMMON_BLOCK(mpiprivc_),
+    COMMON_BLOCK(mpifcmb5_), COMMON_BLOCK(mpifcmb9_), COMMON_BLOCK(mpifcmba_),
+};
+constinit const std::span<const mpid::fortran::CommonBlock> mpid::fortran::common_blocks = blocks;
+
 const mpid::fortran::Sentinels mpid::fortran::sentinels = {
     .bottom = &mpipriv1_[0],
     .in_place = &mpipriv1_[1],

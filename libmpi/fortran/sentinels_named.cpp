@@ -16,6 +16,15 @@ alignas(32) MPI_Fint mpi_fortran_statuses_ignore_[MPI_F_STATUS_SIZE];
 }
 #pragma GCC visibility pop
 
+constexpr mpid::fortran::CommonBlock blocks[] = {
+    COMMON_BLOCK(mpi_fortran_bottom_),           COMMON_BLOCK(mpi_fortran_in_place_),
+    COMMON_BLOCK(mpi_fortran_buffer_automatic_), COMMON_BLOCK(mpi_fortran_unweighted_),
+    COMMON_BLOCK(mpi_fortran_weights_empty_),    COMMON_BLOCK(mpi_fortran_errcodes_ignore_),
+    COMMON_BLOCK(mpi_fortran_argv_null_),        COMMON_BLOCK(mpi_fortran_argvs_null_),
+    COMMON_BLOCK(mpi_fortran_status_ignore_),    COMMON_BLOCK(mpi_fortran_statuses_ignore_),
+};
+constinit const std::span<const mpid::fortran::CommonBlock> mpid::fortran::common_blocks = blocks;
+
 const mpid::fortran::Sentinels mpid::fortran::sentinels = {
     .bottom = &mpi_fortran_bottom_,
     .in_place = &mpi_fortran_in_place_,

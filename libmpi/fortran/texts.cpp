@@ -33,6 +33,8 @@ std::size_t longest_row(const char* matrix, std::size_t length, std::size_t rows
   return longest;
 }
 
+bool is_no_list(const void* original) { return original == sentinels.argv_null || original == sentinels.argvs_null; }
+
 }  // namespace
 
 Text::Text(const char* text, std::size_t length, bool keep_leading_blanks) : characters_(length + 1) {
@@ -65,7 +67,7 @@ TextList::TextList(const char* texts, std::size_t length, int count)
 }
 
 ArgumentLists::ArgumentLists(const char* matrix, std::size_t length, int count, int root, MPI_Fint comm)
-    : rows_(matrix == sentinels.argv_null || matrix == sentinels.argvs_null ? 0 : at_root(count, root, comm)),
+    : rows_(is_no_list(original_of(matrix)) ? 0 : at_root(count, root, comm)),
       columns_(longest_row(matrix, length, rows_) + 1),
       characters_(rows_ * columns_ * (length + 1)),
       pointers_(rows_ * columns_),
