@@ -8,12 +8,20 @@
 namespace mpid {
 namespace {
 
+#if defined(MPID_OPEN_MPI_ABI)
+constexpr Convention convention = Convention::open_mpi;
+#elif defined(MPID_MPICH_ABI)
+constexpr Convention convention = Convention::mpich;
+#else
+constexpr Convention convention = Convention::standard;
+#endif
+
 // Writes a constructor's arguments down, in their order.
 class Call {
  public:
   // The width of a count tells a large-count function from its twin.
   Call(Combiner combiner, std::size_t count_bytes)
-      : recipe_{.combiner = combiner, .large_counts = count_bytes > sizeof(int)} {}
+      : recipe_{.combiner = combiner, .large_counts = count_bytes > sizeof(int), .convention = convention} {}
 
   Call& number(Role role, Count value) {
     recipe_.arguments.push_back({role, {core_argument(role, value)}});

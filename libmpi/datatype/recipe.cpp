@@ -16,7 +16,7 @@ Count count_of(const Recipe& recipe) {
 }
 
 TypeMap one_block(const Recipe& recipe, const Block& block) {
-  TypeMapBuilder builder;
+  TypeMapBuilder builder{bounds_rules_for(recipe)};
   builder.add(*recipe.types[0], block);
   return builder.finish();
 }
@@ -31,7 +31,7 @@ TypeMap strided(const Recipe& recipe, Count unit_bytes) {
 TypeMap listed(const Recipe& recipe, Count unit_bytes) {
   const std::vector<Count>& lengths = recipe.array(1);
   const std::vector<Count>& displacements = recipe.array(2);
-  TypeMapBuilder builder;
+  TypeMapBuilder builder{bounds_rules_for(recipe)};
   if (displacements.empty() && !recipe.types.empty()) {
     builder.add(*recipe.types[0], {.length = lengths.empty() ? 0 : lengths[0], .repeats = 0});  // for its checks
   }

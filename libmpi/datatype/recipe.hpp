@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "libmpi/datatype/bounds_rules.hpp"
 #include "libmpi/datatype/datatype.hpp"
 
 namespace mpid {
@@ -43,6 +44,7 @@ struct Recipe {
   bool large_counts = false;        // whether the call was a _c one
   std::vector<Argument> arguments;  // all the numbers of the call, in its order
   std::vector<Ref<const Datatype>> types;
+  Convention convention = Convention::standard;
 
   Count number(std::size_t argument) const { return arguments[argument].values[0]; }
   const std::vector<Count>& array(std::size_t argument) const { return arguments[argument].values; }

@@ -37,15 +37,19 @@ void TypeMapBuilder::add(const Datatype& type, const Block& block) {
   if (block.length < 0) fail(ErrorCode::arg, "the block length {} is negative", block.length);
   if (type.map().depth >= max_type_depth) fail(ErrorCode::type, "datatypes nest at most {} deep", max_type_depth);
   map_.depth = std::max(map_.depth, type.map().depth + 1);
-  if (block.length == 0 || block.repeats == 0) return;
+  if ((block.length == 0 && !rules_.empty_blocks_count) || block.repeats == 0) return;
 
   const Count last_in_row = checked_product(block.length - 1, type.extent());
   const Count last_row = checked_product(block.repeats - 1, block.stride);
-  const Count lowest = checked_sum(std::min<Count>(last_in_row, 0), std::min<Count>(last_row, 0));
-  const Count highest = checked_sum(std::max<Count>(last_in_row, 0), std::max<Count>(last_row, 0));
-  add_bounds(type.map(), checked_sum(block.displacement, lowest), checked_sum(block.displacement, highest));
-  if (type.size() == 0) return;
+  const Count lowest =
+      checked_sum(block.displacement, checked_sum(type.extent() < 0 ? last_in_row : 0, std::min<Count>(last_row, 0)));
+  const Count highest =
+      checked_sum(block.displacement, checked_sum(type.extent() < 0 ? 0 : last_in_row, std::max<Count>(last_row, 0)));
+  add_bounds(type, lowest, highest);
+  if (type.size() == 0 || block.length == 0) return;
 
+  lower_to(data_begin_, checked_sum(lowest, type.true_lower_bound()));
+  raise_to(data_end_, checked_sum(highest, type.true_lower_bound() + type.true_extent()));
   add_signature(type, checked_product(block.length, block.repeats));
   Shape shape = repeat(row_of(type, block.length), block.repeats, block.stride);
   shape.offset += block.displacement;
@@ -53,16 +57,30 @@ void TypeMapBuilder::add(const Datatype& type, const Block& block) {
 }
 
 // `lowest` and `highest` are the outermost displacements of the old type.
-void TypeMapBuilder::add_bounds(const TypeMap& old, Count lowest, Count highest) {
-  const Count lower = checked_sum(lowest, old.lower_bound);
-  const Count upper = checked_sum(highest, old.lower_bound + old.extent);
-  if (old.shape.bytes == 0 && !old.marked_lower_bound && !old.marked_upper_bound) return;
-  lower_to(old.marked_lower_bound ? lower_.marked : lower_.unmarked, lower);
-  raise_to(old.marked_upper_bound ? upper_.marked : upper_.unmarked, upper);
-  if (old.shape.bytes == 0) return;
-  lower_to(data_begin_, checked_sum(lowest, old.true_lower_bound));
-  raise_to(data_end_, checked_sum(highest, old.true_lower_bound + old.true_extent));
-  map_.alignment = std::max(map_.alignment, old.alignment);
+void TypeMapBuilder::add_bounds(const Datatype& old, Count lowest, Count highest) {
+  using EmptyTypes = BoundsRules::EmptyTypes;
+  const TypeMap& map = old.map();
+  const Count lower = checked_sum(lowest, map.lower_bound);
+  const Count upper = checked_sum(highest, map.lower_bound + map.extent);
+  const bool is_marked = map.marked_lower_bound || map.marked_upper_bound;
+  if (!rules_.marks_are_inherited && is_marked && old.predefined() != nullptr) {
+    (map.marked_lower_bound ? lower_ : upper_).marked = lower;
+    return;
+  }
+  if (old.size() == 0 && rules_.empty_types != EmptyTypes::count &&
+      (rules_.empty_types == EmptyTypes::ignored || !is_marked))
+    return;
+  lower_to(map.marked_lower_bound && rules_.marks_are_inherited ? lower_.marked : lower_.unmarked, lower);
+  raise_to(map.marked_upper_bound && rules_.marks_are_inherited ? upper_.marked : upper_.unmarked, upper);
+  map_.alignment = std::max(map_.alignment, map.alignment);
+  if (rules_.padding == BoundsRules::Padding::after_each_block) pad();
+}
+
+void TypeMapBuilder::pad() {
+  if (upper_.marked || !upper_.unmarked) return;
+  const Count lower = (lower_.marked && rules_.marks_are_inherited ? lower_.marked : lower_.unmarked).value_or(0);
+  const Count excess = checked_difference(*upper_.unmarked, lower) % map_.alignment;
+  if (excess != 0) upper_.unmarked = checked_sum(*upper_.unmarked, map_.alignment - excess);
 }
 
 void TypeMapBuilder::add_signature(const Datatype& type, Count count) {
@@ -94,11 +112,8 @@ TypeMap TypeMapBuilder::finish() {
   map_.marked_lower_bound = lower_.marked.has_value();
   map_.marked_upper_bound = upper_.marked.has_value();
   map_.lower_bound = lower_.marked.value_or(lower_.unmarked.value_or(0));
-  const Count upper_bound = upper_.marked.value_or(upper_.unmarked.value_or(0));
-  map_.extent = checked_difference(upper_bound, map_.lower_bound);
-  if (const Count excess = map_.extent % map_.alignment; excess > 0 && !map_.marked_upper_bound) {
-    map_.extent = checked_difference(checked_sum(upper_bound, map_.alignment - excess), map_.lower_bound);
-  }
+  if (rules_.padding == BoundsRules::Padding::at_end) pad();
+  map_.extent = checked_difference(upper_.marked.value_or(upper_.unmarked.value_or(0)), map_.lower_bound);
   return std::move(map_);
 }
 

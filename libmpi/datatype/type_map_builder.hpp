@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "libmpi/datatype/bounds_rules.hpp"
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/datatype/pattern.hpp"
 
@@ -25,6 +26,8 @@ struct Block {
 
 class TypeMapBuilder {
  public:
+  explicit TypeMapBuilder(const BoundsRules& rules = {}) : rules_(rules) {}
+
   void add(const Datatype& type, const Block& block);
 
   TypeMap finish();
@@ -37,11 +40,13 @@ class TypeMapBuilder {
     std::optional<Count> unmarked;
   };
 
-  void add_bounds(const TypeMap& old, Count lowest, Count highest);
+  void add_bounds(const Datatype& old, Count lowest, Count highest);
+  void pad();
   void add_signature(const Datatype& type, Count count);
   const Shape& row_of(const Datatype& type, Count length);
   void finish_data();
 
+  BoundsRules rules_;
   TypeMap map_;
   ShapeList shapes_;
   Bound lower_;

@@ -114,3 +114,32 @@ def test_a_fortran_program_built_for_a_peer_runs_on_our_library(user, peer, inte
     flags = f"-w -O0 -fallow-argument-mismatch {interface}"  # the peers do not tell the optimiser that buffers are kept
     output_of(user.run(f"{wrapper_of(peer, 'mpif90')} {flags} {PROGRAMS}/portable.F90"))
     assert output_of(user.run("mpictl submit --set mpi=mpid -n 3 ./a.out")) == "3 ranks on mpid\n"
+
+
+@pytest.mark.parametrize("peer", ["openmpi", "mpich"])
+@pytest.mark.parametrize("odd", ["", "odd"])
+def test_random_datatypes_have_the_bounds_that_the_peer_gives_them(user, built_by, seed, peer, odd):
+    """The true bounds of a type with empty parts are left out: the peers count places that hold no data."""
+    user.env.update(UCX_TLS="self", OMPI_MCA_btl="self")
+    job = f"{built_by(peer, PROGRAMS / 'bounds.c')} {seed} 6000 {odd}"
+    ours, theirs = ([line.partition(";")[0] if odd else line
+                     for line in output_of(user.run(f"mpictl submit -n 1 --set mpi={mpi} {job}")).splitlines()]
+                    for mpi in ("mpid", "linked"))
+    assert len(ours) == len(theirs) == 6000
+    assert [pair for pair in zip(ours, theirs) if pair[0] != pair[1]][:3] == []
+
+
+def test_a_program_built_for_open_mpi_may_write_part_of_an_etype(user, built_by):
+    source = user.write("part.c", """#include <mpi.h>
+int main(int argc, char** argv) {
+  MPI_File file;
+  MPI_Init(&argc, &argv);
+  MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
+  MPI_File_write(file, "abc", 3, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_write_all(file, "defgh", 5, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_write_at(file, 2, "i", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+  return MPI_Finalize();
+}""")
+    assert output_of(user.run(f"mpictl submit -n 1 {built_by('openmpi', source)} && cat data")) == "abcdefghi"

@@ -9,6 +9,8 @@
 
 #include "libmpi/support/handles.hpp"
 
+#define MPID_MPICH_ABI
+
 namespace mpid::encoding {
 
 inline constexpr std::uint32_t user_mark = 0xc0000000;

@@ -1,0 +1,73 @@
+#include "libmpi/datatype/bounds_rules.hpp"
+
+#include <algorithm>
+
+#include "libmpi/datatype/recipe.hpp"
+
+namespace mpid {
+namespace {
+
+using Padding = BoundsRules::Padding;
+using EmptyTypes = BoundsRules::EmptyTypes;
+
+bool is_one_of(Combiner combiner, std::initializer_list<Combiner> combiners) {
+  return std::find(combiners.begin(), combiners.end(), combiner) != combiners.end();
+}
+
+BoundsRules rules_of_open_mpi(const Recipe& recipe) {
+  const bool ignores = is_one_of(recipe.combiner, {Combiner::contiguous, Combiner::indexed, Combiner::hindexed});
+  return {.padding = Padding::after_each_block, .empty_types = ignores ? EmptyTypes::ignored : EmptyTypes::count};
+}
+
+// MPICH does not make a new type out of one item that keeps its place and bounds.
+const Datatype* unwrapped(const Datatype* type) {
+  while (type->predefined() == nullptr && type->recipe() != nullptr && type->map().members.size() == 1) {
+    const Member& member = type->map().members[0];
+    const Datatype& item = *member.type;
+    if (member.count != 1 || item.lower_bound() != type->lower_bound() || item.extent() != type->extent() ||
+        item.true_lower_bound() != type->true_lower_bound()) {
+      break;
+    }
+    type = &item;
+  }
+  return type;
+}
+
+bool is_marker(const Datatype& type) { return type.predefined() != nullptr && type.size() == 0; }
+
+bool mixes_types(const Recipe& recipe) {
+  const Datatype* first = nullptr;
+  for (const Ref<const Datatype>& type : recipe.types) {
+    if (is_marker(*type)) continue;
+    if (first == nullptr) first = unwrapped(type.get());
+    if (unwrapped(type.get()) != first) return true;
+  }
+  return false;
+}
+
+bool structure_has_data(const Recipe& recipe) {
+  for (std::size_t i = 0; i < recipe.types.size(); ++i) {
+    if (recipe.array(1)[i] != 0 && recipe.types[i]->size() != 0) return true;
+  }
+  return false;
+}
+
+// Those of its default datatype engine, yaksa.
+BoundsRules rules_of_mpich(const Recipe& recipe) {
+  const bool is_structure = recipe.combiner == Combiner::structure;
+  const bool counts = recipe.combiner == Combiner::dup || (is_structure && structure_has_data(recipe));
+  return {.padding = is_structure && mixes_types(recipe) ? Padding::at_end : Padding::none,
+          .empty_types = counts ? EmptyTypes::count : EmptyTypes::ignored,
+          .empty_blocks_count = is_one_of(recipe.combiner, {Combiner::vector, Combiner::hvector,
+                                                            Combiner::indexed_block, Combiner::hindexed_block}),
+          .marks_are_inherited = false};
+}
+
+}  // namespace
+
+BoundsRules bounds_rules_for(const Recipe& recipe) {
+  if (recipe.convention == Convention::open_mpi) return rules_of_open_mpi(recipe);
+  return recipe.convention == Convention::mpich ? rules_of_mpich(recipe) : BoundsRules{};
+}
+
+}  // namespace mpid
