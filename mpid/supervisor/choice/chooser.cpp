@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpid/base/text.hpp"
+#include "mpid/supervisor/choice/inspection.hpp"
 #include "mpid/supervisor/choice/mpi_names.hpp"
 #include "mpid/supervisor/choice/stand_ins.hpp"
 
@@ -22,11 +23,16 @@ bool needs_its_own(const MpiNeeds& program) {
 
 std::string describe(const MpiNeeds& program) {
   const std::string name = in_quotes(program.program());
-  if (!names_an_mpi(program)) return name + " names no MPI library";
+  if (!names_an_mpi(program) && program.lacking().empty()) return name + " names no MPI library";
+  if (!names_an_mpi(program))
+    return fmt::format("{} may need {}, which mpid lacks", name, printable(program.lacking()));
   if (program.abi() == MpiNeeds::BUILT_IN) return name + " has an MPI inside, or in a library that mpid does not know";
   if (program.on_mpid()) return name + " was built with mpid";
   const std::string built = fmt::format("{} was built for {}", name, name_of(program.abi()));
   if (program.lacking().empty()) return built;
+  if (program.lacking().starts_with(gpu_support)) {
+    return fmt::format("{} and may need {}, which mpid lacks", built, printable(program.lacking()));
+  }
   return fmt::format("{} and needs {}, which mpid lacks", built, in_quotes(program.lacking()));
 }
 
@@ -101,8 +107,10 @@ Result<void> MpiChooser::choose(MpiChoice setting) {
 
 // On our libraries, programs of different ABIs do form one world.
 Result<void> MpiChooser::check_one_mpi() const {
+  const auto known = std::find_if(programs_.begin(), programs_.end(), names_an_mpi);
+  if (known == programs_.end()) return {};
+  const MpiNeeds& first = *known;
   for (const MpiNeeds& program : programs_) {
-    const MpiNeeds& first = programs_[0];
     const bool unknown = !names_an_mpi(program) || (first.abi() == MpiNeeds::BUILT_IN && !program.on_mpid());
     if (unknown || (program.abi() == first.abi() && program.on_mpid() == first.on_mpid())) continue;
     return make_error("two MPIs cannot form one job: {}, but {}", describe(first), describe(program));
@@ -133,9 +141,9 @@ void MpiChooser::overhear(std::string_view errors) {
 }
 
 Result<void> check_spawned(const MpiNeeds& program, MpiChoice setting, bool job_is_linked) {
-  const bool keeps_its_own = job_is_linked ? names_an_mpi(program) && !program.on_mpid()
-                                           : setting == MpiChoice::automatic && needs_its_own(program);
-  if (!keeps_its_own) return {};
+  const bool keeps_its_own =
+      job_is_linked ? !program.on_mpid() : setting == MpiChoice::automatic && needs_its_own(program);
+  if (!names_an_mpi(program) || !keeps_its_own) return {};
   return make_error("two MPIs cannot form one job: the parent runs on mpid's library, but {}", describe(program));
 }
 

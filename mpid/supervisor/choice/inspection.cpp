@@ -8,6 +8,8 @@
 
 #include "mpid/base/mpi_sonames.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/supervisor/choice/gpu_signs.hpp"
+#include "mpid/supervisor/choice/mentions.hpp"
 #include "mpid/supervisor/choice/mpi_names.hpp"
 #include "mpid/supervisor/elf/loaded_files.hpp"
 
@@ -76,6 +78,24 @@ class Inspector {
     }
     if (!found.needs.on_mpid()) found.needs.set_lacking(printable(lacking()));
     return found;
+  }
+
+  std::string gpu_library() const { return gpu_library_among(files_); }
+
+  // Nothing for a program without an MPI, or with ours.
+  std::string gpu_sign() const {
+    if (std::all_of(mpi_files_.begin(), mpi_files_.end(), [this](const LoadedFile* file) { return is_ours(*file); }))
+      return {};
+    std::string sign = gpu_library();
+    for (std::size_t index = 0; sign.empty() && index < files_.size(); ++index) {
+      if (!is_mpi_library(files_[index].name)) sign = gpu_code_in(files_[index], index == 0, directory_);
+    }
+    return sign;
+  }
+
+  bool finds_its_mpi() const {
+    return std::none_of(mpi_files_.begin(), mpi_files_.end(),
+                        [](const LoadedFile* file) { return file->path.empty(); });
   }
 
  private:
@@ -158,17 +178,37 @@ class Inspector {
   int directory_;
 };
 
+// A script may load the module that has its program's MPI, so here that need not be found.
+std::string gpu_sign_among(const Mentions& mentions, const LibrarySearch& search) {
+  if (!mentions.gpu_module.empty()) return "import of " + mentions.gpu_module;
+  for (const std::string& program : mentions.programs) {
+    const Inspector inspector{find_loaded_files(real_path(program, search.directory), search), search.directory};
+    if (const std::string sign = inspector.gpu_sign(); !sign.empty()) return fmt::format("{} in {}", sign, program);
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<Inspection> inspect_program(const std::string& name, const Executable& executable, int directory,
-                                   const Environment& environment) {
+Result<Inspection> inspect_program(const std::string& name, std::span<const std::string> arguments,
+                                   const Executable& executable, int directory, const Environment& environment) {
   const std::string path = real_path(executable.path, directory);
   const LibrarySearch search{.directory = directory,
                              .library_path = environment.get("LD_LIBRARY_PATH").value_or(""),
                              .interest_in = interest_in};
-  Result<Inspection> found = Inspector{find_loaded_files(path, search), directory}.inspect();
+  const Inspector inspector{find_loaded_files(path, search), directory};
+  Result<Inspection> found = inspector.inspect();
   if (!found) return found;
   found->needs.set_program(name);
+  if (!found->needs.on_mpid() && found->needs.lacking().empty() && found->needs.abi() != MpiNeeds::BUILT_IN &&
+      inspector.finds_its_mpi()) {
+    const bool names_mpi = found->needs.abi() != MpiNeeds::NONE;
+    std::string sign = gpu_variable_in(environment);
+    if (sign.empty()) sign = names_mpi ? inspector.gpu_sign() : inspector.gpu_library();
+    if (sign.empty() && !names_mpi)
+      sign = gpu_sign_among(find_mentions(executable, arguments, directory, environment), search);
+    if (!sign.empty()) found->needs.set_lacking(printable(fmt::format("{} ({:.256})", gpu_support, sign)));
+  }
   if (found->needs.abi() != MpiNeeds::NONE || found->escapes_search_path) return found;
   const std::optional<std::string_view> active_prefix = environment.get("CONDA_PREFIX");
   found->escapes_search_path =

@@ -3,13 +3,18 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "mpid/protocol/link.pb.h"
 #include "mpid/supervisor/node/environment.hpp"
 #include "mpid/supervisor/node/executable.hpp"
 
 namespace mpid {
+
+// How MpiNeeds::lacking starts for a program that uses a GPU. What shows that follows, in brackets.
+inline constexpr std::string_view gpu_support = "GPU support";
 
 struct Inspection {
   protocol::MpiNeeds needs;
@@ -18,7 +23,7 @@ struct Inspection {
 };
 
 // It may block. A file that cannot be read counts as a script. The error is for a program that names two MPIs.
-Result<Inspection> inspect_program(const std::string& name, const Executable& executable, int directory,
-                                   const Environment& environment);
+Result<Inspection> inspect_program(const std::string& name, std::span<const std::string> arguments,
+                                   const Executable& executable, int directory, const Environment& environment);
 
 }  // namespace mpid

@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <set>
 
@@ -51,6 +52,33 @@ class ElfFile {
       return Table{.entries = entries, .index = ::elf_ndxscn(section), .names = about.sh_link};
     }
     return Table{};
+  }
+
+  struct Section {
+    Elf_Scn* section = nullptr;  // null if the file has no such section
+    std::string_view name;
+  };
+
+  Result<Section> section_named(SymbolFilter selects) const {
+    Table names;
+    if (::elf_getshdrstrndx(get(), &names.names) < 0) return elf_error();
+    if (const Result<void> checked = check_names(names.names); !checked) return checked.error();
+    for (Elf_Scn* section = nullptr; (section = ::elf_nextscn(get(), section)) != nullptr;) {
+      GElf_Shdr about{};
+      if (::gelf_getshdr(section, &about) == nullptr) return elf_error();
+      const std::optional<std::string_view> found = name(names, about.sh_name, max_elf_symbol_bytes);
+      if (found && selects(*found)) return Section{section, *found};
+    }
+    return Section{};
+  }
+
+  static Result<std::string_view> contents(Elf_Scn* section) {
+    GElf_Shdr about{};
+    if (::gelf_getshdr(section, &about) == nullptr) return elf_error();
+    if (const Result<void> checked = check_size(about); !checked) return checked.error();
+    const Elf_Data* data = ::elf_rawdata(section, nullptr);
+    if (data == nullptr || data->d_buf == nullptr) return Error{"a section without contents"};
+    return std::string_view{static_cast<const char*>(data->d_buf), data->d_size};
   }
 
   // Cut after one byte more than `max_bytes`.
@@ -176,6 +204,28 @@ Result<ElfSymbols> read_elf_symbols(int file, SymbolTable table, SymbolFilter se
     }
   }
   return found;
+}
+
+Result<std::string> find_elf_section(int file, SymbolFilter selects) {
+  const Result<ElfFile> elf = ElfFile::open(file);
+  if (!elf) return elf.error();
+  const Result<ElfFile::Section> found = elf->section_named(selects);
+  if (!found) return found.error();
+  return std::string{found->name};
+}
+
+Result<std::string> find_elf_constant(int file, std::span<const std::string_view> texts) {
+  const Result<ElfFile> elf = ElfFile::open(file);
+  if (!elf) return elf.error();
+  const Result<ElfFile::Section> found = elf->section_named([](std::string_view name) { return name == ".rodata"; });
+  if (!found) return found.error();
+  if (found->section == nullptr) return std::string{};
+  const Result<std::string_view> constants = ElfFile::contents(found->section);
+  if (!constants) return constants.error();
+  for (const std::string_view text : texts) {
+    if (::memmem(constants->data(), constants->size(), text.data(), text.size()) != nullptr) return std::string{text};
+  }
+  return std::string{};
 }
 
 }  // namespace mpid

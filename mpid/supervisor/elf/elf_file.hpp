@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +15,9 @@
 namespace mpid {
 
 // A file that is past one of these gets an error.
-inline constexpr std::size_t max_elf_headers = 65536;                       // of sections, and of segments
-inline constexpr std::size_t max_elf_table_bytes = std::size_t{256} << 20;  // of symbols, names or relocations
+inline constexpr std::size_t max_elf_headers = 65536;  // of sections, and of segments
+inline constexpr std::size_t max_elf_table_bytes = std::size_t{256}
+                                                   << 20;  // of symbols, names, relocations or constants
 inline constexpr std::size_t max_elf_needed = 1024;
 inline constexpr std::size_t max_elf_text_bytes = 64 << 10;  // a search path, or the name of a needed library
 inline constexpr std::size_t max_elf_symbols = 65536;        // those that are selected
@@ -44,5 +46,11 @@ enum class SymbolTable : std::uint8_t {
 };
 
 Result<ElfSymbols> read_elf_symbols(int file, SymbolTable table, SymbolFilter selects);
+
+// The name of the first section that is selected, or nothing.
+Result<std::string> find_elf_section(int file, SymbolFilter selects);
+
+// The first of `texts` that occurs in the section of read-only data, or nothing.
+Result<std::string> find_elf_constant(int file, std::span<const std::string_view> texts);
 
 }  // namespace mpid

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "mpid/base/file.hpp"
+#include "mpid/base/leased_file.hpp"
 #include "mpid/supervisor/elf/loader_cache.hpp"
 
 namespace mpid {
@@ -106,10 +107,16 @@ std::vector<LoadedFile> find_loaded_files(const std::string& program, const Libr
   return Finder{search}.find_all(program);
 }
 
+bool is_system_file(std::string_view path) {
+  if (path.starts_with("/usr/")) path.remove_prefix(4);
+  return path.starts_with("/lib/") || path.starts_with("/lib64/") || path.starts_with("/bin/") ||
+         path.starts_with("/sbin/");
+}
+
 Fd open_regular_file(const std::string& path, int directory) {
   struct stat status{};
   if (::fstatat(directory, path.c_str(), &status, 0) < 0 || !S_ISREG(status.st_mode)) return {};
-  return Fd{::openat(directory, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  return Fd{open_past_lease(directory, path.c_str(), O_RDONLY)};
 }
 
 }  // namespace mpid

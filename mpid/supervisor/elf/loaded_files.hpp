@@ -40,6 +40,9 @@ struct LibrarySearch {
 // block.
 std::vector<LoadedFile> find_loaded_files(const std::string& program, const LibrarySearch& search);
 
+// Whether it lies where the distribution puts its libraries and programs.
+bool is_system_file(std::string_view path);
+
 // Empty for all but a regular file.
 Fd open_regular_file(const std::string& path, int directory);
 

@@ -1,0 +1,124 @@
+#include "mpid/supervisor/choice/mentions.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "mpid/base/text.hpp"
+#include "mpid/supervisor/choice/gpu_signs.hpp"
+#include "mpid/supervisor/elf/loaded_files.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::string_view separators = " \t\r\"'`;,|&()<>=";
+
+struct Script {
+  std::string folder;
+  std::string text;
+  bool runs_programs = true;  // as a shell does, by any of its words
+};
+
+bool has_imports(std::string_view path) { return path.ends_with(".py") || path.ends_with(".jl"); }
+bool is_named_as_script(std::string_view path) {
+  return has_imports(path) || path.ends_with(".sh") || path.ends_with(".bash");
+}
+
+class Reader {
+ public:
+  Reader(int directory, std::string_view search_path) : directory_(directory), search_path_(search_path) {}
+
+  void add_argument(std::string_view text) {
+    if (unread_.size() < max_mentions) unread_.push_back({".", std::string{text.substr(0, max_script_bytes)}});
+  }
+
+  // Returns whether there is such a file.
+  bool add_script(const std::string& path) {
+    const Fd file = open_regular_file(path, directory_);
+    if (!file) return false;
+    std::string text(max_script_bytes, '\0');
+    text.resize(std::max<ssize_t>(::read(file.get(), text.data(), text.size()), 0));
+    const bool is_python = text.starts_with("#!") && text.find("python") < text.find('\n');
+    const std::size_t slash = path.rfind('/');
+    unread_.push_back(
+        {slash == std::string::npos ? "." : path.substr(0, slash), std::move(text), !is_python && !has_imports(path)});
+    return true;
+  }
+
+  Mentions read_all() {
+    for (; !unread_.empty() && found_.gpu_module.empty(); unread_.pop_front()) {
+      for (const std::string_view line : split(unread_.front().text, "\n")) read_line(line, unread_.front());
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void read_line(std::string_view line, const Script& script) {
+    if (trimmed(line).starts_with('#')) return;
+    const std::vector<std::string_view> words = split(line, separators);
+    const bool imports = std::any_of(words.begin(), words.end(),
+                                     [](std::string_view word) { return word == "import" || word == "using"; });
+    for (const std::string_view word : words) {
+      if (imports) follow_module(word, script);
+      if (script.runs_programs) follow_word(word, script);
+    }
+  }
+
+  void follow_module(std::string_view name, const Script& script) {
+    if (found_.gpu_module.empty() && is_gpu_module(name, script.text)) found_.gpu_module = name;
+    if (name == "import" || name == "from" || name == "as") return;
+    std::string path{name};
+    std::replace(path.begin(), path.end(), '.', '/');
+    path = script.folder + '/' + path;
+    if (is_new(path + ".py") && !add_script(path + ".py")) add_script(path + "/__init__.py");
+  }
+
+  // Of "$BIN/solver", only the last part is known.
+  void follow_word(std::string_view word, const Script& script) {
+    if (word.starts_with('-')) return;
+    const bool is_expanded = word.find_first_of("$~") != std::string_view::npos;
+    if (!is_expanded && follow_file(std::string{word})) return;
+    const std::string name{word.substr(word.rfind('/') + 1)};
+    if (name.empty() || name.find('$') != std::string::npos || name == word) return;
+    if (!follow_file(script.folder + '/' + name)) follow_file(name);
+  }
+
+  // Returns whether there is such a program or script.
+  bool follow_file(const std::string& name) {
+    if (!is_new(name)) return false;
+    if (is_named_as_script(name) && add_script(name)) return true;
+    const Result<Executable> executable = find_executable(name, search_path_, directory_);
+    if (!executable) return false;
+    if (!executable->needs_shell) {
+      found_.programs.push_back(executable->path);
+    } else if (!is_system_file(executable->path)) {
+      add_script(executable->path);
+    }
+    return true;
+  }
+
+  bool is_new(const std::string& name) { return tried_.size() < max_mentions && tried_.insert(name).second; }
+
+  int directory_;
+  std::string_view search_path_;
+  std::deque<Script> unread_;
+  std::set<std::string> tried_;
+  Mentions found_;
+};
+
+}  // namespace
+
+Mentions find_mentions(const Executable& executable, std::span<const std::string> arguments, int directory,
+                       const Environment& environment) {
+  Reader reader{directory, environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin")};
+  for (std::size_t place = 0; place < arguments.size(); ++place) {
+    const bool is_module = place > 0 && arguments[place - 1] == "-m";
+    reader.add_argument(is_module ? "import " + arguments[place] : arguments[place]);
+  }
+  if (executable.needs_shell) reader.add_script(executable.path);
+  return reader.read_all();
+}
+
+}  // namespace mpid
