@@ -39,7 +39,7 @@ std::string default_in_toml(const SettingRow& row) {
   const std::string_view text = row.default_text;
   const bool is_literal = text == "true" || text == "false" || text.find_first_not_of("0123456789") == text.npos;
   if (row.shape == SettingShape::bare && is_literal) return std::string{text};
-  if (row.shape == SettingShape::list && text.empty()) return "[]";
+  if (row.shape == SettingShape::list) return text.empty() ? "[]" : fmt::format("[\"{}\"]", text);
   return fmt::format("\"{}\"", text);
 }
 

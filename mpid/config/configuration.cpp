@@ -1,6 +1,5 @@
 #include "mpid/config/configuration.hpp"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,8 +7,7 @@
 
 #include "mpid/base/host_names.hpp"
 #include "mpid/base/text.hpp"
-#include "mpid/config/node_index.hpp"
-#include "mpid/config/toml_file.hpp"
+#include "mpid/config/node_pattern.hpp"
 
 namespace mpid {
 namespace {
@@ -70,22 +68,17 @@ Result<void> identify(Configuration& configuration) {
   return {};
 }
 
-// A pattern is a list of hosts, in which '*' and '?' work as in a shell. A short name matches a full one.
 Result<bool> matches(const std::string& patterns, const std::string& node_name, Tables& tables) {
   const auto [known, is_new] = tables.matched_patterns.try_emplace(patterns, false);
   bool& matched = known->second;
   if (!is_new) return matched;
-  std::vector<std::string_view> names = shorter_names(node_name);
-  names.emplace_back(node_name);
+  NodeNames names;
+  names.add(node_name);
   for (const std::string_view item : split_host_list(patterns)) {
-    const bool is_glob = item.find_first_of("*?") != std::string_view::npos;
-    const Result<std::vector<std::string>> hosts =
-        is_glob ? std::vector<std::string>{lowercase(item)} : expand_host_names(item);
+    const Result<std::vector<std::string>> hosts = expand_pattern_item(item);
     if (!hosts) return hosts.error();
     if (const Result<void> counted = tables.count(hosts->size()); !counted) return counted.error();
-    for (const std::string& host : *hosts) {
-      for (const std::string_view name : names) matched |= ::fnmatch(host.c_str(), std::string{name}.c_str(), 0) == 0;
-    }
+    for (const std::string& host : *hosts) matched |= names.has(host);
   }
   return matched;
 }
@@ -146,6 +139,7 @@ Result<std::vector<SettingValue>> user_file_values() {
   const Result<std::vector<TomlEntry>> entries = read_toml_file(path);
   if (!entries) return entries.error();
   for (const TomlEntry& entry : *entries) {
+    if (entry.is_empty_table) continue;
     if (entry.keys.size() > 1) return misplaced(entry, "this file has no tables");
     values.push_back(value_of(entry));
   }
@@ -173,15 +167,19 @@ Result<Configuration> load_configuration(const std::string& path) {
     configuration.values.push_back({.key = row.key, .text = row.default_text, .origin = std::string{default_origin}});
   }
   for (const TomlEntry& entry : *entries) {
-    if (entry.keys.size() > 1) continue;
+    if (entry.is_empty_table && (entry.keys.size() == 1 || is_override(entry)) && find_setting(entry.keys.back())) {
+      return make_error("{}: {} takes a value, and not a table", entry.origin, entry.keys.back());
+    }
+    if (entry.keys.size() > 1 || entry.is_empty_table) continue;
     if (const Result<void> applied = apply(entry, configuration); !applied) return applied.error();
   }
   if (const Result<void> named = identify(configuration); !named) return named.error();
   Tables tables;
   for (const TomlEntry& entry : *entries) {
-    if (entry.keys.size() == 1) continue;
+    if (entry.keys.size() == 1 || entry.is_empty_table) continue;
     if (const Result<void> applied = apply_table_entry(entry, configuration, tables); !applied) return applied.error();
   }
+  configuration.entries = std::move(*entries);
   return configuration;
 }
 

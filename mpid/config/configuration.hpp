@@ -10,6 +10,7 @@
 #include "mpid/base/result.hpp"
 #include "mpid/base/settings_table.hpp"
 #include "mpid/config/hosts.hpp"
+#include "mpid/config/toml_file.hpp"
 
 namespace mpid {
 
@@ -19,6 +20,7 @@ struct Configuration {
   Settings settings;
   HostGroups groups;
   std::vector<SettingValue> values;  // one for each row of the table, with its origin
+  std::vector<TomlEntry> entries;    // all of the file, also what is for other nodes
 
   std::vector<SettingValue> job_values() const;  // the job settings that the file changes
 };

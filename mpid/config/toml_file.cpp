@@ -70,7 +70,7 @@ Result<std::string> value_text(const toml::node& node) {
 
 Result<void> flatten(const toml::node& node, const std::string& path, const std::vector<std::string>& keys,
                      std::vector<TomlEntry>& entries, std::size_t& key_bytes) {
-  if (const toml::table* table = node.as_table()) {
+  if (const toml::table* table = node.as_table(); table != nullptr && (!table->empty() || keys.empty())) {
     for (const auto& [key, value] : *table) {
       if ((key_bytes += key.str().size() + join(keys, ".").size()) > max_key_bytes) {
         return make_error("{}: its keys, each with the name of its table, exceed the limit of {}", printable(path),
@@ -84,9 +84,13 @@ Result<void> flatten(const toml::node& node, const std::string& path, const std:
   }
   const std::uint32_t line = node.source().begin.line;
   std::string origin = fmt::format("{}:{}", printable(path), line);
-  Result<std::string> text = value_text(node);
+  Result<std::string> text = node.is_table() ? std::string{} : value_text(node);
   if (!text) return text.error().context("{}: {}", origin, printable(keys.back()));
-  entries.push_back({.keys = keys, .text = std::move(*text), .origin = std::move(origin), .line = line});
+  entries.push_back({.keys = keys,
+                     .text = std::move(*text),
+                     .origin = std::move(origin),
+                     .line = line,
+                     .is_empty_table = node.is_table()});
   return {};
 }
 

@@ -14,6 +14,7 @@ struct TomlEntry {
   std::string text;               // of a list: its items, with commas between
   std::string origin;             // "FILE:LINE"
   std::uint32_t line = 0;
+  bool is_empty_table = false;
 };
 
 // The values in the file's order. Errors start with "FILE:LINE", or with "FILE" and then carry an errno.

@@ -7,6 +7,7 @@
 #include "mpid/base/host_names.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/config/commented_file.hpp"
+#include "mpid/config/cross_check.hpp"
 #include "mpid/config/text_file.hpp"
 #include "mpid/containment/remove_tree.hpp"
 #include "tests/unit/catch.hpp"
@@ -26,6 +27,12 @@ Result<Configuration> load(const std::string& text) {
 std::string complaint(const std::string& text) {
   const std::string message = refusal(load(text));
   return message.substr(message.find("mpid.toml:") + 10);
+}
+
+// What the check finds in a file that loads, from its line number on.
+std::string finding(const std::string& text) {
+  const Result<void> checked = cross_check(must(load(text)));
+  return checked ? "" : checked.error().message().substr(checked.error().message().find("mpid.toml:") + 10);
 }
 
 // Where a hostfile puts its slots, seen from n1: "n2:2 n3:0".
@@ -106,6 +113,29 @@ TEST_CASE("a mistake in a settings file is named with its line") {
   CHECK(complaint("[" + deep_key + "]") == "1: a key has more than 64 parts");
   CHECK(complaint("[" + deep_key).starts_with("1:"));
   CHECK(complaint(deep_key).starts_with("1:"));
+}
+
+TEST_CASE("a table or a group that fits no node still loads, but fails the check") {
+  const std::string cluster = "name = 'n1'\nnodes = ['n[1-2]', 'login.lab.test']\n";
+  CHECK(finding(cluster + "[node.'LOGIN,n[2-9],*.test']\nslots = 0\n[groups]\nall = 'n[1-2]:4,login'").empty());
+  CHECK(finding(cluster + "[node.'logn']\nslots = 0") ==
+        "4: 'logn' in the pattern of this table fits no node; did you mean 'login'?");
+  CHECK(finding(cluster + "[node.'n1,gpu*']\nslots = 0").starts_with("4: 'gpu*' in the pattern"));
+  CHECK(finding(cluster + "[node.'n3']").starts_with("3: 'n3' in the pattern"));
+  CHECK(finding(cluster + "[node.'']\nslots = 0") == "4: the pattern of this table is empty");
+  CHECK(finding(cluster + "[groups]\nall = 'n[1-3]'").starts_with("4: group @all: unknown host 'n3'"));
+  CHECK(finding("name = 'n1'\n[node.'n1']\nslots = 0\n[groups]").empty());
+  CHECK(finding("name = 'n1'\n[node.'n2']\nslots = 0").starts_with("3: 'n2' in the pattern"));
+  CHECK(finding("[grups]").starts_with("1: the table 'grups' is neither"));
+}
+
+TEST_CASE("an empty list never widens what a setting allows") {
+  CHECK(must(load("")).settings.node.allow_groups == std::vector<std::string>{"*"});
+  for (const char* text : {"allow_groups = []", "allow_groups = ''", "allow_groups = ['', ' ']"}) {
+    CHECK(must(load(text)).settings.node.allow_groups.empty());
+  }
+  CHECK(complaint("allow_groups = {}") == "1: allow_groups takes a value, and not a table");
+  CHECK(finding("verbs_devices = []").starts_with("1: verbs_devices: an empty list allows every device"));
 }
 
 TEST_CASE("the dots of many addresses on one line of a string are not taken for a key") {
