@@ -44,7 +44,7 @@ TypeMap listed(const Recipe& recipe, Count unit_bytes) {
 }
 
 TypeMap resized(const Recipe& recipe) {
-  TypeMapBuilder builder;
+  TypeMapBuilder builder{{.empty_types = BoundsRules::EmptyTypes::count}};  // for its alignment
   builder.add(*recipe.types[0], {});
   return builder.finish_resized(recipe.number(0), recipe.number(1));
 }
