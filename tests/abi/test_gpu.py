@@ -101,6 +101,19 @@ def test_python_keeps_its_mpi_if_it_imports_a_gpu_module(user, built_by, job, te
     assert run(user, f"/usr/bin/python3 -B {job}") == expected
 
 
+@pytest.mark.parametrize("script", ["cd deep/bin; ./solver", "BIN=deep/bin; $BIN/solver", '"$HOME/deep/bin/solver"'])
+def test_a_scripts_folders_and_variables_lead_to_the_program(user, script):
+    program(user, library(user, "libcudart.so.12"))
+    user.write("job.sh", "".join(f": word{number}\n" for number in range(100)) + script)
+    output_of(user.run("mkdir -p deep/bin; mv solver deep/bin"))
+    assert run(user, "sh job.sh") == OWN
+
+
+def test_a_script_that_seems_to_use_a_gpu_can_still_run_a_program_of_ours(user, build):
+    user.write("main.py", f"import os\nos.execl('{build(WHICH)}', 'which')\nimport cupy\n")
+    assert run(user, "/usr/bin/python3 main.py") == OURS
+
+
 def test_a_variable_that_asks_the_mpi_for_gpu_support_counts(user, built_by):
     job = f"--env MV2_USE_CUDA={{}} env {built_by('mpich', WHICH)}"
     assert (run(user, job.format(1)), run(user, job.format(0))) == (OWN, OURS)

@@ -178,10 +178,18 @@ class Inspector {
   int directory_;
 };
 
+// Scripts are full of such tools as cat and grep, which are not worth a search for their libraries.
+bool is_plain_tool(const std::string& program, int directory) {
+  if (!is_system_file(program)) return false;
+  const Result<ElfDependencies> elf = read_elf_dependencies(open_regular_file(program, directory).get());
+  return !elf || std::none_of(elf->needed.begin(), elf->needed.end(), is_mpi_library);
+}
+
 // A script may load the module that has its program's MPI, so here that need not be found.
 std::string gpu_sign_among(const Mentions& mentions, const LibrarySearch& search) {
   if (!mentions.gpu_module.empty()) return "import of " + mentions.gpu_module;
   for (const std::string& program : mentions.programs) {
+    if (is_plain_tool(program, search.directory)) continue;
     const Inspector inspector{find_loaded_files(real_path(program, search.directory), search), search.directory};
     if (const std::string sign = inspector.gpu_sign(); !sign.empty()) return fmt::format("{} in {}", sign, program);
   }

@@ -1,5 +1,6 @@
 #include "mpid/supervisor/choice/mentions.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,10 +29,10 @@ bool is_named_as_script(std::string_view path) {
 
 class Reader {
  public:
-  Reader(int directory, std::string_view search_path) : directory_(directory), search_path_(search_path) {}
+  Reader(int directory, const Environment& environment) : directory_(directory), environment_(environment) {}
 
   void add_argument(std::string_view text) {
-    if (unread_.size() < max_mentions) unread_.push_back({".", std::string{text.substr(0, max_script_bytes)}});
+    if (unread_.size() < max_mentioned_names) unread_.push_back({".", std::string{text.substr(0, max_script_bytes)}});
   }
 
   // Returns whether there is such a file.
@@ -58,8 +59,7 @@ class Reader {
   void read_line(std::string_view line, const Script& script) {
     if (trimmed(line).starts_with('#')) return;
     const std::vector<std::string_view> words = split(line, separators);
-    const bool imports = std::any_of(words.begin(), words.end(),
-                                     [](std::string_view word) { return word == "import" || word == "using"; });
+    const bool imports = std::count(words.begin(), words.end(), "import") > 0 || line.starts_with("using ");
     for (const std::string_view word : words) {
       if (imports) follow_module(word, script);
       if (script.runs_programs) follow_word(word, script);
@@ -75,21 +75,35 @@ class Reader {
     if (is_new(path + ".py") && !add_script(path + ".py")) add_script(path + "/__init__.py");
   }
 
-  // Of "$BIN/solver", only the last part is known.
+  // Of "$BIN/solver", or of "./solver" after a cd, only the last part is known. It is tried in every folder so far.
   void follow_word(std::string_view word, const Script& script) {
     if (word.starts_with('-')) return;
-    const bool is_expanded = word.find_first_of("$~") != std::string_view::npos;
-    if (!is_expanded && follow_file(std::string{word})) return;
-    const std::string name{word.substr(word.rfind('/') + 1)};
-    if (name.empty() || name.find('$') != std::string::npos || name == word) return;
-    if (!follow_file(script.folder + '/' + name)) follow_file(name);
+    const std::string path = expanded(word);
+    if (path.find('$') == std::string::npos && (follow_file(path) || path.find('/') == std::string::npos)) return;
+    const std::string name = path.substr(path.rfind('/') + 1);
+    if (name.empty() || name.find('$') != std::string::npos || follow_file(script.folder + '/' + name)) return;
+    for (std::size_t place = 0; place < folders_.size(); ++place) follow_file(folders_[place] + '/' + name);
+    follow_file(name);
+  }
+
+  // With the value of a leading variable that the job's environment has.
+  std::string expanded(std::string_view word) const {
+    const std::string_view head = word.substr(0, word.find('/'));
+    const std::vector<std::string_view> names = split(head == "~" ? "HOME" : head, "${}");
+    const bool is_variable = (head == "~" || head.starts_with('$')) && names.size() == 1;
+    const std::optional<std::string_view> value = is_variable ? environment_.get(names[0]) : std::nullopt;
+    return std::string{value.value_or(head)}.append(word.substr(head.size()));
   }
 
   // Returns whether there is such a program or script.
   bool follow_file(const std::string& name) {
     if (!is_new(name)) return false;
     if (is_named_as_script(name) && add_script(name)) return true;
-    const Result<Executable> executable = find_executable(name, search_path_, directory_);
+    if (struct stat status{}; ::fstatat(directory_, name.c_str(), &status, 0) == 0 && S_ISDIR(status.st_mode)) {
+      if (folders_.size() < max_mentioned_folders) folders_.push_back(name);
+    }
+    const std::string_view search_path = environment_.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+    const Result<Executable> executable = find_executable(name, search_path, directory_);
     if (!executable) return false;
     if (!executable->needs_shell) {
       found_.programs.push_back(executable->path);
@@ -99,12 +113,19 @@ class Reader {
     return true;
   }
 
-  bool is_new(const std::string& name) { return tried_.size() < max_mentions && tried_.insert(name).second; }
+  // A name without a slash costs a search of PATH.
+  bool is_new(const std::string& name) {
+    const bool is_path = name.find('/') != std::string::npos;
+    std::set<std::string>& tried = is_path ? tried_paths_ : tried_names_;
+    return tried.size() < (is_path ? max_mentioned_paths : max_mentioned_names) && tried.insert(name).second;
+  }
 
   int directory_;
-  std::string_view search_path_;
+  const Environment& environment_;
+  std::vector<std::string> folders_;
   std::deque<Script> unread_;
-  std::set<std::string> tried_;
+  std::set<std::string> tried_paths_;
+  std::set<std::string> tried_names_;
   Mentions found_;
 };
 
@@ -112,7 +133,7 @@ class Reader {
 
 Mentions find_mentions(const Executable& executable, std::span<const std::string> arguments, int directory,
                        const Environment& environment) {
-  Reader reader{directory, environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin")};
+  Reader reader{directory, environment};
   for (std::size_t place = 0; place < arguments.size(); ++place) {
     const bool is_module = place > 0 && arguments[place - 1] == "-m";
     reader.add_argument(is_module ? "import " + arguments[place] : arguments[place]);

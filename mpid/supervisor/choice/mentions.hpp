@@ -1,5 +1,5 @@
 // What a script, or a wrapper such as numactl, may go on to run. It is a guess from the words of the command line and
-// of the scripts that they name: nothing is run or expanded.
+// of the scripts that they name: nothing is run.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,10 @@
 
 namespace mpid {
 
-inline constexpr std::size_t max_mentions = 256;           // words that are looked up as files
+// Past these it goes on with what it has.
+inline constexpr std::size_t max_mentioned_names = 256;  // also the arguments that are read
+inline constexpr std::size_t max_mentioned_paths = 1024;
+inline constexpr std::size_t max_mentioned_folders = 16;
 inline constexpr std::size_t max_script_bytes = 64 << 10;  // that are read of each script and argument
 
 struct Mentions {
