@@ -5,6 +5,7 @@
 #include "libmpi/coll/blackboard.hpp"
 #include "libmpi/coll/leaves.hpp"
 #include "libmpi/coll/spread.hpp"
+#include "libmpi/support/mailbox.hpp"
 
 namespace mpid {
 namespace {
@@ -23,17 +24,32 @@ constexpr std::uint64_t min_broadcast_bytes = 128 << 10;
 constexpr std::uint64_t max_streamed_block_bytes = 128 << 10;
 constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
 
+template <class T>
+std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
+  auto* all = schedule.scratch().take_array<T>(team.size);
+  all[team.self] = own;
+  allgather_in(schedule, team,
+               [&](Members row) { return bytes_at(all + row.first, (row.last - row.first) * sizeof own); });
+  return {all, static_cast<std::size_t>(team.size)};
+}
+
 [[gnu::noinline]] std::unique_ptr<Blackboard> set_up_blackboard(Schedule& schedule, const Team& team) {
   SharedFile file = team.self == 0 ? SharedFile::create() : SharedFile();
   SharedFile::Address address = file.address();
   broadcast_in(schedule, team, bytes_of(address), 0);
   if (team.self != 0) file = SharedFile::open(address);
-  Mapping memory = Blackboard::may_make_another() ? Mapping(file, Blackboard::bytes_for(team.size)) : Mapping();
-
-  auto* mapped = schedule.scratch().take_array<bool>(team.size);
-  mapped[team.self] = memory.start() != nullptr;
-  allgather_in(schedule, team, [&](Members row) { return bytes_at(mapped + row.first, row.last - row.first); });
-  if (std::count(mapped, mapped + team.size, false) != 0) return nullptr;
+  Mapping memory;
+  const auto map_on_all = [&] {
+    if (Blackboard::may_make_another()) memory = Mapping(file, Blackboard::bytes_for(team.size));
+    return std::ranges::count(gather_from_all(schedule, team, memory.start() != nullptr), false) == 0;
+  };
+  if (!map_on_all()) {
+    pass_by_mail(file, address, [&](MailboxName own) {
+      const std::span<MailboxName> all = gather_from_all(schedule, team, own);
+      return team.self == 0 ? std::vector<MailboxName>(all.begin(), all.end()) : std::vector<MailboxName>();
+    });
+    if (!map_on_all()) return nullptr;
+  }
   return std::make_unique<Blackboard>(team, schedule.communicator().context(Purpose::collective), std::move(memory));
 }
 

@@ -64,7 +64,7 @@ struct NodeSettings {
   std::uint32_t max_tasks = 0;  // processes and threads of one job on one node
   std::chrono::milliseconds node_timeout{};
   bool allow_root = false;
-  std::vector<std::string> allow_groups;  // empty: everyone
+  std::vector<std::string> allow_groups;  // "*": everyone
   std::chrono::milliseconds history{};
   std::string socket;
   std::string state_dir;

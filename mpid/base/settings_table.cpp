@@ -74,8 +74,8 @@ constexpr std::array rows{
         "max_tasks", "32768", "The most processes and threads of one job on this node. 0: no limit."),
     row<&Node::node_timeout, type::Duration<100>>("node_timeout", "20s", "The silence after which a node is lost."),
     row<&Node::allow_root, type::Boolean>("allow_root", "false", "Whether root's jobs from other nodes run here."),
-    row<&Node::allow_groups, type::GroupNames>("allow_groups", "",
-                                               "The groups whose members may submit jobs. Empty: everyone may."),
+    row<&Node::allow_groups, type::GroupNames>(
+        "allow_groups", "*", "The groups whose members may submit jobs. *: everyone. Empty: only root."),
     row<&Node::history, type::Duration<0>>("history", "7d", "How long the records of ended jobs are kept."),
     row<&Node::socket, type::SocketPath>("socket", "/run/mpid/mpid.sock", "Where the daemon listens for mpictl."),
     row<&Node::state_dir, type::Path>("state_dir", "/var/lib/mpid", "The folder of job records."),
@@ -94,7 +94,7 @@ constexpr std::array rows{
     row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
         "mpi", "auto",
         "The library for programs built for Open MPI or MPICH. mpid: ours. linked: their own. "
-        "auto: ours, unless they need something that it lacks."),
+        "auto: ours, unless they use a GPU or need something that it lacks."),
     row<&VerbsSettings::devices, type::RdmaDevices>(
         "verbs_devices", "auto",
         "The RDMA devices or ports that ranks choose among, such as mlx5_0,mlx5_1:2. auto: all."),

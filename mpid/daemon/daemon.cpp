@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "mpid/base/build_info.hpp"
+#include "mpid/config/cross_check.hpp"
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/clients/requests.hpp"
 #include "mpid/daemon/jobs/results.hpp"
@@ -84,7 +85,11 @@ Result<void> Daemon::apply(Setup setup) {
 void Daemon::reload() {
   if (stopping_) return;
   ServiceManager::reloading();
-  const auto load = [path = configuration_path_] { return Setup::load(path); };
+  const auto load = [path = configuration_path_] {
+    Result<Setup> setup = Setup::load(path);
+    const Result<void> checked = setup ? cross_check(setup->configuration) : Result<void>{};
+    return checked ? std::move(setup) : checked.error();
+  };
   reloading_ = in_background(loop_, load, [this](Result<Setup> setup) {
     const Result<void> applied = setup ? apply(std::move(*setup)) : setup.error();
     applied ? log_node(LogLevel::info, "the settings are reloaded")

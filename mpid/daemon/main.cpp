@@ -10,6 +10,7 @@
 
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/config/cross_check.hpp"
 #include "mpid/daemon/daemon.hpp"
 #include "mpid/event/signals.hpp"
 #include "mpid/protocol/protocol.hpp"
@@ -101,7 +102,9 @@ Result<void> run(std::span<char*> words) {
   }
   Result<Setup> setup = Setup::load(invocation->configuration_path);
   if (!setup) return as_misuse(setup.error());
-  if (invocation->check_only) return {};
+  const Result<void> checked = cross_check(setup->configuration);
+  if (invocation->check_only) return checked ? checked : as_misuse(checked.error());
+  if (!checked) log_node(LogLevel::warning, "{}", checked.error().message());
   return serve(invocation->configuration_path, std::move(*setup));
 }
 

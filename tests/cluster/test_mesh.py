@@ -48,6 +48,7 @@ def test_keygen_makes_a_private_new_key_and_overwrites_nothing(user):
     (": > key", "0 keys"),
     ("echo abc >> key", "key:2"),
     ("echo 'slot = 1' >> config", "slots"),
+    ("printf '[node.c]\\nslots = 1' >> config", "fits no node"),
 ])
 def test_check_config_judges_the_settings_and_the_key_file(user, change, words):
     user.write("config", f'name = "a"\nnodes = ["a", "b"]\nkey_file = "{new_key(user, "key")}"\n')

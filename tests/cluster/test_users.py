@@ -67,6 +67,13 @@ def test_allow_groups_keeps_others_out(hosts, alice, bob, number):
     assert_fails(bob.run("mpictl submit --hosts n2 true"), 125, f"n{number}", "bob", "allow_groups")
 
 
+def test_an_empty_allow_groups_admits_nobody_and_a_star_everyone(hosts, alice):
+    reload(hosts.nodes[1], allow_groups=[])
+    assert_fails(alice.run("mpictl submit --hosts n2 true"), 125, "n2", "allow_groups is empty")
+    reload(hosts.nodes[1], allow_groups=["*"])
+    output_of(alice.run("mpictl submit --hosts n2 true"))
+
+
 def test_a_uid_with_another_name_on_a_node_is_refused_there(hosts, alice):
     hosts.nodes[1].replace_file("/etc/passwd", PASSWD.replace("alice", "carol"))
     assert_fails(alice.run("mpictl submit --hosts n1,n2 touch ran"), 125, "n2", "61001", "alice", "carol")

@@ -21,6 +21,9 @@ void try_input(std::string_view input) {
   for (const SymbolTable table : {SymbolTable::dynamic, SymbolTable::fullest}) {
     accepted(read_elf_symbols(file.get(), table, [](std::string_view /*name*/) { return true; }));
   }
+  accepted(find_elf_section(file.get(), [](std::string_view name) { return name == ".bss"; }));
+  const std::string_view texts[] = {"libcuda.so"};
+  accepted(find_elf_constant(file.get(), texts));
   expect(look_up_in_loader_cache(input, "libc.so.6").size() <= max_cached_paths, "a limit on paths");
 }
 

@@ -1,5 +1,6 @@
 // A node's settings file.
 #include "mpid/config/configuration.hpp"
+#include "mpid/config/cross_check.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {
@@ -22,6 +23,7 @@ void try_input(std::string_view input) {
   const Fd file = file_with(input);
   const Result<Configuration> configuration = load_configuration(fmt::format("/proc/self/fd/{}", file.get()));
   if (accepted(configuration)) expect(accepted(job_settings_from(configuration->job_values())), "jobs can run with it");
+  if (configuration) accepted(cross_check(*configuration));
 }
 
 }  // namespace mpid

@@ -8,6 +8,7 @@
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rdma_ports.hpp"
+#include "mpid/config/cross_check.hpp"
 #include "mpid/daemon/setup.hpp"
 
 namespace mpid {
@@ -30,6 +31,8 @@ struct Checks {
     if (const Result<Setup> setup = Setup::load(configuration_path); !setup) {
       report("settings", "mpid could not start again: " + setup.error().message(),
              "correct the file, and check it with 'mpid --check-config'");
+    } else if (const Result<void> checked = cross_check(setup->configuration); !checked) {
+      report("settings", checked.error().message(), "correct the file, and check it with 'mpid --check-config'");
     }
   }
 

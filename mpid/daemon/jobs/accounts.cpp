@@ -42,12 +42,13 @@ Result<protocol::Account> with_name(protocol::Account account) {
 }
 
 Result<void> check_groups(const protocol::Account& account, const std::vector<std::string>& allow_groups) {
+  if (std::count(allow_groups.begin(), allow_groups.end(), "*") > 0) return {};
   for (const std::string& name : allow_groups) {
     const auto gid = look_up<gid_t>(::getgrnam_r, name.c_str(), [](const group& found) { return found.gr_gid; });
     if (!gid) return gid.error();
     if (account.gid() == *gid || std::count(account.groups().begin(), account.groups().end(), *gid) > 0) return {};
   }
-  if (allow_groups.empty()) return {};
+  if (allow_groups.empty()) return Error{R"(its allow_groups is empty, which admits only root; ["*"] admits everyone)"};
   return make_error("{} is in none of its allow_groups: {}", describe_user(account.uid(), account.name()),
                     printable(join(allow_groups, ", ")));
 }

@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "mpid/base/fd.hpp"
+#include "mpid/base/leased_file.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid {
@@ -41,7 +42,7 @@ Result<std::string> locate(const std::string& name, std::string_view search_path
 
 // As much as the kernel looks at. Empty if the file may be executed but not read.
 std::string first_line(const std::string& path, int directory) {
-  const Fd file{::openat(directory, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  const Fd file{open_past_lease(directory, path.c_str(), O_RDONLY)};
   std::array<char, 256> start{};
   const ssize_t count = std::max<ssize_t>(::read(file.get(), start.data(), start.size()), 0);
   return {start.begin(), std::find(start.begin(), start.begin() + count, '\n')};

@@ -43,9 +43,11 @@ std::variant<PreparedProgram, Cause> prepare_program(const protocol::Assignment&
     return cannot_run(missing ? protocol::exit_status::not_found : protocol::exit_status::cannot_run, name, who,
                       executable.error().message());
   }
-  Result<Inspection> inspection = inspect_program(name, *executable, directory.get(), environment);
+  std::vector<std::string> command{program.command().begin(), program.command().end()};
+  Result<Inspection> inspection =
+      inspect_program(name, std::span{command}.subspan(1), *executable, directory.get(), environment);
   if (!inspection) return cannot_run(protocol::exit_status::refused, name, who, inspection.error().message());
-  return PreparedProgram{.command = {program.command().begin(), program.command().end()},
+  return PreparedProgram{.command = std::move(command),
                          .directory = program.directory(),
                          .executable = *executable,
                          .environment = std::move(environment),
