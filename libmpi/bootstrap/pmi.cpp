@@ -17,6 +17,7 @@
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/pmi_connection.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
+#include "libmpi/support/mailbox.hpp"
 #include "libmpi/support/mapping.hpp"
 #include "mpid/base/board.hpp"
 #include "mpid/base/quantity.hpp"
@@ -64,6 +65,15 @@ std::string address_for_other_nodes(const std::string& node_name) {
     ::freeifaddrs(all);
   }
   return address.empty() ? "127.0.0.1" : address;
+}
+
+// The kernel's first namespaces have fixed numbers.
+bool is_in_container() {
+  const auto is_other_than = [](const char* path, ino_t first) {
+    struct stat status{};
+    return ::stat(path, &status) < 0 || status.st_ino != first;
+  };
+  return is_other_than("/proc/self/ns/user", 0xeffffffd) || is_other_than("/proc/self/ns/pid", 0xeffffffc);
 }
 
 class PmiLauncher final : public Unsupervised {
@@ -118,7 +128,10 @@ class PmiLauncher final : public Unsupervised {
   // Rank 0 names the world, and the first rank of each node makes its shared memory.
   void meet(bool first_on_node, std::uint32_t neighbours) {
     const std::string memory_key = fmt::format("mpid-memory-{}", place.node_of_rank[place.rank]);
-    if (place.rank == 0) must(pmi_.put("mpid-world", std::to_string(place.world)));
+    if (place.rank == 0) {
+      must(pmi_.put("mpid-world", std::to_string(place.world)));
+      must(pmi_.put("mpid-contained", is_in_container() ? "yes" : "no"));
+    }
     if (first_on_node) {
       memory_ = SharedFile::create();
       if (::ftruncate(memory_.descriptor(), static_cast<off_t>(segment_bytes(neighbours))) < 0 ||
@@ -130,14 +143,32 @@ class PmiLauncher final : public Unsupervised {
     }
     must(pmi_.barrier());
     place.world = std::strtoull(must(pmi_.get("mpid-world")).c_str(), nullptr, 10);
+    SharedFile::Address address = memory_.address();
     if (!first_on_node) {
-      SharedFile::Address address;
       from_hex(must(pmi_.get(memory_key))).copy(reinterpret_cast<char*>(&address), sizeof address);
       memory_ = SharedFile::open(address);
     }
+    if (must(pmi_.get("mpid-contained")) == "yes") mail_memory(first_on_node, address);
     segment.reset(::fcntl(memory_.descriptor(), F_DUPFD_CLOEXEC, 0));
     if (!segment)
       must(Result<void>{Error{"the shared memory of this node's first rank cannot be opened through /proc"}});
+  }
+
+  // It takes two barriers of the whole job, so only jobs in containers do it.
+  void mail_memory(bool first_on_node, const SharedFile::Address& address) {
+    const auto key_of = [](std::size_t rank) { return fmt::format("mpid-mailbox-{}", rank); };
+    bool has_gathered = false;
+    pass_by_mail(memory_, address, [&](MailboxName own) {
+      const bool gathers = !std::exchange(has_gathered, true);
+      if (gathers) must(pmi_.put(key_of(place.rank), std::to_string(own)));
+      must(pmi_.barrier());
+      std::vector<MailboxName> names;
+      for (std::size_t rank = 0; gathers && first_on_node && rank < place.node_of_rank.size(); ++rank) {
+        if (place.node_of_rank[rank] != place.node_of_rank[place.rank]) continue;
+        names.push_back(std::strtoull(must(pmi_.get(key_of(rank))).c_str(), nullptr, 10));
+      }
+      return names;
+    });
   }
 
   void before_exit(int status) override { std::ignore = pmi_.send(fmt::format("cmd=abort exitcode={}", status)); }

@@ -6,6 +6,7 @@
 #include "libmpi/dynamic/environment.hpp"
 #include "libmpi/dynamic/own_jobs.hpp"
 #include "libmpi/dynamic/port.hpp"
+#include "libmpi/messaging/buffered.hpp"
 #include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/handles.hpp"
@@ -61,6 +62,8 @@ void destroy_world_communicators() {
 }
 
 void end_connections() {
+  // Where no barrier keeps this process here, a receiver may yet need a buffered message.
+  if (others_may_leave()) start_flush(process_buffer_slot())->wait();
   disconnect_all();
   wait_for_own_jobs();
 }

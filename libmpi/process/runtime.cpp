@@ -11,7 +11,6 @@
 #include "libmpi/datatype/predefined.hpp"
 #include "libmpi/dynamic/departures.hpp"
 #include "libmpi/dynamic/world.hpp"
-#include "libmpi/messaging/buffered.hpp"
 #include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/op/op.hpp"
 #include "libmpi/p2p/job.hpp"
@@ -54,9 +53,8 @@ void finalize_at_exit(int status, void* /*unused*/) {
   const Locked locked;
   complete_or_cancel_freed_requests([](const Communicator& /*each*/) { return true; });
   const bool was_released = world_finalized();
-  // Nobody waits for this process any more, so it must see its messages off itself.
-  if (was_released) start_flush(process_buffer_slot())->wait();
   wait_for_world_to_finalize();
+  // If no barrier has shown that our messages have arrived, we must see them off ourselves.
   was_released ? leave_all_worlds() : leave_other_worlds();
 }
 

@@ -49,6 +49,14 @@ def test_children_die_with_the_parent_even_after_a_disconnect(user, worlds, laun
     assert soon(lambda: user.leftovers() == [])
 
 
+def test_a_buffered_message_reaches_a_child_after_both_have_freed_their_communicator(user, worlds):
+    assert output_of(user.run(f"{SUBMIT} {worlds} free message")) == "1\n"
+
+
+def test_a_wait_for_a_parent_that_has_exited_ends_the_job(user, worlds):
+    assert_fails(user.run(f"{SUBMIT} {worlds} free nothing"), 125, "MPI_Wait waits for rank 0 of another world")
+
+
 def test_the_children_of_a_singleton_outlive_the_thread_that_spawned_them(user, worlds):
     assert output_of(user.run(f"{worlds} thread")) == "1 0\n1 0\n"
 

@@ -97,6 +97,25 @@ static void converse(MPI_Comm inter, const char* then) {
   (void)getchar();
 }
 
+enum { long_bytes = 1 << 20 };
+static char message[long_bytes];
+
+// Both sides free their communicator while the child's receive is under way.
+static void leave_child_waiting(const char* with) {
+  MPI_Comm child = spawn(program, "await", NULL);
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  if (strcmp(with, "message") == 0) MPI_Bsend(memset(message, 1, long_bytes), long_bytes, MPI_BYTE, 0, 0, child);
+  MPI_Comm_free(&child);
+}
+
+static void await_after_free(MPI_Comm* parent) {
+  MPI_Request request;
+  MPI_Irecv(message, long_bytes, MPI_BYTE, 0, 0, *parent, &request);
+  MPI_Comm_free(parent);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  printf("%d\n", message[long_bytes - 1]);
+}
+
 int main(int argc, char** argv) {
   MPI_Comm parent;
   const char* part = argv[1];
@@ -109,6 +128,7 @@ int main(int argc, char** argv) {
   if (strcmp(part, "server") == 0) converse(accept_client(), argument);
   if (strcmp(part, "client") == 0) converse(connect_to_server(), argument);
   if (strcmp(part, "thread") == 0) talk(spawn_in_short_lived_thread());
+  if (strcmp(part, "free") == 0) leave_child_waiting(argument);
   if (strcmp(part, "run") == 0) spawn(argument, NULL, NULL);
   if (strcmp(part, "spawn") == 0) {
     MPI_Comm child = spawn(program, argument, argc > 3 ? argv[3] : NULL);
@@ -117,6 +137,7 @@ int main(int argc, char** argv) {
 
   // The parts of children.
   if (strcmp(part, "talk") == 0) talk(parent);
+  if (strcmp(part, "await") == 0) await_after_free(&parent);
   if (strcmp(part, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 42);
   if (strcmp(part, "where") == 0) puts(getenv("MPID_NODE"));
   if (parent != MPI_COMM_NULL) MPI_Comm_disconnect(&parent);

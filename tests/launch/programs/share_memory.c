@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   const struct __user_cap_data_struct none[2] = {{0}};
   if (argc > 1) CHECK(syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0);
   MPI_Init(&argc, &argv);
+  const int mappings_before = shared_mappings();
   const int rank = rank_in(MPI_COMM_WORLD);
   const int size = size_of(MPI_COMM_WORLD);
   MPI_Win window;
@@ -35,7 +36,7 @@ int main(int argc, char** argv) {
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     CHECK_EQUAL(sum, turn * size);
   }
-  printf("%d\n", shared_mappings());
+  printf("%d\n", shared_mappings() - mappings_before);
   MPI_Win_free(&window);
   return MPI_Finalize();
 }
