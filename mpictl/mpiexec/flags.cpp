@@ -117,6 +117,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"timeout", "SECONDS", "End the job after this long; default: MPIEXEC_TIMEOUT", store<&JobWords::timeout>},
     {"mca gmca", "KEY VALUE", "Translated if mpid has the setting, else ignored with a warning", set_parameter},
     {"set", "KEY=VALUE", "A job setting of mpid's", add_setting},
+    {"no-daemon", "", "Run on this machine, as a child of the caller", turn_on<&JobWords::no_daemon>},
     {"oversubscribe allow-run-as-root envall genvall q quiet", "", "Always so", already_so},
     {"version V", "", "Print the version", ask_for<&Translation::wants_version>},
     {"help h", "", "Print this help", ask_for<&Translation::wants_help>},

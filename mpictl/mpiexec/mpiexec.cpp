@@ -68,8 +68,8 @@ Result<void> add_defaults(JobWords& job) {
   if (const char* timeout = std::getenv("MPIEXEC_TIMEOUT"); !job.timeout && timeout != nullptr && *timeout != '\0') {
     job.timeout = timeout;
   }
-  job.this_node_only = true;
-  return job.hosts || job.hostfile ? Result<void>{} : use_allocation(job);
+  job.from_mpiexec = true;
+  return job.hosts || job.hostfile || job.no_daemon ? Result<void>{} : use_allocation(job);
 }
 
 }  // namespace

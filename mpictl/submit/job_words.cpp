@@ -43,6 +43,7 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
   options.value("--chdir", "DIR", job.directory, "The ranks' working directory");
   options.values("--env", "NAME=VALUE", job.environment, "Set a variable for the ranks");
   options.flag("--detach", job.detach, "Print the job's id and return; output goes to mpid-%j.out");
+  options.flag("--no-daemon", job.no_daemon, "Run on this machine, as a child of the caller");
   options.values("--set", "KEY=VALUE", job.settings, "A job setting; mpictl config lists them");
   return options.parse_leading(arguments);
 }

@@ -31,12 +31,13 @@ struct JobWords {
   std::optional<std::string> timeout;
   std::optional<std::string> name;
   std::vector<std::string> settings;  // KEY=VALUE
-  bool this_node_only = false;        // unless hosts are named
+  bool from_mpiexec = false;          // it stays on this node unless hosts are named
   bool cyclic = false;
   bool report_bindings = false;
   bool dedicated = false;
   bool label = false;
   bool detach = false;
+  bool no_daemon = false;
 };
 
 Result<JobWords> read_submit_arguments(Arguments arguments);

@@ -1,10 +1,15 @@
+// Jobs whose lead is our own child.
 #pragma once
 
 #include "mpictl/submit/request.hpp"
+#include "mpid/base/fd.hpp"
 
 namespace mpid {
 
-// Does for one job on this machine what mpid would: places it, starts its supervisor, and sweeps up afterwards.
+// Places the job on this machine, as mpid would.
 Result<protocol::JobResult> run_without_daemon(const JobRequest& request);
+
+// For a job that mpid has accepted with `caller_starts_lead`.
+Result<protocol::JobResult> run_as_assigned(Fd daemon, const JobRequest& request);
 
 }  // namespace mpid

@@ -6,8 +6,11 @@
 
 #include "mpictl/submit/inheritance.hpp"
 #include "mpid/base/quantity.hpp"
+#include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/config/configuration.hpp"
+#include "mpid/launch/confinement.hpp"
+#include "mpid/launch/surroundings.hpp"
 #include "mpid/placement/cores.hpp"
 #include "mpid/placement/nodes.hpp"
 #include "mpid/protocol/job_settings.hpp"
@@ -89,7 +92,7 @@ void add_hosts(const std::vector<HostEntry>& entries, protocol::Submit& placemen
 Result<void> read_hosts(const JobWords& words, JobRequest& request) {
   if (words.hosts && words.hostfile) return Error{"give --hosts or --hostfile, not both"};
   if (!words.hosts && !words.hostfile) {
-    request.placement.set_this_node_only(words.this_node_only);
+    request.placement.set_this_node_only(words.from_mpiexec);
     return {};
   }
   const Result<std::vector<HostEntry>> hosts =
@@ -223,6 +226,21 @@ Result<JobRequest> make_request(const JobWords& words) {
   }
   *request.submission.mutable_inheritance() = own_inheritance();
   return request;
+}
+
+// A singleton that spawns is a launcher as mpiexec is.
+void describe_caller(const JobWords& words, protocol::Submit& placement) {
+  const bool wants_children = words.from_mpiexec || std::getenv(wire::parent_port_variable) != nullptr;
+  const char* outer_job = std::getenv("MPID_JOB");
+  if (outer_job != nullptr && !words.detach) placement.set_outer_job(outer_job);
+  protocol::Confinement& confinement = *placement.mutable_confinement() = own_confinement();
+  // A rank's binding is the outer job's way to share out its cores, and no limit on the jobs that the rank submits.
+  if (outer_job == nullptr || words.from_mpiexec) {
+    const CpuList cpus = allowed_cpus();
+    confinement.mutable_cpus()->Add(cpus.begin(), cpus.end());
+  }
+  if (!wants_children) return;
+  for (std::string& fact : surroundings_of(0)) placement.add_surroundings(std::move(fact));
 }
 
 }  // namespace mpid

@@ -15,4 +15,7 @@ struct JobRequest {
 
 Result<JobRequest> make_request(const JobWords& words);
 
+// Adds what a job would inherit from this process if no daemon stood between them.
+void describe_caller(const JobWords& words, protocol::Submit& placement);
+
 }  // namespace mpid

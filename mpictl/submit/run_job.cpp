@@ -10,11 +10,17 @@ namespace {
 
 constexpr int max_attempts = 5;
 
+Result<int> report(const Result<protocol::JobResult>& result) {
+  if (!result) return result.error();
+  return report_result(*result);
+}
+
 Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt = 1) {
   protocol::Request question;
   *question.mutable_submit() = request.placement;
   const Result<protocol::Reply> reply = ask_daemon(daemon, std::move(question));
   if (!reply) return reply.error();
+  if (reply->caller_starts_lead()) return report(run_as_assigned(std::move(daemon), request));
   const std::string& job = reply->accepted();
 
   Loop loop;
@@ -46,14 +52,13 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
 }  // namespace
 
 Result<int> run_job(const JobWords& words) {
-  const Result<JobRequest> request = make_request(words);
+  Result<JobRequest> request = make_request(words);
   if (!request) return request.error();
-  Result<Fd> daemon = find_daemon();
+  Result<Fd> daemon = words.no_daemon ? Fd{} : find_daemon();
   if (!daemon) return daemon.error();
-  if (*daemon) return run_through_daemon(std::move(*daemon), *request);
-  const Result<protocol::JobResult> result = run_without_daemon(*request);
-  if (!result) return result.error();
-  return report_result(*result);
+  if (!*daemon) return report(run_without_daemon(*request));
+  describe_caller(words, request->placement);
+  return run_through_daemon(std::move(*daemon), *request);
 }
 
 }  // namespace mpid

@@ -1,6 +1,7 @@
 // The values of all settings. The table in settings_table.hpp gives each its key, default and help.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -62,6 +63,7 @@ struct NodeSettings {
   bool oversubscribe = false;
   MemoryShare reserved_memory;
   std::uint32_t max_tasks = 0;  // processes and threads of one job on one node
+  std::chrono::milliseconds max_grace{};
   std::chrono::milliseconds node_timeout{};
   bool allow_root = false;
   std::vector<std::string> allow_groups;  // "*": everyone
@@ -74,6 +76,9 @@ struct NodeSettings {
 struct Settings {
   NodeSettings node;
   JobSettings job;
+
+  // The ceiling holds users back, not the admin.
+  std::chrono::milliseconds longest_grace() const { return std::max(node.max_grace, job.grace); }
 };
 
 }  // namespace mpid

@@ -43,6 +43,14 @@ Result<void> set_limits(const std::string& group, const EnclosureRequest& reques
   return write_kernel_file(ranks + "/memory.max", std::to_string(request.memory_bytes));
 }
 
+void leave_and_remove() {
+  const Result<std::string> own = cgroup::of_process(0);
+  if (!own) return;
+  const std::string group = own->substr(0, own->rfind('/'));
+  if (*own != supervisor_leaf(group) || !is_job(group) || group.ends_with(".scope")) return;  // that is systemd's
+  if (write_kernel_file(group + "/../cgroup.procs", "0")) static_cast<void>(cgroup::remove(group));
+}
+
 Error cannot_limit_memory(const std::string& cause) { return make_error("--memory cannot be enforced: {}", cause); }
 
 }  // namespace job_cgroup

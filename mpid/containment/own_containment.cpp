@@ -4,11 +4,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <ctime>
-
 #include "mpid/base/file.hpp"
 #include "mpid/containment/cgroup.hpp"
 #include "mpid/containment/job_cgroup.hpp"
+#include "mpid/containment/name_lock.hpp"
 
 namespace mpid {
 namespace {
@@ -28,27 +27,13 @@ Result<std::string> writable_own_cgroup() {
   return group;
 }
 
-// An empty cgroup stays behind when a supervisor and its starter are both killed. A young one may be about to be used.
-void remove_abandoned_jobs(const std::string& parent) {
-  constexpr std::time_t least_age_seconds = 60;
-  for (const std::string& group : cgroup::subgroups(parent)) {
-    struct stat status{};
-    if (job_cgroup::is_job(group) && ::stat(group.c_str(), &status) == 0 &&
-        std::time(nullptr) - status.st_mtime > least_age_seconds && !cgroup::is_populated(group)) {
-      static_cast<void>(cgroup::remove(group));
-    }
-  }
-}
-
 }  // namespace
 
 bool systemd_is_running() { return ::access("/run/systemd/system", F_OK) == 0; }  // as sd_booted(3) tells
 
 std::unique_ptr<Containment> Containment::without_systemd(Loop& loop) { return std::make_unique<OwnContainment>(loop); }
 
-OwnContainment::OwnContainment(Loop& loop) : loop_(loop), own_cgroup_(writable_own_cgroup()), subreaper_(loop) {
-  if (own_cgroup_) remove_abandoned_jobs(*own_cgroup_);
-}
+OwnContainment::OwnContainment(Loop& loop) : loop_(loop), own_cgroup_(writable_own_cgroup()), subreaper_(loop) {}
 
 Enclosure OwnContainment::plan(const std::string& job) const {
   if (!own_cgroup_) return {};
@@ -96,6 +81,10 @@ Result<Child> OwnContainment::enter_cgroup(const std::string& group, const Enclo
   // The kernel hands a controller down only from the root group, or from one without processes. set_limits() finds out.
   if (request.memory_bytes > 0)
     static_cast<void>(write_kernel_file(*own_cgroup_ + "/cgroup.subtree_control", "+memory"));
+  // Until the supervisor is in it, the group would look like that of a dead job.
+  const Result<Fd> parent = cgroup::open(*own_cgroup_);
+  if (!parent) return parent.error();
+  lock_name(*parent, job_cgroup::name(request.job));
   if (::mkdir(group.c_str(), 0755) < 0) return errno_error("make {}", group);
   Result<Child> child = [&]() -> Result<Child> {
     if (const Result<void> made = job_cgroup::make_leaves(group, request.user); !made) return made.error();

@@ -1,11 +1,9 @@
 #include "mpid/containment/rank_enclosure.hpp"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <csignal>
 
-#include "mpid/base/file.hpp"
 #include "mpid/containment/cgroup.hpp"
 #include "mpid/containment/job_cgroup.hpp"
 #include "mpid/containment/kill_loop.hpp"
@@ -22,12 +20,6 @@ class Ranks final : public RankEnclosure {
  public:
   Ranks(Loop& loop, std::string job_cgroup, Fd leaf)
       : job_cgroup_(std::move(job_cgroup)), leaf_(std::move(leaf)), subreaper_(loop), killing_(loop) {}
-
-  // If our starter has died, nobody else will remove the cgroup. A scope is systemd's to remove.
-  ~Ranks() override {
-    if (!leaf_ || ::getppid() == starter_ || job_cgroup_.ends_with(".scope")) return;
-    if (write_kernel_file(job_cgroup_ + "/../cgroup.procs", "0")) static_cast<void>(cgroup::remove(job_cgroup_));
-  }
 
   Result<Child> start(const ChildBody& body) override {
     Result<Child> child = start_child(leaf_.get(), body);
@@ -67,7 +59,6 @@ class Ranks final : public RankEnclosure {
 
   std::string job_cgroup_;
   Fd leaf_;
-  pid_t starter_ = ::getppid();
   Subreaper subreaper_;
   KillLoop killing_;
 };

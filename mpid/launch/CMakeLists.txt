@@ -1,3 +1,3 @@
 mpid_sources(sources .)
 add_library(mpid_launch STATIC ${sources})
-target_link_libraries(mpid_launch PUBLIC mpid_containment mpid_event)
+target_link_libraries(mpid_launch PUBLIC mpid_containment mpid_event mpid_protocol)

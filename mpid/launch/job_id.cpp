@@ -27,12 +27,13 @@ bool is_tag(std::string_view text) {
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
-// The node's name where an id can hold it, else its hash.
-std::string tag_of(std::string_view node) {
-  if (is_tag(node)) return std::string{node};
-  const std::uint64_t hash = stable_hash(node);
+std::string short_hash(std::string_view text) {
+  const std::uint64_t hash = stable_hash(text);
   return in_digits(hash ^ (hash >> 32), hash_digits);
 }
+
+// The node's name where an id can hold it, else its hash.
+std::string tag_of(std::string_view node) { return is_tag(node) ? std::string{node} : short_hash(node); }
 
 }  // namespace
 
@@ -63,6 +64,8 @@ bool is_job_id(std::string_view text) {
   return dash != std::string_view::npos && is_tag(text.substr(0, dash)) && text.size() == dash + 1 + time_digits &&
          text.find_first_not_of(digits, dash + 1) == std::string_view::npos;
 }
+
+std::string sealed(const std::string& id, const std::string& maker) { return id + '.' + short_hash(id + ' ' + maker); }
 
 bool was_taken_by(std::string_view id, std::string_view node) { return id.substr(0, id.rfind('-')) == tag_of(node); }
 

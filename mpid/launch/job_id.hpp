@@ -25,6 +25,10 @@ std::string lone_job_id();
 // Whether `text` has the form of an id, and so is safe in a path or a unit's name.
 bool is_job_id(std::string_view text);
 
+// The id, a dot, and a hash of it and of `maker`: a name for a folder that neither a person nor another maker would
+// use.
+std::string sealed(const std::string& id, const std::string& maker);
+
 bool was_taken_by(std::string_view id, std::string_view node);
 
 }  // namespace mpid

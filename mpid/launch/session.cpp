@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstdlib>
+#include "mpid/containment/abandoned_memory.hpp"
+#include "mpid/containment/remove_tree.hpp"
 
 namespace mpid {
 namespace {
@@ -26,26 +26,22 @@ Result<void> hand_over(const std::string& path, const Identity& owner) {
 
 }  // namespace
 
-Result<Session> create_session(const std::string& root, const std::string& job, const Identity& owner) {
-  const Session session{.directory = root + '/' + job + "/session", .top = root + '/' + job};
+Session session_in(const std::string& top) {
+  return top.empty() ? Session{} : Session{.directory = top + "/session", .top = top};
+}
+
+Result<void> create_session(const Session& session, const Identity& owner) {
   Result<void> step = make_private_folder(session.top);
   if (step) step = make_private_folder(session.directory);
   if (step) step = hand_over(session.directory, owner);
   if (step) step = hand_over(session.top, owner);  // last: from here on the user can change what is inside
-  if (!step) return step.error();
-  return session;
+  return step;
 }
 
-Result<Session> create_lone_session(const std::string& job) {
-  Result<void> made;
-  for (const char* place : std::array<const char*, 3>{std::getenv("MPID_SESSION_DIR"), std::getenv("TMPDIR"), "/tmp"}) {
-    if (place == nullptr || place[0] != '/') continue;
-    const std::string root = place;
-    const std::string path = root + (root.back() == '/' ? "mpid-" : "/mpid-") + job;
-    made = make_private_folder(path);
-    if (made) return Session{.directory = path, .top = path};
-  }
-  return made.error();
+Result<void> remove_session(const Session& session) {
+  if (struct stat top{}; ::lstat(session.top.c_str(), &top) == 0)
+    remove_abandoned_memory(session.directory, top.st_uid);
+  return remove_tree(session.top);
 }
 
 }  // namespace mpid

@@ -1,4 +1,4 @@
-// A job's scratch space on one node. Both functions may block.
+// A job's scratch space on one node.
 #pragma once
 
 #include <string>
@@ -10,15 +10,15 @@ namespace mpid {
 
 struct Session {
   std::string directory;  // MPID_SESSION_DIR: of mode 700, and the user may remove it
-  std::string top;        // what the sweep removes: the directory, or a folder that holds it
+  std::string top;        // what the sweep removes: the directory, or a folder that holds it. Empty: nothing
 };
 
-// `root`/`job`/session. The folder between them is the user's too, so that the supervisor can remove the session
-// directory before it reports the job's end.
-Result<Session> create_session(const std::string& root, const std::string& job, const Identity& owner);
+// mpid's sessions are `top`/session. The top is the user's too, so that the supervisor can remove the session directory
+// before it reports the job's end.
+Session session_in(const std::string& top);
 
-// Without a daemon: mpid-`job` in $TMPDIR, or else in /tmp. A job that another job starts goes into that one's session
-// directory, and so is swept with it.
-Result<Session> create_lone_session(const std::string& job);
+// Both may block.
+Result<void> create_session(const Session& session, const Identity& owner);
+Result<void> remove_session(const Session& session);  // with the files in /dev/shm that it has claimed
 
 }  // namespace mpid

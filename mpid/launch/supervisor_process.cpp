@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,8 +13,7 @@
 #include <utility>
 
 #include "mpid/base/build_info.hpp"
-#include "mpid/containment/abandoned_memory.hpp"
-#include "mpid/containment/remove_tree.hpp"
+#include "mpid/base/file.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
@@ -96,12 +96,6 @@ std::string find_supervisor_program() {
   return fmt::format("{}/{}/mpid-supervisor", prefix, build_info::libexec_dir);
 }
 
-// A job that keeps its own MPI always has something in its session directory, so it comes here if its supervisor dies.
-Result<void> remove_leavings(const std::string& session_top) {
-  remove_abandoned_memory(session_top);
-  return remove_tree(session_top);
-}
-
 }  // namespace
 
 const std::string& supervisor_program() {
@@ -151,16 +145,28 @@ void SupervisorProcess::kill() {
   if (child_.pidfd) ::syscall(SYS_pidfd_send_signal, child_.pidfd.get(), SIGKILL, nullptr, 0);
 }
 
-void SupervisorProcess::sweep(const Enclosure& enclosure, const std::string& session_top, Callback on_stuck,
+void SupervisorProcess::sweep(const Enclosure& enclosure, const Session& session, Callback on_stuck,
                               std::function<void(Result<void>)> done) {
-  const auto remove_session = [this, session_top, done = std::move(done)] {
+  const auto remove_files = [this, session, done = std::move(done)] {
     // Mostly the supervisor has left nothing, and that needs no thread.
-    if (session_top.empty() || ::rmdir(session_top.c_str()) == 0 || errno == ENOENT) return done({});
+    if (session.top.empty() || ::rmdir(session.top.c_str()) == 0 || errno == ENOENT) return done({});
     const auto removed = std::make_shared<Result<void>>();
-    loop_.offload([removed, session_top] { *removed = remove_leavings(session_top); },
+    loop_.offload([removed, session] { *removed = remove_session(session); },
                   lifetime_.guard([removed, done] { done(*removed); }));
   };
-  containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_session));
+  containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_files));
+}
+
+// The pid may have gone to another process. The folder in /proc stands for one process, to the checks and the signal.
+void kill_supervisor_behind(const Fd& connection, uid_t user) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return;
+  const Fd process{::open(fmt::format("/proc/{}", peer.pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  struct stat status{};
+  if (!process || ::fstat(process.get(), &status) < 0 || status.st_uid != user) return;
+  if (const Result<std::string> name = read_file("comm", 64, process.get()); name && *name == "mpid-supervisor\n")
+    ::syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
 }
 
 }  // namespace mpid

@@ -15,11 +15,16 @@
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/loop.hpp"
 #include "mpid/launch/identity.hpp"
+#include "mpid/launch/session.hpp"
 
 namespace mpid {
 
 // The path of mpid-supervisor in the tree that this program belongs to.
 const std::string& supervisor_program();
+
+// For a supervisor that is neither our child nor in a cgroup that we know: kills the one that listens at the other end
+// of `connection`, if it is that user's.
+void kill_supervisor_behind(const Fd& connection, uid_t user);
 
 class SupervisorProcess {
  public:
@@ -43,9 +48,9 @@ class SupervisorProcess {
   void start(const EnclosureRequest& request, const std::optional<Identity>& identity, Handlers handlers);
   void kill();
 
-  // Kills what the job has left, and then removes `session_top`, if that is not empty. Call it once the supervisor has
+  // Kills what the job has left, and then removes its session. Call it once the supervisor has
   // exited, or never started, or is not our child. If a process will not die, `on_stuck` comes first.
-  void sweep(const Enclosure& enclosure, const std::string& session_top, Callback on_stuck,
+  void sweep(const Enclosure& enclosure, const Session& session, Callback on_stuck,
              std::function<void(Result<void>)> done);
 
  private:

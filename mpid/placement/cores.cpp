@@ -3,20 +3,42 @@
 #include <utility>
 
 namespace mpid {
+namespace {
+
+bool allows(const CoreRequest& request, std::uint32_t cpu) {
+  return request.cpus.empty() || std::ranges::binary_search(request.cpus, cpu);
+}
+
+bool is_open(const Core& core, const CoreRequest& request) {
+  return std::ranges::any_of(core.cpus, [&](std::uint32_t cpu) { return allows(request, cpu); });
+}
+
+// Binding a job that leaves cores free would squeeze threads that it never told us of.
+Binding binding_for(const CoreRequest& request, std::uint64_t free_cores) {
+  if (request.binding != Binding::automatic) return request.binding;
+  return request.cores_per_rank > 0 || request.dedicated || request.slots() == free_cores ? Binding::core
+                                                                                          : Binding::none;
+}
+
+}  // namespace
 
 CoreLedger::CoreLedger(std::vector<Core> cores) : cores_(std::move(cores)), uses_(cores_.size()) {}
 
 bool CoreLedger::has_room(const CoreRequest& request) const {
   if (request.ranks == 0) return true;
-  return request.dedicated ? request.slots() <= free_cores() : !least_used_first().empty();
+  const std::uint64_t usable = least_used_first(request).size();
+  if (request.dedicated) return request.slots() <= std::min(usable, free_cores());
+  return usable > 0 || cores_open_to(request) == 0;
 }
 
 CoreGrant CoreLedger::choose(const CoreRequest& request) const {
   if (request.ranks == 0) return {};
-  CoreGrant grant{.crowded = request.slots() > free_cores(),
+  std::vector<std::uint32_t> usable = least_used_first(request);
+  if (usable.empty()) return {.crowded = request.slots() > request.cpus.size()};  // its CPUs are none of ours
+  const std::uint64_t free = std::min<std::uint64_t>(free_cores(), usable.size());
+  CoreGrant grant{.crowded = request.slots() > free,
                   .share = {.slots = request.slots(), .dedicated = request.dedicated}};
-  const Binding binding = binding_for(request);
-  std::vector<std::uint32_t> usable = least_used_first();
+  const Binding binding = binding_for(request, free);
   std::vector<std::uint32_t>& taken = grant.share.cores;
   if (binding != Binding::none || request.dedicated) {
     taken = usable;
@@ -26,7 +48,8 @@ CoreGrant CoreLedger::choose(const CoreRequest& request) const {
   if (request.dedicated) usable = taken;
 
   if (binding == Binding::none) {
-    if (usable.size() < cores_.size()) grant.cpus_of_rank.assign(request.ranks, cpus_of(usable));
+    if (usable.size() < cores_.size() || !is_whole_node_)
+      grant.cpus_of_rank.assign(request.ranks, cpus_of(usable, request));
     return grant;
   }
   const std::size_t cores_per_rank = std::clamp<std::size_t>(request.cores_per_rank, 1, taken.size());
@@ -34,7 +57,7 @@ CoreGrant CoreLedger::choose(const CoreRequest& request) const {
   for (std::uint32_t rank = 0; rank < request.ranks; ++rank) {
     std::vector<std::uint32_t> own(cores_per_rank);
     for (std::uint32_t& core : own) core = taken[next++ % taken.size()];
-    grant.cpus_of_rank.push_back(cpus_of(binding == Binding::numa ? near(own, usable) : own));
+    grant.cpus_of_rank.push_back(cpus_of(binding == Binding::numa ? near(own, usable) : own, request));
   }
   return grant;
 }
@@ -61,26 +84,35 @@ std::uint64_t CoreLedger::free_cores() const {
   return cores_.size() - std::min<std::uint64_t>(used_slots_, cores_.size());
 }
 
-// Binding a job that leaves cores free would squeeze threads that it never told us of.
-Binding CoreLedger::binding_for(const CoreRequest& request) const {
-  if (request.binding != Binding::automatic) return request.binding;
-  return request.cores_per_rank > 0 || request.dedicated || request.slots() == free_cores() ? Binding::core
-                                                                                            : Binding::none;
+CoreLedger CoreLedger::inside(const CoreShare& share) const {
+  std::vector<Core> cores;
+  for (const std::uint32_t core : share.dedicated ? share.cores : least_used_first({})) {
+    if (core < cores_.size()) cores.push_back(cores_[core]);
+  }
+  CoreLedger ledger{std::move(cores)};
+  ledger.is_whole_node_ = false;
+  return ledger;
+}
+
+std::uint32_t CoreLedger::cores_open_to(const CoreRequest& request) const {
+  return static_cast<std::uint32_t>(
+      std::ranges::count_if(cores_, [&](const Core& core) { return is_open(core, request); }));
 }
 
 // Dedicated cores are left out.
-std::vector<std::uint32_t> CoreLedger::least_used_first() const {
+std::vector<std::uint32_t> CoreLedger::least_used_first(const CoreRequest& request) const {
   std::vector<std::uint32_t> order;
   for (std::uint32_t core = 0; core < core_count(); ++core) {
-    if (!uses_[core].dedicated) order.push_back(core);
+    if (!uses_[core].dedicated && is_open(cores_[core], request)) order.push_back(core);
   }
   std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return uses_[a].jobs < uses_[b].jobs; });
   return order;
 }
 
-CpuList CoreLedger::cpus_of(const std::vector<std::uint32_t>& cores) const {
+CpuList CoreLedger::cpus_of(const std::vector<std::uint32_t>& cores, const CoreRequest& request) const {
   CpuList cpus;
   for (const std::uint32_t core : cores) cpus.insert(cpus.end(), cores_[core].cpus.begin(), cores_[core].cpus.end());
+  std::erase_if(cpus, [&](std::uint32_t cpu) { return !allows(request, cpu); });
   std::sort(cpus.begin(), cpus.end());
   return cpus;
 }

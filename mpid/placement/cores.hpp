@@ -16,6 +16,7 @@ struct CoreRequest {
   std::uint32_t cores_per_rank = 0;  // 0 if neither --cores-per-rank nor OMP_NUM_THREADS states it
   Binding binding = Binding::automatic;
   bool dedicated = false;
+  CpuList cpus;  // to which the job is confined, sorted; empty: any
 
   std::uint64_t slots() const { return std::uint64_t{ranks} * std::max(cores_per_rank, 1U); }
 };
@@ -44,6 +45,10 @@ class CoreLedger {
   void add(const CoreShare& share);
   void remove(const CoreShare& share);
 
+  // An empty ledger for the jobs inside the one that has `share`: of its dedicated cores, or else of all shared ones.
+  CoreLedger inside(const CoreShare& share) const;
+
+  std::uint32_t cores_open_to(const CoreRequest& request) const;  // used or not
   std::uint32_t core_count() const { return static_cast<std::uint32_t>(cores_.size()); }
   std::uint64_t used_slots() const { return used_slots_; }
 
@@ -54,14 +59,14 @@ class CoreLedger {
   };
 
   std::uint64_t free_cores() const;
-  Binding binding_for(const CoreRequest& request) const;
-  std::vector<std::uint32_t> least_used_first() const;
-  CpuList cpus_of(const std::vector<std::uint32_t>& cores) const;
+  std::vector<std::uint32_t> least_used_first(const CoreRequest& request) const;
+  CpuList cpus_of(const std::vector<std::uint32_t>& cores, const CoreRequest& request) const;
   std::vector<std::uint32_t> near(const std::vector<std::uint32_t>& own, const std::vector<std::uint32_t>& among) const;
 
   std::vector<Core> cores_;
   std::vector<Use> uses_;
   std::uint64_t used_slots_ = 0;
+  bool is_whole_node_ = true;
 };
 
 }  // namespace mpid

@@ -1,13 +1,18 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <exception>
+#include <optional>
 
+#include "mpid/containment/job_cgroup.hpp"
 #include "mpid/event/blocking_io.hpp"
 #include "mpid/event/signals.hpp"
+#include "mpid/launch/confinement.hpp"
+#include "mpid/launch/lone_session.hpp"
 #include "mpid/supervisor/lead/lead.hpp"
 #include "mpid/supervisor/member.hpp"
 #include "mpid/supervisor/relay.hpp"
@@ -52,6 +57,8 @@ class Supervisor {
  private:
   void assume_role(const protocol::Assignment& assignment, Fd client) {
     assignment_ = assignment;
+    if (assignment.has_confinement()) take_on(assignment.confinement());
+    if (assignment.lone_session()) session_ = LoneSession::hold(assignment.session_directory());
     if (assignment.role() == protocol::Assignment::LEAD) {
       role_ = std::make_unique<Lead>(loop_, assignment_, starter_, std::move(client));
     } else if (assignment.role() == protocol::Assignment::MEMBER) {
@@ -85,6 +92,7 @@ class Supervisor {
 
   Loop loop_;
   protocol::Assignment assignment_;
+  std::optional<LoneSession> session_;
   StarterLink starter_{loop_,
                        Fd{protocol::control_descriptor},
                        {.on_assignment = std::bind_front(&Supervisor::assume_role, this),
@@ -93,6 +101,11 @@ class Supervisor {
   std::unique_ptr<Role> role_;
   std::unique_ptr<SignalWatch> signals_;
 };
+
+bool is_closed(const Fd& socket) {
+  pollfd watched{.fd = socket.get()};
+  return ::poll(&watched, 1, 0) > 0;
+}
 
 int complain(std::string_view message) {
   (void)write_blocking(STDERR_FILENO, fmt::format("mpid-supervisor: {}\n", message));
@@ -109,7 +122,9 @@ int main() {
   mpid::block_signals();
   mpid::raise_soft_limits();
   try {
+    const mpid::Fd starter{::fcntl(mpid::protocol::control_descriptor, F_DUPFD_CLOEXEC, 0)};
     const int status = mpid::Supervisor{}.run();
+    if (mpid::is_closed(starter)) mpid::job_cgroup::leave_and_remove();  // nobody else will
     ::_exit(status);  // without destroying statics, since a worker thread may still be blocked in a write
   } catch (const std::exception& error) {
     return mpid::complain(error.what());

@@ -170,15 +170,55 @@ def test_a_full_disk_refuses_new_jobs_and_spares_running_ones(make_hosts, user):
     assert not (user.folder / "ran").exists()
 
 
-def test_only_what_looks_like_a_session_is_swept_and_no_link_is_followed(make_cluster, user):
+def test_a_job_that_ends_on_a_full_disk_keeps_its_result_through_restarts(make_hosts, user):
+    hosts = make_hosts("n1")
+    n1 = hosts.nodes[0]
+    n1.sh(f"mkdir {n1.folder}/state; mount -t tmpfs -o size=128k,mode=700 none {n1.folder}/state")
+    hosts.start()
+    statuses = {detach(user, f"-n 1 sh -c '{UNTIL_GO}; exit {status}'"): status for status in (0, 7)}
+    fill = f"while :; do cat /dev/zero >> {n1.folder}/state/filler 2> /dev/null || break; done"
+    kill(n1, signal.SIGTERM)  # so that no record is being replaced, which would leave room
+    n1.sh(fill)
+    go(user)
+    assert soon(lambda: not user.leftovers())
+    for _ in range(2):
+        n1.start()
+        assert soon(hosts.all_up)
+        assert {job: user.run(f"mpictl wait {job}").returncode for job in statuses} == statuses
+        kill(n1)
+
+
+def test_a_session_without_a_record_is_swept_and_nothing_that_only_looks_like_one(make_cluster, user):
     cluster = make_cluster(1)
-    sessions, precious = cluster.nodes[0].sessions, user.write("precious", "")
-    (sessions / "n7-000000001").mkdir()
-    (sessions / "n7-000000001/link").symlink_to(user.folder)
-    (sessions / "lost+found").mkdir()
-    restart(cluster, *cluster.nodes)
-    assert soon(lambda: cluster.nodes[0].session_entries() == [sessions / "lost+found"])
-    assert precious.exists()
+    node, precious = cluster.nodes[0], user.write("precious", "")
+    top = Path(output_of(user.run("mpictl submit printenv MPID_SESSION_DIR")).strip()).parent
+    assert_clean(user, cluster)
+    kill(node, signal.SIGTERM)
+    job, seal = top.name.split(".")
+    (node.folder / "state/jobs" / job).unlink()
+    others = {node.sessions / name for name in ("lab-databases", "backup-202401150", job, f"n1-000000001.{seal}")}
+    for folder in top, *others:
+        folder.mkdir()
+        (folder / "link").symlink_to(user.folder)
+    node.start()
+    assert soon(cluster.all_up) and soon(lambda: not top.exists())
+    kill(node, signal.SIGTERM)
+    assert set(node.session_entries()) == others and precious.exists()
+
+
+def test_nodes_can_share_a_session_root(cluster, user):
+    n1, n2, _ = cluster.nodes
+    keep = f"sh -c 'echo $MPID_NODE > $MPID_SESSION_DIR/file; echo ready; {UNTIL_GO}; cat $MPID_SESSION_DIR/file'"
+    earlier = user.start(f"mpictl submit --hosts n1 -n 1 {keep}")
+    assert read_line(earlier) == "ready"
+    set_settings(n2, session_root=str(n1.sessions))
+    restart(cluster, n2)
+    on_both = user.start(f"mpictl submit --hosts n1,n2 --per-node 1 {keep}")
+    assert read_line(on_both) == read_line(on_both) == "ready"
+    go(user)
+    assert output_of(user.finish(earlier)) == "n1\n"
+    assert sorted(output_of(user.finish(on_both)).split()) == ["n1", "n2"]
+    assert_clean(user, cluster)
 
 
 def test_history_lasts_through_restarts_for_as_long_as_the_setting_says(make_cluster, user):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from harness import assert_fails, output_of, soon
-from people import PASSWD, Person, make_shared_hosts
+from people import GROUP, PASSWD, Person, make_shared_hosts
 from steps import ask, assert_clean, detach, reload
 
 
@@ -79,6 +79,23 @@ def test_a_uid_with_another_name_on_a_node_is_refused_there(hosts, alice):
     assert_fails(alice.run("mpictl submit --hosts n1,n2 touch ran"), 125, "n2", "61001", "alice", "carol")
     assert not (alice.folder / "ran").exists()
     assert_clean(alice, hosts)
+
+
+@pytest.mark.parametrize("entry", ["payroll:x:61100:\n", "physics:x:61100:bob\n", ""],
+                         ids=["another group", "other members", "no group"])
+def test_a_group_that_the_user_lacks_on_a_node_gives_no_rights_there(hosts, alice, entry):
+    hosts.nodes[1].replace_file("/etc/group", GROUP.replace("physics:x:61100:alice\n", entry))
+    assert output_of(alice.run("mpictl submit --hosts n1 -n 1 id -G")) == "61001 61100\n"
+    assert output_of(alice.run("mpictl submit --hosts n2 -n 1 id -G")) == "61001\n"
+    reload(hosts.nodes[1], allow_groups=["payroll", "physics"])
+    assert_fails(alice.run("mpictl submit --hosts n2 true"), 125, "n2", "allow_groups")
+    alice.become = "setpriv --reuid 61001 --regid 61100 --clear-groups"
+    assert_fails(alice.run("mpictl submit --hosts n2 true"), 125, "n2", "61100", "primary group")
+
+
+def test_a_user_without_a_name_keeps_only_the_gids_that_are_no_groups(hosts):
+    stranger = Person(hosts, 61009, "61100,61200")
+    assert output_of(stranger.run("mpictl submit --hosts n2 -n 1 id -G")) == "61009 61200\n"
 
 
 def test_unprivileged_daemons_serve_their_own_user_and_no_other(make_hosts, public_tree, user):

@@ -129,10 +129,24 @@ def test_a_shutdown_ends_jobs_at_once_and_says_so(pair):
     assert first.is_clean()
 
 
-def test_session_folders_are_wiped_at_boot_and_at_no_other_time(host):
+def test_systemd_removes_nothing_from_session_root(host):
     host.output("mkdir /var/spool/mpid/old; touch -d '5 years ago' /var/spool/mpid/old/file /var/spool/mpid/old")
-    assert host.succeeds("systemd-tmpfiles --clean --remove --create mpid.conf; test -e /var/spool/mpid/old/file")
-    assert host.output("systemd-tmpfiles --boot --remove --create mpid.conf; ls -A /var/spool/mpid") == ""
+    assert host.succeeds("systemd-tmpfiles --boot --clean --remove --create mpid.conf; ls /var/spool/mpid/old/file")
+
+
+def test_a_job_that_is_killed_on_one_node_does_not_use_its_grace_on_another(pair):
+    job = pair[0].detach("""--per-node 1 --set grace=300d sh -c 'trap "" TERM; echo started; sleep 600 & sleep 600'""")
+    assert soon(lambda: pair[1].run("pgrep -cx sleep -u alice").stdout == "2\n")
+    pair[0].output(f"systemctl kill -s KILL mpid-job-{job}.scope")
+    assert pair[0].is_clean() and pair[1].is_clean()
+
+
+def test_mpirun_gets_a_scope_unless_its_caller_is_in_a_sandbox(host):
+    assert "/mpid.slice/mpid-job-" in host.output("mpirun cat /proc/self/cgroup", "alice")
+    sandbox = "touch hidden; systemd-run --quiet --pipe --wait --uid alice -p PrivateTmp=yes -p PrivateNetwork=yes"
+    assert "hidden" not in host.output(f"{sandbox} mpirun ls /tmp")
+    assert [job["state"] for job in json.loads(host.output("mpictl jobs --all --json"))] == ["succeeded"] * 2
+    assert host.is_clean()
 
 
 def test_a_memory_limit_is_refused_where_it_cannot_be_enforced(host):

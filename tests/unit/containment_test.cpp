@@ -163,22 +163,6 @@ TEST_CASE("a memory limit is either in force or refused") {
   CHECK_FALSE(exists(containment->plan("memory" + std::to_string(::getpid())).cgroup));
 }
 
-TEST_CASE("the empty cgroup of a long-dead job is removed, and that of a job about to start is not") {
-  Loop loop;
-  const std::string group = Containment::without_systemd(loop)->plan("dead" + std::to_string(::getpid())).cgroup;
-  if (group.empty()) {
-    WARN("skipped: our cgroup may not be written");
-    return;
-  }
-  REQUIRE(::mkdir(group.c_str(), 0755) == 0);
-  Containment::without_systemd(loop);
-  CHECK(exists(group));
-  const std::array<timespec, 2> long_ago{};
-  ::utimensat(AT_FDCWD, group.c_str(), long_ago.data(), 0);
-  Containment::without_systemd(loop);
-  CHECK_FALSE(exists(group));
-}
-
 TEST_CASE("a tree of any depth and permissions is removed, and no link in it is followed") {
   const ScratchFolder outside;
   const std::string precious = outside.write("precious", "");

@@ -56,6 +56,26 @@ TEST_CASE("other jobs are kept off dedicated cores, bound or not") {
   CHECK_FALSE(ledger.has_room({.ranks = 1}));
 }
 
+TEST_CASE("a confined job gets only its own CPUs") {
+  CoreLedger ledger = four_cores();
+  CHECK(ledger.choose({.ranks = 2, .cpus = {1, 2, 6}}).cpus_of_rank == Bindings{{1}, {2, 6}});
+  CHECK(ledger.choose({.ranks = 3, .cpus = {1, 2, 6}}).cpus_of_rank == Bindings(3, {1, 2, 6}));
+  CHECK(ledger.choose({.ranks = 3, .cpus = {1, 2, 6}}).crowded);
+  CHECK(ledger.choose({.ranks = 1, .binding = Binding::core, .cpus = {9}}).cpus_of_rank.empty());
+  ledger.add(ledger.choose({.ranks = 1, .dedicated = true, .cpus = {3}}).share);
+  CHECK_FALSE(ledger.has_room({.ranks = 1, .cpus = {3, 7}}));
+  CHECK_FALSE(ledger.has_room({.ranks = 2, .dedicated = true, .cpus = {2, 3}}));
+}
+
+TEST_CASE("the jobs inside a dedicated one share its cores, and those inside another keep off them") {
+  CoreLedger ledger = four_cores();
+  const CoreShare share = ledger.choose({.ranks = 2, .dedicated = true}).share;
+  ledger.add(share);
+  CHECK(ledger.inside(share).choose({.ranks = 2}).cpus_of_rank == Bindings{{0, 4}, {1, 5}});
+  CHECK(ledger.inside(share).choose({.ranks = 1}).cpus_of_rank == Bindings{{0, 1, 4, 5}});
+  CHECK(ledger.inside({}).choose({.ranks = 1}).cpus_of_rank == Bindings{{2, 3, 6, 7}});
+}
+
 TEST_CASE("launchers without a daemon bind inside the allowed CPUs") {
   const CpuList allowed = allowed_cpus();
   const LoneGrant choice = must(choose_cores_alone({.ranks = 3, .binding = Binding::core}));

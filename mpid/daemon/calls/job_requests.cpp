@@ -2,6 +2,7 @@
 
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/jobs/results.hpp"
 #include "mpid/protocol/protocol.hpp"
 #include "mpid/service/log.hpp"
 
@@ -70,7 +71,7 @@ Work cancel_job(const Node& node, const protocol::Call& call, const std::string&
     cancel.set_cancelled(true);
     cancel.set_reason(fmt::format("job {} was cancelled by {} on node {}", job->id(),
                                   describe_user(call.account().uid(), call.account().name()), caller));
-    job->cancel(cancel);
+    call.account().uid() == 0 ? job->cancel_in_haste(cancel) : job->cancel(cancel);
   }
   respond(info ? done() : refusal(info.error()));
   return nullptr;
@@ -87,7 +88,13 @@ Work signal_job(const Node& node, const protocol::Call& call, const Respond& res
   if (info) {
     log_job(LogLevel::info, info->id(), "signal {} from {}", request.signal(),
             describe_user(call.account().uid(), call.account().name()));
-    node.jobs.find(info->id())->signal(request.signal());
+    const std::shared_ptr<Job> job = node.jobs.find(info->id());
+    job->signal(request.signal());
+    if (request.signal() == SIGKILL && call.account().uid() == 0) {  // the ranks' children would have the job's grace
+      protocol::Cancel cancel = failure(fmt::format("job {} was killed by SIGKILL from root", job->id()));
+      cancel.set_exit_status(protocol::exit_status::of_signal(SIGKILL));
+      job->cancel_in_haste(cancel);
+    }
   }
   respond(info ? done() : refusal(info.error()));
   return nullptr;

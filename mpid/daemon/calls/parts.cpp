@@ -3,6 +3,7 @@
 
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/service/log.hpp"
 
 namespace mpid {
 namespace {
@@ -16,10 +17,11 @@ protocol::Answer refusal_by(const Node& node, const Error& why) {
   return answer;
 }
 
-// A job that already has its place in the queue is not turned away by a later drain.
+// A drain turns away neither a job that already has its place in the queue, nor one inside a job that runs here.
 Result<void> check_part(const Node& node, const protocol::Part& part, const protocol::Account& account) {
   if (!is_job_id(part.job().id()) || part.ranks() == 0) return Error{"the request is malformed"};
-  if (const protocol::NodeState state = node.own_state(); state.drained() && !node.cores.has(part.job().id())) {
+  const bool is_known = node.cores.has(part.job().id()) || node.cores.has(part.outer_job());
+  if (const protocol::NodeState state = node.own_state(); state.drained() && !is_known) {
     return make_error("it is drained: {}", state.reason());
   }
   return node.jobs.find(part.job().id()) ? Result<void>{} : node.jobs.check_room(account);
@@ -60,6 +62,10 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   if (!cores) {
     respond(refusal_by(node, cores.error()));
     return nullptr;
+  }
+  if (account.groups_size() < call.account().groups_size()) {
+    log_job(LogLevel::info, part.job().id(), "it runs without {} of its groups, to which {} does not belong here",
+            call.account().groups_size() - account.groups_size(), describe_user(account.uid(), account.name()));
   }
   protocol::Assignment assignment;
   assignment.set_job(part.job().id());

@@ -91,7 +91,8 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_start()) return start_part(node, call, caller, respond);
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
   if (call.has_end()) {
-    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job())) job->cancel(call.end().cancel());
+    // The job is off the list, where nobody could cancel it any more.
+    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job())) job->cancel_in_haste(call.end().cancel());
     return answer_now(respond, done());
   }
   return serve_request(node, call, caller, respond);

@@ -55,9 +55,10 @@ void Client::refuse(const Error& why) {
   reply(refusal);
 }
 
-Fd Client::accept(const std::string& job) {
+Fd Client::accept(const std::string& job, bool caller_starts_lead) {
   protocol::Reply accepted;
   accepted.set_accepted(job);
+  accepted.set_caller_starts_lead(caller_starts_lead);
   const bool was_answered = answered_;
   reply(accepted);
   return !was_answered && connection_->queued_bytes() == 0 ? connection_->release() : Fd{};

@@ -27,7 +27,8 @@ class Client {
   // One of these ends the request.
   void reply(const protocol::Reply& reply);
   void refuse(const Error& why);
-  Fd accept(const std::string& job);  // the socket, which speaks job.proto from here on
+  // Returns the socket, which speaks job.proto from here on.
+  Fd accept(const std::string& job, bool caller_starts_lead = false);
 
  private:
   void receive(const std::string& frame);

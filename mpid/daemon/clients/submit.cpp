@@ -1,9 +1,26 @@
+#include <algorithm>
+#include <set>
+
 #include "mpid/daemon/clients/requests.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/launches/plan.hpp"
+#include "mpid/launch/surroundings.hpp"
 
 namespace mpid {
 namespace {
+
+// What our own parent has counts as plain too: it is the machine's, even where we were given namespaces of our own.
+bool is_set_apart(const protocol::Submit& submit) {
+  if (submit.surroundings().empty()) return false;
+  static const std::set<std::string> plain = [] {
+    std::set<std::string> facts;
+    for (const pid_t pid : {0, ::getppid()}) {
+      for (std::string& fact : surroundings_of(pid)) facts.insert(std::move(fact));
+    }
+    return facts;
+  }();
+  return !std::ranges::all_of(submit.surroundings(), [](const std::string& fact) { return plain.contains(fact); });
+}
 
 struct Submission {
   const Node& node;
@@ -39,10 +56,12 @@ struct Submission {
     const protocol::Part& part = plan->record.part();
     Result<Lease> cores = part.ranks() > 0 && !plan->record.held() ? node.cores.take(part) : Lease{};
     if (!cores) return refuse_here(cores.error());
-    Fd socket = client.accept(part.job().id());
+    const bool is_clients_child = part.ranks() == part.job().ranks() && is_set_apart(submit);
+    Fd socket = client.accept(part.job().id(), is_clients_child);
     if (!socket) return;
     const std::shared_ptr<Job> lead = node.jobs.add(std::move(plan->record), std::move(*cores));
-    lead->start(std::move(plan->assignment), std::move(socket));
+    is_clients_child ? lead->start_through_client(std::move(plan->assignment), std::move(socket))
+                     : lead->start(std::move(plan->assignment), std::move(socket));
     launches.add(lead);
   }
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
@@ -53,6 +54,53 @@ Result<void> check_groups(const protocol::Account& account, const std::vector<st
                     printable(join(allow_groups, ", ")));
 }
 
+// The groups that a login here would have.
+Result<std::vector<gid_t>> groups_of(const protocol::Account& account) {
+  const auto primary =
+      look_up<gid_t>(::getpwuid_r, uid_t{account.uid()}, [](const passwd& user) { return user.pw_gid; });
+  if (!primary) return primary.error();
+  const std::optional<gid_t> known = *primary;
+  if (!known) return Error{"its name service has lost the user"};
+  std::vector<gid_t> groups(64);
+  int count = static_cast<int>(groups.size());
+  while (::getgrouplist(account.name().c_str(), *known, groups.data(), &count) < 0) {
+    if (static_cast<std::size_t>(count) <= groups.size())
+      return Error{"its name service cannot list the user's groups"};
+    groups.resize(static_cast<std::size_t>(count));
+  }
+  groups.resize(static_cast<std::size_t>(count));
+  return groups;
+}
+
+// A user without a name belongs to no group, and keeps the gids that are no group's.
+Result<std::vector<gid_t>> nameless_gids_of(const protocol::Account& account) {
+  std::vector<gid_t> claimed{account.groups().begin(), account.groups().end()};
+  claimed.push_back(account.gid());
+  std::vector<gid_t> nameless;
+  for (const gid_t gid : claimed) {
+    const auto found = look_up<bool>(::getgrgid_r, gid, [](const group& /*entry*/) { return true; });
+    if (!found) return found.error();
+    if (!found->has_value()) nameless.push_back(gid);
+  }
+  return nameless;
+}
+
+// On another node a gid may be another group's, or the user may not belong to it. Nodes often differ in groups such as
+// `sudo`, so those are left out. The primary group is not, since the job's files would then go to the wrong one.
+Result<protocol::Account> with_own_groups(protocol::Account account, const std::string& origin) {
+  const Result<std::vector<gid_t>> found = account.name().empty() ? nameless_gids_of(account) : groups_of(account);
+  if (!found) return found.error();
+  const std::set<gid_t> own{found->begin(), found->end()};
+  if (!own.contains(account.gid())) {
+    return make_error("{} does not belong to gid {} there, which is their primary group on {}",
+                      describe_user(account.uid(), account.name()), account.gid(), origin);
+  }
+  auto& groups = *account.mutable_groups();
+  groups.erase(std::remove_if(groups.begin(), groups.end(), [&](gid_t gid) { return !own.contains(gid); }),
+               groups.end());
+  return account;
+}
+
 Result<protocol::Account> admit(const protocol::Account& claimed, const std::string& origin, const std::string& node,
                                 bool allow_root, const std::vector<std::string>& allow_groups) {
   const Result<protocol::Account> named = with_name(claimed);
@@ -70,8 +118,11 @@ Result<protocol::Account> admit(const protocol::Account& claimed, const std::str
     if (origin != node && !allow_root) return Error{"it runs no jobs of root from other nodes (allow_root = false)"};
     return account;
   }
-  if (const Result<void> allowed = check_groups(account, allow_groups); !allowed) return allowed.error();
-  return account;
+  // A daemon that is not root changes no ids.
+  Result<protocol::Account> local = origin == node || ::geteuid() != 0 ? account : with_own_groups(account, origin);
+  if (!local) return local;
+  if (const Result<void> allowed = check_groups(*local, allow_groups); !allowed) return allowed.error();
+  return local;
 }
 
 template <class Task>

@@ -18,7 +18,8 @@ using OnAccount = std::function<void(const Result<protocol::Account>&)>;
 [[nodiscard]] Work name_account(Loop& loop, const NodeSettings& settings, const protocol::Account& account,
                                 OnAccount done);
 
-// Checks that the user may run here a job that the node `origin` took, and adds the name.
+// Checks that the user may run here a job that the node `origin` took. Adds the name, and leaves out the groups
+// that the user has only there.
 [[nodiscard]] Work admit_account(Loop& loop, const NodeSettings& settings, const protocol::Account& account,
                                  const std::string& origin, OnAccount done);
 

@@ -1,6 +1,7 @@
 #include "mpid/daemon/jobs/core_queue.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "mpid/daemon/mesh/calls.hpp"
@@ -28,10 +29,12 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
   if (Lease known = find(part.job().id()); known && known->granted) return known;
   if (slots_ == 0) return Error{"it runs no ranks, because its setting is slots = 0"};
   Lease lease = enlist(part);
-  const std::uint32_t most = std::min(slots_, ledger_.core_count());
-  if (lease->request.dedicated && lease->request.slots() > most) {
-    return make_error("the job needs {} cores of its own there{}, and the node has {}", lease->request.slots(),
-                      oversubscribe_ ? "" : " (oversubscribe = false)", most);
+  const std::uint32_t open = ledger_.cores_open_to(lease->request);
+  if (lease->request.dedicated && lease->request.slots() > std::min(slots_, open) && !lender_for(*lease)) {
+    return make_error("the job needs {} cores of its own there{}, and {} {}", lease->request.slots(),
+                      oversubscribe_ ? "" : " (oversubscribe = false)",
+                      open < std::min(slots_, ledger_.core_count()) ? "its submitter's CPU set has" : "the node has",
+                      std::min(slots_, open));
   }
   serve();
   lease->on_granted = std::move(on_granted);
@@ -39,10 +42,12 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
   return lease;
 }
 
-Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share) {
+Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed) {
   Lease lease = enlist(part);
   lease->request.dedicated = share.dedicated;
   lease->granted = true;
+  lease->is_borrowed = is_borrowed;
+  if (is_borrowed) return lease;
   lease->grant.share = share;
   lease->grant.share.slots = lease->request.slots();
   ledger_.add(lease->grant.share);
@@ -60,16 +65,21 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
   const auto give_up = [this, place](CoreLease* ended) {
     const std::unique_ptr<CoreLease> owner{ended};
     leases_.erase(place);
-    ledger_.remove(ended->grant.share);
+    if (!ended->is_borrowed) ledger_.remove(ended->grant.share);
+    if (ended->lender && ended->lender->lent) ended->lender->lent->remove(ended->grant.share);
     serve();
     on_change_();
   };
   const CoreRequest request{.ranks = part.ranks(),
                             .cores_per_rank = part.cores_per_rank(),
                             .binding = static_cast<Binding>(part.binding()),
-                            .dedicated = part.job().dedicated() || !oversubscribe_};
-  Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), request}, give_up};
+                            .dedicated = part.job().dedicated() || !oversubscribe_,
+                            .cpus = {part.cpus().begin(), part.cpus().end()}};
+  Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(), request},
+              give_up};
   *place = lease;
+  if (const Lease outer = find(lease->outer_job); outer && request.cpus.empty())
+    lease->request.cpus = outer->request.cpus;
   return lease;
 }
 
@@ -79,15 +89,62 @@ bool CoreQueue::has_room(const CoreRequest& request) const {
   return ledger_.has_room(request) && (!request.dedicated || used == 0 || used + request.slots() <= slots_);
 }
 
+// The nearest job around this one that has cores of the node's.
+Lease CoreQueue::lender_for(const CoreLease& lease) const {
+  const CoreLease* inner = &lease;
+  for (std::size_t depth = 0; depth < leases_.size() && !inner->outer_job.empty(); ++depth) {
+    Lease outer = find(inner->outer_job);
+    if (!outer || !outer->granted || outer->user != lease.user) break;
+    if (!outer->is_borrowed) return outer;
+    if (outer->lender) return outer->lender;
+    inner = outer.get();
+  }
+  return nullptr;
+}
+
+bool CoreQueue::must_borrow(const CoreLease& lease, const CoreLease& lender) const {
+  const CoreRequest& request = lease.request;
+  if (lender.request.dedicated && request.slots() <= lender.request.slots()) return true;
+  if (has_room(request)) return false;
+  if (!request.dedicated || ledger_.cores_open_to(request) < ledger_.core_count()) return true;
+  std::set<Lease> blocked;  // by a job inside them that waits
+  for (const std::weak_ptr<CoreLease>& entry : leases_) {
+    if (const Lease each = entry.lock(); !each->granted) blocked.insert(lender_for(*each));
+  }
+  std::uint64_t needed = request.slots();
+  for (const Lease& each : blocked) needed += each ? each->request.slots() : 0;
+  return needed > std::min(slots_, ledger_.core_count());
+}
+
+void CoreQueue::grant(CoreLease& lease, Lease lender) {
+  CoreLedger* ledger = &ledger_;
+  CoreRequest request = lease.request;
+  if (lender) {
+    if (!lender->lent || lender->lent->used_slots() == 0) lender->lent = ledger_.inside(lender->grant.share);
+    ledger = &*lender->lent;
+    request.dedicated = false;
+  }
+  lease.granted = true;
+  lease.is_borrowed = lender != nullptr;
+  lease.lender = std::move(lender);
+  lease.grant = ledger->choose(request);
+  ledger->add(lease.grant.share);
+  if (lease.on_granted) std::exchange(lease.on_granted, {})();
+}
+
 void CoreQueue::serve() {
+  bool is_first = true;  // among those that wait
   for (const std::weak_ptr<CoreLease>& entry : leases_) {
     const Lease lease = entry.lock();
     if (lease->granted) continue;
-    if (!has_room(lease->request)) return;
-    lease->grant = ledger_.choose(lease->request);
-    lease->granted = true;
-    ledger_.add(lease->grant.share);
-    if (lease->on_granted) std::exchange(lease->on_granted, {})();
+    const Lease lender = lender_for(*lease);
+    if (lender && must_borrow(*lease, *lender)) {
+      grant(*lease, lender);
+    } else if ((is_first || lender) && has_room(lease->request)) {
+      grant(*lease, nullptr);
+    } else {
+      is_first = false;
+    }
   }
 }
 

@@ -1,9 +1,13 @@
 // Who has this node's cores, and who waits for them. Those who wait are served in the order in which they came.
+//
+// A job that was submitted inside another must never wait for that one, which waits for it. So it goes ahead of the
+// queue, and it borrows the outer job's cores if it fits them or if no others could ever come free.
 #pragma once
 
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "mpid/base/result.hpp"
@@ -18,10 +22,16 @@ namespace mpid {
 struct CoreLease {
   std::string job;
   std::string origin;  // the node that took the job
+  std::uint32_t user = 0;
+  std::string outer_job;
   CoreRequest request;
   bool granted = false;
   CoreGrant grant;
   Callback on_granted;
+
+  bool is_borrowed = false;           // the grant is not in the node's ledger
+  std::shared_ptr<CoreLease> lender;  // whose cores so stay taken; none after a restart
+  std::optional<CoreLedger> lent;     // what the jobs inside this one have borrowed
 };
 using Lease = std::shared_ptr<CoreLease>;
 
@@ -36,7 +46,7 @@ class CoreQueue {
   // A place in the queue, unless the job could never run here. `on_granted` comes only if it had to wait.
   Result<Lease> reserve(const protocol::Part& part, Callback on_granted);
   // For a job from before a restart.
-  Lease restore(const protocol::Part& part, const CoreShare& share);
+  Lease restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed);
 
   std::uint32_t slots() const { return slots_; }
   std::uint64_t cores_in_use() const { return ledger_.used_slots(); }
@@ -49,6 +59,9 @@ class CoreQueue {
   Lease find(const std::string& job) const;
   Lease enlist(const protocol::Part& part);
   bool has_room(const CoreRequest& request) const;
+  Lease lender_for(const CoreLease& lease) const;
+  bool must_borrow(const CoreLease& lease, const CoreLease& lender) const;
+  void grant(CoreLease& lease, Lease lender);
   void serve();
 
   CoreLedger ledger_;

@@ -9,6 +9,7 @@
 #include "mpid/daemon/jobs/results.hpp"
 #include "mpid/event/deadline.hpp"
 #include "mpid/event/tcp.hpp"
+#include "mpid/launch/job_id.hpp"
 #include "mpid/launch/session.hpp"
 #include "mpid/protocol/protocol.hpp"
 #include "mpid/service/log.hpp"
@@ -52,6 +53,11 @@ std::string JobContext::enclosure_name(const std::string& job) const {
   return containment.plan(job).unit.empty() ? job + '.' + configuration.settings.node.name.substr(0, 128) : job;
 }
 
+std::string JobContext::session_top(const std::string& job) const {
+  const NodeSettings& node = configuration.settings.node;
+  return node.session_root + '/' + sealed(job, node.name + ' ' + node.state_dir);
+}
+
 struct Job::Prepared {
   RecordFiles::Handles handles;
   std::string session_directory;
@@ -69,18 +75,33 @@ Job::Job(const JobContext& context, protocol::Record record, Lease cores)
 }
 
 void Job::start(protocol::Assignment assignment, Fd client) {
-  assignment_ = std::move(assignment);
-  client_ = std::move(client);
   const Enclosure enclosure = context_.containment.plan(context_.enclosure_name(id()));
   record_.set_unit(enclosure.unit);
   record_.set_cgroup(enclosure.cgroup);
-  if (record_.role() != protocol::Assignment::RELAY) record_.set_session_top(settings().session_root + '/' + id());
+  if (record_.role() != protocol::Assignment::RELAY) record_.set_session_top(context_.session_top(id()));
+  begin(std::move(assignment), std::move(client), &Job::spawn);
+}
+
+void Job::start_through_client(protocol::Assignment assignment, Fd client) {
+  assignment.clear_confinement();
+  begin(std::move(assignment), std::move(client), &Job::hand_to_client);
+}
+
+void Job::begin(protocol::Assignment assignment, Fd client, void (Job::*start_supervisor)()) {
+  assignment_ = std::move(assignment);
+  client_ = std::move(client);
   note_cores();
-  const auto task = [files = context_.records.files(), record = record_, root = settings().session_root,
-                     network = settings().data_network] { return prepare(files, record, root, network); };
-  step_ = in_background(context_.loop, task, [this](Result<Prepared> prepared) {
+  const auto task = [files = context_.records.files(), record = record_, network = settings().data_network] {
+    return prepare(files, record, network);
+  };
+  step_ = in_background(context_.loop, task, [this, start_supervisor](Result<Prepared> prepared) {
     if (!prepared) return fail_to_start(prepared.error());
-    has_ended() ? sweep({}) : spawn(std::move(*prepared));
+    if (has_ended()) return sweep({});
+    timeout_.cancel();
+    handles_ = std::move(prepared->handles);
+    assignment_.set_session_directory(prepared->session_directory);
+    if (!prepared->data_address.empty()) assignment_.set_rank_address(prepared->data_address);
+    (this->*start_supervisor)();
   });
   // The client is told if the disk hangs. The sweep must still wait for it.
   start_deadline(timeout_, settings().node_timeout, [this] {
@@ -90,14 +111,15 @@ void Job::start(protocol::Assignment assignment, Fd client) {
 }
 
 Result<Job::Prepared> Job::prepare(const RecordFiles& files, const protocol::Record& record,
-                                   const std::string& session_root, const std::string& data_network) {
+                                   const std::string& data_network) {
   Result<RecordFiles::Handles> handles = files.create(record);
   if (!handles) return handles.error();
   Prepared prepared{std::move(*handles)};
-  if (record.session_top().empty()) return prepared;
-  const Result<Session> session = create_session(session_root, record.part().job().id(), identity_of(record.account()));
-  if (!session) return session.error();
-  prepared.session_directory = session->directory;
+  if (!record.session_top().empty()) {
+    const Session session = session_in(record.session_top());
+    if (const Result<void> made = create_session(session, identity_of(record.account())); !made) return made.error();
+    prepared.session_directory = session.directory;
+  }
   if (data_network.empty() || record.part().ranks() == 0) return prepared;
   const Result<std::string> address = address_in(data_network);
   if (!address) return address.error().context("data_network");
@@ -105,11 +127,7 @@ Result<Job::Prepared> Job::prepare(const RecordFiles& files, const protocol::Rec
   return prepared;
 }
 
-void Job::spawn(Prepared prepared) {
-  timeout_.cancel();
-  handles_ = std::move(prepared.handles);
-  assignment_.set_session_directory(prepared.session_directory);
-  if (!prepared.data_address.empty()) assignment_.set_rank_address(prepared.data_address);
+void Job::spawn() {
   const EnclosureRequest request{
       .job = context_.enclosure_name(id()),
       .description = fmt::format("mpid job {} of {}", id(), describe_user(info().uid(), info().user())),
@@ -135,11 +153,39 @@ void Job::assign(Result<SupervisorProcess::Started> started) {
   if (!as_planned || record_.has_cancel()) context_.records.save(record_);
 
   protocol::ToSupervisor message;
-  protocol::Assignment& assignment = *message.mutable_assignment() = std::exchange(assignment_, {});
+  *message.mutable_assignment() = take_assignment();
+  std::vector<Fd> descriptors;
+  if (client_) descriptors.push_back(std::move(client_));
+  descriptors.push_back(std::move(handles_.result_file));
+  descriptors.push_back(std::move(handles_.recovery_socket));
+  supervise(std::move(started->control));
+  send(message, std::move(descriptors));
+  follow_start(fmt::format("in a {}", started->enclosure.kind()));
+}
+
+// If the client dies before the lead runs, the recovery socket goes with it, and that closes our connection.
+void Job::hand_to_client() {
+  Result<Fd> control = context_.records.files().dial(id());
+  if (!control) return fail_to_start(control.error());
+  protocol::ToClient message;
+  message.set_assignment(take_assignment().SerializeAsString());
+  std::vector<Fd> descriptors;
+  descriptors.push_back(std::move(handles_.result_file));
+  descriptors.push_back(std::move(handles_.recovery_socket));
+  const std::shared_ptr<UnixConnection> client = UnixConnection::adopt(context_.loop, std::move(client_));
+  client->send_with(message.SerializeAsString(), std::move(descriptors));
+  step_ = client;
+  supervise(std::move(*control));
+  follow_start("as a child of mpirun");
+}
+
+protocol::Assignment Job::take_assignment() {
+  protocol::Assignment assignment = std::exchange(assignment_, {});
   assignment.set_version(protocol::version);
   assignment.set_role(record_.role());
   assignment.set_node(settings().name);
   assignment.set_node_timeout_ms(settings().node_timeout.count());
+  assignment.set_max_grace_ms(context_.configuration.settings.longest_grace().count());
   assignment.set_cgroup(record_.cgroup());
   assignment.set_first_port(settings().port_range.first);
   assignment.set_last_port(settings().port_range.last);
@@ -147,17 +193,14 @@ void Job::assign(Result<SupervisorProcess::Started> started) {
   assignment.set_has_recovery_socket(true);
   assignment.set_held(record_.held());
   set_cpus(assignment, cores_);
-  std::vector<Fd> descriptors;
-  if (client_) descriptors.push_back(std::move(client_));
-  descriptors.push_back(std::move(handles_.result_file));
-  descriptors.push_back(std::move(handles_.recovery_socket));
+  return assignment;
+}
 
-  supervise(std::move(started->control));
-  send(message, std::move(descriptors));
+void Job::follow_start(std::string_view where) {
   if (record_.role() != protocol::Assignment::RELAY) {
-    log_job(LogLevel::info, id(), "{} starts {} of {} ranks here, from {}, in a {}: {}",
+    log_job(LogLevel::info, id(), "{} starts {} of {} ranks here, from {}, {}: {}",
             describe_user(info().uid(), info().user()), record_.part().ranks(), info().ranks(), info().submit_node(),
-            started->enclosure.kind(), info().command());
+            where, info().command());
   }
   if (!info().waits_for().empty()) announce_wait();
   if (!is_lead()) note_start();
@@ -169,6 +212,7 @@ void Job::fail_to_start(const Error& why) {
 }
 
 void Job::adopt(Fd control) {
+  is_adopted_ = true;
   supervise(std::move(control));
   if (is_lead() && !record_.held()) send_release();  // the first may have been lost with the connection
   catch_up();
@@ -182,7 +226,7 @@ void Job::supervise(Fd control) {
   control_ = UnixConnection::adopt(context_.loop, std::move(control));
   const auto on_closed = [this](const Error& /*why*/) {
     control_.reset();
-    if (is_our_child_) return enforce_after(milliseconds{record_.part().grace_ms()} + supervisor_margin);
+    if (is_our_child_) return enforce_after(grace());
     sweep(is_lead() ? fmt::format("the job's supervisor on node {} ended without a result", settings().name) : "");
   };
   control_->start({.on_frame = [this](const std::string& frame) { receive(frame); },
@@ -222,7 +266,7 @@ void Job::mark_running() {
   mutable_info().set_state(protocol::JobInfo::RUNNING);
   note_start();
   context_.records.save(record_);
-  if (is_our_child_) context_.on_started(*this);
+  if (!is_adopted_) context_.on_started(*this);
   watch_timeout();
   changed();
 }
@@ -254,20 +298,51 @@ void Job::cancel(const protocol::Cancel& cancel) {
     if (phase_ == Phase::supervised) context_.records.save(record_);
     changed();
   }
-  if (phase_ == Phase::starting || (enforcement_.running() && !cancel.at_once())) return;
-  protocol::ToSupervisor message;
-  *message.mutable_cancel() = cancel;
-  send(message);
-  enforcement_.cancel();
-  enforce_after(milliseconds{cancel.at_once() ? 0 : record_.part().grace_ms()} + supervisor_margin);
+  if (phase_ == Phase::starting) return;
+  if (!enforcement_.running() || cancel.at_once()) {
+    protocol::ToSupervisor message;
+    *message.mutable_cancel() = cancel;
+    send(message);
+  }
+  enforce_after(cancel.at_once() ? 0ms : grace());
 }
 
+void Job::cancel_in_haste(const protocol::Cancel& cancel) {
+  const bool is_news = !record_.hurried() && record_.has_cancel();
+  record_.set_hurried(true);
+  if (is_news && phase_ == Phase::supervised) context_.records.save(record_);
+  this->cancel(cancel);
+}
+
+milliseconds Job::grace() const {
+  const Settings& node = context_.configuration.settings;
+  const milliseconds ceiling = record_.hurried() ? node.job.grace : node.longest_grace();
+  return milliseconds{std::min<std::uint64_t>(record_.part().grace_ms(), ceiling.count())};
+}
+
+// A later call can only bring the end nearer. A supervisor that counts on a longer grace is told when it is over.
 void Job::enforce_after(milliseconds delay) {
-  if (enforcement_.running()) return;
+  const auto end_of_grace = std::chrono::steady_clock::now() + delay;
+  if (enforcement_.running() && end_of_grace >= end_of_grace_) return;
+  end_of_grace_ = end_of_grace;
   start_deadline(enforcement_, delay, [this] {
-    log_job(LogLevel::warning, id(), "its supervisor has not ended it, and is killed");
-    is_our_child_ ? process_.kill() : sweep({});
+    if (static_cast<std::uint64_t>(grace().count()) < record_.part().grace_ms()) {
+      protocol::ToSupervisor message;
+      *message.mutable_cancel() = record_.cancel();
+      message.mutable_cancel()->set_at_once(true);
+      send(message);
+    }
+    start_deadline(enforcement_, supervisor_margin, [this] { kill_supervisor(); });
   });
+}
+
+void Job::kill_supervisor() {
+  log_job(LogLevel::warning, id(), "its supervisor has not ended it, and is killed");
+  if (is_our_child_) return process_.kill();
+  if (record_.cgroup().empty()) {
+    if (const Result<Fd> socket = context_.records.files().dial(id())) kill_supervisor_behind(*socket, info().uid());
+  }
+  sweep({});
 }
 
 void Job::signal(std::uint32_t number) {
@@ -331,6 +406,7 @@ void Job::send_release() {
 void Job::note_cores() {
   if (!cores_) return;
   const CoreShare& share = cores_->grant.share;
+  record_.set_cores_borrowed(cores_->is_borrowed);
   record_.mutable_cores()->Add(share.cores.begin(), share.cores.end());
   record_.set_cores_dedicated(share.dedicated);
 }
@@ -351,7 +427,7 @@ void Job::sweep(const std::string& reason) {
       end(result);
       context_.on_stuck(*this);
     };
-    process_.sweep({record_.unit(), record_.cgroup()}, record_.session_top(), on_stuck,
+    process_.sweep({record_.unit(), record_.cgroup()}, session_in(record_.session_top()), on_stuck,
                    [this, result](const Result<void>& swept) {
                      if (!swept && is_passing_shortage(swept.error())) {
                        end(result);

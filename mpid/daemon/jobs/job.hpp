@@ -27,6 +27,7 @@ struct JobContext {
 
   // What the containment knows a job by.
   std::string enclosure_name(const std::string& job) const;
+  std::string session_top(const std::string& job) const;
 };
 
 class Job {
@@ -35,12 +36,14 @@ class Job {
 
   Job(const JobContext& context, protocol::Record record, Lease cores);
 
-  // One of these three begins its life.
+  // One of these four begins its life.
   void start(protocol::Assignment assignment, Fd client);  // what depends on this node is added to the assignment
+  void start_through_client(protocol::Assignment assignment, Fd client);  // see Reply.caller_starts_lead
   void adopt(Fd control);
   void close_without_supervisor(const std::string& reason);
 
-  void cancel(const protocol::Cancel& cancel);  // and kills the supervisor, if that does not end the job
+  void cancel(const protocol::Cancel& cancel);           // and kills the supervisor, if that does not end the job
+  void cancel_in_haste(const protocol::Cancel& cancel);  // with no more than the node's own grace
   void signal(std::uint32_t number);
   void follow(Fd client, bool with_output);
   void ask_for_port();
@@ -67,8 +70,12 @@ class Job {
   protocol::JobInfo& mutable_info() { return *record_.mutable_part()->mutable_job(); }
   const NodeSettings& settings() const { return context_.configuration.settings.node; }
   static Result<Prepared> prepare(const RecordFiles& files, const protocol::Record& record,
-                                  const std::string& session_root, const std::string& data_network);
-  void spawn(Prepared prepared);
+                                  const std::string& data_network);
+  void begin(protocol::Assignment assignment, Fd client, void (Job::*start_supervisor)());
+  void spawn();
+  void hand_to_client();
+  protocol::Assignment take_assignment();
+  void follow_start(std::string_view where);
   void assign(Result<SupervisorProcess::Started> started);
   void fail_to_start(const Error& why);
   void supervise(Fd control);
@@ -81,7 +88,9 @@ class Job {
   void note_start();
   void send_release();
   void watch_timeout();
+  std::chrono::milliseconds grace() const;
   void enforce_after(std::chrono::milliseconds delay);
+  void kill_supervisor();
   void sweep(const std::string& reason);
   void end(const protocol::JobResult& result);
   void note_cores();
@@ -94,6 +103,7 @@ class Job {
   std::chrono::steady_clock::time_point created_ = std::chrono::steady_clock::now();
   SupervisorProcess process_;
   bool is_our_child_ = false;
+  bool is_adopted_ = false;
   std::unique_ptr<UnixConnection> control_;
   std::optional<std::uint32_t> port_;
 
@@ -106,6 +116,7 @@ class Job {
   Work step_;
   Timer timeout_;
   Timer enforcement_;
+  std::chrono::steady_clock::time_point end_of_grace_;
   Observers observers_;
 };
 

@@ -60,7 +60,10 @@ Result<void> JobTable::recover() {
 
   const std::vector<std::string> recorded = records_.files().jobs();
   std::set<std::string> jobs{recorded.begin(), recorded.end()};
-  std::copy_if(sessions->begin(), sessions->end(), std::inserter(jobs, jobs.end()), is_job_id);
+  for (const std::string& name : *sessions) {  // a record may have been lost with the power
+    const std::string job = name.substr(0, name.find('.'));
+    if (is_job_id(job) && context_.session_top(job).ends_with('/' + name)) jobs.insert(job);
+  }
   for (const std::string& job : jobs) recover_job(job);
   return {};
 }
@@ -78,8 +81,9 @@ void JobTable::recover_job(const std::string& id) {
   Result<Fd> control = same_boot ? records_.files().dial(id) : Error{};
   Lease cores;
   if (control && record.part().ranks() > 0 && !record.held() && !record.part().job().has_result()) {
-    cores = cores_.restore(record.part(), {.cores = {record.cores().begin(), record.cores().end()},
-                                           .dedicated = record.cores_dedicated()});
+    const CoreShare share{.cores = {record.cores().begin(), record.cores().end()},
+                          .dedicated = record.cores_dedicated()};
+    cores = cores_.restore(record.part(), share, record.cores_borrowed());
   }
   const std::shared_ptr<Job> job = live_[id] = std::make_shared<Job>(context_, record, std::move(cores));
   if (control) {
@@ -96,7 +100,7 @@ protocol::Record JobTable::guess_record(const std::string& id) const {
   protocol::Record record;
   const bool is_ours = was_taken_by(id, settings().name);
   record.set_boot_id(boot_id_);
-  record.set_session_top(settings().session_root + '/' + id);
+  record.set_session_top(context_.session_top(id));
   const Enclosure enclosure = context_.containment.plan(context_.enclosure_name(id));
   record.set_unit(enclosure.unit);
   record.set_cgroup(enclosure.cgroup);

@@ -8,6 +8,7 @@
 
 #include "mpid/base/file.hpp"
 #include "mpid/base/hash.hpp"
+#include "mpid/daemon/jobs/results.hpp"
 #include "mpid/daemon/storage.hpp"
 #include "mpid/event/unix_socket.hpp"
 #include "mpid/launch/job_id.hpp"
@@ -62,6 +63,13 @@ Result<RecordFiles::Handles> RecordFiles::create(const protocol::Record& record)
   }
   Fd result_file{::open(result_path(job).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!result_file) return errno_error("create {}", result_path(job));
+  if (record.role() == protocol::Assignment::LEAD) {
+    // The result must find room even if the disk fills up meanwhile, for then the record cannot take it.
+    const auto bytes = static_cast<off_t>(max_result_bytes(record.part().job()));
+    if (::fallocate(result_file.get(), FALLOC_FL_KEEP_SIZE, 0, bytes) < 0 && (errno == ENOSPC || errno == EDQUOT)) {
+      return errno_error("make room for {}", result_path(job));
+    }
+  }
   Result<Fd> socket = listen_unix(socket_path(job));
   if (!socket) return socket.error();
   return Handles{std::move(result_file), std::move(*socket)};

@@ -55,6 +55,10 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
   return result;
 }
 
+std::size_t max_result_bytes(const protocol::JobInfo& job) {
+  return max_reason_bytes + max_mpi_reason_bytes + (max_usage_bytes * (job.nodes_size() + 1));
+}
+
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result) {
   *job.mutable_result() = result;
   if (result.has_mpi()) job.set_allocated_mpi(job.mutable_result()->release_mpi());

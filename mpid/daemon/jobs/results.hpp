@@ -17,6 +17,8 @@ protocol::JobResult result_of(const protocol::Cancel& cancel);
 protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::JobInfo& job);
 protocol::MpiUsed vetted(const protocol::MpiUsed& reported);
 
+std::size_t max_result_bytes(const protocol::JobInfo& job);  // of one that needs no cutting
+
 // Sets the result, the state and the time.
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result);
 

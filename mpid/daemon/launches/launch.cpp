@@ -147,6 +147,7 @@ protocol::Call Launch::call_for(const protocol::JobNode& member, protocol::Part*
   *call.mutable_account() = lead_->record().account();
   protocol::Part& part = *(call.*kind)() = common_part_;
   part.set_ranks(member.ranks());
+  if (member.name() != node_.settings().name) part.clear_cpus();
   *part.mutable_lead() = lead_->record().part().lead();
   part.mutable_lead()->set_address(node_.mesh.own_address());
   return call;

@@ -1,9 +1,11 @@
 #include "mpid/daemon/launches/plan.hpp"
 
 #include <sys/random.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "mpid/base/text.hpp"
 #include "mpid/base/wall_clock.hpp"
@@ -14,11 +16,16 @@ namespace mpid {
 namespace {
 
 constexpr std::uint64_t max_timeout_ms = std::uint64_t{3660} * 24 * 3600 * 1000;
+constexpr std::size_t max_confinement_bytes = 32 << 10;
 
 Result<void> check_ranges(const protocol::Submit& submit) {
   if (submit.name().size() > max_name_bytes) return make_error("a job's name has at most {} bytes", max_name_bytes);
   if (submit.binding() > static_cast<std::uint32_t>(Binding::none) || submit.timeout_ms() > max_timeout_ms) {
     return Error{"mpid does not know the job's binding, or its timeout is past ten years"};
+  }
+  const protocol::Confinement& confinement = submit.confinement();
+  if (confinement.ByteSizeLong() > max_confinement_bytes || !std::ranges::is_sorted(confinement.cpus())) {
+    return Error{"the request is malformed"};
   }
   return {};
 }
@@ -79,11 +86,51 @@ void look_past_running_jobs(const protocol::Submit& submit, std::vector<NodeOffe
   for (NodeOffer& offer : offers) offer.used_slots = 0;
 }
 
+// The caller's word is enough, since it can only name a job of its own.
+const Job* outer_job_of(const Node& node, const protocol::Submit& submit, const protocol::Account& account) {
+  const std::shared_ptr<Job> job = node.jobs.find(submit.outer_job());
+  return job && !job->has_ended() && job->info().uid() == account.uid() ? job.get() : nullptr;
+}
+
+// The slots of a running job, this node's first. Only the node that took it knows of the others.
+std::vector<NodeOffer> slots_of(const Job& job, const std::string& own_name) {
+  const protocol::Part& part = job.record().part();
+  const auto slots = [&](std::uint32_t ranks) {
+    return static_cast<std::uint32_t>(CoreRequest{ranks, part.cores_per_rank()}.slots());
+  };
+  std::vector<NodeOffer> offers;
+  if (part.ranks() > 0) offers.push_back({own_name, slots(part.ranks())});
+  for (const protocol::JobNode& member : job.info().nodes()) {
+    if (member.name() != own_name) offers.push_back({member.name(), slots(member.ranks())});
+  }
+  return offers;
+}
+
+bool fits(const protocol::Submit& submit, const std::vector<NodeOffer>& offers) {
+  std::uint64_t room = 0;
+  for (const NodeOffer& offer : offers) room += offer.slots / std::max(submit.cores_per_rank(), 1U);
+  return submit.per_node() == 0 && room >= std::max(submit.ranks(), 1U);
+}
+
+// A job that runs on a drained node goes on, and so do the launchers in its script.
+void undrain(const std::vector<NodeOffer>& offers, protocol::NodeList& nodes) {
+  std::set<std::string_view> names;
+  for (const NodeOffer& offer : offers) names.insert(offer.name);
+  for (protocol::NodeInfo& info : *nodes.mutable_nodes()) {
+    if (info.state() == protocol::NodeInfo::DRAINED && names.contains(info.name()))
+      info.set_state(protocol::NodeInfo::UP);
+  }
+}
+
 Result<std::vector<NodeOffer>> offers_for(const Node& node, const protocol::Submit& submit,
-                                          const std::vector<HostEntry>& named) {
-  const protocol::NodeList nodes = node.list_nodes();
+                                          const std::vector<HostEntry>& named, const Job* outer) {
+  protocol::NodeList nodes = node.list_nodes();
+  const std::vector<NodeOffer> inside = outer ? slots_of(*outer, node.settings().name) : std::vector<NodeOffer>{};
+  undrain(inside, nodes);
   if (!named.empty()) return named_offers(nodes, named);
   if (submit.this_node_only()) return named_offers(nodes, {{node.settings().name}});
+  const bool lends = outer != nullptr && (outer->record().cores_dedicated() || outer->record().cores_borrowed());
+  if (lends && fits(submit, inside)) return inside;
   Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
   const auto is_contended = [&](const NodeOffer& offer) { return node.mesh.state_of(offer.name).contended(); };
   if (offers && (submit.dedicated() || std::any_of(offers->begin(), offers->end(), is_contended))) {
@@ -129,6 +176,20 @@ void lay_out(const Node& node, const protocol::Submit& submit, const std::vector
   part.mutable_job()->set_ranks(static_cast<std::uint32_t>(node_of_rank.size()));
 }
 
+// A lead without ranks does next to nothing of the user's work, and must outlast the limits of a login node. It does
+// write the job's output.
+void confine(const protocol::Confinement& confinement, Plan& plan) {
+  protocol::Part& part = *plan.record.mutable_part();
+  if (part.ranks() > 0) {
+    *plan.assignment.mutable_confinement() = confinement;
+    *part.mutable_cpus() = confinement.cpus();
+    return;
+  }
+  for (const protocol::HardLimit& limit : confinement.limits()) {
+    if (limit.resource() == RLIMIT_FSIZE) *plan.assignment.mutable_confinement()->add_limits() = limit;
+  }
+}
+
 Result<void> add_lead_details(const Node& node, Plan& plan) {
   plan.assignment.set_job(plan.record.part().job().id());
   plan.assignment.set_rank_address(node.mesh.own_address());
@@ -157,7 +218,8 @@ Result<Plan> plan_job(const Node& node, const protocol::Submit& submit, const st
   if (Result<void> sound = check_ranges(submit); !sound) return sound.error();
   const Result<JobSettings> settings = settings_of(node, submit);
   if (!settings) return settings.error();
-  const Result<std::vector<NodeOffer>> offers = offers_for(node, submit, named);
+  const Job* outer = outer_job_of(node, submit, account);
+  const Result<std::vector<NodeOffer>> offers = offers_for(node, submit, named, outer);
   if (!offers) return offers.error();
   const Spread spread{submit.ranks(), submit.per_node(), submit.cores_per_rank(), submit.cyclic(), !named.empty()};
   const Result<std::vector<std::uint32_t>> counts = place_ranks(spread, *offers);
@@ -169,8 +231,10 @@ Result<Plan> plan_job(const Node& node, const protocol::Submit& submit, const st
   *part.mutable_job() = describe(node, submit, account);
   part.set_cores_per_rank(submit.cores_per_rank());
   part.set_binding(submit.binding());
-  part.set_grace_ms(settings->grace.count());
+  part.set_grace_ms(std::min(settings->grace, node.configuration.settings.longest_grace()).count());
+  if (outer != nullptr) part.set_outer_job(outer->id());
   lay_out(node, submit, *offers, *counts, plan);
+  if (submit.has_confinement()) confine(submit.confinement(), plan);
   if (Result<void> added = add_lead_details(node, plan); !added) return added.error();
   return plan;
 }
