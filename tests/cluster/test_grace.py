@@ -32,7 +32,7 @@ def test_no_end_of_a_job_takes_longer_than_max_grace(make_cluster, user, end, st
 
 def test_max_grace_does_not_shorten_the_nodes_own(make_cluster, user):
     make_cluster(1, grace="1h", max_grace="0s")
-    job = user.start("""mpictl submit sh -c 'trap "sleep 1; touch saved; exit" TERM; echo ready; sleep 600 & wait'""")
+    job = user.start(f"""mpictl submit sh -c 'trap "sleep 1; touch saved; exit" TERM; echo ready; {UNTIL_GO}'""")
     read_line(job)
     job.terminate()
     assert_fails(user.finish(job), 143)

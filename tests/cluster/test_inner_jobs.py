@@ -34,6 +34,16 @@ def test_two_launchers_share_out_the_cores(cluster, user):
     output_of(user.finish(job))
 
 
+def test_launchers_that_outgrow_the_job_take_free_cores(make_cluster, user):
+    make_cluster(2, oversubscribe=False)
+    inner = f"mpictl submit sh -c 'echo $MPID_NODE $({CPUS}); {UNTIL_GO}'"
+    user.write("script", f"{inner} & {inner} & {inner}; wait")
+    job = user.start("mpictl submit sh script")
+    assert len({read_line(job) for _ in range(3)}) == 3
+    go(user)
+    assert user.finish(job).returncode == 0
+
+
 @pytest.mark.parametrize("hosts", ["", "--hosts n2,n3"])
 def test_it_uses_all_nodes_of_the_job(cluster, user, hosts):
     cluster.serve(user, 2)

@@ -104,7 +104,8 @@ Lease CoreQueue::lender_for(const CoreLease& lease) const {
 
 bool CoreQueue::must_borrow(const CoreLease& lease, const CoreLease& lender) const {
   const CoreRequest& request = lease.request;
-  if (lender.request.dedicated && request.slots() <= lender.request.slots()) return true;
+  const std::uint64_t lent = lender.lent ? lender.lent->used_slots() : 0;
+  if (lender.request.dedicated && lent + request.slots() <= lender.request.slots()) return true;
   if (has_room(request)) return false;
   if (!request.dedicated || ledger_.cores_open_to(request) < ledger_.core_count()) return true;
   std::set<Lease> blocked;  // by a job inside them that waits

@@ -71,15 +71,19 @@ Result<std::vector<NodeOffer>> open_offers(const protocol::NodeList& nodes, cons
   return offers;
 }
 
-// A job that will wait for whole cores must not be piled on the nodes that happen to be free now. If it does not fit
-// the free slots, it is laid out as on an empty cluster, on the least used nodes first.
-void look_past_running_jobs(const protocol::Submit& submit, std::vector<NodeOffer>& offers) {
+bool fits(const protocol::Submit& submit, const std::vector<NodeOffer>& offers) {
   const std::uint32_t cores_per_rank = std::max(submit.cores_per_rank(), 1U);
   std::uint64_t room = 0;
   for (const NodeOffer& offer : offers) {
     room += (offer.slots - std::min<std::uint64_t>(offer.used_slots, offer.slots)) / cores_per_rank;
   }
-  if (room >= std::max(submit.ranks(), 1U)) return;
+  return room >= std::max(submit.ranks(), 1U);
+}
+
+// A job that will wait for whole cores must not be piled on the nodes that happen to be free now. If it does not fit
+// the free slots, it is laid out as on an empty cluster, on the least used nodes first.
+void look_past_running_jobs(const protocol::Submit& submit, std::vector<NodeOffer>& offers) {
+  if (fits(submit, offers)) return;
   std::stable_sort(offers.begin(), offers.end(), [](const NodeOffer& a, const NodeOffer& b) {
     return a.used_slots * b.slots < b.used_slots * a.slots;
   });
@@ -92,24 +96,27 @@ const Job* outer_job_of(const Node& node, const protocol::Submit& submit, const 
   return job && !job->has_ended() && job->info().uid() == account.uid() ? job.get() : nullptr;
 }
 
-// The slots of a running job, this node's first. Only the node that took it knows of the others.
-std::vector<NodeOffer> slots_of(const Job& job, const std::string& own_name) {
-  const protocol::Part& part = job.record().part();
-  const auto slots = [&](std::uint32_t ranks) {
-    return static_cast<std::uint32_t>(CoreRequest{ranks, part.cores_per_rank()}.slots());
-  };
-  std::vector<NodeOffer> offers;
-  if (part.ranks() > 0) offers.push_back({own_name, slots(part.ranks())});
-  for (const protocol::JobNode& member : job.info().nodes()) {
-    if (member.name() != own_name) offers.push_back({member.name(), slots(member.ranks())});
-  }
-  return offers;
+std::uint32_t slots_of(const Job& job, std::uint32_t ranks) {
+  return static_cast<std::uint32_t>(CoreRequest{ranks, job.record().part().cores_per_rank()}.slots());
 }
 
-bool fits(const protocol::Submit& submit, const std::vector<NodeOffer>& offers) {
-  std::uint64_t room = 0;
-  for (const NodeOffer& offer : offers) room += offer.slots / std::max(submit.cores_per_rank(), 1U);
-  return submit.per_node() == 0 && room >= std::max(submit.ranks(), 1U);
+// The slots of a running job, this node's first, and what the jobs inside it use of them. Only the node that took a job
+// knows its other nodes.
+std::vector<NodeOffer> offers_inside(const Node& node, const Job& outer) {
+  std::map<std::string, std::uint64_t> used;
+  for (const auto& [id, job] : node.jobs.live()) {
+    if (job->record().part().outer_job() != outer.id() || job->has_ended()) continue;
+    for (const protocol::JobNode& member : job->info().nodes()) used[member.name()] += slots_of(*job, member.ranks());
+  }
+  const std::string& own_name = node.settings().name;
+  std::vector<NodeOffer> offers;
+  if (const std::uint32_t ranks = outer.record().part().ranks(); ranks > 0)
+    offers.push_back({own_name, slots_of(outer, ranks), used[own_name]});
+  for (const protocol::JobNode& member : outer.info().nodes()) {
+    if (member.name() != own_name)
+      offers.push_back({member.name(), slots_of(outer, member.ranks()), used[member.name()]});
+  }
+  return offers;
 }
 
 // A job that runs on a drained node goes on, and so do the launchers in its script.
@@ -125,14 +132,14 @@ void undrain(const std::vector<NodeOffer>& offers, protocol::NodeList& nodes) {
 Result<std::vector<NodeOffer>> offers_for(const Node& node, const protocol::Submit& submit,
                                           const std::vector<HostEntry>& named, const Job* outer) {
   protocol::NodeList nodes = node.list_nodes();
-  const std::vector<NodeOffer> inside = outer ? slots_of(*outer, node.settings().name) : std::vector<NodeOffer>{};
+  const std::vector<NodeOffer> inside = outer ? offers_inside(node, *outer) : std::vector<NodeOffer>{};
   undrain(inside, nodes);
   if (!named.empty()) return named_offers(nodes, named);
   if (submit.this_node_only()) return named_offers(nodes, {{node.settings().name}});
-  const bool lends = outer != nullptr && (outer->record().cores_dedicated() || outer->record().cores_borrowed());
-  if (lends && fits(submit, inside)) return inside;
-  Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
   const auto is_contended = [&](const NodeOffer& offer) { return node.mesh.state_of(offer.name).contended(); };
+  // Elsewhere it might queue behind a job that waits for the outer one.
+  if (submit.per_node() == 0 && fits(submit, inside) && std::ranges::any_of(inside, is_contended)) return inside;
+  Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
   if (offers && (submit.dedicated() || std::any_of(offers->begin(), offers->end(), is_contended))) {
     look_past_running_jobs(submit, *offers);
   }
