@@ -43,6 +43,12 @@ Result<void> set_limits(const std::string& group, const EnclosureRequest& reques
   return write_kernel_file(ranks + "/memory.max", std::to_string(request.memory_bytes));
 }
 
+// Mostly there is nothing but the leaves, and a search for more takes longer than their removal.
+Result<void> remove(const std::string& group) {
+  for (const std::string& leaf : {ranks_leaf(group), supervisor_leaf(group)}) ::rmdir(leaf.c_str());
+  return cgroup::remove(group);
+}
+
 void leave_and_remove() {
   const Result<std::string> own = cgroup::of_process(0);
   if (!own) return;

@@ -21,6 +21,8 @@ Result<void> make_leaves(const std::string& group, uid_t user);
 // Call it when no process is left in `group` itself.
 Result<void> set_limits(const std::string& group, const EnclosureRequest& request);
 
+Result<void> remove(const std::string& group);
+
 // For a supervisor that has outlived its starter: removes the job's group that it is in, if any.
 void leave_and_remove();
 

@@ -115,7 +115,7 @@ bool OwnContainment::sweep(const Enclosure& enclosure) {
     return false;
   }
   if (!enclosure.unit.empty()) return true;  // systemd removes a scope that is empty
-  const Result<void> removed = cgroup::remove(enclosure.cgroup);
+  const Result<void> removed = job_cgroup::remove(enclosure.cgroup);
   return removed || removed.error().error_number() != EBUSY;
 }
 

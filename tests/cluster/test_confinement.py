@@ -19,7 +19,8 @@ def test_ranks_on_the_submitters_node_keep_its_cpus_priorities_and_hard_limits(c
     user.write("report", f"""[ "$MPID_NODE" = n2 ] && exit
         {CPUS}; nice; chrt -p $$ | cut -d: -f2; ionice; cat /proc/self/oom_score_adj
         grep NoNewPrivs /proc/self/status; ulimit -Hf; ulimit -Hn; ulimit -Ht; ulimit -Hc""")
-    confine = f"ulimit -f 9000 -n 500 -t 900 -c 0; taskset -c {LAST_CPU} nice -n 7 chrt -b 0 ionice -c 3 choom -n 300 --"
+    confine = f"""ulimit -f 9000 -n 500 -t 900 -c 0
+        taskset -c {LAST_CPU} nice -n 7 chrt -b 0 ionice -c 3 choom -n 300 --"""
     for more in "", "setpriv --no-new-privs":
         expected = output_of(user.run(f"{confine} {more} bash report"))
         assert output_of(user.run(f"{confine} {more} {launcher} bash report")) == expected

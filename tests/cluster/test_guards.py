@@ -47,7 +47,8 @@ def precious(hosts):
 def test_nothing_of_a_job_or_of_the_daemon_can_be_read_by_another_user(hosts, alice, bob):
     job = detach(alice, "--per-node 1 --env SECRET=hidden sleep 600")
     n1 = hosts.nodes[0]
-    paths = [next(n1.sessions.glob(f"{job}*")), n1.folder / "state/jobs" / job, n1.folder / "state/live", "../cluster.key"]
+    session, = n1.sessions.glob(f"{job}.*")
+    paths = [session, n1.folder / "state/jobs" / job, n1.folder / "state/live", "../cluster.key"]
     for pid in ranks_on(alice, "n2")[0], supervisor_on(alice, "n2"):
         paths += [f"/proc/{pid}/{name}" for name in ("environ", "fd", "mem")]
     for path in paths:
