@@ -14,7 +14,7 @@ pkg_check_modules(LIBELF REQUIRED libelf)
 target_link_libraries(mpid_supervisor PUBLIC ${LIBELF_LINK_LIBRARIES})
 
 add_executable(mpid-supervisor main.cpp)
-target_link_libraries(mpid-supervisor PRIVATE mpid_supervisor)
+target_link_libraries(mpid-supervisor PRIVATE mpid_supervisor mpid_launch)
 target_link_options(mpid-supervisor PRIVATE LINKER:-z,now)  # or each new rank would look up the same symbols again
 mpid_start_fast(mpid-supervisor)
 mpid_ship(mpid-supervisor ${MPID_LIBEXEC_DIR})

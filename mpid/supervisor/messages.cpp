@@ -104,6 +104,12 @@ Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& sett
   return job_settings_from(values);
 }
 
+JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment) {
+  if (assignment.has_max_grace_ms())
+    settings.grace = std::min(settings.grace, std::chrono::milliseconds{assignment.max_grace_ms()});
+  return settings;
+}
+
 PortRange ports_of(const protocol::Assignment& assignment) {
   return {static_cast<std::uint16_t>(assignment.first_port()), static_cast<std::uint16_t>(assignment.last_port())};
 }

@@ -31,6 +31,7 @@ Repeated<protocol::RankBlock> fold_layout(std::span<const std::uint32_t> node_of
 std::vector<std::uint32_t> unfold_layout(const Repeated<protocol::RankBlock>& blocks);
 
 Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& settings);
+JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment);  // of this node
 
 PortRange ports_of(const protocol::Assignment& assignment);
 

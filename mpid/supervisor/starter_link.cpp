@@ -44,6 +44,7 @@ void StarterLink::take_assignment(const protocol::Assignment& assignment, std::v
   if (assignment.has_recovery_socket()) recovery_socket_ = *next++;
   if (recovery_socket_) {
     ::fcntl(recovery_socket_.get(), F_SETFL, O_NONBLOCK);
+    ::listen(recovery_socket_.get(), SOMAXCONN);  // again, so that the kernel names us to an mpid that dials
     recovery_watch_.emplace(loop_, recovery_socket_.get());
     await_restarted_daemon();
   }

@@ -138,20 +138,24 @@ def test_a_job_that_is_killed_leaves_no_shared_memory(user, built_by, peer, vict
     assert soon(lambda: not any(os.path.exists(path) for path in mapped))
 
 
-def test_only_the_shared_memory_that_the_job_has_abandoned_is_removed(user):
-    files = [Path(f"/dev/shm/{start}{uuid.uuid4().hex}") for start in ["mpich_shar_tmp"] * 3 + ["unknown"]]
-    abandoned, older, in_use, unknown = files
+@pytest.mark.parametrize("end", ["failure", "supervisor killed"])
+def test_only_the_shared_memory_that_the_job_has_abandoned_is_removed(user, end):
+    files = [Path(f"/dev/shm/{start}{uuid.uuid4().hex}") for start in ["mpich_shar_tmp"] * 4 + ["unknown"]]
+    abandoned, older, bystander, in_use, unknown = files
     try:
         older.touch()
-        clock = user.write("clock", "")  # the times of files move in steps
-        assert soon(lambda: clock.touch() or clock.stat().st_mtime_ns > older.stat().st_mtime_ns)
-        job = user.start(f"{LINKED} sh -c 'touch {abandoned} {unknown}; echo made; read line || true'", stdin=PIPE)
-        assert read_line(job) == "made"
+        script = f"exec 5> {abandoned} 6< {older} 7> {in_use} 8> {unknown}; echo $PPID $MPID_SESSION_DIR; read line"
+        job = user.start(f"{LINKED} sh -c '{script}'", stdin=PIPE)
+        supervisor, session = read_line(job).split()
+        bystander.touch()
+        assert soon(lambda: len(list(Path(session).glob(".shm.*"))) == 2)
         with in_use.open("w+b") as file:
             file.truncate(4096)
             with mmap.mmap(file.fileno(), 0):
-                output_of(user.finish(job))
-        assert [path.exists() for path in files] == [False, True, True, True]
+                if end == "supervisor killed":
+                    os.kill(int(supervisor), signal.SIGKILL)
+                assert user.finish(job).returncode != 0
+        assert [path.exists() for path in files] == [False, True, True, True, True]
     finally:
         for path in files:
             path.unlink(missing_ok=True)

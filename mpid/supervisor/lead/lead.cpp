@@ -116,7 +116,7 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   const Result<JobSettings> settings = read_job_settings(plan_.settings());
   if (!settings) return settings.error();
   mpi_setting_ = settings->mpi;
-  grace_ = settings->grace;
+  grace_ = within_ceilings(*settings, assignment_).grace;
   on_deadlock_ = settings->on_deadlock;
   detective_.eager_limit_bytes = settings->eager_limit_bytes;
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());

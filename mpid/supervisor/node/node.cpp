@@ -138,7 +138,7 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
   ::umask(job_.plan.inheritance().umask());
   Result<JobSettings> settings = read_job_settings(job_.plan.settings());
   if (!settings) return settings.error();
-  job_.settings = std::move(*settings);
+  job_.settings = within_ceilings(std::move(*settings), job_.assignment);
   Result<std::unique_ptr<RankEnclosure>> enclosure = RankEnclosure::open(job_.loop, job_.assignment.cgroup());
   if (!enclosure) return enclosure.error();
   enclosure_ = std::move(*enclosure);
@@ -170,6 +170,7 @@ void Node::prepare(protocol::WorldPlan plan) {
 
 void Node::keep_linked(const protocol::KeepLinked& order) {
   job_.linked = true;
+  memory_claims_.emplace(job_.loop, job_.assignment.session_directory());
   if (World* world = find(0)) world->pmi = std::make_unique<PmiService>(job_, world->layout, order);
 }
 
@@ -195,6 +196,7 @@ void Node::suspend(bool suspended) {
 
 void Node::terminate(int signal) {
   surveyor_.cancel();
+  if (memory_claims_) memory_claims_->look();
   for (auto& [number, world] : worlds_) world.processes.stop_starting();
   if (!teardown_) {
     const auto ranks_run = [this] {

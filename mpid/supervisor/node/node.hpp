@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpid/containment/abandoned_memory.hpp"
 #include "mpid/supervisor/hangs/surveyor.hpp"
 #include "mpid/supervisor/node/rank_processes.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
@@ -65,6 +66,7 @@ class Node {
   MpiRanks mpi_ranks_{job_};
   Surveyor surveyor_{job_, mpi_ranks_};
   std::map<std::uint32_t, World> worlds_;
+  std::optional<MemoryClaims> memory_claims_;  // of a job that keeps its own MPI
   bool suspended_ = false;
   std::optional<Teardown> teardown_;
 };

@@ -27,7 +27,6 @@ PmiService::PmiService(const JobContext& job, std::shared_ptr<const LocalWorld> 
     : world_(job, std::move(world)), nodes_(order.nodes().begin(), order.nodes().end()), pmix_(world_) {}
 
 void PmiService::open(const std::vector<MpiNeeds>& programs, const std::function<void(const Result<void>&)>& done) {
-  // It is made for PMI-1 too, so that our starter looks for abandoned memory if we are killed.
   if (const std::string folder = world_.folder();
       ::mkdir(folder.c_str(), 0700) < 0 || ::chmod(folder.c_str(), 0700) < 0)
     return done(errno_error("node {} cannot create {}", world_.job().assignment.node(), printable(folder)));
