@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <mutex>
 #include <utility>
 
 #include "mpictl/command.hpp"
@@ -38,6 +39,17 @@ void put_off_sigterm(int /*sigterm*/) {
 
 }  // namespace
 
+// Standard error may be a full pipe, and signals must reach the job meanwhile. So another thread prints a notice,
+// unless the job ends first.
+struct Submitter::Notice {
+  void print() {
+    std::call_once(printed, [this] { print_message(text); });
+  }
+
+  std::string text;
+  std::once_flag printed;
+};
+
 Result<std::unique_ptr<Submitter>> Submitter::open(Loop& loop) {
   auto submitter = std::make_unique<Submitter>(loop);
   std::vector<int> wanted{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP};
@@ -65,6 +77,7 @@ Submitter::~Submitter() {
   ::sigaddset(&mask_before_, SIGUSR2);
   ::sigaddset(&mask_before_, SIGPIPE);
   ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+  for (const std::shared_ptr<Notice>& notice : notices_) notice->print();
 }
 
 Result<void> Submitter::submit(Fd lead, const protocol::Submission& submission, Callback done) {
@@ -118,11 +131,19 @@ void Submitter::receive(const std::string& frame) {
   } else if (message.has_started()) {
     started(message.started());
   } else if (message.has_notice()) {
-    print_message(message.notice());
+    notices_.emplace_back(std::make_shared<Notice>())->text = message.notice();
+    if (notices_.size() == 1) print_notice();
   } else if (message.has_result()) {
     outcome_.result = message.result();
     finish();
   }
+}
+
+void Submitter::print_notice() {
+  loop_.offload([notice = notices_.front()] { notice->print(); }, lifetime_.guard([this] {
+    notices_.pop_front();
+    if (!notices_.empty()) print_notice();
+  }));
 }
 
 void Submitter::started(const std::string& job) {

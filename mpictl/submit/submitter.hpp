@@ -1,11 +1,13 @@
 #pragma once
 
 #include <csignal>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "mpid/event/connection.hpp"
+#include "mpid/event/lifetime.hpp"
 #include "mpid/event/signals.hpp"
 #include "mpid/protocol/job.pb.h"
 
@@ -32,8 +34,11 @@ class Submitter {
   protocol::JobResult result_or(const std::string& why_none) const;
 
  private:
+  struct Notice;
+
   Result<std::vector<Fd>> share_streams(const protocol::Submission& submission);
   void receive(const std::string& frame);
+  void print_notice();
   void started(const std::string& job);
   void take_signal(int signal);
   void interrupt(int signal);
@@ -52,6 +57,8 @@ class Submitter {
   Timer impatience_;
   Outcome outcome_;
   Callback done_;
+  std::deque<std::shared_ptr<Notice>> notices_;  // the first is being printed
+  Lifetime lifetime_;
 };
 
 }  // namespace mpid

@@ -91,6 +91,7 @@ class SocketConnection final : public UnixConnection {
   }
 
   std::size_t queued_bytes() const override { return queued_bytes_; }
+  std::size_t received_bytes() const override { return received_bytes_; }
 
   void pause_reading(bool paused) override {
     if (std::exchange(paused_, paused) && !paused) await_input();
@@ -151,6 +152,7 @@ class SocketConnection final : public UnixConnection {
       const ssize_t count = receive_bytes(socket_.get(), wanted, bytes, descriptors_);
       if (count == 0) return Error{"the connection was closed"};
       if (count < 0) return errno == EAGAIN ? Result<bool>{false} : errno_error("receive");
+      received_bytes_ += static_cast<std::size_t>(count);
     }
     return true;
   }
@@ -208,6 +210,7 @@ class SocketConnection final : public UnixConnection {
   std::vector<Fd> descriptors_;
   std::deque<Outgoing> outgoing_;
   std::size_t queued_bytes_ = 0;
+  std::size_t received_bytes_ = 0;
 };
 
 }  // namespace

@@ -30,6 +30,7 @@ class Connection {
   virtual void start(Handlers handlers, std::size_t max_frame_bytes) = 0;
   virtual void send(std::string frame) = 0;  // never blocks
   virtual std::size_t queued_bytes() const = 0;
+  virtual std::size_t received_bytes() const = 0;  // so far, also of a frame that is not yet whole
   virtual void pause_reading(bool paused) = 0;
 };
 

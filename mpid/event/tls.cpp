@@ -59,6 +59,7 @@ class TlsStream final : public TlsConnection {
   }
 
   std::size_t queued_bytes() const override { return unsealed_.size() + wire_.size() - written_; }
+  std::size_t received_bytes() const override { return received_bytes_; }
 
   void pause_reading(bool paused) override {
     if (std::exchange(paused_, paused) && !paused) schedule();
@@ -112,6 +113,7 @@ class TlsStream final : public TlsConnection {
 
   void absorb(std::string_view wire) {
     connecting_ = false;
+    received_bytes_ += wire.size();
     const bool in_handshake = !established();
     received_.erase(0, std::exchange(delivered_, 0));
     const Result<void> received = session_->receive(wire, received_);
@@ -193,6 +195,7 @@ class TlsStream final : public TlsConnection {
   std::size_t written_ = 0;  // of wire_
   std::string received_;
   std::size_t delivered_ = 0;  // of received_
+  std::size_t received_bytes_ = 0;
   std::optional<Error> failure_;
   bool connecting_ = false;
   bool paused_ = false;

@@ -70,15 +70,52 @@ std::optional<std::chrono::milliseconds> StallWatch::recent_stall() {
   return now - stall_end_ < 2 * node_timeout_ ? stall_ : std::nullopt;
 }
 
-JobLink::JobLink(Loop& loop, std::unique_ptr<Connection> connection, std::chrono::milliseconds node_timeout,
-                 Connection::Handlers handlers)
-    : connection_(std::move(connection)), alarm_(loop, node_timeout) {
-  alarm_.start([this] { send({}); }, handlers.on_closed);
-  handlers.on_frame = [this, deliver = std::move(handlers.on_frame)](std::string frame) {
-    alarm_.heard();
+// A node that is lost altogether is the control link's to report, so the other waits a little longer. That one is
+// watched from its first heartbeat, which goes ahead of all data: a supervisor of version 0.1.0 sends none there.
+JobLink::JobLink(Loop& loop, std::unique_ptr<Connection> connection, protocol::LinkHello::Purpose purpose,
+                 std::chrono::milliseconds node_timeout, Handlers handlers)
+    : connection_(std::move(connection)),
+      carries_streams_(purpose == protocol::LinkHello::STREAMS),
+      alarm_(loop, node_timeout + (carries_streams_ ? 3 * heartbeat_period(node_timeout) : 0ms)),
+      on_silence_(std::move(handlers.on_silence)),
+      peer_beats_(!carries_streams_) {
+  handlers.connection.on_frame = [this, deliver = std::move(handlers.connection.on_frame)](std::string frame) {
+    note_life();
+    peer_beats_ |= frame.empty();
     if (!frame.empty()) deliver(std::move(frame));
   };
-  connection_->start(std::move(handlers), protocol::max_job_frame_bytes);
+  connection_->start(std::move(handlers.connection), protocol::max_job_frame_bytes);
+  if (carries_streams_) send({});
+  watch();
+}
+
+void JobLink::pause_reading(bool paused) {
+  paused_ = paused;
+  note_life();
+  connection_->pause_reading(paused);
+}
+
+void JobLink::watch() {
+  note_life();
+  alarm_.start([this] { beat(); },
+               [this](const Error& why) {
+                 watch();  // an owner that keeps the link still needs our heartbeats
+                 const auto on_silence = on_silence_;
+                 on_silence(!carries_streams_ ? why
+                                              : Error{"the link for the job's input and output is stuck, though short "
+                                                      "messages pass on the other; check the MTU and firewalls"});
+               });
+}
+
+// Part of a frame counts too, since a long one may take its time on a slow network.
+void JobLink::beat() {
+  if (paused_ || !peer_beats_ || connection_->received_bytes() != received_bytes_) note_life();
+  if (connection_->queued_bytes() == 0) send({});
+}
+
+void JobLink::note_life() {
+  received_bytes_ = connection_->received_bytes();
+  alarm_.heard();
 }
 
 }  // namespace mpid

@@ -56,18 +56,33 @@ class StallWatch {
   Clock::time_point stall_end_;
 };
 
-// A control connection, with heartbeats both ways.
+// One of the two connections between the lead and a member, with heartbeats both ways.
 class JobLink {
  public:
-  // The handlers never see a heartbeat, and on_closed also reports silence.
-  JobLink(Loop& loop, std::unique_ptr<Connection> connection, std::chrono::milliseconds node_timeout,
-          Connection::Handlers handlers);
+  struct Handlers {
+    Connection::Handlers connection;  // they never see a heartbeat
+    std::function<void(const Error&)> on_silence;
+  };
+
+  JobLink(Loop& loop, std::unique_ptr<Connection> connection, protocol::LinkHello::Purpose purpose,
+          std::chrono::milliseconds node_timeout, Handlers handlers);
 
   void send(std::string frame) { connection_->send(std::move(frame)); }
+  std::size_t queued_bytes() const { return connection_->queued_bytes(); }
+  void pause_reading(bool paused);  // silence does not count meanwhile, so a slow reader never looks like a dead link
 
  private:
+  void watch();
+  void beat();
+  void note_life();
+
   std::unique_ptr<Connection> connection_;
+  bool carries_streams_;
   SilenceAlarm alarm_;
+  std::function<void(const Error&)> on_silence_;
+  std::size_t received_bytes_ = 0;
+  bool peer_beats_;
+  bool paused_ = false;
 };
 
 }  // namespace mpid

@@ -14,13 +14,17 @@ Member::Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& 
       assignment_(assignment),
       starter_(starter),
       node_(loop, assignment, std::bind_front(&Member::send, this)) {
-  Connection::Handlers handlers{.on_frame = std::bind_front(&Member::receive, this),
-                                .on_closed = std::bind_front(&Member::lose_lead, this)};
-  control_.emplace(loop, dial_lead(loop, assignment, protocol::LinkHello::CONTROL), node_timeout_of(assignment),
+  using Hello = protocol::LinkHello;
+  const auto lose_lead = std::bind_front(&Member::lose_lead, this);
+  JobLink::Handlers handlers{
+      .connection = {.on_frame = std::bind_front(&Member::receive, this), .on_closed = lose_lead},
+      .on_silence = lose_lead};
+  control_.emplace(loop, dial_lead(loop, assignment, Hello::CONTROL), Hello::CONTROL, node_timeout_of(assignment),
                    handlers);
-  handlers.on_drained = [this] { node_.pause_output(false); };
-  streams_ = dial_lead(loop, assignment, protocol::LinkHello::STREAMS);
-  streams_->start(handlers, protocol::max_job_frame_bytes);
+  handlers.connection.on_drained = [this] { node_.pause_output(false); };
+  handlers.on_silence = [this](const Error& why) { cancel(loss_of_lead(why)); };  // the other link can still say so
+  streams_.emplace(loop, dial_lead(loop, assignment, Hello::STREAMS), Hello::STREAMS, node_timeout_of(assignment),
+                   handlers);
 }
 
 void Member::cancel(const Cause& cause) {
@@ -53,15 +57,19 @@ void Member::send(const protocol::ToLead& message) {
 
 void Member::lose_lead(const Error& why) {
   if (!finished_) {
-    lost_lead_ = make_refusal(fmt::format("node {} lost the job's lead on node {}: {}", assignment_.node(),
-                                          assignment_.lead_node(), why.message()));
+    lost_lead_ = loss_of_lead(why);
     if (!heard_lead_) leave_word(*lost_lead_);
   }
   control_.reset();
   streams_.reset();
   node_.pause_output(false);
-  node_.terminate(SIGTERM);
+  node_.lose_lead();
   exit_if_done();
+}
+
+Cause Member::loss_of_lead(const Error& why) const {
+  return make_refusal(fmt::format("node {} lost the job's lead on node {}: {}", assignment_.node(),
+                                  assignment_.lead_node(), why.message()));
 }
 
 // If only one of the two links came up, the lead would see no more than its closing.

@@ -21,6 +21,7 @@ class Member final : public Role {
   void receive(const std::string& frame);
   void send(const protocol::ToLead& message);
   void lose_lead(const Error& why);
+  Cause loss_of_lead(const Error& why) const;
   void leave_word(const Cause& cause);
   void exit_if_done();
 
@@ -29,7 +30,7 @@ class Member final : public Role {
   StarterLink& starter_;
   Node node_;
   std::optional<JobLink> control_;  // none once the lead has let go, or is lost
-  std::unique_ptr<Connection> streams_;
+  std::optional<JobLink> streams_;
   bool heard_lead_ = false;
   bool finished_ = false;
   std::optional<Cause> lost_lead_;

@@ -85,6 +85,29 @@ def test_a_failure_after_finalize_kills_nobody(user, built_by, peer):
 
 
 @each_peer
+@pytest.mark.parametrize("hosts", ["n2:2", "n2:1,n3:1"])
+@pytest.mark.parametrize("command", ["{} save", "{} save dies", "sh -c '{} save; true'"])
+def test_a_job_that_is_stopped_can_finalize(user, cluster, built_by, peer, hosts, command):
+    if peer.startswith("mpich") and hosts == "n2:2" and "dies" in command:
+        pytest.skip("MPICH waits for a dead rank of its node in shared memory, where no launcher can end it")
+    job = user.start(f"{LINKED} --set grace=1h --hosts {hosts} {command.format(built_by(peer))}")
+    assert [read_line(job), read_line(job)] == ["ready"] * 2
+    job.terminate()
+    assert_fails(user.finish(job), 143)
+    assert (user.folder / "state").read_text() == "saved"
+
+
+@pytest.mark.parametrize("hosts", ["n2:2", "n2:1,n3:1"])
+def test_a_barrier_of_pmi_does_not_wait_for_a_rank_that_the_signal_has_killed(user, cluster, hosts):
+    user.write("saves", f"trap 'stop=1' TERM\n{talk(INIT)}until [ $stop ]; do sleep 0.01; done\n{talk('cmd=barrier_in')}")
+    user.write("dies", talk(INIT) + "sleep 1000")
+    job = user.start(f"{LINKED} --set grace=1h --hosts {hosts} -n 1 bash saves : -n 1 bash dies")
+    assert "response_to_init" in read_line(job) and "response_to_init" in read_line(job)
+    job.terminate()
+    assert "barrier_out" in user.finish(job).stdout
+
+
+@each_peer
 def test_a_rank_that_never_starts_mpi_is_named(user, built_by, peer):
     result = user.run(f"{LINKED} -n 1 {built_by(peer)} hello : -n 1 true")
     assert_fails(result, 125, "rank 1", "without calling MPI_Init")

@@ -2,9 +2,10 @@
 
 import shutil
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
-from harness import assert_fails, output_of, soon
+from harness import assert_fails, output_of, read_line, soon
 from steps import assert_all_talk, assert_clean, go, placement, start_talking, state_of
 
 pytestmark = pytest.mark.usefixtures("talk")
@@ -111,6 +112,32 @@ def test_a_node_that_gets_only_one_of_its_two_links_to_the_lead_says_why(make_ho
                       f"{dial} numgen inc mod 100 vmap {{ {unlucky}: drop, {1 - unlucky}: accept }}; "
                       f"{dial} reject with tcp reset'")
     assert_fails(user.run("mpictl submit --hosts n2 true"), 125, "n2", "10.77.0.1:2", "Connection refused")
+    assert_clean(user, hosts)
+
+
+def drop(host, hook, packets):
+    host.sh(f"nft 'add table ip wall; add chain ip wall {hook} {{ type filter hook {hook} priority 0; }}; "
+            f"add rule ip wall {hook} {packets} drop'")
+
+
+@pytest.mark.skipif(not shutil.which("nft"), reason="needs nftables")
+def test_a_quiet_job_is_not_forgotten_by_a_firewall(make_hosts, user):
+    hosts = make_hosts("n1", "n2").start(node_timeout="3s")
+    for hook in "input", "output":
+        drop(hosts.nodes[1], hook, "tcp dport != 7117 tcp sport != 7117 ct state new tcp flags & syn == 0")
+    hosts.nodes[1].sh("echo 3 > /proc/sys/net/netfilter/nf_conntrack_tcp_timeout_established")
+    assert output_of(user.run("(sleep 5; echo late) | mpictl submit --hosts n2:1 cat")) == "late\n"
+
+
+@pytest.mark.skipif(not shutil.which("nft"), reason="needs nftables")
+@pytest.mark.parametrize("receiver", [0, 1], ids=["output", "input"])
+def test_a_stream_that_a_wrong_mtu_stops_fails_the_job(make_hosts, user, receiver):
+    hosts = make_hosts("n1", "n2").start(node_timeout="3s")
+    job = user.start("mpictl submit --hosts n2:1 sh -c 'echo ready; cat'", stdin=PIPE)
+    assert read_line(job) == "ready"
+    drop(hosts.nodes[receiver], "input", "iifname eth0 meta length gt 1400")
+    job.stdin.write("x" * 20000)
+    assert_fails(user.finish(job), 125, "n2", "input and output is stuck", "MTU")
     assert_clean(user, hosts)
 
 

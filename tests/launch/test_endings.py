@@ -59,6 +59,69 @@ def test_a_program_below_a_wrapper_gets_its_grace(user):
     assert user.finish(job).stdout == "saved\n"
 
 
+def start_saving(user, command, ranks=3, grace="1h"):
+    job = user.start(f"mpictl submit -n {ranks} --set grace={grace} {command}")
+    assert [read_line(job) for _ in range(ranks)] == ["ready"] * ranks
+    return job
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("command", [
+    "./act save", "./act save dies", "./act save aborts", "--set transports=tcp ./act save ask",
+    "sh -c './act save; true'", "sh -c './act save | cat | tee log.$MPID_RANK'"])
+def test_a_job_that_is_stopped_can_finalize_and_ends_by_itself(user, act, number, command):
+    job = start_saving(user, command)
+    job.send_signal(number)
+    result = user.finish(job)
+    assert_fails(result, 128 + number, number.name)
+    assert result.stdout.count("saving") >= 2 and (user.folder / "state").read_text() == "saved"
+
+
+def test_a_program_below_a_wrapper_may_save_though_it_holds_no_output(user, act):
+    log = user.write("log", "")
+    job = user.start("mpictl submit --set grace=1h sh -c './act save > log 2>&1; true'")
+    assert soon(log.read_text)
+    job.terminate()
+    assert_fails(user.finish(job), 143)
+    assert (user.folder / "state").read_text() == "saved"
+
+
+def test_finalize_returns_before_grace_is_over_though_a_rank_never_calls_it(user, act):
+    job = start_saving(user, "./act save hangs", grace="5s")
+    job.terminate()
+    assert_fails(user.finish(job), 143)
+    assert (user.folder / "state").read_text() == "saved"
+
+
+def test_a_stalled_reader_does_not_keep_a_rank_from_saving(user, act):
+    state = user.write("state", "")
+    job = start_saving(user, "./act save print", ranks=2)
+    job.terminate()
+    assert soon(state.read_text)
+    assert user.finish(job).stdout.count("\n") == 2 * 4001
+
+
+def test_a_program_that_reads_a_pipe_still_gets_the_signal(user):
+    user.write("rank", "trap 'echo tidied' TERM; : | sh -c 'echo ready; exec sleep 600'")
+    job = user.start("mpictl submit --set grace=1h sh rank")
+    read_line(job)
+    job.terminate()
+    assert user.finish(job).stdout == "tidied\n"
+
+
+def test_ctrl_c_works_while_a_notice_waits_for_its_reader(user):
+    os.mkfifo(user.folder / "errors")
+    with open(user.folder / "errors", "r+b", buffering=0) as pipe:
+        pipe.write(bytes(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
+        job = user.start("mpictl submit --report-bindings sh -c 'echo $$; exec sleep 600' 2> errors")
+        rank = read_line(job)
+        job.send_signal(signal.SIGINT)
+        assert soon(lambda: process_state(rank) == "")
+        pipe.read(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ))
+        assert user.finish(job).returncode == 130
+        assert b"bound" in pipe.readline() and b"SIGINT" in pipe.readline()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_job_is_clean_when_mpictl_returns(user, number):
     job, _, session = start_littering(user)

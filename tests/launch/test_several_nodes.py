@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from harness import Terminal, assert_fails, output_of, process_state, read_line, soon
@@ -136,6 +137,53 @@ def test_unread_output_does_not_delay_a_cancel(user, cluster):
     job.terminate()
     assert job.wait(60) == 143
     assert not user.leftovers() and soon(cluster.is_clean)
+
+
+def start_saving(user, how, **options):
+    job = user.start(f"mpictl submit --hosts n2,n3 --per-node 1 --set grace=1h sh -c 'echo $PPID > $MPID_NODE; "
+                     f"exec ./act save {how}'", **options)
+    assert [read_line(job), read_line(job)] == ["ready"] * 2
+    return job
+
+
+@pytest.mark.parametrize("how", ["", "dies", "aborts", "ask"])
+def test_a_job_that_is_stopped_can_finalize_across_nodes(user, act, how):
+    job = start_saving(user, how)
+    job.terminate()
+    assert_fails(user.finish(job), 143)
+    assert (user.folder / "state").read_text() == "saved"
+
+
+def test_input_still_reaches_a_job_that_is_being_stopped(user, act):
+    job = start_saving(user, "read", stdin=PIPE)
+    job.terminate()
+    assert read_line(job) == "saving"
+    job.communicate("y", 60)
+    assert (user.folder / "state").read_text() == "saved"
+
+
+@pytest.mark.parametrize("victim", ["mpictl", "n3", "the lead"])
+def test_ranks_can_finalize_after_a_part_of_the_job_is_lost(user, cluster, act, victim):
+    state = user.write("state", "")
+    job = start_saving(user, "")
+    members = {node: int((user.folder / node).read_text()) for node in ("n2", "n3")}
+    daemon = cluster.nodes[0].process.pid
+    lead = int(Path(f"/proc/{daemon}/task/{daemon}/children").read_text().split()[-1])
+    os.kill({"mpictl": job.pid, "the lead": lead, **members}[victim], signal.SIGKILL)
+    user.finish(job)
+    assert soon(lambda: state.read_text() == "saved")
+    assert soon(lambda: not user.leftovers() and cluster.is_clean())
+
+
+def test_a_reader_that_pauses_for_longer_than_node_timeout_is_no_dead_link(user):
+    assert output_of(user.run(f"{EVERYWHERE} head -c 30M /dev/zero | (sleep 6; wc -c)")) == f"{90 << 20}\n"
+
+
+def test_a_stalled_reader_holds_neither_cores_nor_waiters_and_loses_nothing(user):
+    job = user.start("mpictl submit --dedicated --hosts n2:2 sh -c 'echo $MPID_JOB; seq 100000'")
+    output_of(user.run(f"mpictl wait {read_line(job)}"))
+    assert user.run("mpictl submit --dedicated --hosts n2:2 true").returncode == 0
+    assert output_of(user.finish(job)).count("\n") == 200001
 
 
 def test_a_job_outlives_its_daemons(user, cluster):

@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import re
+import sys
 
 import pytest
 from harness import SANITIZED, assert_fails, output_of, read_line, soon
@@ -53,6 +55,39 @@ def test_a_slow_reader_does_not_break_lines(user):
     assert set(out.splitlines()) == {f"{rank:030000}" for rank in range(4)}
 
 
+# Each prints rows through a buffer of its own, and then waits with a part of one still in it.
+BLOCK_WRITERS = {
+    "awk": "awk -v r=$MPID_RANK 'BEGIN { for (i = 0; i < 600; i++) printf \"%d %030d\\n\", r, i; getline < \"gate\" }'",
+    "python": f"{sys.executable} -E -c \"import os, sys\nfor i in range(600): "
+              "print(os.environ['MPID_RANK'], '%030d' % i)\nopen('gate').read()\""}
+
+
+@pytest.mark.parametrize("writer", BLOCK_WRITERS)
+def test_a_line_that_a_block_buffer_has_cut_waits_for_its_end(user, writer):
+    os.mkfifo(user.folder / "gate")
+    user.write("writer", BLOCK_WRITERS[writer])
+    user.write("other", "until [ -s out ]; do sleep 0.01; done; sleep 3; printf '0 %030d\\n' 0; "
+                        "until grep -q '0 0*$' out; do sleep 0.01; done; : > gate")
+    output_of(user.run("mpictl submit sh other : sh writer > out"))
+    rows = (user.folder / "out").read_text().splitlines()
+    assert len(rows) == 601 and all(re.fullmatch(r"[01] \d{30}", row) for row in rows)
+
+
+def test_a_prompt_at_the_end_of_a_long_write_appears(user):
+    user.write("menu", "item\n" * 1000 + "N?")
+    out = user.write("out", "")
+    user.start("mpictl submit sh -c 'cat menu; sleep 600' : sleep 600 > out")
+    assert soon(lambda: out.read_text().endswith("N?"))
+
+
+def test_what_python_has_printed_survives_the_failure_of_another_rank(user):
+    user.env.pop("PYTHONUNBUFFERED", None)
+    user.write("talk.py", "import time\nprint('spoke')\nopen('spoken', 'w')\ntime.sleep(600)")
+    result = user.run(f"mpictl submit {sys.executable} talk.py : sh -c 'until [ -e spoken ]; do sleep 0.01; done; false'")
+    assert (result.returncode, result.stdout) == (1, "spoke\n")
+    assert output_of(user.run("PYTHONUNBUFFERED= mpictl submit printenv PYTHONUNBUFFERED")) == "\n"
+
+
 def test_binary_output_is_unchanged(user):
     output_of(user.run("head -c 10M /dev/urandom > f; mpictl submit cat f | cmp - f"))
 
@@ -93,6 +128,32 @@ def test_output_that_a_helper_of_the_rank_still_holds_arrives(user):
     assert output_of(user.run("mpictl submit bash -c 'exec > >(tac); seq 3'")) == "3\n2\n1\n"
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_a_tee_is_not_killed_while_it_waits_for_a_slow_reader(user, status):
+    """The first rank fills all that the lead keeps, so that the tee of the second is stuck when the ranks end."""
+    user.write("flood", "setsid -f sh -c 'trap \"\" TERM; yes | head -c 20M; touch flooded'")
+    user.write("logged", f"exec > >(tee log); sleep 0.5; seq 20000; touch ended; exit {status}")
+    job = user.start("mpictl submit --set grace=1h sh flood : bash logged")
+    assert soon((user.folder / "ended").exists)
+    assert not soon((user.folder / "flooded").exists, 1.5)  # the reader's slowness
+    result = user.finish(job)
+    assert result.returncode == status
+    assert [line for line in result.stdout.split() if line != "y"] == [str(i + 1) for i in range(20000)]
+
+
+def test_a_helper_that_has_work_left_may_finish_it(user):
+    user.write("slow.py", "import sys, time\ntext = sys.stdin.read()\n"
+                          "while time.process_time() < 0.6: pass\nprint(text, end='')")
+    job = f"mpictl submit --set grace=1h bash -c 'exec > >({sys.executable} slow.py); echo done'"
+    assert output_of(user.run(job)) == "done\n"
+
+
+@pytest.mark.parametrize("grace, leftover", [("1h", "yes"), ("0.3s", "while :; do :; done")])
+def test_a_helper_that_never_finishes_is_ended_and_reported(user, grace, leftover):
+    assert_fails(user.run(f"mpictl submit --set grace={grace} sh -c '{leftover} &' > /dev/null"), 0, "may be missing")
+    assert not user.leftovers()
+
+
 def test_a_closed_pipe_ends_the_job(user):
     result = user.run(f"{MEMORY_CAP}; set -o pipefail; mpictl submit -n 4 yes | head -1")
     assert result.stdout == "y\n"
@@ -107,6 +168,14 @@ def test_a_failed_write_is_reported(user):
 def test_a_reader_that_never_reads_cannot_hold_a_job_past_its_timeout(user):
     job = user.start("mpictl submit -n 2 --timeout 0.3s --set grace=0.2s yes")
     assert job.wait(60) == 124
+
+
+def test_output_that_a_reader_was_too_slow_for_is_reported(user):
+    job = user.start("mpictl submit --set grace=0.2s sh -c 'seq 100000; touch written; sleep 600'")
+    assert soon((user.folder / "written").exists)
+    job.terminate()
+    job.wait(60)
+    assert_fails(user.finish(job), 143, "SIGTERM", "of standard output was dropped")
 
 
 def test_output_files_are_named_by_job_and_rank(user):

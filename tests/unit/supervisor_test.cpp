@@ -4,6 +4,7 @@
 #include "mpid/supervisor/messages.hpp"
 #include "mpid/supervisor/streams/labeller.hpp"
 #include "mpid/supervisor/streams/line_buffer.hpp"
+#include "mpid/supervisor/streams/line_guard.hpp"
 #include "mpid/supervisor/wording.hpp"
 #include "tests/unit/catch.hpp"
 
@@ -37,6 +38,41 @@ TEST_CASE("a carriage return ends a line, unless this stream's newline follows i
   CHECK(lines.add("10%\r") == "10%\r");
   CHECK(lines.add("dos\r\nmore\r") == "dos\r\n");
   CHECK(lines.add("\n") == "more\r\n");
+}
+
+TEST_CASE("the tail of a block waits for its end, unless it may be a prompt") {
+  using namespace std::chrono_literals;
+  CHECK(partial_line_hold(20, Company::never_prompts) == 250ms);
+  CHECK(partial_line_hold(8192, Company::none) == 250ms);
+  CHECK(partial_line_hold(8200, Company::may_prompt) == 2s);
+  CHECK_FALSE(partial_line_hold(8192, Company::may_prompt));
+  CHECK_FALSE(partial_line_hold(8200, Company::never_prompts));
+}
+
+TEST_CASE("the text of other ranks waits for the end of an open line, but not for ever") {
+  Loop loop;
+  std::string out;
+  LineGuard guard{loop, [&](const protocol::RankOutput& output) {
+                    out += output.data();
+                    if (out.ends_with("last\n")) loop.stop();
+                  }};
+  const auto add = [&](std::uint32_t rank, const char* text) {
+    protocol::RankOutput output;
+    output.set_rank(rank);
+    output.set_data(text);
+    guard.add(output);
+  };
+  add(0, "a,");
+  add(1, "b,");
+  add(2, "c\n");
+  add(1, "2\n");
+  CHECK(out == "a,");
+  add(0, "1\n");
+  CHECK(out == "a,1\nb,2\nc\n");
+  add(0, "N?");
+  add(1, "last\n");
+  loop.run();
+  CHECK(out == "a,1\nb,2\nc\nN?last\n");
 }
 
 TEST_CASE("a label starts each line, and no text stands behind another rank's") {

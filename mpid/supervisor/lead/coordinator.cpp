@@ -11,6 +11,8 @@ namespace {
 
 using Kind = protocol::ToLead::KindCase;
 
+constexpr const char* no_more_worlds = "the job is being stopped";
+
 // The rank that a message is about, if any.
 const protocol::RankId* subject_of(const protocol::ToLead& message) {
   switch (message.kind_case()) {
@@ -94,6 +96,8 @@ void Coordinator::receive(std::uint32_t node, const protocol::ToLead& message) {
     started(message.started());
   } else if (message.has_probed()) {
     judge_.probe_answered();
+  } else if (message.has_vacated()) {
+    if (const auto world = worlds_.find(message.vacated()); world != worlds_.end()) vacate(world->second, node);
   } else if (const protocol::RankId* rank = subject_of(message)) {
     const auto world = worlds_.find(rank->world());
     if (world != worlds_.end() && rank->rank() < world->second.node_of_rank.size()) {
@@ -102,10 +106,24 @@ void Coordinator::receive(std::uint32_t node, const protocol::ToLead& message) {
   }
 }
 
+void Coordinator::lose_node(std::uint32_t node) {
+  for (auto& [number, world] : worlds_) {
+    if (std::binary_search(world.nodes.begin(), world.nodes.end(), node)) vacate(world, node);
+  }
+}
+
+void Coordinator::stop() {
+  if (std::exchange(stopped_, true)) return;
+  for (auto& [number, world] : worlds_) {
+    if (world.spawner && world.awaited_nodes > 0) answer(*world.spawner, Error{no_more_worlds});
+    release_finalized(world);
+  }
+}
+
 // Returns whether this was the last node to report, and all went well.
 bool Coordinator::count_report(const protocol::WorldReport& report) {
   const auto found = worlds_.find(report.world());
-  if (found == worlds_.end()) return false;
+  if (stopped_ || found == worlds_.end()) return false;
   World& world = found->second;
   if (!report.has_failure()) return --world.awaited_nodes == 0;
   if (!world.spawner) {
@@ -138,7 +156,8 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
       joined(world, message.joined());
       break;
     case Kind::kFinalizing:
-      finalizing(world, message.finalizing());
+      world.rounds[message.finalizing().round()].finalizing_nodes.insert(node);
+      release_finalized(world);
       break;
     case Kind::kCard:
       world.card_of(message.card().rank()).content = message.card().text();
@@ -179,13 +198,26 @@ void Coordinator::joined(World& world, const protocol::RankId& rank) {
   judge_.check_attendance(world);
 }
 
-void Coordinator::finalizing(World& world, const protocol::RankId& rank) {
-  if (++world.rounds[rank.round()].finalizing_nodes < world.nodes.size()) return;
-  // The cards of this round stay, for sessions that begin after MPI_Finalize.
-  world.rounds.erase(world.rounds.begin(), world.rounds.find(rank.round()));
-  protocol::ToNode message;
-  *message.mutable_release() = rank;
-  send_to_nodes(world, message);
+void Coordinator::vacate(World& world, std::uint32_t node) {
+  world.vacated_nodes.insert(node);
+  release_finalized(world);
+}
+
+// The cards of the latest round stay, for sessions that begin after MPI_Finalize.
+void Coordinator::release_finalized(World& world) {
+  for (auto round = world.rounds.begin(); round != world.rounds.end(); ++round) {
+    const std::set<std::uint32_t>& finalizing = round->second.finalizing_nodes;
+    if (finalizing.size() + (stopped_ ? world.vacated_nodes.size() : 0) < world.nodes.size()) continue;
+    const auto is_awaited = [&](std::uint32_t node) {
+      return !finalizing.contains(node) && !world.vacated_nodes.contains(node);
+    };
+    if (round->second.released || std::any_of(world.nodes.begin(), world.nodes.end(), is_awaited)) continue;
+    round->second.released = true;
+    world.rounds.erase(world.rounds.begin(), round);
+    protocol::ToNode message;
+    *message.mutable_release() = make_rank_id(world.number, 0, round->first);
+    send_to_nodes(world, message);
+  }
 }
 
 void Coordinator::hand_out_card(World& world, const protocol::RankId& rank) {
@@ -218,6 +250,7 @@ void Coordinator::spawn(std::uint32_t node, const protocol::SpawnQuestion& quest
 
 Result<std::vector<std::uint32_t>> Coordinator::place_spawned(std::uint32_t asking_node,
                                                               const protocol::SpawnQuestion& question) const {
+  if (stopped_) return Error{no_more_worlds};
   std::vector<NodeEntry> nodes;
   std::vector<std::uint32_t> node_of_rank;
   for (int program = 0; program < std::min(question.programs_size(), question.hosts_size()); ++program) {

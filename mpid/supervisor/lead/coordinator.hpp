@@ -30,6 +30,10 @@ class Coordinator {
                      const std::string& parent_port);
   void start_first();
   void receive(std::uint32_t node, const protocol::ToLead& message);
+  void lose_node(std::uint32_t node);
+
+  // The job is ending. No further world starts, and MPI_Finalize no longer waits for nodes whose ranks are gone.
+  void stop();
 
   std::string describe_running() const { return judge_.describe_running(); }
 
@@ -42,7 +46,8 @@ class Coordinator {
   void started(const protocol::WorldReport& report);
   void receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message);
   void joined(World& world, const protocol::RankId& rank);
-  void finalizing(World& world, const protocol::RankId& rank);
+  void vacate(World& world, std::uint32_t node);
+  void release_finalized(World& world);
   void hand_out_card(World& world, const protocol::RankId& rank);
   void rank_ended(World& world, const protocol::RankEnded& ended);
   void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
@@ -57,6 +62,7 @@ class Coordinator {
   Worlds worlds_;
   std::uint32_t next_world_ = 0;
   bool warned_ = false;
+  bool stopped_ = false;
   Judge judge_;
   Names names_;
 };

@@ -22,6 +22,12 @@ protocol::ToClient make_output(bool is_error, std::string_view text) {
   return message;
 }
 
+std::string make_result_frame(const protocol::JobResult& result) {
+  protocol::ToClient message;
+  *message.mutable_result() = result;
+  return message.SerializeAsString();
+}
+
 }  // namespace
 
 Followers::Followers(Loop& loop, std::chrono::milliseconds node_timeout, OnInspect on_inspect)
@@ -89,15 +95,16 @@ void Followers::remember(bool is_error, std::string_view text) {
   }
 }
 
-void Followers::conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done) {
-  protocol::ToClient message;
-  *message.mutable_result() = result;
-  if (submitter) enrol(std::move(submitter), false);
-  result_frame_ = message.SerializeAsString();
+void Followers::announce(const protocol::JobResult& result) {
+  result_frame_ = make_result_frame(result);
   for (Follower& follower : followers_) {
     tell_missed(follower);
     follower.connection->send(result_frame_);
   }
+}
+
+void Followers::conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done) {
+  if (submitter) enrol(std::move(submitter), false)->connection->send(make_result_frame(result));
   done_ = std::move(done);
   await_readers(std::numeric_limits<std::size_t>::max());
 }

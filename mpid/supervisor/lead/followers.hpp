@@ -25,7 +25,9 @@ class Followers {
   void add(std::unique_ptr<Connection> connection, bool with_output);
   void show(bool is_error, std::string_view text);
 
-  // Sends everyone the result. `done` comes when it is written, or nobody has read for node_timeout.
+  void announce(const protocol::JobResult& result);  // to all who follow the job, now or later
+
+  // After announce(), for the submitter. `done` comes when all is written, or nobody has read for node_timeout.
   void conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done);
 
  private:
@@ -53,7 +55,7 @@ class Followers {
   std::deque<protocol::ToClient> recent_;  // what attach starts with
   std::size_t recent_bytes_ = 0;
   Timer timer_;
-  std::string result_frame_;  // once concluded
+  std::string result_frame_;  // once announced
   Callback done_;
 };
 

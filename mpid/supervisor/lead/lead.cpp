@@ -1,5 +1,6 @@
 #include "mpid/supervisor/lead/lead.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "mpid/base/quantity.hpp"
@@ -223,7 +224,9 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
     cancel(message.cancel());
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
-  } else if (!ending_ && !detective_.receive(node, message)) {
+  } else if (message.has_notice()) {
+    tell_user(message.notice());
+  } else if (!detective_.receive(node, message)) {
     const Result<void> followed = follow_mpi(node, message);
     followed ? coordinator_.receive(node, message) : fail(make_refusal(followed.error()));
   }
@@ -233,6 +236,7 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
 Result<void> Lead::follow_mpi(std::uint32_t node, const protocol::ToLead& message) {
   if (message.has_prepared() && message.prepared().world() == 0) chooser_.add(message.prepared());
   if (message.has_fetch()) pmi_.take(node, message.fetch());
+  if (message.has_vacated() && message.vacated() == 0) pmi_.vacate(node);
   if (message.has_fence()) return pmi_.take(node, message.fence());
   if (!message.has_joined()) return {};
   const protocol::RankId& rank = message.joined();
@@ -243,6 +247,15 @@ void Lead::pass_notice(const std::string& text) {
   protocol::ToClient message;
   message.set_notice(text);
   if (client_) client_->send(message.SerializeAsString());
+}
+
+// A detached job has only its output for that.
+void Lead::tell_user(const std::string& text) {
+  if (client_) return pass_notice(text);
+  protocol::RankOutput line;
+  line.set_is_error(true);
+  line.set_data(fmt::format("mpictl: {}\n", text));
+  output_.write(std::move(line));
 }
 
 // Stopping and continuing are for all of the job's processes. Other signals are for the ranks, not their helpers.
@@ -274,12 +287,7 @@ void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
 }
 
 void Lead::report_deadlock(const Detective::Findings& findings) {
-  if (on_deadlock_ == OnDeadlock::abort) return fail(make_refusal(findings.text));
-  if (client_) return pass_notice(findings.text);
-  protocol::RankOutput line;
-  line.set_is_error(true);
-  line.set_data(fmt::format("mpictl: {}\n", findings.text));
-  output_.write(std::move(line));
+  on_deadlock_ == OnDeadlock::abort ? fail(make_refusal(findings.text)) : tell_user(findings.text);
 }
 
 // The cause is noted first, so that nothing which happens during the look takes its place.
@@ -323,21 +331,33 @@ void Lead::lose_client() {
 }
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
-  if (cause_ && ending_) return;
+  if (!cause_) {
+    note(explain_loss(node, why));
+  } else if (started_ && !roster_.output_ended(node) && lost_output_.empty()) {
+    lost_output_ = fmt::format("node {} was then lost, so some of its output may be missing", roster_.name(node));
+  }
+  terminate(SIGTERM);
+  if (input_) input_->closed(node);
+  coordinator_.lose_node(node);
+  pmi_.vacate(node);
+}
+
+Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
   if (const auto stall = stalls_.recent_stall()) {
-    fail(make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
-                                  assignment_.node(), format_duration(*stall), roster_.name(node))));
-    return;
+    return make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
+                                    assignment_.node(), format_duration(*stall), roster_.name(node)));
   }
   std::vector<std::uint32_t> ranks;
   for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
     if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));
   }
-  fail(make_refusal(fmt::format("lost node {} with {}: {}", roster_.name(node), describe_ranks(ranks), why.message())));
+  return make_refusal(
+      fmt::format("lost node {} with {}: {}", roster_.name(node), describe_ranks(ranks), why.message()));
 }
 
 void Lead::lose_output(const Error& why) {
   const bool closed = why.error_number() == EPIPE;
+  if (cause_ && !closed && lost_output_.empty()) lost_output_ = "output was lost: " + why.message();
   fail(make_failure(closed ? status::of_signal(SIGPIPE) : status::refused,
                     why.context("node {}", assignment_.node()).message()));
 }
@@ -357,26 +377,53 @@ void Lead::fail(const Cause& cause) {
 }
 
 void Lead::terminate(int signal) {
-  if (std::exchange(ending_, true) && signal != SIGKILL) return;
-  input_.reset();
+  if (ending_ && signal != SIGKILL && (signalled_ || signal == 0)) return;
+  ending_ = true;
+  signalled_ = signal != 0;
+  if (signal == 0 || signal == SIGKILL) input_.reset();
   detective_.stop();
   protocol::ToNode message;
   message.set_terminate(static_cast<std::uint32_t>(signal));
   roster_.broadcast(message);
+  coordinator_.stop();
+  pmi_.stop();
+  output_.make_room();
   roster_.stop_waiting();
 }
 
+// A reader may take as long as it likes, but not hold the job's cores and those who wait for the job. So after a while
+// the job is over for all but its submitter. Files are different: whoever waits for the job will read them next.
 void Lead::conclude_if_done() {
-  if (!roster_.all_gone() || !output_.idle() || std::exchange(concluded_, true)) return;
+  if (!roster_.all_gone() || concluded_) return;
+  output_.flush();
+  if (!output_.idle()) {
+    if (!output_.to_files()) last_reader_.start(node_timeout_of(assignment_), [this] { publish_result(); });
+    return;
+  }
+  concluded_ = true;
+  publish_result();
+  followers_.conclude(result(), std::move(client_), [this] { loop_.stop(); });
+}
+
+protocol::JobResult Lead::result() const {
   protocol::JobResult result = make_result(cause_.value_or(Cause{}));
   if (chooser_.choice()) *result.mutable_mpi() = *chooser_.choice();
-  if (result.exit_status() != 0 && !chooser_.advice().empty())
-    result.set_reason(result.reason() + "; " + chooser_.advice());
-  *result.mutable_usage() = std::move(usage_);
+  std::string& reason = *result.mutable_reason();
+  if (result.exit_status() != 0 && !chooser_.advice().empty()) reason += "; " + chooser_.advice();
+  for (const std::string& loss : {lost_output_, output_.describe_unread()}) {
+    if (!loss.empty()) reason.insert(std::min(reason.find('\n'), reason.size()), "; " + loss);
+  }
+  *result.mutable_usage() = usage_;
   result.set_lost_race(cause_ && cause_->lost_race() && !roster_.complete());  // no rank starts before it is complete
   result.set_error_line_open(output_.error_line_open());
-  starter_.report_result(result);
-  followers_.conclude(result, std::move(client_), [this] { loop_.stop(); });
+  return result;
+}
+
+void Lead::publish_result() {
+  if (std::exchange(published_, true)) return;
+  const protocol::JobResult outcome = result();
+  starter_.report_result(outcome);
+  followers_.announce(outcome);
 }
 
 }  // namespace mpid

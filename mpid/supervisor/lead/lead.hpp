@@ -43,6 +43,7 @@ class Lead final : public Role {
   void receive_from_node(std::uint32_t node, protocol::ToLead message);
   Result<void> follow_mpi(std::uint32_t node, const protocol::ToLead& message);
   void pass_notice(const std::string& text);
+  void tell_user(const std::string& text);
   void signal_ranks(int signal);
   void suspend(bool suspended);
   void inspect(const protocol::Inspect& request, Followers::Reply reply);
@@ -53,12 +54,15 @@ class Lead final : public Role {
   void interrupt(int signal);
   void lose_client();
   void lose_node(std::uint32_t node, const Error& why);
+  Cause explain_loss(std::uint32_t node, const Error& why);
   void lose_output(const Error& why);
   std::string with_running_ranks(const std::string& reason) const;
   void note(const Cause& cause);
   void fail(const Cause& cause);
   void terminate(int signal);
   void conclude_if_done();
+  protocol::JobResult result() const;
+  void publish_result();
 
   Loop& loop_;
   const protocol::Assignment& assignment_;
@@ -80,13 +84,17 @@ class Lead final : public Role {
   OnDeadlock on_deadlock_{};
   MpiChoice mpi_setting_{};
   Timer timeout_;
+  Timer last_reader_{loop_};  // runs while only the reader of the output is waited for
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;
   bool started_ = false;
   bool client_knows_start_ = false;
   bool ending_ = false;
+  bool signalled_ = false;
+  bool published_ = false;
   bool concluded_ = false;
   std::optional<Cause> cause_;
+  std::string lost_output_;  // the first loss that the cause does not tell of
   Repeated<protocol::NodeUsage> usage_;
 };
 

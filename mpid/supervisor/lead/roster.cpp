@@ -87,14 +87,10 @@ void Roster::admit(std::unique_ptr<Connection> connection, const protocol::LinkH
                           assignment_.node(), protocol::version));
     return;
   }
-  const Connection::Handlers handlers{.on_frame = std::bind_front(&Roster::receive_frame, this, node),
-                                      .on_closed = std::bind_front(&Roster::lose, this, node)};
-  if (hello.purpose() == protocol::LinkHello::CONTROL) {
-    entry.control.emplace(loop_, std::move(connection), node_timeout_of(assignment_), handlers);
-  } else {
-    entry.streams = std::move(connection);
-    entry.streams->start(handlers, protocol::max_job_frame_bytes);
-  }
+  const auto on_lost = std::bind_front(&Roster::lose, this, node);
+  std::optional<JobLink>& link = hello.purpose() == protocol::LinkHello::CONTROL ? entry.control : entry.streams;
+  link.emplace(loop_, std::move(connection), hello.purpose(), node_timeout_of(assignment_),
+               JobLink::Handlers{{std::bind_front(&Roster::receive_frame, this, node), on_lost}, on_lost});
   entry.present = entry.control && entry.streams;
   if (!entry.present) return;
   arrival_alarm_.heard();  // a large job may take long, as long as nodes keep coming
@@ -109,10 +105,8 @@ void Roster::send(std::uint32_t node, protocol::ToNode message) {
   if (node == own_) {
     loop_.post(
         lifetime_.guard([this, message = std::move(message)]() mutable { own_node_->receive(std::move(message)); }));
-  } else if (message.has_input()) {
-    entry.streams->send(message.SerializeAsString());
-  } else if (entry.control) {
-    entry.control->send(message.SerializeAsString());
+  } else if (std::optional<JobLink>& link = message.has_input() ? entry.streams : entry.control) {
+    link->send(message.SerializeAsString());
   }
 }
 
@@ -128,7 +122,7 @@ void Roster::pause_output(bool paused) {
   own_node_->pause_output(paused);
   if (paused) return;
   for (const std::uint32_t node : std::exchange(paused_nodes_, {})) {
-    if (entries_[node].streams) entries_[node].streams->pause_reading(false);
+    if (std::optional<JobLink>& streams = entries_[node].streams) streams->pause_reading(false);
   }
 }
 
@@ -140,8 +134,8 @@ void Roster::receive_frame(std::uint32_t node, const std::string& frame) {
   }
   const bool is_output = message.has_output();
   receive(node, std::move(message));
-  if (is_output && output_paused_ && entries_[node].streams) {
-    entries_[node].streams->pause_reading(true);
+  if (std::optional<JobLink>& streams = entries_[node].streams; streams && is_output && output_paused_) {
+    streams->pause_reading(true);
     paused_nodes_.push_back(node);
   }
 }

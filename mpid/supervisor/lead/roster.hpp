@@ -42,6 +42,7 @@ class Roster {
   const std::string& name(std::uint32_t node) const { return entries_[node].name; }
   bool complete() const { return absent_ == 0; }
   bool all_gone() const { return remaining_ == 0; }
+  bool output_ended(std::uint32_t node) const { return entries_[node].output_ended; }
 
   void send(std::uint32_t node, protocol::ToNode message);
   void broadcast(const protocol::ToNode& message);
@@ -53,7 +54,7 @@ class Roster {
   struct Entry {
     std::string name;
     std::optional<JobLink> control;
-    std::unique_ptr<Connection> streams;
+    std::optional<JobLink> streams;
     bool present = false;
     bool finished = false;
     bool output_ended = false;

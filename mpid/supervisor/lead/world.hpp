@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,8 @@ struct World {
     std::vector<std::uint32_t> waiting_nodes;
   };
   struct Round {
-    std::size_t finalizing_nodes = 0;
+    std::set<std::uint32_t> finalizing_nodes;
+    bool released = false;
     std::map<std::uint32_t, CardSlot> cards;  // by rank
   };
 
@@ -33,6 +35,7 @@ struct World {
   std::size_t running = 0;
 
   std::map<std::uint32_t, Round> rounds;
+  std::set<std::uint32_t> vacated_nodes;
   std::optional<protocol::RankId> latest_joiner;  // the first rank in the latest round
   std::optional<protocol::RankId> earliest_exit;  // of the ranks that have ended, one that completed the fewest rounds
 };

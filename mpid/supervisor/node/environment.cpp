@@ -82,6 +82,10 @@ Environment program_environment(const protocol::Assignment& assignment, const pr
   return environment;
 }
 
+void ask_for_prompt_output(Environment& environment) {
+  if (!environment.get("PYTHONUNBUFFERED")) environment.set("PYTHONUNBUFFERED", "1");
+}
+
 std::vector<std::string> identity_variables(const JobContext& job, const std::string& supervisor_socket,
                                             const LocalWorld& world, std::size_t place) {
   std::vector<std::string> entries;

@@ -25,6 +25,9 @@ class Environment {
 Environment program_environment(const protocol::Assignment& assignment, const protocol::Inheritance& inheritance,
                                 const protocol::Program& program);
 
+// For ranks that write to a pipe, where Python would keep 8 KiB to itself and lose them when the job is ended.
+void ask_for_prompt_output(Environment& environment);
+
 // What tells one rank who it is. None of these names is in the program's environment.
 std::vector<std::string> identity_variables(const JobContext& job, const std::string& supervisor_socket,
                                             const LocalWorld& world, std::size_t place);

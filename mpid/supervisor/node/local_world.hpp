@@ -13,6 +13,13 @@ namespace mpid {
 
 using SendToLead = std::function<void(protocol::ToLead)>;
 
+// In a job that is being stopped: for which ranks MPI_Finalize and the barriers of PMI still wait.
+enum class Awaited : std::uint8_t {
+  living,
+  living_here,  // the lead is lost
+  nobody        // grace is nearly over
+};
+
 // What all parts of a node know about the job. The Node owns it.
 struct JobContext {
   Loop& loop;

@@ -8,9 +8,13 @@
 #include <algorithm>
 
 #include "mpid/base/quantity.hpp"
+#include "mpid/supervisor/streams/descriptor_name.hpp"
 
 namespace mpid {
 namespace {
+
+// Ranks on other nodes may still be taking what ours have sent, and would fail if these left at once.
+constexpr std::chrono::seconds wait_without_lead{2};
 
 std::size_t allowed_cpu_count() {
   cpu_set_t cpus;
@@ -203,15 +207,61 @@ void Node::terminate(int signal) {
       return std::any_of(worlds_.begin(), worlds_.end(),
                          [](auto& world) { return !world.second.processes.complete(); });
     };
+    const auto vacate_all = [this] {
+      for (auto& [number, world] : worlds_) report_vacated(world);
+    };
     teardown_.emplace(job_.loop, Teardown::Parts{.enclosure = enclosure_.get(),
                                                  .outputs = outputs_,
                                                  .session_directory = job_.assignment.session_directory(),
                                                  .grace = job_.settings.grace,
                                                  .ran_another_mpi = job_.linked,
                                                  .ranks_run = ranks_run,
+                                                 .describe = std::bind_front(&Node::describe_processes, this),
+                                                 .wind_down = std::bind_front(&Node::wind_down, this),
+                                                 .on_cut_short = std::bind_front(&Node::report_cut_short, this),
+                                                 .on_killed = vacate_all,
                                                  .done = [this] { report_finished(); }});
   }
   teardown_->ask(signal);
+}
+
+void Node::lose_lead() {
+  lead_lost_at_ = std::chrono::steady_clock::now();
+  terminate(SIGTERM);
+}
+
+void Node::wind_down(bool nearly_over) {
+  const bool alone = lead_lost_at_ && std::chrono::steady_clock::now() - *lead_lost_at_ > wait_without_lead;
+  Awaited awaited = alone ? Awaited::living_here : Awaited::living;
+  if (nearly_over) awaited = Awaited::nobody;
+  for (auto& [number, world] : worlds_) {
+    world.service.wind_down(awaited);
+    if (world.pmi) world.pmi->wind_down(awaited);
+    if (world.service.is_vacated() && (!world.pmi || world.pmi->is_vacated())) report_vacated(world);
+  }
+}
+
+void Node::report_vacated(World& world) const {
+  if (std::exchange(world.vacated, true)) return;
+  protocol::ToLead message;
+  message.set_vacated(world.layout->number());
+  job_.send(std::move(message));
+}
+
+Signaller::Job Node::describe_processes() const {
+  Signaller::Job job{.inputs = input_names_, .outputs = outputs_.names()};
+  for (const auto& [number, world] : worlds_) {
+    world.processes.for_each_running([&](std::uint32_t /*rank*/, pid_t pid) { job.ranks.insert(pid); });
+  }
+  return job;
+}
+
+void Node::report_cut_short() const {
+  protocol::ToLead message;
+  message.set_notice(
+      fmt::format("node {} ended a process that outlived its rank and was still at work, so output may be missing",
+                  job_.assignment.node()));
+  job_.send(std::move(message));
 }
 
 void Node::survey(protocol::Survey survey) {
@@ -236,22 +286,32 @@ Result<std::array<Fd, 3>> Node::open_streams(std::uint32_t world, std::uint32_t 
   const protocol::StreamOptions& options = job_.plan.streams();
   Result<Fd> input = open_input(world, rank);
   if (!input) return input.error();
-  Result<Fd> output =
-      outputs_.open({world, rank, false}, options.has_output_terminal() ? &options.output_terminal() : nullptr);
+  Company company = reads_input(world, rank) ? Company::may_prompt : Company::never_prompts;
+  if (world == 0 && worlds_.at(0).layout->size() == 1) company = Company::none;
+  Result<Fd> output = outputs_.open({world, rank, false, company},
+                                    options.has_output_terminal() ? &options.output_terminal() : nullptr);
   if (!output) return output.error();
   Result<Fd> error = Fd{};
   if (!options.merged()) {
-    error = outputs_.open({world, rank, true}, options.has_error_terminal() ? &options.error_terminal() : nullptr);
+    error =
+        outputs_.open({world, rank, true, company}, options.has_error_terminal() ? &options.error_terminal() : nullptr);
   }
   if (!error) return error.error();
   return std::array{std::move(*input), std::move(*output), std::move(*error)};
 }
 
-Result<Fd> Node::open_input(std::uint32_t world, std::uint32_t rank) {
+bool Node::reads_input(std::uint32_t world, std::uint32_t rank) const {
   const protocol::StreamOptions& options = job_.plan.streams();
-  const bool reads = options.input() == protocol::StreamOptions::INPUT_ALL ||
-                     (options.input() == protocol::StreamOptions::INPUT_ONE_RANK && options.input_rank() == rank);
-  if (reads && world == 0) return direct_input_ ? Result<Fd>{std::move(direct_input_)} : inputs_.open();
+  return world == 0 && (options.input() == protocol::StreamOptions::INPUT_ALL ||
+                        (options.input() == protocol::StreamOptions::INPUT_ONE_RANK && options.input_rank() == rank));
+}
+
+Result<Fd> Node::open_input(std::uint32_t world, std::uint32_t rank) {
+  if (reads_input(world, rank)) {
+    Result<Fd> input = direct_input_ ? Result<Fd>{std::move(direct_input_)} : inputs_.open();
+    if (input) input_names_.insert(pipe_name(input->get()));
+    return input;
+  }
   Fd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   if (!nothing) return errno_error("/dev/null");
   return nothing;
@@ -266,14 +326,17 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
   ended.set_dumped_core(exit.si_code == CLD_DUMPED);
   World& home = worlds_.at(world);
   home.service.close_rank(ended);
-  if (home.pmi) home.pmi->close_rank(ended);
-  if (home.processes.complete()) worlds_.erase(world);
+  // A script may have died of the signal, while its MPI program goes on to finalize and must be served.
+  if (home.pmi && !(teardown_ && home.pmi->is_in_mpi(rank))) home.pmi->close_rank(ended);
   if (teardown_) {
     teardown_->advance();
     return;
   }
   if (status != 0 && ended.limit_note().empty()) ended.set_limit_note(limit_note(enclosure_->usage()));
   job_.send(std::move(message));
+  if (!home.processes.complete() || !home.service.is_vacated()) return;
+  report_vacated(home);
+  worlds_.erase(world);
 }
 
 void Node::fail(const Error& error) {

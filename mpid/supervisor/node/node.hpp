@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "mpid/containment/abandoned_memory.hpp"
 #include "mpid/supervisor/hangs/surveyor.hpp"
@@ -26,6 +28,7 @@ class Node {
 
   void receive(protocol::ToNode message);
   void terminate(int signal);
+  void lose_lead();
   void pause_output(bool paused) { outputs_.pause(paused); }
 
   // The submitter's own descriptor, for the one rank that reads it.
@@ -39,6 +42,7 @@ class Node {
     std::unique_ptr<PmiService> pmi;  // only for a first world that keeps its own MPI
     WorldService service;
     RankProcesses processes;
+    bool vacated = false;
   };
 
   Result<void> take_plan(protocol::JobPlan plan);
@@ -47,12 +51,17 @@ class Node {
   void take_answer(const protocol::RankAnswer& answer);
   void drop(std::uint32_t world);
   void suspend(bool suspended);
+  void wind_down(bool nearly_over);
+  void report_vacated(World& world) const;
+  Signaller::Job describe_processes() const;
   void survey(protocol::Survey survey);
   void greet(RankConnection& connection, const wire::Hello& hello);
   Result<std::array<Fd, 3>> open_streams(std::uint32_t world, std::uint32_t rank);
+  bool reads_input(std::uint32_t world, std::uint32_t rank) const;
   Result<Fd> open_input(std::uint32_t world, std::uint32_t rank);
   void rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t& exit);
   void fail(const Error& error);
+  void report_cut_short() const;
   void report_finished();
   World* find(std::uint32_t world);
   PmiService* find_pmi();
@@ -63,12 +72,14 @@ class Node {
   RankOutputs outputs_;
   RankInputs inputs_;
   Fd direct_input_;
+  std::set<std::string> input_names_;
   MpiRanks mpi_ranks_{job_};
   Surveyor surveyor_{job_, mpi_ranks_};
   std::map<std::uint32_t, World> worlds_;
   std::optional<MemoryClaims> memory_claims_;  // of a job that keeps its own MPI
   bool suspended_ = false;
   std::optional<Teardown> teardown_;
+  std::optional<std::chrono::steady_clock::time_point> lead_lost_at_;
 };
 
 }  // namespace mpid

@@ -9,6 +9,8 @@
 
 namespace mpid {
 
+void RankConnection::hang_up() const { ::shutdown(socket_, SHUT_RDWR); }
+
 Result<std::unique_ptr<RankServer>> RankServer::open(Loop& loop, Handlers handlers) {
   std::string name = fmt::format("mpid-{:016x}", random_number());
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -53,7 +55,7 @@ void RankServer::serve(Fd socket) {
   if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0 || peer.uid != ::geteuid()) return;
   const int key = socket.get();
   RankConnection& connection =
-      connections_.try_emplace(key, UnixConnection::adopt(loop_, std::move(socket)), peer.pid).first->second;
+      connections_.try_emplace(key, UnixConnection::adopt(loop_, std::move(socket)), key, peer.pid).first->second;
   const auto call = [](Callback handler) {  // a copy, since it may clear the handlers
     if (handler) handler();
   };

@@ -24,8 +24,8 @@ class RankConnection {
     Callback on_closed;
   };
 
-  RankConnection(std::unique_ptr<UnixConnection> connection, pid_t pid)
-      : connection_(std::move(connection)), pid_(pid) {}
+  RankConnection(std::unique_ptr<UnixConnection> connection, int socket, pid_t pid)
+      : connection_(std::move(connection)), socket_(socket), pid_(pid) {}
 
   template <class Message>
   void send(Message message, std::vector<Fd> descriptors = {}) {
@@ -34,6 +34,7 @@ class RankConnection {
   void send_frame(const wire::Frame& frame, std::vector<Fd> descriptors = {}) {
     connection_->send_with(static_cast<char>(frame.kind) + frame.fields, std::move(descriptors));
   }
+  void hang_up() const;  // the process exits, and on_closed follows
   bool backed_up() const { return connection_->queued_bytes() > 0; }
   pid_t pid() const { return pid_; }
 
@@ -43,6 +44,7 @@ class RankConnection {
   friend class RankServer;
 
   std::unique_ptr<UnixConnection> connection_;
+  int socket_;
   pid_t pid_;
 };
 

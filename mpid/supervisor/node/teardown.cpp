@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "mpid/containment/abandoned_memory.hpp"
@@ -10,13 +11,22 @@
 namespace mpid {
 namespace {
 
-constexpr std::chrono::milliseconds linger{250};      // for what outlives its rank to end unasked
-constexpr std::chrono::seconds unkillable_after{10};  // from then on such a process is mpid's concern
+constexpr std::chrono::milliseconds time_between_looks{50};
+constexpr std::chrono::milliseconds time_to_idle{250};  // for what outlives its rank to end unasked
+constexpr std::chrono::seconds unkillable_after{10};    // from then on such a process is mpid's concern
+constexpr std::uint64_t max_late_bytes = 32 << 20;
+constexpr std::uint64_t max_late_bytes_per_pipe = 256 << 10;  // more than a filter and its two pipes hold
 
 }  // namespace
 
-Teardown::Teardown(Loop& loop, Parts parts) : loop_(loop), parts_(std::move(parts)), deadline_(loop), linger_(loop) {
-  deadline_.start(parts_.grace, [this] { kill(); });
+Teardown::Teardown(Loop& loop, Parts parts)
+    : loop_(loop),
+      parts_(std::move(parts)),
+      flood_mark_(parts_.outputs.bytes_read() + max_late_bytes +
+                  (parts_.outputs.open_count() * max_late_bytes_per_pipe)),
+      deadline_(loop),
+      next_look_(loop) {
+  next_look_.start(time_between_looks, [this] { look(); });
 }
 
 void Teardown::ask(int signal) {
@@ -30,25 +40,47 @@ void Teardown::ask(int signal) {
 }
 
 void Teardown::send(int signal) {
-  last_signal_ = signal;
-  if (parts_.enclosure == nullptr) return;
-  parts_.enclosure->signal_all(signal);
-  parts_.enclosure->signal_all(SIGCONT);
+  if (std::exchange(last_signal_, signal) == 0) {
+    signalled_at_ = std::chrono::steady_clock::now();
+    deadline_.start(parts_.grace, [this] {
+      overdue_ = true;
+      advance();
+    });
+  }
+  if (parts_.enclosure != nullptr) signaller_.send(*parts_.enclosure, signal, parts_.describe());
 }
 
 void Teardown::advance() {
   if (stage_ == Stage::draining && parts_.outputs.all_closed()) sweep();
-  if (stage_ != Stage::asking || parts_.ranks_run()) return;
-  if (parts_.outputs.all_closed()) {
-    kill();
-  } else if (last_signal_ != SIGTERM && !linger_.running()) {
-    linger_.start(linger, [this] { send(SIGTERM); });
+  if (stage_ != Stage::asking) return;
+  const bool programs_run = parts_.ranks_run() || signaller_.handler_lives();
+  if (overdue_ ? programs_run || !signaller_.spares_filters() : !programs_run && parts_.outputs.all_closed()) kill();
+}
+
+// No event tells what processes other than the ranks are doing.
+void Teardown::look() {
+  next_look_.start(time_between_looks, [this] { look(); });
+  if (last_signal_ != 0) parts_.wind_down(std::chrono::steady_clock::now() - signalled_at_ >= parts_.grace * 4 / 5);
+  const bool flooded = parts_.outputs.bytes_read() > flood_mark_;
+  if (!parts_.outputs.take_was_paused() || flooded) {
+    signaller_.press_filters(time_between_looks, overdue_);
+    if (last_signal_ != SIGTERM && !parts_.ranks_run() && !signaller_.handler_lives()) linger(flooded);
   }
+  advance();
+}
+
+// After ranks that ended by themselves, something like `sort` or `gzip` may have real work to do.
+void Teardown::linger(bool flooded) {
+  const bool at_work = last_signal_ == 0 && (flooded || Signaller::any_at_work());
+  (at_work ? worked_ : idled_) += time_between_looks;
+  if (idled_ < time_to_idle && worked_ < std::max(parts_.grace, time_to_idle) && !flooded) return;
+  if (at_work) parts_.on_cut_short();
+  send(SIGTERM);
 }
 
 void Teardown::kill() {
   stage_ = Stage::killing;
-  linger_.cancel();
+  next_look_.cancel();
   deadline_.start(unkillable_after, [this] { drain(); });
   if (parts_.enclosure == nullptr) {
     drain();
@@ -61,6 +93,7 @@ void Teardown::drain() {
   if (stage_ != Stage::killing) return;
   stage_ = Stage::draining;
   deadline_.cancel();
+  parts_.on_killed();
   parts_.outputs.drain();
   advance();
 }

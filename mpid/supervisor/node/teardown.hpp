@@ -7,6 +7,7 @@
 #include "mpid/containment/rank_enclosure.hpp"
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/loop.hpp"
+#include "mpid/supervisor/node/signaller.hpp"
 #include "mpid/supervisor/streams/rank_outputs.hpp"
 
 namespace mpid {
@@ -14,8 +15,9 @@ namespace mpid {
 // The end of a job on one node, in order: ask the processes to end, kill what is left after `grace`, drain the output,
 // remove the session directory.
 //
-// Once the ranks are gone, only a process that still holds their output is worth waiting for: the `tee` of a job
-// script, or the program that a wrapper started and that is now writing its checkpoint.
+// Once the ranks are gone, two kinds of process are worth waiting for: one that still holds their output, such as the
+// `tee` of a job script, and one that handles the signal, such as the program below a wrapper that is now writing its
+// checkpoint. Time in which a slow reader holds the output back is not counted against the first kind.
 class Teardown {
  public:
   struct Parts {
@@ -25,6 +27,10 @@ class Teardown {
     std::chrono::milliseconds grace{};
     bool ran_another_mpi = false;
     std::function<bool()> ranks_run;
+    std::function<Signaller::Job()> describe;
+    std::function<void(bool nearly_over)> wind_down;  // again and again during grace
+    Callback on_cut_short;                            // a process that held the output had not done its work
+    Callback on_killed;
     Callback done;
   };
 
@@ -37,6 +43,8 @@ class Teardown {
   enum class Stage : std::uint8_t { asking, killing, draining, sweeping };
 
   void send(int signal);
+  void look();
+  void linger(bool flooded);
   void kill();
   void drain();
   void sweep();
@@ -45,8 +53,14 @@ class Teardown {
   Parts parts_;
   Stage stage_ = Stage::asking;
   int last_signal_ = 0;
+  Signaller signaller_;
+  std::chrono::steady_clock::time_point signalled_at_;
+  std::chrono::milliseconds idled_{};  // by what outlives the ranks
+  std::chrono::milliseconds worked_{};
+  std::uint64_t flood_mark_;  // of bytes_read(): whatever writes past it would never stop
+  bool overdue_ = false;
   Timer deadline_;
-  Timer linger_;
+  Timer next_look_;
   Lifetime lifetime_;
 };
 

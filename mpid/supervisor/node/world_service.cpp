@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <set>
 
 #include "mpid/base/settings_table.hpp"
 #include "mpid/supervisor/messages.hpp"
@@ -160,13 +161,18 @@ void WorldService::handle(std::size_t place, const wire::FindCard& question) {
 void WorldService::handle(std::size_t place, const wire::Finalize& /*finalize*/) {
   if (std::exchange(seats_[place].finalizing, true)) return;
   mpi_ranks_.begin_finalizing(key_of(id_of(place)));
-  if (++rounds_.at(round_of(place)).finalizing < seats_.size()) return;
+  if (++rounds_.at(round_of(place)).finalizing == seats_.size()) report_finalizing(round_of(place));
+}
+
+void WorldService::report_finalizing(std::uint32_t round_number) {
+  if (std::exchange(rounds_.at(round_number).reported, true)) return;
   protocol::ToLead message;
-  *message.mutable_finalizing() = id_of(place);
+  *message.mutable_finalizing() = make_rank_id(world_->number(), world_->ranks[0], round_number);
   job_.send(std::move(message));
 }
 
 void WorldService::handle(std::size_t place, const wire::Abort& abort) {
+  seats_[place].failed = true;
   protocol::ToLead message;
   *message.mutable_aborted()->mutable_rank() = id_of(place);
   message.mutable_aborted()->set_code(abort.code);
@@ -175,6 +181,7 @@ void WorldService::handle(std::size_t place, const wire::Abort& abort) {
 }
 
 void WorldService::handle(std::size_t place, const wire::LinkFailed& failure) {
+  seats_[place].failed = true;
   protocol::ToLead message;
   protocol::RankLinkFailed& report = *message.mutable_link_failed();
   *report.mutable_rank() = id_of(place);
@@ -185,6 +192,7 @@ void WorldService::handle(std::size_t place, const wire::LinkFailed& failure) {
 }
 
 void WorldService::handle(std::size_t place, const wire::Spawn& spawn) {
+  seats_[place].asking = true;
   protocol::ToLead message;
   protocol::SpawnQuestion& question = *message.mutable_spawn();
   *question.mutable_rank() = id_of(place);
@@ -202,6 +210,7 @@ void WorldService::handle(std::size_t place, const wire::Spawn& spawn) {
 }
 
 void WorldService::handle(std::size_t place, const wire::Name& name) {
+  seats_[place].asking = true;
   protocol::ToLead message;
   protocol::NameQuestion& question = *message.mutable_name();
   *question.mutable_rank() = id_of(place);
@@ -230,7 +239,7 @@ void WorldService::take_card(const protocol::RankText& card) {
 
 void WorldService::release(std::uint32_t round_number) {
   for (std::size_t place = 0; place < seats_.size(); ++place) {
-    if (seats_[place].connection == nullptr || round_of(place) != round_number) continue;
+    if (seats_[place].connection == nullptr || !seats_[place].finalizing || round_of(place) != round_number) continue;
     mail(place, round_number, wire::Released{});
     seats_[place].in_mpi = false;
     mpi_ranks_.leave(key_of(id_of(place)));
@@ -238,7 +247,8 @@ void WorldService::release(std::uint32_t round_number) {
 }
 
 void WorldService::answer(const protocol::RankAnswer& answer) {
-  if (const std::optional<std::size_t> place = world_->place_of(answer.rank().rank())) {
+  const std::optional<std::size_t> place = world_->place_of(answer.rank().rank());
+  if (place && std::exchange(seats_[*place].asking, false)) {
     mail(*place, answer.rank().round(), wire::Answer{.ok = answer.ok(), .text = answer.text()});
   }
 }
@@ -252,6 +262,27 @@ void WorldService::close_rank(protocol::RankEnded& ended) {
   ended.set_in_mpi(seat.in_mpi);
   ended.mutable_rank()->set_round(seat.rounds_begun - (seat.in_mpi ? 1 : 0));
 }
+
+void WorldService::wind_down(Awaited awaited) {
+  std::set<std::uint32_t> finalizing_rounds;
+  bool all_finalizing = true;
+  for (std::size_t place = 0; place < seats_.size(); ++place) {
+    Seat& seat = seats_[place];
+    all_finalizing &= seat.is_gone() || (seat.connection != nullptr && seat.finalizing);
+    if (seat.connection == nullptr) continue;
+    if (seat.failed) seat.connection->hang_up();  // the signal has not ended it, and it has nothing more to do
+    if (seat.finalizing) finalizing_rounds.insert(round_of(place));
+    if (awaited == Awaited::living_here && std::exchange(seat.asking, false))
+      mail(place, round_of(place), wire::Answer{.text = "the job is being stopped"});
+  }
+  for (const std::uint32_t round_number : finalizing_rounds) {
+    if (all_finalizing) report_finalizing(round_number);
+    const bool others_matter = awaited == Awaited::living && spans_nodes();
+    if (awaited == Awaited::nobody || (all_finalizing && !others_matter)) release(round_number);
+  }
+}
+
+bool WorldService::is_vacated() const { return std::all_of(seats_.begin(), seats_.end(), std::mem_fn(&Seat::is_gone)); }
 
 void WorldService::desert(std::size_t place) {
   protocol::ToLead message;

@@ -32,13 +32,22 @@ class WorldService {
   // Fills in how far the rank, whose process has ended, came in MPI.
   void close_rank(protocol::RankEnded& ended);
 
+  // Called again and again while the job is being stopped, after its ranks have had the signal.
+  void wind_down(Awaited awaited);
+  bool is_vacated() const;  // no rank here will call MPI again
+
  private:
   struct Seat {
+    // The program of a rank may outlive the script that started it.
+    bool is_gone() const { return connection == nullptr && (closed || in_mpi); }
+
     RankConnection* connection = nullptr;  // from Welcome on; a session may need it after Released
     pid_t holder = 0;                      // the last process that was welcomed
     std::uint32_t rounds_begun = 0;
     bool in_mpi = false;
     bool finalizing = false;
+    bool asking = false;  // the lead owes it an Answer
+    bool failed = false;  // it has sent Abort or LinkFailed
     bool closed = false;
   };
   struct CardSlot {
@@ -50,6 +59,7 @@ class WorldService {
     std::map<std::uint32_t, CardSlot> cards;  // by rank
     std::size_t finalizing = 0;
     std::size_t departed = 0;
+    bool reported = false;  // as finalizing
   };
 
   Result<void> welcome(RankConnection& connection, std::size_t place);
@@ -63,6 +73,7 @@ class WorldService {
   void handle(std::size_t place, const wire::Spawn& spawn);
   void handle(std::size_t place, const wire::Name& name);
   void handle(std::size_t place, const wire::Warning& warning);
+  void report_finalizing(std::uint32_t round_number);
   void desert(std::size_t place);
   void depart(std::size_t place);
   template <class Message>

@@ -17,17 +17,43 @@ void PmiExchange::announce() {
 
 Result<void> PmiExchange::take(std::uint32_t node, const protocol::Fence& fence) {
   Gathering& gathering = fences_[fence.name()];
-  gathering.nodes.push_back(node);
+  gathering.wanted_nodes = fence.nodes();
+  gathering.nodes.insert(node);
   gathering.data += fence.data();
   if (gathering.data.size() > max_fence_bytes)
     return make_error("the ranks' own MPI has over {} to exchange at once", format_size(max_fence_bytes));
-  if (gathering.nodes.size() < fence.nodes()) return {};
-  protocol::ToNode message;
-  message.mutable_fence()->set_name(fence.name());
-  message.mutable_fence()->set_data(std::move(gathering.data));
-  for (const std::uint32_t waiting : gathering.nodes) roster_.send(waiting, message);
-  fences_.erase(fence.name());
+  complete_fences();
   return {};
+}
+
+void PmiExchange::vacate(std::uint32_t node) {
+  vacated_nodes_.insert(node);
+  complete_fences();
+}
+
+void PmiExchange::stop() {
+  stopped_ = true;
+  complete_fences();
+}
+
+void PmiExchange::complete_fences() {
+  std::erase_if(fences_, [this](const auto& entry) {
+    const auto& [name, gathering] = entry;
+    if (!is_complete(gathering)) return false;
+    protocol::ToNode message;
+    message.mutable_fence()->set_name(name);
+    message.mutable_fence()->set_data(gathering.data);
+    for (const std::uint32_t waiting : gathering.nodes) roster_.send(waiting, message);
+    return true;
+  });
+}
+
+bool PmiExchange::is_complete(const Gathering& gathering) const {
+  std::size_t count = gathering.nodes.size();
+  if (stopped_ && gathering.wanted_nodes == static_cast<std::uint32_t>(assignment_.nodes_size())) {
+    for (const std::uint32_t node : vacated_nodes_) count += gathering.nodes.contains(node) ? 0 : 1;
+  }
+  return count >= gathering.wanted_nodes;
 }
 
 void PmiExchange::take(std::uint32_t node, const protocol::Fetch& fetch) {

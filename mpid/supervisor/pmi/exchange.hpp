@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,15 +19,25 @@ class PmiExchange {
   Result<void> take(std::uint32_t node, const protocol::Fence& fence);
   void take(std::uint32_t node, const protocol::Fetch& fetch);
 
+  // Once the job is ending, a fence of all nodes no longer waits for those whose ranks are gone.
+  void vacate(std::uint32_t node);
+  void stop();
+
  private:
   struct Gathering {
-    std::vector<std::uint32_t> nodes;
+    std::uint32_t wanted_nodes = 0;
+    std::set<std::uint32_t> nodes;
     std::string data;
   };
+
+  void complete_fences();
+  bool is_complete(const Gathering& gathering) const;
 
   Roster& roster_;
   const protocol::Assignment& assignment_;
   std::map<std::string, Gathering> fences_;  // by name
+  std::set<std::uint32_t> vacated_nodes_;
+  bool stopped_ = false;
 };
 
 }  // namespace mpid

@@ -22,6 +22,7 @@ void LinkedWorld::begin(std::size_t place, protocol::RankId::Protocol protocol) 
     return;
   }
   seat.in_mpi = true;
+  seat.gone = false;
   seat.protocol = protocol;
   if (++seat.rounds_begun <= rounds_reported_[protocol]) return;
   rounds_reported_[protocol] = seat.rounds_begun;
@@ -34,12 +35,15 @@ void LinkedWorld::finalize(std::size_t place) { seats_[place].in_mpi = false; }
 
 void LinkedWorld::desert(std::size_t place) {
   if (!seats_[place].in_mpi || seats_[place].closed) return;
+  seats_[place].gone = true;
   protocol::ToLead message;
   *message.mutable_deserted() = id_of(place);
   job_.send(std::move(message));
 }
 
-void LinkedWorld::abort(std::size_t place, int code) {
+void LinkedWorld::abort(std::size_t place, int code, Callback dismiss) {
+  seats_[place].gone = true;
+  seats_[place].dismiss = std::move(dismiss);
   protocol::ToLead message;
   *message.mutable_aborted()->mutable_rank() = id_of(place);
   message.mutable_aborted()->set_code(code);
@@ -123,10 +127,25 @@ void LinkedWorld::close_rank(protocol::RankEnded& ended) {
   if (!place) return;
   Seat& seat = seats_[*place];
   seat.closed = true;
+  seat.gone = true;
   if (seat.rounds_begun == 0) return;
   ended.set_in_mpi(seat.in_mpi);
   ended.mutable_rank()->set_round(seat.rounds_begun - (seat.in_mpi ? 1 : 0));
 }
+
+void LinkedWorld::wind_down(Awaited awaited) {
+  for (Seat& seat : seats_) {
+    if (seat.dismiss) std::exchange(seat.dismiss, {})();
+  }
+  if (awaited == Awaited::living) return;
+  for (const auto& [name, done] : std::exchange(open_fences_, {})) done({});
+  if (awaited != Awaited::living_here) return;
+  for (Seat& seat : seats_) {
+    for (const OnAnswer& done : std::exchange(seat.questions, {})) done({});
+  }
+}
+
+bool LinkedWorld::is_vacated() const { return std::all_of(seats_.begin(), seats_.end(), std::mem_fn(&Seat::gone)); }
 
 protocol::RankId LinkedWorld::id_of(std::size_t place) const {
   const Seat& seat = seats_[place];

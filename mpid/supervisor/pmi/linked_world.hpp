@@ -34,8 +34,8 @@ class LinkedWorld {
   bool in_mpi(std::size_t place) const { return seats_[place].in_mpi; }
   void begin(std::size_t place, protocol::RankId::Protocol protocol);
   void finalize(std::size_t place);
-  void desert(std::size_t place);  // its MPI program has ended
-  void abort(std::size_t place, int code);
+  void desert(std::size_t place);                             // its MPI program has ended
+  void abort(std::size_t place, int code, Callback dismiss);  // `dismiss` makes it exit, if the signal does not
   void fail(std::size_t place, const std::string& reason);
   void refuse(std::size_t place, const char* function);
   void print_error(std::size_t place, std::string_view text);  // as if the rank had
@@ -50,12 +50,19 @@ class LinkedWorld {
 
   void close_rank(protocol::RankEnded& ended);  // as in WorldService, for a rank that has been here
 
+  // As in WorldService.
+  void wind_down(Awaited awaited);
+  bool is_gone(std::size_t place) const { return seats_[place].gone; }
+  bool is_vacated() const;
+
  private:
   struct Seat {
     std::uint32_t rounds_begun = 0;
     protocol::RankId::Protocol protocol{};  // of the latest
     bool in_mpi = false;
     bool closed = false;
+    bool gone = false;  // it will come to no further barrier
+    Callback dismiss;
     std::deque<OnAnswer> questions;
   };
 

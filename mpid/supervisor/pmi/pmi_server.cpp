@@ -101,7 +101,7 @@ void PmiServer::serve(std::size_t place, pid_t sender, std::string_view line) {
   Client& client = clients_[place];
   const std::string_view command = pmi_field(line, "cmd").value_or("");
   if (command == "abort") {
-    world_.abort(place, exit_code_in(line));
+    world_.abort(place, exit_code_in(line), [this, place] { close(place); });
   } else if (client.holder != 0 && client.holder != sender && !has_ended(client.holder_pidfd)) {
     expel(place, "it has started a second MPI program while its first still runs, which needs mpid's library");
   } else if (command == "init") {
@@ -205,21 +205,35 @@ bool PmiServer::store(std::string_view key, std::string_view value) {
 
 void PmiServer::enter_barrier(std::size_t place) {
   clients_[place].waits = true;
-  if (++in_barrier_ < clients_.size()) return;
-  in_barrier_ = 0;
-  const std::vector<std::uint32_t>& nodes = world_.layout().node_of_rank;
-  world_.fence("PMI", *std::max_element(nodes.begin(), nodes.end()) + 1, std::exchange(new_puts_, {}),
-               [this](const std::string& puts) { leave_barrier(puts); });
+  in_barrier_.push_back(place);
+  if (in_barrier_.size() == clients_.size()) join_other_nodes();
 }
 
-void PmiServer::leave_barrier(std::string_view puts) {
+void PmiServer::wind_down(Awaited awaited) {
+  if (in_barrier_.empty()) return;
+  std::vector<bool> missing(clients_.size(), awaited != Awaited::nobody);
+  for (const std::size_t place : in_barrier_) missing[place] = false;
+  for (std::size_t place = 0; place < clients_.size(); ++place) {
+    if (missing[place] && !world_.is_gone(place)) return;
+  }
+  join_other_nodes();
+}
+
+void PmiServer::join_other_nodes() {
+  const std::vector<std::uint32_t>& nodes = world_.layout().node_of_rank;
+  world_.fence(
+      "PMI", *std::max_element(nodes.begin(), nodes.end()) + 1, std::exchange(new_puts_, {}),
+      [this, places = std::exchange(in_barrier_, {})](const std::string& puts) { leave_barrier(places, puts); });
+}
+
+void PmiServer::leave_barrier(const std::vector<std::size_t>& places, std::string_view puts) {
   for (const std::string_view line : split(puts, "\n")) {
     const std::size_t blank = line.find(' ');
     if (store(line.substr(0, blank), line.substr(blank + 1))) continue;
     world_.fail(0, fmt::format("the job has put over {} into PMI", format_size(max_table_bytes)));
     return;
   }
-  for (std::size_t place = 0; place < clients_.size(); ++place) reply(place, "cmd=barrier_out rc=0");
+  for (const std::size_t place : places) reply(place, "cmd=barrier_out rc=0");
 }
 
 void PmiServer::ask_name(std::size_t place, wire::Name::Action action, const char* answer, std::string_view line) {

@@ -6,7 +6,7 @@
 //   rank -> supervisor   barrier_in                  answered once all ranks have sent it; it spreads their puts
 //   rank -> supervisor   publish_name, lookup_name, unpublish_name
 //   rank -> supervisor   finalize                    ends the round
-//   rank -> supervisor   abort                       no answer
+//   rank -> supervisor   abort                       no answer; the socket is closed once the job is being stopped
 //
 // A request or answer is one line of KEY=VALUE words, written in one call. Any other request ends the job.
 #pragma once
@@ -18,6 +18,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "mpid/base/fd.hpp"
 #include "mpid/supervisor/pmi/linked_world.hpp"
@@ -33,6 +34,7 @@ class PmiServer {
   Result<Fd> connect(std::size_t place);  // the rank's end of its socket
   bool has_finalized(std::size_t place) const { return clients_[place].finalized; }
   void disconnect(std::size_t place);  // the rank has ended; what it said last still counts
+  void wind_down(Awaited awaited);     // as in WorldService
 
  private:
   struct Client {
@@ -57,7 +59,8 @@ class PmiServer {
   void get(std::size_t place, std::string_view line);
   bool store(std::string_view key, std::string_view value);
   void enter_barrier(std::size_t place);
-  void leave_barrier(std::string_view puts);
+  void join_other_nodes();
+  void leave_barrier(const std::vector<std::size_t>& places, std::string_view puts);
   void ask_name(std::size_t place, wire::Name::Action action, const char* answer, std::string_view line);
   void reply(std::size_t place, std::string line);
   void expel(std::size_t place, const std::string& reason);
@@ -66,8 +69,8 @@ class PmiServer {
   std::deque<Client> clients_;  // by place
   std::unordered_map<std::string, std::string> table_;
   std::size_t table_bytes_ = 0;
-  std::string new_puts_;  // since the last barrier: a line of KEY VALUE for each
-  std::size_t in_barrier_ = 0;
+  std::string new_puts_;                 // since the last barrier: a line of KEY VALUE for each
+  std::vector<std::size_t> in_barrier_;  // places
 };
 
 }  // namespace mpid

@@ -89,4 +89,14 @@ void PmiService::close_rank(protocol::RankEnded& ended) {
   world_.close_rank(ended);
 }
 
+void PmiService::wind_down(Awaited awaited) {
+  if (pmi_) pmi_->wind_down(awaited);
+  world_.wind_down(awaited);
+}
+
+bool PmiService::is_in_mpi(std::uint32_t rank) const {
+  const std::optional<std::size_t> place = world_.layout().place_of(rank);
+  return place && world_.in_mpi(*place);
+}
+
 }  // namespace mpid

@@ -35,6 +35,11 @@ class PmiService {
 
   void close_rank(protocol::RankEnded& ended);
 
+  // As in WorldService.
+  void wind_down(Awaited awaited);
+  bool is_vacated() const { return world_.is_vacated(); }
+  bool is_in_mpi(std::uint32_t rank) const;
+
  private:
   enum class Pmix : std::uint8_t { unwanted, missing, served };
 

@@ -124,8 +124,11 @@ void log_text(const pmix_proc_t* process, const pmix_info_t* entries, std::size_
 }
 
 pmix_status_t abort_job(const pmix_proc_t* process, void*, int code, const char*, pmix_proc_t*, std::size_t,
-                        pmix_op_cbfunc_t, void*) {
-  for_rank(process, [code](LinkedWorld& world, std::size_t place) { world.abort(place, code); });
+                        pmix_op_cbfunc_t callback, void* state) {
+  const auto dismiss = [callback, state] {
+    if (callback != nullptr) callback(PMIX_SUCCESS, state);
+  };
+  for_rank(process, [code, dismiss](LinkedWorld& world, std::size_t place) { world.abort(place, code, dismiss); });
   return PMIX_SUCCESS;
 }
 

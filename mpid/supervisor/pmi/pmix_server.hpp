@@ -1,7 +1,7 @@
 // The host's side of PMIx, which Open MPI speaks. OpenPMIx talks to the ranks, and asks us for what takes other nodes.
 //
 //   client_connected, client_finalized   begin and end a round
-//   abort                                no answer; the rank waits to be killed
+//   abort                                answered only once the job is being stopped
 //   fence_nb                             the node's ranks of a group have all come: join their data with the others'
 //   direct_modex                         fetch the data of a rank on another node
 //   log                                  Open MPI 5's error messages, for the rank's standard error

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/event/blocking_io.hpp"
 #include "mpid/protocol/output_pattern.hpp"
@@ -13,7 +14,9 @@ namespace mpid {
 namespace {
 
 constexpr std::size_t max_pending_bytes = 1 << 20;
+constexpr std::size_t max_pending_bytes_at_end = 16 << 20;
 constexpr std::chrono::milliseconds patience_step{100};
+constexpr std::chrono::milliseconds time_for_last_output{1500};  // after grace; mpid kills a lead that takes 3 s
 
 std::string label_of(const protocol::RankOutput& output) {
   return output.world() == 0 ? fmt::format("[{}] ", output.rank())
@@ -33,10 +36,15 @@ struct JobOutput::Destination {
   bool line_open = false;
   std::chrono::milliseconds waited{};  // since patience was limited
   bool given_up = false;
+  std::size_t unread_bytes = 0;  // if it was given up for its slowness; the reader may have had some of them
 };
 
 JobOutput::JobOutput(Loop& loop, Handlers handlers)
-    : loop_(loop), handlers_(std::move(handlers)), patience_timer_(loop) {}
+    : loop_(loop),
+      handlers_(std::move(handlers)),
+      output_lines_(loop, std::bind_front(&JobOutput::queue, this)),
+      error_lines_(loop, std::bind_front(&JobOutput::queue, this)),
+      patience_timer_(loop) {}
 
 void JobOutput::use_descriptors(Fd output, Fd error) {
   destinations_.push_back(std::make_shared<Destination>("standard output", std::move(output)));
@@ -79,9 +87,21 @@ const std::shared_ptr<JobOutput::Destination>& JobOutput::destination_of(const p
 void JobOutput::write(protocol::RankOutput output) {
   if (destinations_.empty() || output.data().empty()) return;
   const std::shared_ptr<Destination>& destination = destination_of(output);
+  if (destination == destinations_.front()) return output_lines_.add(std::move(output));
+  to_files_ ? queue(std::move(output)) : error_lines_.add(std::move(output));
+}
+
+void JobOutput::flush() {
+  output_lines_.flush();
+  error_lines_.flush();
+}
+
+void JobOutput::queue(protocol::RankOutput output) {
+  const std::shared_ptr<Destination>& destination = destination_of(output);
   std::string text = std::move(*output.mutable_data());
   if (labelled_) text = destination->labeller.label(label_of(output), text);
   handlers_.on_text(output.is_error(), text);
+  if (destination->unread_bytes > 0) destination->unread_bytes += text.size();
   if (destination->given_up) return;
   destination->line_open = text.back() != '\n';
   const std::size_t size = text.size();
@@ -124,7 +144,12 @@ void JobOutput::give_up(Destination& destination) {
   account(pending_bytes_ - destination.in_flight.size() - std::exchange(destination.queued, {}).size());
 }
 
+void JobOutput::make_room() {
+  if (!std::exchange(ending_, true) && paused_) account(pending_bytes_);
+}
+
 void JobOutput::limit_patience(std::chrono::milliseconds patience) {
+  deadline_ = std::min(deadline_, std::chrono::steady_clock::now() + patience + time_for_last_output);
   patience_ = std::min(patience_, patience);
   if (!patience_timer_.running()) patience_timer_.start(patience_step, [this] { give_up_stalled(); });
 }
@@ -132,17 +157,32 @@ void JobOutput::limit_patience(std::chrono::milliseconds patience) {
 // Each destination may keep us waiting for `patience_` in all, so neither a dead nor a very slow reader holds the job.
 void JobOutput::give_up_stalled() {
   for (const std::shared_ptr<Destination>& destination : destinations_) {
-    if (!destination->in_flight.empty()) destination->waited += patience_step;
-    if (destination->waited > patience_) give_up(*destination);
+    if (destination->given_up || destination->in_flight.empty()) continue;
+    destination->waited += patience_step;
+    const bool overdue = destination->waited > patience_step && std::chrono::steady_clock::now() > deadline_;
+    if (destination->waited <= patience_ && !overdue) continue;
+    destination->unread_bytes = destination->in_flight.size() + destination->queued.size();
+    give_up(*destination);
   }
   patience_timer_.start(patience_step, [this] { give_up_stalled(); });
 }
 
+std::string JobOutput::describe_unread() const {
+  std::size_t bytes = 0;
+  std::string names;
+  for (const std::shared_ptr<Destination>& destination : destinations_) {
+    if (destination->unread_bytes == 0) continue;
+    bytes += destination->unread_bytes;
+    names = names.empty() ? destination->name : "output";
+  }
+  if (bytes == 0) return {};
+  return fmt::format("up to {} of {} was dropped, since it was not read in time", format_rounded_size(bytes), names);
+}
+
 void JobOutput::account(std::size_t pending_bytes) {
   pending_bytes_ = pending_bytes;
-  if (const bool paused = pending_bytes > max_pending_bytes; std::exchange(paused_, paused) != paused) {
-    handlers_.on_pressure(paused);
-  }
+  const bool paused = pending_bytes > (ending_ ? max_pending_bytes_at_end : max_pending_bytes);
+  if (std::exchange(paused_, paused) != paused) handlers_.on_pressure(paused);
   if (idle()) handlers_.on_idle();
 }
 

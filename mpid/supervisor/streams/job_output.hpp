@@ -13,6 +13,7 @@
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/loop.hpp"
 #include "mpid/protocol/link.pb.h"
+#include "mpid/supervisor/streams/line_guard.hpp"
 
 namespace mpid {
 
@@ -35,11 +36,17 @@ class JobOutput {
                   std::function<void(Result<void>)> done);
 
   void write(protocol::RankOutput output);
+  void flush();  // no more will come, so nothing waits for the end of an open line
   bool idle() const { return pending_bytes_ == 0; }
+  bool to_files() const { return to_files_; }
   bool error_line_open() const;
+
+  // For a job that is ending: takes more from the ranks than the reader has, so that their last words do not block.
+  void make_room();
 
   // For a job that is told to end: from now on, a destination that keeps us waiting this long is given up.
   void limit_patience(std::chrono::milliseconds patience);
+  std::string describe_unread() const;  // what was given up for that, or nothing
 
  private:
   struct Destination;
@@ -47,6 +54,7 @@ class JobOutput {
   static Result<std::vector<std::shared_ptr<Destination>>> create_files(const std::string& pattern,
                                                                         const std::string& job, std::uint32_t ranks);
   const std::shared_ptr<Destination>& destination_of(const protocol::RankOutput& output) const;
+  void queue(protocol::RankOutput output);
   void start_writing(const std::shared_ptr<Destination>& destination);
   void finish_writing(const std::shared_ptr<Destination>& destination, const Result<void>& written);
   void give_up(Destination& destination);
@@ -56,11 +64,15 @@ class JobOutput {
   Loop& loop_;
   Handlers handlers_;
   std::vector<std::shared_ptr<Destination>> destinations_;  // output and error, one for both, or one for each rank
+  LineGuard output_lines_;  // of the first destination; a further file has only one rank
+  LineGuard error_lines_;
   bool to_files_ = false;
   bool labelled_ = false;
   std::size_t pending_bytes_ = 0;
+  bool ending_ = false;
   bool paused_ = false;
   std::chrono::milliseconds patience_ = std::chrono::milliseconds::max();
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
   Timer patience_timer_;
   Lifetime lifetime_;
 };

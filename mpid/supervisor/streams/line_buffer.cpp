@@ -22,4 +22,11 @@ std::string LineBuffer::add(std::string_view bytes) {
   return lines;
 }
 
+std::optional<std::chrono::milliseconds> partial_line_hold(std::size_t burst_bytes, Company company) {
+  constexpr std::size_t block_bytes = 4096;  // C's and Perl's buffers are multiples of it; no common one is smaller
+  if (company == Company::none || burst_bytes < block_bytes) return std::chrono::milliseconds{250};
+  if (company == Company::may_prompt && burst_bytes % block_bytes != 0) return std::chrono::seconds{2};
+  return std::nullopt;
+}
+
 }  // namespace mpid

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,5 +24,17 @@ class LineBuffer {
   std::string held_;
   bool ends_lines_with_both_ = false;
 };
+
+// With whose text a rank's partial line could be spliced, and whether it could be a prompt.
+enum class Company : std::uint8_t {
+  none,        // a job's only rank, or one on a terminal, where programs write whole lines
+  may_prompt,  // one of several, and it reads the job's input
+  never_prompts
+};
+
+// How long to wait for the rest of a line whose start came at the end of `burst_bytes` that were written at once.
+// Nothing means until it comes. A program that buffers in blocks cuts lines anywhere and may then compute for hours,
+// while a prompt or a progress bar comes in a short write.
+std::optional<std::chrono::milliseconds> partial_line_hold(std::size_t burst_bytes, Company company);
 
 }  // namespace mpid

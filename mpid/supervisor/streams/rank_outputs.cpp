@@ -8,12 +8,11 @@
 #include <cstdlib>
 #include <optional>
 
-#include "mpid/supervisor/streams/line_buffer.hpp"
+#include "mpid/supervisor/streams/descriptor_name.hpp"
 
 namespace mpid {
 namespace {
 
-constexpr std::chrono::milliseconds partial_line_hold{250};
 constexpr std::size_t read_bytes = 64 << 10;
 constexpr std::size_t max_drained_bytes = 2 << 20;  // more than a pipe holds; the rest is from outside the job
 constexpr std::size_t max_terminals = 256;          // a machine has a few thousand, and logins need them too
@@ -57,6 +56,8 @@ struct RankOutputs::Pipe {
   Timer hold_timer;
   LineBuffer lines;
   Clock::duration held_since{};  // in flowing time
+  std::optional<std::chrono::milliseconds> hold;
+  bool was_full = false;  // at the last read, which may therefore have cut a write in two
   bool waiting = false;
   std::size_t drained_bytes = 0;
 };
@@ -72,6 +73,7 @@ Result<Fd> RankOutputs::open(Source source, const protocol::TerminalSize* termin
   const bool is_terminal = ends.has_value();
   if (is_terminal) {
     ++terminals_;
+    source.company = Company::none;
   } else if (Result<Ends> pipe = open_pipe()) {
     ends = std::move(*pipe);
   } else {
@@ -83,9 +85,20 @@ Result<Fd> RankOutputs::open(Source source, const protocol::TerminalSize* termin
   return std::move(ends->theirs);
 }
 
+std::set<std::string> RankOutputs::names() const {
+  std::set<std::string> names;
+  for (const auto& [key, pipe] : pipes_) {
+    std::array<char, 64> path{};
+    const bool named = pipe->is_terminal && ::ptsname_r(pipe->end.get(), path.data(), path.size()) == 0;
+    names.insert(named ? path.data() : pipe_name(pipe->end.get()));
+  }
+  return names;
+}
+
 void RankOutputs::pause(bool paused) {
   if (std::exchange(paused_, paused) == paused) return;
   if (paused) {
+    was_paused_ = true;
     paused_at_ = Clock::now();
     return;
   }
@@ -112,16 +125,11 @@ void RankOutputs::serve(std::uint64_t key) {
   Pipe& pipe = *pipes_.at(key);
   const ssize_t count = ::read(pipe.end.get(), buffer_.data(), buffer_.size());
   const bool empty = count < 0 && errno == EAGAIN;
-  if (count > 0) {
-    const bool was_holding = pipe.lines.holds();
-    std::string lines = pipe.lines.add({buffer_.data(), static_cast<std::size_t>(count)});
-    if (!was_holding || !lines.empty()) pipe.held_since = flowing_time();
-    if (draining_) pipe.drained_bytes += static_cast<std::size_t>(count);
-    deliver(pipe, std::move(lines));
-  }
+  if (count > 0) take(pipe, {buffer_.data(), static_cast<std::size_t>(count)});
   const bool ended = count > 0 ? pipe.drained_bytes > max_drained_bytes : !empty || draining_;
   // The hold ends only at an empty pipe: otherwise it is we who are late, and the line's end may be there.
-  if (ended || (empty && flowing_time() - pipe.held_since >= partial_line_hold)) deliver(pipe, pipe.lines.take_held());
+  const bool overdue = empty && pipe.hold && flowing_time() - pipe.held_since >= *pipe.hold;
+  if (ended || overdue) deliver(pipe, pipe.lines.take_held());
   if (!ended) {
     await_more(key, pipe);
     return;
@@ -129,6 +137,18 @@ void RankOutputs::serve(std::uint64_t key) {
   if (pipe.is_terminal) --terminals_;
   pipes_.erase(key);
   if (pipes_.empty()) handlers_.on_all_closed();
+}
+
+void RankOutputs::take(Pipe& pipe, std::string_view bytes) {
+  bytes_read_ += bytes.size();
+  if (draining_) pipe.drained_bytes += bytes.size();
+  const bool was_holding = pipe.lines.holds();
+  const bool continues_write = std::exchange(pipe.was_full, bytes.size() > read_bytes / 2) && was_holding;
+  const auto hold = partial_line_hold(bytes.size() + (continues_write ? read_bytes : 0), pipe.source.company);
+  if (std::exchange(pipe.hold, hold) != hold) pipe.hold_timer.cancel();
+  std::string lines = pipe.lines.add(bytes);
+  if (!was_holding || !lines.empty()) pipe.held_since = flowing_time();
+  deliver(pipe, std::move(lines));
 }
 
 void RankOutputs::await_more(std::uint64_t key, Pipe& pipe) {
@@ -143,8 +163,8 @@ void RankOutputs::await_more(std::uint64_t key, Pipe& pipe) {
   }
   const auto take_turn = [this, key, queue] { paused_ || !waiting_.empty() ? queue() : serve(key); };
   pipe.watch.when_readable(take_turn);
-  if (pipe.lines.holds() && !pipe.hold_timer.running()) {
-    pipe.hold_timer.start(pipe.held_since + partial_line_hold - flowing_time(), take_turn);
+  if (pipe.lines.holds() && pipe.hold && !pipe.hold_timer.running()) {
+    pipe.hold_timer.start(pipe.held_since + *pipe.hold - flowing_time(), take_turn);
   }
 }
 

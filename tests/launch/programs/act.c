@@ -82,6 +82,47 @@ static void checkpoint(void) {
   printf("caught %d\n", signals_caught);
 }
 
+static void note_stop(int signal) { signals_caught = signal; }
+
+// Each of these needs the lead: the address of a rank that was never spoken to, a name, and an answer about spawning.
+static void use_services(void) {
+  char port[MPI_MAX_PORT_NAME] = "pier";
+  MPI_Comm children = MPI_COMM_NULL;
+  if (rank == 0) MPI_Publish_name("harbour", MPI_INFO_NULL, port);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Lookup_name("harbour", MPI_INFO_NULL, port);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  const int spawned =
+      MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &children, MPI_ERRCODES_IGNORE);
+  if (spawned == MPI_SUCCESS) MPI_Abort(MPI_COMM_WORLD, 9);
+}
+
+// HOW: each rank says "ready" and waits for SIGTERM or SIGINT. Rank 0 then writes the file `state`, which it closes
+// only after MPI_Finalize. The last rank `dies` of the signal, `aborts` or `hangs`; or all ranks `ask`, `read` or
+// `print`.
+static void save(void) {
+  const char* how = words[0] == NULL ? "" : words[0];
+  const struct sigaction action = {.sa_handler = note_stop};
+  if (!is_last() || strcmp(how, "dies") != 0) {
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+  }
+  printf("ready\n");
+  (void)fflush(stdout);
+  while (!signals_caught) usleep(1000);
+  if (is_last() && strcmp(how, "aborts") == 0) MPI_Abort(MPI_COMM_WORLD, 9);
+  if (is_last() && strcmp(how, "hangs") == 0) receive_from(0);
+  if (strcmp(how, "ask") == 0) use_services();
+  printf("saving\n");
+  (void)fflush(stdout);
+  if (strcmp(how, "read") == 0 && rank == 0 && getchar() != 'y') MPI_Abort(MPI_COMM_WORLD, 9);
+  for (int line = 0; strcmp(how, "print") == 0 && line < 4000; line++) printf("%0999d\n", line);
+  FILE* state = rank == 0 ? fopen("state", "w") : NULL;
+  if (state != NULL) (void)fputs("saved", state);
+  MPI_Finalize();
+  exit(state != NULL ? fclose(state) : 0);
+}
+
 // Rank 0 runs a shell command while the others wait.
 static void run_command(void) {
   if (rank == 0 && system(words[0]) != 0) MPI_Abort(MPI_COMM_WORLD, 9);  // NOLINT(cert-env33-c)
@@ -127,7 +168,8 @@ static const struct {
   void (*play)(void);
 } parts[] = {{"hello", hello},       {"exit", last_exits},     {"crash", last_crashes},
              {"abort", last_aborts}, {"fail-late", fail_late}, {"checkpoint", checkpoint},
-             {"run", run_command},   {"spawn", spawn},         {"starve", run_out_of_memory}};
+             {"run", run_command},   {"spawn", spawn},         {"starve", run_out_of_memory},
+             {"save", save}};
 
 int main(int argc, char** argv) {
   MPI_Comm parent = MPI_COMM_NULL;
