@@ -99,7 +99,8 @@ def test_a_job_that_is_stopped_can_finalize(user, cluster, built_by, peer, hosts
 
 @pytest.mark.parametrize("hosts", ["n2:2", "n2:1,n3:1"])
 def test_a_barrier_of_pmi_does_not_wait_for_a_rank_that_the_signal_has_killed(user, cluster, hosts):
-    user.write("saves", f"trap 'stop=1' TERM\n{talk(INIT)}until [ $stop ]; do sleep 0.01; done\n{talk('cmd=barrier_in')}")
+    user.write("saves", f"trap 'stop=1' TERM\n{talk(INIT)}until [ $stop ]; do sleep 0.01; done\n"
+               + talk("cmd=barrier_in"))
     user.write("dies", talk(INIT) + "sleep 1000")
     job = user.start(f"{LINKED} --set grace=1h --hosts {hosts} -n 1 bash saves : -n 1 bash dies")
     assert "response_to_init" in read_line(job) and "response_to_init" in read_line(job)

@@ -109,6 +109,14 @@ def test_a_program_that_reads_a_pipe_still_gets_the_signal(user):
     assert user.finish(job).stdout == "tidied\n"
 
 
+def test_a_process_that_came_too_late_for_the_signal_does_not_hold_the_job_for_grace(user):
+    user.write("rank", "trap 'sleep 600 & exit' TERM; echo ready; while :; do sleep 0.01; done")
+    job = user.start("mpictl submit --set grace=1h sh rank")
+    read_line(job)
+    job.terminate()
+    assert_fails(user.finish(job), 143)
+
+
 def test_ctrl_c_works_while_a_notice_waits_for_its_reader(user):
     os.mkfifo(user.folder / "errors")
     with open(user.folder / "errors", "r+b", buffering=0) as pipe:

@@ -83,7 +83,8 @@ def test_a_prompt_at_the_end_of_a_long_write_appears(user):
 def test_what_python_has_printed_survives_the_failure_of_another_rank(user):
     user.env.pop("PYTHONUNBUFFERED", None)
     user.write("talk.py", "import time\nprint('spoke')\nopen('spoken', 'w')\ntime.sleep(600)")
-    result = user.run(f"mpictl submit {sys.executable} talk.py : sh -c 'until [ -e spoken ]; do sleep 0.01; done; false'")
+    user.write("fail", "until [ -e spoken ]; do sleep 0.01; done; false")
+    result = user.run(f"mpictl submit {sys.executable} talk.py : sh fail")
     assert (result.returncode, result.stdout) == (1, "spoke\n")
     assert output_of(user.run("PYTHONUNBUFFERED= mpictl submit printenv PYTHONUNBUFFERED")) == "\n"
 

@@ -64,17 +64,19 @@ void Teardown::look() {
   const bool flooded = parts_.outputs.bytes_read() > flood_mark_;
   if (!parts_.outputs.take_was_paused() || flooded) {
     signaller_.press_filters(time_between_looks, overdue_);
-    if (last_signal_ != SIGTERM && !parts_.ranks_run() && !signaller_.handler_lives()) linger(flooded);
+    if (!parts_.ranks_run() && !signaller_.handler_lives()) linger(flooded);
   }
   advance();
 }
 
-// After ranks that ended by themselves, something like `sort` or `gzip` may have real work to do.
+// After ranks that ended by themselves, something like `sort` or `gzip` may have real work to do. SIGTERM is
+// repeated, since a process that was just being forked has missed the last one.
 void Teardown::linger(bool flooded) {
   const bool at_work = last_signal_ == 0 && (flooded || Signaller::any_at_work());
   (at_work ? worked_ : idled_) += time_between_looks;
   if (idled_ < time_to_idle && worked_ < std::max(parts_.grace, time_to_idle) && !flooded) return;
   if (at_work) parts_.on_cut_short();
+  idled_ = worked_ = {};
   send(SIGTERM);
 }
 

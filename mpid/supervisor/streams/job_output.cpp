@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t max_pending_bytes = 1 << 20;
 constexpr std::size_t max_pending_bytes_at_end = 16 << 20;
 constexpr std::chrono::milliseconds patience_step{100};
+constexpr std::chrono::seconds least_patience{1};
 constexpr std::chrono::milliseconds time_for_last_output{1500};  // after grace; mpid kills a lead that takes 3 s
 
 std::string label_of(const protocol::RankOutput& output) {
@@ -159,7 +160,7 @@ void JobOutput::give_up_stalled() {
   for (const std::shared_ptr<Destination>& destination : destinations_) {
     if (destination->given_up || destination->in_flight.empty()) continue;
     destination->waited += patience_step;
-    const bool overdue = destination->waited > patience_step && std::chrono::steady_clock::now() > deadline_;
+    const bool overdue = destination->waited > least_patience && std::chrono::steady_clock::now() > deadline_;
     if (destination->waited <= patience_ && !overdue) continue;
     destination->unread_bytes = destination->in_flight.size() + destination->queued.size();
     give_up(*destination);
