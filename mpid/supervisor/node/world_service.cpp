@@ -239,7 +239,8 @@ void WorldService::take_card(const protocol::RankText& card) {
 
 void WorldService::release(std::uint32_t round_number) {
   for (std::size_t place = 0; place < seats_.size(); ++place) {
-    if (seats_[place].connection == nullptr || !seats_[place].finalizing || round_of(place) != round_number) continue;
+    const Seat& seat = seats_[place];
+    if (seat.connection == nullptr || !seat.in_mpi || !seat.finalizing || round_of(place) != round_number) continue;
     mail(place, round_number, wire::Released{});
     seats_[place].in_mpi = false;
     mpi_ranks_.leave(key_of(id_of(place)));
@@ -271,7 +272,7 @@ void WorldService::wind_down(Awaited awaited) {
     all_finalizing &= seat.is_gone() || (seat.connection != nullptr && seat.finalizing);
     if (seat.connection == nullptr) continue;
     if (seat.failed) seat.connection->hang_up();  // the signal has not ended it, and it has nothing more to do
-    if (seat.finalizing) finalizing_rounds.insert(round_of(place));
+    if (seat.finalizing && seat.in_mpi) finalizing_rounds.insert(round_of(place));
     if (awaited == Awaited::living_here && std::exchange(seat.asking, false))
       mail(place, round_of(place), wire::Answer{.text = "the job is being stopped"});
   }

@@ -39,7 +39,7 @@ class WorldService {
  private:
   struct Seat {
     // The program of a rank may outlive the script that started it.
-    bool is_gone() const { return connection == nullptr && (closed || in_mpi); }
+    bool is_gone() const { return in_mpi ? connection == nullptr : closed; }
 
     RankConnection* connection = nullptr;  // from Welcome on; a session may need it after Released
     pid_t holder = 0;                      // the last process that was welcomed
