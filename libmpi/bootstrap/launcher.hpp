@@ -41,6 +41,9 @@ class Launcher {
   virtual void finalize() = 0;
   virtual void send_picture(const std::string& /*fields*/) {}
 
+  // It may return, if the launcher is going to stop the job. The program then gets its signal and can save its work.
+  virtual void report_lost_link(wire::LinkFailed failure) { end_job(failure); }
+
   // `cause` is a wire::Abort or a wire::LinkFailed.
   [[noreturn]] void end_job(const auto& cause) {
     die_of(cause);

@@ -6,7 +6,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstddef>
 #include <cstdio>
 #include <cstring>
@@ -76,6 +75,11 @@ class Supervised final : public Launcher {
     send_frame(wire::encode_frame({wire::Kind::picture, fields}));
   }
 
+  void report_lost_link(wire::LinkFailed failure) override {
+    failure.goes_on = true;
+    send(std::move(failure));
+  }
+
   void die_of(const wire::Abort& abort) override { send_last(abort); }
   void die_of(const wire::LinkFailed& failure) override { send_last(failure); }
 
@@ -99,19 +103,15 @@ class Supervised final : public Launcher {
   }
 
   // Exiting now could reach the supervisor before the message does, and would hide the cause. Other threads may still
-  // read the socket, and this one may be in a signal handler, which the supervisor's SIGTERM must not enter again.
+  // read the socket.
   template <class Message>
   [[noreturn]] void send_last(const Message& message) {
     flush_standard_streams();
-    std::signal(SIGTERM, SIG_DFL);
     send(message);
-    sigset_t others;
-    ::sigfillset(&others);
-    ::sigdelset(&others, SIGTERM);
     pollfd end{.fd = socket_.get(), .events = POLLRDHUP};
-    while (::ppoll(&end, 1, nullptr, &others) < 0 && errno == EINTR) {
+    while (::poll(&end, 1, -1) < 0 && errno == EINTR) {
     }
-    exit_without_supervisor();
+    ::_exit(ended_by_mpid_status);  // the supervisor hangs up on a rank that has had its signal already
   }
 
   // Returns whether anything came.

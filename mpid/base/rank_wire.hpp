@@ -8,9 +8,9 @@
 //                        or Answer         a refusal, with the reason
 //   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network
 //   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
-//   rank -> supervisor   Finalize          answered by Released once every rank of the world has sent it;
+//   rank -> supervisor   Finalize          answered by Released once every living rank of the world has sent it;
 //                                          a session may go on to use the other messages
-//   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed
+//   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed, or for the supervisor to hang up
 //   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
 //   rank <- supervisor   Survey            answered by Picture; see picture.hpp
@@ -148,9 +148,10 @@ struct LinkFailed {
   static constexpr Kind kind = Kind::link_failed;
   std::uint64_t peer_world = 0;  // may belong to another job
   std::uint32_t peer_rank = 0;
-  std::string reason;  // with address and port
+  std::string reason;    // with address and port
+  bool goes_on = false;  // the rank does not wait to be killed
 
-  void fields(auto& visit) { visit(peer_world, peer_rank, reason); }
+  void fields(auto& visit) { visit(peer_world, peer_rank, reason, goes_on); }
 };
 
 // Why the job runs worse than it could. Many ranks may find the same, so the user is shown only the job's first.

@@ -30,6 +30,13 @@ def test_a_signal_handler_that_interrupts_mpi_can_abort(user, level):
     assert_fails(result, 7, "rank 0", "MPI_Abort")
 
 
+@each_transport
+def test_a_rank_whose_partner_has_died_can_still_save_its_work(user, transport):
+    result = user.run(f"mpictl submit -n 2 --set grace=4min --set transports={transport} ./corners survivor")
+    assert_fails(result, 137, "rank 1")
+    assert result.stdout == "saved\n"
+
+
 @pytest.fixture(params=["--set transports=shm", "--set transports=tcp", "--hosts n2,n3 --per-node 1"])
 def late_session(request, user):
     if "--hosts" in request.param:

@@ -36,7 +36,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   void adopt(Fd socket) {
-    if (accepted_) return;
+    if (accepted_ || lost_) return;
     gone_ = false;  // a rank that has refused our call may have called us before it exited
     std::string address = describe_peer_address(socket);
     accepted_ = make_stream(std::move(socket), std::move(address));
@@ -57,7 +57,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
       }
       if (alive) continue;
       if (!transport_.directory_.is_held(process_)) return depart();
-      fail(alive.error().context("{}", stream->address()).message());
+      return lose(alive.error().context("{}", stream->address()).message());
     }
   }
 
@@ -74,15 +74,25 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
  private:
-  [[noreturn]] void fail(std::string reason) {
+  wire::LinkFailed failure(std::string reason) const {
     const ProcessId peer = transport_.directory_.id_of(process_);
-    transport_.launcher_.end_job(
-        wire::LinkFailed{peer.world, static_cast<std::uint32_t>(peer.rank), std::move(reason)});
+    return {peer.world, static_cast<std::uint32_t>(peer.rank), std::move(reason)};
+  }
+
+  [[noreturn]] void fail(std::string reason) { transport_.launcher_.end_job(failure(std::move(reason))); }
+
+  // A rank of our world that is lost only falls silent, as it does in shared memory. The loss of another world's might
+  // not be judged before our job has succeeded.
+  void lose(std::string reason) {
+    if (transport_.directory_.is_foreign(process_)) fail(std::move(reason));
+    transport_.launcher_.report_lost_link(failure(std::move(reason)));
+    lost_ = true;
+    depart();
   }
 
   // What the engine says of its own accord may cross a goodbye. A message cannot, in a correct program.
   bool write_to_departed(const FrameHeader& header) {
-    if (header.kind < FrameKind::credit && !transport_.world_may_leave_) fail("it has finalised or exited");
+    if (header.kind < FrameKind::credit && !transport_.world_may_leave_ && !lost_) fail("it has finalised or exited");
     return true;
   }
 
@@ -166,8 +176,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     const bool expected = transport_.directory_.is_foreign(process_)
                               ? peer_said_goodbye_ || !transport_.directory_.is_held(process_)
                               : transport_.world_may_leave_;
-    if (!expected) fail(why_ended_);
-    depart();
+    expected ? depart() : lose(why_ended_);
   }
 
   void on_bad_buffer(const char* fault) override {
@@ -194,6 +203,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   bool said_goodbye_ = false;
   bool peer_said_goodbye_ = false;
   bool gone_ = false;
+  bool lost_ = false;
 };
 
 TcpTransport::TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)

@@ -198,9 +198,8 @@ std::string cure_for(const Scene& scene, const Chain& chain, std::uint64_t eager
 
 DeadlockReport explain_deadlock(const Scene& scene, const Deadlock& deadlock, std::uint64_t eager_limit_bytes) {
   const Chain chain = follow(scene, deadlock);
-  DeadlockReport report{.headline = "deadlock: " + headline_of(chain)};
-  if (std::string cure = cure_for(scene, chain, eager_limit_bytes); !cure.empty())
-    report.cures.push_back(std::move(cure));
+  DeadlockReport report{.headline = "deadlock: " + headline_of(chain),
+                        .cure = cure_for(scene, chain, eager_limit_bytes)};
   for (const Step& step : chain.steps) {
     if (report.named.size() < max_ranks_in_headline) report.named.push_back(step.rank);
   }

@@ -7,11 +7,11 @@
 
 namespace mpid {
 
-// A message has the headline, a line for each group of ranks, and the cures.
+// A message has the headline, a line for each group of ranks, and the cure.
 struct DeadlockReport {
   std::string headline;        // who waits for whom
   std::vector<RankKey> named;  // in the headline
-  std::vector<std::string> cures;
+  std::string cure;            // or empty
 };
 
 DeadlockReport explain_deadlock(const Scene& scene, const Deadlock& deadlock, std::uint64_t eager_limit_bytes);

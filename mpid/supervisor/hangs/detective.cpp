@@ -137,10 +137,9 @@ Detective::Findings Detective::conclude() const {
 
   if (const std::optional<Deadlock> deadlock = first_ ? prove_deadlock(*first_, scene_) : std::nullopt) {
     const DeadlockReport report = explain_deadlock(scene_, *deadlock, eager_limit_bytes);
-    std::string cures;
-    for (const std::string& cure : report.cures) cures += "\n  hint: " + cure;
-    inspection.set_deadlock(report.headline + cures);
-    findings.text = report.headline + list_groups(inspection.groups(), report.named) + cures;
+    const std::string hint = report.cure.empty() ? "" : "\n  hint: " + report.cure;
+    inspection.set_deadlock(report.headline + hint);
+    findings.text = report.headline + list_groups(inspection.groups(), report.named) + hint;
   } else if (std::any_of(scene_.ranks.begin(), scene_.ranks.end(),
                          [](const auto& each) { return each.second.sighting.in_mpi(); })) {
     findings.text = list_groups(inspection.groups());

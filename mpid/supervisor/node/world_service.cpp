@@ -181,7 +181,7 @@ void WorldService::handle(std::size_t place, const wire::Abort& abort) {
 }
 
 void WorldService::handle(std::size_t place, const wire::LinkFailed& failure) {
-  seats_[place].failed = true;
+  seats_[place].failed |= !failure.goes_on;
   protocol::ToLead message;
   protocol::RankLinkFailed& report = *message.mutable_link_failed();
   *report.mutable_rank() = id_of(place);

@@ -47,7 +47,7 @@ class WorldService {
     bool in_mpi = false;
     bool finalizing = false;
     bool asking = false;  // the lead owes it an Answer
-    bool failed = false;  // it has sent Abort or LinkFailed
+    bool failed = false;  // it has sent Abort or LinkFailed, and waits to be killed
     bool closed = false;
   };
   struct CardSlot {

@@ -54,6 +54,21 @@ static void interrupted(void) {
 }
 // NOLINTEND(bugprone-signal-handler)
 
+static volatile sig_atomic_t is_stopped;
+static void note_stop(int number) { is_stopped = number; }
+
+// Rank 1 dies while rank 0 looks for its messages. Rank 0 then gets its signal, and goes on to the end.
+static void survivor(void) {
+  int found = 0;
+  (void)signal(SIGTERM, note_stop);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) (void)raise(SIGKILL);
+  while (!is_stopped) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  MPI_Send(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  MPI_Finalize();
+  exit(puts("saved") < 0);
+}
+
 // The ranks first talk after MPI_Finalize. WORD says what rank 1 does instead, if anything.
 static void late_session(void) {
   static char buffer[64 << 10];
@@ -86,6 +101,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "short_buffer") == 0) short_buffer();
   if (strcmp(argv[1], "fresh_memory") == 0) fresh_memory();
   if (strcmp(argv[1], "interrupted") == 0) interrupted();
+  if (strcmp(argv[1], "survivor") == 0) survivor();
   if (strcmp(argv[1], "late_session") == 0) late_session();
   return MPI_Finalize();
 }
