@@ -73,7 +73,7 @@ constexpr std::array rows{
     row<&Node::max_tasks, type::Number<std::uint32_t, 0, 4194304>>(
         "max_tasks", "32768", "The most processes and threads of one job on this node. 0: no limit."),
     row<&Node::max_grace, type::Duration<0>>(
-        "max_grace", "5min", "The ceiling of a job's grace. After root's cancel a job has only this file's grace."),
+        "max_grace", "5m", "The ceiling of a job's grace. After root's cancel a job has only this file's grace."),
     row<&Node::node_timeout, type::Duration<100>>("node_timeout", "20s", "The silence after which a node is lost."),
     row<&Node::allow_root, type::Boolean>("allow_root", "false", "Whether root's jobs from other nodes run here."),
     row<&Node::allow_groups, type::GroupNames>(

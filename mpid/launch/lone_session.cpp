@@ -22,8 +22,8 @@ std::string folder_name() {
 }
 
 // The umask may be anything.
-bool make_private_folder(int parent, const std::string& path) {
-  return ::mkdirat(parent, path.c_str(), 0700) == 0 && ::fchmodat(parent, path.c_str(), 0700, 0) == 0;
+bool make_private_folder(const Fd& parent, const std::string& name) {
+  return ::mkdirat(parent.get(), name.c_str(), 0700) == 0 && ::fchmodat(parent.get(), name.c_str(), 0700, 0) == 0;
 }
 
 }  // namespace
@@ -49,9 +49,13 @@ std::optional<LoneSession> LoneSession::create(const std::string& job) {
     const std::string folder = fmt::format("{}{}{}", place, std::string_view{place}.ends_with('/') ? "" : "/", name);
     // A job that ends meanwhile removes the folder.
     for (int attempt = 0; attempt < max_attempts; ++attempt) {
-      if (!make_private_folder(AT_FDCWD, folder) && errno != EEXIST) break;
+      if (::mkdir(folder.c_str(), 0700) == 0) {
+        ::chmod(folder.c_str(), 0700);
+      } else if (errno != EEXIST) {
+        break;
+      }
       LoneSession session{folder, job};
-      if (session.lock_ && make_private_folder(session.lock_.get(), job)) return session;
+      if (session.lock_ && make_private_folder(session.lock_, job)) return session;
     }
   }
   return std::nullopt;
