@@ -73,16 +73,18 @@ class Peer final : public Inflow {
   static bool retry_blocked();  // returns whether anything was written
   static void wake_when_writable();
 
-  // For the peers that wait for credit, while the reserve has some. They are seen to once in `lending_ms`.
+  // For the peers that wait for credit, while less than `most_bytes` is lent. They are seen to once in `lending_ms`. A
+  // rank that has slept long may be deadlocked without a loan, so it lends more than one that is at work.
   static constexpr int lending_ms = 10;
-  static bool any_starved() { return !starved_peers.empty() && lent_bytes < reserve_bytes; }
-  static bool lend_to_starved();  // returns whether it has
+  static constexpr std::uint64_t reserve_bytes = 192 << 20;
+  static constexpr std::uint64_t busy_reserve_bytes = 64 << 20;
+  static bool any_starved(std::uint64_t most_bytes) { return !starved_peers.empty() && lent_bytes < most_bytes; }
+  static bool lend_to_starved(std::uint64_t most_bytes);  // returns whether it has
 
  private:
   static constexpr std::uint64_t message_overhead_bytes = 192;
   static constexpr std::uint64_t least_direct_bytes = 32 << 10;  // below it, two copies beat the system calls
   static constexpr std::uint64_t max_owed_bytes = 128 << 10;
-  static constexpr std::uint64_t reserve_bytes = 64 << 20;
 
   static std::uint64_t first_credit_bytes();
   bool may_send_eagerly(std::uint64_t bytes) const {

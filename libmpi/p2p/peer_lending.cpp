@@ -72,7 +72,7 @@ std::uint64_t Peer::recover_loan(std::uint64_t most_bytes) {
   return bytes;
 }
 
-bool Peer::lend_to_starved() {
+bool Peer::lend_to_starved(std::uint64_t most_bytes) {
   static std::int64_t next_round_ns = 0;
   const std::int64_t now_ns = monotonic_ns();
   if (now_ns < next_round_ns) return false;
@@ -83,7 +83,7 @@ bool Peer::lend_to_starved() {
     if (!std::exchange(peer->has_delivered_, false)) stuck.push_back(peer);
   }
   for (Peer* peer : stuck) {
-    if (lent_bytes < reserve_bytes) peer->lend();
+    if (lent_bytes < most_bytes) peer->lend();
   }
   return !stuck.empty();
 }

@@ -25,8 +25,8 @@ Driver driver = Driver::awake;
 
 [[gnu::always_inline]] inline bool do_own_work() {
   bool moved = Peer::any_blocked() && Peer::retry_blocked();
-  if (Peer::any_starved()) [[unlikely]]
-    moved |= Peer::lend_to_starved();
+  if (Peer::any_starved(Peer::busy_reserve_bytes)) [[unlikely]]
+    moved |= Peer::lend_to_starved(Peer::busy_reserve_bytes);
   if (!task_queue.empty()) {
     task_queue.run_first();
     moved = true;
@@ -69,16 +69,18 @@ class Sleeper {
   }
 
   // True at most once in a tick.
-  bool has_slept_long(std::int64_t now_ns) {
+  bool passes_tick(std::int64_t now_ns) {
     if (since_ns_ == 0) since_ns_ = now_ns;
     if (now_ns - since_ns_ < Transports::tick_ms * millisecond_ns) return false;
     since_ns_ = now_ns;
-    return true;
+    return has_slept_long_ = true;
   }
+  bool has_slept_long() const { return has_slept_long_; }
 
  private:
   std::uint64_t number_ = 0;
   std::int64_t since_ns_ = 0;
+  bool has_slept_long_ = false;
 };
 
 void answer_if_asked(Explain explain) {
@@ -95,14 +97,15 @@ void answer_if_asked(Explain explain) {
   transports.tick(since_ns);
   transports.bell().arm();
   Peer::wake_when_writable();  // only now: a reader that took the request before we are armed would not ring
-  moved = thorough_step();
+  const std::uint64_t reserve_bytes = sleeper.has_slept_long() ? Peer::reserve_bytes : Peer::busy_reserve_bytes;
+  moved = thorough_step() || (Peer::any_starved(reserve_bytes) && Peer::lend_to_starved(reserve_bytes));
   const bool over = ready();
   if (!moved && !over) {
     ++counters.sleeps;
     sleeper.show();
     answer_if_asked(explain);
-    if (sleeper.has_slept_long(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
-    const int timeout_ms = Peer::any_starved() ? Peer::lending_ms : Transports::tick_ms;
+    if (sleeper.passes_tick(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
+    const int timeout_ms = Peer::any_starved(reserve_bytes) ? Peer::lending_ms : Transports::tick_ms;
     driver = Driver::falling_asleep;
     {
       const Unlocked unlocked;

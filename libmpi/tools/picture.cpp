@@ -130,14 +130,14 @@ void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
-  wire::Picture picture{
-      .survey = survey->number,
-      .world = own_place().world,
-      .world_size = world_size(),
-      .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-      .settled = task_queue.empty() && !Peer::any_starved() && !engine.transports->has_work_in_flight(),
-      .has_other_threads = has_other_threads(),
-      .callers = find_callers()};
+  wire::Picture picture{.survey = survey->number,
+                        .world = own_place().world,
+                        .world_size = world_size(),
+                        .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
+                        .settled = task_queue.empty() && !Peer::any_starved(Peer::reserve_bytes) &&
+                                   !engine.transports->has_work_in_flight(),
+                        .has_other_threads = has_other_threads(),
+                        .callers = find_callers()};
   picture.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
                      !(has_open_sessions && picture.has_other_threads);
   for (const Waiting& waiting : waits) {

@@ -9,7 +9,7 @@
 
 #define WORLD MPI_COMM_WORLD
 
-enum { eager_limit = 64 << 10, reserve_kib = 64 << 10 };
+enum { eager_limit = 64 << 10, busy_reserve_kib = 64 << 10 };
 
 static int rank, size;
 
@@ -49,7 +49,7 @@ static void one_byte_more_waits(void) {
   MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
-// Each sender starts 256 MiB of small messages, and then the one that rank 0 waits for.
+// Each sender starts 256 MiB of small messages, and then the one that rank 0 probes for.
 static void a_flood_stays_with_its_senders(void) {
   enum { count = 4096, ints = eager_limit / sizeof(int) };
   static int message[ints];
@@ -61,8 +61,11 @@ static void a_flood_stays_with_its_senders(void) {
     MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
     return;
   }
-  for (int from = 1; from < size; ++from) MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
-  CHECK(peak_kib() - before_kib < footprint_of(reserve_kib + (16 << 10)));
+  for (int from = 1; from < size; ++from) {
+    for (int found = 0; !found;) MPI_Iprobe(from, count, WORLD, &found, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
+  }
+  CHECK(peak_kib() - before_kib < footprint_of(busy_reserve_kib + (16 << 10)));
   for (int i = 0; i < count * (size - 1); ++i) {
     MPI_Status status;
     MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);
@@ -70,7 +73,7 @@ static void a_flood_stays_with_its_senders(void) {
   }
 }
 
-// The rounds together take several times the reserve, so this hangs if loans are not paid back.
+// The rounds together take more than a rank lends while it tests, so this hangs if loans are not paid back.
 static void many_small_sends_complete_before_their_receives(void) {
   enum { count = 100000 };
   static MPI_Request sends[count];
@@ -91,6 +94,17 @@ static void many_small_sends_complete_before_their_receives(void) {
       MPI_Recv(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
       CHECK_EQUAL(values[i], round + i);
     }
+  }
+}
+
+static void more_complete_while_their_receiver_sleeps(void) {
+  enum { count = 100000, bytes = 1024 };
+  static char message[bytes];
+  for (int i = 0; rank == 1 && i < count; ++i) MPI_Send(memset(message, i, bytes), bytes, MPI_CHAR, 0, 0, WORLD);
+  MPI_Barrier(WORLD);
+  for (int i = 0; rank == 0 && i < count; ++i) {
+    MPI_Recv(message, bytes, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(message[bytes - 1], (char)i);
   }
 }
 
@@ -127,6 +141,7 @@ int main(void) {
   a_flood_stays_with_its_senders();
   MPI_Barrier(WORLD);
   many_small_sends_complete_before_their_receives();
+  more_complete_while_their_receiver_sleeps();
   MPI_Barrier(WORLD);
   a_waiting_rank_sleeps();
   return MPI_Finalize();
