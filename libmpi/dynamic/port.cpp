@@ -12,6 +12,7 @@
 
 #include "libmpi/dynamic/port_name.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/clock.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
@@ -20,6 +21,7 @@ namespace mpid {
 namespace {
 
 constexpr std::size_t max_silent_callers = 64;  // the oldest gives way
+constexpr std::chrono::milliseconds time_between_calls{250};
 constexpr std::string_view nod = "+";
 
 using Ports = std::map<std::string, std::shared_ptr<Port>, std::less<>>;
@@ -47,9 +49,14 @@ bool is_secret(std::string_view said, const Card& card) {
   return difference == 0;
 }
 
+// Well over node_timeout, so that a job which has lost a node says so, and does not blame a port.
+std::int64_t silence_limit_ms() {
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(3 * own_place().link_timeout_ms, INT32_MAX));
+}
+
 // A wait on this socket then ends if the other node falls silent, or never answers.
 void watch_for_silence(const Fd& socket) {
-  const auto timeout_ms = static_cast<int>(std::min<std::uint64_t>(own_place().link_timeout_ms, INT32_MAX));
+  const auto timeout_ms = static_cast<int>(silence_limit_ms());
   const int yes = 1;
   const int probe_seconds = std::clamp(timeout_ms / 4000, 1, 60);
   ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes);
@@ -64,6 +71,34 @@ Fd alarm_for(Timeout timeout) { return timeout ? start_alarm(*timeout) : Fd{}; }
 bool hear_nod(LeaderLink& link) {
   char byte = 0;
   return link.read(bytes_of(byte)) && byte == nod.front();
+}
+
+[[noreturn]] void fail_for_time(const Card& card) {
+  fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait", describe_address(card));
+}
+
+Result<LeaderLink> try_to_call(const Card& card, const Fd& alarm) {
+  Result<Fd> socket = begin_connect_to_card(card);
+  if (!socket) return socket.error().context("{}", describe_address(card));
+  watch_for_silence(*socket);
+  LeaderLink link{std::move(*socket), false};
+  if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_time(card);
+  if (link.write(secret_of(card))) return link;
+  const int error = errno;
+  return Error{std::strerror(error), error}.context("{}", describe_address(card));
+}
+
+// Connects and says the secret. It outlasts a short outage.
+LeaderLink call(const Card& card, const Fd& alarm) {
+  const std::int64_t deadline_ns = monotonic_ns() + (silence_limit_ms() * millisecond_ns);
+  for (;;) {
+    Result<LeaderLink> link = try_to_call(card, alarm);
+    if (link) return std::move(*link);
+    if (!may_pass(link.error().error_number()) || monotonic_ns() >= deadline_ns ||
+        !wait_unless(alarm.get(), start_alarm(time_between_calls).get(), POLLIN)) {
+      fail(ErrorCode::port, "{}", link.error().message());
+    }
+  }
 }
 
 }  // namespace
@@ -164,18 +199,8 @@ LeaderLink accept_at(std::string_view name, Timeout timeout) {
 LeaderLink connect_to(std::string_view name, Timeout timeout) {
   const Card card = parse_port_name(name);
   const Fd alarm = alarm_for(timeout);
-  Result<Fd> socket = begin_connect_to_card(card);
-  if (!socket) fail(ErrorCode::port, "{}", socket.error().context("{}", describe_address(card)).message());
-  watch_for_silence(*socket);
-  LeaderLink link{std::move(*socket), false};
-  const auto wait_for = [&](short event) {
-    if (wait_unless(alarm.get(), link.socket(), event)) return;
-    fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait",
-         describe_address(card));
-  };
-  wait_for(POLLOUT);
-  if (!link.write(secret_of(card))) fail(ErrorCode::port, "{}: {}", describe_address(card), std::strerror(errno));
-  wait_for(POLLIN);
+  LeaderLink link = call(card, alarm);
+  if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_time(card);
   if (!hear_nod(link) || !link.write(nod)) {
     fail(ErrorCode::port, "{} has been closed, or is another port than the one named", describe_address(card));
   }

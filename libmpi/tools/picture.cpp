@@ -130,6 +130,7 @@ void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
+  if (survey->all_asleep) engine.transports->note_all_asleep();
   wire::Picture picture{.survey = survey->number,
                         .world = own_place().world,
                         .world_size = world_size(),

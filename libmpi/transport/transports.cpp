@@ -217,6 +217,10 @@ void Transports::tick(std::int64_t now_ns) {
   if (tcp_) tcp_->check_silence(now_ns);
 }
 
+void Transports::note_all_asleep() {
+  if (tcp_) tcp_->note_all_asleep(monotonic_ns());
+}
+
 void Transports::expect_world_to_leave() {
   // Only a supervisor rings our bell when it writes. Failing this, the next tick finds the mail.
   if (!launcher_.supervised() && launcher_.socket() >= 0) std::ignore = sockets();

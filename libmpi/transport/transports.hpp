@@ -50,6 +50,7 @@ class Transports final : SocketHandler {
   static constexpr int tick_ms = 500;
   void tick(std::int64_t now_ns);
 
+  void note_all_asleep();  // the ranks of our job, so none of them keeps a caller waiting
   void expect_world_to_leave();
   enum class Audience : std::uint8_t { other_worlds, all };
   bool say_goodbye(Audience audience);  // call it until it returns true

@@ -26,8 +26,9 @@ struct Survey {
   static constexpr Kind kind = Kind::survey;
   std::uint64_t number = 0;
   std::vector<Process> suspects;  // the Picture has the traffic with each
+  bool all_asleep = false;        // every rank of the job sleeps in a wait
 
-  void fields(auto& visit) { visit(number, suspects); }
+  void fields(auto& visit) { visit(number, suspects, all_asleep); }
 };
 
 // One side of a message, or of a meeting without messages.

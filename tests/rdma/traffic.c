@@ -78,16 +78,17 @@ static void absent_receiver(int further_seconds) {
 
 // Rank 0 looks for another message for a while, and only then receives. It prints by how many KiB it has grown.
 static void flood(int count) {
-  int message[256] = {0};
+  enum { ints = 8192 };
+  static int message[ints];
   int found = 0;
   const long before_kib = kib_of("VmHWM");
-  for (; rank != 0 && message[0] < count; ++message[0]) MPI_Send(message, 256, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  for (; rank != 0 && message[0] < count; ++message[0]) MPI_Send(message, ints, MPI_INT, 0, 0, MPI_COMM_WORLD);
   if (rank != 0) return;
   for (const double end = MPI_Wtime() + 10; MPI_Wtime() < end; usleep(1000)) {
     MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
   }
   for (int i = 0; i < count * (size - 1); ++i) {
-    MPI_Recv(message, 256, MPI_INT, 1 + (i / count), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(message, ints, MPI_INT, 1 + (i / count), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     CHECK_EQUAL(message[0], i % count);
   }
   printf("%ld\n", kib_of("VmHWM") - before_kib);

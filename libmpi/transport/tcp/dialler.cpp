@@ -35,12 +35,13 @@ Result<void> Dialler::dial() {
   return {};
 }
 
-Result<void> Dialler::persist(std::int64_t now_ns) {
+Result<void> Dialler::persist(std::int64_t now_ns, std::optional<std::int64_t> callee_last_asleep_ns) {
   const std::int64_t round_ns = std::min(second_ns, limit_ns_ / 4);
   if (now_ns - last_round_ns_ < round_ns) return {};
   // While the program computes nobody tries, so that time does not count.
   silence_ns_ += std::min(now_ns - std::exchange(last_round_ns_, now_ns), 2 * round_ns);
-  if (is_probe_answered()) silence_ns_ = 0;
+  const bool may_be_busy = !callee_last_asleep_ns || now_ns - *callee_last_asleep_ns > limit_ns_ / 2;
+  if (is_probe_answered() && may_be_busy) silence_ns_ = 0;
   if (silence_ns_ >= limit_ns_) {
     const int error = stream_.last_error();
     return make_error("no answer for {} ms{}{}", limit_ns_ / millisecond_ns, error != 0 ? ": " : "",

@@ -2,10 +2,12 @@
 //
 // A rank that computes accepts nothing, and once its listen queue is full, its kernel drops our packets just as a
 // firewall would. So a dialler that gets no answer also tries a neighbouring port. An answer from there, be it a
-// refusal, shows that the way is open, and the dialler then keeps trying for as long as the rank takes.
+// refusal, shows that the way is open, and the dialler then keeps trying for as long as the rank takes. That is
+// no excuse while the rank is known to sleep in MPI: then a filter must be meant for its port alone.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "libmpi/transport/process_id.hpp"
 #include "libmpi/transport/tcp/stream.hpp"
@@ -19,7 +21,7 @@ class Dialler {
 
   Result<void> dial();
   // Call it now and then while the stream is unanswered. It fails once the node has been silent for link_timeout.
-  Result<void> persist(std::int64_t now_ns);
+  Result<void> persist(std::int64_t now_ns, std::optional<std::int64_t> callee_last_asleep_ns);
 
  private:
   bool is_probe_answered();

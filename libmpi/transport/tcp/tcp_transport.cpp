@@ -51,7 +51,8 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
       if (stream == nullptr) continue;
       Result<void> alive;
       if (dialler_ && stream == dialled_.get()) {
-        alive = dialler_->persist(now_ns);
+        alive = dialler_->persist(
+            now_ns, transport_.directory_.is_foreign(process_) ? std::nullopt : transport_.all_asleep_ns_);
       } else if (stream->silence_ns(now_ns) >= limit_ms * millisecond_ns) {
         alive = make_error("no answer for {} ms", limit_ms);
       }

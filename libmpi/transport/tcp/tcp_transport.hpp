@@ -46,6 +46,7 @@ class TcpTransport {
   // Frees the channel of each process of another world that has gone, is not held, and that `release` lets go of.
   void forget_departed(FunctionRef<bool(ProcessIndex)> release);
   void check_silence(std::int64_t now_ns);
+  void note_all_asleep(std::int64_t now_ns) { all_asleep_ns_ = now_ns; }
 
   // From now on the ranks of our world may close their connections.
   void expect_world_to_leave() { world_may_leave_ = true; }
@@ -68,6 +69,7 @@ class TcpTransport {
   std::unordered_map<ProcessIndex, std::unique_ptr<Link>> links_;
   std::vector<std::unique_ptr<Stream>> closed_;
   Stream* likeliest_ = nullptr;
+  std::optional<std::int64_t> all_asleep_ns_;
   bool world_may_leave_ = false;
 };
 

@@ -85,7 +85,7 @@ void Detective::survey(std::vector<wire::Process> suspects) {
   protocol::ToNode message;
   protocol::Survey& survey = *message.mutable_survey();
   survey.set_number(++survey_number_);
-  survey.set_question(wire::encode_fields(wire::Survey{survey_number_, std::move(suspects)}));
+  survey.set_question(wire::encode_fields(wire::Survey{survey_number_, std::move(suspects), nodes_awake_.empty()}));
   survey.set_with_places(first_.has_value());
   survey.set_with_stacks(first_ && inquiry.with_stacks);
   survey.set_patience_ms(static_cast<std::uint32_t>(inquiry.patience.count()));

@@ -1,7 +1,7 @@
 // paced STEP...   ranks send to rank 0 at the pace of files, and compute while they wait for one:
 //   send:FILE      once FILE exists, each rank but 0 sends a message; rank 1 then prints "sent"
 //   receive:FILE   once FILE exists, rank 0 receives one from each, and prints "received"
-//   meet           a barrier
+//   meet:FILE      once FILE exists, a barrier
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +17,10 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   for (char** step = argv + 1; *step != NULL; ++step) {
-    if (**step == 'm') MPI_Barrier(MPI_COMM_WORLD);
+    if (**step == 'm') {
+      await_file(*step);
+      MPI_Barrier(MPI_COMM_WORLD);
+    }
     if (**step == 's' && rank != 0) {
       await_file(*step);
       MPI_Send(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
