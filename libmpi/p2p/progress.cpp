@@ -97,8 +97,9 @@ void answer_if_asked(Explain explain) {
   transports.tick(since_ns);
   transports.bell().arm();
   Peer::wake_when_writable();  // only now: a reader that took the request before we are armed would not ring
+  moved = thorough_step();
   const std::uint64_t reserve_bytes = sleeper.has_slept_long() ? Peer::reserve_bytes : Peer::busy_reserve_bytes;
-  moved = thorough_step() || (Peer::any_starved(reserve_bytes) && Peer::lend_to_starved(reserve_bytes));
+  if (Peer::any_starved(reserve_bytes)) moved |= Peer::lend_to_starved(reserve_bytes);
   const bool over = ready();
   if (!moved && !over) {
     ++counters.sleeps;

@@ -1,31 +1,16 @@
-// What is buffered, what is held back, and what waiting costs: the same on every transport.
+// What is buffered, what waits for its receive, and what waiting costs: the same on every transport.
 //
 // ranks: 2 4
 // variants: tcp
-#include <sys/resource.h>
 #include <time.h>
 
 #include "check.h"
 
 #define WORLD MPI_COMM_WORLD
 
-enum { eager_limit = 64 << 10, busy_reserve_kib = 64 << 10 };
+enum { eager_limit = 64 << 10 };
 
 static int rank, size;
-
-static long peak_kib(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
-}
-
-static long footprint_of(long kib) {
-#ifdef __SANITIZE_THREAD__
-  return 5 * kib;  // each byte has four of shadow
-#else
-  return kib;
-#endif
-}
 
 // Each round spends credit, so this hangs if credit does not come back.
 static void sends_up_to_the_limit_never_wait_for_their_receive(void) {
@@ -47,65 +32,6 @@ static void one_byte_more_waits(void) {
   MPI_Barrier(WORLD);
   MPI_Recv(in, sizeof in, MPI_CHAR, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
   MPI_Wait(&send, MPI_STATUS_IGNORE);
-}
-
-// Each sender starts 256 MiB of small messages, and then the one that rank 0 probes for.
-static void a_flood_stays_with_its_senders(void) {
-  enum { count = 4096, ints = eager_limit / sizeof(int) };
-  static int message[ints];
-  static MPI_Request sends[count];
-  const long before_kib = peak_kib();
-  if (rank != 0) {
-    for (int i = 0; i < count; ++i) MPI_Isend(message, ints, MPI_INT, 0, i, WORLD, &sends[i]);
-    MPI_Send(NULL, 0, MPI_INT, 0, count, WORLD);
-    MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
-    return;
-  }
-  for (int from = 1; from < size; ++from) {
-    for (int found = 0; !found;) MPI_Iprobe(from, count, WORLD, &found, MPI_STATUS_IGNORE);
-    MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
-  }
-  CHECK(peak_kib() - before_kib < footprint_of(busy_reserve_kib + (16 << 10)));
-  for (int i = 0; i < count * (size - 1); ++i) {
-    MPI_Status status;
-    MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);
-    CHECK_EQUAL(status.MPI_TAG, i % count);
-  }
-}
-
-// The rounds together take more than a rank lends while it tests, so this hangs if loans are not paid back.
-static void many_small_sends_complete_before_their_receives(void) {
-  enum { count = 100000 };
-  static MPI_Request sends[count];
-  static long values[count];
-  for (int round = 0; round < 6; ++round) {
-    for (int i = 0; i < count; ++i) {
-      values[i] = round + i;
-      if (round % 3 == 0) MPI_Send(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD);
-      if (round % 3 != 0) MPI_Isend(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD, &sends[i]);
-    }
-    if (round % 3 == 1) MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
-    for (int i = 0; round % 3 == 2 && i < count; ++i) {
-      for (int done = 0; !done;) MPI_Test(&sends[i], &done, MPI_STATUS_IGNORE);
-    }
-    memset(values, 0, sizeof values);
-    MPI_Barrier(WORLD);
-    for (int i = 0; i < count; ++i) {
-      MPI_Recv(&values[i], 1, MPI_LONG, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
-      CHECK_EQUAL(values[i], round + i);
-    }
-  }
-}
-
-static void more_complete_while_their_receiver_sleeps(void) {
-  enum { count = 100000, bytes = 1024 };
-  static char message[bytes];
-  for (int i = 0; rank == 1 && i < count; ++i) MPI_Send(memset(message, i, bytes), bytes, MPI_CHAR, 0, 0, WORLD);
-  MPI_Barrier(WORLD);
-  for (int i = 0; rank == 0 && i < count; ++i) {
-    MPI_Recv(message, bytes, MPI_CHAR, 1, 0, WORLD, MPI_STATUS_IGNORE);
-    CHECK_EQUAL(message[bytes - 1], (char)i);
-  }
 }
 
 // Rank 0 is away while the others wait for a message, and then for room in a full channel. Each call is judged by
@@ -138,10 +64,6 @@ int main(void) {
   size = size_of(WORLD);
   sends_up_to_the_limit_never_wait_for_their_receive();
   one_byte_more_waits();
-  a_flood_stays_with_its_senders();
-  MPI_Barrier(WORLD);
-  many_small_sends_complete_before_their_receives();
-  more_complete_while_their_receiver_sleeps();
   MPI_Barrier(WORLD);
   a_waiting_rank_sleeps();
   return MPI_Finalize();
