@@ -23,7 +23,7 @@ int main(void) {
   CHECK_ERROR(MPI_Pready(0, sends[0]), MPI_ERR_REQUEST);
   CHECK_ERROR(MPI_Pready(0, receives[0]), MPI_ERR_REQUEST);
 
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 10; ++round) {
     int arrived = 1;
     MPI_Startall(2, receives);
     MPI_Startall(2, sends);
