@@ -23,9 +23,9 @@ class Launcher {
   wire::Welcome place;
   Fd segment;  // the node's shared memory (board.hpp), if there is any
 
-  std::function<void(const wire::Card&)> on_card;
+  std::function<void(const wire::Endpoint&)> on_endpoint;
   std::function<void(const wire::Answer&)> on_answer;
-  std::optional<std::string> survey;  // the fields of one that is yet to be answered (picture.hpp)
+  std::optional<std::string> survey;  // the fields of one that is yet to be answered (snapshot.hpp)
   bool finalizing = false;
   bool released = false;  // every rank has called finalize()
 
@@ -33,13 +33,13 @@ class Launcher {
   virtual int socket() const = 0;  // readable when there is mail; or -1
   virtual void read_mail() = 0;
 
-  virtual void publish_card(std::string content) = 0;
-  virtual void find_card(std::uint32_t rank) = 0;
+  virtual void publish_endpoint(std::string content) = 0;
+  virtual void find_endpoint(std::uint32_t rank) = 0;
   virtual void ask(const wire::Spawn& question) = 0;
   virtual void ask(const wire::Name& question) = 0;
   virtual void warn(const wire::Warning& warning) = 0;
   virtual void finalize() = 0;
-  virtual void send_picture(const std::string& /*fields*/) {}
+  virtual void send_snapshot(const std::string& /*fields*/) {}
 
   // It may return, if the launcher is going to stop the job. The program then gets its signal and can save its work.
   virtual void report_lost_link(wire::LinkFailed failure) { end_job(failure); }

@@ -105,15 +105,15 @@ class PmiLauncher final : public Unsupervised {
     released = true;
   }
 
-  void publish_card(std::string content) override {
+  void publish_endpoint(std::string content) override {
     must(pmi_.put(fmt::format("mpid-card-{}", place.rank), to_hex(content)));
     must(pmi_.barrier());
   }
 
-  void find_card(std::uint32_t rank) override {
+  void find_endpoint(std::uint32_t rank) override {
     if (released)
       must(Result<void>{make_error("the launcher gives no address, as of rank {}, after MPI_Finalize", rank)});
-    on_card({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
+    on_endpoint({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
   }
 
   void finalize() override { must(pmi_.enter_barrier()); }

@@ -15,8 +15,8 @@ class Unsupervised : public Launcher {
   int socket() const override { return -1; }
   void read_mail() override {}
 
-  void publish_card(std::string /*content*/) override {}
-  void find_card(std::uint32_t /*rank*/) override {}
+  void publish_endpoint(std::string /*content*/) override {}
+  void find_endpoint(std::uint32_t /*rank*/) override {}
   void ask(const wire::Spawn& /*question*/) override { refuse(); }
   void ask(const wire::Name& /*question*/) override { refuse(); }
   void warn(const wire::Warning& warning) override;

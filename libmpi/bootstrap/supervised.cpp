@@ -65,14 +65,14 @@ class Supervised final : public Launcher {
     }
   }
 
-  void publish_card(std::string content) override { send(wire::Card{place.rank, std::move(content)}); }
-  void find_card(std::uint32_t rank) override { send(wire::FindCard{rank}); }
+  void publish_endpoint(std::string content) override { send(wire::Endpoint{place.rank, std::move(content)}); }
+  void find_endpoint(std::uint32_t rank) override { send(wire::FindEndpoint{rank}); }
   void ask(const wire::Spawn& question) override { send(question); }
   void ask(const wire::Name& question) override { send(question); }
   void warn(const wire::Warning& warning) override { send(warning); }
   void finalize() override { send(wire::Finalize{}); }
-  void send_picture(const std::string& fields) override {
-    send_frame(wire::encode_frame({wire::Kind::picture, fields}));
+  void send_snapshot(const std::string& fields) override {
+    send_frame(wire::encode_frame({wire::Kind::snapshot, fields}));
   }
 
   void report_lost_link(wire::LinkFailed failure) override {
@@ -142,7 +142,7 @@ class Supervised final : public Launcher {
   void dispatch(const wire::Frame& frame) {
     if (frame.kind == wire::Kind::released) released = true;
     if (frame.kind == wire::Kind::survey) survey = frame.fields;
-    if (frame.kind == wire::Kind::card) deliver<wire::Card>(frame, on_card);
+    if (frame.kind == wire::Kind::endpoint) deliver<wire::Endpoint>(frame, on_endpoint);
     if (frame.kind == wire::Kind::answer) deliver<wire::Answer>(frame, on_answer);
   }
 

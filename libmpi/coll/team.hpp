@@ -51,7 +51,7 @@ struct Layers {
   bool leading() const { return node.self == leader; }
 };
 
-// Every member of the communicator comes to the same picture.
+// Every member of the communicator computes the same result.
 class Placement final : public Object {
  public:
   explicit Placement(const Communicator& communicator);

@@ -1,7 +1,7 @@
 // How two groups meet. Each leader passes on to its group what it gets.
 //
 //   leader <-> leader   Introduction   a context of the group's own, and its members' ranks if they are of one world
-//   leader <-> leader   cards          of all members; only if the two groups are not of the same single world
+//   leader <-> leader   endpoints      of all members; only if the two groups are not of the same single world
 #include "libmpi/construct/inter.hpp"
 
 #include <algorithm>
@@ -25,18 +25,19 @@ struct Introduction {
 
 [[noreturn]] void fail_to_understand() { fail(ErrorCode::other, "the other group's leader sent a damaged message"); }
 
-Ref<Group> group_from_cards(Communicator& local, int leader, Exchange exchange) {
-  const Card own = own_card();
+Ref<Group> group_from_endpoints(Communicator& local, int leader, Exchange exchange) {
+  const EndpointAddress own = own_endpoint();
   std::string ours(local.rank() == leader ? local.size() * sizeof own : 0, '\0');
   gather(local, bytes_of(own), ours.data(), leader);
   const std::string theirs = leader_does(local, leader, [&] { return exchange(ours); });
-  if (theirs.empty() || theirs.size() % sizeof(Card) != 0) fail_to_understand();
+  if (theirs.empty() || theirs.size() % sizeof(EndpointAddress) != 0) fail_to_understand();
 
   std::vector<ProcessIndex> members;
-  for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(Card)) {
-    Card card;
-    std::memcpy(&card, &theirs[offset], sizeof card);
-    members.push_back(card.id.world == own.id.world ? static_cast<ProcessIndex>(card.id.rank) : learn_process(card));
+  for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(EndpointAddress)) {
+    EndpointAddress endpoint;
+    std::memcpy(&endpoint, &theirs[offset], sizeof endpoint);
+    members.push_back(endpoint.id.world == own.id.world ? static_cast<ProcessIndex>(endpoint.id.rank)
+                                                        : learn_process(endpoint));
   }
   return make_group(std::move(members));
 }
@@ -90,7 +91,7 @@ Ref<Communicator> bridge(Communicator& local, int leader, Exchange exchange) {
 
   const bool one_world = !ours.ranks.empty() && !theirs->ranks.empty() && ours.world == theirs->world;
   const Ref<Group> remote =
-      one_world ? make_group(std::move(theirs->ranks)) : group_from_cards(local, leader, exchange);
+      one_world ? make_group(std::move(theirs->ranks)) : group_from_endpoints(local, leader, exchange);
   if (group_intersection(local.group(), *remote)->size() > 0) fail(ErrorCode::comm, "the two groups overlap");
 
   const Context context = mix(std::min(ours.context, theirs->context), std::max(ours.context, theirs->context));

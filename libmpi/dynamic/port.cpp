@@ -37,13 +37,13 @@ std::shared_ptr<Port> own_port(std::string_view name) {
   return found->second;
 }
 
-std::string_view secret_of(const Card& card) {
-  return {reinterpret_cast<const char*>(card.secret.data()), card.secret.size()};
+std::string_view secret_of(const EndpointAddress& endpoint) {
+  return {reinterpret_cast<const char*>(endpoint.secret.data()), endpoint.secret.size()};
 }
 
 // Takes as long for a near miss as for any other.
-bool is_secret(std::string_view said, const Card& card) {
-  const std::string_view secret = secret_of(card);
+bool is_secret(std::string_view said, const EndpointAddress& endpoint) {
+  const std::string_view secret = secret_of(endpoint);
   int difference = said.size() != secret.size() ? 1 : 0;
   for (std::size_t index = 0; index < said.size(); ++index) difference |= said[index] ^ secret[index];
   return difference == 0;
@@ -73,26 +73,27 @@ bool hear_nod(LeaderLink& link) {
   return link.read(bytes_of(byte)) && byte == nod.front();
 }
 
-[[noreturn]] void fail_for_time(const Card& card) {
-  fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait", describe_address(card));
+[[noreturn]] void fail_for_time(const EndpointAddress& endpoint) {
+  fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait",
+       describe_address(endpoint));
 }
 
-Result<LeaderLink> try_to_call(const Card& card, const Fd& alarm) {
-  Result<Fd> socket = begin_connect_to_card(card);
-  if (!socket) return socket.error().context("{}", describe_address(card));
+Result<LeaderLink> try_to_call(const EndpointAddress& endpoint, const Fd& alarm) {
+  Result<Fd> socket = begin_connect_to_endpoint(endpoint);
+  if (!socket) return socket.error().context("{}", describe_address(endpoint));
   watch_for_silence(*socket);
   LeaderLink link{std::move(*socket), false};
-  if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_time(card);
-  if (link.write(secret_of(card))) return link;
+  if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_time(endpoint);
+  if (link.write(secret_of(endpoint))) return link;
   const int error = errno;
-  return Error{std::strerror(error), error}.context("{}", describe_address(card));
+  return Error{std::strerror(error), error}.context("{}", describe_address(endpoint));
 }
 
 // Connects and says the secret. It outlasts a short outage.
-LeaderLink call(const Card& card, const Fd& alarm) {
+LeaderLink call(const EndpointAddress& endpoint, const Fd& alarm) {
   const std::int64_t deadline_ns = monotonic_ns() + (silence_limit_ms() * millisecond_ns);
   for (;;) {
-    Result<LeaderLink> link = try_to_call(card, alarm);
+    Result<LeaderLink> link = try_to_call(endpoint, alarm);
     if (link) return std::move(*link);
     if (!may_pass(link.error().error_number()) || monotonic_ns() >= deadline_ns ||
         !wait_unless(alarm.get(), start_alarm(time_between_calls).get(), POLLIN)) {
@@ -104,16 +105,16 @@ LeaderLink call(const Card& card, const Fd& alarm) {
 }  // namespace
 
 Port::Port() : activity_(opened(::epoll_create1(EPOLL_CLOEXEC), ErrorCode::port, "epoll_create1")) {
-  Result<Fd> listener = listen_for_card(own_place().address, own_place().ports, card_);
+  Result<Fd> listener = listen_for_endpoint(own_place().address, own_place().ports, endpoint_);
   if (!listener) fail(ErrorCode::port, "{}", listener.error().message());
-  if (::getentropy(card_.secret.data(), card_.secret.size()) != 0) {
+  if (::getentropy(endpoint_.secret.data(), endpoint_.secret.size()) != 0) {
     fail(ErrorCode::port, "getentropy: {}", std::strerror(errno));
   }
   listener_ = std::move(*listener);
   watch(EPOLL_CTL_ADD, listener_);
 }
 
-std::string Port::name() const { return port_name(card_); }
+std::string Port::name() const { return port_name(endpoint_); }
 
 std::optional<LeaderLink> Port::accept(int alarm) {
   for (;;) {
@@ -132,7 +133,7 @@ void Port::close() { ::shutdown(listener_.get(), SHUT_RDWR); }
 // The first caller that has said the secret. Those that have said anything else, or have left, are dropped.
 Fd Port::take_client() {
   for (auto caller = callers_.begin(); caller != callers_.end();) {
-    decltype(card_.secret) piece{};
+    decltype(endpoint_.secret) piece{};
     const ssize_t received = ::recv(caller->socket.get(), piece.data(), piece.size() - caller->said.size(), 0);
     const bool has_left = received == 0 || (received < 0 && errno != EAGAIN && errno != EINTR);
     if (received > 0) caller->said.append(piece.begin(), piece.begin() + received);
@@ -143,7 +144,7 @@ Fd Port::take_client() {
     Caller finished = std::move(*caller);
     caller = callers_.erase(caller);
     watch(EPOLL_CTL_DEL, finished.socket);
-    if (is_secret(finished.said, card_)) return std::move(finished.socket);
+    if (is_secret(finished.said, endpoint_)) return std::move(finished.socket);
   }
   return {};
 }
@@ -197,12 +198,12 @@ LeaderLink accept_at(std::string_view name, Timeout timeout) {
 }
 
 LeaderLink connect_to(std::string_view name, Timeout timeout) {
-  const Card card = parse_port_name(name);
+  const EndpointAddress endpoint = parse_port_name(name);
   const Fd alarm = alarm_for(timeout);
-  LeaderLink link = call(card, alarm);
-  if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_time(card);
+  LeaderLink link = call(endpoint, alarm);
+  if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_time(endpoint);
   if (!hear_nod(link) || !link.write(nod)) {
-    fail(ErrorCode::port, "{} has been closed, or is another port than the one named", describe_address(card));
+    fail(ErrorCode::port, "{} has been closed, or is another port than the one named", describe_address(endpoint));
   }
   return link;
 }

@@ -39,7 +39,7 @@ class Port {
   Fd listener_;
   Fd activity_;                 // readable when the listener or a caller is
   std::deque<Caller> callers_;  // those that have not said all of the secret yet
-  Card card_;
+  EndpointAddress endpoint_;
 };
 
 std::string open_port();

@@ -1,4 +1,4 @@
-// A port's name, mpid://ADDRESS:PORT/SECRET, is the card of its listener. Whoever knows it may connect.
+// A port's name, mpid://ADDRESS:PORT/SECRET, is the endpoint of its listener. Whoever knows it may connect.
 #pragma once
 
 #include <string>
@@ -8,9 +8,9 @@
 
 namespace mpid {
 
-std::string port_name(const Card& card);
+std::string port_name(const EndpointAddress& endpoint);
 
 // Blanks and line ends around it do not count, since names often travel through files.
-Card parse_port_name(std::string_view name);
+EndpointAddress parse_port_name(std::string_view name);
 
 }  // namespace mpid

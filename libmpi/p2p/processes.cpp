@@ -35,12 +35,12 @@ int pid_of(ProcessIndex process) {
   return seat ? static_cast<int>(segment.doorbell(*seat).pid.load()) : 0;
 }
 
-Card own_card() { return value_or_fail(engine.transports->own_card()); }
+EndpointAddress own_endpoint() { return value_or_fail(engine.transports->own_endpoint()); }
 
 // So the memory of a process that spawns again and again stays level.
-ProcessIndex learn_process(const Card& card) {
+ProcessIndex learn_process(const EndpointAddress& endpoint) {
   engine.forget_departed_peers();
-  return value_or_fail(engine.transports->learn(card));
+  return value_or_fail(engine.transports->learn(endpoint));
 }
 
 void hold_process(ProcessIndex process) { directory().add_holds(process, 1); }

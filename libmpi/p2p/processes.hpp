@@ -24,10 +24,10 @@ bool shares_memory(ProcessIndex process);
 // Its pid on this node, if it shares memory with us and we have heard from it.
 int pid_of(ProcessIndex process);
 
-// Processes of different worlds meet by their cards. Asking for our own opens a listening socket. A process that has
-// our card may send to us before we have learnt of it.
-Card own_card();
-ProcessIndex learn_process(const Card& card);
+// Processes of different worlds meet by their endpoints. Asking for our own opens a listening socket. A process that
+// has our endpoint may send to us before we have learnt of it.
+EndpointAddress own_endpoint();
+ProcessIndex learn_process(const EndpointAddress& endpoint);
 
 // While a process of another world is held, losing it ends our job. Holds are counted; those of our world do nothing.
 void hold_process(ProcessIndex process);

@@ -17,7 +17,7 @@
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
-#include "libmpi/tools/picture.hpp"
+#include "libmpi/tools/snapshot.hpp"
 
 namespace mpid {
 namespace {
@@ -62,7 +62,7 @@ void start_runtime() {
   if (engine_started()) return;
   start_engine();
   engine_pid = ::getpid();
-  answer_survey = [](const std::vector<Waiting>& waits) { send_picture(waits, open_sessions > 0); };
+  answer_survey = [](const std::vector<Waiting>& waits) { send_snapshot(waits, open_sessions > 0); };
   check_long_wait = end_job_if_partner_has_left;
   if (is_supervised()) buffer_output_by_line();
   ::on_exit(finalize_at_exit, nullptr);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mpid/base/picture.hpp"
+#include "mpid/base/snapshot.hpp"
 
 namespace mpid {
 

@@ -19,7 +19,7 @@ struct ProcessId {
 using ProcessIndex = std::uint32_t;
 
 // All that it takes to reach a process over TCP. It travels as plain bytes, and whoever has it may connect.
-struct Card {
+struct EndpointAddress {
   ProcessId id;
   std::array<std::uint8_t, 16> address{};  // IPv6, or IPv4 mapped into it
   std::array<std::uint8_t, 16> secret{};

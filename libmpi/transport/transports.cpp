@@ -17,8 +17,8 @@
 namespace mpid {
 namespace {
 
-struct PublishedCard {
-  Card card;
+struct PublishedEndpoint {
+  EndpointAddress endpoint;
   std::uint64_t dialect = 0;
 };
 
@@ -52,7 +52,7 @@ Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
       bell_(segment_, sockets_),
       shm_(segment_, bell_, inflow_of, !launcher.place.crowded),
       uses_shm_(chooses_shm(launcher.place)) {
-  launcher.on_card = [this](const wire::Card& card) { take_card(card); };
+  launcher.on_endpoint = [this](const wire::Endpoint& endpoint) { take_endpoint(endpoint); };
   if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_);
 }
 
@@ -82,10 +82,10 @@ Result<void> Transports::start_network() {
                       segment_.seats() < place.node_of_rank.size() ? "nodes" : "ranks",
                       is_allowed(place, TransportKind::verbs) ? ", as this node has no RDMA device" : "");
   }
-  const Result<Card> card = own_card();
-  if (!card) return card.error();
-  const PublishedCard published{*card, dialect};
-  launcher_.publish_card({reinterpret_cast<const char*>(&published), sizeof published});
+  const Result<EndpointAddress> endpoint = own_endpoint();
+  if (!endpoint) return endpoint.error();
+  const PublishedEndpoint published{*endpoint, dialect};
+  launcher_.publish_endpoint({reinterpret_cast<const char*>(&published), sizeof published});
   return {};
 }
 
@@ -135,16 +135,16 @@ Result<void> Transports::start_tcp() {
   return {};
 }
 
-Result<Card> Transports::own_card() {
+Result<EndpointAddress> Transports::own_endpoint() {
   if (const Result<void> started = start_tcp(); !started) return started.error();
-  return tcp_->own_card();
+  return tcp_->own_endpoint();
 }
 
-Result<ProcessIndex> Transports::learn(const Card& card) {
-  const ProcessIndex process = directory_.find_or_add(card.id);
+Result<ProcessIndex> Transports::learn(const EndpointAddress& endpoint) {
+  const ProcessIndex process = directory_.find_or_add(endpoint.id);
   if (!directory_.is_foreign(process)) return process;
   if (const Result<void> started = start_tcp(); !started) return started.error();
-  tcp_->set_card(process, card);
+  tcp_->set_endpoint(process, endpoint);
   return process;
 }
 
@@ -152,13 +152,13 @@ void Transports::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
   if (tcp_) tcp_->forget_departed(release);
 }
 
-void Transports::take_card(const wire::Card& card) {
-  PublishedCard content;
-  std::memcpy(static_cast<void*>(&content), card.content.data(), std::min(card.content.size(), sizeof content));
+void Transports::take_endpoint(const wire::Endpoint& endpoint) {
+  PublishedEndpoint content;
+  std::memcpy(static_cast<void*>(&content), endpoint.content.data(), std::min(endpoint.content.size(), sizeof content));
   if (content.dialect != dialect) {
-    launcher_.end_job(wire::Abort{ended_by_mpid_status, fmt::format("rank {} has {}", card.rank, other_dialect)});
+    launcher_.end_job(wire::Abort{ended_by_mpid_status, fmt::format("rank {} has {}", endpoint.rank, other_dialect)});
   }
-  tcp_->set_card(card.rank, content.card);
+  tcp_->set_endpoint(endpoint.rank, content.endpoint);
 }
 
 bool Transports::read_mail() {

@@ -33,8 +33,8 @@ class Transports final : SocketHandler {
   std::optional<Seat> seat_of(ProcessIndex process) const;      // if shared memory is the way to it
   Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process
 
-  Result<Card> own_card();
-  Result<ProcessIndex> learn(const Card& card);
+  Result<EndpointAddress> own_endpoint();
+  Result<ProcessIndex> learn(const EndpointAddress& endpoint);
   void forget_departed(FunctionRef<bool(ProcessIndex)> release);  // see TcpTransport; not during a poll
   Result<SocketSet*> sockets();
 
@@ -64,7 +64,7 @@ class Transports final : SocketHandler {
   bool poll_with_verbs(bool shm_moved);
   bool poll_sockets();
   bool read_mail();
-  void take_card(const wire::Card& card);
+  void take_endpoint(const wire::Endpoint& endpoint);
   bool on_ready(std::uint32_t events) override;
 
   Launcher& launcher_;

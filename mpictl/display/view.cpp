@@ -9,7 +9,7 @@
 namespace mpid {
 namespace {
 
-// Drawn over the last picture, so that nothing flickers. Wrapping is off meanwhile, so a line takes one row.
+// Drawn over the last screen, so that nothing flickers. Wrapping is off meanwhile, so a line takes one row.
 std::string as_screen(const std::string& text) {
   winsize size{};
   ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);

@@ -6,14 +6,14 @@
 //   rank <- supervisor   Welcome           with the world's shared memory on this node (board.hpp) as SCM_RIGHTS
 //                        or RunAlone       a living process holds this rank already, so the caller is its child
 //                        or Answer         a refusal, with the reason
-//   rank -> supervisor   Card              once, straight after Welcome, if the world needs a network
-//   rank -> supervisor   FindCard          at any time; answered by Card once that rank has sent its own
+//   rank -> supervisor   Endpoint          once, straight after Welcome, if the world needs a network
+//   rank -> supervisor   FindEndpoint      at any time; answered by Endpoint once that rank has sent its own
 //   rank -> supervisor   Finalize          answered by Released once every living rank of the world has sent it;
 //                                          a session may go on to use the other messages
 //   rank -> supervisor   Abort, LinkFailed no answer; the rank waits to be killed, or for the supervisor to hang up
 //   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
-//   rank <- supervisor   Survey            answered by Picture; see picture.hpp
+//   rank <- supervisor   Survey            answered by Snapshot; see snapshot.hpp
 //
 // After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
 // A rank that loses the connection exits. A frame is its size (4 bytes, of what follows), a kind (1 byte) and the
@@ -44,8 +44,8 @@ enum class Kind : std::uint8_t {
   welcome,
   run_alone,
   answer,
-  card,
-  find_card,
+  endpoint,
+  find_endpoint,
   finalize,
   released,
   abort,
@@ -54,7 +54,7 @@ enum class Kind : std::uint8_t {
   name,
   warning,
   survey,
-  picture,
+  snapshot,
 };
 
 struct Hello {
@@ -109,8 +109,8 @@ struct Answer {
 };
 
 // How to reach a rank of the same world. Only libmpi reads the content.
-struct Card {
-  static constexpr Kind kind = Kind::card;
+struct Endpoint {
+  static constexpr Kind kind = Kind::endpoint;
   static constexpr std::size_t max_content_bytes = 256;
   std::uint32_t rank = 0;
   std::string content;
@@ -118,8 +118,8 @@ struct Card {
   void fields(auto& visit) { visit(rank, content); }
 };
 
-struct FindCard {
-  static constexpr Kind kind = Kind::find_card;
+struct FindEndpoint {
+  static constexpr Kind kind = Kind::find_endpoint;
   std::uint32_t rank = 0;
 
   void fields(auto& visit) { visit(rank); }

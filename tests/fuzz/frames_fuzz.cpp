@@ -1,5 +1,5 @@
 // The frames on unix sockets, and the messages between a rank and its supervisor.
-#include "mpid/base/picture.hpp"
+#include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
 #include "mpid/event/connection.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -22,8 +22,8 @@ struct MessageList {
   static std::vector<std::string> blanks() { return {wire::encode(Messages{})...}; }
   static void try_frame(const wire::Frame& frame) { (try_message<Messages>(frame), ...); }
 };
-using Messages = MessageList<wire::Hello, wire::Welcome, wire::Answer, wire::Card, wire::FindCard, wire::Abort,
-                             wire::LinkFailed, wire::Warning, wire::Spawn, wire::Name, wire::Survey, wire::Picture>;
+using Messages = MessageList<wire::Hello, wire::Welcome, wire::Answer, wire::Endpoint, wire::FindEndpoint, wire::Abort,
+                             wire::LinkFailed, wire::Warning, wire::Spawn, wire::Name, wire::Survey, wire::Snapshot>;
 
 void try_connection(std::string_view input) {
   constexpr std::size_t max_frame_bytes = 1000;

@@ -44,10 +44,10 @@ def test_a_stopped_rank_is_named_and_stays_stopped(user, slow_job):
     name, pid = slow_job
     os.kill(pid, signal.SIGSTOP)
     assert soon(lambda: process_state(pid) == "T")
-    picture = inspect(user, name, "--stacks")
+    snapshot = inspect(user, name, "--stacks")
     assert soon(lambda: process_state(pid) == "T")
     os.kill(pid, signal.SIGCONT)
-    assert (picture["groups"][0]["state"], picture["deadlock"]) == ("stopped", None)
+    assert (snapshot["groups"][0]["state"], snapshot["deadlock"]) == ("stopped", None)
 
 
 def test_a_program_without_mpi_has_stacks_too_until_it_ends(user, cluster):

@@ -35,17 +35,17 @@ def test_random_correct_programs_get_no_verdict(user, build, cluster):
         choices = random.Random(seed)
         job = user.start(f"mpictl submit {choices.choice(PLACES)} {program} {seed}")
         name = read_line(job)
-        pictures = []
+        snapshots = []
         for _ in range(3):
             time.sleep(choices.random())
-            pictures += [json.loads(user.run(f"mpictl inspect {name} --json").stdout or "{}")]
+            snapshots += [json.loads(user.run(f"mpictl inspect {name} --json").stdout or "{}")]
         result = user.finish(job)
-        verdicts = [picture["deadlock"] for picture in pictures if picture.get("deadlock")]
+        verdicts = [snapshot["deadlock"] for snapshot in snapshots if snapshot.get("deadlock")]
         assert (result.returncode, result.stderr, verdicts) == (0, "", []), f"seed {seed}"
-        return [{group["state"] for group in picture.get("groups", [])} for picture in pictures]
+        return [{group["state"] for group in snapshot.get("groups", [])} for snapshot in snapshots]
 
     with ThreadPoolExecutor(24) as pool:
-        states = [each for pictures in pool.map(run, range(SEED, SEED + RUNS)) for each in pictures]
+        states = [each for snapshots in pool.map(run, range(SEED, SEED + RUNS)) for each in snapshots]
     near_misses = states.count({"waiting", "stopped"})
     print(f"{RUNS} runs; {near_misses} inspections found every rank waiting or stopped")
     assert near_misses > 0

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::uint64_t world = 77;
 
-wire::Picture& picture(Scene& scene, std::uint32_t rank) {
-  return *scene.ranks.at({0, rank}).picture;  // NOLINT(bugprone-unchecked-optional-access)
+wire::Snapshot& snapshot(Scene& scene, std::uint32_t rank) {
+  return *scene.ranks.at({0, rank}).snapshot;  // NOLINT(bugprone-unchecked-optional-access)
 }
 
 // Two ranks that have swapped three frames, and now each wait for the other.
@@ -19,12 +19,12 @@ Scene cycle() {
   for (const std::uint32_t rank : {0U, 1U}) {
     const wire::Process other{world, 1 - rank};
     const wire::Transfer need{.purpose = wire::Transfer::Purpose::point_to_point, .peer = other};
-    scene.ranks[{0, rank}].picture = {.world = world,
-                                      .world_size = 2,
-                                      .wait_number = 5,
-                                      .settled = true,
-                                      .waits = {{.call = "MPI_Recv", .needs = {need}}},
-                                      .traffic = {{{world, wire::Process::any}, 3, 3, true}, {other, 3, 3}}};
+    scene.ranks[{0, rank}].snapshot = {.world = world,
+                                       .world_size = 2,
+                                       .wait_number = 5,
+                                       .settled = true,
+                                       .waits = {{.call = "MPI_Recv", .needs = {need}}},
+                                       .traffic = {{{world, wire::Process::any}, 3, 3, true}, {other, 3, 3}}};
   }
   return scene;
 }
@@ -33,38 +33,39 @@ Scene cycle() {
 Scene desertion() {
   Scene scene = cycle();
   scene.ranks.at({0, 1}).sighting.set_finalizing(true);
-  picture(scene, 1).finished = true;
-  picture(scene, 1).waits = {{.call = "MPI_Finalize"}};
-  picture(scene, 0).has_other_threads = true;
+  snapshot(scene, 1).finished = true;
+  snapshot(scene, 1).waits = {{.call = "MPI_Finalize"}};
+  snapshot(scene, 0).has_other_threads = true;
   return scene;
 }
 
-using Change = std::function<void(wire::Picture&)>;
+using Change = std::function<void(wire::Snapshot&)>;
 
-bool proves(Scene first, std::uint32_t rank, const Change& in_both, const Change& in_second = [](wire::Picture&) {}) {
-  in_both(picture(first, rank));
+bool proves(Scene first, std::uint32_t rank, const Change& in_both, const Change& in_second = [](wire::Snapshot&) {}) {
+  in_both(snapshot(first, rank));
   Scene second = first;
-  in_second(picture(second, rank));
+  in_second(snapshot(second, rank));
   return prove_deadlock(first, second).has_value();
 }
 
-void nothing(wire::Picture& /*picture*/) {}
+void nothing(wire::Snapshot& /*snapshot*/) {}
 
-void send_one(wire::Picture& picture) {
-  for (wire::Traffic& traffic : picture.traffic) ++traffic.sent;
+void send_one(wire::Snapshot& snapshot) {
+  for (wire::Traffic& traffic : snapshot.traffic) ++traffic.sent;
 }
 
 TEST_CASE("a standstill is proved only if every condition holds") {
   CHECK(proves(cycle(), 0, nothing));
   CHECK(!proves(cycle(), 0, send_one));
-  CHECK(!proves(cycle(), 0, [](wire::Picture& rank) { rank.settled = false; }));
-  CHECK(!proves(cycle(), 0, [](wire::Picture& rank) { rank.has_other_threads = true; }));
-  CHECK(!proves(cycle(), 0, [](wire::Picture& rank) { rank.waits[0].open_ended = true; }));
-  CHECK(!proves(cycle(), 1, [](wire::Picture& rank) { rank.world_size = 3; }));
+  CHECK(!proves(cycle(), 0, [](wire::Snapshot& rank) { rank.settled = false; }));
+  CHECK(!proves(cycle(), 0, [](wire::Snapshot& rank) { rank.has_other_threads = true; }));
+  CHECK(!proves(cycle(), 0, [](wire::Snapshot& rank) { rank.waits[0].open_ended = true; }));
+  CHECK(!proves(cycle(), 1, [](wire::Snapshot& rank) { rank.world_size = 3; }));
+  CHECK(!proves(cycle(), 0,
+                [](wire::Snapshot& rank) { rank.traffic.push_back({{78, wire::Process::any}, 0, 0, true}); }));
+  CHECK(!proves(cycle(), 0, nothing, [](wire::Snapshot& rank) { ++rank.wait_number; }));
   CHECK(
-      !proves(cycle(), 0, [](wire::Picture& rank) { rank.traffic.push_back({{78, wire::Process::any}, 0, 0, true}); }));
-  CHECK(!proves(cycle(), 0, nothing, [](wire::Picture& rank) { ++rank.wait_number; }));
-  CHECK(!proves(cycle(), 0, nothing, [](wire::Picture& rank) { rank.traffic[0].sent = rank.traffic[0].received = 4; }));
+      !proves(cycle(), 0, nothing, [](wire::Snapshot& rank) { rank.traffic[0].sent = rank.traffic[0].received = 4; }));
 }
 
 TEST_CASE("ranks that are all in MPI_Finalize are about to be released") {
@@ -77,13 +78,13 @@ TEST_CASE("a desertion is proved only if every condition holds") {
   CHECK(proves(desertion(), 0, nothing));
   CHECK(!proves(desertion(), 0, send_one));
   CHECK(!proves(desertion(), 1, send_one));
-  CHECK(!proves(desertion(), 0, [](wire::Picture& rank) { rank.waits[0].revocable = true; }));
-  CHECK(!proves(desertion(), 0, [](wire::Picture& rank) { rank.waits[0].needs_only_one = true; }));
+  CHECK(!proves(desertion(), 0, [](wire::Snapshot& rank) { rank.waits[0].revocable = true; }));
+  CHECK(!proves(desertion(), 0, [](wire::Snapshot& rank) { rank.waits[0].needs_only_one = true; }));
   CHECK(!proves(desertion(), 0,
-                [](wire::Picture& rank) { rank.waits[0].needs[0].purpose = wire::Transfer::Purpose::other; }));
+                [](wire::Snapshot& rank) { rank.waits[0].needs[0].purpose = wire::Transfer::Purpose::other; }));
   CHECK(!proves(
-      desertion(), 1, [](wire::Picture& rank) { rank.finished = false; },
-      [](wire::Picture& rank) { rank.finished = true; }));
+      desertion(), 1, [](wire::Snapshot& rank) { rank.finished = false; },
+      [](wire::Snapshot& rank) { rank.finished = true; }));
 }
 
 }  // namespace

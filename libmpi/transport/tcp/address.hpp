@@ -1,4 +1,4 @@
-// Sockets for the addresses on cards. All are non-blocking and close on exec.
+// Sockets for the addresses on endpoints. All are non-blocking and close on exec.
 #pragma once
 
 #include <string>
@@ -10,11 +10,11 @@
 
 namespace mpid {
 
-// Listens on a free port of `ports`, and writes address and port on the card.
-Result<Fd> listen_for_card(const std::string& address, PortRange ports, Card& card);
+// Listens on a free port of `ports`, and writes address and port on the endpoint.
+Result<Fd> listen_for_endpoint(const std::string& address, PortRange ports, EndpointAddress& endpoint);
 
 // The socket becomes writable when the attempt has ended.
-Result<Fd> begin_connect_to_card(const Card& card);
+Result<Fd> begin_connect_to_endpoint(const EndpointAddress& endpoint);
 
 // Whether an attempt to connect that has failed with this error may succeed later: after an outage, or once a full
 // listen queue has room.
@@ -23,7 +23,7 @@ bool may_pass(int error);
 // Has small frames leave at once.
 void disable_delay(const Fd& socket);
 
-std::string describe_address(const Card& card);  // "10.0.0.9 port 20017"
+std::string describe_address(const EndpointAddress& endpoint);  // "10.0.0.9 port 20017"
 std::string describe_peer_address(const Fd& socket);
 
 }  // namespace mpid

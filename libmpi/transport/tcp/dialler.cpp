@@ -13,14 +13,14 @@ namespace mpid {
 namespace {
 
 // A firewall that lets ranks talk has their whole range open.
-PortRange neighbours_of(const Card& callee, PortRange ours) {
+PortRange neighbours_of(const EndpointAddress& callee, PortRange ours) {
   if (callee.port >= ours.first && callee.port <= ours.last) return ours;
   return {static_cast<std::uint16_t>(callee.port & ~7U), static_cast<std::uint16_t>(callee.port | 7U)};
 }
 
 }  // namespace
 
-Dialler::Dialler(const Card& callee, const wire::Welcome& place, Stream& stream)
+Dialler::Dialler(const EndpointAddress& callee, const wire::Welcome& place, Stream& stream)
     : callee_(callee),
       neighbours_(neighbours_of(callee, place.ports)),
       limit_ns_(static_cast<std::int64_t>(place.link_timeout_ms) * millisecond_ns),
@@ -28,7 +28,7 @@ Dialler::Dialler(const Card& callee, const wire::Welcome& place, Stream& stream)
       last_round_ns_(monotonic_ns()) {}
 
 Result<void> Dialler::dial() {
-  Result<Fd> socket = begin_connect_to_card(callee_);
+  Result<Fd> socket = begin_connect_to_endpoint(callee_);
   if (socket) return stream_.start_over(std::move(*socket));
   if (!may_pass(socket.error().error_number())) return socket.error();
   stream_.give_up_attempt(socket.error().error_number());
@@ -65,9 +65,9 @@ bool Dialler::is_probe_answered() {
 void Dialler::send_probe() {
   const std::uint32_t count = neighbours_.last - neighbours_.first + 1U;
   const std::uint32_t distance = 1 + (ports_passed_ % std::max(count - 1, 1U));
-  Card neighbour = callee_;
+  EndpointAddress neighbour = callee_;
   neighbour.port = neighbours_.first + ((callee_.port - neighbours_.first + distance) % count);
-  Result<Fd> socket = begin_connect_to_card(neighbour);
+  Result<Fd> socket = begin_connect_to_endpoint(neighbour);
   probe_ = socket ? std::move(*socket) : Fd{};
 }
 

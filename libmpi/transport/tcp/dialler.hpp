@@ -17,7 +17,7 @@ namespace mpid {
 
 class Dialler {
  public:
-  Dialler(const Card& callee, const wire::Welcome& place, Stream& stream);
+  Dialler(const EndpointAddress& callee, const wire::Welcome& place, Stream& stream);
 
   Result<void> dial();
   // Call it now and then while the stream is unanswered. It fails once the node has been silent for link_timeout.
@@ -27,7 +27,7 @@ class Dialler {
   bool is_probe_answered();
   void send_probe();
 
-  Card callee_;
+  EndpointAddress callee_;
   PortRange neighbours_;
   std::int64_t limit_ns_;
   Stream& stream_;

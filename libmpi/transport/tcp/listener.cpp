@@ -5,8 +5,8 @@
 
 namespace mpid {
 
-Listener::Listener(Fd socket, const Card& card, SocketSet& sockets, Handlers handlers)
-    : socket_(std::move(socket)), card_(card), sockets_(sockets), handlers_(std::move(handlers)) {}
+Listener::Listener(Fd socket, const EndpointAddress& endpoint, SocketSet& sockets, Handlers handlers)
+    : socket_(std::move(socket)), endpoint_(endpoint), sockets_(sockets), handlers_(std::move(handlers)) {}
 
 Result<void> Listener::start() { return sockets_.add(socket_.get(), EPOLLIN, *this); }
 
@@ -40,7 +40,7 @@ bool Listener::drop_oldest_stranger() {
 
 bool Listener::is_ours(const Greeting& greeting) const {
   unsigned difference = 0;  // takes the same time wherever the secrets differ
-  for (std::size_t i = 0; i < card_.secret.size(); ++i) difference |= greeting.secret[i] ^ card_.secret[i];
+  for (std::size_t i = 0; i < endpoint_.secret.size(); ++i) difference |= greeting.secret[i] ^ endpoint_.secret[i];
   return difference == 0 && greeting.version == Greeting::current_version;
 }
 

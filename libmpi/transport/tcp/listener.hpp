@@ -16,7 +16,7 @@ struct Greeting {
 
   std::uint64_t version = current_version;
   ProcessId from;
-  std::array<std::uint8_t, 16> secret{};  // from the card of the one who is dialled
+  std::array<std::uint8_t, 16> secret{};  // from the endpoint of the one who is dialled
 };
 
 class Listener final : public SocketHandler {
@@ -28,7 +28,7 @@ class Listener final : public SocketHandler {
     std::function<void(const Error& why)> on_failure;
   };
 
-  Listener(Fd socket, const Card& card, SocketSet& sockets, Handlers handlers);
+  Listener(Fd socket, const EndpointAddress& endpoint, SocketSet& sockets, Handlers handlers);
   Result<void> start();
   void forget_closed();  // between polls
 
@@ -50,7 +50,7 @@ class Listener final : public SocketHandler {
   bool drop_oldest_stranger();
 
   Fd socket_;
-  const Card& card_;
+  const EndpointAddress& endpoint_;
   SocketSet& sockets_;
   Handlers handlers_;
   std::list<Stranger> strangers_;

@@ -24,7 +24,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   Link(TcpTransport& transport, ProcessIndex process)
       : Channel(vitals->bytes_by(TransportKind::tcp)), transport_(transport), process_(process) {}
 
-  std::optional<Card> card;
+  std::optional<EndpointAddress> endpoint;
 
   bool is_gone() const { return gone_; }
 
@@ -104,15 +104,15 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   bool dial() {
-    if (!card) {
+    if (!endpoint) {
       if (transport_.directory_.is_foreign(process_)) fail("its address is unknown");
-      if (!std::exchange(asked_for_card_, true)) transport_.launcher_.find_card(process_);
+      if (!std::exchange(asked_for_endpoint_, true)) transport_.launcher_.find_endpoint(process_);
       return false;
     }
-    dialled_ = make_stream({}, describe_address(*card));
-    const Greeting greeting{.from = transport_.card_.id, .secret = card->secret};
+    dialled_ = make_stream({}, describe_address(*endpoint));
+    const Greeting greeting{.from = transport_.endpoint_.id, .secret = endpoint->secret};
     dialled_->prepend(std::as_bytes(std::span{&greeting, 1}));
-    dialler_ = std::make_unique<Dialler>(*card, transport_.launcher_.place, *dialled_);
+    dialler_ = std::make_unique<Dialler>(*endpoint, transport_.launcher_.place, *dialled_);
     if (const Result<void> dialled = dialler_->dial(); !dialled) {
       fail(dialled.error().context("{}", dialled_->address()).message());
     }
@@ -121,7 +121,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   bool must_move() const {
-    return accepted_ && outgoing_ != accepted_.get() && transport_.card_.id > transport_.directory_.id_of(process_);
+    return accepted_ && outgoing_ != accepted_.get() && transport_.endpoint_.id > transport_.directory_.id_of(process_);
   }
 
   bool move() {
@@ -198,7 +198,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   std::unique_ptr<Stream> accepted_;
   Stream* outgoing_ = nullptr;
   std::string why_ended_;  // the latest connection to do so
-  bool asked_for_card_ = false;
+  bool asked_for_endpoint_ = false;
   bool moved_ = false;
   bool peer_moved_ = false;
   bool said_goodbye_ = false;
@@ -209,20 +209,20 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
 
 TcpTransport::TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)
     : launcher_(launcher), directory_(directory), sockets_(sockets), inflow_of_(inflow_of) {
-  card_.id = directory.id_of(launcher.place.rank);
-  fill_randomly(card_.secret);
+  endpoint_.id = directory.id_of(launcher.place.rank);
+  fill_randomly(endpoint_.secret);
 }
 
 TcpTransport::~TcpTransport() = default;
 
 Result<void> TcpTransport::listen() {
-  Result<Fd> socket = listen_for_card(launcher_.place.address, launcher_.place.ports, card_);
+  Result<Fd> socket = listen_for_endpoint(launcher_.place.address, launcher_.place.ports, endpoint_);
   if (!socket) return socket.error();
   Listener::Handlers handlers{
       .on_greeted = [this](ProcessId from,
                            Fd greeted) { link(directory_.find_or_add(from)).adopt(std::move(greeted)); },
       .on_failure = [this](const Error& why) { fail(why); }};
-  return listener_.emplace(std::move(*socket), card_, sockets_, std::move(handlers)).start();
+  return listener_.emplace(std::move(*socket), endpoint_, sockets_, std::move(handlers)).start();
 }
 
 TcpTransport::Link& TcpTransport::link(ProcessIndex process) {
@@ -233,7 +233,9 @@ TcpTransport::Link& TcpTransport::link(ProcessIndex process) {
 
 Channel& TcpTransport::channel(ProcessIndex process) { return link(process); }
 
-void TcpTransport::set_card(ProcessIndex process, const Card& card) { link(process).card = card; }
+void TcpTransport::set_endpoint(ProcessIndex process, const EndpointAddress& endpoint) {
+  link(process).endpoint = endpoint;
+}
 
 void TcpTransport::forget_closed() {
   closed_.clear();

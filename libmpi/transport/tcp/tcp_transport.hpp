@@ -1,6 +1,6 @@
 // Frames over TCP, with one connection to each process that we talk to.
 //
-// The first frame dials, after asking the launcher for the peer's card if need be. The dialler sends a Greeting
+// The first frame dials, after asking the launcher for the peer's endpoint if need be. The dialler sends a Greeting
 // (listener.hpp) and then its frames, without waiting for an answer. If both dial, the lower process's connection wins:
 //
 //   higher -> lower   moved       the last frame on the higher one's connection, which the lower one then closes
@@ -32,10 +32,10 @@ class TcpTransport {
   ~TcpTransport();
 
   Result<void> listen();
-  const Card& own_card() const { return card_; }
+  const EndpointAddress& own_endpoint() const { return endpoint_; }
 
   Channel& channel(ProcessIndex process);
-  void set_card(ProcessIndex process, const Card& card);
+  void set_endpoint(ProcessIndex process, const EndpointAddress& endpoint);
 
   // The verbs transport sets up its connections through ours.
   std::function<void(ProcessIndex process, const FrameHeader& marker)> on_verbs_marker;
@@ -64,7 +64,7 @@ class TcpTransport {
   Directory& directory_;
   SocketSet& sockets_;
   InflowOf inflow_of_;
-  Card card_;
+  EndpointAddress endpoint_;
   std::optional<Listener> listener_;
   std::unordered_map<ProcessIndex, std::unique_ptr<Link>> links_;
   std::vector<std::unique_ptr<Stream>> closed_;

@@ -31,7 +31,7 @@ struct Chain {
 const Transfer* find_lead(const Scene& scene, const wire::Wait& wait, std::size_t from) {
   for (const Transfer& need : std::span{wait.needs}.subspan(std::min(from, wait.needs.size()))) {
     const SeenRank* peer = scene.find(need.peer);
-    if (need.kind != Transfer::Kind::lock && peer != nullptr && peer->picture) return &need;
+    if (need.kind != Transfer::Kind::lock && peer != nullptr && peer->snapshot) return &need;
   }
   return nullptr;
 }
@@ -122,8 +122,8 @@ std::string cure_near_miss(const Scene& scene, RankKey receiver, const Transfer&
 
 std::string cure_near_misses(const Scene& scene) {
   for (const auto& [key, seen] : scene.ranks) {
-    if (!seen.picture) continue;
-    for (const Transfer& message : seen.picture->unreceived) {
+    if (!seen.snapshot) continue;
+    for (const Transfer& message : seen.snapshot->unreceived) {
       for (const Transfer& need : seen.wait()->needs) {
         if (std::string cure = cure_near_miss(scene, key, need, message); !cure.empty()) return cure;
       }

@@ -33,7 +33,7 @@ class MpiRanks {
     pid_t pid = 0;
     const Vitals* vitals = nullptr;
     std::function<void(const std::string& survey)> ask;
-    bool owes_picture = false;
+    bool owes_snapshot = false;
     bool finalizing = false;
 
     Call final_call;  // once it has left
@@ -53,7 +53,7 @@ class MpiRanks {
   Rank* find(RankKey key);
   const protocol::MpiUsage& usage() const { return usage_; }
 
-  std::function<void(RankKey, std::string_view picture)> on_picture;
+  std::function<void(RankKey, std::string_view snapshot)> on_snapshot;
 
  private:
   void look();

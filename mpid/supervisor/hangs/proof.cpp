@@ -10,26 +10,26 @@ namespace {
 
 using WorldId = std::uint64_t;
 
-bool is_idle(const wire::Picture& picture) {
-  return picture.settled && (picture.finished || !picture.has_other_threads) &&
-         std::none_of(picture.waits.begin(), picture.waits.end(),
+bool is_idle(const wire::Snapshot& snapshot) {
+  return snapshot.settled && (snapshot.finished || !snapshot.has_other_threads) &&
+         std::none_of(snapshot.waits.begin(), snapshot.waits.end(),
                       [](const wire::Wait& wait) { return wait.open_ended; });
 }
 
-std::vector<wire::Traffic> traffic_by_world(const wire::Picture& picture) {
-  std::vector<wire::Traffic> traffic = picture.traffic;
+std::vector<wire::Traffic> traffic_by_world(const wire::Snapshot& snapshot) {
+  std::vector<wire::Traffic> traffic = snapshot.traffic;
   std::erase_if(traffic, [](const wire::Traffic& each) { return each.with.rank != wire::Process::any; });
   return traffic;
 }
 
-const wire::Picture* picture_in(const Scene& scene, RankKey key) {
+const wire::Snapshot* snapshot_in(const Scene& scene, RankKey key) {
   const auto found = scene.ranks.find(key);
   if (found == scene.ranks.end()) return nullptr;
-  const std::optional<wire::Picture>& picture = found->second.picture;
-  return picture ? &*picture : nullptr;
+  const std::optional<wire::Snapshot>& snapshot = found->second.snapshot;
+  return snapshot ? &*snapshot : nullptr;
 }
 
-bool stayed_idle(const wire::Picture* before, const wire::Picture& after) {
+bool stayed_idle(const wire::Snapshot* before, const wire::Snapshot& after) {
   return before != nullptr && is_idle(*before) && is_idle(after) && before->world == after.world &&
          before->wait_number == after.wait_number && traffic_by_world(*before) == traffic_by_world(after);
 }
@@ -44,12 +44,12 @@ struct WorldSum {
 std::map<WorldId, WorldSum> sum_idle_ranks(const Scene& first, const Scene& second) {
   std::map<WorldId, WorldSum> worlds;
   for (const auto& [key, seen] : second.ranks) {
-    if (!seen.picture || !stayed_idle(picture_in(first, key), *seen.picture)) continue;
-    WorldSum& world = worlds[seen.picture->world];
-    world.size = seen.picture->world_size;
+    if (!seen.snapshot || !stayed_idle(snapshot_in(first, key), *seen.snapshot)) continue;
+    WorldSum& world = worlds[seen.snapshot->world];
+    world.size = seen.snapshot->world_size;
     ++world.idle_ranks;
     if (!world.first_waiter && !seen.sighting.finalizing()) world.first_waiter = key;
-    for (const wire::Traffic& traffic : traffic_by_world(*seen.picture)) {
+    for (const wire::Traffic& traffic : traffic_by_world(*seen.snapshot)) {
       wire::Traffic& sum = world.traffic[traffic.with.world];
       sum.sent += traffic.sent;
       sum.received += traffic.received;
@@ -88,20 +88,20 @@ std::optional<Deadlock> prove_standstill(const Scene& first, const Scene& second
 }
 
 bool is_finished(const SeenRank* seen) {
-  return seen != nullptr && seen->picture && seen->picture->finished && seen->picture->settled;
+  return seen != nullptr && seen->snapshot && seen->snapshot->finished && seen->snapshot->settled;
 }
 
 // A finished rank still serves the windows that it has not freed, so one-sided needs do not count.
 std::vector<Deadlock> find_waits_for_finished(const Scene& scene) {
   std::vector<Deadlock> found;
   for (const auto& [key, seen] : scene.ranks) {
-    if (!seen.picture || !seen.picture->settled) continue;
-    for (std::size_t index = 0; index < seen.picture->waits.size(); ++index) {
-      const wire::Wait& wait = seen.picture->waits[index];
-      if (wait.needs_only_one || wait.open_ended || (wait.revocable && seen.picture->has_other_threads)) continue;
+    if (!seen.snapshot || !seen.snapshot->settled) continue;
+    for (std::size_t index = 0; index < seen.snapshot->waits.size(); ++index) {
+      const wire::Wait& wait = seen.snapshot->waits[index];
+      if (wait.needs_only_one || wait.open_ended || (wait.revocable && seen.snapshot->has_other_threads)) continue;
       for (std::size_t need = 0; need < wait.needs.size(); ++need) {
         const wire::Transfer& transfer = wait.needs[need];
-        if (transfer.purpose == wire::Transfer::Purpose::other || transfer.peer.world != seen.picture->world) continue;
+        if (transfer.purpose == wire::Transfer::Purpose::other || transfer.peer.world != seen.snapshot->world) continue;
         if (is_finished(scene.find(transfer.peer))) found.push_back({key, index, need});
       }
     }
@@ -109,20 +109,20 @@ std::vector<Deadlock> find_waits_for_finished(const Scene& scene) {
   return found;
 }
 
-const wire::Traffic* traffic_with(const wire::Picture* picture, const wire::Process& other) {
-  if (picture == nullptr) return nullptr;
-  const auto found = std::find_if(picture->traffic.begin(), picture->traffic.end(),
+const wire::Traffic* traffic_with(const wire::Snapshot* snapshot, const wire::Process& other) {
+  if (snapshot == nullptr) return nullptr;
+  const auto found = std::find_if(snapshot->traffic.begin(), snapshot->traffic.end(),
                                   [&](const wire::Traffic& each) { return each.with == other; });
-  return found == picture->traffic.end() ? nullptr : &*found;
+  return found == snapshot->traffic.end() ? nullptr : &*found;
 }
 
 bool is_deserted(const Deadlock& candidate, const Scene& first, const Scene& second) {
-  const wire::Picture& waiter = *picture_in(second, candidate.waiter);
+  const wire::Snapshot& waiter = *snapshot_in(second, candidate.waiter);
   const wire::Process& peer = waiter.waits[candidate.wait].needs[candidate.need].peer;
-  const wire::Traffic* before = traffic_with(picture_in(first, candidate.waiter), peer);
+  const wire::Traffic* before = traffic_with(snapshot_in(first, candidate.waiter), peer);
   const wire::Traffic* after = traffic_with(&waiter, peer);
   const wire::Traffic* peers_side =
-      traffic_with(picture_in(second, {candidate.waiter.world, peer.rank}), {waiter.world, candidate.waiter.rank});
+      traffic_with(snapshot_in(second, {candidate.waiter.world, peer.rank}), {waiter.world, candidate.waiter.rank});
   return is_finished(first.find(peer)) && before != nullptr && after != nullptr && peers_side != nullptr &&
          *before == *after && nothing_in_flight(*after, *peers_side);
 }
@@ -133,7 +133,7 @@ std::optional<std::vector<wire::Process>> find_suspects(const Scene& first) {
   std::vector<wire::Process> suspects;
   for (const Deadlock& candidate : find_waits_for_finished(first)) {
     if (suspects.size() < max_suspects)
-      suspects.push_back({picture_in(first, candidate.waiter)->world, candidate.waiter.rank});
+      suspects.push_back({snapshot_in(first, candidate.waiter)->world, candidate.waiter.rank});
   }
   if (suspects.empty() && !prove_standstill(first, first)) return std::nullopt;
   return suspects;

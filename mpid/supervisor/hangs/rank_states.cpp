@@ -29,13 +29,13 @@ class State {
       : scene_(scene), key_(key), seen_(scene.ranks.at(key)), by_distance_(by_distance) {}
 
   std::string text() const {
-    if (!seen_.picture) {
+    if (!seen_.snapshot) {
       return (seen_.sighting.stopped() ? "stopped" : "running") +
              describe_last_call(seen_.sighting.last_call(), seen_.sighting.in_call());
     }
-    std::string text = "waiting " + describe(seen_.picture->waits.front());
+    std::string text = "waiting " + describe(seen_.snapshot->waits.front());
     if (!seen_.sighting.place().empty()) text += ", called from " + printable(seen_.sighting.place());
-    for (const wire::Wait& wait : std::span{seen_.picture->waits}.subspan(1))
+    for (const wire::Wait& wait : std::span{seen_.snapshot->waits}.subspan(1))
       text += "; another thread " + describe(wait);
     return text;
   }
@@ -79,7 +79,7 @@ class State {
     const std::optional<RankKey> key = scene_.key_of(peer);
     if (!key) return fmt::format("rank {} of a connected world", peer.rank);
     if (key->world != key_.world && key->world == 0) return describe_key(*key) + " of the first world";
-    const std::int64_t size = seen_.picture ? seen_.picture->world_size : 0;
+    const std::int64_t size = seen_.snapshot ? seen_.snapshot->world_size : 0;
     if (!by_distance_ || key->world != key_.world || size == 0) return describe_key(*key);
     const std::int64_t above = (std::int64_t{key->rank} - key_.rank + size) % size;
     if (above == 0) return "itself";

@@ -6,12 +6,12 @@ namespace mpid {
 
 void Scene::add(const std::string& node, protocol::Sighting sighting) {
   SeenRank& seen = ranks[mpid::key_of(sighting.rank())];
-  Result<wire::Picture> picture = wire::decode_fields<wire::Picture>(sighting.picture());
-  if (picture && !picture->waits.empty() && sighting.in_mpi()) {
-    world_numbers[picture->world] = sighting.rank().world();
-    seen.picture = std::move(*picture);
+  Result<wire::Snapshot> snapshot = wire::decode_fields<wire::Snapshot>(sighting.snapshot());
+  if (snapshot && !snapshot->waits.empty() && sighting.in_mpi()) {
+    world_numbers[snapshot->world] = sighting.rank().world();
+    seen.snapshot = std::move(*snapshot);
   }
-  sighting.clear_picture();
+  sighting.clear_snapshot();
   seen.node = node;
   seen.sighting = std::move(sighting);
 }

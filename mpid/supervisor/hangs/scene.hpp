@@ -5,23 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "mpid/base/picture.hpp"
+#include "mpid/base/snapshot.hpp"
 #include "mpid/supervisor/hangs/rank_key.hpp"
 
 namespace mpid {
 
 struct SeenRank {
-  const wire::Wait* wait() const { return picture ? &picture->waits.front() : nullptr; }
+  const wire::Wait* wait() const { return snapshot ? &snapshot->waits.front() : nullptr; }
 
   std::string node;
   protocol::Sighting sighting;
-  std::optional<wire::Picture> picture;  // with at least one wait
+  std::optional<wire::Snapshot> snapshot;  // with at least one wait
 };
 
 // What one survey has found in the whole job.
 struct Scene {
   void add(const std::string& node, protocol::Sighting sighting);
-  // It finds only the ranks of worlds that some picture has come from.
+  // It finds only the ranks of worlds that some snapshot has come from.
   std::optional<RankKey> key_of(const wire::Process& process) const;
   const SeenRank* find(const wire::Process& process) const;
 

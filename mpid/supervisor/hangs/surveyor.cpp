@@ -1,6 +1,6 @@
 #include "mpid/supervisor/hangs/surveyor.hpp"
 
-#include "mpid/base/picture.hpp"
+#include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
 #include "mpid/containment/descendants.hpp"
 #include "mpid/supervisor/hangs/limits.hpp"
@@ -18,11 +18,11 @@ bool is_stopped(pid_t pid) {
   return status && status->stopped;
 }
 
-protocol::Lookup::Callers callers_in(const std::string& encoded_picture) {
+protocol::Lookup::Callers callers_in(const std::string& encoded_snapshot) {
   protocol::Lookup::Callers callers;
-  const Result<wire::Picture> picture = wire::decode_fields<wire::Picture>(encoded_picture);
-  if (!picture) return callers;
-  for (const wire::CodeAddress& caller : picture->callers) {
+  const Result<wire::Snapshot> snapshot = wire::decode_fields<wire::Snapshot>(encoded_snapshot);
+  if (!snapshot) return callers;
+  for (const wire::CodeAddress& caller : snapshot->callers) {
     protocol::Lookup::Address& address = *callers.add_addresses();
     address.set_file(caller.file);
     address.set_address(caller.address);
@@ -33,7 +33,7 @@ protocol::Lookup::Callers callers_in(const std::string& encoded_picture) {
 }  // namespace
 
 Surveyor::Surveyor(const JobContext& job, MpiRanks& mpi_ranks) : job_(job), mpi_ranks_(mpi_ranks), timer_(job.loop) {
-  mpi_ranks.on_picture = std::bind_front(&Surveyor::take_picture, this);
+  mpi_ranks.on_snapshot = std::bind_front(&Surveyor::take_snapshot, this);
 }
 
 void Surveyor::begin(protocol::Survey survey, std::map<RankKey, pid_t> running) {
@@ -50,7 +50,7 @@ void Surveyor::begin(protocol::Survey survey, std::map<RankKey, pid_t> running) 
     awaited_.insert(key);
     ask(*rank);
   }
-  await_pictures();
+  await_snapshots();
 }
 
 void Surveyor::cancel() {
@@ -62,31 +62,31 @@ void Surveyor::cancel() {
 
 // One question at a time, or they would pile up for a rank that is stopped.
 void Surveyor::ask(MpiRanks::Rank& rank) const {
-  if (!std::exchange(rank.owes_picture, true)) rank.ask(survey_.question());
+  if (!std::exchange(rank.owes_snapshot, true)) rank.ask(survey_.question());
 }
 
-void Surveyor::take_picture(RankKey key, std::string_view picture) {
+void Surveyor::take_snapshot(RankKey key, std::string_view snapshot) {
   MpiRanks::Rank* rank = mpi_ranks_.find(key);
   if (rank == nullptr || !rank->in_mpi()) return;
-  rank->owes_picture = false;
-  if (!awaited_.contains(key) || picture.size() > max_picture_bytes) return;
-  const Result<wire::Picture> decoded = wire::decode_fields<wire::Picture>(picture);
+  rank->owes_snapshot = false;
+  if (!awaited_.contains(key) || snapshot.size() > max_snapshot_bytes) return;
+  const Result<wire::Snapshot> decoded = wire::decode_fields<wire::Snapshot>(snapshot);
   if (!decoded) return;
   if (decoded->survey != survey_.number()) return ask(*rank);
-  sightings_.at(key).set_picture(std::string{picture});
+  sightings_.at(key).set_snapshot(std::string{snapshot});
   awaited_.erase(key);
-  if (awaited_.empty()) await_pictures();
+  if (awaited_.empty()) await_snapshots();
 }
 
 // No event tells that a rank has left its wait, or has been stopped, instead of answering.
-void Surveyor::await_pictures() {
+void Surveyor::await_snapshots() {
   if (awaited_.empty() || MpiRanks::Clock::now() > deadline_) return look_up();
   timer_.start(time_between_checks, [this] {
     std::erase_if(awaited_, [this](RankKey key) {
       const MpiRanks::Rank* rank = mpi_ranks_.find(key);
       return rank == nullptr || rank->sleeping_wait() == 0 || is_stopped(rank->pid);
     });
-    await_pictures();
+    await_snapshots();
   });
 }
 
@@ -105,9 +105,9 @@ void Surveyor::look_up() {
       sighting.set_in_call(call.under_way);
     }
     if (!survey_.with_places()) continue;
-    sighting.set_stopped(sighting.picture().empty() && is_stopped(pids_.at(key)));
-    is_needed |= !sighting.picture().empty();
-    *lookup.add_callers() = callers_in(sighting.picture());
+    sighting.set_stopped(sighting.snapshot().empty() && is_stopped(pids_.at(key)));
+    is_needed |= !sighting.snapshot().empty();
+    *lookup.add_callers() = callers_in(sighting.snapshot());
     if (survey_.with_stacks()) lookup.add_pids(static_cast<std::uint32_t>(pids_.at(key)));
   }
   if (!is_needed) return report();

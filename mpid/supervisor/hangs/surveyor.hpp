@@ -20,8 +20,8 @@ class Surveyor {
 
  private:
   void ask(MpiRanks::Rank& rank) const;
-  void take_picture(RankKey key, std::string_view picture);
-  void await_pictures();
+  void take_snapshot(RankKey key, std::string_view snapshot);
+  void await_snapshots();
   void look_up();
   void take_found(const Result<protocol::Found>& found);
   void report();

@@ -20,10 +20,10 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
       return &message.joined();
     case Kind::kFinalizing:
       return &message.finalizing();
-    case Kind::kCard:
-      return &message.card().rank();
-    case Kind::kFindCard:
-      return &message.find_card();
+    case Kind::kEndpoint:
+      return &message.endpoint().rank();
+    case Kind::kFindEndpoint:
+      return &message.find_endpoint();
     case Kind::kDeserted:
       return &message.deserted();
     case Kind::kEnded:
@@ -159,13 +159,13 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
       world.rounds[message.finalizing().round()].finalizing_nodes.insert(node);
       release_finalized(world);
       break;
-    case Kind::kCard:
-      world.card_of(message.card().rank()).content = message.card().text();
-      hand_out_card(world, message.card().rank());
+    case Kind::kEndpoint:
+      world.endpoint_of(message.endpoint().rank()).content = message.endpoint().text();
+      hand_out_endpoint(world, message.endpoint().rank());
       break;
-    case Kind::kFindCard:
-      world.card_of(message.find_card()).waiting_nodes.push_back(node);
-      hand_out_card(world, message.find_card());
+    case Kind::kFindEndpoint:
+      world.endpoint_of(message.find_endpoint()).waiting_nodes.push_back(node);
+      hand_out_endpoint(world, message.find_endpoint());
       break;
     case Kind::kDeserted:
       judge_.rank_deserted(message.deserted());
@@ -203,7 +203,7 @@ void Coordinator::vacate(World& world, std::uint32_t node) {
   release_finalized(world);
 }
 
-// The cards of the latest round stay, for sessions that begin after MPI_Finalize.
+// The endpoints of the latest round stay, for sessions that begin after MPI_Finalize.
 void Coordinator::release_finalized(World& world) {
   for (auto round = world.rounds.begin(); round != world.rounds.end(); ++round) {
     const std::set<std::uint32_t>& finalizing = round->second.finalizing_nodes;
@@ -220,12 +220,12 @@ void Coordinator::release_finalized(World& world) {
   }
 }
 
-void Coordinator::hand_out_card(World& world, const protocol::RankId& rank) {
-  World::CardSlot& slot = world.card_of(rank);
+void Coordinator::hand_out_endpoint(World& world, const protocol::RankId& rank) {
+  World::EndpointSlot& slot = world.endpoint_of(rank);
   if (!slot.content) return;
   protocol::ToNode message;
-  *message.mutable_card()->mutable_rank() = rank;
-  message.mutable_card()->set_text(*slot.content);
+  *message.mutable_endpoint()->mutable_rank() = rank;
+  message.mutable_endpoint()->set_text(*slot.content);
   for (const std::uint32_t node : std::exchange(slot.waiting_nodes, {})) roster_.send(node, message);
 }
 

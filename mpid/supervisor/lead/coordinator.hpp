@@ -12,7 +12,7 @@
 
 namespace mpid {
 
-// What the ranks of a job need done across nodes: starting each world everywhere or nowhere, cards, the wait in
+// What the ranks of a job need done across nodes: starting each world everywhere or nowhere, endpoints, the wait in
 // MPI_Finalize, spawning and names.
 class Coordinator {
  public:
@@ -48,7 +48,7 @@ class Coordinator {
   void joined(World& world, const protocol::RankId& rank);
   void vacate(World& world, std::uint32_t node);
   void release_finalized(World& world);
-  void hand_out_card(World& world, const protocol::RankId& rank);
+  void hand_out_endpoint(World& world, const protocol::RankId& rank);
   void rank_ended(World& world, const protocol::RankEnded& ended);
   void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
   Result<std::vector<std::uint32_t>> place_spawned(std::uint32_t asking_node,

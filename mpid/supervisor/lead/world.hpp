@@ -13,17 +13,17 @@ namespace mpid {
 
 // One world, as the lead keeps it while any of its ranks runs.
 struct World {
-  struct CardSlot {
+  struct EndpointSlot {
     std::optional<std::string> content;
     std::vector<std::uint32_t> waiting_nodes;
   };
   struct Round {
     std::set<std::uint32_t> finalizing_nodes;
     bool released = false;
-    std::map<std::uint32_t, CardSlot> cards;  // by rank
+    std::map<std::uint32_t, EndpointSlot> endpoints;  // by rank
   };
 
-  CardSlot& card_of(const protocol::RankId& rank) { return rounds[rank.round()].cards[rank.rank()]; }
+  EndpointSlot& endpoint_of(const protocol::RankId& rank) { return rounds[rank.round()].endpoints[rank.rank()]; }
 
   std::uint32_t number = 0;
   std::uint64_t id = 0;

@@ -92,8 +92,8 @@ void Node::receive(protocol::ToNode message) {
     case Kind::kDrop:
       drop(message.drop());
       break;
-    case Kind::kCard:
-      if (World* world = find(message.card().rank().world())) world->service.take_card(message.card());
+    case Kind::kEndpoint:
+      if (World* world = find(message.endpoint().rank().world())) world->service.take_endpoint(message.endpoint());
       break;
     case Kind::kRelease:
       if (World* world = find(message.release().world())) world->service.release(message.release().round());

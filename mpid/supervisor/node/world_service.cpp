@@ -121,7 +121,7 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
 }
 
 void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view fields) {
-  if (kind == wire::Kind::picture) return mpi_ranks_.on_picture(key_of(id_of(place)), fields);
+  if (kind == wire::Kind::snapshot) return mpi_ranks_.on_snapshot(key_of(id_of(place)), fields);
   const auto handle_as = [&]<class Message>() {
     if (kind != Message::kind) return;
     if (const Result<Message> message = wire::decode_fields<Message>(fields)) {
@@ -132,29 +132,29 @@ void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view 
     }
   };
   const auto handle_any = [&]<class... Messages>() { (handle_as.template operator()<Messages>(), ...); };
-  handle_any.operator()<wire::Card, wire::FindCard, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn,
+  handle_any.operator()<wire::Endpoint, wire::FindEndpoint, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn,
                         wire::Name, wire::Warning>();
 }
 
-void WorldService::handle(std::size_t place, const wire::Card& card) {
+void WorldService::handle(std::size_t place, const wire::Endpoint& endpoint) {
   protocol::ToLead message;
-  *message.mutable_card()->mutable_rank() = id_of(place);
-  message.mutable_card()->set_text(card.content.substr(0, wire::Card::max_content_bytes));
-  take_card(message.card());
+  *message.mutable_endpoint()->mutable_rank() = id_of(place);
+  message.mutable_endpoint()->set_text(endpoint.content.substr(0, wire::Endpoint::max_content_bytes));
+  take_endpoint(message.endpoint());
   if (spans_nodes()) job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::FindCard& question) {
+void WorldService::handle(std::size_t place, const wire::FindEndpoint& question) {
   if (question.rank >= world_->size()) return;
-  CardSlot& slot = rounds_.at(round_of(place)).cards[question.rank];
+  EndpointSlot& slot = rounds_.at(round_of(place)).endpoints[question.rank];
   if (slot.content) {
-    mail(place, round_of(place), wire::Card{.rank = question.rank, .content = *slot.content});
+    mail(place, round_of(place), wire::Endpoint{.rank = question.rank, .content = *slot.content});
     return;
   }
   slot.waiting_places.push_back(place);
   if (slot.waiting_places.size() > 1 || world_->place_of(question.rank)) return;
   protocol::ToLead message;
-  *message.mutable_find_card() = make_rank_id(world_->number(), question.rank, round_of(place));
+  *message.mutable_find_endpoint() = make_rank_id(world_->number(), question.rank, round_of(place));
   job_.send(std::move(message));
 }
 
@@ -227,13 +227,13 @@ void WorldService::handle(std::size_t place, const wire::Warning& warning) {
   job_.send(std::move(message));
 }
 
-void WorldService::take_card(const protocol::RankText& card) {
-  const auto round = rounds_.find(card.rank().round());
+void WorldService::take_endpoint(const protocol::RankText& endpoint) {
+  const auto round = rounds_.find(endpoint.rank().round());
   if (round == rounds_.end()) return;
-  CardSlot& slot = round->second.cards[card.rank().rank()];
-  slot.content = card.text();
+  EndpointSlot& slot = round->second.endpoints[endpoint.rank().rank()];
+  slot.content = endpoint.text();
   for (const std::size_t place : std::exchange(slot.waiting_places, {})) {
-    mail(place, round->first, wire::Card{.rank = card.rank().rank(), .content = card.text()});
+    mail(place, round->first, wire::Endpoint{.rank = endpoint.rank().rank(), .content = endpoint.text()});
   }
 }
 

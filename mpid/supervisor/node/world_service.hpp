@@ -25,7 +25,7 @@ class WorldService {
   void greet(RankConnection& connection, std::uint32_t rank);
 
   // From the lead.
-  void take_card(const protocol::RankText& card);
+  void take_endpoint(const protocol::RankText& endpoint);
   void release(std::uint32_t round_number);
   void answer(const protocol::RankAnswer& answer);
 
@@ -50,13 +50,13 @@ class WorldService {
     bool failed = false;  // it has sent Abort or LinkFailed, and waits to be killed
     bool closed = false;
   };
-  struct CardSlot {
+  struct EndpointSlot {
     std::optional<std::string> content;
     std::vector<std::size_t> waiting_places;
   };
   struct Round {
     Segment segment;
-    std::map<std::uint32_t, CardSlot> cards;  // by rank
+    std::map<std::uint32_t, EndpointSlot> endpoints;  // by rank
     std::size_t finalizing = 0;
     std::size_t departed = 0;
     bool reported = false;  // as finalizing
@@ -65,8 +65,8 @@ class WorldService {
   Result<void> welcome(RankConnection& connection, std::size_t place);
   wire::Welcome make_welcome(std::size_t place, std::uint32_t round_number) const;
   void receive(std::size_t place, wire::Kind kind, std::string_view fields);
-  void handle(std::size_t place, const wire::Card& card);
-  void handle(std::size_t place, const wire::FindCard& question);
+  void handle(std::size_t place, const wire::Endpoint& endpoint);
+  void handle(std::size_t place, const wire::FindEndpoint& question);
   void handle(std::size_t place, const wire::Finalize& /*finalize*/);
   void handle(std::size_t place, const wire::Abort& abort);
   void handle(std::size_t place, const wire::LinkFailed& failure);

@@ -1,7 +1,7 @@
 // The part of the rank wire (rank_wire.hpp) by which a rank tells what it waits for.
 //
 //   rank <- supervisor   Survey    at any time
-//   rank -> supervisor   Picture   of the latest survey, when the rank next finds nothing to do but sleep
+//   rank -> supervisor   Snapshot  of the latest survey, when the rank next finds nothing to do but sleep
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct Process {
 struct Survey {
   static constexpr Kind kind = Kind::survey;
   std::uint64_t number = 0;
-  std::vector<Process> suspects;  // the Picture has the traffic with each
+  std::vector<Process> suspects;  // the Snapshot has the traffic with each
   bool all_asleep = false;        // every rank of the job sleeps in a wait
 
   void fields(auto& visit) { visit(number, suspects, all_asleep); }
@@ -84,8 +84,8 @@ struct Traffic {
   bool operator==(const Traffic&) const = default;
 };
 
-struct Picture {
-  static constexpr Kind kind = Kind::picture;
+struct Snapshot {
+  static constexpr Kind kind = Kind::snapshot;
   std::uint64_t survey = 0;
   std::uint64_t world = 0;
   std::uint32_t world_size = 0;

@@ -1,4 +1,4 @@
-#include "libmpi/tools/picture.hpp"
+#include "libmpi/tools/snapshot.hpp"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/tools/callers.hpp"
-#include "mpid/base/picture.hpp"
+#include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
 
 namespace mpid {
@@ -102,55 +102,55 @@ void add_frames(wire::Traffic& traffic, const Peer* peer) {
   traffic.received += peer->frames_received();
 }
 
-void add_traffic_by_world(wire::Picture& picture) {
+void add_traffic_by_world(wire::Snapshot& snapshot) {
   const Directory& directory = engine.transports->directory();
   for (ProcessIndex process = 0; process < directory.size(); ++process) {
     const Peer* peer = find_peer(process);
     if (peer == nullptr && !directory.is_held(process)) continue;
-    if (peer != nullptr && !peer->is_settled()) picture.settled = false;
+    if (peer != nullptr && !peer->is_settled()) snapshot.settled = false;
     const wire::Process world{directory.id_of(process).world, wire::Process::any};
-    auto traffic = std::find_if(picture.traffic.begin(), picture.traffic.end(),
+    auto traffic = std::find_if(snapshot.traffic.begin(), snapshot.traffic.end(),
                                 [&](const wire::Traffic& each) { return each.with == world; });
-    if (traffic == picture.traffic.end()) traffic = picture.traffic.insert(traffic, {world});
+    if (traffic == snapshot.traffic.end()) traffic = snapshot.traffic.insert(traffic, {world});
     traffic->connected |= directory.is_held(process);
     add_frames(*traffic, peer);
   }
 }
 
-void add_traffic_with(wire::Picture& picture, const wire::Process& other) {
+void add_traffic_with(wire::Snapshot& snapshot, const wire::Process& other) {
   if (const std::optional<ProcessIndex> process = find_process({other.world, other.rank})) {
-    add_frames(picture.traffic.emplace_back(wire::Traffic{other}), find_peer(*process));
+    add_frames(snapshot.traffic.emplace_back(wire::Traffic{other}), find_peer(*process));
   }
 }
 
 }  // namespace
 
-void send_picture(const std::vector<Waiting>& waits, bool has_open_sessions) {
+void send_snapshot(const std::vector<Waiting>& waits, bool has_open_sessions) {
   Launcher& launcher = *engine.launcher;
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
   if (survey->all_asleep) engine.transports->note_all_asleep();
-  wire::Picture picture{.survey = survey->number,
-                        .world = own_place().world,
-                        .world_size = world_size(),
-                        .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                        .settled = task_queue.empty() && !Peer::any_starved(Peer::reserve_bytes) &&
-                                   !engine.transports->has_work_in_flight(),
-                        .has_other_threads = has_other_threads(),
-                        .callers = find_callers()};
-  picture.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
-                     !(has_open_sessions && picture.has_other_threads);
+  wire::Snapshot snapshot{.survey = survey->number,
+                          .world = own_place().world,
+                          .world_size = world_size(),
+                          .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
+                          .settled = task_queue.empty() && !Peer::any_starved(Peer::reserve_bytes) &&
+                                     !engine.transports->has_work_in_flight(),
+                          .has_other_threads = has_other_threads(),
+                          .callers = find_callers()};
+  snapshot.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
+                      !(has_open_sessions && snapshot.has_other_threads);
   for (const Waiting& waiting : waits) {
-    if (picture.waits.size() < max_waits) picture.waits.push_back(describe(waiting));
+    if (snapshot.waits.size() < max_waits) snapshot.waits.push_back(describe(waiting));
   }
-  picture.unreceived = find_unreceived(picture.waits.front());
-  add_traffic_by_world(picture);
-  for (const wire::Wait& wait : picture.waits) {
-    for (const Transfer& need : wait.needs) add_traffic_with(picture, need.peer);
+  snapshot.unreceived = find_unreceived(snapshot.waits.front());
+  add_traffic_by_world(snapshot);
+  for (const wire::Wait& wait : snapshot.waits) {
+    for (const Transfer& need : wait.needs) add_traffic_with(snapshot, need.peer);
   }
-  for (const wire::Process& suspect : survey->suspects) add_traffic_with(picture, suspect);
-  launcher.send_picture(wire::encode_fields(std::move(picture)));
+  for (const wire::Process& suspect : survey->suspects) add_traffic_with(snapshot, suspect);
+  launcher.send_snapshot(wire::encode_fields(std::move(snapshot)));
 }
 
 }  // namespace mpid
