@@ -12,7 +12,7 @@ MPI_Fint* MPI_F_STATUSES_IGNORE = nullptr;
 MPI_F08_status* MPI_F08_STATUS_IGNORE = nullptr;
 MPI_F08_status* MPI_F08_STATUSES_IGNORE = nullptr;
 
-namespace mpid {
+namespace mpid::abi {
 namespace {
 
 struct KindDescription {
@@ -67,8 +67,8 @@ void fail_for_handle(ObjectKind kind, std::uintptr_t index) {
   const KindDescription& description = kinds[static_cast<int>(kind)];
   const char* noun = description.noun;
   if (index == null_index(kind)) fail(description.error, "the {} is {}", noun, &description.null_name[0]);
-  if (world_finalized()) fail(description.error, "MPI_Finalize has been called, so the {} is not valid", noun);
-  if (!world_initialized() && index != 0 && index < HandleTable::first_user_index) {
+  if (process::world_finalized()) fail(description.error, "MPI_Finalize has been called, so the {} is not valid", noun);
+  if (!process::world_initialized() && index != 0 && index < HandleTable::first_user_index) {
     fail(description.error, "MPI is not initialized: call MPI_Init before using the {}", noun);
   }
   fail(description.error, "the {} is not valid: it was freed, or never made", noun);
@@ -99,17 +99,17 @@ int abi_error(ErrorCode code) {
   return number;
 }
 
-Status read_status(const MPI_Status* status) {
+p2p::Status read_status(const MPI_Status* status) {
   if (status == MPI_STATUS_IGNORE || status == nullptr) fail(ErrorCode::arg, "the status is null or MPI_STATUS_IGNORE");
   return read_status(*status);
 }
 
 int raise_caught_at(ObjectKind kind, std::uintptr_t index) {
   Object* target = handles.find(kind, index);
-  if (target == nullptr && kind == ObjectKind::file) target = &null_file();
-  return abi_error(raise_error(target, caught_error(), current_call));
+  if (target == nullptr && kind == ObjectKind::file) target = &attached::null_file();
+  return abi_error(attached::raise_error(target, caught_error(), current_call));
 }
 
 int raise_caught() { return raise_caught_at(ObjectKind::communicator, 0); }
 
-}  // namespace mpid
+}  // namespace mpid::abi

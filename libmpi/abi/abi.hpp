@@ -16,7 +16,7 @@
 #include "libmpi/support/handles.hpp"
 #include MPID_ABI_ENCODING
 
-namespace mpid {
+namespace mpid::abi {
 
 // Handles
 
@@ -66,23 +66,23 @@ void free_handle(Object& object, Handle* handle) {
 constexpr int core_rank(int rank) {
   constexpr int unused = -10 - MPI_ANY_SOURCE - MPI_PROC_NULL - MPI_ROOT;
   if (rank >= 0) return rank;
-  if (rank == MPI_ANY_SOURCE) return any_source;
-  if (rank == MPI_PROC_NULL) return no_process;
-  if (rank == MPI_ROOT) return root_process;
+  if (rank == MPI_ANY_SOURCE) return p2p::any_source;
+  if (rank == MPI_PROC_NULL) return p2p::no_process;
+  if (rank == MPI_ROOT) return p2p::root_process;
   return rank == unused ? -2 : rank;
 }
 
 constexpr int abi_rank(int rank) {
   if (rank >= 0) return rank;
-  if (rank == any_source) return MPI_ANY_SOURCE;
-  if (rank == no_process) return MPI_PROC_NULL;
-  if (rank == root_process) return MPI_ROOT;
+  if (rank == p2p::any_source) return MPI_ANY_SOURCE;
+  if (rank == p2p::no_process) return MPI_PROC_NULL;
+  if (rank == p2p::root_process) return MPI_ROOT;
   return rank == -2 ? -10 - MPI_ANY_SOURCE - MPI_PROC_NULL - MPI_ROOT : rank;
 }
 
 constexpr int core_tag(int tag) {
-  if (tag == MPI_ANY_TAG) return any_tag;
-  return tag == any_tag ? MPI_ANY_TAG : tag;
+  if (tag == MPI_ANY_TAG) return p2p::any_tag;
+  return tag == p2p::any_tag ? MPI_ANY_TAG : tag;
 }
 
 constexpr int abi_tag(int tag) { return core_tag(tag); }
@@ -95,7 +95,7 @@ int abi_error(ErrorCode code);
 // Statuses
 
 // Without the error, which most calls leave undefined.
-inline Status read_status(const MPI_Status& status) {
+inline p2p::Status read_status(const MPI_Status& status) {
   return {.source = core_rank(status.MPI_SOURCE),
           .tag = core_tag(status.MPI_TAG),
           .bytes = encoding::status_bytes(status),
@@ -103,10 +103,10 @@ inline Status read_status(const MPI_Status& status) {
 }
 
 // Fails for a null pointer and for MPI_STATUS_IGNORE.
-Status read_status(const MPI_Status* status);
+p2p::Status read_status(const MPI_Status* status);
 
 // Leaves MPI_ERROR alone, and does nothing for MPI_STATUS_IGNORE.
-inline void write_status(MPI_Status* out, const Status& status) {
+inline void write_status(MPI_Status* out, const p2p::Status& status) {
   if (out == MPI_STATUS_IGNORE || out == nullptr) return;
   out->MPI_SOURCE = abi_rank(status.source);
   out->MPI_TAG = abi_tag(status.tag);
@@ -177,4 +177,9 @@ Handle value_or_zero(const Handle* handle) {
   return handle != nullptr ? *handle : Handle{};
 }
 
-}  // namespace mpid
+}  // namespace mpid::abi
+
+// Nearly every line of a binding converts between the ABI and the core, so the bindings see these names unqualified.
+namespace mpid::bindings {
+using namespace abi;
+}  // namespace mpid::bindings

@@ -8,7 +8,7 @@
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "mpid/base/mpi_sonames.hpp"
 
-namespace mpid {
+namespace mpid::abi {
 namespace {
 
 int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) {
@@ -19,7 +19,7 @@ int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) 
   if (first->abi == soname->abi) return 0;
   (void)std::fprintf(stderr, "mpid: this process has loaded two MPIs, %s and %s; build all its parts with one\n",
                      first->name, soname->name);
-  ::_exit(ended_by_mpid_status);
+  ::_exit(bootstrap::ended_by_mpid_status);
 }
 
 [[gnu::constructor]] void refuse_a_second_abi() {
@@ -28,4 +28,4 @@ int compare_with_first(dl_phdr_info* object, std::size_t /*size*/, void* state) 
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::abi

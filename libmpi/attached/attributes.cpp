@@ -4,7 +4,7 @@
 
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 // Callbacks run unlocked and may change the list, so whoever calls one holds on to its entry.
 struct Attributes::Entry {
@@ -79,4 +79,4 @@ void Attributes::copy_to(Object& owner, Attributes& copies, Object& new_owner) c
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::attached

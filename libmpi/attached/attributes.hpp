@@ -12,7 +12,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 // What another language reads depends on the one that stored the value, so that is kept too.
 struct AttributeValue {
@@ -67,4 +67,4 @@ class Attributes {
   std::vector<std::shared_ptr<Entry>> entries_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::attached

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-namespace mpid {
+namespace mpid::attached {
 namespace {
 
 // By class.
@@ -187,4 +187,4 @@ ErrorCode last_error_class() {
   return last;
 }
 
-}  // namespace mpid
+}  // namespace mpid::attached

@@ -6,7 +6,7 @@
 
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 // Both fail for a code that does not exist.
 ErrorCode class_of(ErrorCode code);
@@ -29,4 +29,4 @@ void remove_error_text(ErrorCode code);
 // The largest class in use.
 ErrorCode last_error_class();
 
-}  // namespace mpid
+}  // namespace mpid::attached

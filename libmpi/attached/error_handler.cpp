@@ -5,7 +5,7 @@
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 namespace {
 
 ErrorTarget* as_error_target(Object* object) {
@@ -54,8 +54,8 @@ ErrorCode raise_error(Object* target, const MpiError& error, const char* functio
   const Ref<ErrorHandler> handler = responsible ? responsible->error_handler : errors_are_fatal();
   if (handler->action == ErrorHandler::Action::end_job) {
     const bool is_predefined_code = error.code > ErrorCode::success && error.code <= ErrorCode::abi;
-    abort_job(static_cast<int>(is_predefined_code ? error.code : ErrorCode::other),
-              fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
+    p2p::abort_job(static_cast<int>(is_predefined_code ? error.code : ErrorCode::other),
+                   fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
   }
   remember_cause(error.code, fmt::format("{}: {}", function, error.cause));
   ErrorCode code = error.code;
@@ -69,4 +69,4 @@ void create_predefined_error_handlers() {
   handles.predefine(predefined::errors_return, errors_return());
 }
 
-}  // namespace mpid
+}  // namespace mpid::attached

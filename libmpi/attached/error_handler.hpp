@@ -7,7 +7,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 class ErrorHandler : public Object {
  public:
@@ -55,4 +55,4 @@ void set_default_error_target(ErrorTarget* target);
 
 void create_predefined_error_handlers();
 
-}  // namespace mpid
+}  // namespace mpid::attached

@@ -4,7 +4,7 @@
 
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 const std::string* Info::find(std::string_view key) const {
   const auto entry = std::ranges::find(entries_, key, &Entry::key);
@@ -40,4 +40,4 @@ const Info& no_hints() {
   return empty;
 }
 
-}  // namespace mpid
+}  // namespace mpid::attached

@@ -7,7 +7,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::attached {
 
 class Info : public Object {
  public:
@@ -34,4 +34,4 @@ class Info : public Object {
 // What a null handle stands for where hints are optional.
 const Info& no_hints();
 
-}  // namespace mpid
+}  // namespace mpid::attached

@@ -3,7 +3,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid::predefined {
+namespace mpid::attached::predefined {
 
 inline constexpr HandleIndex world = 257;
 inline constexpr HandleIndex self = 258;
@@ -13,4 +13,4 @@ inline constexpr HandleIndex errors_are_fatal = 321;
 inline constexpr HandleIndex errors_abort = 322;
 inline constexpr HandleIndex errors_return = 323;
 
-}  // namespace mpid::predefined
+}  // namespace mpid::attached::predefined

@@ -6,7 +6,7 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/attached/info.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 constexpr int largest_logical_bytes = 16;
@@ -24,7 +24,7 @@ void mpi_abi_get_version(int* major, int* minor) {
 
 void mpi_abi_get_info(MPI_Info* out) {
   required(out, "info");
-  const Ref<Info> info = make_ref<Info>();
+  const Ref<attached::Info> info = make_ref<attached::Info>();
   info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
   info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
   info->set("mpi_offset_size", std::to_string(sizeof(MPI_Offset)));
@@ -33,7 +33,7 @@ void mpi_abi_get_info(MPI_Info* out) {
 
 void mpi_abi_get_fortran_info(MPI_Info* out) {
   required(out, "info");
-  const Ref<Info> info = make_ref<Info>();
+  const Ref<attached::Info> info = make_ref<attached::Info>();
   for (const char* key : {"mpi_logical_size", "mpi_integer_size", "mpi_real_size"}) info->set(key, "4");
   info->set("mpi_double_precision_size", "8");
   for (int bytes = 1; bytes <= largest_logical_bytes; bytes *= 2) {
@@ -48,7 +48,7 @@ void mpi_abi_get_fortran_info(MPI_Info* out) {
 }
 
 void mpi_abi_set_fortran_info(MPI_Info info) {
-  checked<Info>(info);
+  checked<attached::Info>(info);
   fail(ErrorCode::abi, "Fortran's types are set already: see MPI_Abi_get_fortran_info");
 }
 
@@ -68,6 +68,6 @@ void mpi_abi_set_fortran_booleans(int logical_size, void* /*logical_true*/, void
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/abi_queries.inc"

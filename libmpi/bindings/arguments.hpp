@@ -7,7 +7,7 @@
 
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 inline std::string_view checked_text(const char* text, const char* name) { return &required(text, name); }
 
@@ -38,4 +38,4 @@ inline void store_array(int* out, int capacity, std::span<const int> values, con
   std::copy_n(values.begin(), room.size(), room.begin());
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

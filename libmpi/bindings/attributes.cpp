@@ -5,17 +5,17 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // Every communicator has these, and users get their addresses. Null for any other key.
 const int* environment_attribute(int keyval) {
-  static const int tag_bound = largest_tag;
+  static const int tag_bound = comm::largest_tag;
   static const int host = MPI_PROC_NULL;
   static const int io_rank = MPI_ANY_SOURCE;
   static const int clock_is_global = 0;
-  static const int app_number = static_cast<int>(own_place().app_number);
-  static const int universe_size = static_cast<int>(own_place().universe_size);
+  static const int app_number = static_cast<int>(p2p::welcome().app_number);
+  static const int universe_size = static_cast<int>(p2p::welcome().universe_size);
   static int last_used_code = 0;
   if (keyval == MPI_TAG_UB) return &tag_bound;
   if (keyval == MPI_HOST) return &host;
@@ -24,7 +24,7 @@ const int* environment_attribute(int keyval) {
   if (keyval == MPI_APPNUM) return &app_number;
   if (keyval == MPI_UNIVERSE_SIZE) return &universe_size;
   if (keyval != MPI_LASTUSEDCODE) return nullptr;
-  last_used_code = std::max<int>(MPI_ERR_LASTCODE, abi_error(last_error_class()));
+  last_used_code = std::max<int>(MPI_ERR_LASTCODE, abi_error(attached::last_error_class()));
   return &last_used_code;
 }
 
@@ -37,12 +37,12 @@ void mpi_comm_create_keyval(MPI_Comm_copy_attr_function* copy_fn, MPI_Comm_delet
 void mpi_comm_free_keyval(int* keyval) { free_keyval(ObjectKind::communicator, keyval); }
 
 void mpi_comm_set_attr(MPI_Comm comm, int keyval, void* value) {
-  set_attribute(checked<Communicator>(comm), keyval, value);
+  set_attribute(checked<comm::Communicator>(comm), keyval, value);
 }
 
 void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
-  const auto& communicator = checked<Communicator>(comm);
-  if (keyval == MPI_UNIVERSE_SIZE && own_place().universe_size <= world_size()) {
+  const auto& communicator = checked<comm::Communicator>(comm);
+  if (keyval == MPI_UNIVERSE_SIZE && p2p::welcome().universe_size <= p2p::world_size()) {
     // Programs would conclude that they cannot spawn, but ranks beyond the slots run too.
     store_attribute(value, flag, std::nullopt);
   } else if (const int* predefined = environment_attribute(keyval)) {
@@ -52,12 +52,12 @@ void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
   }
 }
 
-void mpi_comm_delete_attr(MPI_Comm comm, int keyval) { delete_attribute(checked<Communicator>(comm), keyval); }
+void mpi_comm_delete_attr(MPI_Comm comm, int keyval) { delete_attribute(checked<comm::Communicator>(comm), keyval); }
 
-void mpi_comm_set_name(MPI_Comm comm, const char* name) { set_name(checked<Communicator>(comm), name); }
+void mpi_comm_set_name(MPI_Comm comm, const char* name) { set_name(checked<comm::Communicator>(comm), name); }
 
 void mpi_comm_get_name(MPI_Comm comm, char* name, int* resultlen) {
-  get_name(comm == MPI_COMM_NULL ? "MPI_COMM_NULL" : checked<Communicator>(comm).name, name, resultlen);
+  get_name(comm == MPI_COMM_NULL ? "MPI_COMM_NULL" : checked<comm::Communicator>(comm).name, name, resultlen);
 }
 
 void mpi_keyval_create(MPI_Copy_function* copy_fn, MPI_Delete_function* delete_fn, int* keyval, void* extra_state) {
@@ -78,22 +78,24 @@ void mpi_type_create_keyval(MPI_Type_copy_attr_function* copy_fn, MPI_Type_delet
 void mpi_type_free_keyval(int* keyval) { free_keyval(ObjectKind::datatype, keyval); }
 
 void mpi_type_set_attr(MPI_Datatype type, int keyval, void* value) {
-  set_attribute(checked<Datatype>(type), keyval, value);
+  set_attribute(checked<datatype::Datatype>(type), keyval, value);
 }
 
 void mpi_type_get_attr(MPI_Datatype type, int keyval, void* value, int* flag) {
-  get_attribute(checked<Datatype>(type), keyval, value, flag);
+  get_attribute(checked<datatype::Datatype>(type), keyval, value, flag);
 }
 
-void mpi_type_delete_attr(MPI_Datatype type, int keyval) { delete_attribute(checked<Datatype>(type), keyval); }
+void mpi_type_delete_attr(MPI_Datatype type, int keyval) {
+  delete_attribute(checked<datatype::Datatype>(type), keyval);
+}
 
-void mpi_type_set_name(MPI_Datatype type, const char* name) { set_name(checked<Datatype>(type), name); }
+void mpi_type_set_name(MPI_Datatype type, const char* name) { set_name(checked<datatype::Datatype>(type), name); }
 
 void mpi_type_get_name(MPI_Datatype type, char* name, int* resultlen) {
-  get_name(type == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL" : checked<Datatype>(type).name, name, resultlen);
+  get_name(type == MPI_DATATYPE_NULL ? "MPI_DATATYPE_NULL" : checked<datatype::Datatype>(type).name, name, resultlen);
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/attributes.inc"

@@ -4,23 +4,23 @@
 #include "libmpi/attached/attributes.hpp"
 #include "libmpi/bindings/arguments.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 // It may have been freed, but still has attributes.
-inline Keyval& checked_keyval(ObjectKind owner_kind, int keyval) {
-  auto* key = handles.find<Keyval>(static_cast<HandleIndex>(keyval));
+inline attached::Keyval& checked_keyval(ObjectKind owner_kind, int keyval) {
+  auto* key = handles.find<attached::Keyval>(static_cast<HandleIndex>(keyval));
   if (key == nullptr) fail(ErrorCode::keyval, "{} is not an attribute key that the program has made", keyval);
   if (key->owner_kind != owner_kind) fail(ErrorCode::keyval, "key {} was made for another kind of object", keyval);
   return *key;
 }
 
 // What C sees of a value: the address of one that Fortran has stored.
-inline void* as_pointer(const AttributeValue& value) {
-  if (value.form != AttributeValue::Form::pointer) return const_cast<std::intptr_t*>(&value.word);
+inline void* as_pointer(const attached::AttributeValue& value) {
+  if (value.form != attached::AttributeValue::Form::pointer) return const_cast<std::intptr_t*>(&value.word);
   return reinterpret_cast<void*>(value.word);  // NOLINT(performance-no-int-to-ptr)
 }
 
-inline AttributeValue from_pointer(void* pointer) { return {reinterpret_cast<std::intptr_t>(pointer)}; }
+inline attached::AttributeValue from_pointer(void* pointer) { return {reinterpret_cast<std::intptr_t>(pointer)}; }
 
 inline void call_attribute_function(const char* role, int keyval, auto function, auto... arguments) {
   const int result = [&] {
@@ -37,10 +37,12 @@ using DeleteFunction = int(Handle, int, void*, void*);
 
 // Some ABIs give the predefined callbacks numbers instead of addresses, so `duplicate` is needed to tell.
 template <class Handle>
-Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate, void* extra_state) {
+attached::Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate,
+                                     void* extra_state) {
   if (function == nullptr) return {};
-  if (function == duplicate) return [](Object&, Keyval&, const AttributeValue& value) { return value; };
-  return [=](Object& owner, Keyval& key, const AttributeValue& value) {
+  if (function == duplicate)
+    return [](Object&, attached::Keyval&, const attached::AttributeValue& value) { return value; };
+  return [=](Object& owner, attached::Keyval& key, const attached::AttributeValue& value) {
     const auto keyval = static_cast<int>(key.handle());
     void* copy = nullptr;
     int flag = 0;
@@ -51,22 +53,24 @@ Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>*
 }
 
 template <class Handle>
-Keyval::Delete delete_callback(DeleteFunction<Handle>* function, void* extra_state) {
+attached::Keyval::Delete delete_callback(DeleteFunction<Handle>* function, void* extra_state) {
   if (function == nullptr) return {};
-  return [=](Object& owner, Keyval& key, const AttributeValue& value) {
+  return [=](Object& owner, attached::Keyval& key, const attached::AttributeValue& value) {
     const auto keyval = static_cast<int>(key.handle());
     call_attribute_function("delete", keyval, function, handle_of<Handle>(owner), keyval, as_pointer(value),
                             extra_state);
   };
 }
 
-inline void give_keyval(ObjectKind owner_kind, Keyval::Copy on_copy, Keyval::Delete on_delete, int* keyval) {
+inline void give_keyval(ObjectKind owner_kind, attached::Keyval::Copy on_copy, attached::Keyval::Delete on_delete,
+                        int* keyval) {
   required(keyval, "the new key");
-  *keyval = static_cast<int>(handles.publish(*make_ref<Keyval>(owner_kind, std::move(on_copy), std::move(on_delete))));
+  *keyval = static_cast<int>(
+      handles.publish(*make_ref<attached::Keyval>(owner_kind, std::move(on_copy), std::move(on_delete))));
 }
 
 inline void free_keyval(ObjectKind owner_kind, int* keyval) {
-  Keyval& key = checked_keyval(owner_kind, required(keyval, "the key"));
+  attached::Keyval& key = checked_keyval(owner_kind, required(keyval, "the key"));
   if (!std::exchange(key.freed, true)) handles.withdraw(key);
   *keyval = MPI_KEYVAL_INVALID;
 }
@@ -84,7 +88,7 @@ inline void store_attribute(void* out, int* flag, std::optional<const void*> val
 }
 
 void get_attribute(const auto& owner, int keyval, void* out, int* flag) {
-  const AttributeValue* value = owner.attributes.find(checked_keyval(owner.kind(), keyval));
+  const attached::AttributeValue* value = owner.attributes.find(checked_keyval(owner.kind(), keyval));
   store_attribute(out, flag, value != nullptr ? std::optional<const void*>{as_pointer(*value)} : std::nullopt);
 }
 
@@ -98,4 +102,4 @@ inline void get_name(std::string_view name, char* out, int* length) {
   store(length, store_text(out, MPI_MAX_OBJECT_NAME, name, "the name"), "the length");
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

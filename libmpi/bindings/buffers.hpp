@@ -5,18 +5,18 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 // A type that is fit to move data. Type constructors and queries take any: checked<Datatype>().
-inline Datatype& checked_datatype(MPI_Datatype handle) {
-  Datatype& type = checked<Datatype>(handle);
+inline datatype::Datatype& checked_datatype(MPI_Datatype handle) {
+  datatype::Datatype& type = checked<datatype::Datatype>(handle);
   if (!type.committed()) [[unlikely]]
     fail(ErrorCode::type, "the datatype is not committed: call MPI_Type_commit first");
   return type;
 }
 
 // The size of `count` of `type`.
-inline Count checked_bytes(Count count, const Datatype& type) {
+inline Count checked_bytes(Count count, const datatype::Datatype& type) {
   if (count < 0) [[unlikely]]
     fail(ErrorCode::count, "the count {} is negative", count);
   Count bytes = 0;
@@ -26,7 +26,7 @@ inline Count checked_bytes(Count count, const Datatype& type) {
 }
 
 // A null address is MPI_BOTTOM, which needs a type with absolute addresses. The caller deals with MPI_IN_PLACE first.
-inline Buffer checked_buffer(const void* address, Count count, const Datatype& type) {
+inline Buffer checked_buffer(const void* address, Count count, const datatype::Datatype& type) {
   if (checked_bytes(count, type) != 0) {
     if (address == nullptr && type.true_lower_bound() == 0) [[unlikely]]
       fail(ErrorCode::buffer, "the buffer is a null pointer");
@@ -42,4 +42,4 @@ inline Buffer checked_buffer(const void* address, Count count, MPI_Datatype type
   return checked_buffer(address, count, checked_datatype(type));
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

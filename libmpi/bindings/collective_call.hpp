@@ -10,7 +10,7 @@
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/run.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 // A user's array of counts or displacements, of either width.
 class Numbers {
@@ -54,30 +54,34 @@ struct UserMixedBlocks {
 
 // The collective itself, its `v` form or its `w` form, by how the blocks are described.
 template <class Description>
-constexpr Collective variant_of(Collective plain, const Description& /*blocks*/) {
+constexpr coll::Collective variant_of(coll::Collective plain, const Description& /*blocks*/) {
   const int later = std::is_same_v<Description, UserBlocks> ? 1 : 2;
-  return std::is_same_v<Description, UserData> ? plain : static_cast<Collective>(static_cast<int>(plain) + later);
+  return std::is_same_v<Description, UserData> ? plain : static_cast<coll::Collective>(static_cast<int>(plain) + later);
 }
 
 // One call. It keeps the datatypes that it has checked for as long as the collective needs them.
 class CollectiveCall {
  public:
-  CollectiveCall(MPI_Comm comm) : schedule_(Schedule::make(checked<Communicator>(comm), Form::blocking)) {}
-  CollectiveCall(MPI_Comm comm, MPI_Request* request) : CollectiveCall(comm, Form::nonblocking, request) {}
-  CollectiveCall(MPI_Comm comm, MPI_Info info, MPI_Request* request) : CollectiveCall(comm, Form::persistent, request) {
+  CollectiveCall(MPI_Comm comm)
+      : schedule_(coll::Schedule::make(checked<comm::Communicator>(comm), coll::Form::blocking)) {}
+  CollectiveCall(MPI_Comm comm, MPI_Request* request) : CollectiveCall(comm, coll::Form::nonblocking, request) {}
+  CollectiveCall(MPI_Comm comm, MPI_Info info, MPI_Request* request)
+      : CollectiveCall(comm, coll::Form::persistent, request) {
     checked_hints(info);
   }
 
-  Schedule& schedule() const { return *schedule_; }
-  Communicator& communicator() const { return schedule_->communicator(); }
+  coll::Schedule& schedule() const { return *schedule_; }
+  comm::Communicator& communicator() const { return schedule_->communicator(); }
 
   int checked_root(int root) const {
     const int rank = core_rank(root);
     if (rank >= 0 && rank < communicator().peer_count()) return rank;
-    if (communicator().is_inter() && (rank == root_process || rank == no_process)) return rank;
+    if (communicator().is_inter() && (rank == p2p::root_process || rank == p2p::no_process)) return rank;
     fail(ErrorCode::root, "the root {} is not among the {} ranks", root, communicator().peer_count());
   }
-  bool is_root(int root) const { return root == (communicator().is_inter() ? root_process : communicator().rank()); }
+  bool is_root(int root) const {
+    return root == (communicator().is_inter() ? p2p::root_process : communicator().rank());
+  }
 
   bool in_place(const void* address) const {
     if (address != MPI_IN_PLACE) return false;
@@ -85,29 +89,29 @@ class CollectiveCall {
     return true;
   }
 
-  const Datatype& type(MPI_Datatype handle) const {
-    const Datatype& type = checked_datatype(handle);
+  const datatype::Datatype& type(MPI_Datatype handle) const {
+    const datatype::Datatype& type = checked_datatype(handle);
     schedule_->keep(type);
     return type;
   }
 
   Buffer buffer(const UserData& data) const { return checked_buffer(data.address, data.count, type(data.type)); }
 
-  Blocks blocks(const UserData& data, int count) const {
-    const Datatype& item = type(data.type);
+  coll::Blocks blocks(const UserData& data, int count) const {
+    const datatype::Datatype& item = type(data.type);
     return {.first = checked_buffer(data.address, count > 0 ? data.count : 0, item),
             .stride_bytes = data.count * item.extent()};
   }
 
-  Blocks blocks(const UserBlocks& data, int count) const {
-    const Datatype& item = type(data.type);
+  coll::Blocks blocks(const UserBlocks& data, int count) const {
+    const datatype::Datatype& item = type(data.type);
     return list_blocks(count, [&](int index) {
       return block_at(data.address, data.displacements[index] * item.extent(), data.counts[index], item);
     });
   }
 
   // The type of an empty block may be anything.
-  Blocks blocks(const UserMixedBlocks& data, int count) const {
+  coll::Blocks blocks(const UserMixedBlocks& data, int count) const {
     return list_blocks(count, [&](int index) {
       if (data.counts[index] == 0) return Buffer{};
       required(data.types, "an array of datatypes");
@@ -116,26 +120,28 @@ class CollectiveCall {
   }
 
   template <class Plan, class... Args>
-  void run(Collective collective, Plan plan, const Args&... args) {
-    const Ref<Request> request = run_collective(std::move(schedule_), collective, plan, args...);
+  void run(coll::Collective collective, Plan plan, const Args&... args) {
+    const Ref<p2p::Request> request = coll::run_collective(std::move(schedule_), collective, plan, args...);
     if (request) *request_ = new_handle<MPI_Request>(*request);
   }
 
  private:
-  CollectiveCall(MPI_Comm comm, Form form, MPI_Request* request)
-      : schedule_(Schedule::make(checked<Communicator>(comm), form)), request_(&required(request, "request")) {}
+  CollectiveCall(MPI_Comm comm, coll::Form form, MPI_Request* request)
+      : schedule_(coll::Schedule::make(checked<comm::Communicator>(comm), form)),
+        request_(&required(request, "request")) {}
 
-  static Buffer block_at(const void* address, Count offset, Count count, const Datatype& type) {
-    return checked_buffer(address == MPI_IN_PLACE ? address : Datatype::displaced(address, offset), count, type);
+  static Buffer block_at(const void* address, Count offset, Count count, const datatype::Datatype& type) {
+    return checked_buffer(address == MPI_IN_PLACE ? address : datatype::Datatype::displaced(address, offset), count,
+                          type);
   }
 
-  Blocks list_blocks(int count, FunctionRef<Buffer(int)> block) const {
+  coll::Blocks list_blocks(int count, FunctionRef<Buffer(int)> block) const {
     auto* list = schedule_->scratch().take_array<Buffer>(count);
     for (int index = 0; index < count; ++index) list[index] = block(index);
     return {.listed = list};
   }
 
-  Schedule::Pointer schedule_;
+  coll::Schedule::Pointer schedule_;
   MPI_Request* request_ = nullptr;
 };
 
@@ -154,4 +160,4 @@ inline bool check_aliasing(const Buffer& sent, const Buffer& received) {
   return aliased;
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

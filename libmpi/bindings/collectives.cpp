@@ -1,18 +1,18 @@
 // The collectives that only move data.
 #include "libmpi/bindings/collective_call.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-void barrier(CollectiveCall call) { call.run(Collective::barrier, plan_barrier); }
+void barrier(CollectiveCall call) { call.run(coll::Collective::barrier, coll::plan_barrier); }
 
 void broadcast(CollectiveCall call, const UserData& data, int root) {
   root = call.checked_root(root);
-  call.run(Collective::bcast, plan_broadcast, root == no_process ? Buffer{} : call.buffer(data), root);
+  call.run(coll::Collective::bcast, coll::plan_broadcast, root == p2p::no_process ? Buffer{} : call.buffer(data), root);
 }
 
 // The block that a rank has of its own, where it also has all of them.
-Buffer own_block(const CollectiveCall& call, const UserData& data, const Blocks& all) {
+Buffer own_block(const CollectiveCall& call, const UserData& data, const coll::Blocks& all) {
   const int rank = call.communicator().rank();
   if (call.in_place(data.address)) return all[rank];
   const Buffer own = call.buffer(data);
@@ -22,31 +22,32 @@ Buffer own_block(const CollectiveCall& call, const UserData& data, const Blocks&
 
 // For gathers and scatters.
 template <class Plan>
-void rooted(CollectiveCall call, Collective collective, Plan plan, const UserData& data, const auto& blocks, int root) {
+void rooted(CollectiveCall call, coll::Collective collective, Plan plan, const UserData& data, const auto& blocks,
+            int root) {
   root = call.checked_root(root);
   Buffer own;
-  Blocks all;
+  coll::Blocks all;
   if (call.is_root(root)) all = call.blocks(blocks, call.communicator().peer_count());
   if (root >= 0) own = call.is_root(root) ? own_block(call, data, all) : call.buffer(data);
   call.run(collective, plan, own, all, root);
 }
 
 void allgather(CollectiveCall call, const UserData& data, const auto& blocks) {
-  const Blocks all = call.blocks(blocks, call.communicator().peer_count());
-  call.run(variant_of(Collective::allgather, blocks), plan_allgather, own_block(call, data, all), all);
+  const coll::Blocks all = call.blocks(blocks, call.communicator().peer_count());
+  call.run(variant_of(coll::Collective::allgather, blocks), coll::plan_allgather, own_block(call, data, all), all);
 }
 
 void alltoall(CollectiveCall call, const auto& sent, const auto& received) {
-  const Communicator& communicator = call.communicator();
-  const Collective collective = variant_of(Collective::alltoall, received);
-  const Blocks in = call.blocks(received, communicator.peer_count());
-  if (call.in_place(sent.address)) return call.run(collective, plan_alltoall_in_place, in);
-  const Blocks out = call.blocks(sent, communicator.peer_count());
+  const comm::Communicator& communicator = call.communicator();
+  const coll::Collective collective = variant_of(coll::Collective::alltoall, received);
+  const coll::Blocks in = call.blocks(received, communicator.peer_count());
+  if (call.in_place(sent.address)) return call.run(collective, coll::plan_alltoall_in_place, in);
+  const coll::Blocks out = call.blocks(sent, communicator.peer_count());
   const int rank = communicator.rank();
   if (!communicator.is_inter() && check_aliasing(out[rank], in[rank]) && in.alike()) {
-    return call.run(collective, plan_alltoall_in_place, in);
+    return call.run(collective, coll::plan_alltoall_in_place, in);
   }
-  call.run(collective, plan_alltoall, out, in);
+  call.run(collective, coll::plan_alltoall, out, in);
 }
 
 void mpi_barrier(MPI_Comm comm) { barrier(comm); }
@@ -70,77 +71,77 @@ void mpi_bcast_init(void* buffer, MPI_Count count, MPI_Datatype type, int root, 
 
 void mpi_gather(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                 MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  rooted(comm, Collective::gather, plan_gather, {sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype},
-         root);
+  rooted(comm, coll::Collective::gather, coll::plan_gather, {sendbuf, sendcount, sendtype},
+         UserData{recvbuf, recvcount, recvtype}, root);
 }
 
 void mpi_igather(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                  MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
-  rooted({comm, request}, Collective::gather, plan_gather, {sendbuf, sendcount, sendtype},
+  rooted({comm, request}, coll::Collective::gather, coll::plan_gather, {sendbuf, sendcount, sendtype},
          UserData{recvbuf, recvcount, recvtype}, root);
 }
 
 void mpi_gather_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
                      MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
                      MPI_Request* request) {
-  rooted({comm, info, request}, Collective::gather, plan_gather, {sendbuf, sendcount, sendtype},
+  rooted({comm, info, request}, coll::Collective::gather, coll::plan_gather, {sendbuf, sendcount, sendtype},
          UserData{recvbuf, recvcount, recvtype}, root);
 }
 
 void mpi_gatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
                  Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  rooted(comm, Collective::gatherv, plan_gatherv, {sendbuf, sendcount, sendtype},
+  rooted(comm, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
 }
 
 void mpi_igatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
                   Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
-  rooted({comm, request}, Collective::gatherv, plan_gatherv, {sendbuf, sendcount, sendtype},
+  rooted({comm, request}, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
 }
 
 void mpi_gatherv_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
                       Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm,
                       MPI_Info info, MPI_Request* request) {
-  rooted({comm, info, request}, Collective::gatherv, plan_gatherv, {sendbuf, sendcount, sendtype},
+  rooted({comm, info, request}, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
 }
 
 void mpi_scatter(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                  MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  rooted(comm, Collective::scatter, plan_scatter, {recvbuf, recvcount, recvtype},
+  rooted(comm, coll::Collective::scatter, coll::plan_scatter, {recvbuf, recvcount, recvtype},
          UserData{sendbuf, sendcount, sendtype}, root);
 }
 
 void mpi_iscatter(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, MPI_Count recvcount,
                   MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
-  rooted({comm, request}, Collective::scatter, plan_scatter, {recvbuf, recvcount, recvtype},
+  rooted({comm, request}, coll::Collective::scatter, coll::plan_scatter, {recvbuf, recvcount, recvtype},
          UserData{sendbuf, sendcount, sendtype}, root);
 }
 
 void mpi_scatter_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
                       MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
                       MPI_Request* request) {
-  rooted({comm, info, request}, Collective::scatter, plan_scatter, {recvbuf, recvcount, recvtype},
+  rooted({comm, info, request}, coll::Collective::scatter, coll::plan_scatter, {recvbuf, recvcount, recvtype},
          UserData{sendbuf, sendcount, sendtype}, root);
 }
 
 void mpi_scatterv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
                   MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
-  rooted(comm, Collective::scatterv, plan_scatterv, {recvbuf, recvcount, recvtype},
+  rooted(comm, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
 
 void mpi_iscatterv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
                    MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
-  rooted({comm, request}, Collective::scatterv, plan_scatterv, {recvbuf, recvcount, recvtype},
+  rooted({comm, request}, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
 
 void mpi_scatterv_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
                        MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
                        MPI_Request* request) {
-  rooted({comm, info, request}, Collective::scatterv, plan_scatterv, {recvbuf, recvcount, recvtype},
+  rooted({comm, info, request}, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
 
@@ -231,6 +232,6 @@ void mpi_alltoallw_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/collectives.inc"

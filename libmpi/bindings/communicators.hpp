@@ -8,52 +8,53 @@
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/tools/events.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
-inline Communicator& checked_intra(MPI_Comm comm) {
-  auto& communicator = checked<Communicator>(comm);
+inline comm::Communicator& checked_intra(MPI_Comm comm) {
+  auto& communicator = checked<comm::Communicator>(comm);
   if (communicator.is_inter()) fail(ErrorCode::comm, "the call does not take an inter-communicator");
   return communicator;
 }
 
-inline int checked_member(const Group& group, int rank, const char* role, ErrorCode code = ErrorCode::rank) {
+inline int checked_member(const comm::Group& group, int rank, const char* role, ErrorCode code = ErrorCode::rank) {
   if (rank < 0 || rank >= group.size()) fail(code, "the {} is {}, in a group of {}", role, rank, group.size());
   return rank;
 }
 
-inline int abi_group_rank(int rank) { return rank == no_rank ? MPI_UNDEFINED : rank; }
+inline int abi_group_rank(int rank) { return rank == comm::no_rank ? MPI_UNDEFINED : rank; }
 
-inline int abi_likeness(Likeness likeness) {
-  if (likeness == Likeness::identical) return MPI_IDENT;
-  if (likeness == Likeness::congruent) return MPI_CONGRUENT;
-  return likeness == Likeness::similar ? MPI_SIMILAR : MPI_UNEQUAL;
+inline int abi_likeness(comm::Likeness likeness) {
+  if (likeness == comm::Likeness::identical) return MPI_IDENT;
+  if (likeness == comm::Likeness::congruent) return MPI_CONGRUENT;
+  return likeness == comm::Likeness::similar ? MPI_SIMILAR : MPI_UNEQUAL;
 }
 
-inline void give_group(const Ref<Group>& group, MPI_Group* out) {
+inline void give_group(const Ref<comm::Group>& group, MPI_Group* out) {
   required(out, "the new group");
   *out = new_handle<MPI_Group>(*group);
 }
 
 // Leaves the null handle if `make` fails, or makes none. It does not run if there is nowhere to put its result.
-inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<Communicator>()> make) {
+inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<comm::Communicator>()> make) {
   store(out, MPI_COMM_NULL, "the new communicator");
-  const Ref<Communicator> communicator = make();
+  const Ref<comm::Communicator> communicator = make();
   if (!communicator) return;
   *out = new_handle<MPI_Comm>(*communicator);
-  add_connection(*communicator);
+  dynamic::add_connection(*communicator);
   const int remote_size = communicator->is_inter() ? communicator->peer_count() : 0;
-  raise_event(communicator_created(), std::array{communicator->rank(), communicator->size(), remote_size});
+  tools::raise_event(tools::communicator_created(),
+                     std::array{communicator->rank(), communicator->size(), remote_size});
 }
 
 // The memory that was attached for buffered sends is the user's again once its owner has been freed.
 inline void give_back_buffer(Ref<Object>& slot) {
-  if (slot) start_flush(slot)->wait();
+  if (slot) messaging::start_flush(slot)->wait();
   slot = {};
 }
 
 // The first step of freeing one.
-inline Communicator& strip_communicator(const MPI_Comm* comm) {
-  auto& communicator = checked<Communicator>(required(comm, "the communicator"));
+inline comm::Communicator& strip_communicator(const MPI_Comm* comm) {
+  auto& communicator = checked<comm::Communicator>(required(comm, "the communicator"));
   if (is_predefined(communicator)) fail(ErrorCode::comm, "a predefined communicator cannot be freed");
   communicator.attributes.erase_all(communicator);
   give_back_buffer(communicator.send_buffer);
@@ -61,15 +62,16 @@ inline Communicator& strip_communicator(const MPI_Comm* comm) {
 }
 
 // For calls that are given a handler for the object that they make: their own errors go to it too.
-inline void with_error_handler(ObjectKind kind, MPI_Errhandler errhandler, FunctionRef<void(ErrorHandler&)> call) {
-  const Ref<ErrorHandler> handler = checked<ErrorHandler>(errhandler);
+inline void with_error_handler(ObjectKind kind, MPI_Errhandler errhandler,
+                               FunctionRef<void(attached::ErrorHandler&)> call) {
+  const Ref<attached::ErrorHandler> handler = checked<attached::ErrorHandler>(errhandler);
   handler->require_suits(kind);
   try {
     call(*handler);
   } catch (MpiError& error) {
-    error.origin = make_ref<ErrorTarget>(kind, *handler);
+    error.origin = make_ref<attached::ErrorTarget>(kind, *handler);
     throw;
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

@@ -5,18 +5,18 @@
 
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // Null for a request that is null or inactive, and so has nothing to complete.
-Request* active_request(MPI_Request handle) {
+p2p::Request* active_request(MPI_Request handle) {
   if (handle == MPI_REQUEST_NULL) return nullptr;
-  Request& request = checked<Request>(handle);
+  p2p::Request& request = checked<p2p::Request>(handle);
   return request.active ? &request : nullptr;
 }
 
 // Programs test just to let others' operations go on, so even a test that has its answer makes progress.
-void progress_for_test(bool has_answer) { has_answer ? void(progress()) : progress_politely(); }
+void progress_for_test(bool has_answer) { has_answer ? void(p2p::progress()) : p2p::progress_politely(); }
 
 void write_empty_status(MPI_Status* status) {
   write_status(status, {});
@@ -24,9 +24,9 @@ void write_empty_status(MPI_Status* status) {
 }
 
 // Reports a request that is done. Unless `handle` is null, that also ends it. `on_error` gets it if it has failed.
-[[gnu::always_inline]] inline void report(Request& done, MPI_Request* handle, MPI_Status* status,
+[[gnu::always_inline]] inline void report(p2p::Request& done, MPI_Request* handle, MPI_Status* status,
                                           const auto& on_error) {
-  const Ref<Request> request = done;
+  const Ref<p2p::Request> request = done;
   request->before_report();
   write_status(status, request->status);
   if (handle != nullptr && request->persistent) {
@@ -39,8 +39,8 @@ void write_empty_status(MPI_Status* status) {
     on_error(*request);
 }
 
-void report_or_throw(Request& request, MPI_Request* handle, MPI_Status* status) {
-  report(request, handle, status, [](const Request& failed) { throw failed.error(); });
+void report_or_throw(p2p::Request& request, MPI_Request* handle, MPI_Status* status) {
+  report(request, handle, status, [](const p2p::Request& failed) { throw failed.error(); });
 }
 
 // The requests of one call. Those of MPI_Request_get_status_* are constant, and stay as they are.
@@ -54,13 +54,13 @@ class Requests {
   }
 
   void wait_for_any() const {
-    const auto explain = [this](Needs& needs) {
+    const auto explain = [this](p2p::Needs& needs) {
       needs.only_one = needs.revocable = true;
       for (int i = 0; i < count_; ++i) {
-        if (const Request* request = at(i)) request->explain(needs);
+        if (const p2p::Request* request = at(i)) request->explain(needs);
       }
     };
-    if (any_active_ && first(true) == count_) wait_until([this] { return first(true) < count_; }, explain);
+    if (any_active_ && first(true) == count_) p2p::wait_until([this] { return first(true) < count_; }, explain);
   }
 
   bool test_all() const {
@@ -87,7 +87,7 @@ class Requests {
     outcount = any_active_ ? 0 : MPI_UNDEFINED;
     if (any_active_) required(indices, "array_of_indices");
     for (int i = 0; i < count_; ++i) {
-      if (const Request* request = at(i); request == nullptr || !request->done()) continue;
+      if (const p2p::Request* request = at(i); request == nullptr || !request->done()) continue;
       indices[outcount] = i;
       report_one_of_many(i, statuses, outcount++);
     }
@@ -95,15 +95,15 @@ class Requests {
   }
 
  private:
-  Request* at(int index) const {
-    auto* request = object_of<Request>(handles_[index]);
+  p2p::Request* at(int index) const {
+    auto* request = object_of<p2p::Request>(handles_[index]);
     return request != nullptr && request->active ? request : nullptr;
   }
 
   // The first active request that is done, or is not; else the count.
   int first(bool done) const {
     for (int i = 0; i < count_; ++i) {
-      if (const Request* request = at(i); request != nullptr && request->done() == done) return i;
+      if (const p2p::Request* request = at(i); request != nullptr && request->done() == done) return i;
     }
     return count_;
   }
@@ -120,15 +120,15 @@ class Requests {
   void report_one_of_many(int index, MPI_Status* statuses, int position) {
     const bool wanted = statuses != MPI_STATUSES_IGNORE && statuses != nullptr;
     MPI_Status* status = wanted ? &statuses[position] : MPI_STATUS_IGNORE;
-    Request* request = at(index);
+    p2p::Request* request = at(index);
     if (request == nullptr) return write_empty_status(status);
     request->wait();
     if (wanted && failure_) status->MPI_ERROR = MPI_SUCCESS;
     report(*request, handle_to_end(index), status,
-           [&](const Request& failed) { note_failure(failed, index, wanted ? statuses : nullptr, position); });
+           [&](const p2p::Request& failed) { note_failure(failed, index, wanted ? statuses : nullptr, position); });
   }
 
-  [[gnu::noinline]] void note_failure(const Request& failed, int index, MPI_Status* statuses, int position) {
+  [[gnu::noinline]] void note_failure(const p2p::Request& failed, int index, MPI_Status* statuses, int position) {
     if (statuses != nullptr) statuses[position].MPI_ERROR = abi_error(failed.status.error);
     if (failure_) return;
     for (int i = 0; statuses != nullptr && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
@@ -147,7 +147,7 @@ class Requests {
 };
 
 void mpi_wait(MPI_Request* handle, MPI_Status* status) {
-  Request* request = active_request(required(handle, "request"));
+  p2p::Request* request = active_request(required(handle, "request"));
   if (request == nullptr) return write_empty_status(status);
   request->wait();
   report_or_throw(*request, handle, status);
@@ -170,7 +170,7 @@ void mpi_waitany(int count, MPI_Request* handles, int* index, MPI_Status* status
 void mpi_waitsome(int count, MPI_Request* handles, int* outcount, int* indices, MPI_Status* statuses) {
   Requests requests{count, handles};
   required(outcount, "outcount");
-  progress();
+  p2p::progress();
   requests.wait_for_any();
   requests.report_some(*outcount, indices, statuses);
 }
@@ -190,7 +190,7 @@ void test_any(int count, auto* handles, int* index, int* flag, MPI_Status* statu
 
 void test_some(int count, auto* handles, int* outcount, int* indices, MPI_Status* statuses) {
   Requests requests{count, handles};
-  progress_politely();
+  p2p::progress_politely();
   requests.report_some(required(outcount, "outcount"), indices, statuses);
 }
 
@@ -230,6 +230,6 @@ void mpi_request_get_status_some(int count, const MPI_Request* handles, int* out
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/completion.inc"

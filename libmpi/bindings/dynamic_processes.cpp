@@ -11,13 +11,13 @@
 #include "libmpi/dynamic/spawn.hpp"
 #include "libmpi/p2p/job.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 using Programs = std::vector<wire::SpawnProgram>;
 
 void require_started() {
-  if (!engine_started()) fail(ErrorCode::other, "MPI is not initialized: call MPI_Init or MPI_Session_init first");
+  if (!p2p::engine_started()) fail(ErrorCode::other, "MPI is not initialized: call MPI_Init or MPI_Session_init first");
 }
 
 std::string_view checked_port(const char* port_name) {
@@ -32,16 +32,16 @@ std::string_view checked_service(const char* service_name, MPI_Info info) {
 }
 
 // Only the root looks at the arguments that `open` takes.
-void give_meeting(MPI_Comm comm, int root, MPI_Comm* out, FunctionRef<LeaderLink()> open) {
-  Communicator& local = checked_intra(comm);
+void give_meeting(MPI_Comm comm, int root, MPI_Comm* out, FunctionRef<dynamic::LeaderLink()> open) {
+  comm::Communicator& local = checked_intra(comm);
   checked_member(local.group(), root, "root", ErrorCode::root);
-  give_communicator(out, [&] { return meet(local, root, open); });
+  give_communicator(out, [&] { return dynamic::meet(local, root, open); });
 }
 
 wire::SpawnProgram checked_program(const char* command, char** argv, int maxprocs, MPI_Info info) {
   std::vector<std::string> words = {std::string{checked_text(command, "the command")}};
   for (; argv != MPI_ARGV_NULL && *argv != nullptr; ++argv) words.emplace_back(*argv);
-  return plan_program(std::move(words), maxprocs, checked_hints(info));
+  return dynamic::plan_program(std::move(words), maxprocs, checked_hints(info));
 }
 
 // All processes start, or none does. After a failure only the root knows how many codes there are.
@@ -51,10 +51,10 @@ void spawn(MPI_Comm comm, int root, MPI_Comm* intercomm, int* errcodes, Function
     if (int* next = errcodes; errcodes != MPI_ERRCODES_IGNORE) {
       for (const wire::SpawnProgram& program : programs) next = std::fill_n(next, program.ranks, MPI_ERR_SPAWN);
     }
-    return start_world(std::move(programs));
+    return dynamic::start_world(std::move(programs));
   });
   if (errcodes != MPI_ERRCODES_IGNORE)
-    std::fill_n(errcodes, checked<Communicator>(*intercomm).peer_count(), MPI_SUCCESS);
+    std::fill_n(errcodes, checked<comm::Communicator>(*intercomm).peer_count(), MPI_SUCCESS);
 }
 
 void mpi_comm_spawn(const char* command, char** argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm,
@@ -80,7 +80,7 @@ void mpi_comm_spawn_multiple(int count, char** commands, char*** argvs, const in
 
 void mpi_comm_get_parent(MPI_Comm* parent) {
   require_started();
-  const Communicator* communicator = parent_communicator();
+  const comm::Communicator* communicator = dynamic::parent_communicator();
   store(parent, communicator != nullptr ? handle_of<MPI_Comm>(*communicator) : MPI_COMM_NULL);
 }
 
@@ -88,19 +88,20 @@ void mpi_open_port(MPI_Info info, char* port_name) {
   require_started();
   checked_hints(info);
   required(port_name, "the port's name");
-  store_text(port_name, MPI_MAX_PORT_NAME, open_port(), "the port's name");
+  store_text(port_name, MPI_MAX_PORT_NAME, dynamic::open_port(), "the port's name");
 }
 
-void mpi_close_port(const char* port_name) { close_port(checked_port(port_name)); }
+void mpi_close_port(const char* port_name) { dynamic::close_port(checked_port(port_name)); }
 
 void mpi_comm_accept(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
   give_meeting(comm, root, newcomm,
-               [&] { return accept_at(checked_port(port_name), timeout_in(checked_hints(info))); });
+               [&] { return dynamic::accept_at(checked_port(port_name), dynamic::timeout_in(checked_hints(info))); });
 }
 
 void mpi_comm_connect(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
   give_meeting(comm, root, newcomm, [&] {
-    return connect_to(checked_port(port_name), timeout_in(checked_hints(info)).value_or(default_connect_timeout));
+    return dynamic::connect_to(checked_port(port_name),
+                               dynamic::timeout_in(checked_hints(info)).value_or(dynamic::default_connect_timeout));
   });
 }
 
@@ -111,31 +112,35 @@ void mpi_comm_join(int fd, MPI_Comm* intercomm) {
   if (::getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM) {
     fail(ErrorCode::arg, "descriptor {} is not a stream socket", fd);
   }
-  const Ref<Communicator> alone = make_ref<Communicator>(fresh_context(), process_set("mpi://SELF"));
-  if (const Communicator* self = self_communicator()) alone->error_handler = self->error_handler;
-  const auto open = [fd] { return LeaderLink{opened(::fcntl(fd, F_DUPFD_CLOEXEC, 0), ErrorCode::other, "dup"), true}; };
-  give_communicator(intercomm, [&] { return meet(*alone, 0, open); });
+  const Ref<comm::Communicator> alone =
+      make_ref<comm::Communicator>(comm::fresh_context(), dynamic::process_set("mpi://SELF"));
+  if (const comm::Communicator* self = comm::self_communicator()) alone->error_handler = self->error_handler;
+  const auto open = [fd] {
+    return dynamic::LeaderLink{dynamic::opened(::fcntl(fd, F_DUPFD_CLOEXEC, 0), ErrorCode::other, "dup"), true};
+  };
+  give_communicator(intercomm, [&] { return dynamic::meet(*alone, 0, open); });
 }
 
 void mpi_comm_disconnect(MPI_Comm* comm) {
-  Communicator& communicator = strip_communicator(comm);
-  disconnect(communicator);
+  comm::Communicator& communicator = strip_communicator(comm);
+  dynamic::disconnect(communicator);
   free_handle(communicator, comm);
 }
 
 void mpi_publish_name(const char* service_name, MPI_Info info, const char* port_name) {
-  publish_name(checked_service(service_name, info), checked_port(port_name));
+  dynamic::publish_name(checked_service(service_name, info), checked_port(port_name));
 }
 
 void mpi_lookup_name(const char* service_name, MPI_Info info, char* port_name) {
-  store_text(port_name, MPI_MAX_PORT_NAME, look_up_name(checked_service(service_name, info)), "the port's name");
+  store_text(port_name, MPI_MAX_PORT_NAME, dynamic::look_up_name(checked_service(service_name, info)),
+             "the port's name");
 }
 
 void mpi_unpublish_name(const char* service_name, MPI_Info info, const char* port_name) {
-  unpublish_name(checked_service(service_name, info), checked_port(port_name));
+  dynamic::unpublish_name(checked_service(service_name, info), checked_port(port_name));
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/dynamic_processes.inc"

@@ -16,27 +16,27 @@
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-void mpi_init(int* /*argc*/, char*** /*argv*/) { initialize_world(ThreadLevel::single); }
+void mpi_init(int* /*argc*/, char*** /*argv*/) { process::initialize_world(process::ThreadLevel::single); }
 
 void mpi_init_thread(int* /*argc*/, char*** /*argv*/, int level, int* provided) {
   store(provided, abi_thread_level(core_thread_level(level)), "provided");
-  initialize_world(core_thread_level(level));
+  process::initialize_world(core_thread_level(level));
 }
 
-void mpi_finalize() { finalize_world(); }
+void mpi_finalize() { process::finalize_world(); }
 
 // A job ends as a whole, whichever communicator is given. This takes no lock and no memory, since signal handlers
 // call it.
-void mpi_abort(MPI_Comm /*comm*/, int code) { abort_job(code, {}); }
+void mpi_abort(MPI_Comm /*comm*/, int code) { p2p::abort_job(code, {}); }
 
 // Any thread may call these at any time, whatever the thread level. So they leave the engine alone.
-void mpi_initialized(int* flag) { store(flag, world_initialized(), "flag"); }
-void mpi_finalized(int* flag) { store(flag, world_finalized(), "flag"); }
-void mpi_query_thread(int* provided) { store(provided, abi_thread_level(world_thread_level()), "provided"); }
-void mpi_is_thread_main(int* flag) { store(flag, is_main_thread(), "flag"); }
+void mpi_initialized(int* flag) { store(flag, process::world_initialized(), "flag"); }
+void mpi_finalized(int* flag) { store(flag, process::world_finalized(), "flag"); }
+void mpi_query_thread(int* provided) { store(provided, abi_thread_level(process::world_thread_level()), "provided"); }
+void mpi_is_thread_main(int* flag) { store(flag, process::is_main_thread(), "flag"); }
 
 void mpi_get_version(int* version, int* subversion) {
   store(version, MPI_VERSION, "version");
@@ -50,8 +50,8 @@ void mpi_get_library_version(char* version, int* length) {
 
 void mpi_get_processor_name(char* name, int* length) {
   utsname host{};
-  if (!engine_started()) ::uname(&host);
-  const std::string node = engine_started() ? own_place().node_name : host.nodename;
+  if (!p2p::engine_started()) ::uname(&host);
+  const std::string node = p2p::engine_started() ? p2p::welcome().node_name : host.nodename;
   store(length, store_text(name, MPI_MAX_PROCESSOR_NAME, node, "name"), "resultlen");
 }
 
@@ -64,7 +64,8 @@ double mpi_wtick() {
 }
 
 std::size_t alignment_hint(MPI_Info info) {
-  const std::string* text = info == MPI_INFO_NULL ? nullptr : checked<Info>(info).find("mpi_minimum_memory_alignment");
+  const std::string* text =
+      info == MPI_INFO_NULL ? nullptr : checked<attached::Info>(info).find("mpi_minimum_memory_alignment");
   const std::size_t alignment = text == nullptr ? 1 : std::strtoull(text->c_str(), nullptr, 10);
   if (text != nullptr && !std::has_single_bit(alignment)) {
     fail(ErrorCode::info_value, "mpi_minimum_memory_alignment is {}, which is not a power of two", in_quotes(*text));
@@ -87,6 +88,6 @@ void mpi_free_mem(void* base) { std::free(base); }
 void mpi_pcontrol(int /*level*/) noexcept {}
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/environment.inc"

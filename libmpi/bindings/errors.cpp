@@ -3,16 +3,16 @@
 #include "libmpi/attached/predefined.hpp"
 #include "libmpi/bindings/arguments.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 template <class Handle>
-ErrorTarget& checked_target(ObjectKind kind, Handle handle) {
+attached::ErrorTarget& checked_target(ObjectKind kind, Handle handle) {
   const std::uintptr_t index = encoding::index_of(kind, handle);
-  if (kind == ObjectKind::file && index == null_index(kind)) return null_file();
+  if (kind == ObjectKind::file && index == null_index(kind)) return attached::null_file();
   Object* object = handles.find(kind, index);
   if (object == nullptr) fail_for_handle(kind, index);
-  return static_cast<ErrorTarget&>(*object);
+  return static_cast<attached::ErrorTarget&>(*object);
 }
 
 template <class Handle>
@@ -26,23 +26,23 @@ void create_handler(ObjectKind kind, void (*function)(Handle*, int*, ...), MPI_E
     function(&handle, &error);
     code = core_error(error);
   };
-  *errhandler = new_handle<MPI_Errhandler>(*make_ref<ErrorHandler>(kind, callback));
+  *errhandler = new_handle<MPI_Errhandler>(*make_ref<attached::ErrorHandler>(kind, callback));
 }
 
-void set_handler(ErrorTarget& target, MPI_Errhandler errhandler) {
-  auto& handler = checked<ErrorHandler>(errhandler);
+void set_handler(attached::ErrorTarget& target, MPI_Errhandler errhandler) {
+  auto& handler = checked<attached::ErrorHandler>(errhandler);
   handler.require_suits(target.kind());
   target.error_handler = handler;
-  if (target.handle() == predefined::self) set_default_error_target(&target);
+  if (target.handle() == attached::predefined::self) attached::set_default_error_target(&target);
 }
 
-void get_handler(const ErrorTarget& target, MPI_Errhandler* errhandler) {
+void get_handler(const attached::ErrorTarget& target, MPI_Errhandler* errhandler) {
   required(errhandler, "the error handler");
   *errhandler = new_handle<MPI_Errhandler>(*target.error_handler);
 }
 
-void call_handler(ErrorTarget& target, int errorcode) {
-  raise_error(&target, {core_error(errorcode), "raised by the program"}, current_call);
+void call_handler(attached::ErrorTarget& target, int errorcode) {
+  attached::raise_error(&target, {core_error(errorcode), "raised by the program"}, current_call);
 }
 
 void mpi_comm_create_errhandler(MPI_Comm_errhandler_function* function, MPI_Errhandler* errhandler) {
@@ -110,36 +110,38 @@ void mpi_session_call_errhandler(MPI_Session session, int errorcode) {
 }
 
 void mpi_errhandler_free(MPI_Errhandler* errhandler) {
-  free_handle(checked<ErrorHandler>(required(errhandler, "the error handler")), errhandler);
+  free_handle(checked<attached::ErrorHandler>(required(errhandler, "the error handler")), errhandler);
 }
 
-void mpi_error_class(int errorcode, int* errorclass) { store(errorclass, abi_error(class_of(core_error(errorcode)))); }
+void mpi_error_class(int errorcode, int* errorclass) {
+  store(errorclass, abi_error(attached::class_of(core_error(errorcode))));
+}
 
 void mpi_error_string(int errorcode, char* string, int* resultlen) {
-  store(resultlen, store_text(string, MPI_MAX_ERROR_STRING, text_of(core_error(errorcode)), "the string"));
+  store(resultlen, store_text(string, MPI_MAX_ERROR_STRING, attached::text_of(core_error(errorcode)), "the string"));
 }
 
 void mpi_add_error_class(int* errorclass) {
   required(errorclass, "the new class");
-  *errorclass = abi_error(add_error_class());
+  *errorclass = abi_error(attached::add_error_class());
 }
 
 void mpi_add_error_code(int errorclass, int* errorcode) {
   required(errorcode, "the new code");
-  *errorcode = abi_error(add_error_code(core_error(errorclass)));
+  *errorcode = abi_error(attached::add_error_code(core_error(errorclass)));
 }
 
 void mpi_add_error_string(int errorcode, const char* string) {
   const std::string_view text = checked_text(string, "the string");
   if (text.size() > MPI_MAX_ERROR_STRING) fail(ErrorCode::arg, "the string exceeds {} bytes", MPI_MAX_ERROR_STRING);
-  add_error_text(core_error(errorcode), text);
+  attached::add_error_text(core_error(errorcode), text);
 }
 
-void mpi_remove_error_class(int errorclass) { remove_error_class(core_error(errorclass)); }
-void mpi_remove_error_code(int errorcode) { remove_error_code(core_error(errorcode)); }
-void mpi_remove_error_string(int errorcode) { remove_error_text(core_error(errorcode)); }
+void mpi_remove_error_class(int errorclass) { attached::remove_error_class(core_error(errorclass)); }
+void mpi_remove_error_code(int errorcode) { attached::remove_error_code(core_error(errorcode)); }
+void mpi_remove_error_string(int errorcode) { attached::remove_error_text(core_error(errorcode)); }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/errors.inc"

@@ -2,68 +2,68 @@
 #include "libmpi/bindings/buffers.hpp"
 #include "libmpi/io/file.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-constexpr Direction reading = Direction::read;
-constexpr Direction writing = Direction::write;
+constexpr io::Direction reading = io::Direction::read;
+constexpr io::Direction writing = io::Direction::write;
 
-constexpr Start own_pointer{Start::Kind::own_pointer};
-constexpr Start shared_pointer{Start::Kind::shared_pointer};
-constexpr Start in_rank_order{Start::Kind::in_rank_order};
-constexpr Start at(Count offset) { return {.offset = offset}; }
+constexpr io::Start own_pointer{io::Start::Kind::own_pointer};
+constexpr io::Start shared_pointer{io::Start::Kind::shared_pointer};
+constexpr io::Start in_rank_order{io::Start::Kind::in_rank_order};
+constexpr io::Start at(Count offset) { return {.offset = offset}; }
 
 // What all these calls state.
 struct Call {
-  Direction direction;
+  io::Direction direction;
   MPI_File file;
-  Start start;
+  io::Start start;
   const void* address;
   Count count;
   MPI_Datatype type;
 
-  File& checked_file() const {
-    if (file == MPI_FILE_NULL) file_is_open().warn_if_failed();
-    return checked<File>(file);
+  io::File& checked_file() const {
+    if (file == MPI_FILE_NULL) io::file_is_open().warn_if_failed();
+    return checked<io::File>(file);
   }
 
-  UserData data() const {
+  io::UserData data() const {
     checked_buffer(address, count, type);
-    return {const_cast<void*>(address), count, checked<Datatype>(type)};
+    return {const_cast<void*>(address), count, checked<datatype::Datatype>(type)};
   }
 };
 
-void report(const Request& request, MPI_Status* status) {
+void report(const p2p::Request& request, MPI_Status* status) {
   request.wait();
   write_status(status, request.status);
   request.throw_if_failed();
 }
 
-void give_request(File& file, Request& request, MPI_Request* handle) {
+void give_request(io::File& file, p2p::Request& request, MPI_Request* handle) {
   request.owner = file;
   *handle = new_handle<MPI_Request>(request);
 }
 
 void alone(const Call& call, MPI_Status* status) {
-  File& file = call.checked_file();
+  io::File& file = call.checked_file();
   write_status(status, {});  // what a failed call reports: nothing is known to have moved
   write_status(status, file.transfer(call.direction, call.start, call.data()));
 }
 
 void start_alone(const Call& call, MPI_Request* request) {
-  File& file = call.checked_file();
+  io::File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
-  give_request(file, *finished_request(file.transfer(call.direction, call.start, call.data())), request);
+  give_request(file, *io::finished_request(file.transfer(call.direction, call.start, call.data())), request);
 }
 
 void together(const Call& call, MPI_Status* status) {
-  File& file = call.checked_file();
+  io::File& file = call.checked_file();
   write_status(status, {});
   report(*file.start_together(call.direction, call.start, [&] { return call.data(); }), status);
 }
 
 void start_together(const Call& call, MPI_Request* request) {
-  File& file = call.checked_file();
+  io::File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
   give_request(file, *file.start_together(call.direction, call.start, [&] { return call.data(); }), request);
 }
@@ -72,8 +72,8 @@ void begin_split(const Call& call) {
   call.checked_file().begin_split(call.direction, call.start, [&] { return call.data(); });
 }
 
-void end_split(Direction direction, MPI_File file, Start::Kind kind, MPI_Status* status) {
-  report(*checked<File>(file).end_split(direction, kind), status);
+void end_split(io::Direction direction, MPI_File file, io::Start::Kind kind, MPI_Status* status) {
+  report(*checked<io::File>(file).end_split(direction, kind), status);
 }
 
 // At a given offset
@@ -124,11 +124,11 @@ void mpi_file_write_at_all_begin(MPI_File file, Count offset, const void* buf, C
 }
 
 void mpi_file_read_at_all_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
-  end_split(reading, file, Start::Kind::given, status);
+  end_split(reading, file, io::Start::Kind::given, status);
 }
 
 void mpi_file_write_at_all_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
-  end_split(writing, file, Start::Kind::given, status);
+  end_split(writing, file, io::Start::Kind::given, status);
 }
 
 // At the own pointer
@@ -174,11 +174,11 @@ void mpi_file_write_all_begin(MPI_File file, const void* buf, Count count, MPI_D
 }
 
 void mpi_file_read_all_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
-  end_split(reading, file, Start::Kind::own_pointer, status);
+  end_split(reading, file, io::Start::Kind::own_pointer, status);
 }
 
 void mpi_file_write_all_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
-  end_split(writing, file, Start::Kind::own_pointer, status);
+  end_split(writing, file, io::Start::Kind::own_pointer, status);
 }
 
 // At the shared pointer
@@ -216,14 +216,14 @@ void mpi_file_write_ordered_begin(MPI_File file, const void* buf, Count count, M
 }
 
 void mpi_file_read_ordered_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
-  end_split(reading, file, Start::Kind::in_rank_order, status);
+  end_split(reading, file, io::Start::Kind::in_rank_order, status);
 }
 
 void mpi_file_write_ordered_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
-  end_split(writing, file, Start::Kind::in_rank_order, status);
+  end_split(writing, file, io::Start::Kind::in_rank_order, status);
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/file_access.inc"

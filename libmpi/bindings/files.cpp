@@ -7,7 +7,7 @@
 #include "libmpi/bindings/type_results.hpp"
 #include "libmpi/io/file.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 #ifdef MPID_OPEN_MPI_ABI
@@ -16,7 +16,7 @@ constexpr bool whole_etypes = false;  // Open MPI moves any number of bytes
 constexpr bool whole_etypes = true;
 #endif
 
-OpenMode open_mode(int bits) {
+io::OpenMode open_mode(int bits) {
   constexpr int access_bits = MPI_MODE_RDONLY | MPI_MODE_RDWR | MPI_MODE_WRONLY;
   constexpr int known_bits = access_bits | MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE |
                              MPI_MODE_UNIQUE_OPEN | MPI_MODE_SEQUENTIAL | MPI_MODE_APPEND;
@@ -36,24 +36,24 @@ OpenMode open_mode(int bits) {
           .given = bits};
 }
 
-Whence core_whence(int whence) {
-  if (whence == MPI_SEEK_SET) return Whence::start;
-  if (whence == MPI_SEEK_CUR) return Whence::current;
-  if (whence == MPI_SEEK_END) return Whence::end;
+io::Whence core_whence(int whence) {
+  if (whence == MPI_SEEK_SET) return io::Whence::start;
+  if (whence == MPI_SEEK_CUR) return io::Whence::current;
+  if (whence == MPI_SEEK_END) return io::Whence::end;
   fail(ErrorCode::arg, "{} is not MPI_SEEK_SET, MPI_SEEK_CUR or MPI_SEEK_END", whence);
 }
 
 void mpi_file_open(MPI_Comm comm, const char* name, int mode, MPI_Info info, MPI_File* file) {
   required(file, "fh") = MPI_FILE_NULL;
-  file_is_open().establish([&] {
-    Communicator& communicator = checked<Communicator>(comm);
+  io::file_is_open().establish([&] {
+    comm::Communicator& communicator = checked<comm::Communicator>(comm);
     *file = new_handle<MPI_File>(
-        *make_ref<File>(communicator, &required(name, "filename"), open_mode(mode), checked_hints(info)));
+        *make_ref<io::File>(communicator, &required(name, "filename"), open_mode(mode), checked_hints(info)));
   });
 }
 
 void mpi_file_close(MPI_File* handle) {
-  const Ref<File> file = checked<File>(required(handle, "fh"));
+  const Ref<io::File> file = checked<io::File>(required(handle, "fh"));
   file->prepare_to_close();
   try {
     file->close();
@@ -67,48 +67,48 @@ void mpi_file_close(MPI_File* handle) {
 
 void mpi_file_delete(const char* name, MPI_Info info) {
   checked_hints(info);
-  delete_file(path_of_file_name(&required(name, "filename")));
+  io::delete_file(io::path_of_file_name(&required(name, "filename")));
 }
 
-void mpi_file_set_size(MPI_File file, MPI_Offset size) { checked<File>(file).resize(size); }
+void mpi_file_set_size(MPI_File file, MPI_Offset size) { checked<io::File>(file).resize(size); }
 
-void mpi_file_preallocate(MPI_File file, MPI_Offset size) { checked<File>(file).preallocate(size); }
+void mpi_file_preallocate(MPI_File file, MPI_Offset size) { checked<io::File>(file).preallocate(size); }
 
-void mpi_file_get_size(MPI_File file, MPI_Offset* size) { store(size, checked<File>(file).size(), "size"); }
+void mpi_file_get_size(MPI_File file, MPI_Offset* size) { store(size, checked<io::File>(file).size(), "size"); }
 
 void mpi_file_get_group(MPI_File handle, MPI_Group* group) {
-  const File& file = checked<File>(handle);
+  const io::File& file = checked<io::File>(handle);
   required(group, "group");
   *group = new_handle<MPI_Group>(file.group());
 }
 
-void mpi_file_get_amode(MPI_File file, int* mode) { store(mode, checked<File>(file).mode().given, "amode"); }
+void mpi_file_get_amode(MPI_File file, int* mode) { store(mode, checked<io::File>(file).mode().given, "amode"); }
 
-void mpi_file_set_info(MPI_File file, MPI_Info info) { checked<File>(file).set_hints(checked_hints(info)); }
+void mpi_file_set_info(MPI_File file, MPI_Info info) { checked<io::File>(file).set_hints(checked_hints(info)); }
 
-void mpi_file_get_info(MPI_File file, MPI_Info* info) { give_info(checked<File>(file).hints(), info); }
+void mpi_file_get_info(MPI_File file, MPI_Info* info) { give_info(checked<io::File>(file).hints(), info); }
 
-void mpi_file_set_atomicity(MPI_File file, int flag) { checked<File>(file).set_atomic(flag != 0); }
+void mpi_file_set_atomicity(MPI_File file, int flag) { checked<io::File>(file).set_atomic(flag != 0); }
 
-void mpi_file_get_atomicity(MPI_File file, int* flag) { store(flag, checked<File>(file).atomic() ? 1 : 0, "flag"); }
+void mpi_file_get_atomicity(MPI_File file, int* flag) { store(flag, checked<io::File>(file).atomic() ? 1 : 0, "flag"); }
 
-void mpi_file_sync(MPI_File file) { checked<File>(file).sync(); }
+void mpi_file_sync(MPI_File file) { checked<io::File>(file).sync(); }
 
 void mpi_file_set_view(MPI_File handle, MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype,
                        const char* representation, MPI_Info info) {
-  File& file = checked<File>(handle);
+  io::File& file = checked<io::File>(handle);
   const auto make = [&](Count start) {
-    return View{start, checked_datatype(etype), checked_datatype(filetype),
-                find_representation(&required(representation, "datarep")), file.mode().write};
+    return io::View{start, checked_datatype(etype), checked_datatype(filetype),
+                    io::find_representation(&required(representation, "datarep")), file.mode().write};
   };
   std::optional<Count> given;
   if (displacement != MPI_DISPLACEMENT_CURRENT) given = displacement;
-  file.set_view(given, make, [&]() -> const Info& { return checked_hints(info); });
+  file.set_view(given, make, [&]() -> const attached::Info& { return checked_hints(info); });
 }
 
 void mpi_file_get_view(MPI_File file, MPI_Offset* displacement, MPI_Datatype* etype, MPI_Datatype* filetype,
                        char* representation) {
-  const View& view = checked<File>(file).view();
+  const io::View& view = checked<io::File>(file).view();
   required(etype, "etype");
   required(filetype, "filetype");
   store(displacement, view.displacement(), "disp");
@@ -119,32 +119,32 @@ void mpi_file_get_view(MPI_File file, MPI_Offset* displacement, MPI_Datatype* et
 }
 
 void mpi_file_get_type_extent(MPI_File file, MPI_Datatype type, auto* extent) {
-  const Representation& representation = checked<File>(file).view().representation();
-  store(extent, representation.in_file(checked<Datatype>(type))->extent(), "extent");
+  const io::Representation& representation = checked<io::File>(file).view().representation();
+  store(extent, representation.in_file(checked<datatype::Datatype>(type))->extent(), "extent");
 }
 
 void mpi_file_seek(MPI_File handle, MPI_Offset offset, int whence) {
-  checked<File>(handle).seek(offset, [&] { return core_whence(whence); });
+  checked<io::File>(handle).seek(offset, [&] { return core_whence(whence); });
 }
 
 void mpi_file_seek_shared(MPI_File handle, MPI_Offset offset, int whence) {
-  checked<File>(handle).seek_shared(offset, [&] { return core_whence(whence); });
+  checked<io::File>(handle).seek_shared(offset, [&] { return core_whence(whence); });
 }
 
 void mpi_file_get_position(MPI_File file, MPI_Offset* offset) {
-  store(offset, checked<File>(file).position(), "offset");
+  store(offset, checked<io::File>(file).position(), "offset");
 }
 
 void mpi_file_get_position_shared(MPI_File file, MPI_Offset* offset) {
-  store(offset, checked<File>(file).shared_position(), "offset");
+  store(offset, checked<io::File>(file).shared_position(), "offset");
 }
 
 void mpi_file_get_byte_offset(MPI_File file, MPI_Offset offset, MPI_Offset* displacement) {
-  store(displacement, checked<File>(file).byte_offset(offset), "disp");
+  store(displacement, checked<io::File>(file).byte_offset(offset), "disp");
 }
 
 // Calls one of a user's functions for a data representation.
-void call_with(const Datatype& type, const char* purpose, FunctionRef<int(MPI_Datatype)> function) {
+void call_with(const datatype::Datatype& type, const char* purpose, FunctionRef<int(MPI_Datatype)> function) {
   const LentType lent{type};
   const Unlocked unlocked;
   if (const int code = function(lent.handle()); code != MPI_SUCCESS) {
@@ -153,9 +153,10 @@ void call_with(const Datatype& type, const char* purpose, FunctionRef<int(MPI_Da
 }
 
 template <class Length>
-UserConversions::Convert adapt(int (*function)(void*, MPI_Datatype, Length, void*, MPI_Offset, void*), void* state) {
+io::UserConversions::Convert adapt(int (*function)(void*, MPI_Datatype, Length, void*, MPI_Offset, void*),
+                                   void* state) {
   if (function == nullptr) return {};
-  return [=](const UserData& data, Count position, Count elements, std::byte* in_file) {
+  return [=](const io::UserData& data, Count position, Count elements, std::byte* in_file) {
     call_with(*data.type, "conversion", [&](MPI_Datatype type) {
       return function(data.base, type, static_cast<Length>(elements), in_file, position, state);
     });
@@ -169,15 +170,15 @@ void mpi_register_datarep(const char* name, auto* read, auto* write, MPI_Datarep
     fail(ErrorCode::arg, "a data representation's name has 1 to {} characters", MPI_MAX_DATAREP_STRING - 1);
   }
   if (extent_of == nullptr) fail_for_null("dtype_file_extent_fn");
-  const auto extent = [=](const Datatype& element) {
+  const auto extent = [=](const datatype::Datatype& element) {
     MPI_Aint bytes = 0;
     call_with(element, "extent", [&](MPI_Datatype type) { return extent_of(type, &bytes, state); });
     return bytes;
   };
-  register_representation(name, {.read = adapt(read, state), .write = adapt(write, state), .extent = extent});
+  io::register_representation(name, {.read = adapt(read, state), .write = adapt(write, state), .extent = extent});
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/files.inc"

@@ -8,7 +8,7 @@
 #include "libmpi/bindings/type_results.hpp"
 #include "libmpi/op/op.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 template <class... Arguments>
@@ -25,7 +25,7 @@ int call_for_code(MPIX_Procedure* procedure, Arguments*... arguments) {
 
 template <class Length>
 void create_op(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
-  const auto apply = [procedure](const void* in, void* inout, Count count, const Datatype& type) {
+  const auto apply = [procedure](const void* in, void* inout, Count count, const datatype::Datatype& type) {
     constexpr Count most = std::numeric_limits<Length>::max();
     const LentType lent{type};
     const Unlocked unlocked;
@@ -33,10 +33,11 @@ void create_op(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
       auto length = static_cast<Length>(std::min(count - done, most));
       MPI_Fint handle = PMPI_Type_c2f(lent.handle());
       const Count offset = done * type.extent();
-      call(procedure, Datatype::displaced(in, offset), Datatype::displaced(inout, offset), &length, &handle);
+      call(procedure, datatype::Datatype::displaced(in, offset), datatype::Datatype::displaced(inout, offset), &length,
+           &handle);
     }
   };
-  *op = new_handle<MPI_Op>(*make_ref<Op>(apply, commute != 0));
+  *op = new_handle<MPI_Op>(*make_ref<op::Op>(apply, commute != 0));
 }
 
 void mpix_fortran_op_create(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
@@ -54,7 +55,7 @@ void create_handler(ObjectKind kind, MPIX_Procedure* procedure, MPI_Errhandler* 
     const Unlocked unlocked;
     call(procedure, &handle, &error);
   };
-  *errhandler = new_handle<MPI_Errhandler>(*make_ref<ErrorHandler>(kind, callback));
+  *errhandler = new_handle<MPI_Errhandler>(*make_ref<attached::ErrorHandler>(kind, callback));
 }
 
 void mpix_fortran_comm_create_errhandler(MPIX_Procedure* procedure, MPI_Errhandler* errhandler) {
@@ -148,6 +149,6 @@ int mpix_fortran_register_datarep_c(const char* name, MPIX_Procedure* read, MPIX
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/fortran_callbacks.inc"

@@ -1,7 +1,7 @@
 // Handles as integers: MPI_Comm_toint and its relatives, and the older *_c2f and *_f2c, which give the same numbers.
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 template <class Handle>
@@ -74,6 +74,6 @@ MPI_Fint mpi_win_c2f(MPI_Win win) { return mpi_win_toint(win); }
 MPI_Win mpi_win_f2c(MPI_Fint win) { return mpi_win_fromint(win); }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/handle_conversions.inc"

@@ -1,10 +1,10 @@
 // The collectives among the neighbours of a topology.
 #include "libmpi/bindings/collective_call.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-const Topology& checked_topology(const CollectiveCall& call) {
+const comm::Topology& checked_topology(const CollectiveCall& call) {
   if (!call.communicator().topology) fail(ErrorCode::topology, "the communicator has no topology");
   return *call.communicator().topology;
 }
@@ -12,16 +12,16 @@ const Topology& checked_topology(const CollectiveCall& call) {
 int count_of(const std::vector<int>& neighbors) { return static_cast<int>(neighbors.size()); }
 
 void allgather(CollectiveCall call, const UserData& sent, const auto& received) {
-  const Topology& topology = checked_topology(call);
-  const Blocks out{.first = call.blocks(sent, count_of(topology.destinations)).first};
-  call.run(variant_of(Collective::neighbor_allgather, received), plan_neighbor_alltoall, out,
+  const comm::Topology& topology = checked_topology(call);
+  const coll::Blocks out{.first = call.blocks(sent, count_of(topology.destinations)).first};
+  call.run(variant_of(coll::Collective::neighbor_allgather, received), coll::plan_neighbor_alltoall, out,
            call.blocks(received, count_of(topology.sources)));
 }
 
 void alltoall(CollectiveCall call, const auto& sent, const auto& received) {
-  const Topology& topology = checked_topology(call);
-  const Blocks out = call.blocks(sent, count_of(topology.destinations));
-  call.run(variant_of(Collective::neighbor_alltoall, received), plan_neighbor_alltoall, out,
+  const comm::Topology& topology = checked_topology(call);
+  const coll::Blocks out = call.blocks(sent, count_of(topology.destinations));
+  call.run(variant_of(coll::Collective::neighbor_alltoall, received), coll::plan_neighbor_alltoall, out,
            call.blocks(received, count_of(topology.sources)));
 }
 
@@ -116,6 +116,6 @@ void mpi_neighbor_alltoallw_init(const void* sendbuf, Numbers sendcounts, Number
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/neighborhood.inc"

@@ -7,11 +7,11 @@
 #include "libmpi/bindings/buffers.hpp"
 #include "libmpi/rma/window.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // Returns false for MPI_PROC_NULL.
-bool is_target(const Window& window, int rank) {
+bool is_target(const rma::Window& window, int rank) {
   const int ranks = window.communicator().size();
   if (rank >= 0 && rank < ranks) [[likely]]
     return true;
@@ -36,7 +36,7 @@ struct UserTarget {
 Buffer buffer_of(const UserData& data) { return checked_buffer(data.address, data.count, data.type); }
 
 Buffer buffer_of(const UserTarget& target) {
-  const Datatype& type = checked_datatype(target.type);
+  const datatype::Datatype& type = checked_datatype(target.type);
   checked_bytes(target.count, type);
   return type.buffer(nullptr, target.count);
 }
@@ -47,8 +47,8 @@ void require_fit(const Buffer& from, const Buffer& to, const char* name) {
 }
 
 // Types that differ only in name, such as MPI_LONG and MPI_INT64_T, pass.
-void require_elements(const UserData& data, const Buffer& buffer, const Datatype* element, const char* name) {
-  const Datatype* own = checked<Datatype>(data.type).made_of();
+void require_elements(const UserData& data, const Buffer& buffer, const datatype::Datatype* element, const char* name) {
+  const datatype::Datatype* own = checked<datatype::Datatype>(data.type).made_of();
   if (own == element || element == nullptr || buffer.bytes == 0) return;
   if (own == nullptr || own->predefined()->scalar != element->predefined()->scalar ||
       buffer.bytes % element->size() != 0) {
@@ -65,14 +65,14 @@ class Outcome {
 
   bool has_request() const { return request_ != nullptr; }
 
-  void report(Window& window, Ref<Request> request = {}) const {
+  void report(rma::Window& window, Ref<p2p::Request> request = {}) const {
     if (request_ != nullptr) hand_out(window, std::move(request));
   }
 
  private:
-  [[gnu::noinline]] void hand_out(Window& window, Ref<Request> request) const {
+  [[gnu::noinline]] void hand_out(rma::Window& window, Ref<p2p::Request> request) const {
     if (!request) {
-      request = make_ref<Request>();
+      request = make_ref<p2p::Request>();
       request->complete();
       window.keep_moving();
     }
@@ -83,11 +83,11 @@ class Outcome {
   MPI_Request* request_ = nullptr;
 };
 
-[[gnu::noinline]] void move_any(Access::Kind kind, Window& window, const UserData& data, const UserTarget& target,
-                                Outcome outcome) {
-  const bool putting = kind == Access::Kind::put;
+[[gnu::noinline]] void move_any(rma::Access::Kind kind, rma::Window& window, const UserData& data,
+                                const UserTarget& target, Outcome outcome) {
+  const bool putting = kind == rma::Access::Kind::put;
   const Buffer here = buffer_of(data);
-  Access access{.kind = kind, .target = buffer_of(target), .has_request = outcome.has_request()};
+  rma::Access access{.kind = kind, .target = buffer_of(target), .has_request = outcome.has_request()};
   if (!is_target(window, target.rank)) return outcome.report(window);
   putting ? require_fit(here, access.target, "target") : require_fit(access.target, here, "origin");
   (putting ? access.origin : access.result) = here;
@@ -95,11 +95,11 @@ class Outcome {
 }
 
 // For put and get. Most have the same plain data at both ends.
-template <Access::Kind kind>
+template <rma::Access::Kind kind>
 [[gnu::always_inline]] inline void move(UserData data, UserTarget target, MPI_Win win, Outcome outcome) {
-  constexpr bool putting = kind == Access::Kind::put;
-  Window& window = checked<Window>(win);
-  const Datatype& type = checked_datatype(data.type);
+  constexpr bool putting = kind == rma::Access::Kind::put;
+  rma::Window& window = checked<rma::Window>(win);
+  const datatype::Datatype& type = checked_datatype(data.type);
   if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
     const Buffer here = checked_buffer(data.address, data.count, type);
     std::byte* row = window.row_at_hand(target.rank, target.displacement, type.buffer(nullptr, data.count));
@@ -114,15 +114,15 @@ template <Access::Kind kind>
 // `result` is null for an access that fetches nothing.
 void accumulate(const UserData& origin, const UserData* result, const UserTarget& target, MPI_Op op, MPI_Win win,
                 Outcome outcome) {
-  Window& window = checked<Window>(win);
-  const Datatype& type = checked<Datatype>(target.type);
-  Access access{.kind = result != nullptr ? Access::Kind::get_accumulate : Access::Kind::accumulate,
-                .target = buffer_of(target),
-                .op = &checked<Op>(op),
-                .element = type.made_of(),
-                .has_request = outcome.has_request()};
+  rma::Window& window = checked<rma::Window>(win);
+  const datatype::Datatype& type = checked<datatype::Datatype>(target.type);
+  rma::Access access{.kind = result != nullptr ? rma::Access::Kind::get_accumulate : rma::Access::Kind::accumulate,
+                     .target = buffer_of(target),
+                     .op = &checked<op::Op>(op),
+                     .element = type.made_of(),
+                     .has_request = outcome.has_request()};
   access.op->check_accumulates(type);
-  if (access.op->id() != OpId::no_op) {
+  if (access.op->id() != op::OpId::no_op) {
     access.origin = buffer_of(origin);
     require_elements(origin, access.origin, access.element, "origin");
     require_fit(access.origin, access.target, "target");
@@ -138,22 +138,22 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
 
 void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  move<Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  move<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rput(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  move<Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  move<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  move<Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  move<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rget(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  move<Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  move<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
@@ -182,14 +182,14 @@ void mpi_rget_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Da
 
 void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype datatype, int rank, MPI_Aint disp,
                       MPI_Op op, MPI_Win win) {
-  Window& window = checked<Window>(win);
-  const Datatype& type = checked<Datatype>(datatype);
+  rma::Window& window = checked<rma::Window>(win);
+  const datatype::Datatype& type = checked<datatype::Datatype>(datatype);
   if (type.predefined() == nullptr) fail(ErrorCode::type, "the datatype is not a predefined one");
-  const Op& operation = checked<Op>(op);
-  const Kernel kernel = operation.kernel(type);
+  const op::Op& operation = checked<op::Op>(op);
+  const op::Kernel kernel = operation.kernel(type);
   if (kernel == nullptr) operation.check_accumulates(type);
   if (!is_target(window, rank)) return;
-  const Buffer origin = operation.id() != OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
+  const Buffer origin = operation.id() != op::OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
   const Buffer result = checked_buffer(result_addr, 1, type);
   const Buffer target = type.buffer(nullptr, 1);
   std::byte* row = window.row_at_hand(rank, disp, target);
@@ -199,21 +199,22 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
     if (origin.bytes != 0) kernel(origin.base, row, row, 1);
     return;
   }
-  Access access{Access::Kind::get_accumulate, origin, result, target, &operation, &type};
+  rma::Access access{rma::Access::Kind::get_accumulate, origin, result, target, &operation, &type};
   window.access(rank, disp, access);
 }
 
-bool can_be_compared(const Datatype& type) {
+bool can_be_compared(const datatype::Datatype& type) {
   if (type.predefined() == nullptr) return false;
-  const Family family = type.predefined()->family;
-  return family == Family::c_integer || family == Family::fortran_integer || family == Family::logical ||
-         family == Family::byte || family == Family::character;
+  const datatype::Family family = type.predefined()->family;
+  return family == datatype::Family::c_integer || family == datatype::Family::fortran_integer ||
+         family == datatype::Family::logical || family == datatype::Family::byte ||
+         family == datatype::Family::character;
 }
 
 void mpi_compare_and_swap(const void* origin_addr, const void* compare_addr, void* result_addr, MPI_Datatype datatype,
                           int rank, MPI_Aint disp, MPI_Win win) {
-  Window& window = checked<Window>(win);
-  const Datatype& type = checked<Datatype>(datatype);
+  rma::Window& window = checked<rma::Window>(win);
+  const datatype::Datatype& type = checked<datatype::Datatype>(datatype);
   if (!can_be_compared(type)) fail(ErrorCode::type, "the datatype is not a predefined integer, logical or byte");
   if (!is_target(window, rank)) return;
   constexpr std::size_t widest_integer_bytes = 16;
@@ -221,10 +222,10 @@ void mpi_compare_and_swap(const void* origin_addr, const void* compare_addr, voi
   const auto bytes = static_cast<std::size_t>(type.size());
   checked_buffer(origin_addr, 1, type).pack(0, {values.data(), bytes});
   checked_buffer(compare_addr, 1, type).pack(0, {values.data() + bytes, bytes});
-  Access access{.kind = Access::Kind::compare_and_swap,
-                .origin = bytes_at(values.data(), 2 * bytes),
-                .result = checked_buffer(result_addr, 1, type),
-                .target = type.buffer(nullptr, 1)};
+  rma::Access access{.kind = rma::Access::Kind::compare_and_swap,
+                     .origin = bytes_at(values.data(), 2 * bytes),
+                     .result = checked_buffer(result_addr, 1, type),
+                     .target = type.buffer(nullptr, 1)};
   window.access(rank, disp, access);
 }
 
@@ -233,76 +234,77 @@ void check_assertions(int given, int allowed) {
 }
 
 void mpi_win_fence(int assertions, MPI_Win win) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   check_assertions(assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
   window.fence((assertions & MPI_MODE_NOSUCCEED) == 0);
 }
 
 void mpi_win_post(MPI_Group group, int assertions, MPI_Win win) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   check_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
-  window.post(checked<Group>(group));
+  window.post(checked<comm::Group>(group));
 }
 
 void mpi_win_start(MPI_Group group, int assertions, MPI_Win win) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   check_assertions(assertions, MPI_MODE_NOCHECK);
-  window.start(checked<Group>(group));
+  window.start(checked<comm::Group>(group));
 }
 
-void mpi_win_complete(MPI_Win win) { checked<Window>(win).complete(); }
+void mpi_win_complete(MPI_Win win) { checked<rma::Window>(win).complete(); }
 
-void mpi_win_wait(MPI_Win win) { checked<Window>(win).wait(); }
+void mpi_win_wait(MPI_Win win) { checked<rma::Window>(win).wait(); }
 
 void mpi_win_test(MPI_Win win, int* flag) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   int& over = required(flag, "flag");
   over = window.test() ? 1 : 0;
 }
 
-std::optional<LockKind> lock_to_take(LockKind kind, int assertions) {
+std::optional<rma::LockKind> lock_to_take(rma::LockKind kind, int assertions) {
   check_assertions(assertions, MPI_MODE_NOCHECK);
   return assertions == 0 ? std::optional(kind) : std::nullopt;
 }
 
 void mpi_win_lock(int lock_type, int rank, int assertions, MPI_Win win) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   if (lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE) {
     fail(ErrorCode::locktype, "the lock type {} is neither MPI_LOCK_SHARED nor MPI_LOCK_EXCLUSIVE", lock_type);
   }
-  const auto kind = lock_to_take(lock_type == MPI_LOCK_SHARED ? LockKind::shared : LockKind::exclusive, assertions);
+  const auto kind =
+      lock_to_take(lock_type == MPI_LOCK_SHARED ? rma::LockKind::shared : rma::LockKind::exclusive, assertions);
   if (is_target(window, rank)) window.lock(rank, kind);
 }
 
 void mpi_win_unlock(int rank, MPI_Win win) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   if (is_target(window, rank)) window.unlock(rank);
 }
 
 void mpi_win_lock_all(int assertions, MPI_Win win) {
-  Window& window = checked<Window>(win);
-  window.lock_all(lock_to_take(LockKind::shared, assertions));
+  rma::Window& window = checked<rma::Window>(win);
+  window.lock_all(lock_to_take(rma::LockKind::shared, assertions));
 }
 
-void mpi_win_unlock_all(MPI_Win win) { checked<Window>(win).unlock_all(); }
+void mpi_win_unlock_all(MPI_Win win) { checked<rma::Window>(win).unlock_all(); }
 
 void mpi_win_flush(int rank, MPI_Win win) {
-  Window& window = checked<Window>(win);
-  if (is_target(window, rank)) window.flush(rank, Window::Completion::at_target);
+  rma::Window& window = checked<rma::Window>(win);
+  if (is_target(window, rank)) window.flush(rank, rma::Window::Completion::at_target);
 }
 
 void mpi_win_flush_local(int rank, MPI_Win win) {
-  Window& window = checked<Window>(win);
-  if (is_target(window, rank)) window.flush(rank, Window::Completion::at_origin);
+  rma::Window& window = checked<rma::Window>(win);
+  if (is_target(window, rank)) window.flush(rank, rma::Window::Completion::at_origin);
 }
 
-void mpi_win_flush_all(MPI_Win win) { checked<Window>(win).flush_all(Window::Completion::at_target); }
+void mpi_win_flush_all(MPI_Win win) { checked<rma::Window>(win).flush_all(rma::Window::Completion::at_target); }
 
-void mpi_win_flush_local_all(MPI_Win win) { checked<Window>(win).flush_all(Window::Completion::at_origin); }
+void mpi_win_flush_local_all(MPI_Win win) { checked<rma::Window>(win).flush_all(rma::Window::Completion::at_origin); }
 
-void mpi_win_sync(MPI_Win win) { checked<Window>(win).synchronize_memory(); }
+void mpi_win_sync(MPI_Win win) { checked<rma::Window>(win).synchronize_memory(); }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/one_sided.inc"

@@ -6,14 +6,14 @@
 #include "libmpi/bindings/type_results.hpp"
 #include "libmpi/op/op.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // A function that counts in `int` gets more than it can count in several calls.
 template <class Length>
-Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*)) {
+op::Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*)) {
   if (function == nullptr) fail_for_null("user_fn");
-  return [function](const void* in, void* inout, Count count, const Datatype& type) {
+  return [function](const void* in, void* inout, Count count, const datatype::Datatype& type) {
     constexpr Count most = std::numeric_limits<Length>::max();
     const LentType lent{type};
     const Unlocked unlocked;
@@ -21,27 +21,30 @@ Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*)) {
       auto length = static_cast<Length>(std::min(count - done, most));
       MPI_Datatype handle = lent.handle();
       const Count offset = done * type.extent();
-      function(Datatype::displaced(in, offset), Datatype::displaced(inout, offset), &length, &handle);
+      function(datatype::Datatype::displaced(in, offset), datatype::Datatype::displaced(inout, offset), &length,
+               &handle);
     }
   };
 }
 
 void mpi_op_create(auto* function, int commute, MPI_Op* op) {
   required(op, "op");
-  *op = new_handle<MPI_Op>(*make_ref<Op>(adapt(function), commute != 0));
+  *op = new_handle<MPI_Op>(*make_ref<op::Op>(adapt(function), commute != 0));
 }
 
 void mpi_op_free(MPI_Op* handle) {
-  Op& op = checked<Op>(required(handle, "op"));
+  op::Op& op = checked<op::Op>(required(handle, "op"));
   if (!op.is_user_defined()) fail(ErrorCode::op, "a predefined operation cannot be freed");
   free_handle(op, handle);
 }
 
-void mpi_op_commutative(MPI_Op op, int* commute) { store(commute, checked<Op>(op).commutative() ? 1 : 0, "commute"); }
+void mpi_op_commutative(MPI_Op op, int* commute) {
+  store(commute, checked<op::Op>(op).commutative() ? 1 : 0, "commute");
+}
 
 void mpi_reduce_local(const void* in, void* inout, MPI_Count count, MPI_Datatype type_handle, MPI_Op op_handle) {
-  const Ref<Op> op = checked<Op>(op_handle);
-  const Datatype& type = checked_datatype(type_handle);
+  const Ref<op::Op> op = checked<op::Op>(op_handle);
+  const datatype::Datatype& type = checked_datatype(type_handle);
   op->check_reduces(type);
   checked_buffer(in, count, type);
   if (checked_buffer(inout, count, type).bytes != 0 && in == inout) {
@@ -51,6 +54,6 @@ void mpi_reduce_local(const void* in, void* inout, MPI_Count count, MPI_Datatype
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/ops.inc"

@@ -7,7 +7,7 @@
 #include "libmpi/datatype/external32.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // Takes the next `bytes` of the user's packed buffer.
@@ -20,29 +20,29 @@ std::span<std::byte> advance(const void* packed, Count size, auto* position, Cou
   }
   if (packed == nullptr && bytes != 0) fail(ErrorCode::arg, "the packed buffer is a null pointer");
   store(position, start + bytes);
-  return {Datatype::displaced(packed, start), static_cast<std::size_t>(bytes)};
+  return {datatype::Datatype::displaced(packed, start), static_cast<std::size_t>(bytes)};
 }
 
 void mpi_pack(const void* in, MPI_Count count, MPI_Datatype type, void* out, MPI_Count size, auto* position,
               MPI_Comm comm) {
-  checked<Communicator>(comm);
+  checked<comm::Communicator>(comm);
   const Buffer data = checked_buffer(in, count, type);
   data.pack(0, advance(out, size, position, static_cast<Count>(data.bytes)));
 }
 
 void mpi_unpack(const void* in, MPI_Count size, auto* position, void* out, MPI_Count count, MPI_Datatype type,
                 MPI_Comm comm) {
-  checked<Communicator>(comm);
+  checked<comm::Communicator>(comm);
   const Buffer data = checked_buffer(out, count, type);
   data.unpack(0, advance(in, size, position, static_cast<Count>(data.bytes)));
 }
 
 void mpi_pack_size(MPI_Count count, MPI_Datatype type, MPI_Comm comm, auto* size) {
-  checked<Communicator>(comm);
-  store_or_undefined(size, checked_bytes(count, checked<Datatype>(type)), "size");
+  checked<comm::Communicator>(comm);
+  store_or_undefined(size, checked_bytes(count, checked<datatype::Datatype>(type)), "size");
 }
 
-Count external_bytes(const char* representation, Count count, const Datatype& type) {
+Count external_bytes(const char* representation, Count count, const datatype::Datatype& type) {
   if (std::string_view{&required(representation, "datarep")} != "external32") {
     fail(ErrorCode::unsupported_datarep, "data can be packed as 'external32', not as {}", in_quotes(representation));
   }
@@ -52,23 +52,25 @@ Count external_bytes(const char* representation, Count count, const Datatype& ty
 
 void mpi_pack_external(const char* representation, const void* in, MPI_Count count, MPI_Datatype handle, void* out,
                        MPI_Count size, auto* position) {
-  const Datatype& type = checked_datatype(handle);
+  const datatype::Datatype& type = checked_datatype(handle);
   checked_buffer(in, count, type);
-  pack_external32(in, count, type, advance(out, size, position, external_bytes(representation, count, type)).data());
+  datatype::pack_external32(in, count, type,
+                            advance(out, size, position, external_bytes(representation, count, type)).data());
 }
 
 void mpi_unpack_external(const char* representation, const void* in, MPI_Count size, auto* position, void* out,
                          MPI_Count count, MPI_Datatype handle) {
-  const Datatype& type = checked_datatype(handle);
+  const datatype::Datatype& type = checked_datatype(handle);
   checked_buffer(out, count, type);
-  unpack_external32(advance(in, size, position, external_bytes(representation, count, type)), out, count, type);
+  datatype::unpack_external32(advance(in, size, position, external_bytes(representation, count, type)), out, count,
+                              type);
 }
 
 void mpi_pack_external_size(const char* representation, MPI_Count count, MPI_Datatype type, auto* size) {
-  store(size, external_bytes(representation, count, checked<Datatype>(type)), "size");
+  store(size, external_bytes(representation, count, checked<datatype::Datatype>(type)), "size");
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/pack.inc"

@@ -5,11 +5,11 @@
 #include "libmpi/bindings/buffers.hpp"
 #include "libmpi/messaging/parcel.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 enum class Wildcards : bool { refused, allowed };
 
-inline int checked_peer(const Communicator& communicator, int rank, Wildcards wildcards) {
+inline int checked_peer(const comm::Communicator& communicator, int rank, Wildcards wildcards) {
   if (rank >= 0 && rank < communicator.peer_count()) [[likely]]
     return rank;
   if (rank == MPI_PROC_NULL || (rank == MPI_ANY_SOURCE && wildcards == Wildcards::allowed)) return core_rank(rank);
@@ -20,26 +20,26 @@ inline int checked_peer(const Communicator& communicator, int rank, Wildcards wi
 inline int checked_message_tag(int tag, Wildcards wildcards) {
   if (tag >= 0) [[likely]]
     return tag;
-  if (tag == MPI_ANY_TAG && wildcards == Wildcards::allowed) return any_tag;
+  if (tag == MPI_ANY_TAG && wildcards == Wildcards::allowed) return p2p::any_tag;
   fail(ErrorCode::tag, "the tag {} is negative", tag);
 }
 
-[[gnu::always_inline]] inline Parcel checked_parcel(const void* address, Count count, MPI_Datatype type, int rank,
-                                                    int tag, MPI_Comm comm, Wildcards wildcards) {
-  Communicator& communicator = checked<Communicator>(comm);
+[[gnu::always_inline]] inline messaging::Parcel checked_parcel(const void* address, Count count, MPI_Datatype type,
+                                                               int rank, int tag, MPI_Comm comm, Wildcards wildcards) {
+  comm::Communicator& communicator = checked<comm::Communicator>(comm);
   // Other MPIs let an empty message go without a type, and programs rely on that.
   const Buffer data = count == 0 && type == MPI_DATATYPE_NULL ? Buffer{} : checked_buffer(address, count, type);
   return {.data = data,
-          .type = static_cast<const Datatype*>(data.layout),
+          .type = static_cast<const datatype::Datatype*>(data.layout),
           .communicator = communicator,
           .peer = checked_peer(communicator, rank, wildcards),
           .tag = checked_message_tag(tag, wildcards)};
 }
 
 // Gives the user a request that was made idle.
-inline void hand_out_persistent(const Ref<Request>& request, MPI_Request* handle) {
+inline void hand_out_persistent(const Ref<p2p::Request>& request, MPI_Request* handle) {
   request->make_persistent();
   required(handle, "request") = new_handle<MPI_Request>(*request);
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

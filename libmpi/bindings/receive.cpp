@@ -6,10 +6,10 @@
 #include "libmpi/messaging/messages.hpp"
 #include "libmpi/p2p/job.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-void wait_and_report(const Request& request, MPI_Status* status) {
+void wait_and_report(const p2p::Request& request, MPI_Status* status) {
   request.wait();
   write_status(status, request.status);
   request.throw_if_failed();
@@ -17,14 +17,15 @@ void wait_and_report(const Request& request, MPI_Status* status) {
 
 [[gnu::flatten]] void receive_now(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                                   MPI_Status* status) {
-  wait_and_report(ImmediateReceive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)}, status);
+  wait_and_report(messaging::ImmediateReceive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)},
+                  status);
 }
 
 [[gnu::flatten]] void start_receive(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                                     MPI_Request* request) {
-  Parcel parcel = checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed);
+  messaging::Parcel parcel = checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<ImmediateReceive>(std::move(parcel)));
+  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateReceive>(std::move(parcel)));
 }
 
 void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {
@@ -38,19 +39,21 @@ void mpi_irecv(void* buf, MPI_Count count, MPI_Datatype type, int source, int ta
 
 void mpi_recv_init(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                    MPI_Request* request) {
-  hand_out_persistent(make_ref<ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
-                      request);
+  hand_out_persistent(
+      make_ref<messaging::ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
+      request);
 }
 
 void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
                   MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                   MPI_Status* status) {
-  Parcel outgoing = checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
-  ImmediateReceive receive{checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
+  messaging::Parcel outgoing = checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
+  messaging::ImmediateReceive receive{
+      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
   try {
-    ImmediateSend{std::move(outgoing), SendMode::standard}.wait();
+    messaging::ImmediateSend{std::move(outgoing), p2p::SendMode::standard}.wait();
   } catch (const std::bad_alloc&) {
-    abort_for_memory();
+    p2p::abort_for_memory();
   }
   wait_and_report(receive, status);
 }
@@ -59,15 +62,15 @@ void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendty
                    void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                    MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(
-      *start_exchange(checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
-                      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
+  handle = new_handle<MPI_Request>(*messaging::start_exchange(
+      checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
+      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
 }
 
-Ref<Request> start_replacing(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
-                             int recvtag, MPI_Comm comm) {
-  return start_exchange(checked_parcel(buf, count, type, dest, sendtag, comm, Wildcards::refused),
-                        checked_parcel(buf, count, type, source, recvtag, comm, Wildcards::allowed), true);
+Ref<p2p::Request> start_replacing(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
+                                  int recvtag, MPI_Comm comm) {
+  return messaging::start_exchange(checked_parcel(buf, count, type, dest, sendtag, comm, Wildcards::refused),
+                                   checked_parcel(buf, count, type, source, recvtag, comm, Wildcards::allowed), true);
 }
 
 void mpi_sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source, int recvtag,
@@ -85,44 +88,44 @@ void mpi_isendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int de
 class Probe {
  public:
   Probe(int source, int tag, MPI_Comm comm, MPI_Message* handle, MPI_Status* status)
-      : communicator_(checked<Communicator>(comm)),
-        wanted_{communicator_->context(Purpose::point_to_point),
+      : communicator_(checked<comm::Communicator>(comm)),
+        wanted_{communicator_->context(comm::Purpose::point_to_point),
                 checked_peer(*communicator_, source, Wildcards::allowed), checked_message_tag(tag, Wildcards::allowed)},
         handle_(handle),
         status_(status) {}
 
   void wait() const {
-    const auto explain = [this](Needs& needs) {
+    const auto explain = [this](p2p::Needs& needs) {
       needs.list.push_back({.context = wanted_.context, .rank = wanted_.source, .tag = wanted_.tag});
     };
-    while (!report()) wait_until([this] { return peek_message(wanted_) != nullptr; }, explain);
+    while (!report()) p2p::wait_until([this] { return p2p::peek_message(wanted_) != nullptr; }, explain);
   }
 
   bool test() const {
     const bool found = report();
-    found ? void(progress()) : progress_politely();
+    found ? void(p2p::progress()) : p2p::progress_politely();
     return found || report();
   }
 
  private:
   bool report() const {
-    if (wanted_.source == no_process) {
+    if (wanted_.source == p2p::no_process) {
       if (handle_ != nullptr) *handle_ = MPI_MESSAGE_NO_PROC;
-      write_status(status_, no_process_status);
+      write_status(status_, messaging::no_process_status);
       return true;
     }
-    const Message* found = peek_message(wanted_);
+    const p2p::Message* found = p2p::peek_message(wanted_);
     if (found == nullptr) return false;
     write_status(status_, found->status());
     if (handle_ == nullptr) return true;
-    const Ref<Message> message = take_message(wanted_);
+    const Ref<p2p::Message> message = p2p::take_message(wanted_);
     message->owner = communicator_;
     *handle_ = new_handle<MPI_Message>(*message);
     return true;
   }
 
-  Ref<Communicator> communicator_;
-  Envelope wanted_;
+  Ref<comm::Communicator> communicator_;
+  p2p::Envelope wanted_;
   MPI_Message* handle_;
   MPI_Status* status_;
 };
@@ -145,9 +148,9 @@ void mpi_improbe(int source, int tag, MPI_Comm comm, int* flag, MPI_Message* mes
   found = Probe{source, tag, comm, &required(message, "message"), status}.test() ? 1 : 0;
 }
 
-Ref<Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* handle) {
+Ref<p2p::Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* handle) {
   const bool from_nobody = required(handle, "message") == MPI_MESSAGE_NO_PROC;
-  const Ref<Message> message = from_nobody ? nullptr : &checked<Message>(*handle);
+  const Ref<p2p::Message> message = from_nobody ? nullptr : &checked<p2p::Message>(*handle);
   Buffer data;
   try {
     data = checked_buffer(buf, count, type);
@@ -155,8 +158,8 @@ Ref<Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, MPI_Me
     if (message) error.origin = message->owner;
     throw;
   }
-  auto receive = make_ref<ReceiveRequest>(
-      Parcel{.data = data, .type = static_cast<const Datatype*>(data.layout), .peer = no_process});
+  auto receive = make_ref<messaging::ReceiveRequest>(messaging::Parcel{
+      .data = data, .type = static_cast<const datatype::Datatype*>(data.layout), .peer = p2p::no_process});
   from_nobody ? receive->start() : receive->start_with(message);
   if (message) handles.withdraw(*message);
   *handle = MPI_MESSAGE_NULL;
@@ -173,6 +176,6 @@ void mpi_imrecv(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* mess
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/receive.inc"

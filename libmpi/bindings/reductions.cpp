@@ -1,7 +1,7 @@
 // The collectives that combine data.
 #include "libmpi/bindings/collective_call.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 struct UserReduction {
@@ -17,12 +17,12 @@ struct Amounts {
   Count output;
 };
 
-Items checked_items(const CollectiveCall& call, const UserReduction& user, Amounts amounts) {
-  const Datatype& type = call.type(user.type);
-  const Op& op = checked<Op>(user.op);
-  const Reduction reduction(op, type);
-  if (reduction.kernel == nullptr || op.id() >= OpId::replace) op.check_reduces(type);
-  if (user.type == MPI_BYTE && op.id() >= OpId::sum && op.id() <= OpId::product && !lenient) {
+coll::Items checked_items(const CollectiveCall& call, const UserReduction& user, Amounts amounts) {
+  const datatype::Datatype& type = call.type(user.type);
+  const op::Op& op = checked<op::Op>(user.op);
+  const coll::Reduction reduction(op, type);
+  if (reduction.kernel == nullptr || op.id() >= op::OpId::replace) op.check_reduces(type);
+  if (user.type == MPI_BYTE && op.id() >= op::OpId::sum && op.id() <= op::OpId::product && !lenient) {
     fail(ErrorCode::op, "MPI_BYTE is not a number: use MPI_UNSIGNED_CHAR or MPI_SIGNED_CHAR");
   }
   call.schedule().keep(op);
@@ -38,21 +38,22 @@ Items checked_items(const CollectiveCall& call, const UserReduction& user, Amoun
 
 void reduce(CollectiveCall call, UserReduction user, Count count, int root) {
   root = call.checked_root(root);
-  if (root == no_process) return call.run(Collective::reduce, plan_reduce, Items{}, root);
-  if (root == root_process) user.input = nullptr;
+  if (root == p2p::no_process) return call.run(coll::Collective::reduce, coll::plan_reduce, coll::Items{}, root);
+  if (root == p2p::root_process) user.input = nullptr;
   if (!call.is_root(root) && user.input == MPI_IN_PLACE && count != 0) {
     fail(ErrorCode::buffer, "only the root may give MPI_IN_PLACE");
   }
-  Items items = checked_items(call, user, {root == root_process ? 0 : count, call.is_root(root) ? count : 0});
+  coll::Items items =
+      checked_items(call, user, {root == p2p::root_process ? 0 : count, call.is_root(root) ? count : 0});
   items.count = count;
-  call.run(Collective::reduce, plan_reduce, items, root);
+  call.run(coll::Collective::reduce, coll::plan_reduce, items, root);
 }
 
 void allreduce(CollectiveCall call, const UserReduction& user, Count count) {
-  call.run(Collective::allreduce, plan_allreduce, checked_items(call, user, {count, count}));
+  call.run(coll::Collective::allreduce, coll::plan_allreduce, checked_items(call, user, {count, count}));
 }
 
-void reduce_scatter(CollectiveCall call, Collective collective, const UserReduction& user,
+void reduce_scatter(CollectiveCall call, coll::Collective collective, const UserReduction& user,
                     FunctionRef<Count(int)> count_of) {
   const int size = call.communicator().size();
   const std::span<Count> starts{call.schedule().scratch().take_array<Count>(size + 1), std::size_t(size) + 1};
@@ -64,7 +65,7 @@ void reduce_scatter(CollectiveCall call, Collective collective, const UserReduct
       fail(ErrorCode::count, "the counts add up to more than memory can hold");
     }
   }
-  call.run(collective, plan_reduce_scatter,
+  call.run(collective, coll::plan_reduce_scatter,
            checked_items(call, user, {starts[size], count_of(call.communicator().rank())}), starts);
 }
 
@@ -74,14 +75,15 @@ void require_intra(const CollectiveCall& call) {
 
 void scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
-  call.run(Collective::scan, plan_scan, checked_items(call, user, {count, count}));
+  call.run(coll::Collective::scan, coll::plan_scan, checked_items(call, user, {count, count}));
 }
 
 // Rank 0 gets nothing, so it needs no place for it.
 void exclusive_scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
   const bool without_output = call.communicator().rank() == 0 && user.output == nullptr;
-  call.run(Collective::exscan, plan_exclusive_scan, checked_items(call, user, {count, without_output ? 0 : count}));
+  call.run(coll::Collective::exscan, coll::plan_exclusive_scan,
+           checked_items(call, user, {count, without_output ? 0 : count}));
 }
 
 void mpi_reduce(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op, int root,
@@ -115,36 +117,37 @@ void mpi_allreduce_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI
 
 void mpi_reduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                         MPI_Comm comm) {
-  reduce_scatter(comm, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+  reduce_scatter(comm, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });
 }
 
 void mpi_ireduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                          MPI_Comm comm, MPI_Request* request) {
-  reduce_scatter({comm, request}, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+  reduce_scatter({comm, request}, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });
 }
 
 void mpi_reduce_scatter_init(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
                              MPI_Comm comm, MPI_Info info, MPI_Request* request) {
-  reduce_scatter({comm, info, request}, Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
+  reduce_scatter({comm, info, request}, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });
 }
 
 void mpi_reduce_scatter_block(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                               MPI_Comm comm) {
-  reduce_scatter(comm, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op}, [&](int) { return count; });
+  reduce_scatter(comm, coll::Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
+                 [&](int) { return count; });
 }
 
 void mpi_ireduce_scatter_block(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                                MPI_Comm comm, MPI_Request* request) {
-  reduce_scatter({comm, request}, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
+  reduce_scatter({comm, request}, coll::Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
                  [&](int) { return count; });
 }
 
 void mpi_reduce_scatter_block_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op,
                                    MPI_Comm comm, MPI_Info info, MPI_Request* request) {
-  reduce_scatter({comm, info, request}, Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
+  reduce_scatter({comm, info, request}, coll::Collective::reduce_scatter_block, {sendbuf, recvbuf, type, op},
                  [&](int) { return count; });
 }
 
@@ -177,6 +180,6 @@ void mpi_exscan_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Da
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/reductions.inc"

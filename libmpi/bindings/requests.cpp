@@ -1,11 +1,11 @@
 // Starting, cancelling and freeing requests; and the requests that users define.
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 void mpi_start(MPI_Request* handle) {
-  Request& request = checked<Request>(required(handle, "request"));
+  p2p::Request& request = checked<p2p::Request>(required(handle, "request"));
   if (!request.persistent) throw MpiError{ErrorCode::request, "the request is not persistent", request.owner};
   if (request.active) throw MpiError{ErrorCode::request, "the request is active: wait for it first", request.owner};
   request.reset();
@@ -26,17 +26,17 @@ void mpi_startall(int count, MPI_Request* handles) {
 }
 
 void mpi_cancel(MPI_Request* handle) {
-  Request& request = checked<Request>(required(handle, "request"));
+  p2p::Request& request = checked<p2p::Request>(required(handle, "request"));
   if (request.active) request.cancel();
 }
 
 void mpi_request_free(MPI_Request* handle) {
-  const Ref<Request> request = checked<Request>(required(handle, "request"));
+  const Ref<p2p::Request> request = checked<p2p::Request>(required(handle, "request"));
   free_handle(*request, handle);
-  free_when_done(request);
+  p2p::free_when_done(request);
 }
 
-class GeneralizedRequest final : public Request {
+class GeneralizedRequest final : public p2p::Request {
  public:
   struct Callbacks {
     MPI_Grequest_query_function* query;
@@ -83,15 +83,15 @@ void mpi_grequest_start(MPI_Grequest_query_function* query, MPI_Grequest_free_fu
 }
 
 void mpi_grequest_complete(MPI_Request handle) {
-  const Ref<GeneralizedRequest> request = dynamic_cast<GeneralizedRequest*>(&checked<Request>(handle));
+  const Ref<GeneralizedRequest> request = dynamic_cast<GeneralizedRequest*>(&checked<p2p::Request>(handle));
   if (!request) fail(ErrorCode::request, "the request is not from MPI_Grequest_start");
   if (request->done()) fail(ErrorCode::request, "the request is complete already");
   handles.withdraw(*request);
   request->complete();
-  if (request->watcher != nullptr) progress();  // it was freed, so its free function is due
+  if (request->watcher != nullptr) p2p::progress();  // it was freed, so its free function is due
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/requests.inc"

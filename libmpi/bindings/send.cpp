@@ -3,36 +3,37 @@
 #include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 [[gnu::flatten]] void send_now(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-                               SendMode mode) {
-  const Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
-  if (parcel.peer == no_process) return;
+                               p2p::SendMode mode) {
+  const messaging::Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
+  if (parcel.peer == p2p::no_process) return;
   const Buffer data = parcel.data;
-  if (mode == SendMode::standard && engine.peer(parcel.destination()).try_send(data, parcel.outgoing())) return;
-  send_and_wait(data, parcel.destination(), parcel.outgoing(), mode);
+  if (mode == p2p::SendMode::standard && p2p::engine.peer(parcel.destination()).try_send(data, parcel.outgoing()))
+    return;
+  p2p::send_and_wait(data, parcel.destination(), parcel.outgoing(), mode);
 }
 
 [[gnu::flatten]] void start_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-                                 MPI_Request* request, SendMode mode) {
-  Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
+                                 MPI_Request* request, p2p::SendMode mode) {
+  messaging::Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<ImmediateSend>(std::move(parcel), mode));
+  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateSend>(std::move(parcel), mode));
 }
 
-Ref<SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-                           SendMode mode) {
-  return make_ref<SendRequest>(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), mode);
+Ref<messaging::SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
+                                      MPI_Comm comm, p2p::SendMode mode) {
+  return make_ref<messaging::SendRequest>(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), mode);
 }
 
 void mpi_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  send_now(buf, count, type, dest, tag, comm, SendMode::standard);
+  send_now(buf, count, type, dest, tag, comm, p2p::SendMode::standard);
 }
 
 void mpi_ssend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  send_now(buf, count, type, dest, tag, comm, SendMode::synchronous);
+  send_now(buf, count, type, dest, tag, comm, p2p::SendMode::synchronous);
 }
 
 void mpi_rsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
@@ -41,12 +42,12 @@ void mpi_rsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, in
 
 void mpi_isend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                MPI_Request* request) {
-  start_send(buf, count, type, dest, tag, comm, request, SendMode::standard);
+  start_send(buf, count, type, dest, tag, comm, request, p2p::SendMode::standard);
 }
 
 void mpi_issend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                 MPI_Request* request) {
-  start_send(buf, count, type, dest, tag, comm, request, SendMode::synchronous);
+  start_send(buf, count, type, dest, tag, comm, request, p2p::SendMode::synchronous);
 }
 
 void mpi_irsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
@@ -56,12 +57,12 @@ void mpi_irsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, i
 
 void mpi_send_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                    MPI_Request* request) {
-  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, SendMode::standard), request);
+  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, p2p::SendMode::standard), request);
 }
 
 void mpi_ssend_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                     MPI_Request* request) {
-  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, SendMode::synchronous), request);
+  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, p2p::SendMode::synchronous), request);
 }
 
 void mpi_rsend_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
@@ -70,6 +71,6 @@ void mpi_rsend_init(const void* buf, MPI_Count count, MPI_Datatype type, int des
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/send.inc"

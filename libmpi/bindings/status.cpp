@@ -2,7 +2,7 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 template <class StatusType>
@@ -14,7 +14,7 @@ StatusType& checked_status(StatusType* status) {
 template <class Integer>
 void store_count(const MPI_Status* status, MPI_Datatype type, Integer* count) {
   const std::uint64_t bytes = read_status(status).bytes;
-  const auto size = static_cast<std::uint64_t>(checked<Datatype>(type).size());
+  const auto size = static_cast<std::uint64_t>(checked<datatype::Datatype>(type).size());
   const std::uint64_t items = size == 0 ? 0 : bytes / size;
   const bool whole = items * size == bytes && std::in_range<Integer>(items);
   store(count, whole ? static_cast<Count>(items) : MPI_UNDEFINED, "count");
@@ -42,6 +42,6 @@ void mpi_status_set_tag(MPI_Status* status, int tag) { checked_status(status).MP
 void mpi_status_set_error(MPI_Status* status, int error) { checked_status(status).MPI_ERROR = error; }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/status.inc"

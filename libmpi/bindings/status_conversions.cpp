@@ -3,7 +3,7 @@
 
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint));
@@ -34,6 +34,6 @@ void mpi_status_f2f08(const MPI_Fint* from, MPI_F08_status* to) { copy_status(fr
 void mpi_status_f082f(const MPI_F08_status* from, MPI_Fint* to) { copy_status(from, to); }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/status_conversions.inc"

@@ -1,7 +1,7 @@
 #include "libmpi/bindings/hints.hpp"
 #include "libmpi/bindings/tools.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // By CallbackSafety.
@@ -11,7 +11,7 @@ constexpr std::array<MPI_T_cb_safety, 4> safety_levels = {MPI_T_CB_REQUIRE_NONE,
 constexpr int clock_source = 0;
 constexpr MPI_Count ticks_in_a_second = 1'000'000'000;
 
-MPI_T_cb_safety abi_safety(CallbackSafety safety) { return safety_levels[static_cast<std::size_t>(safety)]; }
+MPI_T_cb_safety abi_safety(tools::CallbackSafety safety) { return safety_levels[static_cast<std::size_t>(safety)]; }
 
 std::size_t checked_safety(MPI_T_cb_safety safety) {
   const auto* found = std::ranges::find(safety_levels, safety);
@@ -20,33 +20,33 @@ std::size_t checked_safety(MPI_T_cb_safety safety) {
 }
 
 // The enumeration that names the elements of an event has the address of that event's type.
-const EventType& checked_enumeration(MPI_T_enum enumtype) {
-  const std::span<const EventType> types = event_types();
+const tools::EventType& checked_enumeration(MPI_T_enum enumtype) {
+  const std::span<const tools::EventType> types = tools::event_types();
   return *checked_position(types, enumtype);
 }
 
-const std::shared_ptr<EventListener>& checked_listener(MPI_T_event_registration registration) {
-  const auto& listeners = tool_state().listeners;
+const std::shared_ptr<tools::EventListener>& checked_listener(MPI_T_event_registration registration) {
+  const auto& listeners = tools::tool_state().listeners;
   const auto found =
-      std::ranges::find(listeners, static_cast<void*>(registration), &std::shared_ptr<EventListener>::get);
+      std::ranges::find(listeners, static_cast<void*>(registration), &std::shared_ptr<tools::EventListener>::get);
   refuse_unless(found != listeners.end(), MPI_T_ERR_INVALID_HANDLE);
   return *found;
 }
 
 // It is valid only in the callback that was given it.
-const Event& checked_event(MPI_T_event_instance instance) {
+const tools::Event& checked_event(MPI_T_event_instance instance) {
   refuse_unless(instance != nullptr, MPI_T_ERR_INVALID_HANDLE);
-  return *static_cast<const Event*>(static_cast<void*>(instance));
+  return *static_cast<const tools::Event*>(static_cast<void*>(instance));
 }
 
 // Events take no hints.
 void offer_no_hints(MPI_Info* info) {
-  if (info != nullptr) give_info(make_ref<Info>(), info);
+  if (info != nullptr) give_info(make_ref<attached::Info>(), info);
 }
 
 int mpi_t_enum_get_info(MPI_T_enum enumtype, int* num, char* name, int* name_len) {
   return tool_call([&] {
-    const EventType& type = checked_enumeration(enumtype);
+    const tools::EventType& type = checked_enumeration(enumtype);
     offer(num, type.elements.size());
     offer_text(name, name_len, type.name);
   });
@@ -80,23 +80,23 @@ int mpi_t_source_get_info(int source_index, char* name, int* name_len, char* des
 int mpi_t_source_get_timestamp(int source_index, MPI_Count* timestamp) {
   return tool_call([&] {
     refuse_unless(source_index == clock_source, MPI_T_ERR_INVALID_INDEX);
-    store(timestamp, event_clock_ns());
+    store(timestamp, tools::event_clock_ns());
   });
 }
 
 int mpi_t_event_get_num(int* num_events) {
-  return tool_call([&] { store(num_events, event_types().size()); });
+  return tool_call([&] { store(num_events, tools::event_types().size()); });
 }
 
 int mpi_t_event_get_index(const char* name, int* event_index) {
-  return tool_call([&] { store(event_index, index_of_name(event_types(), name, &EventType::name)); });
+  return tool_call([&] { store(event_index, index_of_name(tools::event_types(), name, &tools::EventType::name)); });
 }
 
 int mpi_t_event_get_info(int event_index, char* name, int* name_len, int* verbosity, MPI_Datatype* datatypes,
                          MPI_Aint* displacements, int* num_elements, MPI_T_enum* enumtype, MPI_Info* info, char* desc,
                          int* desc_len, int* bind) {
   return tool_call([&] {
-    const EventType& type = checked_item(event_types(), event_index);
+    const tools::EventType& type = checked_item(tools::event_types(), event_index);
     offer_text(name, name_len, type.name);
     offer_text(desc, desc_len, type.help);
     offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
@@ -115,19 +115,19 @@ int mpi_t_event_get_info(int event_index, char* name, int* name_len, int* verbos
 int mpi_t_event_handle_alloc(int event_index, void* /*obj_handle*/, MPI_Info info,
                              MPI_T_event_registration* registration) {
   return tool_call([&] {
-    const auto listener = std::make_shared<EventListener>(checked_item(event_types(), event_index));
+    const auto listener = std::make_shared<tools::EventListener>(checked_item(tools::event_types(), event_index));
     checked_hints(info);
     store(registration, tool_handle<MPI_T_event_registration>(listener.get()));
-    tool_state().listeners.push_back(listener);
+    tools::tool_state().listeners.push_back(listener);
   });
 }
 
 int mpi_t_event_handle_free(MPI_T_event_registration registration, void* user_data,
                             MPI_T_event_free_cb_function* function) {
-  std::shared_ptr<EventListener> listener;
+  std::shared_ptr<tools::EventListener> listener;
   const int result = tool_call([&] {
     listener = checked_listener(registration);
-    std::erase(tool_state().listeners, listener);
+    std::erase(tools::tool_state().listeners, listener);
     if (function != nullptr) listener->on_free = [=] { function(registration, MPI_T_CB_REQUIRE_NONE, user_data); };
   });
   const Unlocked unlocked;
@@ -145,7 +145,7 @@ int mpi_t_event_handle_set_info(MPI_T_event_registration registration, MPI_Info 
 int mpi_t_event_handle_get_info(MPI_T_event_registration registration, MPI_Info* info_used) {
   return tool_call([&] {
     checked_listener(registration);
-    give_info(make_ref<Info>(), info_used);
+    give_info(make_ref<attached::Info>(), info_used);
   });
 }
 
@@ -162,13 +162,13 @@ int mpi_t_event_callback_get_info(MPI_T_event_registration registration, MPI_T_c
 int mpi_t_event_register_callback(MPI_T_event_registration registration, MPI_T_cb_safety safety, MPI_Info info,
                                   void* user_data, MPI_T_event_cb_function* function) {
   return tool_call([&] {
-    EventCallbacks& callbacks = checked_listener(registration)->callbacks;
-    EventCallbacks::Callback& callback = callbacks.by_safety[checked_safety(safety)];
+    tools::EventCallbacks& callbacks = checked_listener(registration)->callbacks;
+    tools::EventCallbacks::Callback& callback = callbacks.by_safety[checked_safety(safety)];
     checked_hints(info);
     callback = nullptr;
     if (function == nullptr) return;
     callbacks.user_data = user_data;
-    callback = [=](const Event& event, CallbackSafety needed) {
+    callback = [=](const tools::Event& event, tools::CallbackSafety needed) {
       function(tool_handle<MPI_T_event_instance>(&event), registration, abi_safety(needed), user_data);
     };
   });
@@ -176,10 +176,10 @@ int mpi_t_event_register_callback(MPI_T_event_registration registration, MPI_T_c
 
 int mpi_t_event_set_dropped_handler(MPI_T_event_registration registration, MPI_T_event_dropped_cb_function* function) {
   return tool_call([&] {
-    EventCallbacks& callbacks = checked_listener(registration)->callbacks;
+    tools::EventCallbacks& callbacks = checked_listener(registration)->callbacks;
     callbacks.on_dropped = nullptr;
     if (function == nullptr) return;
-    callbacks.on_dropped = [=](CallbackSafety needed, void* user_data) {
+    callbacks.on_dropped = [=](tools::CallbackSafety needed, void* user_data) {
       function(1, registration, clock_source, abi_safety(needed), user_data);
     };
   });
@@ -207,6 +207,6 @@ int mpi_t_event_get_source(MPI_T_event_instance instance, int* source_index) {
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/tool_events.inc"

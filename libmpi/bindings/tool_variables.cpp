@@ -3,7 +3,7 @@
 
 #include "libmpi/bindings/tools.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 constexpr int max_setting_bytes = 256;
@@ -24,34 +24,34 @@ constexpr std::span<const Category> categories = all_categories;
 std::size_t count_in(int category, std::string_view owner, std::size_t count) {
   return checked_item(categories, category).name == owner ? count : 0;
 }
-std::size_t controls_in(int category) { return count_in(category, "settings", control_variables().size()); }
-std::size_t counters_in(int category) { return count_in(category, "counters", performance_variables().size()); }
-std::size_t events_in(int category) { return count_in(category, "events", event_types().size()); }
+std::size_t controls_in(int category) { return count_in(category, "settings", tools::control_variables().size()); }
+std::size_t counters_in(int category) { return count_in(category, "counters", tools::performance_variables().size()); }
+std::size_t events_in(int category) { return count_in(category, "events", tools::event_types().size()); }
 
 void store_indices(int* indices, int capacity, std::size_t count) {
   const std::span<int> room = checked_array(indices, std::min(capacity, static_cast<int>(count)), "the indices");
   std::iota(room.begin(), room.end(), 0);
 }
 
-int class_of(const PerformanceVariable& variable) {
+int class_of(const tools::PerformanceVariable& variable) {
   return variable.is_level ? MPI_T_PVAR_CLASS_LEVEL : MPI_T_PVAR_CLASS_COUNTER;
 }
 
-ToolState::GaugeSession& checked_session(MPI_T_pvar_session session) {
-  return *checked_position(tool_state().sessions, session, MPI_T_ERR_INVALID_SESSION);
+tools::ToolState::GaugeSession& checked_session(MPI_T_pvar_session session) {
+  return *checked_position(tools::tool_state().sessions, session, MPI_T_ERR_INVALID_SESSION);
 }
 
-Gauge& checked_gauge(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
+tools::Gauge& checked_gauge(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
   return *checked_position(checked_session(session), handle);
 }
 
-Gauge& checked_counter(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal) {
-  Gauge& gauge = checked_gauge(session, handle);
+tools::Gauge& checked_counter(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal) {
+  tools::Gauge& gauge = checked_gauge(session, handle);
   refuse_unless(!gauge.variable.is_level, refusal);
   return gauge;
 }
 
-int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal, void (*change)(Gauge&)) {
+int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal, void (*change)(tools::Gauge&)) {
   return tool_call([&] {
     if (handle == MPI_T_PVAR_ALL_HANDLES) {
       std::ranges::for_each(checked_session(session), change);  // a level takes no notice
@@ -63,15 +63,15 @@ int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int re
 
 int mpi_t_init_thread(int required, int* provided) {
   if (provided == nullptr) return MPI_T_ERR_INVALID;
-  const std::scoped_lock lock{tool_state().mutex};
-  ++tool_state().initializations;
+  const std::scoped_lock lock{tools::tool_state().mutex};
+  ++tools::tool_state().initializations;
   *provided = required;
   return MPI_SUCCESS;
 }
 
 int mpi_t_finalize() {
   return tool_call([] {
-    ToolState& state = tool_state();
+    tools::ToolState& state = tools::tool_state();
     if (--state.initializations > 0) return;
     state.control_handles.clear();
     state.sessions.clear();
@@ -125,17 +125,17 @@ int mpi_t_category_get_categories(int cat_index, int /*len*/, int* /*indices*/) 
 }
 
 int mpi_t_cvar_get_num(int* num_cvar) {
-  return tool_call([&] { store(num_cvar, control_variables().size()); });
+  return tool_call([&] { store(num_cvar, tools::control_variables().size()); });
 }
 
 int mpi_t_cvar_get_index(const char* name, int* cvar_index) {
-  return tool_call([&] { store(cvar_index, index_of_name(control_variables(), name, &SettingRow::key)); });
+  return tool_call([&] { store(cvar_index, index_of_name(tools::control_variables(), name, &SettingRow::key)); });
 }
 
 int mpi_t_cvar_get_info(int cvar_index, char* name, int* name_len, int* verbosity, MPI_Datatype* datatype,
                         MPI_T_enum* enumtype, char* desc, int* desc_len, int* bind, int* scope) {
   return tool_call([&] {
-    const SettingRow& row = checked_item(control_variables(), cvar_index);
+    const SettingRow& row = checked_item(tools::control_variables(), cvar_index);
     offer_text(name, name_len, row.key);
     offer_text(desc, desc_len, row.help);
     offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
@@ -148,16 +148,16 @@ int mpi_t_cvar_get_info(int cvar_index, char* name, int* name_len, int* verbosit
 
 int mpi_t_cvar_handle_alloc(int cvar_index, void* /*obj_handle*/, MPI_T_cvar_handle* handle, int* count) {
   return tool_call([&] {
-    const SettingRow& row = checked_item(control_variables(), cvar_index);
+    const SettingRow& row = checked_item(tools::control_variables(), cvar_index);
     required(handle, "the handle");
     store(count, max_setting_bytes);
-    *handle = tool_handle<MPI_T_cvar_handle>(&tool_state().control_handles.emplace_back(&row));
+    *handle = tool_handle<MPI_T_cvar_handle>(&tools::tool_state().control_handles.emplace_back(&row));
   });
 }
 
 int mpi_t_cvar_handle_free(MPI_T_cvar_handle* handle) {
   return tool_call([&] {
-    auto& all = tool_state().control_handles;
+    auto& all = tools::tool_state().control_handles;
     all.erase(checked_position(all, required(handle, "the handle")));
     *handle = MPI_T_CVAR_HANDLE_NULL;
   });
@@ -165,7 +165,8 @@ int mpi_t_cvar_handle_free(MPI_T_cvar_handle* handle) {
 
 int mpi_t_cvar_read(MPI_T_cvar_handle handle, void* buf) {
   return tool_call([&] {
-    const std::optional<std::string> value = control_value(**checked_position(tool_state().control_handles, handle));
+    const std::optional<std::string> value =
+        tools::control_value(**checked_position(tools::tool_state().control_handles, handle));
     if (!value) throw ToolError{MPI_T_ERR_NOT_ACCESSIBLE};
     store_text(static_cast<char*>(buf), max_setting_bytes, *value, "the buffer");
   });
@@ -173,19 +174,19 @@ int mpi_t_cvar_read(MPI_T_cvar_handle handle, void* buf) {
 
 int mpi_t_cvar_write(MPI_T_cvar_handle handle, const void* /*buf*/) {
   return tool_call([&] {
-    checked_position(tool_state().control_handles, handle);
+    checked_position(tools::tool_state().control_handles, handle);
     throw ToolError{MPI_T_ERR_CVAR_SET_NEVER};
   });
 }
 
 int mpi_t_pvar_get_num(int* num_pvar) {
-  return tool_call([&] { store(num_pvar, performance_variables().size()); });
+  return tool_call([&] { store(num_pvar, tools::performance_variables().size()); });
 }
 
 int mpi_t_pvar_get_index(const char* name, int var_class, int* pvar_index) {
   return tool_call([&] {
-    const int index = index_of_name(performance_variables(), name, &PerformanceVariable::name);
-    refuse_unless(class_of(performance_variables()[index]) == var_class, MPI_T_ERR_INVALID_NAME);
+    const int index = index_of_name(tools::performance_variables(), name, &tools::PerformanceVariable::name);
+    refuse_unless(class_of(tools::performance_variables()[index]) == var_class, MPI_T_ERR_INVALID_NAME);
     store(pvar_index, index);
   });
 }
@@ -194,7 +195,7 @@ int mpi_t_pvar_get_info(int pvar_index, char* name, int* name_len, int* verbosit
                         MPI_Datatype* datatype, MPI_T_enum* enumtype, char* desc, int* desc_len, int* bind,
                         int* readonly, int* continuous, int* atomic) {
   return tool_call([&] {
-    const PerformanceVariable& variable = checked_item(performance_variables(), pvar_index);
+    const tools::PerformanceVariable& variable = checked_item(tools::performance_variables(), pvar_index);
     offer_text(name, name_len, variable.name);
     offer_text(desc, desc_len, variable.help);
     offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
@@ -211,13 +212,13 @@ int mpi_t_pvar_get_info(int pvar_index, char* name, int* name_len, int* verbosit
 int mpi_t_pvar_session_create(MPI_T_pvar_session* session) {
   return tool_call([&] {
     required(session, "the session");
-    *session = tool_handle<MPI_T_pvar_session>(&tool_state().sessions.emplace_back());
+    *session = tool_handle<MPI_T_pvar_session>(&tools::tool_state().sessions.emplace_back());
   });
 }
 
 int mpi_t_pvar_session_free(MPI_T_pvar_session* session) {
   return tool_call([&] {
-    auto& all = tool_state().sessions;
+    auto& all = tools::tool_state().sessions;
     all.erase(checked_position(all, required(session, "the session"), MPI_T_ERR_INVALID_SESSION));
     *session = MPI_T_PVAR_SESSION_NULL;
   });
@@ -226,8 +227,8 @@ int mpi_t_pvar_session_free(MPI_T_pvar_session* session) {
 int mpi_t_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void* /*obj_handle*/, MPI_T_pvar_handle* handle,
                             int* count) {
   return tool_call([&] {
-    ToolState::GaugeSession& gauges = checked_session(session);
-    const PerformanceVariable& variable = checked_item(performance_variables(), pvar_index);
+    tools::ToolState::GaugeSession& gauges = checked_session(session);
+    const tools::PerformanceVariable& variable = checked_item(tools::performance_variables(), pvar_index);
     required(handle, "the handle");
     store(count, 1);
     *handle = tool_handle<MPI_T_pvar_handle>(&gauges.emplace_back(variable));
@@ -236,22 +237,24 @@ int mpi_t_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void* /*
 
 int mpi_t_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle* handle) {
   return tool_call([&] {
-    ToolState::GaugeSession& gauges = checked_session(session);
+    tools::ToolState::GaugeSession& gauges = checked_session(session);
     gauges.erase(checked_position(gauges, required(handle, "the handle")));
     *handle = MPI_T_PVAR_HANDLE_NULL;
   });
 }
 
 int mpi_t_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP, [](Gauge& gauge) { gauge.set_running(true); });
+  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP,
+                         [](tools::Gauge& gauge) { gauge.set_running(true); });
 }
 
 int mpi_t_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP, [](Gauge& gauge) { gauge.set_running(false); });
+  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP,
+                         [](tools::Gauge& gauge) { gauge.set_running(false); });
 }
 
 int mpi_t_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_WRITE, [](Gauge& gauge) { gauge.exchange(0); });
+  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_WRITE, [](tools::Gauge& gauge) { gauge.exchange(0); });
 }
 
 int mpi_t_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf) {
@@ -260,20 +263,20 @@ int mpi_t_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* 
 
 int mpi_t_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void* buf) {
   return tool_call([&] {
-    Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
+    tools::Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
     gauge.exchange(required(static_cast<const unsigned long long*>(buf), "the buffer"));
   });
 }
 
 int mpi_t_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf) {
   return tool_call([&] {
-    Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
+    tools::Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
     unsigned long long& value = required(static_cast<unsigned long long*>(buf), "the buffer");
     value = gauge.exchange(0);
   });
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/tool_variables.inc"

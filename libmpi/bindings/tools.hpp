@@ -9,7 +9,7 @@
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/tools/state.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 struct ToolError : std::exception {
   explicit ToolError(int code) : code(code) {}
@@ -22,8 +22,8 @@ inline void refuse_unless(bool holds, int code) {
 
 // Runs `body` under the tools' lock, and returns the code for the caller.
 inline int tool_call(FunctionRef<void()> body) {
-  const std::scoped_lock lock{tool_state().mutex};
-  if (tool_state().initializations == 0) return MPI_T_ERR_NOT_INITIALIZED;
+  const std::scoped_lock lock{tools::tool_state().mutex};
+  if (tools::tool_state().initializations == 0) return MPI_T_ERR_NOT_INITIALIZED;
   try {
     body();
     return MPI_SUCCESS;
@@ -73,4 +73,4 @@ auto checked_position(auto& items, const void* handle, int code = MPI_T_ERR_INVA
   return found;
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

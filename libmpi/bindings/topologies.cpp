@@ -5,41 +5,45 @@
 #include "libmpi/bindings/hints.hpp"
 #include "libmpi/comm/grid.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-const Topology& checked_topology(MPI_Comm comm, Topology::Kind kind, const char* noun) {
-  const Topology* topology = checked<Communicator>(comm).topology.get();
+const comm::Topology& checked_topology(MPI_Comm comm, comm::Topology::Kind kind, const char* noun) {
+  const comm::Topology* topology = checked<comm::Communicator>(comm).topology.get();
   if (topology == nullptr || topology->kind != kind) fail(ErrorCode::topology, "the communicator has no {}", noun);
   return *topology;
 }
 
-Dimensions checked_grid(MPI_Comm comm) {
-  return checked_topology(comm, Topology::Kind::cartesian, "Cartesian topology").dimensions;
+comm::Dimensions checked_grid(MPI_Comm comm) {
+  return checked_topology(comm, comm::Topology::Kind::cartesian, "Cartesian topology").dimensions;
 }
 
-const Topology& checked_graph(MPI_Comm comm) { return checked_topology(comm, Topology::Kind::graph, "graph topology"); }
-
-const Topology& checked_distributed_graph(MPI_Comm comm) {
-  return checked_topology(comm, Topology::Kind::distributed_graph, "distributed graph topology");
+const comm::Topology& checked_graph(MPI_Comm comm) {
+  return checked_topology(comm, comm::Topology::Kind::graph, "graph topology");
 }
 
-int checked_node(MPI_Comm comm, int rank) { return checked_member(checked<Communicator>(comm).group(), rank, "rank"); }
+const comm::Topology& checked_distributed_graph(MPI_Comm comm) {
+  return checked_topology(comm, comm::Topology::Kind::distributed_graph, "distributed graph topology");
+}
+
+int checked_node(MPI_Comm comm, int rank) {
+  return checked_member(checked<comm::Communicator>(comm).group(), rank, "rank");
+}
 
 void require_dimension_count(int ndims) {
   if (ndims < 0) fail(ErrorCode::dims, "the number of dimensions is {}", ndims);
 }
 
-std::vector<Topology::Dimension> checked_dimensions(int ndims, const int* dims, const int* periods) {
+std::vector<comm::Topology::Dimension> checked_dimensions(int ndims, const int* dims, const int* periods) {
   require_dimension_count(ndims);
   checked_array(periods, ndims, "the periods");
-  std::vector<Topology::Dimension> dimensions;
+  std::vector<comm::Topology::Dimension> dimensions;
   for (const int size : checked_array(dims, ndims, "the dimensions")) dimensions.push_back({size, *periods++ != 0});
   return dimensions;
 }
 
 // An array with room for one number for each dimension.
-std::span<int> checked_room(int* out, int maxdims, Dimensions dimensions, const char* name) {
+std::span<int> checked_room(int* out, int maxdims, comm::Dimensions dimensions, const char* name) {
   const auto count = static_cast<int>(dimensions.size());
   if (maxdims < count)
     fail(ErrorCode::arg, "the grid has {} dimensions, but {} have room for {}", count, name, maxdims);
@@ -47,91 +51,93 @@ std::span<int> checked_room(int* out, int maxdims, Dimensions dimensions, const 
 }
 
 // Ranks keep their order, and the last are left over.
-int rank_among_first(const Communicator& communicator, int count) {
+int rank_among_first(const comm::Communicator& communicator, int count) {
   return communicator.rank() < count ? communicator.rank() : MPI_UNDEFINED;
 }
 
-void add_weights(std::span<Edge> edges, const int* weights) {
+void add_weights(std::span<construct::Edge> edges, const int* weights) {
   if (weights == MPI_UNWEIGHTED || edges.empty()) return;
   if (weights == MPI_WEIGHTS_EMPTY || weights == nullptr)
     fail(ErrorCode::arg, "{} edges have no weights", edges.size());
-  for (Edge& edge : edges) edge.weight = *weights++;
+  for (construct::Edge& edge : edges) edge.weight = *weights++;
 }
 
-void store_weights(int* out, int capacity, const Topology& graph, std::span<const int> weights) {
+void store_weights(int* out, int capacity, const comm::Topology& graph, std::span<const int> weights) {
   if (graph.weighted && out != MPI_UNWEIGHTED && out != MPI_WEIGHTS_EMPTY)
     store_array(out, capacity, weights, "weights");
 }
 
 void mpi_topo_test(MPI_Comm comm, int* status) {
-  const Topology* topology = checked<Communicator>(comm).topology.get();
+  const comm::Topology* topology = checked<comm::Communicator>(comm).topology.get();
   const int by_kind[] = {MPI_CART, MPI_GRAPH, MPI_DIST_GRAPH};
   store(status, topology == nullptr ? MPI_UNDEFINED : by_kind[static_cast<int>(topology->kind)]);
 }
 
 void mpi_dims_create(int nnodes, int ndims, int* dims) {
   require_dimension_count(ndims);
-  balance_grid(nnodes, checked_array(dims, ndims, "the dimensions"));
+  comm::balance_grid(nnodes, checked_array(dims, ndims, "the dimensions"));
 }
 
 void mpi_cart_create(MPI_Comm comm_old, int ndims, const int* dims, const int* periods, int /*reorder*/,
                      MPI_Comm* comm_cart) {
-  Communicator& parent = checked_intra(comm_old);
-  give_communicator(comm_cart, [&] { return create_grid(parent, checked_dimensions(ndims, dims, periods)); });
+  comm::Communicator& parent = checked_intra(comm_old);
+  give_communicator(comm_cart,
+                    [&] { return construct::create_grid(parent, checked_dimensions(ndims, dims, periods)); });
 }
 
 void mpi_cart_map(MPI_Comm comm, int ndims, const int* dims, const int* periods, int* newrank) {
-  const Communicator& parent = checked_intra(comm);
-  store(newrank, rank_among_first(parent, grid_size(checked_dimensions(ndims, dims, periods), parent.size())));
+  const comm::Communicator& parent = checked_intra(comm);
+  store(newrank, rank_among_first(parent, comm::grid_size(checked_dimensions(ndims, dims, periods), parent.size())));
 }
 
 void mpi_cart_sub(MPI_Comm comm, const int* remain_dims, MPI_Comm* newcomm) {
   const auto keep_flags = checked_array(remain_dims, static_cast<int>(checked_grid(comm).size()), "the dimensions");
-  give_communicator(newcomm, [&] { return slice_grid(checked<Communicator>(comm), keep_flags); });
+  give_communicator(newcomm, [&] { return construct::slice_grid(checked<comm::Communicator>(comm), keep_flags); });
 }
 
 void mpi_cartdim_get(MPI_Comm comm, int* ndims) { store(ndims, checked_grid(comm).size()); }
 
 void mpi_cart_coords(MPI_Comm comm, int rank, int maxdims, int* coords) {
-  const Dimensions dimensions = checked_grid(comm);
+  const comm::Dimensions dimensions = checked_grid(comm);
   const std::span<int> room = checked_room(coords, maxdims, dimensions, "the coordinates");
-  std::ranges::copy(grid_coordinates(dimensions, checked_node(comm, rank)), room.begin());
+  std::ranges::copy(comm::grid_coordinates(dimensions, checked_node(comm, rank)), room.begin());
 }
 
 void mpi_cart_get(MPI_Comm comm, int maxdims, int* dims, int* periods, int* coords) {
-  const Dimensions dimensions = checked_grid(comm);
+  const comm::Dimensions dimensions = checked_grid(comm);
   const std::span<int> sizes = checked_room(dims, maxdims, dimensions, "the dimensions");
   const std::span<int> flags = checked_room(periods, maxdims, dimensions, "the periods");
-  std::ranges::transform(dimensions, sizes.begin(), &Topology::Dimension::size);
-  std::ranges::transform(dimensions, flags.begin(), &Topology::Dimension::periodic);
-  mpi_cart_coords(comm, checked<Communicator>(comm).rank(), maxdims, coords);
+  std::ranges::transform(dimensions, sizes.begin(), &comm::Topology::Dimension::size);
+  std::ranges::transform(dimensions, flags.begin(), &comm::Topology::Dimension::periodic);
+  mpi_cart_coords(comm, checked<comm::Communicator>(comm).rank(), maxdims, coords);
 }
 
 void mpi_cart_rank(MPI_Comm comm, const int* coords, int* rank) {
-  const Dimensions dimensions = checked_grid(comm);
-  store(rank, grid_rank(dimensions, checked_array(coords, static_cast<int>(dimensions.size()), "the coordinates")));
+  const comm::Dimensions dimensions = checked_grid(comm);
+  store(rank,
+        comm::grid_rank(dimensions, checked_array(coords, static_cast<int>(dimensions.size()), "the coordinates")));
 }
 
 void mpi_cart_shift(MPI_Comm comm, int direction, int disp, int* rank_source, int* rank_dest) {
-  const Dimensions dimensions = checked_grid(comm);
+  const comm::Dimensions dimensions = checked_grid(comm);
   if (direction < 0 || direction >= std::ssize(dimensions)) {
     fail(ErrorCode::arg, "the direction is {}, in a grid of {} dimensions", direction, dimensions.size());
   }
-  const int rank = checked<Communicator>(comm).rank();
-  store(rank_source, abi_rank(grid_neighbour(dimensions, rank, direction, -std::int64_t{disp})));
-  store(rank_dest, abi_rank(grid_neighbour(dimensions, rank, direction, disp)));
+  const int rank = checked<comm::Communicator>(comm).rank();
+  store(rank_source, abi_rank(comm::grid_neighbour(dimensions, rank, direction, -std::int64_t{disp})));
+  store(rank_dest, abi_rank(comm::grid_neighbour(dimensions, rank, direction, disp)));
 }
 
 void mpi_graph_create(MPI_Comm comm_old, int nnodes, const int* index, const int* edges, int /*reorder*/,
                       MPI_Comm* comm_graph) {
-  Communicator& parent = checked_intra(comm_old);
+  comm::Communicator& parent = checked_intra(comm_old);
   const std::span<const int> edge_ends = checked_array(index, nnodes, "the index");
   const std::span<const int> all_edges = checked_array(edges, nnodes == 0 ? 0 : edge_ends.back(), "the edges");
-  give_communicator(comm_graph, [&] { return create_graph(parent, edge_ends, all_edges); });
+  give_communicator(comm_graph, [&] { return construct::create_graph(parent, edge_ends, all_edges); });
 }
 
 void mpi_graph_map(MPI_Comm comm, int nnodes, const int* index, const int* /*edges*/, int* newrank) {
-  const Communicator& parent = checked_intra(comm);
+  const comm::Communicator& parent = checked_intra(comm);
   checked_array(index, nnodes, "the index");
   if (nnodes > parent.size())
     fail(ErrorCode::arg, "the graph has {} nodes, the communicator {}", nnodes, parent.size());
@@ -139,34 +145,34 @@ void mpi_graph_map(MPI_Comm comm, int nnodes, const int* index, const int* /*edg
 }
 
 void mpi_graphdims_get(MPI_Comm comm, int* nnodes, int* nedges) {
-  const Topology& graph = checked_graph(comm);
+  const comm::Topology& graph = checked_graph(comm);
   store(nnodes, graph.edge_ends.size());
   store(nedges, graph.edges.size());
 }
 
 void mpi_graph_get(MPI_Comm comm, int maxindex, int maxedges, int* index, int* edges) {
-  const Topology& graph = checked_graph(comm);
+  const comm::Topology& graph = checked_graph(comm);
   store_array(index, maxindex, graph.edge_ends, "the index");
   store_array(edges, maxedges, graph.edges, "the edges");
 }
 
 void mpi_graph_neighbors_count(MPI_Comm comm, int rank, int* nneighbors) {
-  const Topology& graph = checked_graph(comm);
-  store(nneighbors, graph_neighbours(graph, checked_node(comm, rank)).size());
+  const comm::Topology& graph = checked_graph(comm);
+  store(nneighbors, construct::graph_neighbours(graph, checked_node(comm, rank)).size());
 }
 
 void mpi_graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int* neighbors) {
-  const Topology& graph = checked_graph(comm);
-  store_array(neighbors, maxneighbors, graph_neighbours(graph, checked_node(comm, rank)), "the neighbours");
+  const comm::Topology& graph = checked_graph(comm);
+  store_array(neighbors, maxneighbors, construct::graph_neighbours(graph, checked_node(comm, rank)), "the neighbours");
 }
 
 void mpi_dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int* sources, const int* sourceweights,
                                     int outdegree, const int* destinations, const int* destweights, MPI_Info info,
                                     int /*reorder*/, MPI_Comm* comm_dist_graph) {
-  Communicator& parent = checked_intra(comm_old);
+  comm::Communicator& parent = checked_intra(comm_old);
   checked_hints(info);
-  std::vector<Edge> incoming;
-  std::vector<Edge> outgoing;
+  std::vector<construct::Edge> incoming;
+  std::vector<construct::Edge> outgoing;
   for (const int rank : checked_array(sources, indegree, "the sources")) incoming.push_back({rank, parent.rank()});
   for (const int rank : checked_array(destinations, outdegree, "the destinations")) {
     outgoing.push_back({parent.rank(), rank});
@@ -174,15 +180,16 @@ void mpi_dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int* 
   add_weights(incoming, sourceweights);
   add_weights(outgoing, destweights);
   const bool weighted = sourceweights != MPI_UNWEIGHTED || destweights != MPI_UNWEIGHTED;
-  give_communicator(comm_dist_graph, [&] { return create_distributed_graph(parent, incoming, outgoing, weighted); });
+  give_communicator(comm_dist_graph,
+                    [&] { return construct::create_distributed_graph(parent, incoming, outgoing, weighted); });
 }
 
 void mpi_dist_graph_create(MPI_Comm comm_old, int n, const int* sources, const int* degrees, const int* destinations,
                            const int* weights, MPI_Info info, int /*reorder*/, MPI_Comm* comm_dist_graph) {
-  Communicator& parent = checked_intra(comm_old);
+  comm::Communicator& parent = checked_intra(comm_old);
   checked_hints(info);
   checked_array(degrees, n, "the degrees");
-  std::vector<Edge> edges;
+  std::vector<construct::Edge> edges;
   for (const int source : checked_array(sources, n, "the sources")) {
     for (const int destination : checked_array(destinations, *degrees, "the destinations")) {
       edges.push_back({source, destination});
@@ -191,11 +198,11 @@ void mpi_dist_graph_create(MPI_Comm comm_old, int n, const int* sources, const i
   }
   add_weights(edges, weights);
   give_communicator(comm_dist_graph,
-                    [&] { return create_distributed_graph(parent, edges, weights != MPI_UNWEIGHTED); });
+                    [&] { return construct::create_distributed_graph(parent, edges, weights != MPI_UNWEIGHTED); });
 }
 
 void mpi_dist_graph_neighbors_count(MPI_Comm comm, int* indegree, int* outdegree, int* weighted) {
-  const Topology& graph = checked_distributed_graph(comm);
+  const comm::Topology& graph = checked_distributed_graph(comm);
   store(indegree, graph.sources.size());
   store(outdegree, graph.destinations.size());
   store(weighted, graph.weighted);
@@ -203,7 +210,7 @@ void mpi_dist_graph_neighbors_count(MPI_Comm comm, int* indegree, int* outdegree
 
 void mpi_dist_graph_neighbors(MPI_Comm comm, int maxindegree, int* sources, int* sourceweights, int maxoutdegree,
                               int* destinations, int* destweights) {
-  const Topology& graph = checked_distributed_graph(comm);
+  const comm::Topology& graph = checked_distributed_graph(comm);
   store_array(sources, maxindegree, graph.sources, "the sources");
   store_array(destinations, maxoutdegree, graph.destinations, "the destinations");
   store_weights(sourceweights, maxindegree, graph, graph.source_weights);
@@ -211,6 +218,6 @@ void mpi_dist_graph_neighbors(MPI_Comm comm, int maxindegree, int* sources, int*
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/topologies.inc"

@@ -4,7 +4,7 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/datatype/recipe.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 // In the order of the core's enums.
 inline constexpr int abi_orders[] = {MPI_ORDER_C, MPI_ORDER_FORTRAN};
@@ -23,18 +23,18 @@ inline Count position_in(std::span<const int> constants, Count value, const char
   fail(ErrorCode::arg, "{} is not {}", value, what);
 }
 
-inline Count core_argument(Role role, Count value) {
-  if (role == Role::order) return position_in(abi_orders, value, "MPI_ORDER_C or MPI_ORDER_FORTRAN");
-  if (role == Role::distribution) return position_in(abi_distributions, value, "an MPI_DISTRIBUTE_ constant");
-  if (role == Role::block_size && value == MPI_DISTRIBUTE_DFLT_DARG) return default_block_size;
+inline Count core_argument(datatype::Role role, Count value) {
+  if (role == datatype::Role::order) return position_in(abi_orders, value, "MPI_ORDER_C or MPI_ORDER_FORTRAN");
+  if (role == datatype::Role::distribution) return position_in(abi_distributions, value, "an MPI_DISTRIBUTE_ constant");
+  if (role == datatype::Role::block_size && value == MPI_DISTRIBUTE_DFLT_DARG) return datatype::default_block_size;
   return value;
 }
 
-inline Count abi_argument(Role role, Count value) {
-  if (role == Role::order) return abi_orders[value];
-  if (role == Role::distribution) return abi_distributions[value];
-  if (role == Role::block_size && value == default_block_size) return MPI_DISTRIBUTE_DFLT_DARG;
+inline Count abi_argument(datatype::Role role, Count value) {
+  if (role == datatype::Role::order) return abi_orders[value];
+  if (role == datatype::Role::distribution) return abi_distributions[value];
+  if (role == datatype::Role::block_size && value == datatype::default_block_size) return MPI_DISTRIBUTE_DFLT_DARG;
   return value;
 }
 
-}  // namespace mpid
+}  // namespace mpid::bindings

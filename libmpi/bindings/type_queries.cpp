@@ -6,15 +6,17 @@
 #include "libmpi/bindings/type_results.hpp"
 #include "libmpi/datatype/signature.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
-void mpi_type_size(MPI_Datatype type, auto* size) { store_or_undefined(size, checked<Datatype>(type).size(), "size"); }
+void mpi_type_size(MPI_Datatype type, auto* size) {
+  store_or_undefined(size, checked<datatype::Datatype>(type).size(), "size");
+}
 
 void mpi_type_size_x(MPI_Datatype type, MPI_Count* size) { mpi_type_size(type, size); }
 
 void mpi_type_get_extent(MPI_Datatype handle, auto* lower_bound, auto* extent) {
-  const Datatype& type = checked<Datatype>(handle);
+  const datatype::Datatype& type = checked<datatype::Datatype>(handle);
   store(lower_bound, type.lower_bound(), "lb");
   store(extent, type.extent(), "extent");
 }
@@ -24,7 +26,7 @@ void mpi_type_get_extent_x(MPI_Datatype type, MPI_Count* lower_bound, MPI_Count*
 }
 
 void mpi_type_get_true_extent(MPI_Datatype handle, auto* lower_bound, auto* extent) {
-  const Datatype& type = checked<Datatype>(handle);
+  const datatype::Datatype& type = checked<datatype::Datatype>(handle);
   store(lower_bound, type.true_lower_bound(), "true_lb");
   store(extent, type.true_extent(), "true_extent");
 }
@@ -47,7 +49,8 @@ MPI_Aint mpi_aint_diff(MPI_Aint first, MPI_Aint second) {
 
 void mpi_get_elements(const MPI_Status* status, MPI_Datatype type, auto* count) {
   const auto bytes = static_cast<Count>(read_status(status).bytes);
-  store_or_undefined(count, elements_in(checked<Datatype>(type), bytes).value_or(MPI_UNDEFINED), "count");
+  store_or_undefined(count, datatype::elements_in(checked<datatype::Datatype>(type), bytes).value_or(MPI_UNDEFINED),
+                     "count");
 }
 
 void mpi_get_elements_x(const MPI_Status* status, MPI_Datatype type, MPI_Count* count) {
@@ -56,7 +59,8 @@ void mpi_get_elements_x(const MPI_Status* status, MPI_Datatype type, MPI_Count* 
 
 void mpi_status_set_elements(MPI_Status* status, MPI_Datatype type, MPI_Count count) {
   const bool cancelled = read_status(status).cancelled;
-  encoding::set_private_status(*status, bytes_of_elements(checked<Datatype>(type), count), cancelled);
+  encoding::set_private_status(*status, datatype::bytes_of_elements(checked<datatype::Datatype>(type), count),
+                               cancelled);
 }
 
 void mpi_status_set_elements_x(MPI_Status* status, MPI_Datatype type, MPI_Count count) {
@@ -67,15 +71,15 @@ void mpi_status_set_elements_x(MPI_Status* status, MPI_Datatype type, MPI_Count 
 enum ContentsArray : std::uint8_t { integers, addresses, large_counts, datatypes };
 using Lengths = std::array<Count, 4>;
 
-ContentsArray array_for(Role role, const Recipe& recipe) {
-  if (role != Role::count && role != Role::address) return integers;
+ContentsArray array_for(datatype::Role role, const datatype::Recipe& recipe) {
+  if (role != datatype::Role::count && role != datatype::Role::address) return integers;
   if (recipe.large_counts) return large_counts;
-  return role == Role::address ? addresses : integers;
+  return role == datatype::Role::address ? addresses : integers;
 }
 
-Lengths envelope_of(const Recipe& recipe) {
+Lengths envelope_of(const datatype::Recipe& recipe) {
   Lengths lengths{};
-  for (const Argument& argument : recipe.arguments) {
+  for (const datatype::Argument& argument : recipe.arguments) {
     lengths[array_for(argument.role, recipe)] += std::ssize(argument.values);
   }
   lengths[datatypes] = std::ssize(recipe.types);
@@ -83,7 +87,7 @@ Lengths envelope_of(const Recipe& recipe) {
 }
 
 void require_no_large_counts(MPI_Datatype handle) {
-  const Recipe* recipe = checked<Datatype>(handle).recipe().get();
+  const datatype::Recipe* recipe = checked<datatype::Datatype>(handle).recipe().get();
   if (recipe != nullptr && recipe->large_counts) {
     fail(ErrorCode::type, "the datatype was made by a large-count call, so only the _c form can decode it");
   }
@@ -91,7 +95,7 @@ void require_no_large_counts(MPI_Datatype handle) {
 
 void mpi_type_get_envelope_c(MPI_Datatype type, auto* integer_count, auto* address_count, auto* large_count_count,
                              auto* datatype_count, int* combiner) {
-  const Recipe* recipe = checked<Datatype>(type).recipe().get();
+  const datatype::Recipe* recipe = checked<datatype::Datatype>(type).recipe().get();
   const Lengths lengths = recipe != nullptr ? envelope_of(*recipe) : Lengths{};
   store(integer_count, lengths[integers], "num_integers");
   store(address_count, lengths[addresses], "num_addresses");
@@ -116,7 +120,7 @@ void require_room(const void* array, Count room, Count needed, const char* name)
 void mpi_type_get_contents_c(MPI_Datatype type, Count integer_room, Count address_room, Count large_count_room,
                              Count datatype_room, int* integer, MPI_Aint* address, MPI_Count* large_count,
                              MPI_Datatype* datatype) {
-  const Recipe* recipe = checked<Datatype>(type).recipe().get();
+  const datatype::Recipe* recipe = checked<datatype::Datatype>(type).recipe().get();
   if (recipe == nullptr) fail(ErrorCode::type, "a named datatype has no contents");
   const Lengths lengths = envelope_of(*recipe);
   require_room(integer, integer_room, lengths[integers], "array_of_integers");
@@ -124,7 +128,7 @@ void mpi_type_get_contents_c(MPI_Datatype type, Count integer_room, Count addres
   require_room(large_count, large_count_room, lengths[large_counts], "array_of_large_counts");
   require_room(datatype, datatype_room, lengths[datatypes], "array_of_datatypes");
 
-  for (const Argument& argument : recipe->arguments) {
+  for (const datatype::Argument& argument : recipe->arguments) {
     const ContentsArray array = array_for(argument.role, *recipe);
     for (const Count value : argument.values) {
       if (array == integers) store(integer++, abi_argument(argument.role, value));
@@ -132,7 +136,7 @@ void mpi_type_get_contents_c(MPI_Datatype type, Count integer_room, Count addres
       if (array == large_counts) store(large_count++, value);
     }
   }
-  for (const Ref<const Datatype>& old : recipe->types) *datatype++ = handle_to_copy_of(*old);
+  for (const Ref<const datatype::Datatype>& old : recipe->types) *datatype++ = handle_to_copy_of(*old);
 }
 
 void mpi_type_get_contents(MPI_Datatype type, int integer_room, int address_room, int datatype_room, int* integer,
@@ -142,6 +146,6 @@ void mpi_type_get_contents(MPI_Datatype type, int integer_room, int address_room
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/type_queries.inc"

@@ -6,7 +6,7 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/datatype/recipe.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 
 // For the sizes that the standard wants reported as MPI_UNDEFINED where they do not fit.
 template <class T>
@@ -15,23 +15,24 @@ void store_or_undefined(T* out, Count value, const char* name) {
 }
 
 // A predefined type's own handle; for a derived one, that of a new type which the user must free.
-inline MPI_Datatype handle_to_copy_of(const Datatype& type) {
-  return type.predefined() != nullptr ? handle_of<MPI_Datatype>(type) : new_handle<MPI_Datatype>(*copy_of(type));
+inline MPI_Datatype handle_to_copy_of(const datatype::Datatype& type) {
+  return type.predefined() != nullptr ? handle_of<MPI_Datatype>(type)
+                                      : new_handle<MPI_Datatype>(*datatype::copy_of(type));
 }
 
 // A handle for the length of a callback. The user may have freed their own while the operation was under way.
 class LentType {
  public:
-  explicit LentType(const Datatype& type)
-      : type_(const_cast<Datatype&>(type)), handle_(new_handle<MPI_Datatype>(type_)) {}
+  explicit LentType(const datatype::Datatype& type)
+      : type_(const_cast<datatype::Datatype&>(type)), handle_(new_handle<MPI_Datatype>(type_)) {}
   LentType(const LentType&) = delete;
   ~LentType() { handles.withdraw(type_); }
 
   MPI_Datatype handle() const { return handle_; }
 
  private:
-  Datatype& type_;
+  datatype::Datatype& type_;
   MPI_Datatype handle_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::bindings

@@ -1,11 +1,11 @@
 #include "libmpi/bindings/attributes.hpp"
 #include "libmpi/rma/window.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 // The base address itself, and the addresses of the other values. None for any other key.
-std::optional<const void*> predefined_attribute(const Window& window, int keyval) {
+std::optional<const void*> predefined_attribute(const rma::Window& window, int keyval) {
   static_assert(sizeof window.size == sizeof(MPI_Aint));
   // By WindowFlavor.
   static constexpr int flavors[] = {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
@@ -26,10 +26,10 @@ void mpi_win_create_keyval(MPI_Win_copy_attr_function* /*copy_fn*/, MPI_Win_dele
 
 void mpi_win_free_keyval(int* keyval) { free_keyval(ObjectKind::window, keyval); }
 
-void mpi_win_set_attr(MPI_Win win, int keyval, void* value) { set_attribute(checked<Window>(win), keyval, value); }
+void mpi_win_set_attr(MPI_Win win, int keyval, void* value) { set_attribute(checked<rma::Window>(win), keyval, value); }
 
 void mpi_win_get_attr(MPI_Win win, int keyval, void* value, int* flag) {
-  const auto& window = checked<Window>(win);
+  const auto& window = checked<rma::Window>(win);
   if (const std::optional<const void*> predefined = predefined_attribute(window, keyval)) {
     store_attribute(value, flag, predefined);
   } else {
@@ -37,15 +37,15 @@ void mpi_win_get_attr(MPI_Win win, int keyval, void* value, int* flag) {
   }
 }
 
-void mpi_win_delete_attr(MPI_Win win, int keyval) { delete_attribute(checked<Window>(win), keyval); }
+void mpi_win_delete_attr(MPI_Win win, int keyval) { delete_attribute(checked<rma::Window>(win), keyval); }
 
-void mpi_win_set_name(MPI_Win win, const char* name) { set_name(checked<Window>(win), name); }
+void mpi_win_set_name(MPI_Win win, const char* name) { set_name(checked<rma::Window>(win), name); }
 
 void mpi_win_get_name(MPI_Win win, char* name, int* resultlen) {
-  get_name(win == MPI_WIN_NULL ? "MPI_WIN_NULL" : checked<Window>(win).name, name, resultlen);
+  get_name(win == MPI_WIN_NULL ? "MPI_WIN_NULL" : checked<rma::Window>(win).name, name, resultlen);
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/window_attributes.inc"

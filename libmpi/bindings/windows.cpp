@@ -7,7 +7,7 @@
 #include "libmpi/comm/hints.hpp"
 #include "libmpi/rma/window.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 struct KnownHint {
@@ -23,15 +23,15 @@ constexpr std::array<KnownHint, 6> promises{{{"no_locks", "false"},
                                              {"same_size", "false"},
                                              {"same_disp_unit", "false"}}};
 
-void take_promises(Window& window, const Info& given) {
+void take_promises(rma::Window& window, const attached::Info& given) {
   for (const KnownHint& hint : promises) {
     if (const std::string* value = given.find(hint.key)) window.hints->set(hint.key, *value);
   }
 }
 
-Window& make_window(WindowShape shape, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
-  Communicator& communicator = checked<Communicator>(comm);
-  const Info& given = checked_hints(info);
+rma::Window& make_window(rma::WindowShape shape, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
+  comm::Communicator& communicator = checked<comm::Communicator>(comm);
+  const attached::Info& given = checked_hints(info);
   required(win, "win");
   if (communicator.is_inter()) fail(ErrorCode::comm, "a window needs an intra-communicator");
   if (shape.bytes < 0) fail(ErrorCode::size, "the size {} is negative", shape.bytes);
@@ -40,31 +40,31 @@ Window& make_window(WindowShape shape, MPI_Info info, MPI_Comm comm, MPI_Win* wi
   }
   shape.may_leave_gaps = given.is_true("alloc_shared_noncontig");
 
-  const Ref<Window> window = make_ref<Window>(communicator, shape);
-  window->hints = make_ref<Info>();
+  const Ref<rma::Window> window = make_ref<rma::Window>(communicator, shape);
+  window->hints = make_ref<attached::Info>();
   for (const KnownHint& hint : promises) window->hints->set(hint.key, hint.initial);
-  if (shape.flavor == WindowFlavor::shared) {
+  if (shape.flavor == rma::WindowFlavor::shared) {
     window->hints->set("alloc_shared_noncontig", shape.may_leave_gaps ? "true" : "false");
   }
-  window->hints->set("mpi_memory_alloc_kinds", memory_kinds);
+  window->hints->set("mpi_memory_alloc_kinds", comm::memory_kinds);
   take_promises(*window, given);
   *win = new_handle<MPI_Win>(*window);
   return *window;
 }
 
-void allocate_window(const WindowShape& shape, MPI_Info info, MPI_Comm comm, void* baseptr, MPI_Win* win) {
+void allocate_window(const rma::WindowShape& shape, MPI_Info info, MPI_Comm comm, void* baseptr, MPI_Win* win) {
   void*& base = required(static_cast<void**>(baseptr), "baseptr");
   base = make_window(shape, info, comm, win).base;
 }
 
-AttachedRegions& regions_of(MPI_Win win) {
-  Window& window = checked<Window>(win);
-  if (window.flavor != WindowFlavor::dynamic) fail(ErrorCode::rma_flavor, "the window is not a dynamic one");
+rma::AttachedRegions& regions_of(MPI_Win win) {
+  rma::Window& window = checked<rma::Window>(win);
+  if (window.flavor != rma::WindowFlavor::dynamic) fail(ErrorCode::rma_flavor, "the window is not a dynamic one");
   return window.memory().regions();
 }
 
 // The first that has any memory here, or else the first.
-int first_part_with_memory(Window& window) {
+int first_part_with_memory(rma::Window& window) {
   for (int rank = 0; rank < window.communicator().size(); ++rank) {
     if (window.memory()[rank].bytes > 0) return rank;
   }
@@ -72,24 +72,24 @@ int first_part_with_memory(Window& window) {
 }
 
 void mpi_win_create(void* base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
-  make_window({WindowFlavor::create, base, size, disp_unit}, info, comm, win);
+  make_window({rma::WindowFlavor::create, base, size, disp_unit}, info, comm, win);
 }
 
 void mpi_win_allocate(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void* baseptr, MPI_Win* win) {
-  allocate_window({WindowFlavor::allocate, nullptr, size, disp_unit}, info, comm, baseptr, win);
+  allocate_window({rma::WindowFlavor::allocate, nullptr, size, disp_unit}, info, comm, baseptr, win);
 }
 
 void mpi_win_allocate_shared(MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void* baseptr,
                              MPI_Win* win) {
-  allocate_window({WindowFlavor::shared, nullptr, size, disp_unit}, info, comm, baseptr, win);
+  allocate_window({rma::WindowFlavor::shared, nullptr, size, disp_unit}, info, comm, baseptr, win);
 }
 
 void mpi_win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win* win) {
-  make_window({WindowFlavor::dynamic}, info, comm, win);
+  make_window({rma::WindowFlavor::dynamic}, info, comm, win);
 }
 
 void mpi_win_free(MPI_Win* win) {
-  Window& window = checked<Window>(required(win, "win"));
+  rma::Window& window = checked<rma::Window>(required(win, "win"));
   window.require_no_epoch();
   window.attributes.erase_all(window);
   window.close();
@@ -97,7 +97,7 @@ void mpi_win_free(MPI_Win* win) {
 }
 
 void mpi_win_attach(MPI_Win win, void* base, MPI_Aint size) {
-  AttachedRegions& regions = regions_of(win);
+  rma::AttachedRegions& regions = regions_of(win);
   if (size < 0) fail(ErrorCode::size, "the size {} is negative", size);
   regions.attach(base, size);
 }
@@ -106,31 +106,34 @@ void mpi_win_detach(MPI_Win win, const void* base) { regions_of(win).detach(base
 
 // A part that is not mapped here counts as empty.
 void mpi_win_shared_query(MPI_Win win, int rank, MPI_Aint* size, auto* disp_unit, void* baseptr) {
-  Window& window = checked<Window>(win);
-  if (window.flavor == WindowFlavor::dynamic) fail(ErrorCode::rma_flavor, "a dynamic window has no memory to share");
+  rma::Window& window = checked<rma::Window>(win);
+  if (window.flavor == rma::WindowFlavor::dynamic)
+    fail(ErrorCode::rma_flavor, "a dynamic window has no memory to share");
   if (rank == MPI_PROC_NULL) rank = first_part_with_memory(window);
   const int ranks = window.communicator().size();
   if (rank < 0 || rank >= ranks) fail(ErrorCode::rank, "rank {} is not among the {} of the window", rank, ranks);
-  const Part& part = window.memory()[rank];
+  const rma::Part& part = window.memory()[rank];
   store(size, part.base != nullptr ? part.bytes : 0, "size");
   store(disp_unit, part.displacement_unit, "disp_unit");
   required(static_cast<void**>(baseptr), "baseptr") = part.base;
 }
 
 void mpi_win_get_group(MPI_Win win, MPI_Group* group) {
-  Group& members = checked<Window>(win).communicator().group();
+  comm::Group& members = checked<rma::Window>(win).communicator().group();
   required(group, "group");
   *group = new_handle<MPI_Group>(members);
 }
 
 void mpi_win_set_info(MPI_Win win, MPI_Info info) {
-  Window& window = checked<Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   take_promises(window, checked_hints(info));
 }
 
-void mpi_win_get_info(MPI_Win win, MPI_Info* info_used) { give_info(checked<Window>(win).hints->copy(), info_used); }
+void mpi_win_get_info(MPI_Win win, MPI_Info* info_used) {
+  give_info(checked<rma::Window>(win).hints->copy(), info_used);
+}
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/windows.inc"

@@ -5,7 +5,7 @@
 
 #include "mpid/base/quantity.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 // The number in an environment variable. The error names the variable.
 inline Result<std::uint64_t> number_in(const char* variable, std::uint64_t least = 0, std::uint64_t most = UINT64_MAX) {
@@ -15,4 +15,4 @@ inline Result<std::uint64_t> number_in(const char* variable, std::uint64_t least
   return number ? number : number.error().context("{}", variable);
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

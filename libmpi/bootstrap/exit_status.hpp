@@ -1,7 +1,7 @@
 #pragma once
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 inline constexpr int ended_by_mpid_status = 125;  // as in mpictl
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

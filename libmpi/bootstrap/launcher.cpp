@@ -7,7 +7,7 @@
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/bootstrap/supervised.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 namespace {
 
 // The variable which shows that another launcher has started several processes, if one does.
@@ -39,4 +39,4 @@ Result<std::unique_ptr<Launcher>> Launcher::find() {
   return run_as_singleton();
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

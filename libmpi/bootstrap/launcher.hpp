@@ -11,7 +11,7 @@
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/result.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 // Nothing here waits for an answer: read_mail() delivers those.
 class Launcher {
@@ -20,7 +20,7 @@ class Launcher {
   static Result<std::unique_ptr<Launcher>> find();
   virtual ~Launcher() = default;
 
-  wire::Welcome place;
+  wire::Welcome welcome;
   Fd segment;  // the node's shared memory (board.hpp), if there is any
 
   std::function<void(const wire::Endpoint&)> on_endpoint;
@@ -55,4 +55,4 @@ class Launcher {
   virtual void die_of(const wire::LinkFailed& failure) = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

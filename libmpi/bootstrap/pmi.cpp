@@ -23,7 +23,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 namespace {
 
 constexpr std::uint64_t max_ranks = 1 << 20;
@@ -81,19 +81,19 @@ class PmiLauncher final : public Unsupervised {
   explicit PmiLauncher(PmiConnection connection) : pmi_(std::move(connection)) {}
 
   void join(std::uint32_t rank, std::uint32_t size) {
-    place.rank = rank;
-    place.universe_size = size;
+    welcome.rank = rank;
+    welcome.universe_size = size;
     const Result<std::string> app_number = pmi_.ask("cmd=get_appnum", "appnum");
-    if (app_number) place.app_number = static_cast<std::uint32_t>(std::max(std::atoi(app_number->c_str()), 0));
+    if (app_number) welcome.app_number = static_cast<std::uint32_t>(std::max(std::atoi(app_number->c_str()), 0));
     const Result<std::string> mapping = pmi_.get("PMI_process_mapping");
-    place.node_of_rank = nodes_in_mapping(mapping ? *mapping : "", size);
+    welcome.node_of_rank = nodes_in_mapping(mapping ? *mapping : "", size);
 
-    const std::vector<std::uint32_t>& nodes = place.node_of_rank;
+    const std::vector<std::uint32_t>& nodes = welcome.node_of_rank;
     const auto neighbours = static_cast<std::uint32_t>(std::count(nodes.begin(), nodes.end(), nodes[rank]));
     if (neighbours > max_ranks_per_node) must(Result<void>{make_error("a node has over {} ranks", max_ranks_per_node)});
-    place.crowded = neighbours > ::sysconf(_SC_NPROCESSORS_ONLN);
-    place.supervisor_pid = static_cast<std::uint32_t>(::getppid());
-    if (neighbours < size) place.address = address_for_other_nodes(place.node_name);
+    welcome.crowded = neighbours > ::sysconf(_SC_NPROCESSORS_ONLN);
+    welcome.supervisor_pid = static_cast<std::uint32_t>(::getppid());
+    if (neighbours < size) welcome.address = address_for_other_nodes(welcome.node_name);
     meet(std::find(nodes.begin(), nodes.end(), nodes[rank]) - nodes.begin() == rank, neighbours);
   }
 
@@ -106,7 +106,7 @@ class PmiLauncher final : public Unsupervised {
   }
 
   void publish_endpoint(std::string content) override {
-    must(pmi_.put(fmt::format("mpid-card-{}", place.rank), to_hex(content)));
+    must(pmi_.put(fmt::format("mpid-card-{}", welcome.rank), to_hex(content)));
     must(pmi_.barrier());
   }
 
@@ -127,9 +127,9 @@ class PmiLauncher final : public Unsupervised {
 
   // Rank 0 names the world, and the first rank of each node makes its shared memory.
   void meet(bool first_on_node, std::uint32_t neighbours) {
-    const std::string memory_key = fmt::format("mpid-memory-{}", place.node_of_rank[place.rank]);
-    if (place.rank == 0) {
-      must(pmi_.put("mpid-world", std::to_string(place.world)));
+    const std::string memory_key = fmt::format("mpid-memory-{}", welcome.node_of_rank[welcome.rank]);
+    if (welcome.rank == 0) {
+      must(pmi_.put("mpid-world", std::to_string(welcome.world)));
       must(pmi_.put("mpid-contained", is_in_container() ? "yes" : "no"));
     }
     if (first_on_node) {
@@ -142,7 +142,7 @@ class PmiLauncher final : public Unsupervised {
                     to_hex({reinterpret_cast<const char*>(&memory_.address()), sizeof(SharedFile::Address)})));
     }
     must(pmi_.barrier());
-    place.world = std::strtoull(must(pmi_.get("mpid-world")).c_str(), nullptr, 10);
+    welcome.world = std::strtoull(must(pmi_.get("mpid-world")).c_str(), nullptr, 10);
     SharedFile::Address address = memory_.address();
     if (!first_on_node) {
       from_hex(must(pmi_.get(memory_key))).copy(reinterpret_cast<char*>(&address), sizeof address);
@@ -160,11 +160,11 @@ class PmiLauncher final : public Unsupervised {
     bool has_gathered = false;
     pass_by_mail(memory_, address, [&](MailboxName own) {
       const bool gathers = !std::exchange(has_gathered, true);
-      if (gathers) must(pmi_.put(key_of(place.rank), std::to_string(own)));
+      if (gathers) must(pmi_.put(key_of(welcome.rank), std::to_string(own)));
       must(pmi_.barrier());
       std::vector<MailboxName> names;
-      for (std::size_t rank = 0; gathers && first_on_node && rank < place.node_of_rank.size(); ++rank) {
-        if (place.node_of_rank[rank] != place.node_of_rank[place.rank]) continue;
+      for (std::size_t rank = 0; gathers && first_on_node && rank < welcome.node_of_rank.size(); ++rank) {
+        if (welcome.node_of_rank[rank] != welcome.node_of_rank[welcome.rank]) continue;
         names.push_back(std::strtoull(must(pmi_.get(key_of(rank))).c_str(), nullptr, 10));
       }
       return names;
@@ -226,4 +226,4 @@ Result<std::unique_ptr<Launcher>> join_pmi_launcher() {
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

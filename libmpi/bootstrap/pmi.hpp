@@ -7,7 +7,7 @@
 
 #include "libmpi/bootstrap/launcher.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 // Joins the world of a launcher that speaks PMI-1, such as Hydra, Slurm and Flux. The settings are those of MPID_SET_*.
 Result<std::unique_ptr<Launcher>> join_pmi_launcher();
@@ -20,4 +20,4 @@ bool is_under_inner_launcher();
 // it takes. If it says nothing that we understand, each rank counts as a node, which is slow but right.
 std::vector<std::uint32_t> nodes_in_mapping(std::string_view mapping, std::uint32_t ranks);
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

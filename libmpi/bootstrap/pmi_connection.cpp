@@ -5,7 +5,7 @@
 
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 namespace {
 
 constexpr std::size_t max_line_bytes = 64 << 10;
@@ -99,4 +99,4 @@ Result<void> PmiConnection::barrier() {
   return {};
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

@@ -10,7 +10,7 @@
 #include "mpid/base/fd.hpp"
 #include "mpid/base/result.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 class PmiConnection {
  public:
@@ -37,4 +37,4 @@ class PmiConnection {
   bool in_barrier_ = false;
 };
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

@@ -12,7 +12,7 @@
 #include "mpid/base/settings_table.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 namespace {
 
 constexpr std::uint64_t link_timeout_ms = 20'000;
@@ -51,35 +51,35 @@ void flush_standard_streams() {
 Result<void> Unsupervised::place_alone() {
   Result<JobSettings> settings = job_settings_from_environment();
   if (!settings) return settings.error();
-  place.version = wire::version;
-  fill_randomly(place.world);
-  place.universe_size = static_cast<std::uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
-  place.node_of_rank = {0};
-  place.node_name = host_name();
-  place.address = "127.0.0.1";
-  place.link_timeout_ms = link_timeout_ms;
-  place.transports = settings->transports;
-  place.eager_limit_bytes = settings->eager_limit_bytes;
-  place.verbs = settings->verbs;
+  welcome.version = wire::version;
+  fill_randomly(welcome.world);
+  welcome.universe_size = static_cast<std::uint32_t>(::sysconf(_SC_NPROCESSORS_ONLN));
+  welcome.node_of_rank = {0};
+  welcome.node_name = host_name();
+  welcome.address = "127.0.0.1";
+  welcome.link_timeout_ms = link_timeout_ms;
+  welcome.transports = settings->transports;
+  welcome.eager_limit_bytes = settings->eager_limit_bytes;
+  welcome.verbs = settings->verbs;
   return {};
 }
 
 // Nobody sees all ranks, so the first of each node speaks.
 void Unsupervised::warn(const wire::Warning& warning) {
-  const std::vector<std::uint32_t>& nodes = place.node_of_rank;
-  if (std::find(nodes.begin(), nodes.end(), nodes[place.rank]) != nodes.begin() + place.rank) return;
-  const std::string line = fmt::format("mpid: rank {} on {} {}", place.rank, place.node_name, warning.text);
+  const std::vector<std::uint32_t>& nodes = welcome.node_of_rank;
+  if (std::find(nodes.begin(), nodes.end(), nodes[welcome.rank]) != nodes.begin() + welcome.rank) return;
+  const std::string line = fmt::format("mpid: rank {} on {} {}", welcome.rank, welcome.node_name, warning.text);
   std::fprintf(stderr, "%s\n", printable(line).c_str());
 }
 
 void Unsupervised::die_of(const wire::Abort& abort) {
-  const int status = report(std::to_string(place.rank), abort);
+  const int status = report(std::to_string(welcome.rank), abort);
   before_exit(status);
   ::_exit(status);
 }
 
 void Unsupervised::die_of(const wire::LinkFailed& failure) {
-  const char* whose = failure.peer_world == place.world ? "" : " of a connected job";
+  const char* whose = failure.peer_world == welcome.world ? "" : " of a connected job";
   die_of(
       wire::Abort{ended_by_mpid_status, fmt::format("lost rank {}{}: {}", failure.peer_rank, whose, failure.reason)});
 }
@@ -96,4 +96,4 @@ void abort_alone(const wire::Abort& abort) {
   ::_exit(report(rank != nullptr ? rank : "0", abort));
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

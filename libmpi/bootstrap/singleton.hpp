@@ -4,7 +4,7 @@
 
 #include "libmpi/bootstrap/launcher.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 // A process without a supervisor. By itself it is a world of one: there is no other rank to tell or to ask.
 class Unsupervised : public Launcher {
@@ -37,4 +37,4 @@ void flush_standard_streams();
 // Ends a process that has no launcher to report for it.
 [[noreturn]] void abort_alone(const wire::Abort& abort);
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

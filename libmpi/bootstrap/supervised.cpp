@@ -15,7 +15,7 @@
 #include "libmpi/bootstrap/singleton.hpp"
 #include "mpid/base/wire_codec.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 namespace {
 
 Result<Fd> dial(std::string_view name) {
@@ -65,7 +65,7 @@ class Supervised final : public Launcher {
     }
   }
 
-  void publish_endpoint(std::string content) override { send(wire::Endpoint{place.rank, std::move(content)}); }
+  void publish_endpoint(std::string content) override { send(wire::Endpoint{welcome.rank, std::move(content)}); }
   void find_endpoint(std::uint32_t rank) override { send(wire::FindEndpoint{rank}); }
   void ask(const wire::Spawn& question) override { send(question); }
   void ask(const wire::Name& question) override { send(question); }
@@ -85,7 +85,7 @@ class Supervised final : public Launcher {
 
  private:
   [[noreturn]] void exit_without_supervisor() const {
-    std::fprintf(stderr, "mpid: rank %u exits: its job's supervisor is gone\n", place.rank);
+    std::fprintf(stderr, "mpid: rank %u exits: its job's supervisor is gone\n", welcome.rank);
     ::_exit(ended_by_mpid_status);
   }
 
@@ -180,9 +180,9 @@ Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
   Result<wire::Welcome> welcome = wire::decode_fields<wire::Welcome>(reply->fields);
   if (!welcome) return welcome.error().context("the supervisor's reply");
   if (!launcher->segment) return Error{"no descriptor is free for the job's shared memory: raise `ulimit -n`"};
-  launcher->place = std::move(*welcome);
-  ::prctl(PR_SET_PTRACER, launcher->place.supervisor_pid);  // Yama keeps out the ranks' siblings, and mpid-stacks
+  launcher->welcome = std::move(*welcome);
+  ::prctl(PR_SET_PTRACER, launcher->welcome.supervisor_pid);  // Yama keeps out the ranks' siblings, and mpid-stacks
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

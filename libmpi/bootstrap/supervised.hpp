@@ -4,9 +4,9 @@
 
 #include "libmpi/bootstrap/launcher.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 // Takes our rank at the supervisor that listens on `socket_name` (rank_wire.hpp). A rank's child runs as a singleton.
 Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name);
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

@@ -4,7 +4,7 @@
 #include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 constexpr int bruck_members = 12;
@@ -108,18 +108,18 @@ void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
 
 void plan_neighbor_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
   const Team& team = schedule.placement().everyone();
-  const Topology& topology = *schedule.communicator().topology;
+  const comm::Topology& topology = *schedule.communicator().topology;
   for (int index = 0; index < std::ssize(topology.destinations); ++index) {
     const int to = topology.destinations[index];
-    if (to != no_process && out[index].bytes != 0) schedule.send(team[to], out[index]);
+    if (to != p2p::no_process && out[index].bytes != 0) schedule.send(team[to], out[index]);
   }
   // On a grid, what is sent downwards arrives from above. That decides the order where both neighbours are one process.
-  const int swap_pairs = topology.kind == Topology::Kind::cartesian ? 1 : 0;
+  const int swap_pairs = topology.kind == comm::Topology::Kind::cartesian ? 1 : 0;
   for (int turn = 0; turn < std::ssize(topology.sources); ++turn) {
     const int index = turn ^ swap_pairs;
     const int from = topology.sources[index];
-    if (from != no_process && in[index].bytes != 0) schedule.receive(team[from], in[index]);
+    if (from != p2p::no_process && in[index].bytes != 0) schedule.receive(team[from], in[index]);
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

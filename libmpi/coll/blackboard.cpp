@@ -4,7 +4,7 @@
 
 #include "libmpi/support/cpu.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // Up to here it costs less for all members to wake all others than to find out who was last.
@@ -27,11 +27,11 @@ inline bool Blackboard::collect_slips() {
   return true;
 }
 
-void Blackboard::explain(Needs& needs) const {
+void Blackboard::explain(p2p::Needs& needs) const {
   for (int member = collected_; member < team_.size; ++member) {
     if (member == team_.self || heads()[place(turn_, member)].stamp.load() == stamp()) continue;
     needs.list.push_back(
-        {.kind = Need::Kind::meeting, .context = context_, .process = team_[member].process, .tag = tag_});
+        {.kind = p2p::Need::Kind::meeting, .context = context_, .process = team_[member].process, .tag = tag_});
   }
 }
 
@@ -46,14 +46,15 @@ inline void Blackboard::post(std::uint64_t size) {
 
 inline void Blackboard::wake_others() const {
   for (int member = 0; member < team_.size; ++member) {
-    if (member != team_.self) wake_process(team_[member].process);
+    if (member != team_.self) p2p::wake_process(team_[member].process);
   }
 }
 
 inline void Blackboard::wait_for_slips() {
   const bool wakes = team_.size <= few_members || collect_slips();
   for (int look = 0; !team_.crowded && look < quick_looks && !collect_slips(); ++look) cpu_relax();
-  if (!collect_slips()) wait_until([this] { return collect_slips(); }, [this](Needs& needs) { explain(needs); });
+  if (!collect_slips())
+    p2p::wait_until([this] { return collect_slips(); }, [this](p2p::Needs& needs) { explain(needs); });
   if (wakes) wake_others();
 }
 
@@ -74,8 +75,8 @@ void Blackboard::announce(const std::span<std::byte>* result) {
 }
 
 void Blackboard::wait_for_announcement() {
-  wait_until([this] { return announcement().turn.load(std::memory_order_acquire) == turn_; },
-             [this](Needs& needs) { explain(needs); });
+  p2p::wait_until([this] { return announcement().turn.load(std::memory_order_acquire) == turn_; },
+                  [this](p2p::Needs& needs) { explain(needs); });
 }
 
 bool Blackboard::sizes_agree() const {
@@ -124,4 +125,4 @@ void Blackboard::take_turn(std::uint64_t size, std::span<std::byte> result, Func
   if (last) announce(&result);
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -25,7 +25,7 @@
 #include "libmpi/support/mapping.hpp"
 #include "mpid/base/settings.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 class Blackboard {
  public:
@@ -39,7 +39,7 @@ class Blackboard {
   // Mappings are not to be had without end, and the user needs them more.
   static bool may_make_another() { return boards < max_boards; }
 
-  Blackboard(const Team& team, Context context, Mapping memory)
+  Blackboard(const Team& team, p2p::Context context, Mapping memory)
       : team_(team), context_(context), memory_(std::move(memory)), slips_(team.size) {
     ++boards;
   }
@@ -108,10 +108,10 @@ class Blackboard {
   void wake_others() const;
   bool sizes_agree() const;
   void finish_turn(std::uint64_t notice_bytes);
-  void explain(Needs& needs) const;
+  void explain(p2p::Needs& needs) const;
 
   Team team_;
-  Context context_;
+  p2p::Context context_;
   Mapping memory_;
   std::uint64_t turn_ = 0;
   std::uint64_t long_turns_ = 0;  // in which notices did not fit their slips. Only those swap the places
@@ -121,4 +121,4 @@ class Blackboard {
   std::uint64_t call_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -1,6 +1,6 @@
 #include "libmpi/coll/blocks.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 std::uint64_t Blocks::total_bytes(int count) const {
   if (alike()) return first.bytes * count;
@@ -21,7 +21,8 @@ BlockRow::BlockRow(Schedule& schedule, const Blocks& blocks, int count, const in
     offsets_[place + 1] = offsets_[place] + data.bytes;
     if (data.bytes == 0) continue;
     if (offsets_[place] == 0) start_ = data.base;
-    is_copy_ |= data.layout != nullptr || data.base != Datatype::displaced(start_, static_cast<Count>(offsets_[place]));
+    is_copy_ |= data.layout != nullptr ||
+                data.base != datatype::Datatype::displaced(start_, static_cast<Count>(offsets_[place]));
   }
   if (is_copy_) start_ = schedule.scratch().take(offsets_[count]);
 }
@@ -34,4 +35,4 @@ void BlockRow::copy_to_blocks() {
   for (int place = 0; is_copy_ && place < count_; ++place) schedule_.copy((*this)({place, place + 1}), block(place));
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -6,7 +6,7 @@
 #include "libmpi/coll/schedule.hpp"
 #include "libmpi/coll/tree.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // Either all blocks are like the first, or each is listed. Algorithms may go by which it is.
 struct Blocks {
@@ -22,7 +22,7 @@ struct Blocks {
 
   Buffer operator[](int index) const {
     if (listed != nullptr) return listed[index];
-    return {Datatype::displaced(first.base, index * stride_bytes), first.bytes, first.layout};
+    return {datatype::Datatype::displaced(first.base, index * stride_bytes), first.bytes, first.layout};
   }
 
   std::uint64_t total_bytes(int count) const;
@@ -54,4 +54,4 @@ class BlockRow {
   bool is_copy_ = false;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -3,7 +3,7 @@
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // In each round a member hears, at first or second hand, from twice as many others.
@@ -48,11 +48,11 @@ void plan_barrier(Schedule& schedule) {
 }
 
 void plan_broadcast(Schedule& schedule, const Buffer& data, int root) {
-  if (data.bytes == 0 || root == no_process || broadcast_directly(schedule, data, root)) return;
+  if (data.bytes == 0 || root == p2p::no_process || broadcast_directly(schedule, data, root)) return;
   schedule.demand_full_messages();
   const Team& peers = schedule.placement().peers();
   if (!peers.remote) return broadcast_to_everyone(schedule, data, root);
-  if (root == root_process) return schedule.send(peers[0], data);
+  if (root == p2p::root_process) return schedule.send(peers[0], data);
   if (schedule.communicator().rank() == 0) {
     schedule.receive(peers[root], data);
     schedule.await();
@@ -60,4 +60,4 @@ void plan_broadcast(Schedule& schedule, const Buffer& data, int root) {
   broadcast_to_everyone(schedule, data, 0);
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

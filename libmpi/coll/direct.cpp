@@ -7,7 +7,7 @@
 #include "libmpi/coll/spread.hpp"
 #include "libmpi/support/mailbox.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // Setting a blackboard up costs about as much as this many small collectives save.
@@ -50,7 +50,8 @@ std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
     });
     if (!map_on_all()) return nullptr;
   }
-  return std::make_unique<Blackboard>(team, schedule.communicator().context(Purpose::collective), std::move(memory));
+  return std::make_unique<Blackboard>(team, schedule.communicator().context(comm::Purpose::collective),
+                                      std::move(memory));
 }
 
 // For a collective that could use it.
@@ -76,7 +77,7 @@ Blackboard* blackboard_for(Schedule& schedule, bool is_short) {
 template <class OperandOf>
 class Fold {
  public:
-  Fold(Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
+  Fold(op::Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
       : kernel_(kernel), leaves_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
 
   // Of the operands, `out` may be the first. `spare` has the room that spare_for() gives.
@@ -95,7 +96,7 @@ class Fold {
     return out;
   }
 
-  Kernel kernel_;
+  op::Kernel kernel_;
   Leaves leaves_;
   OperandOf operand_of_;
   Count count_;
@@ -255,4 +256,4 @@ bool allreduce_directly(Schedule& schedule, const Items& items) {
   return true;
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

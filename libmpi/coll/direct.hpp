@@ -5,7 +5,7 @@
 
 #include "libmpi/coll/plans.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 bool barrier_directly(Schedule& schedule);
 bool broadcast_directly(Schedule& schedule, const Buffer& data, int root);
@@ -13,4 +13,4 @@ bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& al
 bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in);
 bool allreduce_directly(Schedule& schedule, const Items& items);
 
-}  // namespace mpid
+}  // namespace mpid::coll

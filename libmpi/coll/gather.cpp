@@ -3,7 +3,7 @@
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // A tree copies each block several times, which pays only for many small ones.
@@ -15,7 +15,7 @@ bool takes_tree(const Team& team, std::uint64_t block_bytes) {
          block_bytes <= tree_block_bytes;
 }
 
-bool is_root(const Team& peers, int root) { return peers.remote ? root == root_process : root == peers.self; }
+bool is_root(const Team& peers, int root) { return peers.remote ? root == p2p::root_process : root == peers.self; }
 
 // Room for the blocks of our subtree, on their way.
 auto relayed_blocks(Schedule& schedule, const Tree& tree, std::uint64_t block_bytes) {
@@ -81,7 +81,7 @@ void allgather_in_one_round(Schedule& schedule, const Team& team, const Buffer& 
 void plan_gatherv(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
   const Team& peers = schedule.placement().peers();
   if (!is_root(peers, root)) {
-    if (root != no_process && mine.bytes != 0) schedule.send(peers[root], mine);
+    if (root != p2p::no_process && mine.bytes != 0) schedule.send(peers[root], mine);
     return;
   }
   for (int peer = 0; peer < peers.size; ++peer) {
@@ -93,7 +93,7 @@ void plan_gatherv(Schedule& schedule, const Buffer& mine, const Blocks& all, int
 void plan_scatterv(Schedule& schedule, const Buffer& mine, const Blocks& all, int root) {
   const Team& peers = schedule.placement().peers();
   if (!is_root(peers, root)) {
-    if (root != no_process && mine.bytes != 0) schedule.receive(peers[root], mine);
+    if (root != p2p::no_process && mine.bytes != 0) schedule.receive(peers[root], mine);
     return;
   }
   for (int peer = 0; peer < peers.size; ++peer) {
@@ -157,4 +157,4 @@ void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
   allgather_in_ring(schedule, team, [&](Members one) { return all[one.first]; });
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-namespace mpid {
+namespace mpid::coll {
 
 class Leaves {
  public:
@@ -32,4 +32,4 @@ class Leaves {
   int root_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -2,13 +2,13 @@
 
 #include "libmpi/coll/on_arrival.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // Combines a message with our items as it arrives, straight out of the transport's memory.
 class CombiningLayout final : public Layout {
  public:
-  CombiningLayout(Kernel kernel, Count item_bytes, const std::byte* ours, bool ours_on_left)
+  CombiningLayout(op::Kernel kernel, Count item_bytes, const std::byte* ours, bool ours_on_left)
       : kernel_(kernel), item_bytes_(item_bytes), ours_(ours), ours_on_left_(ours_on_left) {}
 
   void pack(const std::byte* base, std::uint64_t offset, std::span<std::byte> piece) const override {
@@ -22,7 +22,7 @@ class CombiningLayout final : public Layout {
   }
 
  private:
-  Kernel kernel_;
+  op::Kernel kernel_;
   Count item_bytes_;
   const std::byte* ours_;
   bool ours_on_left_;
@@ -34,13 +34,13 @@ constexpr std::uint64_t combine_on_arrival_bytes = 512;
 }  // namespace
 
 Blocks ItemArrays::take(int copies, Count count) const {
-  const Datatype::Span span =
-      type_.dense() ? Datatype::Span{type_.true_lower_bound(), count * type_.size()} : type_.span(count);
+  const datatype::Datatype::Span span =
+      type_.dense() ? datatype::Datatype::Span{type_.true_lower_bound(), count * type_.size()} : type_.span(count);
   // The base address must be aligned as a user's would be, wherever the data starts.
   const Count lead = span.offset & static_cast<Count>(Scratch::alignment - 1);
   const auto stride = static_cast<Count>(Scratch::aligned(lead + span.bytes));
   std::byte* memory = schedule_.scratch().take(copies * stride);
-  return {.first = {Datatype::displaced(memory, lead - span.offset)}, .stride_bytes = stride};
+  return {.first = {datatype::Datatype::displaced(memory, lead - span.offset)}, .stride_bytes = stride};
 }
 
 void PartialResult::exchange_and_absorb(int member) {
@@ -78,4 +78,4 @@ std::byte* PartialResult::output_array() {
   return items_.output;
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

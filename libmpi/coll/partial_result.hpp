@@ -3,7 +3,7 @@
 
 #include "libmpi/coll/plans.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // The items from `first` up to, but without, `last`.
 struct ItemRange {
@@ -20,7 +20,7 @@ class ItemArrays {
 
   std::uint64_t bytes(Count count) const { return count * type_.size(); }
   std::byte* at(const std::byte* array, Count index) const {
-    return Datatype::displaced(array, index * type_.extent());
+    return datatype::Datatype::displaced(array, index * type_.extent());
   }
   Buffer buffer(const std::byte* array, Count count) const { return type_.buffer(array, count); }
   Buffer buffer(const std::byte* array, ItemRange range) const { return buffer(at(array, range.first), range.count()); }
@@ -31,7 +31,7 @@ class ItemArrays {
 
  private:
   Schedule& schedule_;
-  const Datatype& type_;
+  const datatype::Datatype& type_;
 };
 
 // At first it is the input. That is never written: what is combined goes to the output, or to scratch memory if the
@@ -63,4 +63,4 @@ class PartialResult {
   Count arriving_room_ = -1;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -9,7 +9,7 @@
 #include "libmpi/coll/blocks.hpp"
 #include "libmpi/coll/schedule.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 void plan_barrier(Schedule& schedule);
 void plan_broadcast(Schedule& schedule, const Buffer& data, int root);
@@ -38,4 +38,4 @@ void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const
 void plan_scan(Schedule& schedule, const Items& items);
 void plan_exclusive_scan(Schedule& schedule, const Items& items);
 
-}  // namespace mpid
+}  // namespace mpid::coll

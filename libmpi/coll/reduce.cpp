@@ -6,7 +6,7 @@
 #include "libmpi/coll/reduce_in_team.hpp"
 #include "libmpi/coll/spread.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // A message for each other rank pays if the ranks are few or their shares this large.
@@ -82,10 +82,10 @@ void scan_by_doubling(Schedule& schedule, const Items& inclusive, bool wanted, s
 }  // namespace
 
 void plan_reduce(Schedule& schedule, const Items& items, int root) {
-  if (root == no_process || !begin_reduction(schedule, items)) return;
+  if (root == p2p::no_process || !begin_reduction(schedule, items)) return;
   const Team& peers = schedule.placement().peers();
   if (!peers.remote) return reduce_everyone(schedule, items, root);
-  if (root != root_process) return reduce_for_other_group(schedule, items, root);
+  if (root != p2p::root_process) return reduce_for_other_group(schedule, items, root);
   schedule.receive(peers[0], ItemArrays(schedule).buffer(items.output, items.count));
 }
 
@@ -137,4 +137,4 @@ void plan_exclusive_scan(Schedule& schedule, const Items& items) {
   scan_by_doubling(schedule, {items.input, inclusive, items.count}, true, items.output);
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

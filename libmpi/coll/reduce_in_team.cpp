@@ -5,7 +5,7 @@
 #include "libmpi/coll/leaves.hpp"
 #include "libmpi/coll/spread.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // Up to here one member of a crowded team does all the work.
@@ -223,4 +223,4 @@ void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items&
   schedule.await();
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

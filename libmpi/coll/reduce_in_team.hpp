@@ -3,7 +3,7 @@
 
 #include "libmpi/coll/partial_result.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // The output of members other than the root is left alone, unless they `may_use_output`.
 void reduce_in(Schedule& schedule, const Team& team, const Items& items, int root, bool may_use_output);
@@ -17,4 +17,4 @@ void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* inp
 void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items& items,
                               FunctionRef<ItemRange(int)> share_of);
 
-}  // namespace mpid
+}  // namespace mpid::coll

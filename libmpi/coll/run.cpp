@@ -4,12 +4,12 @@
 
 #include "libmpi/p2p/job.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 constinit std::size_t requests = 0;
 
-class CollectiveRequest final : public Request, private Task {
+class CollectiveRequest final : public p2p::Request, private p2p::Task {
  public:
   explicit CollectiveRequest(Schedule::Pointer steps) : steps_(std::move(steps)) {
     owner = Ref<Object>(steps_->communicator());
@@ -17,7 +17,7 @@ class CollectiveRequest final : public Request, private Task {
   }
   ~CollectiveRequest() override { --requests; }
 
-  void explain(Needs& needs) const override { steps_->explain(needs); }
+  void explain(p2p::Needs& needs) const override { steps_->explain(needs); }
 
   void start() override {
     steps_->rewind(*this);
@@ -40,7 +40,7 @@ class CollectiveRequest final : public Request, private Task {
     try {
       return steps_->advance();
     } catch (const std::bad_alloc&) {
-      abort_for_memory();
+      p2p::abort_for_memory();
     }
   }
 
@@ -52,9 +52,9 @@ class CollectiveRequest final : public Request, private Task {
 
 bool has_collective_requests() { return requests != 0; }
 
-Ref<Request> make_collective_request(Schedule::Pointer schedule) {
+Ref<p2p::Request> make_collective_request(Schedule::Pointer schedule) {
   const Form form = schedule->form();
-  Ref<Request> request = make_ref<CollectiveRequest>(std::move(schedule));
+  Ref<p2p::Request> request = make_ref<CollectiveRequest>(std::move(schedule));
   if (form == Form::persistent) {
     request->make_persistent();
   } else {
@@ -63,4 +63,4 @@ Ref<Request> make_collective_request(Schedule::Pointer schedule) {
   return request;
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

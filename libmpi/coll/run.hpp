@@ -4,15 +4,15 @@
 #include "libmpi/coll/schedule.hpp"
 #include "libmpi/p2p/request.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // A request that takes the recorded steps. It is under way, unless it is persistent.
-Ref<Request> make_collective_request(Schedule::Pointer schedule);
+Ref<p2p::Request> make_collective_request(Schedule::Pointer schedule);
 bool has_collective_requests();
 
 // Returns no request for the blocking form, which is over by then.
 template <class Plan, class... Args>
-Ref<Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {
+Ref<p2p::Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {
   schedule->open(collective);
   plan(*schedule, args...);
   schedule->await();
@@ -22,4 +22,4 @@ Ref<Request> run_collective(Schedule::Pointer schedule, Collective collective, P
   return {};
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -6,7 +6,7 @@
 #include "libmpi/comm/partner.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // A collective that copies a block this long moves several times as much, so none of it stays in the cache.
@@ -17,7 +17,7 @@ constinit std::size_t spare_count = 0;
 
 }  // namespace
 
-Schedule::Pointer Schedule::make(Communicator& communicator, Form form) {
+Schedule::Pointer Schedule::make(comm::Communicator& communicator, Form form) {
   Placement& placement = Placement::of(communicator);
   Pointer schedule{spare_count > 0 ? spare_schedules[--spare_count] : new Schedule};
   schedule->communicator_ = &communicator;
@@ -59,11 +59,11 @@ void Schedule::receive(Partner from, const Buffer& into) {
 void Schedule::await() {
   if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::await});
   if (std::exchange(receive_put_off_, false)) {
-    const Status status = receive_and_wait(put_off_into_, envelope(put_off_from_.rank, put_off_from_.remote));
+    const p2p::Status status = p2p::receive_and_wait(put_off_into_, envelope(put_off_from_.rank, put_off_from_.remote));
     check_size(status, put_off_into_.bytes);
   }
   if (sends_.used + receives_.used == 0) return;
-  if (!round_done()) wait_until([this] { return round_done(); }, [this](Needs& needs) { explain(needs); });
+  if (!round_done()) p2p::wait_until([this] { return round_done(); }, [this](p2p::Needs& needs) { explain(needs); });
   end_round();
 }
 
@@ -77,7 +77,7 @@ void Schedule::combine(const Operands& operands) {
   combine_now(operands);
 }
 
-void Schedule::rewind(Task& watcher) {
+void Schedule::rewind(p2p::Task& watcher) {
   watcher_ = &watcher;
   next_step_ = 0;
   error_.reset();
@@ -108,13 +108,13 @@ bool Schedule::advance() {
   return true;
 }
 
-void Schedule::explain(Needs& needs) const {
+void Schedule::explain(p2p::Needs& needs) const {
   for (std::size_t index = 0; index < receives_.used; ++index) receives_.transfers[index]->explain(needs);
   for (std::size_t index = 0; index < sends_.used; ++index) sends_.transfers[index]->explain(needs);
 }
 
 template <class Transfer>
-Transfer& Schedule::Round<Transfer>::add(Task* watcher) {
+Transfer& Schedule::Round<Transfer>::add(p2p::Task* watcher) {
   if (used == transfers.size()) transfers.push_back(std::make_unique<Transfer>());
   Transfer& transfer = *transfers[used++];
   transfer.watcher = watcher;
@@ -127,15 +127,15 @@ bool Schedule::Round<Transfer>::done() {
   return finished == used;
 }
 
-Envelope Schedule::envelope(int rank, bool remote) const {
-  return {.context = communicator_->context(Purpose::collective),
-          .source = remote ? rank | remote_source_bit : rank,
+p2p::Envelope Schedule::envelope(int rank, bool remote) const {
+  return {.context = communicator_->context(comm::Purpose::collective),
+          .source = remote ? rank | comm::remote_source_bit : rank,
           .tag = tag_};
 }
 
 void Schedule::start_send(Partner to, const Buffer& data) {
-  const Envelope ours = envelope(communicator_->rank(), to.remote);
-  if (!try_send(data, to.process, ours)) sends_.add(watcher_).send(data, to.process, ours);
+  const p2p::Envelope ours = envelope(communicator_->rank(), to.remote);
+  if (!p2p::try_send(data, to.process, ours)) sends_.add(watcher_).send(data, to.process, ours);
 }
 
 void Schedule::start_receive(Partner from, const Buffer& into) {
@@ -151,7 +151,7 @@ void Schedule::copy_now(const Buffer& from, const Buffer& to) {
   if (from.base == to.base && from.layout == to.layout) return;
   const std::uint64_t bytes = std::min(from.bytes, to.bytes);
   const bool past_cache = bytes >= least_uncached_bytes && from.layout == nullptr && to.layout == nullptr;
-  past_cache ? copy_past_cache(to.base, {from.base, bytes}) : copy_stream(from, to, bytes);
+  past_cache ? transport::copy_past_cache(to.base, {from.base, bytes}) : copy_stream(from, to, bytes);
 }
 
 void Schedule::combine_now(const Operands& operands) const {
@@ -171,7 +171,7 @@ void Schedule::end_round() {
   receives_.used = receives_.finished = 0;
 }
 
-void Schedule::check_size(const Status& status, std::uint64_t expected_bytes) {
+void Schedule::check_size(const p2p::Status& status, std::uint64_t expected_bytes) {
   const bool too_long = status.error != ErrorCode::success;
   const bool too_short = full_messages_ && status.bytes < expected_bytes;
   if (!too_long && !too_short) [[likely]]
@@ -179,7 +179,7 @@ void Schedule::check_size(const Status& status, std::uint64_t expected_bytes) {
   if (error_) return;
   error_.emplace(too_long ? status.error : ErrorCode::other,
                  fmt::format("the counts and datatypes do not match: rank {} sent {} than the {} bytes expected here",
-                             status.source & ~remote_source_bit, too_long ? "more" : "less", expected_bytes));
+                             status.source & ~comm::remote_source_bit, too_long ? "more" : "less", expected_bytes));
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -18,17 +18,17 @@
 #include "libmpi/p2p/transfer.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // An operation, and the type of the items that it combines.
 struct Reduction {
   Reduction() = default;
-  Reduction(const Op& op, const Datatype& type)
+  Reduction(const op::Op& op, const datatype::Datatype& type)
       : op(&op), type(&type), kernel(type.predefined() != nullptr && type.dense() ? op.kernel(type) : nullptr) {}
 
-  const Op* op = nullptr;
-  const Datatype* type = nullptr;
-  Kernel kernel = nullptr;  // if the items are plain values in a row
+  const op::Op* op = nullptr;
+  const datatype::Datatype* type = nullptr;
+  op::Kernel kernel = nullptr;  // if the items are plain values in a row
 };
 
 // out = left op right, where `out` may be one of the two.
@@ -55,9 +55,9 @@ class Schedule {
   using Pointer = std::unique_ptr<Schedule, Recycle>;
 
   // Used schedules are kept, with their transfers, so this seldom allocates.
-  static Pointer make(Communicator& communicator, Form form);
+  static Pointer make(comm::Communicator& communicator, Form form);
 
-  Communicator& communicator() const { return *communicator_; }
+  comm::Communicator& communicator() const { return *communicator_; }
   Placement& placement() const { return *placement_; }
   Form form() const { return form_; }
   Scratch& scratch() { return scratch_; }
@@ -82,16 +82,16 @@ class Schedule {
   void combine(const Operands& operands);
 
   // For recorded steps. advance() returns whether the last is done; if not, `watcher` will be scheduled.
-  void rewind(Task& watcher);
+  void rewind(p2p::Task& watcher);
   bool advance();
   const std::vector<Step>& steps() const { return steps_; }
-  void explain(Needs& needs) const;
+  void explain(p2p::Needs& needs) const;
 
   // Sizes that do not match stop nothing, so that no other process is left waiting. This is the first such error.
   const std::optional<MpiError>& error() const { return error_; }
 
  private:
-  struct SizedReceive : Receive {
+  struct SizedReceive : p2p::Receive {
     std::uint64_t expected_bytes = 0;
   };
 
@@ -102,20 +102,20 @@ class Schedule {
     std::size_t used = 0;
     std::size_t finished = 0;
 
-    Transfer& add(Task* watcher);
+    Transfer& add(p2p::Task* watcher);
     bool done();
   };
 
-  Envelope envelope(int rank, bool remote) const;
+  p2p::Envelope envelope(int rank, bool remote) const;
   void start_send(Partner to, const Buffer& data);
   void start_receive(Partner from, const Buffer& into);
   void copy_now(const Buffer& from, const Buffer& to);
   void combine_now(const Operands& operands) const;
   bool round_done() { return receives_.done() && sends_.done(); }
   void end_round();
-  void check_size(const Status& status, std::uint64_t expected_bytes);
+  void check_size(const p2p::Status& status, std::uint64_t expected_bytes);
 
-  Communicator* communicator_ = nullptr;
+  comm::Communicator* communicator_ = nullptr;
   Placement* placement_ = nullptr;
   Form form_{};
   bool full_messages_ = false;
@@ -127,9 +127,9 @@ class Schedule {
   Partner put_off_from_;
   Buffer put_off_into_;
 
-  Round<Send> sends_;
+  Round<p2p::Send> sends_;
   Round<SizedReceive> receives_;
-  Task* watcher_ = nullptr;
+  p2p::Task* watcher_ = nullptr;
   std::vector<Step> steps_;
   std::size_t next_step_ = 0;
   std::vector<Ref<const Object>> kept_;
@@ -137,4 +137,4 @@ class Schedule {
   Scratch scratch_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

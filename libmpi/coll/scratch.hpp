@@ -10,7 +10,7 @@
 
 #include "libmpi/support/cpu.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // Memory that lasts as long as one collective. A small one needs no allocation.
 class Scratch {
@@ -53,4 +53,4 @@ class Scratch {
   alignas(alignment) std::array<std::byte, 4096> near_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // From here on a broadcast is a scatter and an allgather, in which no member sends more than twice the data.
@@ -106,4 +106,4 @@ void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int 
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -5,7 +5,7 @@
 #include "libmpi/coll/tree.hpp"
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // Where the data of a row of members lies here.
 using Shares = FunctionRef<Buffer(Members)>;
@@ -25,4 +25,4 @@ void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int 
 // From this size of a share on, the number of rounds no longer matters, and a ring spares the network and the caches.
 inline constexpr std::uint64_t ring_share_bytes = 64 << 10;
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
 // By Collective.
@@ -43,4 +43,4 @@ std::string CollectiveTag::function() const {
   return "MPI_" + name + (form == Form::persistent ? "_init" : "");
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

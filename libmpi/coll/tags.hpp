@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-namespace mpid {
+namespace mpid::coll {
 
 // The forms count by themselves. So ranks may start a non-blocking collective on different sides of a blocking one,
 // which MPI forbids, but Open MPI and MPICH let programs do.
@@ -59,4 +59,4 @@ struct CollectiveTag {
   int tag = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

@@ -7,26 +7,26 @@
 #include "libmpi/coll/blackboard.hpp"
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 namespace {
 
-bool on_one_node(const Group& group) {
+bool on_one_node(const comm::Group& group) {
   for (int rank = 1; rank < group.size(); ++rank) {
-    if (node_of(group.process(rank)) != node_of(group.process(0))) return false;
+    if (p2p::node_of(group.process(rank)) != p2p::node_of(group.process(0))) return false;
   }
   return true;
 }
 
 }  // namespace
 
-Placement::Placement(const Communicator& communicator)
+Placement::Placement(const comm::Communicator& communicator)
     : Object(ObjectKind::group),
       everyone_{.group = &communicator.group(), .size = communicator.size(), .self = communicator.rank()} {
   // Processes of different worlds do not know each other's nodes, so they could not agree on anything finer.
   if (!communicator.group().has_strangers()) {
     if (on_one_node(communicator.group())) {
-      everyone_.crowded = own_place().crowded;
-      shares_memory_ = !communicator.is_inter() && mpid::shares_memory(everyone_[everyone_.around(1)].process);
+      everyone_.crowded = p2p::welcome().crowded;
+      shares_memory_ = !communicator.is_inter() && p2p::shares_memory(everyone_[everyone_.around(1)].process);
     } else {
       sort_by_node(communicator.group());
     }
@@ -39,12 +39,12 @@ Placement::Placement(const Communicator& communicator)
 
 Placement::~Placement() = default;
 
-void Placement::sort_by_node(const Group& group) {
+void Placement::sort_by_node(const comm::Group& group) {
   std::unordered_map<std::uint32_t, int> numbers;
   std::vector<int> node_of_rank(group.size());
   for (int rank = 0; rank < group.size(); ++rank) {
     const int unused = static_cast<int>(numbers.size());
-    node_of_rank[rank] = numbers.try_emplace(node_of(group.process(rank)), unused).first->second;
+    node_of_rank[rank] = numbers.try_emplace(p2p::node_of(group.process(rank)), unused).first->second;
   }
   if (numbers.size() == node_of_rank.size()) return;
 
@@ -69,7 +69,7 @@ Layers Placement::layers(int root) const {
                    .ranks = first,
                    .size = static_cast<int>(last - first),
                    .self = member(everyone_.self),
-                   .crowded = own_place().crowded},
+                   .crowded = p2p::welcome().crowded},
           .leader = node == node_of_rank_[root] ? member(root) : 0,
           .leaders = {.group = everyone_.group,
                       .ranks = leaders_.data(),
@@ -80,4 +80,4 @@ Layers Placement::layers(int root) const {
           .root = node_of_rank_[root]};
 }
 
-}  // namespace mpid
+}  // namespace mpid::coll

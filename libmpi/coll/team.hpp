@@ -7,20 +7,20 @@
 #include "libmpi/coll/tags.hpp"
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 class Blackboard;
 
 // It fits one register.
 struct Partner {
-  ProcessIndex process = 0;
+  transport::ProcessIndex process = 0;
   int rank : 31 = 0;        // in its group of the communicator
   bool remote : 1 = false;  // which is the other one of an inter-communicator
 };
 
 // Some members of a group, numbered from 0.
 struct Team {
-  const Group* group = nullptr;
+  const comm::Group* group = nullptr;
   const int* ranks = nullptr;  // of the members; null if they are the whole group
   int size = 0;
   int self = 0;
@@ -54,10 +54,10 @@ struct Layers {
 // Every member of the communicator computes the same result.
 class Placement final : public Object {
  public:
-  explicit Placement(const Communicator& communicator);
+  explicit Placement(const comm::Communicator& communicator);
   ~Placement() override;
 
-  static Placement& of(Communicator& communicator) {
+  static Placement& of(comm::Communicator& communicator) {
     if (!communicator.collective_cache) [[unlikely]]
       communicator.collective_cache = make_ref<Placement>(communicator);
     return static_cast<Placement&>(*communicator.collective_cache);
@@ -81,7 +81,7 @@ class Placement final : public Object {
   int calls_without_blackboard = 0;
 
  private:
-  void sort_by_node(const Group& group);
+  void sort_by_node(const comm::Group& group);
 
   Team everyone_;
   Team peers_;
@@ -94,4 +94,4 @@ class Placement final : public Object {
   std::vector<int> node_of_rank_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

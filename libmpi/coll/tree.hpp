@@ -3,7 +3,7 @@
 
 #include "libmpi/coll/team.hpp"
 
-namespace mpid {
+namespace mpid::coll {
 
 // The members from `first` up to, but without, `last`.
 struct Members {
@@ -60,4 +60,4 @@ class Tree {
   Members subtree_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::coll

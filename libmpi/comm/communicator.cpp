@@ -7,18 +7,18 @@
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
-void for_each_stranger(const Group& group, void (*visit)(ProcessIndex)) {
+void for_each_stranger(const Group& group, void (*visit)(transport::ProcessIndex)) {
   if (!group.has_strangers()) return;
   for (int rank = 0; rank < group.size(); ++rank) visit(group.process(rank));
 }
 
 }  // namespace
 
-Communicator::Communicator(Context context, Ref<Group> group)
-    : ErrorTarget(object_kind),
+Communicator::Communicator(p2p::Context context, Ref<Group> group)
+    : attached::ErrorTarget(object_kind),
       context_(context & ~purpose_mask),
       rank_(group->rank()),
       size_(group->size()),
@@ -26,11 +26,11 @@ Communicator::Communicator(Context context, Ref<Group> group)
       group_(std::move(group)),
       peers_(group_) {
   all.push_back(*this);
-  for_each_stranger(*peers_, hold_process);
+  for_each_stranger(*peers_, p2p::hold_process);
 }
 
-Communicator::Communicator(Context context, Ref<Group> group, Ref<Group> remote_group)
-    : ErrorTarget(object_kind),
+Communicator::Communicator(p2p::Context context, Ref<Group> group, Ref<Group> remote_group)
+    : attached::ErrorTarget(object_kind),
       context_(context & ~purpose_mask),
       rank_(group->rank()),
       size_(group->size()),
@@ -39,19 +39,19 @@ Communicator::Communicator(Context context, Ref<Group> group, Ref<Group> remote_
       peers_(std::move(remote_group)),
       local_(make_ref<Communicator>(mix_process(context_, group_->process(0)), group_)) {
   all.push_back(*this);
-  for_each_stranger(*peers_, hold_process);
+  for_each_stranger(*peers_, p2p::hold_process);
 }
 
 Communicator::~Communicator() {
-  for_each_stranger(*peers_, drop_process);
+  for_each_stranger(*peers_, p2p::drop_process);
   all.remove(*this);
 }
 
-const Communicator* Communicator::find(Context context) {
+const Communicator* Communicator::find(p2p::Context context) {
   return all.find([&](const Communicator& each) { return each.context_ == (context & ~purpose_mask); });
 }
 
-bool Communicator::is_first_group() const { return id_of(group_->process(0)) < id_of(peers_->process(0)); }
+bool Communicator::is_first_group() const { return p2p::id_of(group_->process(0)) < p2p::id_of(peers_->process(0)); }
 
 Likeness compare(const Communicator& first, const Communicator& second) {
   if (&first == &second) return Likeness::identical;
@@ -60,7 +60,7 @@ Likeness compare(const Communicator& first, const Communicator& second) {
       {Likeness::congruent, compare(first.group(), second.group()), compare(first.peers(), second.peers())});
 }
 
-Communicator* world_communicator() { return handles.find<Communicator>(predefined::world); }
-Communicator* self_communicator() { return handles.find<Communicator>(predefined::self); }
+Communicator* world_communicator() { return handles.find<Communicator>(attached::predefined::world); }
+Communicator* self_communicator() { return handles.find<Communicator>(attached::predefined::self); }
 
-}  // namespace mpid
+}  // namespace mpid::comm

@@ -15,25 +15,25 @@
 #include "libmpi/comm/topology.hpp"
 #include "libmpi/p2p/transfer.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
 // The low bits of a context.
 enum class Purpose : std::uint8_t { point_to_point, collective, partitioned, construction, one_sided };
-inline constexpr Context purpose_mask = 7;
+inline constexpr p2p::Context purpose_mask = 7;
 
 // The largest tag that users may give: MPI_TAG_UB.
 inline constexpr int largest_tag = 0x7fffffff;
 
 // A context that depends on both arguments, and on their order.
-Context mix(Context context, std::uint64_t value);
+p2p::Context mix(p2p::Context context, std::uint64_t value);
 
-class Communicator : public ErrorTarget {
+class Communicator : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::communicator;
 
   // This process must be in `group`.
-  Communicator(Context context, Ref<Group> group);
-  Communicator(Context context, Ref<Group> group, Ref<Group> remote_group);
+  Communicator(p2p::Context context, Ref<Group> group);
+  Communicator(p2p::Context context, Ref<Group> group, Ref<Group> remote_group);
   ~Communicator() override;
 
   int rank() const { return rank_; }
@@ -42,7 +42,7 @@ class Communicator : public ErrorTarget {
 
   // Peers are those that ranks in messages refer to: the remote group of an inter-communicator, or else the group.
   int peer_count() const { return peer_count_; }
-  ProcessIndex peer(int rank) const { return peers_->process(rank); }
+  transport::ProcessIndex peer(int rank) const { return peers_->process(rank); }
   Group& peers() const { return *peers_; }
 
   bool is_inter() const { return static_cast<bool>(local_); }
@@ -52,16 +52,16 @@ class Communicator : public ErrorTarget {
   bool is_first_group() const;
   bool has_strangers() const { return group_->has_strangers() || peers_->has_strangers(); }
 
-  Context context(Purpose purpose) const { return context_ | static_cast<Context>(purpose); }
+  p2p::Context context(Purpose purpose) const { return context_ | static_cast<p2p::Context>(purpose); }
   // All members must call it equally often.
-  Context next_context() { return mix(context_, ++offspring_); }
+  p2p::Context next_context() { return mix(context_, ++offspring_); }
 
-  static const Communicator* find(Context context);  // for reports: it looks at all. Null if there is none
+  static const Communicator* find(p2p::Context context);  // for reports: it looks at all. Null if there is none
 
   std::shared_ptr<const Topology> topology;  // or null
   std::string name;
-  Attributes attributes;
-  Ref<Info> hints;  // those that the user has set and we know; or null
+  attached::Attributes attributes;
+  Ref<attached::Info> hints;  // those that the user has set and we know; or null
 
   // State that the layers above keep here. It must hold no Ref to the communicator.
   Ref<Object> collective_cache;
@@ -69,7 +69,7 @@ class Communicator : public ErrorTarget {
   Ref<Object> partitioned_order;
 
  private:
-  Context context_;
+  p2p::Context context_;
   int rank_;
   int size_;
   int peer_count_;
@@ -88,4 +88,4 @@ Likeness compare(const Communicator& first, const Communicator& second);
 Communicator* world_communicator();
 Communicator* self_communicator();
 
-}  // namespace mpid
+}  // namespace mpid::comm

@@ -2,7 +2,7 @@
 
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
 // The output function of the SplitMix64 generator: one to one, and each bit affects all others.
@@ -15,26 +15,28 @@ std::uint64_t scrambled(std::uint64_t bits) {
 
 }  // namespace
 
-Context mix(Context context, std::uint64_t value) { return scrambled(scrambled(context) ^ value) & ~purpose_mask; }
+p2p::Context mix(p2p::Context context, std::uint64_t value) {
+  return scrambled(scrambled(context) ^ value) & ~purpose_mask;
+}
 
-Context mix_process(Context context, ProcessIndex process) {
-  const ProcessId id = id_of(process);
+p2p::Context mix_process(p2p::Context context, transport::ProcessIndex process) {
+  const transport::ProcessId id = p2p::id_of(process);
   return mix(mix(context, id.world), id.rank);
 }
 
-Context mix_group(Context context, const Group& group) {
+p2p::Context mix_group(p2p::Context context, const Group& group) {
   for (int rank = 0; rank < group.size(); ++rank) context = mix_process(context, group.process(rank));
   return context;
 }
 
-Context mix_text(Context context, std::string_view text) {
+p2p::Context mix_text(p2p::Context context, std::string_view text) {
   for (const char letter : text) context = mix(context, static_cast<unsigned char>(letter));
   return mix(context, text.size());
 }
 
-Context fresh_context() {
+p2p::Context fresh_context() {
   static std::uint64_t count = 0;
-  return mix(mix_process(0, own_process()), ++count);
+  return mix(mix_process(0, p2p::own_process()), ++count);
 }
 
-}  // namespace mpid
+}  // namespace mpid::comm

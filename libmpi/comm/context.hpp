@@ -5,13 +5,13 @@
 
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
-Context mix_process(Context context, ProcessIndex process);
-Context mix_group(Context context, const Group& group);
-Context mix_text(Context context, std::string_view text);
+p2p::Context mix_process(p2p::Context context, transport::ProcessIndex process);
+p2p::Context mix_group(p2p::Context context, const Group& group);
+p2p::Context mix_text(p2p::Context context, std::string_view text);
 
 // One that no other call, in any process, returns.
-Context fresh_context();
+p2p::Context fresh_context();
 
-}  // namespace mpid
+}  // namespace mpid::comm

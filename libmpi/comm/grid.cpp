@@ -6,7 +6,7 @@
 #include "libmpi/p2p/request.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
 bool lies_on(const Topology::Dimension& dimension, std::int64_t coordinate) {
@@ -111,7 +111,7 @@ int grid_rank(Dimensions dimensions, std::span<const int> coordinates) {
 int grid_neighbour(Dimensions dimensions, int rank, std::size_t direction, std::int64_t steps) {
   std::vector<int> coordinates = grid_coordinates(dimensions, rank);
   const std::int64_t coordinate = coordinates[direction] + steps;
-  if (!lies_on(dimensions[direction], coordinate)) return no_process;
+  if (!lies_on(dimensions[direction], coordinate)) return p2p::no_process;
   coordinates[direction] = wrapped(dimensions[direction], coordinate);
   return grid_rank(dimensions, coordinates);
 }
@@ -139,4 +139,4 @@ void balance_grid(int processes, std::span<int> sizes) {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::comm

@@ -7,7 +7,7 @@
 
 #include "libmpi/comm/topology.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
 using Dimensions = std::span<const Topology::Dimension>;
 
@@ -23,4 +23,4 @@ int grid_neighbour(Dimensions dimensions, int rank, std::size_t direction, std::
 // Replaces the zeros among `sizes`, largest first and as evenly as can be, so that the product is `processes`.
 void balance_grid(int processes, std::span<int> sizes);
 
-}  // namespace mpid
+}  // namespace mpid::comm

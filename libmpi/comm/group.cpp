@@ -6,7 +6,7 @@
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
 void require_rank(const Group& group, int rank) {
@@ -24,13 +24,13 @@ std::vector<bool> marked(const Group& group, std::span<const int> ranks) {
   return marks;
 }
 
-std::vector<ProcessIndex> members_without(const Group& group, const Group& other) {
-  std::vector<ProcessIndex> members = group.members();
-  std::erase_if(members, [&](ProcessIndex process) { return other.contains(process); });
+std::vector<transport::ProcessIndex> members_without(const Group& group, const Group& other) {
+  std::vector<transport::ProcessIndex> members = group.members();
+  std::erase_if(members, [&](transport::ProcessIndex process) { return other.contains(process); });
   return members;
 }
 
-Ref<Group> derived_from(const Group& origin, std::vector<ProcessIndex> members) {
+Ref<Group> derived_from(const Group& origin, std::vector<transport::ProcessIndex> members) {
   Ref<Group> group = make_group(std::move(members));
   if (group->size() > 0) group->session = origin.session;
   return group;
@@ -38,26 +38,26 @@ Ref<Group> derived_from(const Group& origin, std::vector<ProcessIndex> members) 
 
 }  // namespace
 
-Group::Group(ProcessIndex first, int size) : Object(object_kind), first_(first), size_(size) {
+Group::Group(transport::ProcessIndex first, int size) : Object(object_kind), first_(first), size_(size) {
   if (size == 0) return;
-  rank_ = rank_of(own_process());
-  has_strangers_ = process(size - 1) >= world_size();
+  rank_ = rank_of(p2p::own_process());
+  has_strangers_ = process(size - 1) >= p2p::world_size();
 }
 
-Group::Group(std::vector<ProcessIndex> members)
+Group::Group(std::vector<transport::ProcessIndex> members)
     : Object(object_kind), size_(static_cast<int>(members.size())), members_(std::move(members)) {
-  const ProcessIndex own = own_process();
-  const ProcessIndex first_stranger = world_size();
+  const transport::ProcessIndex own = p2p::own_process();
+  const transport::ProcessIndex first_stranger = p2p::world_size();
   for (int rank = 0; rank < size_; ++rank) {
     if (members_[rank] == own) rank_ = rank;
     has_strangers_ |= members_[rank] >= first_stranger;
   }
 }
 
-int Group::rank_of(ProcessIndex process) const {
+int Group::rank_of(transport::ProcessIndex process) const {
   if (members_.empty()) {
-    const ProcessIndex offset = process - first_;
-    return offset < static_cast<ProcessIndex>(size_) ? static_cast<int>(offset) : no_rank;
+    const transport::ProcessIndex offset = process - first_;
+    return offset < static_cast<transport::ProcessIndex>(size_) ? static_cast<int>(offset) : no_rank;
   }
   const auto process_of = [this](int rank) { return members_[rank]; };
   if (ranks_by_process_.empty()) {
@@ -69,9 +69,9 @@ int Group::rank_of(ProcessIndex process) const {
   return found != ranks_by_process_.end() && process_of(*found) == process ? *found : no_rank;
 }
 
-std::vector<ProcessIndex> Group::members() const {
+std::vector<transport::ProcessIndex> Group::members() const {
   if (!members_.empty()) return members_;
-  std::vector<ProcessIndex> members(size_);
+  std::vector<transport::ProcessIndex> members(size_);
   std::iota(members.begin(), members.end(), first_);
   return members;
 }
@@ -81,23 +81,23 @@ Group& empty_group() {
   return group;
 }
 
-Ref<Group> make_group(std::vector<ProcessIndex> members) {
+Ref<Group> make_group(std::vector<transport::ProcessIndex> members) {
   if (members.empty()) return empty_group();
-  const auto gap =
-      std::ranges::adjacent_find(members, [](ProcessIndex one, ProcessIndex next) { return next != one + 1; });
+  const auto gap = std::ranges::adjacent_find(
+      members, [](transport::ProcessIndex one, transport::ProcessIndex next) { return next != one + 1; });
   if (gap == members.end()) return make_ref<Group>(members.front(), static_cast<int>(members.size()));
   return make_ref<Group>(std::move(members));
 }
 
 Ref<Group> group_union(const Group& first, const Group& second) {
-  std::vector<ProcessIndex> members = first.members();
-  for (const ProcessIndex process : members_without(second, first)) members.push_back(process);
+  std::vector<transport::ProcessIndex> members = first.members();
+  for (const transport::ProcessIndex process : members_without(second, first)) members.push_back(process);
   return derived_from(first.session ? first : second, std::move(members));
 }
 
 Ref<Group> group_intersection(const Group& first, const Group& second) {
-  std::vector<ProcessIndex> members = first.members();
-  std::erase_if(members, [&](ProcessIndex process) { return !second.contains(process); });
+  std::vector<transport::ProcessIndex> members = first.members();
+  std::erase_if(members, [&](transport::ProcessIndex process) { return !second.contains(process); });
   return derived_from(first, std::move(members));
 }
 
@@ -107,7 +107,7 @@ Ref<Group> group_difference(const Group& first, const Group& second) {
 
 Ref<Group> group_including(const Group& group, std::span<const int> ranks) {
   marked(group, ranks);
-  std::vector<ProcessIndex> members;
+  std::vector<transport::ProcessIndex> members;
   members.reserve(ranks.size());
   for (const int rank : ranks) members.push_back(group.process(rank));
   return derived_from(group, std::move(members));
@@ -115,7 +115,7 @@ Ref<Group> group_including(const Group& group, std::span<const int> ranks) {
 
 Ref<Group> group_excluding(const Group& group, std::span<const int> ranks) {
   const std::vector<bool> excluded = marked(group, ranks);
-  std::vector<ProcessIndex> members;
+  std::vector<transport::ProcessIndex> members;
   for (int rank = 0; rank < group.size(); ++rank) {
     if (!excluded[rank]) members.push_back(group.process(rank));
   }
@@ -150,4 +150,4 @@ Likeness compare(const Group& first, const Group& second) {
   return likeness;
 }
 
-}  // namespace mpid
+}  // namespace mpid::comm

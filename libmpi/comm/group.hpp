@@ -8,7 +8,7 @@
 #include "libmpi/support/object.hpp"
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
 // The rank of a process in a group that it is not in; MPI_UNDEFINED of the standard ABI.
 inline constexpr int no_rank = -32766;
@@ -17,17 +17,18 @@ class Group : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::group;
 
-  Group(ProcessIndex first, int size);                // consecutive processes, which cost no memory each
-  explicit Group(std::vector<ProcessIndex> members);  // all different
+  Group(transport::ProcessIndex first, int size);                // consecutive processes, which cost no memory each
+  explicit Group(std::vector<transport::ProcessIndex> members);  // all different
 
   int size() const { return size_; }
   int rank() const { return rank_; }  // of this process, or no_rank
-  ProcessIndex process(int rank) const {
-    return members_.empty() ? first_ + static_cast<ProcessIndex>(rank) : members_[static_cast<std::size_t>(rank)];
+  transport::ProcessIndex process(int rank) const {
+    return members_.empty() ? first_ + static_cast<transport::ProcessIndex>(rank)
+                            : members_[static_cast<std::size_t>(rank)];
   }
-  int rank_of(ProcessIndex process) const;  // or no_rank
-  bool contains(ProcessIndex process) const { return rank_of(process) != no_rank; }
-  std::vector<ProcessIndex> members() const;
+  int rank_of(transport::ProcessIndex process) const;  // or no_rank
+  bool contains(transport::ProcessIndex process) const { return rank_of(process) != no_rank; }
+  std::vector<transport::ProcessIndex> members() const;
 
   // Whether it has a process of another world than ours.
   bool has_strangers() const { return has_strangers_; }
@@ -35,18 +36,18 @@ class Group : public Object {
   Ref<Object> session;  // that it derives from, if any
 
  private:
-  ProcessIndex first_ = 0;
+  transport::ProcessIndex first_ = 0;
   int size_ = 0;
   int rank_ = no_rank;
   bool has_strangers_ = false;
-  std::vector<ProcessIndex> members_;          // empty if they are consecutive
-  mutable std::vector<int> ranks_by_process_;  // sorted by process; made on first use
+  std::vector<transport::ProcessIndex> members_;  // empty if they are consecutive
+  mutable std::vector<int> ranks_by_process_;     // sorted by process; made on first use
 };
 
 Group& empty_group();
 
 // These give empty_group() itself for an empty result.
-Ref<Group> make_group(std::vector<ProcessIndex> members);
+Ref<Group> make_group(std::vector<transport::ProcessIndex> members);
 Ref<Group> group_union(const Group& first, const Group& second);
 Ref<Group> group_intersection(const Group& first, const Group& second);
 Ref<Group> group_difference(const Group& first, const Group& second);
@@ -65,4 +66,4 @@ std::vector<int> ranks_in(const Group& group, std::span<const RankRange> ranges)
 enum class Likeness : std::uint8_t { identical, congruent, similar, unequal };  // from most to least alike
 Likeness compare(const Group& first, const Group& second);
 
-}  // namespace mpid
+}  // namespace mpid::comm

@@ -4,7 +4,7 @@
 
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
 // Promises of the user's. Matching is as fast without them, so they are only kept.
@@ -25,9 +25,9 @@ bool supports_memory_kinds(std::string_view kinds) {
 
 }  // namespace
 
-void apply_hints(Communicator& communicator, const Info& given) {
+void apply_hints(Communicator& communicator, const attached::Info& given) {
   const auto keep = [&](std::string_view key, std::string_view value) {
-    if (!communicator.hints) communicator.hints = make_ref<Info>();
+    if (!communicator.hints) communicator.hints = make_ref<attached::Info>();
     communicator.hints->set(key, value);
   };
   for (const char* key : assertions) {
@@ -37,8 +37,8 @@ void apply_hints(Communicator& communicator, const Info& given) {
   if (kinds != nullptr && supports_memory_kinds(*kinds)) keep("mpi_assert_memory_alloc_kinds", *kinds);
 }
 
-Ref<Info> hints_in_use(const Communicator& communicator) {
-  Ref<Info> hints = communicator.hints ? communicator.hints->copy() : make_ref<Info>();
+Ref<attached::Info> hints_in_use(const Communicator& communicator) {
+  Ref<attached::Info> hints = communicator.hints ? communicator.hints->copy() : make_ref<attached::Info>();
   for (const char* key : assertions) {
     if (hints->find(key) == nullptr) hints->set(key, "false");
   }
@@ -46,4 +46,4 @@ Ref<Info> hints_in_use(const Communicator& communicator) {
   return hints;
 }
 
-}  // namespace mpid
+}  // namespace mpid::comm

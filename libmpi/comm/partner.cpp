@@ -2,9 +2,9 @@
 
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
-std::optional<ProcessIndex> partner_of(const Need& need) {
+std::optional<transport::ProcessIndex> partner_of(const p2p::Need& need) {
   if (need.process) return need.process;
   const Communicator* communicator = Communicator::find(need.context);
   const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
@@ -15,4 +15,4 @@ std::optional<ProcessIndex> partner_of(const Need& need) {
   return rank < group.size() ? std::optional{group.process(rank)} : std::nullopt;
 }
 
-}  // namespace mpid
+}  // namespace mpid::comm

@@ -3,15 +3,15 @@
 #include "libmpi/attached/error_handler.hpp"
 #include "libmpi/attached/info.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 
-class Session : public ErrorTarget {
+class Session : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::session;
-  explicit Session(ErrorHandler& handler) : ErrorTarget(object_kind, handler) {}
+  explicit Session(attached::ErrorHandler& handler) : attached::ErrorTarget(object_kind, handler) {}
 
-  Ref<Info> hints = make_ref<Info>();
+  Ref<attached::Info> hints = make_ref<attached::Info>();
   Ref<Object> send_buffer;
 };
 
-}  // namespace mpid
+}  // namespace mpid::comm

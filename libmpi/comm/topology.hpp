@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace mpid {
+namespace mpid::comm {
 
 struct Topology {
   enum class Kind : std::uint8_t { cartesian, graph, distributed_graph };
@@ -30,4 +30,4 @@ struct Topology {
   std::vector<int> destination_weights;
 };
 
-}  // namespace mpid
+}  // namespace mpid::comm

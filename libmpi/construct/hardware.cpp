@@ -11,7 +11,7 @@
 #include "mpid/base/file.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 namespace {
 
 constexpr std::string_view provider = "hwloc://";
@@ -65,23 +65,23 @@ PartName enclosing_part(const PartKind& kind) {
   return enclosing;
 }
 
-Ref<Communicator> split_by(Communicator& parent, const PartKind& kind, int key) {
+Ref<comm::Communicator> split_by(comm::Communicator& parent, const PartKind& kind, int key) {
   const PartName part = enclosing_part(kind);
   if (!part) return split(parent, std::nullopt, key);
-  return split(parent, mix_text(mix_text(0, own_place().node_name), *part), key);
+  return split(parent, comm::mix_text(comm::mix_text(0, p2p::welcome().node_name), *part), key);
 }
 
 }  // namespace
 
-Ref<Info> hardware_resources() {
-  Ref<Info> resources = make_ref<Info>();
+Ref<attached::Info> hardware_resources() {
+  Ref<attached::Info> resources = make_ref<attached::Info>();
   for (const PartKind& kind : part_kinds) {
     resources->set(fmt::format("{}{}", provider, kind.name), enclosing_part(kind) ? "true" : "false");
   }
   return resources;
 }
 
-Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind, int key) {
+Ref<comm::Communicator> split_by_hardware(comm::Communicator& parent, std::string_view kind, int key) {
   if (kind == "mpi_shared_memory") return split_by_shared_memory(parent, true, key);
   if (kind.starts_with(provider)) kind.remove_prefix(provider.size());
   for (const PartKind& known : part_kinds) {
@@ -90,17 +90,17 @@ Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind,
   return split(parent, std::nullopt, key);
 }
 
-Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key, Info* hints) {
+Ref<comm::Communicator> split_by_largest_hardware(comm::Communicator& parent, int key, attached::Info* hints) {
   // Processes that stay out take part in this first split alone.
-  const Ref<Communicator> all = split(parent, 0, key);
+  const Ref<comm::Communicator> all = split(parent, 0, key);
   for (const PartKind& kind : part_kinds) {
-    Ref<Communicator> part = split_by(*all, kind, key);
+    Ref<comm::Communicator> part = split_by(*all, kind, key);
     const bool divides = part && part->size() < all->size();
-    if (allreduce(*all, divides ? 1 : 0, Combine::maximum) == 0) continue;
+    if (coll::allreduce(*all, divides ? 1 : 0, coll::Combine::maximum) == 0) continue;
     if (part && hints != nullptr) hints->set("mpi_hw_resource_type", fmt::format("{}{}", provider, kind.name));
     return part;
   }
   return {};
 }
 
-}  // namespace mpid
+}  // namespace mpid::construct

@@ -5,16 +5,16 @@
 
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 
 // For each kind of part, such as hwloc://Package: whether this process may run on only one of that kind.
-Ref<Info> hardware_resources();
+Ref<attached::Info> hardware_resources();
 
 // The processes that are bound within the same part. Null for one that is not, and for a kind that we do not know.
-Ref<Communicator> split_by_hardware(Communicator& parent, std::string_view kind, int key);
+Ref<comm::Communicator> split_by_hardware(comm::Communicator& parent, std::string_view kind, int key);
 
 // The same for the largest kind of part that divides the processes, if there is any. It names that kind in `hints`,
 // unless they are null.
-Ref<Communicator> split_by_largest_hardware(Communicator& parent, int key, Info* hints);
+Ref<comm::Communicator> split_by_largest_hardware(comm::Communicator& parent, int key, attached::Info* hints);
 
-}  // namespace mpid
+}  // namespace mpid::construct

@@ -12,44 +12,46 @@
 #include "libmpi/p2p/processes.hpp"
 #include "mpid/base/wire_codec.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 namespace {
 
 struct Introduction {
-  Context context = 0;
+  p2p::Context context = 0;
   std::uint64_t world = 0;
-  std::vector<ProcessIndex> ranks;  // empty if the members are of several worlds
+  std::vector<transport::ProcessIndex> ranks;  // empty if the members are of several worlds
 
   void fields(auto& visit) { visit(context, world, ranks); }
 };
 
 [[noreturn]] void fail_to_understand() { fail(ErrorCode::other, "the other group's leader sent a damaged message"); }
 
-Ref<Group> group_from_endpoints(Communicator& local, int leader, Exchange exchange) {
-  const EndpointAddress own = own_endpoint();
+Ref<comm::Group> group_from_endpoints(comm::Communicator& local, int leader, Exchange exchange) {
+  const transport::EndpointAddress own = p2p::own_endpoint();
   std::string ours(local.rank() == leader ? local.size() * sizeof own : 0, '\0');
-  gather(local, bytes_of(own), ours.data(), leader);
+  coll::gather(local, bytes_of(own), ours.data(), leader);
   const std::string theirs = leader_does(local, leader, [&] { return exchange(ours); });
-  if (theirs.empty() || theirs.size() % sizeof(EndpointAddress) != 0) fail_to_understand();
+  if (theirs.empty() || theirs.size() % sizeof(transport::EndpointAddress) != 0) fail_to_understand();
 
-  std::vector<ProcessIndex> members;
-  for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(EndpointAddress)) {
-    EndpointAddress endpoint;
+  std::vector<transport::ProcessIndex> members;
+  for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(transport::EndpointAddress)) {
+    transport::EndpointAddress endpoint;
     std::memcpy(&endpoint, &theirs[offset], sizeof endpoint);
-    members.push_back(endpoint.id.world == own.id.world ? static_cast<ProcessIndex>(endpoint.id.rank)
-                                                        : learn_process(endpoint));
+    members.push_back(endpoint.id.world == own.id.world ? static_cast<transport::ProcessIndex>(endpoint.id.rank)
+                                                        : p2p::learn_process(endpoint));
   }
-  return make_group(std::move(members));
+  return comm::make_group(std::move(members));
 }
 
-void swap_bytes(ProcessIndex other, const Envelope& out, const Envelope& in, const Buffer& ours, const Buffer& theirs) {
-  Send send;
+void swap_bytes(transport::ProcessIndex other, const p2p::Envelope& out, const p2p::Envelope& in, const Buffer& ours,
+                const Buffer& theirs) {
+  p2p::Send send;
   send.send(ours, other, out);
-  receive_and_wait(theirs, in);
+  p2p::receive_and_wait(theirs, in);
   send.wait();
 }
 
-std::string exchange_messages(ProcessIndex other, const Envelope& out, const Envelope& in, const std::string& ours) {
+std::string exchange_messages(transport::ProcessIndex other, const p2p::Envelope& out, const p2p::Envelope& in,
+                              const std::string& ours) {
   const std::uint64_t our_bytes = ours.size();
   std::uint64_t their_bytes = 0;
   swap_bytes(other, out, in, bytes_of(our_bytes), bytes_of(their_bytes));
@@ -60,7 +62,7 @@ std::string exchange_messages(ProcessIndex other, const Envelope& out, const Env
 
 }  // namespace
 
-std::string leader_does(Communicator& local, int leader, FunctionRef<std::string()> work) {
+std::string leader_does(comm::Communicator& local, int leader, FunctionRef<std::string()> work) {
   struct {
     std::int64_t code = 0;
     std::uint64_t bytes = 0;
@@ -75,43 +77,45 @@ std::string leader_does(Communicator& local, int leader, FunctionRef<std::string
     }
     outcome.bytes = text.size();
   }
-  broadcast(local, bytes_of(outcome), leader);
+  coll::broadcast(local, bytes_of(outcome), leader);
   text.resize(outcome.bytes);
-  if (!text.empty()) broadcast(local, bytes_at(text.data(), text.size()), leader);
+  if (!text.empty()) coll::broadcast(local, bytes_at(text.data(), text.size()), leader);
   if (outcome.code != 0) throw MpiError{static_cast<ErrorCode>(outcome.code), text};
   return text;
 }
 
-Ref<Communicator> bridge(Communicator& local, int leader, Exchange exchange) {
-  Introduction ours{.context = local.next_context(), .world = own_place().world};
+Ref<comm::Communicator> bridge(comm::Communicator& local, int leader, Exchange exchange) {
+  Introduction ours{.context = local.next_context(), .world = p2p::welcome().world};
   if (!local.has_strangers()) ours.ranks = local.group().members();
   Result<Introduction> theirs = wire::decode_fields<Introduction>(
       leader_does(local, leader, [&] { return exchange(wire::encode_fields(ours)); }));
   if (!theirs) fail_to_understand();
 
   const bool one_world = !ours.ranks.empty() && !theirs->ranks.empty() && ours.world == theirs->world;
-  const Ref<Group> remote =
-      one_world ? make_group(std::move(theirs->ranks)) : group_from_endpoints(local, leader, exchange);
-  if (group_intersection(local.group(), *remote)->size() > 0) fail(ErrorCode::comm, "the two groups overlap");
+  const Ref<comm::Group> remote =
+      one_world ? comm::make_group(std::move(theirs->ranks)) : group_from_endpoints(local, leader, exchange);
+  if (comm::group_intersection(local.group(), *remote)->size() > 0) fail(ErrorCode::comm, "the two groups overlap");
 
-  const Context context = mix(std::min(ours.context, theirs->context), std::max(ours.context, theirs->context));
-  Ref<Communicator> inter = make_ref<Communicator>(context, local.group(), remote);
+  const p2p::Context context =
+      comm::mix(std::min(ours.context, theirs->context), std::max(ours.context, theirs->context));
+  Ref<comm::Communicator> inter = make_ref<comm::Communicator>(context, local.group(), remote);
   inter->error_handler = local.error_handler;
   // This opens a link between the worlds, and a link is how each notices if the other dies.
-  if (!one_world) barrier(*inter);
+  if (!one_world) coll::barrier(*inter);
   return inter;
 }
 
-std::string exchange_over(Communicator& peer, int remote_leader, int tag, const std::string& ours) {
-  const Context context = peer.context(Purpose::construction);
+std::string exchange_over(comm::Communicator& peer, int remote_leader, int tag, const std::string& ours) {
+  const p2p::Context context = peer.context(comm::Purpose::construction);
   return exchange_messages(peer.peer(remote_leader), {context, peer.rank(), tag}, {context, remote_leader, tag}, ours);
 }
 
-std::string exchange_with(ProcessIndex remote_leader, std::string_view tag, const std::string& ours) {
-  const auto from = [tag](ProcessIndex sender) {
-    return Envelope{mix_process(mix_text(0, tag), sender) | static_cast<Context>(Purpose::construction)};
+std::string exchange_with(transport::ProcessIndex remote_leader, std::string_view tag, const std::string& ours) {
+  const auto from = [tag](transport::ProcessIndex sender) {
+    return p2p::Envelope{comm::mix_process(comm::mix_text(0, tag), sender) |
+                         static_cast<p2p::Context>(comm::Purpose::construction)};
   };
-  return exchange_messages(remote_leader, from(own_process()), from(remote_leader), ours);
+  return exchange_messages(remote_leader, from(p2p::own_process()), from(remote_leader), ours);
 }
 
-}  // namespace mpid
+}  // namespace mpid::construct

@@ -7,19 +7,19 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 
 // The leader alone runs `work`. All members return its result, or fail with its error.
-std::string leader_does(Communicator& local, int leader, FunctionRef<std::string()> work);
+std::string leader_does(comm::Communicator& local, int leader, FunctionRef<std::string()> work);
 
 // Sends bytes to the other leader, and returns those that it sent in the same turn. Only the leader calls it.
 using Exchange = FunctionRef<std::string(const std::string& ours)>;
 
 // Collective over `local` and over the other group. The result has the error handler of `local`.
-Ref<Communicator> bridge(Communicator& local, int leader, Exchange exchange);
+Ref<comm::Communicator> bridge(comm::Communicator& local, int leader, Exchange exchange);
 
 // Exchanges in messages: over a communicator that has both leaders, or with a process and a tag that both give.
-std::string exchange_over(Communicator& peer, int remote_leader, int tag, const std::string& ours);
-std::string exchange_with(ProcessIndex remote_leader, std::string_view tag, const std::string& ours);
+std::string exchange_over(comm::Communicator& peer, int remote_leader, int tag, const std::string& ours);
+std::string exchange_with(transport::ProcessIndex remote_leader, std::string_view tag, const std::string& ours);
 
-}  // namespace mpid
+}  // namespace mpid::construct

@@ -6,33 +6,34 @@
 #include "libmpi/comm/grid.hpp"
 #include "libmpi/construct/communicators.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 namespace {
 
-Ref<Communicator> first_ranks(Communicator& parent, int count) {
+Ref<comm::Communicator> first_ranks(comm::Communicator& parent, int count) {
   if (count == parent.size()) return create_subset(parent, parent.group());
   std::vector<int> ranks(count);
   std::iota(ranks.begin(), ranks.end(), 0);
-  return create_subset(parent, *group_including(parent.group(), ranks));
+  return create_subset(parent, *comm::group_including(parent.group(), ranks));
 }
 
-Ref<Communicator> arranged(Ref<Communicator> communicator, Topology topology) {
-  communicator->topology = std::make_shared<const Topology>(std::move(topology));
+Ref<comm::Communicator> arranged(Ref<comm::Communicator> communicator, comm::Topology topology) {
+  communicator->topology = std::make_shared<const comm::Topology>(std::move(topology));
   return communicator;
 }
 
-Ref<Communicator> arranged_as_grid(Ref<Communicator> communicator, std::vector<Topology::Dimension> dimensions) {
-  Topology grid{.kind = Topology::Kind::cartesian, .dimensions = std::move(dimensions)};
+Ref<comm::Communicator> arranged_as_grid(Ref<comm::Communicator> communicator,
+                                         std::vector<comm::Topology::Dimension> dimensions) {
+  comm::Topology grid{.kind = comm::Topology::Kind::cartesian, .dimensions = std::move(dimensions)};
   for (std::size_t direction = 0; direction < grid.dimensions.size(); ++direction) {
     for (const int step : {-1, 1}) {
-      grid.sources.push_back(grid_neighbour(grid.dimensions, communicator->rank(), direction, step));
+      grid.sources.push_back(comm::grid_neighbour(grid.dimensions, communicator->rank(), direction, step));
     }
   }
   grid.destinations = grid.sources;
   return arranged(std::move(communicator), std::move(grid));
 }
 
-void require_valid(std::span<const Edge> edges, const Communicator& parent) {
+void require_valid(std::span<const Edge> edges, const comm::Communicator& parent) {
   for (const auto& [source, destination, weight] : edges) {
     for (const int rank : {source, destination}) {
       if (rank < 0 || rank >= parent.size()) {
@@ -44,7 +45,7 @@ void require_valid(std::span<const Edge> edges, const Communicator& parent) {
 }
 
 // Sends each edge to the processes at its two ends, and returns those that we get.
-std::vector<Edge> deliver(Communicator& parent, std::span<const Edge> edges) {
+std::vector<Edge> deliver(comm::Communicator& parent, std::span<const Edge> edges) {
   std::vector<std::vector<Edge>> by_rank(parent.size());
   for (const Edge& edge : edges) {
     by_rank[edge.source].push_back(edge);
@@ -57,7 +58,7 @@ std::vector<Edge> deliver(Communicator& parent, std::span<const Edge> edges) {
     out_counts.push_back(block.size());
   }
   std::vector<std::uint64_t> in_counts(parent.size());
-  alltoall(parent, out_counts.data(), in_counts.data(), sizeof(std::uint64_t));
+  coll::alltoall(parent, out_counts.data(), in_counts.data(), sizeof(std::uint64_t));
 
   std::uint64_t total = 0;
   for (const std::uint64_t count : in_counts) total += count;
@@ -67,22 +68,22 @@ std::vector<Edge> deliver(Communicator& parent, std::span<const Edge> edges) {
     in.push_back(bytes_at(next, count * sizeof(Edge)));
     next += count;
   }
-  alltoallv(parent, out, in);
+  coll::alltoallv(parent, out, in);
   return ours;
 }
 
 }  // namespace
 
-Ref<Communicator> create_grid(Communicator& parent, std::vector<Topology::Dimension> dimensions) {
-  Ref<Communicator> grid = first_ranks(parent, grid_size(dimensions, parent.size()));
+Ref<comm::Communicator> create_grid(comm::Communicator& parent, std::vector<comm::Topology::Dimension> dimensions) {
+  Ref<comm::Communicator> grid = first_ranks(parent, comm::grid_size(dimensions, parent.size()));
   if (!grid) return {};
   return arranged_as_grid(std::move(grid), std::move(dimensions));
 }
 
-Ref<Communicator> slice_grid(Communicator& grid, std::span<const int> keep_flags) {
-  const Dimensions dimensions = grid.topology->dimensions;
-  const std::vector<int> own = grid_coordinates(dimensions, grid.rank());
-  std::vector<Topology::Dimension> kept;
+Ref<comm::Communicator> slice_grid(comm::Communicator& grid, std::span<const int> keep_flags) {
+  const comm::Dimensions dimensions = grid.topology->dimensions;
+  const std::vector<int> own = comm::grid_coordinates(dimensions, grid.rank());
+  std::vector<comm::Topology::Dimension> kept;
   std::vector<int> ranks{0};  // in the grid that the dimensions so far make
   for (std::size_t index = 0; index < dimensions.size(); ++index) {
     const int size = dimensions[index].size;
@@ -94,10 +95,11 @@ Ref<Communicator> slice_grid(Communicator& grid, std::span<const int> keep_flags
       }
     }
   }
-  return arranged_as_grid(create_subset(grid, *group_including(grid.group(), ranks)), std::move(kept));
+  return arranged_as_grid(create_subset(grid, *comm::group_including(grid.group(), ranks)), std::move(kept));
 }
 
-Ref<Communicator> create_graph(Communicator& parent, std::span<const int> edge_ends, std::span<const int> edges) {
+Ref<comm::Communicator> create_graph(comm::Communicator& parent, std::span<const int> edge_ends,
+                                     std::span<const int> edges) {
   const auto nodes = static_cast<int>(edge_ends.size());
   if (nodes > parent.size()) fail(ErrorCode::arg, "the graph has {} nodes, the communicator {}", nodes, parent.size());
   for (int previous = 0; const int end : edge_ends) {
@@ -107,9 +109,9 @@ Ref<Communicator> create_graph(Communicator& parent, std::span<const int> edge_e
   for (const int node : edges) {
     if (node < 0 || node >= nodes) fail(ErrorCode::arg, "an edge leads to node {}, in a graph of {}", node, nodes);
   }
-  Ref<Communicator> communicator = first_ranks(parent, nodes);
+  Ref<comm::Communicator> communicator = first_ranks(parent, nodes);
   if (!communicator) return {};
-  Topology graph{.kind = Topology::Kind::graph};
+  comm::Topology graph{.kind = comm::Topology::Kind::graph};
   graph.edge_ends.assign(edge_ends.begin(), edge_ends.end());
   graph.edges.assign(edges.begin(), edges.end());
   const std::span<const int> neighbours = graph_neighbours(graph, communicator->rank());
@@ -118,16 +120,16 @@ Ref<Communicator> create_graph(Communicator& parent, std::span<const int> edge_e
   return arranged(std::move(communicator), std::move(graph));
 }
 
-std::span<const int> graph_neighbours(const Topology& graph, int node) {
+std::span<const int> graph_neighbours(const comm::Topology& graph, int node) {
   const int begin = node == 0 ? 0 : graph.edge_ends[node - 1];
   return std::span{graph.edges}.subspan(begin, graph.edge_ends[node] - begin);
 }
 
-Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const Edge> incoming,
-                                           std::span<const Edge> outgoing, bool weighted) {
+Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> incoming,
+                                                 std::span<const Edge> outgoing, bool weighted) {
   require_valid(incoming, parent);
   require_valid(outgoing, parent);
-  Topology graph{.kind = Topology::Kind::distributed_graph, .weighted = weighted};
+  comm::Topology graph{.kind = comm::Topology::Kind::distributed_graph, .weighted = weighted};
   for (const Edge& edge : incoming) {
     graph.sources.push_back(edge.source);
     graph.source_weights.push_back(edge.weight);
@@ -139,7 +141,8 @@ Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const
   return arranged(duplicate(parent), std::move(graph));
 }
 
-Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const Edge> known, bool weighted) {
+Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> known,
+                                                 bool weighted) {
   require_valid(known, parent);
   std::vector<Edge> incoming;
   std::vector<Edge> outgoing;
@@ -150,4 +153,4 @@ Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const
   return create_distributed_graph(parent, incoming, outgoing, weighted);
 }
 
-}  // namespace mpid
+}  // namespace mpid::construct

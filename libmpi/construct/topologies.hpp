@@ -6,16 +6,17 @@
 
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::construct {
 
 // Both are null for the processes that are left over.
-Ref<Communicator> create_grid(Communicator& parent, std::vector<Topology::Dimension> dimensions);
-Ref<Communicator> create_graph(Communicator& parent, std::span<const int> edge_ends, std::span<const int> edges);
+Ref<comm::Communicator> create_grid(comm::Communicator& parent, std::vector<comm::Topology::Dimension> dimensions);
+Ref<comm::Communicator> create_graph(comm::Communicator& parent, std::span<const int> edge_ends,
+                                     std::span<const int> edges);
 
 // The part of a grid, through this process, that has only the dimensions whose flag is set.
-Ref<Communicator> slice_grid(Communicator& grid, std::span<const int> keep_flags);
+Ref<comm::Communicator> slice_grid(comm::Communicator& grid, std::span<const int> keep_flags);
 
-std::span<const int> graph_neighbours(const Topology& graph, int node);
+std::span<const int> graph_neighbours(const comm::Topology& graph, int node);
 
 struct Edge {
   int source = 0;
@@ -24,9 +25,10 @@ struct Edge {
 };
 
 // From the edges that end and begin at this process.
-Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const Edge> incoming,
-                                           std::span<const Edge> outgoing, bool weighted);
+Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> incoming,
+                                                 std::span<const Edge> outgoing, bool weighted);
 // From edges that any process may know.
-Ref<Communicator> create_distributed_graph(Communicator& parent, std::span<const Edge> known, bool weighted);
+Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> known,
+                                                 bool weighted);
 
-}  // namespace mpid
+}  // namespace mpid::construct

@@ -6,7 +6,7 @@
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 // What is taken of one dimension, in items: `repeats` whole blocks, `period` apart, and then `rest` of another.
@@ -102,4 +102,4 @@ TypeMap darray_map(const Recipe& recipe) {
   return nest(*recipe.types[0], std::move(dimensions), recipe.number(7));
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -3,9 +3,9 @@
 
 #include "libmpi/datatype/recipe.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 TypeMap subarray_map(const Recipe& recipe);
 TypeMap darray_map(const Recipe& recipe);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

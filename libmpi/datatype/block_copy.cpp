@@ -4,7 +4,7 @@
 
 #include "libmpi/datatype/scalars.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 template <Count bytes>
@@ -79,4 +79,4 @@ void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::
   });
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -7,7 +7,7 @@
 
 #include "libmpi/support/buffer.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // `count` blocks of `bytes` each, which lie a stride apart on either side.
 void copy_strided(std::byte* to, Count to_stride, const std::byte* from, Count from_stride, Count bytes, Count count);
@@ -35,4 +35,4 @@ inline void copy_block(std::byte* to, const std::byte* from, Count bytes) {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

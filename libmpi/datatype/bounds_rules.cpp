@@ -4,7 +4,7 @@
 
 #include "libmpi/datatype/recipe.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 using Padding = BoundsRules::Padding;
@@ -70,4 +70,4 @@ BoundsRules bounds_rules_for(const Recipe& recipe) {
   return recipe.convention == Convention::mpich ? rules_of_mpich(recipe) : BoundsRules{};
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::datatype {
 
 struct Recipe;
 
@@ -22,4 +22,4 @@ struct BoundsRules {
 
 BoundsRules bounds_rules_for(const Recipe& recipe);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

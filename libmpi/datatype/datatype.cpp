@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-namespace mpid {
+namespace mpid::datatype {
 
 Datatype::Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined)
     : Object(object_kind),
@@ -32,4 +32,4 @@ void Datatype::unpack(std::byte* base, std::uint64_t offset, std::span<const std
   unpack_shape(map_.shape, extent(), base, static_cast<Count>(offset), piece);
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -13,7 +13,7 @@
 #include "libmpi/support/buffer.hpp"
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 struct Recipe;
 
@@ -105,7 +105,7 @@ class Datatype final : public Object, public Layout {
   std::shared_ptr<const Recipe> recipe_;
 
  public:  // last, so that what each message needs shares a cache line
-  Attributes attributes;
+  attached::Attributes attributes;
   std::string name;
 };
 
@@ -114,4 +114,4 @@ class Datatype final : public Object, public Layout {
 std::vector<std::byte> encode_datatype(const Datatype& type);
 Ref<Datatype> decode_datatype(std::span<const std::byte> encoded);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -14,7 +14,7 @@
 #include "libmpi/datatype/scalars.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 class Encoder {
@@ -121,4 +121,4 @@ Ref<Datatype> decode_datatype(std::span<const std::byte> encoded) {
   return type;
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

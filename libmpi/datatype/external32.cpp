@@ -8,7 +8,7 @@
 #include "libmpi/datatype/scalars.hpp"
 #include "libmpi/datatype/signature.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -105,4 +105,4 @@ Count unpack_external32(std::span<const std::byte> in, void* base, Count count, 
   return done;
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

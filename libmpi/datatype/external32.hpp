@@ -5,7 +5,7 @@
 
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // `out` has room for `count` times the type's external32_size. Integers that are wider here keep their low bytes.
 void pack_external32(const void* base, Count count, const Datatype& type, std::byte* out);
@@ -13,4 +13,4 @@ void pack_external32(const void* base, Count count, const Datatype& type, std::b
 // Takes as many whole elements as `in` has, up to `count` of `type`. Returns their native size.
 Count unpack_external32(std::span<const std::byte> in, void* base, Count count, const Datatype& type);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

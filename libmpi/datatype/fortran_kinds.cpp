@@ -6,7 +6,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 // Both limits are in decimal digits.
@@ -90,4 +90,4 @@ Datatype& type_of_size(Family family, int size) {
   fail(ErrorCode::arg, "no type of that class has {} bytes", size);
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

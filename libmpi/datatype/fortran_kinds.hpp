@@ -3,7 +3,7 @@
 
 #include "libmpi/datatype/recipe.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // `arguments` are the precision and the range, or the range alone for an integer; a negative one asks for nothing. The
 // same question always gets the same type, which has a handle for ever.
@@ -11,4 +11,4 @@ Datatype& type_of_kind(Combiner combiner, const std::vector<Count>& arguments);
 
 Datatype& type_of_size(Family family, int size);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

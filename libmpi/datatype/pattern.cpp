@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 bool is_continued_by(const Pattern& pattern, Count stride) {
@@ -82,4 +82,4 @@ Shape ShapeList::finish() const {
   return {.offset = items_[0].offset, .bytes = pattern->start_of(pattern->count), .pattern = pattern};
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -7,7 +7,7 @@
 
 #include "libmpi/datatype/shape.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // Two or more items, none of them empty. Each has a place, a size and an inner pattern; each of these three is either
 // stated once for all, or listed. Places count from the first byte of the first item.
@@ -48,4 +48,4 @@ class ShapeList {
   std::vector<Shape> items_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -9,7 +9,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 static_assert(sizeof(long) == 8 && sizeof(long double) == 16 && sizeof(wchar_t) == 4,
@@ -149,4 +149,4 @@ Datatype* pair_type(const Datatype& value, const Datatype& index) {
   return nullptr;
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

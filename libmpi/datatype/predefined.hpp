@@ -5,7 +5,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 class Datatype;
 
@@ -129,4 +129,4 @@ Datatype& predefined_type(TypeId id);
 // Null if there is no such pair.
 Datatype* pair_type(const Datatype& value, const Datatype& index);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

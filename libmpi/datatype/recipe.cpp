@@ -6,7 +6,7 @@
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 Count count_of(const Recipe& recipe) {
@@ -90,4 +90,4 @@ Ref<Datatype> copy_of(const Datatype& type) {
   return copy;
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

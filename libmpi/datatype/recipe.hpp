@@ -7,7 +7,7 @@
 #include "libmpi/datatype/bounds_rules.hpp"
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 enum class Combiner : std::uint8_t {
   dup,
@@ -56,4 +56,4 @@ Ref<Datatype> create_datatype(Recipe recipe);
 // A new object that decodes as `type` does, without its name and attributes.
 Ref<Datatype> copy_of(const Datatype& type);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

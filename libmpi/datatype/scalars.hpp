@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstring>
 
-namespace mpid {
+namespace mpid::datatype {
 
 __extension__ using Int128 = __int128;
 __extension__ using Uint128 = unsigned __int128;
@@ -30,4 +30,4 @@ void store_unaligned(std::byte* to, const T& value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -8,7 +8,7 @@
 #include "libmpi/datatype/block_copy.hpp"
 #include "libmpi/datatype/pattern.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 enum class Direction : std::uint8_t { pack, unpack };
@@ -187,4 +187,4 @@ void visit_shape(const Shape& shape, Count extent, Count skip, Count bytes, RunV
   merger.flush();
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

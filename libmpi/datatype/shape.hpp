@@ -13,7 +13,7 @@
 #include "libmpi/support/buffer.hpp"
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 struct Pattern;
 
@@ -30,4 +30,4 @@ void pack_shape(const Shape& shape, Count extent, const std::byte* base, Count s
 void unpack_shape(const Shape& shape, Count extent, std::byte* base, Count skip, std::span<const std::byte> piece);
 void visit_shape(const Shape& shape, Count extent, Count skip, Count bytes, RunVisitor visit);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -4,7 +4,7 @@
 
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 using Measure = Count (*)(const Datatype&);
@@ -57,4 +57,4 @@ Count bytes_of_elements(const Datatype& type, Count elements) {
   return *bytes;
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

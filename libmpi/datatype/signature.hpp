@@ -5,7 +5,7 @@
 
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // Visits the elements of `count` of `type` in stream order, many alike at a time. It splits pairs.
 using ElementVisitor = FunctionRef<void(const Datatype& element, Count count)>;
@@ -17,4 +17,4 @@ std::optional<Count> elements_in(const Datatype& type, Count bytes);
 // The reverse.
 Count bytes_of_elements(const Datatype& type, Count elements);
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -5,7 +5,7 @@
 
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 [[noreturn]] void fail_too_large() { fail(ErrorCode::arg, "the datatype's size or bounds do not fit 64 bits"); }
@@ -123,4 +123,4 @@ TypeMap TypeMapBuilder::finish_resized(Count lower_bound, Count extent) {
   return finish();
 }
 
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -7,7 +7,7 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/datatype/pattern.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 
 // Walks and destructors recurse once for each level.
 inline constexpr std::uint32_t max_type_depth = 10'000;
@@ -60,4 +60,4 @@ class TypeMapBuilder {
   Shape row_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::datatype

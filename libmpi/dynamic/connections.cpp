@@ -6,19 +6,20 @@
 #include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/p2p/progress.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
-class Connections : Task {
+class Connections : p2p::Task {
  public:
-  void add(Communicator& communicator) { open_.emplace_back(communicator); }
+  void add(comm::Communicator& communicator) { open_.emplace_back(communicator); }
 
   // The barrier; or null if it is no connection of ours.
-  Ref<Request> leave(Communicator& communicator) {
-    const Ref<Communicator> kept = communicator;
-    if (std::erase_if(open_, [&](const Ref<Communicator>& open) { return open.get() == kept.get(); }) == 0) return {};
+  Ref<p2p::Request> leave(comm::Communicator& communicator) {
+    const Ref<comm::Communicator> kept = communicator;
+    if (std::erase_if(open_, [&](const Ref<comm::Communicator>& open) { return open.get() == kept.get(); }) == 0)
+      return {};
     if (parent == &communicator) parent = nullptr;
-    Ref<Request> barrier = start_barrier(communicator);
+    Ref<p2p::Request> barrier = coll::start_barrier(communicator);
     if (barrier->done()) return barrier;
     barrier->watcher = this;
     partings_.push_back({kept, barrier});
@@ -27,24 +28,24 @@ class Connections : Task {
 
   void leave_all() {
     while (!open_.empty()) leave(*open_.back());
-    if (!partings_.empty()) wait_until([this] { return partings_.empty(); });
+    if (!partings_.empty()) p2p::wait_until([this] { return partings_.empty(); });
   }
 
   void forget_finished() {
     std::erase_if(partings_, [](const Parting& parting) { return parting.barrier->done(); });
   }
 
-  Communicator* parent = nullptr;
+  comm::Communicator* parent = nullptr;
 
  private:
   struct Parting {
-    Ref<Communicator> communicator;
-    Ref<Request> barrier;
+    Ref<comm::Communicator> communicator;
+    Ref<p2p::Request> barrier;
   };
 
   void run() override { forget_finished(); }
 
-  std::vector<Ref<Communicator>> open_;
+  std::vector<Ref<comm::Communicator>> open_;
   std::vector<Parting> partings_;
 };
 
@@ -55,19 +56,19 @@ Connections& connections() {
 
 }  // namespace
 
-void add_connection(Communicator& communicator) {
+void add_connection(comm::Communicator& communicator) {
   if (communicator.has_strangers()) connections().add(communicator);
 }
 
-void leave_connection(Communicator& communicator) {
+void leave_connection(comm::Communicator& communicator) {
   if (communicator.has_strangers()) connections().leave(communicator);
 }
 
-void disconnect(Communicator& communicator) {
-  complete_freed_requests([&](const Communicator& each) { return &each == &communicator; });
+void disconnect(comm::Communicator& communicator) {
+  messaging::complete_freed_requests([&](const comm::Communicator& each) { return &each == &communicator; });
   if (!communicator.has_strangers()) {
-    barrier(communicator);
-  } else if (const Ref<Request> parting = connections().leave(communicator)) {
+    coll::barrier(communicator);
+  } else if (const Ref<p2p::Request> parting = connections().leave(communicator)) {
     parting->wait();
     connections().forget_finished();
   }
@@ -75,7 +76,7 @@ void disconnect(Communicator& communicator) {
 
 void disconnect_all() { connections().leave_all(); }
 
-Communicator* parent_communicator() { return connections().parent; }
-void set_parent_communicator(Communicator& communicator) { connections().parent = &communicator; }
+comm::Communicator* parent_communicator() { return connections().parent; }
+void set_parent_communicator(comm::Communicator& communicator) { connections().parent = &communicator; }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -6,19 +6,19 @@
 
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 // Both do nothing for a communicator within our world, and neither waits.
-void add_connection(Communicator& communicator);
-void leave_connection(Communicator& communicator);
+void add_connection(comm::Communicator& communicator);
+void leave_connection(comm::Communicator& communicator);
 
 // Returns when all members have left the communicator, each with its freed requests complete.
-void disconnect(Communicator& communicator);
+void disconnect(comm::Communicator& communicator);
 
 void disconnect_all();
 
 // The connection to the group that spawned this world; null if there is none, or the user has left it.
-Communicator* parent_communicator();
-void set_parent_communicator(Communicator& communicator);
+comm::Communicator* parent_communicator();
+void set_parent_communicator(comm::Communicator& communicator);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -10,18 +10,18 @@
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
-std::optional<ProcessIndex> find_partner_that_has_left(Explain explain) {
-  if (!others_may_leave()) return std::nullopt;
-  Needs needs;
+std::optional<transport::ProcessIndex> find_partner_that_has_left(p2p::Explain explain) {
+  if (!p2p::others_may_leave()) return std::nullopt;
+  p2p::Needs needs;
   explain(needs);
   const bool may_end_otherwise = needs.open_ended || (needs.only_one && needs.list.size() > 1);
   if (may_end_otherwise || (needs.revocable && has_other_threads())) return std::nullopt;
-  for (const Need& need : needs.list) {
-    const std::optional<ProcessIndex> partner = partner_of(need);
-    if (partner && has_left(*partner)) return partner;
+  for (const p2p::Need& need : needs.list) {
+    const std::optional<transport::ProcessIndex> partner = comm::partner_of(need);
+    if (partner && p2p::has_left(*partner)) return partner;
   }
   return std::nullopt;
 }
@@ -29,15 +29,15 @@ std::optional<ProcessIndex> find_partner_that_has_left(Explain explain) {
 }  // namespace
 
 // Its last messages may have come since we looked, so it takes a second call for the same wait.
-void end_job_if_partner_has_left(Explain explain) {
-  static std::pair<std::uint64_t, std::optional<ProcessIndex>> suspicion;
-  const std::optional<ProcessIndex> partner = find_partner_that_has_left(explain);
+void end_job_if_partner_has_left(p2p::Explain explain) {
+  static std::pair<std::uint64_t, std::optional<transport::ProcessIndex>> suspicion;
+  const std::optional<transport::ProcessIndex> partner = find_partner_that_has_left(explain);
   const std::pair found{vitals->sleeping_wait.load(), partner};
   if (std::exchange(suspicion, found) != found || !partner) return;
-  const ProcessId id = id_of(*partner);
-  abort_job(ended_by_mpid_status,
-            fmt::format("{} waits for rank {}{}, which has exited", current_call != nullptr ? current_call : "MPI",
-                        id.rank, id.world == own_place().world ? "" : " of another world"));
+  const transport::ProcessId id = p2p::id_of(*partner);
+  p2p::abort_job(bootstrap::ended_by_mpid_status,
+                 fmt::format("{} waits for rank {}{}, which has exited", current_call != nullptr ? current_call : "MPI",
+                             id.rank, id.world == p2p::welcome().world ? "" : " of another world"));
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

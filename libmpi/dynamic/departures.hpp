@@ -4,8 +4,8 @@
 
 #include "libmpi/p2p/needs.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
-void end_job_if_partner_has_left(Explain explain);  // for check_long_wait
+void end_job_if_partner_has_left(p2p::Explain explain);  // for check_long_wait
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -11,13 +11,13 @@
 #include "libmpi/p2p/processes.hpp"
 #include "mpid/base/file.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 constexpr std::size_t max_command_line_bytes = 1 << 16;
 constexpr std::size_t max_value_bytes = 255;  // fits MPI_MAX_INFO_VAL in every ABI
 
-void describe_command(Info& info) {
+void describe_command(attached::Info& info) {
   Result<std::string> line = read_file("/proc/self/cmdline", max_command_line_bytes);
   if (!line || line->empty()) return;
   line->pop_back();
@@ -29,18 +29,18 @@ void describe_command(Info& info) {
 
 }  // namespace
 
-void describe_process(Info& info) {
+void describe_process(attached::Info& info) {
   describe_command(info);
   const std::string directory = working_directory();
   if (!directory.empty() && directory.size() <= max_value_bytes) info.set("wdir", directory);
   if (utsname system{}; ::uname(&system) == 0) info.set("arch", system.machine);
 }
 
-void describe_job(Info& info) {
-  info.set("maxprocs", std::to_string(world_size()));
-  info.set("host", own_place().node_name);
+void describe_job(attached::Info& info) {
+  info.set("maxprocs", std::to_string(p2p::world_size()));
+  info.set("host", p2p::welcome().node_name);
   info.set("mpi_initial_errhandler", "mpi_errors_are_fatal");
-  info.set("mpi_memory_alloc_kinds", memory_kinds);
+  info.set("mpi_memory_alloc_kinds", comm::memory_kinds);
 }
 
 std::string working_directory() {
@@ -48,4 +48,4 @@ std::string working_directory() {
   return ::getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -5,11 +5,11 @@
 
 #include "libmpi/attached/info.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
-void describe_process(Info& info);
-void describe_job(Info& info);  // needs the engine to have started
+void describe_process(attached::Info& info);
+void describe_job(attached::Info& info);  // needs the engine to have started
 
 std::string working_directory();  // empty if it has been removed
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

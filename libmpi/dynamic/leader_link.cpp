@@ -14,14 +14,14 @@
 #include "libmpi/p2p/progress.hpp"
 #include "libmpi/transport/dialect.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 // Goes before the bytes of each exchange.
 struct Preface {
   static constexpr std::uint64_t max_bytes = 1 << 30;
 
-  std::uint64_t version = dialect;
+  std::uint64_t version = transport::dialect;
   std::uint64_t bytes = 0;
 };
 
@@ -37,7 +37,7 @@ bool LeaderLink::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (would_block(sent)) {
-      wait_for_descriptor(socket(), POLLOUT);
+      p2p::wait_for_descriptor(socket(), POLLOUT);
       continue;
     }
     if (sent < 0) return false;
@@ -50,7 +50,7 @@ bool LeaderLink::read(const Buffer& into) {
   for (std::uint64_t filled = 0; filled < into.bytes;) {
     const ssize_t received = ::recv(socket(), into.base + filled, into.bytes - filled, MSG_DONTWAIT);
     if (would_block(received)) {
-      wait_for_descriptor(socket(), POLLIN);
+      p2p::wait_for_descriptor(socket(), POLLIN);
       continue;
     }
     if (received <= 0) return false;
@@ -64,7 +64,7 @@ std::string LeaderLink::exchange(const std::string& ours) {
   const std::string message = std::string{reinterpret_cast<const char*>(&preface), sizeof preface} + ours;
   if (speaks_first_) require_open(write(message));
   require_open(read(bytes_of(preface)));
-  if (preface.version != dialect || preface.bytes > Preface::max_bytes) {
+  if (preface.version != transport::dialect || preface.bytes > Preface::max_bytes) {
     fail(ErrorCode::port, "the other side does not run this version of mpid");
   }
   std::string theirs(preface.bytes, '\0');
@@ -73,9 +73,9 @@ std::string LeaderLink::exchange(const std::string& ours) {
   return theirs;
 }
 
-Ref<Communicator> meet(Communicator& local, int root, FunctionRef<LeaderLink()> open) {
+Ref<comm::Communicator> meet(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open) {
   std::optional<LeaderLink> link;
-  return bridge(local, root, [&](const std::string& ours) {
+  return construct::bridge(local, root, [&](const std::string& ours) {
     if (!link) link = open();
     return link->exchange(ours);
   });
@@ -90,7 +90,7 @@ bool wait_unless(int alarm, int descriptor, short events) {
       fail(ErrorCode::other, "epoll_ctl: {}", std::strerror(errno));
     }
   }
-  while (::poll(watched.data(), watched.size(), 0) <= 0) wait_for_descriptor(either.get(), POLLIN);
+  while (::poll(watched.data(), watched.size(), 0) <= 0) p2p::wait_for_descriptor(either.get(), POLLIN);
   return watched[0].revents != 0;
 }
 
@@ -107,4 +107,4 @@ Fd opened(int descriptor, ErrorCode code, const char* call) {
   return Fd{descriptor};
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

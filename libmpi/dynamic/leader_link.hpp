@@ -9,7 +9,7 @@
 #include "libmpi/support/function_ref.hpp"
 #include "mpid/base/fd.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 class LeaderLink {
  public:
@@ -30,7 +30,7 @@ class LeaderLink {
 };
 
 // The inter-communicator with the group at the other end of the link that `root` opens. All share its failure.
-Ref<Communicator> meet(Communicator& local, int root, FunctionRef<LeaderLink()> open);
+Ref<comm::Communicator> meet(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open);
 
 // Returns false if `alarm` has become readable before `descriptor` is ready. An alarm of -1 never does.
 // Several threads may wait for the same descriptor.
@@ -42,4 +42,4 @@ Fd start_alarm(std::chrono::milliseconds delay);
 // Owns what a system call has returned, or fails with its errno.
 Fd opened(int descriptor, ErrorCode code, const char* call);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -6,7 +6,7 @@
 #include "libmpi/support/error.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 using Action = wire::Name::Action;
@@ -26,7 +26,7 @@ wire::Answer answer_alone(const wire::Name& question) {
 
 std::string ask(Action action, std::string_view service, std::string_view port, ErrorCode refusal) {
   const wire::Name question{.action = action, .service = std::string{service}, .port = std::string{port}};
-  wire::Answer answer = is_supervised() ? ask_launcher(question) : answer_alone(question);
+  wire::Answer answer = p2p::is_supervised() ? p2p::ask_launcher(question) : answer_alone(question);
   if (!answer.ok) fail(refusal, "service {}: {}", in_quotes(service), answer.text);
   return std::move(answer.text);
 }
@@ -43,4 +43,4 @@ void unpublish_name(std::string_view service, std::string_view port) {
   ask(Action::unpublish, service, port, ErrorCode::service);
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-namespace mpid {
+namespace mpid::dynamic {
 
 void publish_name(std::string_view service, std::string_view port);
 std::string look_up_name(std::string_view service);
 void unpublish_name(std::string_view service, std::string_view port);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -17,7 +17,7 @@
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -150,7 +150,7 @@ std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request) {
 
 void wait_for_own_jobs() {
   for (const std::shared_ptr<OwnJob>& job : std::exchange(own_jobs(), {}))
-    wait_for_descriptor(job->ended.get(), POLLIN);
+    p2p::wait_for_descriptor(job->ended.get(), POLLIN);
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -8,7 +8,7 @@
 #include "mpid/base/fd.hpp"
 #include "mpid/base/rank_wire.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 struct OwnJob {
   Fd ended;                     // readable once it has
@@ -19,4 +19,4 @@ std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request);
 
 void wait_for_own_jobs();
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -17,7 +17,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 constexpr std::size_t max_silent_callers = 64;  // the oldest gives way
@@ -37,12 +37,12 @@ std::shared_ptr<Port> own_port(std::string_view name) {
   return found->second;
 }
 
-std::string_view secret_of(const EndpointAddress& endpoint) {
+std::string_view secret_of(const transport::EndpointAddress& endpoint) {
   return {reinterpret_cast<const char*>(endpoint.secret.data()), endpoint.secret.size()};
 }
 
 // Takes as long for a near miss as for any other.
-bool is_secret(std::string_view said, const EndpointAddress& endpoint) {
+bool is_secret(std::string_view said, const transport::EndpointAddress& endpoint) {
   const std::string_view secret = secret_of(endpoint);
   int difference = said.size() != secret.size() ? 1 : 0;
   for (std::size_t index = 0; index < said.size(); ++index) difference |= said[index] ^ secret[index];
@@ -51,7 +51,7 @@ bool is_secret(std::string_view said, const EndpointAddress& endpoint) {
 
 // Well over node_timeout, so that a job which has lost a node says so, and does not blame a port.
 std::int64_t silence_limit_ms() {
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(3 * own_place().link_timeout_ms, INT32_MAX));
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(3 * p2p::welcome().link_timeout_ms, INT32_MAX));
 }
 
 // A wait on this socket then ends if the other node falls silent, or never answers.
@@ -63,7 +63,7 @@ void watch_for_silence(const Fd& socket) {
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, &probe_seconds, sizeof probe_seconds);
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, &probe_seconds, sizeof probe_seconds);
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
-  disable_delay(socket);
+  transport::disable_delay(socket);
 }
 
 Fd alarm_for(Timeout timeout) { return timeout ? start_alarm(*timeout) : Fd{}; }
@@ -73,29 +73,29 @@ bool hear_nod(LeaderLink& link) {
   return link.read(bytes_of(byte)) && byte == nod.front();
 }
 
-[[noreturn]] void fail_for_time(const EndpointAddress& endpoint) {
+[[noreturn]] void fail_for_time(const transport::EndpointAddress& endpoint) {
   fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait",
-       describe_address(endpoint));
+       transport::describe_address(endpoint));
 }
 
-Result<LeaderLink> try_to_call(const EndpointAddress& endpoint, const Fd& alarm) {
-  Result<Fd> socket = begin_connect_to_endpoint(endpoint);
-  if (!socket) return socket.error().context("{}", describe_address(endpoint));
+Result<LeaderLink> try_to_call(const transport::EndpointAddress& endpoint, const Fd& alarm) {
+  Result<Fd> socket = transport::begin_connect_to_endpoint(endpoint);
+  if (!socket) return socket.error().context("{}", transport::describe_address(endpoint));
   watch_for_silence(*socket);
   LeaderLink link{std::move(*socket), false};
   if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_time(endpoint);
   if (link.write(secret_of(endpoint))) return link;
   const int error = errno;
-  return Error{std::strerror(error), error}.context("{}", describe_address(endpoint));
+  return Error{std::strerror(error), error}.context("{}", transport::describe_address(endpoint));
 }
 
 // Connects and says the secret. It outlasts a short outage.
-LeaderLink call(const EndpointAddress& endpoint, const Fd& alarm) {
+LeaderLink call(const transport::EndpointAddress& endpoint, const Fd& alarm) {
   const std::int64_t deadline_ns = monotonic_ns() + (silence_limit_ms() * millisecond_ns);
   for (;;) {
     Result<LeaderLink> link = try_to_call(endpoint, alarm);
     if (link) return std::move(*link);
-    if (!may_pass(link.error().error_number()) || monotonic_ns() >= deadline_ns ||
+    if (!transport::may_pass(link.error().error_number()) || monotonic_ns() >= deadline_ns ||
         !wait_unless(alarm.get(), start_alarm(time_between_calls).get(), POLLIN)) {
       fail(ErrorCode::port, "{}", link.error().message());
     }
@@ -105,7 +105,7 @@ LeaderLink call(const EndpointAddress& endpoint, const Fd& alarm) {
 }  // namespace
 
 Port::Port() : activity_(opened(::epoll_create1(EPOLL_CLOEXEC), ErrorCode::port, "epoll_create1")) {
-  Result<Fd> listener = listen_for_endpoint(own_place().address, own_place().ports, endpoint_);
+  Result<Fd> listener = transport::listen_for_endpoint(p2p::welcome().address, p2p::welcome().ports, endpoint_);
   if (!listener) fail(ErrorCode::port, "{}", listener.error().message());
   if (::getentropy(endpoint_.secret.data(), endpoint_.secret.size()) != 0) {
     fail(ErrorCode::port, "getentropy: {}", std::strerror(errno));
@@ -181,7 +181,7 @@ void close_port(std::string_view name) {
   open_ports().erase(port->name());
 }
 
-Timeout timeout_in(const Info& hints) {
+Timeout timeout_in(const attached::Info& hints) {
   const std::string* text = hints.find("timeout");
   if (text == nullptr) return std::nullopt;
   const Result<std::chrono::milliseconds> timeout = parse_duration(*text);
@@ -198,14 +198,15 @@ LeaderLink accept_at(std::string_view name, Timeout timeout) {
 }
 
 LeaderLink connect_to(std::string_view name, Timeout timeout) {
-  const EndpointAddress endpoint = parse_port_name(name);
+  const transport::EndpointAddress endpoint = parse_port_name(name);
   const Fd alarm = alarm_for(timeout);
   LeaderLink link = call(endpoint, alarm);
   if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_time(endpoint);
   if (!hear_nod(link) || !link.write(nod)) {
-    fail(ErrorCode::port, "{} has been closed, or is another port than the one named", describe_address(endpoint));
+    fail(ErrorCode::port, "{} has been closed, or is another port than the one named",
+         transport::describe_address(endpoint));
   }
   return link;
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -14,7 +14,7 @@
 
 #include "libmpi/dynamic/leader_link.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 class Port {
  public:
@@ -39,7 +39,7 @@ class Port {
   Fd listener_;
   Fd activity_;                 // readable when the listener or a caller is
   std::deque<Caller> callers_;  // those that have not said all of the secret yet
-  EndpointAddress endpoint_;
+  transport::EndpointAddress endpoint_;
 };
 
 std::string open_port();
@@ -48,9 +48,9 @@ void close_port(std::string_view name);
 using Timeout = std::optional<std::chrono::milliseconds>;  // none: for as long as the port is open
 inline constexpr std::chrono::minutes default_connect_timeout{2};
 
-Timeout timeout_in(const Info& hints);
+Timeout timeout_in(const attached::Info& hints);
 
 LeaderLink accept_at(std::string_view name, Timeout timeout);
 LeaderLink connect_to(std::string_view name, Timeout timeout);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -7,7 +7,7 @@
 #include "libmpi/support/error.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 constexpr std::string_view scheme = "mpid://";
@@ -18,14 +18,14 @@ bool read_number(std::string_view text, auto& number, int base) {
   return error == std::errc{} && end == text.data() + text.size();
 }
 
-bool read_address(std::string_view text, EndpointAddress& endpoint) {
+bool read_address(std::string_view text, transport::EndpointAddress& endpoint) {
   const bool is_ipv6 = text.starts_with('[') && text.ends_with(']');
   const std::string literal =
       is_ipv6 ? std::string{text.substr(1, text.size() - 2)} : fmt::format("{}{}", mapped_prefix, text);
   return ::inet_pton(AF_INET6, literal.c_str(), endpoint.address.data()) == 1;
 }
 
-bool read_secret(std::string_view text, EndpointAddress& endpoint) {
+bool read_secret(std::string_view text, transport::EndpointAddress& endpoint) {
   if (text.size() != 2 * endpoint.secret.size()) return false;
   for (std::uint8_t& byte : endpoint.secret) {
     if (!read_number(text.substr(0, 2), byte, 16)) return false;
@@ -34,7 +34,7 @@ bool read_secret(std::string_view text, EndpointAddress& endpoint) {
   return true;
 }
 
-bool read_name(std::string_view text, EndpointAddress& endpoint) {
+bool read_name(std::string_view text, transport::EndpointAddress& endpoint) {
   if (!text.starts_with(scheme)) return false;
   text.remove_prefix(scheme.size());
   const std::size_t slash = text.find('/');
@@ -47,7 +47,7 @@ bool read_name(std::string_view text, EndpointAddress& endpoint) {
 
 }  // namespace
 
-std::string port_name(const EndpointAddress& endpoint) {
+std::string port_name(const transport::EndpointAddress& endpoint) {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   const std::string_view address = ::inet_ntop(AF_INET6, endpoint.address.data(), buffer.data(), buffer.size());
   std::string name = address.starts_with(mapped_prefix)
@@ -57,12 +57,12 @@ std::string port_name(const EndpointAddress& endpoint) {
   return name;
 }
 
-EndpointAddress parse_port_name(std::string_view name) {
-  EndpointAddress endpoint;
+transport::EndpointAddress parse_port_name(std::string_view name) {
+  transport::EndpointAddress endpoint;
   if (!read_name(trimmed(name), endpoint)) {
     fail(ErrorCode::port, "{} is not a name that MPI_Open_port has given", in_quotes(name));
   }
   return endpoint;
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -6,11 +6,11 @@
 
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
-std::string port_name(const EndpointAddress& endpoint);
+std::string port_name(const transport::EndpointAddress& endpoint);
 
 // Blanks and line ends around it do not count, since names often travel through files.
-EndpointAddress parse_port_name(std::string_view name);
+transport::EndpointAddress parse_port_name(std::string_view name);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

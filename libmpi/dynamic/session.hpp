@@ -7,9 +7,9 @@
 #include "libmpi/comm/group.hpp"
 #include "libmpi/comm/session.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 std::span<const std::string_view> process_set_names();
-Ref<Group> process_set(std::string_view name);  // fails for an unknown name
+Ref<comm::Group> process_set(std::string_view name);  // fails for an unknown name
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

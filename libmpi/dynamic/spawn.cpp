@@ -8,7 +8,7 @@
 #include "libmpi/p2p/job.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 std::string absolute(std::string_view path) {
@@ -22,7 +22,7 @@ bool is_program(const std::string& path) {
 
 // The folders of the hint `path` come first, then our own directory. What is not found here is left to the launcher,
 // which looks in PATH, or for a name with a slash in the new world's directory.
-std::string locate(const std::string& program, const Info& hints) {
+std::string locate(const std::string& program, const attached::Info& hints) {
   if (program.starts_with('/')) return program;
   const std::string* path = hints.find("path");
   std::vector<std::string_view> folders = path != nullptr ? split(*path, ":") : std::vector<std::string_view>{};
@@ -36,7 +36,7 @@ std::string locate(const std::string& program, const Info& hints) {
 
 }  // namespace
 
-wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const Info& hints) {
+wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const attached::Info& hints) {
   if (ranks <= 0) fail(ErrorCode::arg, "cannot start {} processes of {}", ranks, in_quotes(command.front()));
   command.front() = locate(command.front(), hints);
   const std::string* directory = hints.find("wdir");
@@ -51,9 +51,9 @@ LeaderLink start_world(std::vector<wire::SpawnProgram> programs) {
   Port port;
   const wire::Spawn request{.programs = std::move(programs), .parent_port = port.name()};
   std::shared_ptr<OwnJob> own_job;
-  if (!is_supervised()) {
+  if (!p2p::is_supervised()) {
     own_job = submit_own_job(request);
-  } else if (const wire::Answer answer = ask_launcher(request); !answer.ok) {
+  } else if (const wire::Answer answer = p2p::ask_launcher(request); !answer.ok) {
     fail(ErrorCode::spawn, "{}", answer.text);
   }
   // A supervisor ends the whole job if the new world cannot come up.
@@ -63,4 +63,4 @@ LeaderLink start_world(std::vector<wire::SpawnProgram> programs) {
        in_quotes(request.programs.front().command.front()), own_job->status.load());
 }
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -7,12 +7,12 @@
 #include "libmpi/dynamic/leader_link.hpp"
 #include "mpid/base/rank_wire.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 
 // It knows the hints `wdir`, `path` and `host`.
-wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const Info& hints);
+wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const attached::Info& hints);
 
 // Returns once the new world's first rank has called MPI_Init.
 LeaderLink start_world(std::vector<wire::SpawnProgram> programs);
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -1,7 +1,7 @@
 // The predefined objects of this layer and those below it, through the life of the process.
 #pragma once
 
-namespace mpid {
+namespace mpid::dynamic {
 
 // At load: the error handlers, MPI_GROUP_EMPTY and MPI_INFO_ENV.
 void create_predefined_comm_objects();
@@ -19,4 +19,4 @@ void destroy_world_communicators();
 // part of finalize_world_communicators(), and ends the last session of a process that is not in the world model.
 void end_connections();
 
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -28,18 +28,18 @@ def error_target(function: tables.Function, kinds: dict[str, str]) -> str:
         if kind in HAS_ERROR_HANDLER and not parameter.type.endswith("*"):
             return f"mpid::ObjectKind::{kind}, {parameter.name}"
         if kind in HAS_ERROR_HANDLER and function.name.endswith(("_free", "_close", "_disconnect", "_finalize")):
-            return f"mpid::ObjectKind::{kind}, mpid::value_or_zero({parameter.name})"
+            return f"mpid::ObjectKind::{kind}, mpid::abi::value_or_zero({parameter.name})"
     return ""
 
 
 def body(function: tables.Function, binding: Binding, kinds: dict[str, str]) -> str:
-    call = f"mpid::{binding.name}({', '.join(parameter.name for parameter in function.parameters)});"
+    call = f"mpid::bindings::{binding.name}({', '.join(parameter.name for parameter in function.parameters)});"
     statements = f"return {call}" if binding.returns_value else f"{call} return MPI_SUCCESS;"
     if binding.noexcept or function.returns != "int":
         return f"  {statements}"
     scope = "GuestEntryPoint" if function.lock else "EntryPoint"
-    enter = f'const mpid::{scope} entry_point("{function.public_name}");'
-    handle = f"return mpid::raise_caught({error_target(function, kinds)});"
+    enter = f'const mpid::abi::{scope} entry_point("{function.public_name}");'
+    handle = f"return mpid::abi::raise_caught({error_target(function, kinds)});"
     if function.lock == "none":
         return f"  try {{ {statements} }}\n  catch (...) {{ {enter} {handle} }}"
     return f"  {enter}\n  try {{ {statements} }}\n  catch (...) {{ {handle} }}"

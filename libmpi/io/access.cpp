@@ -5,7 +5,7 @@
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 Access::Access(Direction direction, UserData data, const View& view)
     : direction_(direction), data_(std::move(data)), representation_(&view.representation()), stream_(data_.buffer()) {
@@ -17,7 +17,7 @@ Access::Access(Direction direction, UserData data, const View& view)
   }
   if (!representation_->is_native()) {
     const std::span<std::byte> converted =
-        converted_.take(checked_product(data_.count, representation_->in_file(*data_.type)->size()));
+        converted_.take(datatype::checked_product(data_.count, representation_->in_file(*data_.type)->size()));
     stream_ = bytes_at(converted.data(), converted.size());
     if (writes()) representation_->encode(data_, converted);
   }
@@ -40,4 +40,4 @@ Count Access::finish(Count moved) const {
   return representation_->decode({stream_.base, static_cast<std::size_t>(moved)}, data_);
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

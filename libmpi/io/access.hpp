@@ -5,7 +5,7 @@
 
 #include "libmpi/io/view.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // Memory that grows on demand, and is neither cleared nor kept when it does.
 class Workspace {
@@ -49,4 +49,4 @@ class Access {
   Buffer stream_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

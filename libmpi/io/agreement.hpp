@@ -6,7 +6,7 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // The first thing that went wrong in this process, kept while it goes on to play its part for the others.
 class Outcome {
@@ -24,8 +24,8 @@ class Outcome {
 };
 
 // If `step` fails anywhere, this fails everywhere. No process returns before all have done it.
-void agree_on(Communicator& communicator, FunctionRef<void()> step);
+void agree_on(comm::Communicator& communicator, FunctionRef<void()> step);
 
-void require_same(Communicator& communicator, Count value, const char* what);
+void require_same(comm::Communicator& communicator, Count value, const char* what);
 
-}  // namespace mpid
+}  // namespace mpid::io

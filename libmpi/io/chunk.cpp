@@ -5,7 +5,7 @@
 #include "libmpi/datatype/block_copy.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 constexpr Count word_bits = 64;
@@ -36,7 +36,7 @@ void Chunk::reset(ByteRange offsets) {
 void Chunk::put(std::span<const Comb> combs, const std::byte* data) {
   for (const Comb& comb : combs) {
     const Count start = comb.offset - offsets_.begin;
-    copy_strided(&bytes_[start], comb.stride, data, comb.bytes, comb.bytes, comb.count);
+    datatype::copy_strided(&bytes_[start], comb.stride, data, comb.bytes, comb.bytes, comb.count);
     data += comb.count * comb.bytes;
     for (Count i = 0; i < comb.count; ++i) mark(start + (i * comb.stride), start + (i * comb.stride) + comb.bytes);
   }
@@ -44,7 +44,8 @@ void Chunk::put(std::span<const Comb> combs, const std::byte* data) {
 
 void Chunk::get(std::span<const Comb> combs, std::byte* data) const {
   for (const Comb& comb : combs) {
-    copy_strided(data, comb.bytes, &bytes_[comb.offset - offsets_.begin], comb.stride, comb.bytes, comb.count);
+    datatype::copy_strided(data, comb.bytes, &bytes_[comb.offset - offsets_.begin], comb.stride, comb.bytes,
+                           comb.count);
     data += comb.count * comb.bytes;
   }
 }
@@ -81,4 +82,4 @@ Count Chunk::find(bool marked, Count from) const {
   return offsets_.bytes();
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -6,7 +6,7 @@
 
 #include "libmpi/io/access.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // `count` runs of one length, evenly spaced in a file. A regular view needs few of these, however short its runs.
 struct Comb {
@@ -42,4 +42,4 @@ class Chunk {
   std::vector<std::uint64_t> marks_;  // a bit for each byte that was put
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -13,12 +13,12 @@
 #include "libmpi/io/agreement.hpp"
 #include "libmpi/io/identity.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
-Ref<Communicator> communicator_for_file(Communicator& communicator) {
+Ref<comm::Communicator> communicator_for_file(comm::Communicator& communicator) {
   if (communicator.is_inter()) fail(ErrorCode::comm, "a file cannot be opened on an inter-communicator");
-  return duplicate(communicator);
+  return construct::duplicate(communicator);
 }
 
 void check_mode(const OpenMode& mode) {
@@ -49,8 +49,8 @@ Precondition& file_is_open() {
   return latest;
 }
 
-File::File(Communicator& communicator, const std::string& name, const OpenMode& mode, const Info& hints)
-    : ErrorTarget(object_kind, *null_file().error_handler),
+File::File(comm::Communicator& communicator, const std::string& name, const OpenMode& mode, const attached::Info& hints)
+    : attached::ErrorTarget(object_kind, *attached::null_file().error_handler),
       communicator_(communicator_for_file(communicator)),
       name_(name),
       mode_(mode),
@@ -58,7 +58,7 @@ File::File(Communicator& communicator, const std::string& name, const OpenMode& 
   check_mode(mode);
   require_same(*communicator_, mode.given, "the access mode");
   open_everywhere(hints);
-  const bool remote = allreduce(*communicator_, storage_.on_nfs() ? 1 : 0, Combine::maximum) != 0;
+  const bool remote = coll::allreduce(*communicator_, storage_.on_nfs() ? 1 : 0, coll::Combine::maximum) != 0;
   buffering_ = Buffering{*communicator_, remote};
   require_one_file();
   buffering_.apply(*communicator_, hints);
@@ -71,7 +71,7 @@ File::File(Communicator& communicator, const std::string& name, const OpenMode& 
 }
 
 // Only one process creates the file, so a path that names no shared file system is an error, and not many files.
-void File::open_everywhere(const Info& hints) {
+void File::open_everywhere(const attached::Info& hints) {
   const std::string path = path_of_file_name(name_);
   const int flags = access_flags(mode_);
   if (mode_.delete_on_close && leads()) path_to_delete_ = absolute(path);
@@ -89,7 +89,7 @@ void File::open_everywhere(const Info& hints) {
 // Copies on each node's own disk will do for reading.
 void File::require_one_file() {
   const int rank = first_rank_with_another_file(*communicator_, storage_);
-  if (rank == no_rank) return;
+  if (rank == comm::no_rank) return;
   if (mode_.write) {
     fail(ErrorCode::not_same,
          "{} is one file for rank 0 and another for rank {}, as on each node's own disk: write to a shared file system",
@@ -98,7 +98,7 @@ void File::require_one_file() {
   buffering_.rule_out();
 }
 
-Communicator& File::idle_communicator() const {
+comm::Communicator& File::idle_communicator() const {
   two_phase_.drain();
   return *communicator_;
 }
@@ -122,7 +122,8 @@ void File::prepare_to_close() const {
 void File::close() {
   Outcome outcome;
   outcome.attempt([&] { storage_.close(); });
-  const std::int64_t votes = allreduce(*communicator_, outcome.vote(communicator_->rank()), Combine::maximum);
+  const std::int64_t votes =
+      coll::allreduce(*communicator_, outcome.vote(communicator_->rank()), coll::Combine::maximum);
   shared_pointer_->stop_serving();
   if (mode_.delete_on_close) {
     agree_on(*communicator_, [&] {
@@ -151,12 +152,12 @@ void File::sync() {
   agree_on(idle_communicator(), [&] { storage_.sync(); });
 }
 
-void File::set_hints(const Info& hints) { buffering_.apply(idle_communicator(), hints); }
+void File::set_hints(const attached::Info& hints) { buffering_.apply(idle_communicator(), hints); }
 
-Ref<Info> File::hints() const {
-  Ref<Info> hints = make_ref<Info>();
+Ref<attached::Info> File::hints() const {
+  Ref<attached::Info> hints = make_ref<attached::Info>();
   buffering_.describe(*hints);
-  hints->set("mpi_memory_alloc_kinds", memory_kinds);
+  hints->set("mpi_memory_alloc_kinds", comm::memory_kinds);
   hints->set("filename", name_.substr(0, 1023));
   return hints;
 }
@@ -167,24 +168,24 @@ void File::set_atomic(bool atomic) {
 }
 
 void File::set_view(std::optional<Count> displacement, FunctionRef<View(Count)> make,
-                    FunctionRef<const Info&()> hints) {
+                    FunctionRef<const attached::Info&()> hints) {
   view_is_set_.establish([&] { change_view(displacement, make, hints); });
   pointer_is_set_.forget();
   shared_pointer_is_set_.forget();
 }
 
 void File::change_view(std::optional<Count> displacement, FunctionRef<View(Count)> make,
-                       FunctionRef<const Info&()> hints) {
+                       FunctionRef<const attached::Info&()> hints) {
   require_no_split();
-  Communicator& communicator = idle_communicator();
+  comm::Communicator& communicator = idle_communicator();
   Count shared = 0;
   if (mode_.sequential) {
-    barrier(communicator);
+    coll::barrier(communicator);
     if (leads()) shared = shared_position();
-    broadcast(communicator, bytes_of(shared), 0);
+    coll::broadcast(communicator, bytes_of(shared), 0);
   }
   View view;
-  Ref<const Info> given;
+  Ref<const attached::Info> given;
   agree_on(communicator, [&] {
     if (!displacement && !mode_.sequential) {
       fail(ErrorCode::arg, "MPI_DISPLACEMENT_CURRENT needs a file that is opened with MPI_MODE_SEQUENTIAL");
@@ -198,4 +199,4 @@ void File::change_view(std::optional<Count> displacement, FunctionRef<View(Count
   set_hints(*given);  // its broadcast keeps the others from the shared pointer until it is set
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

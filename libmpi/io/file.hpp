@@ -10,7 +10,7 @@
 #include "libmpi/io/shared_pointer.hpp"
 #include "libmpi/io/two_phase.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 struct OpenMode {
   bool read = false;
@@ -34,13 +34,13 @@ struct Start {
   Count offset = 0;
 };
 
-class File final : public ErrorTarget {
+class File final : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::file;
 
   // Collective
 
-  File(Communicator& communicator, const std::string& name, const OpenMode& mode, const Info& hints);
+  File(comm::Communicator& communicator, const std::string& name, const OpenMode& mode, const attached::Info& hints);
   // Fails if it cannot be closed now. After close() it is closed, even if that fails.
   void prepare_to_close() const;
   void close();
@@ -48,28 +48,28 @@ class File final : public ErrorTarget {
   void resize(Count bytes);
   void preallocate(Count bytes);
   void sync();
-  void set_hints(const Info& hints);
+  void set_hints(const attached::Info& hints);
   void set_atomic(bool atomic);
   // The functions among the arguments check the user's, and may fail on some processes alone.
   // Without a displacement, the view starts where the shared pointer is.
   void set_view(std::optional<Count> displacement, FunctionRef<View(Count displacement)> make,
-                FunctionRef<const Info&()> hints);
+                FunctionRef<const attached::Info&()> hints);
   void seek_shared(Count offset, FunctionRef<Whence()> whence);
 
-  Ref<Request> start_together(Direction direction, const Start& start, FunctionRef<UserData()> data);
+  Ref<p2p::Request> start_together(Direction direction, const Start& start, FunctionRef<UserData()> data);
   void begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data);
-  Ref<Request> end_split(Direction direction, Start::Kind kind);
+  Ref<p2p::Request> end_split(Direction direction, Start::Kind kind);
 
   // Local
 
-  Status transfer(Direction direction, const Start& start, UserData data);
+  p2p::Status transfer(Direction direction, const Start& start, UserData data);
 
   const OpenMode& mode() const { return mode_; }
-  Group& group() const { return communicator_->group(); }
+  comm::Group& group() const { return communicator_->group(); }
   const View& view() const { return view_; }
   bool atomic() const { return atomic_; }
   Count size() const { return storage_.size(); }
-  Ref<Info> hints() const;
+  Ref<attached::Info> hints() const;
 
   void seek(Count offset, FunctionRef<Whence()> whence);
   Count position() const;
@@ -80,14 +80,15 @@ class File final : public ErrorTarget {
   struct Split {
     Direction direction;
     Start::Kind kind;
-    Ref<Request> request;
+    Ref<p2p::Request> request;
   };
 
   bool leads() const { return communicator_->rank() == 0; }
-  Communicator& idle_communicator() const;
-  void open_everywhere(const Info& hints);
+  comm::Communicator& idle_communicator() const;
+  void open_everywhere(const attached::Info& hints);
   void require_one_file();
-  void change_view(std::optional<Count> displacement, FunctionRef<View(Count)> make, FunctionRef<const Info&()> hints);
+  void change_view(std::optional<Count> displacement, FunctionRef<View(Count)> make,
+                   FunctionRef<const attached::Info&()> hints);
   void change_size(Count bytes, void (Storage::*change)(Count) const);
   void require_random_access() const;
   void require_no_split() const;
@@ -98,9 +99,9 @@ class File final : public ErrorTarget {
   Count claim_in_rank_order(Count bytes);
   bool gathers(const Start& start) const;
   void stand_by(Direction direction, const Start& start);
-  Status move_alone(const Access& access, ByteRange positions) const;
+  p2p::Status move_alone(const Access& access, ByteRange positions) const;
 
-  Ref<Communicator> communicator_;  // a duplicate, so that our messages meet none of the user's
+  Ref<comm::Communicator> communicator_;  // a duplicate, so that our messages meet none of the user's
   std::string name_;
   OpenMode mode_;
   Storage storage_;
@@ -121,6 +122,6 @@ class File final : public ErrorTarget {
 Precondition& file_is_open();
 
 // A request that is done, for a non-blocking call whose work took place at once.
-Ref<Request> finished_request(const Status& status);
+Ref<p2p::Request> finished_request(const p2p::Status& status);
 
-}  // namespace mpid
+}  // namespace mpid::io

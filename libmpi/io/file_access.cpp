@@ -6,7 +6,7 @@
 #include "libmpi/io/file.hpp"
 #include "libmpi/io/independent.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // `current` and the result are positions.
 Count File::sought(Count offset, Whence whence, Count current) const {
@@ -62,7 +62,7 @@ Access File::prepare(Direction direction, const Start& start, UserData data) con
 }
 
 Count File::claim_in_rank_order(Count bytes) {
-  const std::vector<Count> wanted = allgather(idle_communicator(), bytes);
+  const std::vector<Count> wanted = coll::allgather(idle_communicator(), bytes);
   Count total = 0;
   Count before = 0;
   for (int rank = 0; rank < communicator_->size(); ++rank) {
@@ -70,7 +70,7 @@ Count File::claim_in_rank_order(Count bytes) {
     total += wanted[rank];
   }
   Count first = leads() ? shared_pointer_->fetch_add(total) : 0;
-  broadcast(*communicator_, bytes_of(first), 0);
+  coll::broadcast(*communicator_, bytes_of(first), 0);
   return first + before;
 }
 
@@ -84,7 +84,7 @@ ByteRange File::claim(const Start& start, const Access& access) {
   return positions;
 }
 
-Status File::move_alone(const Access& access, ByteRange positions) const {
+p2p::Status File::move_alone(const Access& access, ByteRange positions) const {
   std::optional<RangeLock> lock;
   if (atomic_ && access.bytes() != 0) lock.emplace(storage_, view_.offsets_around(positions), access.direction());
   const Count moved = transfer_alone(storage_, view_, access, positions);
@@ -92,7 +92,7 @@ Status File::move_alone(const Access& access, ByteRange positions) const {
   return {.bytes = static_cast<std::uint64_t>(access.finish(moved))};
 }
 
-Status File::transfer(Direction direction, const Start& start, UserData data) {
+p2p::Status File::transfer(Direction direction, const Start& start, UserData data) {
   const Access access = prepare(direction, start, std::move(data));
   return move_alone(access, claim(start, access));
 }
@@ -105,10 +105,11 @@ bool File::gathers(const Start& start) const {
 // A process whose own access is refused still plays its part, or the others would take its next call for this one.
 void File::stand_by(Direction direction, const Start& start) {
   if (start.kind == Start::Kind::in_rank_order) claim_in_rank_order(0);
-  if (gathers(start)) two_phase_.start({direction, {.type = predefined_type(TypeId::byte)}, view_}, {});
+  if (gathers(start))
+    two_phase_.start({direction, {.type = datatype::predefined_type(datatype::TypeId::byte)}, view_}, {});
 }
 
-Ref<Request> File::start_together(Direction direction, const Start& start, FunctionRef<UserData()> data) {
+Ref<p2p::Request> File::start_together(Direction direction, const Start& start, FunctionRef<UserData()> data) {
   require_no_split();
   const bool in_rank_order = start.kind == Start::Kind::in_rank_order;
   std::optional<Access> access;
@@ -129,20 +130,20 @@ void File::begin_split(Direction direction, const Start& start, FunctionRef<User
   split_ = Split{direction, start.kind, start_together(direction, start, data)};
 }
 
-Ref<Request> File::end_split(Direction direction, Start::Kind kind) {
+Ref<p2p::Request> File::end_split(Direction direction, Start::Kind kind) {
   if (!split_ || split_->direction != direction || split_->kind != kind) {
     fail(ErrorCode::io, "no split collective access of this kind has begun on the file");
   }
-  Ref<Request> request = std::move(split_->request);
+  Ref<p2p::Request> request = std::move(split_->request);
   split_.reset();
   return request;
 }
 
-Ref<Request> finished_request(const Status& status) {
-  Ref<Request> request = make_ref<Request>();
+Ref<p2p::Request> finished_request(const p2p::Status& status) {
+  Ref<p2p::Request> request = make_ref<p2p::Request>();
   request->status = status;
   request->complete();
   return request;
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

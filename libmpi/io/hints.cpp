@@ -10,13 +10,13 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 constexpr int default_aggregators_per_node = 4;
 constexpr Count largest_buffer_bytes = 1 << 30;
 
-std::optional<Count> number_hint(const Info& hints, const char* key, Count least, Count most, int base = 10) {
+std::optional<Count> number_hint(const attached::Info& hints, const char* key, Count least, Count most, int base = 10) {
   const std::string* text = hints.find(key);
   if (text == nullptr) return std::nullopt;
   Count value = 0;
@@ -28,11 +28,11 @@ std::optional<Count> number_hint(const Info& hints, const char* key, Count least
 
 }  // namespace
 
-Buffering::Buffering(Communicator& communicator, bool remote) : candidates_(communicator.size()) {
+Buffering::Buffering(comm::Communicator& communicator, bool remote) : candidates_(communicator.size()) {
   std::unordered_map<std::uint32_t, int> ranks_on_node;
   std::vector<int> place_on_node(communicator.size());
   for (int rank = 0; rank < communicator.size(); ++rank) {
-    place_on_node[rank] = communicator.has_strangers() ? 0 : ranks_on_node[node_of(communicator.peer(rank))]++;
+    place_on_node[rank] = communicator.has_strangers() ? 0 : ranks_on_node[p2p::node_of(communicator.peer(rank))]++;
     if (place_on_node[rank] < default_aggregators_per_node) ++choice_.aggregators;
   }
   std::iota(candidates_.begin(), candidates_.end(), 0);
@@ -45,24 +45,24 @@ Buffering::Buffering(Communicator& communicator, bool remote) : candidates_(comm
   long_run_bytes_ = remote ? 1 << 20 : 16 << 10;
 }
 
-void Buffering::apply(Communicator& communicator, const Info& hints) {
+void Buffering::apply(comm::Communicator& communicator, const attached::Info& hints) {
   if (const std::string* enabled = hints.find("collective_buffering")) {
     if (*enabled == "true" || *enabled == "false") choice_.enabled = *enabled == "true" ? 1 : 0;
   }
   choice_.buffer_bytes = number_hint(hints, "cb_buffer_size", 1, largest_buffer_bytes).value_or(choice_.buffer_bytes);
   choice_.aggregators = number_hint(hints, "cb_nodes", 1, INT32_MAX).value_or(choice_.aggregators);
   choice_.aggregators = std::min<Count>(choice_.aggregators, communicator.size());
-  broadcast(communicator, bytes_of(choice_), 0);
+  coll::broadcast(communicator, bytes_of(choice_), 0);
 }
 
-void Buffering::describe(Info& hints) const {
+void Buffering::describe(attached::Info& hints) const {
   hints.set("collective_buffering", enabled() ? "true" : "false");
   hints.set("cb_buffer_size", std::to_string(choice_.buffer_bytes));
   hints.set("cb_nodes", std::to_string(choice_.aggregators));
 }
 
-unsigned permissions_for_new_file(const Info& hints) {
+unsigned permissions_for_new_file(const attached::Info& hints) {
   return static_cast<unsigned>(number_hint(hints, "file_perm", 0, 0777, 8).value_or(0666));
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

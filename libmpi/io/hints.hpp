@@ -6,18 +6,18 @@
 #include "libmpi/attached/info.hpp"
 #include "libmpi/comm/communicator.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // How collective accesses are gathered. All processes of a file have the same.
 class Buffering {
  public:
   Buffering() = default;
   // Collective. `remote` says whether each system call costs a trip over the network.
-  Buffering(Communicator& communicator, bool remote);
+  Buffering(comm::Communicator& communicator, bool remote);
 
   // Collective. Rank 0's hints count.
-  void apply(Communicator& communicator, const Info& hints);
-  void describe(Info& hints) const;
+  void apply(comm::Communicator& communicator, const attached::Info& hints);
+  void describe(attached::Info& hints) const;
 
   // For processes that have different files, so that none reads for another.
   void rule_out() { possible_ = false; }
@@ -43,6 +43,6 @@ class Buffering {
 };
 
 // From "file_perm", in octal.
-unsigned permissions_for_new_file(const Info& hints);
+unsigned permissions_for_new_file(const attached::Info& hints);
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -6,7 +6,7 @@
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/random.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 struct Identity {
@@ -14,9 +14,9 @@ struct Identity {
   Count marked_byte = 0;  // 0 if there is none
 };
 
-bool spans_nodes(const Communicator& communicator) {
+bool spans_nodes(const comm::Communicator& communicator) {
   for (int rank = 1; rank < communicator.size(); ++rank) {
-    if (node_of(communicator.peer(rank)) != node_of(communicator.peer(0))) return true;
+    if (p2p::node_of(communicator.peer(rank)) != p2p::node_of(communicator.peer(0))) return true;
   }
   return false;
 }
@@ -38,18 +38,19 @@ bool is_another_file(const Storage& storage, const Identity& first) {
 
 }  // namespace
 
-int first_rank_with_another_file(Communicator& communicator, const Storage& storage) {
-  if (communicator.size() == 1) return no_rank;
+int first_rank_with_another_file(comm::Communicator& communicator, const Storage& storage) {
+  if (communicator.size() == 1) return comm::no_rank;
   const bool leads = communicator.rank() == 0;
   Identity first{storage.inode()};
   if (leads && first.inode.medium == Medium::local && spans_nodes(communicator)) {
     if (const Count byte = far_byte(); storage.mark(byte)) first.marked_byte = byte;
   }
-  broadcast(communicator, bytes_of(first), 0);
+  coll::broadcast(communicator, bytes_of(first), 0);
   const bool differs = !leads && is_another_file(storage, first);
-  const auto lowest = allreduce(communicator, differs ? communicator.rank() : communicator.size(), Combine::minimum);
+  const auto lowest =
+      coll::allreduce(communicator, differs ? communicator.rank() : communicator.size(), coll::Combine::minimum);
   if (leads && first.marked_byte != 0) storage.unmark(first.marked_byte);
-  return lowest < communicator.size() ? static_cast<int>(lowest) : no_rank;
+  return lowest < communicator.size() ? static_cast<int>(lowest) : comm::no_rank;
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -9,9 +9,9 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/io/storage.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // Collective. The lowest rank whose file is provably not rank 0's, or no_rank.
-int first_rank_with_another_file(Communicator& communicator, const Storage& storage);
+int first_rank_with_another_file(comm::Communicator& communicator, const Storage& storage);
 
-}  // namespace mpid
+}  // namespace mpid::io

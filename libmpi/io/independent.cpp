@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 // Data with gaps in memory passes through a buffer of this size.
@@ -81,4 +81,4 @@ Count transfer_alone(const Storage& storage, const View& view, const Access& acc
   return access.bytes();
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

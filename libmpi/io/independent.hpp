@@ -3,9 +3,9 @@
 
 #include "libmpi/io/access.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // Returns how much of the stream moved, which is less than all only if a read meets the end of the file.
 Count transfer_alone(const Storage& storage, const View& view, const Access& access, ByteRange positions);
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -6,7 +6,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 void Precondition::establish(FunctionRef<void()> call) {
   try {
@@ -26,8 +26,8 @@ void Precondition::require() const {
 
 void Precondition::warn_if_failed() const {
   static bool warned = false;
-  if (!failure_ || engine.launcher == nullptr || std::exchange(warned, true)) return;
-  engine.launcher->warn({fmt::format("moves no data in {}, because {}", current_call, *failure_)});
+  if (!failure_ || p2p::engine.launcher == nullptr || std::exchange(warned, true)) return;
+  p2p::engine.launcher->warn({fmt::format("moves no data in {}, because {}", current_call, *failure_)});
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -8,7 +8,7 @@
 
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // The outcome of a call that later accesses depend on.
 class Precondition {
@@ -24,4 +24,4 @@ class Precondition {
   std::optional<std::string> failure_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -13,7 +13,7 @@
 #include "libmpi/support/error.hpp"
 #include "mpid/base/text.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 class Native final : public Representation {
@@ -21,7 +21,7 @@ class Native final : public Representation {
   using Representation::Representation;
 
   bool is_native() const override { return true; }
-  Count element_size(const Datatype& element) const override { return element.size(); }
+  Count element_size(const datatype::Datatype& element) const override { return element.size(); }
   void encode(const UserData& data, std::span<std::byte> out) const override { data.buffer().pack(0, out); }
   Count decode(std::span<std::byte> in, const UserData& data) const override {
     data.buffer().unpack(0, in);
@@ -33,12 +33,12 @@ class External32 final : public Representation {
  public:
   External32() : Representation("external32") {}
 
-  Count element_size(const Datatype& element) const override { return element.map().external32_size; }
+  Count element_size(const datatype::Datatype& element) const override { return element.map().external32_size; }
   void encode(const UserData& data, std::span<std::byte> out) const override {
-    pack_external32(data.base, data.count, *data.type, out.data());
+    datatype::pack_external32(data.base, data.count, *data.type, out.data());
   }
   Count decode(std::span<std::byte> in, const UserData& data) const override {
-    return unpack_external32(in, data.base, data.count, *data.type);
+    return datatype::unpack_external32(in, data.base, data.count, *data.type);
   }
 };
 
@@ -46,7 +46,7 @@ class Registered final : public Representation {
  public:
   Registered(std::string name, UserConversions user) : Representation(std::move(name)), user_(std::move(user)) {}
 
-  Count element_size(const Datatype& element) const override {
+  Count element_size(const datatype::Datatype& element) const override {
     const Count size = user_.extent(element);
     if (size <= 0) {
       fail(ErrorCode::conversion, "\"{}\" gives {} an extent of {}", name(), element.predefined()->name, size);
@@ -61,14 +61,14 @@ class Registered final : public Representation {
   }
 
   Count decode(std::span<std::byte> in, const UserData& data) const override {
-    if (user_.read) return bytes_of_elements(*data.type, convert(user_.read, data, in));
+    if (user_.read) return datatype::bytes_of_elements(*data.type, convert(user_.read, data, in));
     require_native_sizes(*data.type);
     data.buffer().unpack(0, in);
     return std::ssize(in);
   }
 
  private:
-  void require_native_sizes(const Datatype& type) const {
+  void require_native_sizes(const datatype::Datatype& type) const {
     if (in_file(type)->size() != type.size()) {
       fail(ErrorCode::conversion, "\"{}\" changes the size of the data, but has no function to convert it", name());
     }
@@ -86,7 +86,7 @@ class Registered final : public Representation {
       batch_start = bytes.data();
     };
     Count room = std::ssize(bytes);
-    for_each_element(*data.type, data.count, [&](const Datatype& element, Count wanted) {
+    datatype::for_each_element(*data.type, data.count, [&](const datatype::Datatype& element, Count wanted) {
       const Count size = element_size(element);
       Count elements = std::min(wanted, room / size);
       room = elements == wanted ? room - (elements * size) : 0;
@@ -111,31 +111,31 @@ class Rescaler {
  public:
   explicit Rescaler(const Representation& representation) : representation_(representation) {}
 
-  Ref<const Datatype> rescale(const Datatype& type) {
+  Ref<const datatype::Datatype> rescale(const datatype::Datatype& type) {
     if (const auto known = done_.find(&type); known != done_.end()) return known->second;
     return done_[&type] = type.predefined() != nullptr ? rescale_predefined(type) : rescale_derived(type);
   }
 
  private:
-  Ref<const Datatype> rescale_predefined(const Datatype& type) const {
+  Ref<const datatype::Datatype> rescale_predefined(const datatype::Datatype& type) const {
     if (type.size() == 0) return type;
-    TypeMapBuilder builder;
+    datatype::TypeMapBuilder builder;
     Count bytes = 0;
-    for_each_element(type, 1, [&](const Datatype& element, Count count) {
-      bytes = checked_sum(bytes, checked_product(count, representation_.element_size(element)));
+    datatype::for_each_element(type, 1, [&](const datatype::Datatype& element, Count count) {
+      bytes = datatype::checked_sum(bytes, datatype::checked_product(count, representation_.element_size(element)));
     });
-    builder.add(predefined_type(TypeId::byte), {.length = bytes});
-    return make_ref<Datatype>(builder.finish(), nullptr);
+    builder.add(datatype::predefined_type(datatype::TypeId::byte), {.length = bytes});
+    return make_ref<datatype::Datatype>(builder.finish(), nullptr);
   }
 
-  Ref<const Datatype> rescale_derived(const Datatype& type) {
-    Recipe recipe = *type.recipe();
-    for (Ref<const Datatype>& old : recipe.types) old = rescale(*old);
-    return create_datatype(std::move(recipe));
+  Ref<const datatype::Datatype> rescale_derived(const datatype::Datatype& type) {
+    datatype::Recipe recipe = *type.recipe();
+    for (Ref<const datatype::Datatype>& old : recipe.types) old = rescale(*old);
+    return datatype::create_datatype(std::move(recipe));
   }
 
   const Representation& representation_;
-  std::unordered_map<const Datatype*, Ref<const Datatype>> done_;
+  std::unordered_map<const datatype::Datatype*, Ref<const datatype::Datatype>> done_;
 };
 
 std::vector<const Representation*>& registry() {
@@ -152,8 +152,8 @@ const Representation* named(const std::string& name) {
 
 }  // namespace
 
-Ref<const Datatype> Representation::in_file(const Datatype& type) const {
-  return is_native() ? Ref<const Datatype>{type} : Rescaler{*this}.rescale(type);
+Ref<const datatype::Datatype> Representation::in_file(const datatype::Datatype& type) const {
+  return is_native() ? Ref<const datatype::Datatype>{type} : Rescaler{*this}.rescale(type);
 }
 
 void register_representation(const std::string& name, UserConversions conversions) {
@@ -173,4 +173,4 @@ const Representation& find_representation(const std::string& name) {
   return *found;
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

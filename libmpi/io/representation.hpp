@@ -7,13 +7,13 @@
 
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // What a user's call reads or writes.
 struct UserData {
   void* base = nullptr;
   Count count = 0;
-  Ref<const Datatype> type;
+  Ref<const datatype::Datatype> type;
 
   Buffer buffer() const { return type->buffer(base, count); }
 };
@@ -27,11 +27,11 @@ class Representation {
   const std::string& name() const { return name_; }
 
   // The places that `type` stands for in a file, as a type of bytes.
-  Ref<const Datatype> in_file(const Datatype& type) const;
+  Ref<const datatype::Datatype> in_file(const datatype::Datatype& type) const;
 
   // If so, nothing below is needed.
   virtual bool is_native() const { return false; }
-  virtual Count element_size(const Datatype& element) const = 0;
+  virtual Count element_size(const datatype::Datatype& element) const = 0;
   virtual void encode(const UserData& data, std::span<std::byte> out) const = 0;
   // `in` may end early. Returns the native size of the whole elements in it.
   virtual Count decode(std::span<std::byte> in, const UserData& data) const = 0;
@@ -46,10 +46,10 @@ struct UserConversions {
 
   Convert read;
   Convert write;
-  std::function<Count(const Datatype& element)> extent;
+  std::function<Count(const datatype::Datatype& element)> extent;
 };
 
 void register_representation(const std::string& name, UserConversions conversions);
 const Representation& find_representation(const std::string& name);
 
-}  // namespace mpid
+}  // namespace mpid::io

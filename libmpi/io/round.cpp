@@ -4,7 +4,7 @@
 
 #include "libmpi/coll/collectives.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 Count Round::plan(const View& view, ByteRange positions, Count first_offset, Count chunk_bytes,
                   std::span<const int> aggregators) {
@@ -23,12 +23,12 @@ Count Round::plan(const View& view, ByteRange positions, Count first_offset, Cou
   return positions.begin;
 }
 
-Ref<Request> Round::start_shares() {
+Ref<p2p::Request> Round::start_shares() {
   served_.resize(communicator_.size());
-  return start_alltoall(communicator_, asked_.data(), served_.data(), sizeof(Share));
+  return coll::start_alltoall(communicator_, asked_.data(), served_.data(), sizeof(Share));
 }
 
-Ref<Request> Round::start_combs() {
+Ref<p2p::Request> Round::start_combs() {
   std::vector<Buffer> out(communicator_.size());
   const Comb* next = asked_combs_.data();
   for (const int aggregator : aggregators_) {
@@ -45,7 +45,7 @@ Ref<Request> Round::start_combs() {
     in.push_back(bytes_at(next, share.combs * sizeof(Comb)));
     next += share.combs;
   }
-  return start_alltoallv(communicator_, out, in);
+  return coll::start_alltoallv(communicator_, out, in);
 }
 
 // What an aggregator serves to itself does not travel: both sides use the same memory.
@@ -67,9 +67,9 @@ void Round::set_data(std::span<std::byte> own_data) {
   }
 }
 
-Ref<Request> Round::start_data(Direction direction) {
-  return direction == Direction::write ? start_alltoallv(communicator_, asked_data_, served_data_)
-                                       : start_alltoallv(communicator_, served_data_, asked_data_);
+Ref<p2p::Request> Round::start_data(Direction direction) {
+  return direction == Direction::write ? coll::start_alltoallv(communicator_, asked_data_, served_data_)
+                                       : coll::start_alltoallv(communicator_, served_data_, asked_data_);
 }
 
 template <class Visit>
@@ -105,4 +105,4 @@ void Round::read_chunk(const Storage& storage) {
   for_each_served([&](std::span<const Comb> combs, std::byte* data) { chunk_.get(combs, data); });
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

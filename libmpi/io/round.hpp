@@ -11,22 +11,22 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/io/chunk.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // Its memory serves all rounds of a file. Each start_ call must be done before the next step that needs its result.
 class Round {
  public:
-  explicit Round(Communicator& communicator) : communicator_(communicator) {}
+  explicit Round(comm::Communicator& communicator) : communicator_(communicator) {}
 
   // Takes those of `positions` that lie in the chunks from `first_offset` on, and returns where they end.
   Count plan(const View& view, ByteRange positions, Count first_offset, Count chunk_bytes,
              std::span<const int> aggregators);
 
-  Ref<Request> start_shares();
-  Ref<Request> start_combs();
+  Ref<p2p::Request> start_shares();
+  Ref<p2p::Request> start_combs();
   // `own_data` is the bytes of the positions that plan() took.
   void set_data(std::span<std::byte> own_data);
-  Ref<Request> start_data(Direction direction);
+  Ref<p2p::Request> start_data(Direction direction);
 
   void write_chunk(const Storage& storage);
   void read_chunk(const Storage& storage);
@@ -41,7 +41,7 @@ class Round {
   void for_each_served(const Visit& visit);
   void reset_chunk();
 
-  Communicator& communicator_;
+  comm::Communicator& communicator_;
   std::span<const int> aggregators_;
 
   // What this process wants, by rank; its combs and data lie in the order of the aggregators.
@@ -57,4 +57,4 @@ class Round {
   Chunk chunk_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

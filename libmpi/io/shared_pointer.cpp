@@ -5,7 +5,7 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 constexpr int question_tag = 0;
@@ -13,7 +13,7 @@ constexpr int answer_tag = 1;
 
 }  // namespace
 
-SharedPointer::SharedPointer(Communicator& communicator) : communicator_(communicator) {
+SharedPointer::SharedPointer(comm::Communicator& communicator) : communicator_(communicator) {
   if (communicator.rank() == 0) word_ = &unshared_word_;
   if (communicator.size() == 1) return;
   if (communicator.rank() == 0) {
@@ -25,7 +25,7 @@ SharedPointer::SharedPointer(Communicator& communicator) : communicator_(communi
     answer_.watcher = this;
     await_question();
   }
-  broadcast(communicator, bytes_of(address_), 0);
+  coll::broadcast(communicator, bytes_of(address_), 0);
 }
 
 SharedPointer::~SharedPointer() {
@@ -38,7 +38,7 @@ void SharedPointer::map_word(const SharedFile& file) {
 }
 
 Count SharedPointer::fetch_add(Count amount) {
-  if (word_ == nullptr && address_.pid != 0 && shares_memory(communicator_.peer(0))) {
+  if (word_ == nullptr && address_.pid != 0 && p2p::shares_memory(communicator_.peer(0))) {
     map_word(SharedFile::open(std::exchange(address_, {})));
   }
   return word_ != nullptr ? word_->fetch_add(amount) : ask(amount);
@@ -46,11 +46,11 @@ Count SharedPointer::fetch_add(Count amount) {
 
 // Answers come in the order of the questions, so those of several threads cannot be mixed up.
 Count SharedPointer::ask(Count amount) {
-  const Context context = communicator_.context(Purpose::point_to_point);
+  const p2p::Context context = communicator_.context(comm::Purpose::point_to_point);
   Count before = 0;
-  Receive answer;
+  p2p::Receive answer;
   answer.receive(bytes_of(before), {context, 0, answer_tag});
-  send_and_wait(bytes_of(amount), communicator_.peer(0), {context, communicator_.rank(), question_tag});
+  p2p::send_and_wait(bytes_of(amount), communicator_.peer(0), {context, communicator_.rank(), question_tag});
   answer.wait();
   return before;
 }
@@ -61,14 +61,15 @@ void SharedPointer::set(Count value) {
 
 void SharedPointer::stop_serving() {
   if (!serving_) return;
-  wait_until([this] { return !answering_; });
+  p2p::wait_until([this] { return !answering_; });
   serving_ = false;
   question_.cancel();
 }
 
 void SharedPointer::await_question() {
   answering_ = false;
-  question_.receive(bytes_of(message_), {communicator_.context(Purpose::point_to_point), any_source, question_tag});
+  question_.receive(bytes_of(message_),
+                    {communicator_.context(comm::Purpose::point_to_point), p2p::any_source, question_tag});
 }
 
 void SharedPointer::run() {
@@ -79,8 +80,8 @@ void SharedPointer::run() {
     answering_ = true;
     message_ = word_->fetch_add(message_);
     answer_.send(bytes_of(message_), communicator_.peer(question_.status.source),
-                 {communicator_.context(Purpose::point_to_point), 0, answer_tag});
+                 {communicator_.context(comm::Purpose::point_to_point), 0, answer_tag});
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

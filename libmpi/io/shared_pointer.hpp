@@ -11,11 +11,11 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/support/mapping.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
-class SharedPointer final : Task {
+class SharedPointer final : p2p::Task {
  public:
-  explicit SharedPointer(Communicator& communicator);  // collective; the communicator is the file's own
+  explicit SharedPointer(comm::Communicator& communicator);  // collective; the communicator is the file's own
   ~SharedPointer() override;
 
   Count fetch_add(Count amount);
@@ -30,7 +30,7 @@ class SharedPointer final : Task {
   void await_question();
   void run() override;
 
-  Communicator& communicator_;
+  comm::Communicator& communicator_;
   SharedFile file_;
   SharedFile::Address address_;  // until we have tried to map it
   Mapping mapping_;
@@ -40,8 +40,8 @@ class SharedPointer final : Task {
   bool serving_ = false;
   bool answering_ = false;
   Count message_ = 0;
-  Receive question_;
-  Send answer_;
+  p2p::Receive question_;
+  p2p::Send answer_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -13,7 +13,7 @@
 #include "libmpi/support/error.hpp"
 #include "mpid/base/leased_file.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 ErrorCode class_of_errno(int number) {
@@ -231,4 +231,4 @@ void delete_file(const std::string& path) {
   if (result < 0) fail_on_file(static_cast<int>(-result), "delete", path);
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

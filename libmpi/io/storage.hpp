@@ -12,7 +12,7 @@
 #include "libmpi/support/buffer.hpp"
 #include "mpid/base/fd.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 enum class Direction : std::uint8_t { read, write };
 
@@ -93,4 +93,4 @@ std::string path_of_file_name(const std::string& name);
 
 void delete_file(const std::string& path);
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -9,7 +9,7 @@
 #include "libmpi/io/agreement.hpp"
 #include "libmpi/io/independent.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 constexpr Count page_bytes = 4096;
@@ -56,7 +56,7 @@ std::optional<ByteRange> range_to_gather(std::vector<Wish>& wishes) {
 }  // namespace
 
 // Each step starts some collectives and names the step that follows when they are done.
-class TwoPhaseQueue::Transfer final : public Request, public Task {
+class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
  public:
   Transfer(TwoPhaseQueue& queue, Access access, ByteRange positions)
       : queue_(queue), access_(std::move(access)), positions_(positions), rest_(positions) {}
@@ -69,7 +69,7 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
     const Ref<Transfer> alive = *this;
     try {
       while (!done() && std::all_of(awaited_.begin(), awaited_.end(), [](const auto& each) { return each->done(); })) {
-        for (const Ref<Request>& each : awaited_) each->throw_if_failed();
+        for (const Ref<p2p::Request>& each : awaited_) each->throw_if_failed();
         awaited_.clear();
         (this->*next_)();
       }
@@ -82,15 +82,15 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
   }
 
   void leave_queue() {
-    for (Ref<Request>& abandoned : std::exchange(awaited_, {})) {
+    for (Ref<p2p::Request>& abandoned : std::exchange(awaited_, {})) {
       abandoned->watcher = nullptr;
-      release_when_done(std::move(abandoned));
+      p2p::release_when_done(std::move(abandoned));
     }
     queue_.transfers_.pop_front();
     if (!queue_.transfers_.empty()) queue_.transfers_.front()->schedule();
   }
 
-  void await(Ref<Request> request, Step next) {
+  void await(Ref<p2p::Request> request, Step next) {
     if (!request->done()) request->watcher = this;
     awaited_.push_back(std::move(request));
     next_ = next;
@@ -99,7 +99,7 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
   void exchange_wishes() {
     wish_ = wish_for(queue_.view_, positions_, queue_.buffering_.long_run_bytes());
     wishes_.resize(queue_.communicator_.size());
-    await(start_allgather(queue_.communicator_, bytes_of(wish_), wishes_.data()), &Transfer::decide);
+    await(coll::start_allgather(queue_.communicator_, bytes_of(wish_), wishes_.data()), &Transfer::decide);
   }
 
   void decide() {
@@ -117,7 +117,8 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
   void begin_round() {
     if (offsets_left_.bytes() == 0) {
       vote_ = outcome_.vote(queue_.communicator_.rank());
-      return await(start_allreduce(queue_.communicator_, {&vote_, 1}, Combine::maximum), &Transfer::conclude);
+      return await(coll::start_allreduce(queue_.communicator_, {&vote_, 1}, coll::Combine::maximum),
+                   &Transfer::conclude);
     }
     const std::span<const int> aggregators = queue_.buffering_.aggregators();
     const Count end = queue_.round_.plan(queue_.view_, rest_, offsets_left_.begin, chunk_bytes_, aggregators);
@@ -163,7 +164,7 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
   Access access_;
   const ByteRange positions_;
   Step next_ = &Transfer::exchange_wishes;
-  std::vector<Ref<Request>> awaited_;
+  std::vector<Ref<p2p::Request>> awaited_;
 
   Wish wish_;
   std::vector<Wish> wishes_;
@@ -176,13 +177,13 @@ class TwoPhaseQueue::Transfer final : public Request, public Task {
   std::int64_t vote_ = 0;
 };
 
-TwoPhaseQueue::TwoPhaseQueue(Communicator& communicator, const Storage& storage, const View& view,
+TwoPhaseQueue::TwoPhaseQueue(comm::Communicator& communicator, const Storage& storage, const View& view,
                              const Buffering& buffering)
     : communicator_(communicator), storage_(storage), view_(view), buffering_(buffering), round_(communicator) {}
 
 TwoPhaseQueue::~TwoPhaseQueue() = default;
 
-Ref<Request> TwoPhaseQueue::start(Access access, ByteRange positions) {
+Ref<p2p::Request> TwoPhaseQueue::start(Access access, ByteRange positions) {
   Ref<Transfer> transfer = make_ref<Transfer>(*this, std::move(access), positions);
   transfers_.push_back(transfer);
   if (transfers_.size() == 1) transfer->schedule();
@@ -190,7 +191,7 @@ Ref<Request> TwoPhaseQueue::start(Access access, ByteRange positions) {
 }
 
 void TwoPhaseQueue::drain() const {
-  if (!transfers_.empty()) wait_until([this] { return transfers_.empty(); });
+  if (!transfers_.empty()) p2p::wait_until([this] { return transfers_.empty(); });
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

@@ -12,23 +12,23 @@
 #include "libmpi/io/hints.hpp"
 #include "libmpi/io/round.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 // The collective accesses of one file. They run one after another, in the background of any MPI call, so that all
 // processes send the same collectives in the same order.
 class TwoPhaseQueue {
  public:
-  TwoPhaseQueue(Communicator& communicator, const Storage& storage, const View& view, const Buffering& buffering);
+  TwoPhaseQueue(comm::Communicator& communicator, const Storage& storage, const View& view, const Buffering& buffering);
   ~TwoPhaseQueue();
 
-  Ref<Request> start(Access access, ByteRange positions);
+  Ref<p2p::Request> start(Access access, ByteRange positions);
   // Must come before any other collective on the communicator, and before the view or the buffering changes.
   void drain() const;
 
  private:
   class Transfer;
 
-  Communicator& communicator_;
+  comm::Communicator& communicator_;
   const Storage& storage_;
   const View& view_;
   const Buffering& buffering_;
@@ -37,4 +37,4 @@ class TwoPhaseQueue {
   std::deque<Ref<Transfer>> transfers_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

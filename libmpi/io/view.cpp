@@ -6,7 +6,7 @@
 #include "libmpi/datatype/pattern.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::io {
 namespace {
 
 constexpr Count unlimited = std::numeric_limits<Count>::max();
@@ -28,7 +28,7 @@ struct Survey {
   }
 };
 
-Survey survey(const Pattern* pattern, Count bytes) {
+Survey survey(const datatype::Pattern* pattern, Count bytes) {
   if (pattern == nullptr) return {.last_end = bytes};
   Survey item = survey(pattern->inner_of(0), pattern->bytes_of(0));
   Survey all = item;
@@ -44,7 +44,7 @@ Survey survey(const Pattern* pattern, Count bytes) {
   return all;
 }
 
-Survey checked_survey(const Datatype& type, const char* role, bool writable) {
+Survey checked_survey(const datatype::Datatype& type, const char* role, bool writable) {
   const Survey found = survey(type.map().shape.pattern.get(), type.size());
   if (type.true_lower_bound() < 0) fail(ErrorCode::io, "the {} has a negative displacement", role);
   if (!found.ordered) fail(ErrorCode::io, "the {}'s displacements decrease", role);
@@ -60,17 +60,18 @@ Survey checked_survey(const Datatype& type, const char* role, bool writable) {
 }  // namespace
 
 View::View()
-    : View(0, predefined_type(TypeId::byte), predefined_type(TypeId::byte), find_representation("native"), false) {}
+    : View(0, datatype::predefined_type(datatype::TypeId::byte), datatype::predefined_type(datatype::TypeId::byte),
+           find_representation("native"), false) {}
 
-View::View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation,
-           bool writable)
+View::View(Count displacement, const datatype::Datatype& etype, const datatype::Datatype& filetype,
+           const Representation& representation, bool writable)
     : displacement_(displacement),
       etype_(etype),
       filetype_(filetype),
       representation_(&representation),
       tile_(representation.in_file(filetype)) {
   if (displacement < 0) fail(ErrorCode::arg, "the displacement {} is negative", displacement);
-  const Ref<const Datatype> unit = representation.in_file(etype);
+  const Ref<const datatype::Datatype> unit = representation.in_file(etype);
   checked_survey(*unit, "etype", writable);
   etype_bytes_ = std::max<Count>(unit->size(), 1);
   if (empty()) return;
@@ -109,7 +110,7 @@ Count View::offset_at(Count position) const {
   return found;
 }
 
-void View::for_each_run(ByteRange positions, RunVisitor visit) const {
+void View::for_each_run(ByteRange positions, datatype::RunVisitor visit) const {
   tile_->for_each_run(positions.begin, positions.bytes(),
                       [&](Count offset, Count bytes) { visit(displacement_ + offset, bytes); });
 }
@@ -144,4 +145,4 @@ Count View::etypes_before(Count file_bytes) const {
   return (position_at(file_bytes, {0, end}) + etype_bytes_ - 1) / etype_bytes_;
 }
 
-}  // namespace mpid
+}  // namespace mpid::io

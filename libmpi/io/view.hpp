@@ -6,17 +6,17 @@
 #include "libmpi/io/representation.hpp"
 #include "libmpi/io/storage.hpp"
 
-namespace mpid {
+namespace mpid::io {
 
 class View {
  public:
   View();  // all bytes, as they are
-  View(Count displacement, const Datatype& etype, const Datatype& filetype, const Representation& representation,
-       bool writable);
+  View(Count displacement, const datatype::Datatype& etype, const datatype::Datatype& filetype,
+       const Representation& representation, bool writable);
 
   Count displacement() const { return displacement_; }
-  const Datatype& etype() const { return *etype_; }
-  const Datatype& filetype() const { return *filetype_; }
+  const datatype::Datatype& etype() const { return *etype_; }
+  const datatype::Datatype& filetype() const { return *filetype_; }
   const Representation& representation() const { return *representation_; }
 
   bool empty() const { return tile_->size() == 0; }
@@ -32,7 +32,7 @@ class View {
 
   Count offset_at(Count position) const;
   // Visits (offset, bytes) in stream order.
-  void for_each_run(ByteRange positions, RunVisitor visit) const;
+  void for_each_run(ByteRange positions, datatype::RunVisitor visit) const;
   // The offsets between which some positions lie, at least one.
   ByteRange offsets_around(ByteRange positions) const;
   // The first of `positions` that lies at `offset` or behind it; else their end.
@@ -42,13 +42,13 @@ class View {
 
  private:
   Count displacement_;
-  Ref<const Datatype> etype_;
-  Ref<const Datatype> filetype_;
+  Ref<const datatype::Datatype> etype_;
+  Ref<const datatype::Datatype> filetype_;
   const Representation* representation_;
-  Ref<const Datatype> tile_;  // the filetype as it lies in the file
+  Ref<const datatype::Datatype> tile_;  // the filetype as it lies in the file
   Count etype_bytes_ = 1;
   bool ascending_ = true;
   Count typical_run_bytes_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::io

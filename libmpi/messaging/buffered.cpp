@@ -5,24 +5,24 @@
 
 #include "libmpi/comm/session.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 namespace {
 
 class SendBuffer;
 
 // One buffered message. Its data goes as soon as it has left, but it may be cancelled for as long as it lives.
-class Copy final : public Send, Task {
+class Copy final : public p2p::Send, p2p::Task {
  public:
   Copy(SendBuffer& buffer, const Parcel& parcel);
 
   // Completes `request` with the outcome.
-  void cancel_for(Request& request) {
+  void cancel_for(p2p::Request& request) {
     canceller_ = &request;
     cancel();
     schedule();
   }
 
-  std::list<Ref<Request>> flushes;  // they wait for this copy and all before it
+  std::list<Ref<p2p::Request>> flushes;  // they wait for this copy and all before it
 
  private:
   void run() override;
@@ -31,7 +31,7 @@ class Copy final : public Send, Task {
   std::uint64_t bytes_;
   std::unique_ptr<std::byte[]> data_;
   std::list<Ref<Copy>>::iterator position_;
-  Request* canceller_ = nullptr;
+  p2p::Request* canceller_ = nullptr;
 };
 
 class SendBuffer final : public Object {
@@ -59,16 +59,16 @@ Copy::Copy(SendBuffer& buffer, const Parcel& parcel)
 
 void Copy::run() {
   if (!done()) return;
-  if (Request* canceller = std::exchange(canceller_, nullptr)) {
+  if (p2p::Request* canceller = std::exchange(canceller_, nullptr)) {
     canceller->status.cancelled = status.cancelled;
     canceller->complete();
   }
   const Ref<SendBuffer> buffer = std::move(buffer_);
   if (!buffer) return;
   if (position_ == buffer->copies.begin()) {
-    for (const Ref<Request>& flush : flushes) flush->complete();
+    for (const Ref<p2p::Request>& flush : flushes) flush->complete();
   } else {
-    std::list<Ref<Request>>& earlier = (*std::prev(position_))->flushes;
+    std::list<Ref<p2p::Request>>& earlier = (*std::prev(position_))->flushes;
     earlier.splice(earlier.end(), flushes);
   }
   data_.reset();
@@ -78,26 +78,26 @@ void Copy::run() {
 
 SendBuffer* buffer_in(const BufferSlot& slot) { return static_cast<SendBuffer*>(slot.get()); }
 
-SendBuffer* buffer_for(const Communicator& communicator) {
+SendBuffer* buffer_for(const comm::Communicator& communicator) {
   if (communicator.send_buffer) return buffer_in(communicator.send_buffer);
-  const auto* session = static_cast<const Session*>(communicator.group().session.get());
+  const auto* session = static_cast<const comm::Session*>(communicator.group().session.get());
   return buffer_in(session != nullptr && session->send_buffer ? session->send_buffer : process_buffer_slot());
 }
 
 Ref<Copy> send_copy(const Parcel& parcel) {
-  if (parcel.peer == no_process) return {};
+  if (parcel.peer == p2p::no_process) return {};
   const Ref<SendBuffer> buffer = buffer_for(*parcel.communicator);
   if (!buffer) fail(ErrorCode::buffer, "no buffer is attached: call MPI_Buffer_attach first");
-  if (!buffer->copies.empty()) progress();
+  if (!buffer->copies.empty()) p2p::progress();
   while (!buffer->has_room_for(parcel.data.bytes)) {
-    if (progress()) continue;
+    if (p2p::progress()) continue;
     fail(ErrorCode::buffer, "the message has {} bytes, but the attached buffer holds {}, of which {} are in use",
          parcel.data.bytes, buffer->attachment.bytes.value_or(0), buffer->used_bytes);
   }
   return make_ref<Copy>(*buffer, parcel);
 }
 
-class BufferedSend final : public Request {
+class BufferedSend final : public p2p::Request {
  public:
   explicit BufferedSend(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
 
@@ -136,8 +136,8 @@ Attachment detach_buffer(BufferSlot& slot) {
   return buffer_in(detached)->attachment;
 }
 
-Ref<Request> start_flush(const BufferSlot& slot) {
-  Ref<Request> request = make_ref<Request>();
+Ref<p2p::Request> start_flush(const BufferSlot& slot) {
+  Ref<p2p::Request> request = make_ref<p2p::Request>();
   if (slot && !buffer_in(slot)->copies.empty()) {
     buffer_in(slot)->copies.back()->flushes.push_back(request);
   } else {
@@ -148,6 +148,6 @@ Ref<Request> start_flush(const BufferSlot& slot) {
 
 void buffered_send(const Parcel& parcel) { send_copy(parcel); }
 
-Ref<Request> make_buffered_send(Parcel parcel) { return make_ref<BufferedSend>(std::move(parcel)); }
+Ref<p2p::Request> make_buffered_send(Parcel parcel) { return make_ref<BufferedSend>(std::move(parcel)); }
 
-}  // namespace mpid
+}  // namespace mpid::messaging

@@ -7,7 +7,7 @@
 
 #include "libmpi/messaging/parcel.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
 struct Attachment {
   void* address = nullptr;
@@ -20,11 +20,11 @@ BufferSlot& process_buffer_slot();
 
 void attach_buffer(BufferSlot& slot, const Attachment& attachment);
 Attachment detach_buffer(BufferSlot& slot);  // waits until its messages have left
-Ref<Request> start_flush(const BufferSlot& slot);
+Ref<p2p::Request> start_flush(const BufferSlot& slot);
 
 // It uses the buffer of the communicator, else that of its session, else that of the process.
 void buffered_send(const Parcel& parcel);
 // Made idle. Each start() sends, and completes it.
-Ref<Request> make_buffered_send(Parcel parcel);
+Ref<p2p::Request> make_buffered_send(Parcel parcel);
 
-}  // namespace mpid
+}  // namespace mpid::messaging

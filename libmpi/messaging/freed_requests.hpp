@@ -5,9 +5,9 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/support/function_ref.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
-using WhichCommunicators = FunctionRef<bool(const Communicator&)>;
+using WhichCommunicators = FunctionRef<bool(const comm::Communicator&)>;
 
 void complete_freed_requests(WhichCommunicators which);
 
@@ -18,4 +18,4 @@ void complete_freed_requests(WhichCommunicators which);
 //   rank <- partner   answer     another, once the partner is here; it follows all of the partner's messages
 void complete_or_cancel_freed_requests(WhichCommunicators which);
 
-}  // namespace mpid
+}  // namespace mpid::messaging

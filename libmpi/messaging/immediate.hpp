@@ -5,24 +5,24 @@
 #include "libmpi/p2p/first_start.hpp"
 #include "libmpi/support/pooled.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
-class ImmediateSend final : public Send, public Pooled<ImmediateSend> {
+class ImmediateSend final : public p2p::Send, public Pooled<ImmediateSend> {
  public:
-  ImmediateSend(Parcel&& parcel, SendMode mode) : type_(std::move(parcel.type)) {
-    parcel.peer == no_process ? complete()
-                              : send_first(Buffer{parcel.data}, parcel.destination(), parcel.outgoing(), mode);
+  ImmediateSend(Parcel&& parcel, p2p::SendMode mode) : type_(std::move(parcel.type)) {
+    parcel.peer == p2p::no_process ? complete()
+                                   : send_first(Buffer{parcel.data}, parcel.destination(), parcel.outgoing(), mode);
     owner = std::move(parcel.communicator);
   }
 
  private:
-  Ref<const Datatype> type_;
+  Ref<const datatype::Datatype> type_;
 };
 
-class ImmediateReceive final : public Receive, public Pooled<ImmediateReceive> {
+class ImmediateReceive final : public p2p::Receive, public Pooled<ImmediateReceive> {
  public:
   explicit ImmediateReceive(Parcel&& parcel) : type_(std::move(parcel.type)) {
-    if (parcel.peer != no_process) {
+    if (parcel.peer != p2p::no_process) {
       receive_first(parcel.data, parcel.wanted());
     } else {
       status = no_process_status;
@@ -32,7 +32,7 @@ class ImmediateReceive final : public Receive, public Pooled<ImmediateReceive> {
   }
 
  private:
-  Ref<const Datatype> type_;
+  Ref<const datatype::Datatype> type_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::messaging

@@ -5,20 +5,20 @@
 
 #include "libmpi/p2p/job.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 namespace {
 
-class Exchange final : public Request, Task {
+class Exchange final : public p2p::Request, p2p::Task {
  public:
   Exchange(Parcel outgoing, Parcel incoming, std::unique_ptr<std::byte[]> copy)
-      : copy_(std::move(copy)), send_(std::move(outgoing), SendMode::standard), receive_(std::move(incoming)) {
+      : copy_(std::move(copy)), send_(std::move(outgoing), p2p::SendMode::standard), receive_(std::move(incoming)) {
     owner = receive_.owner;
     send_.watcher = receive_.watcher = this;
     receive_.start();
     try {
       send_.start();
     } catch (const std::bad_alloc&) {
-      abort_for_memory();
+      p2p::abort_for_memory();
     }
   }
 
@@ -27,7 +27,7 @@ class Exchange final : public Request, Task {
     if (receive_.status.cancelled) send_.cancel();
   }
 
-  void explain(Needs& needs) const override {
+  void explain(p2p::Needs& needs) const override {
     needs.revocable |= handle() != 0;
     receive_.explain(needs);
     send_.explain(needs);
@@ -47,9 +47,9 @@ class Exchange final : public Request, Task {
 
 }  // namespace
 
-Ref<Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace) {
+Ref<p2p::Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace) {
   std::unique_ptr<std::byte[]> copy;
-  if (replace && outgoing.peer != no_process && incoming.peer != no_process) {
+  if (replace && outgoing.peer != p2p::no_process && incoming.peer != p2p::no_process) {
     copy = std::make_unique_for_overwrite<std::byte[]>(outgoing.data.bytes);
     outgoing.data.pack(0, {copy.get(), outgoing.data.bytes});
     outgoing.data = bytes_at(copy.get(), outgoing.data.bytes);
@@ -57,4 +57,4 @@ Ref<Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace) {
   return make_ref<Exchange>(std::move(outgoing), std::move(incoming), std::move(copy));
 }
 
-}  // namespace mpid
+}  // namespace mpid::messaging

@@ -7,35 +7,37 @@
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/support/pooled.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
 // Made idle; start() starts it.
-class SendRequest final : public Send, public Pooled<SendRequest> {
+class SendRequest final : public p2p::Send, public Pooled<SendRequest> {
  public:
-  SendRequest(Parcel parcel, SendMode mode) : parcel_(std::move(parcel)), mode_(mode) { owner = parcel_.communicator; }
+  SendRequest(Parcel parcel, p2p::SendMode mode) : parcel_(std::move(parcel)), mode_(mode) {
+    owner = parcel_.communicator;
+  }
 
   void start() override {
-    if (parcel_.peer == no_process) return complete();
+    if (parcel_.peer == p2p::no_process) return complete();
     send(parcel_.data, parcel_.destination(), parcel_.outgoing(), mode_);
   }
 
  private:
   Parcel parcel_;
-  SendMode mode_;
+  p2p::SendMode mode_;
 };
 
-class ReceiveRequest final : public Receive, public Pooled<ReceiveRequest> {
+class ReceiveRequest final : public p2p::Receive, public Pooled<ReceiveRequest> {
  public:
   explicit ReceiveRequest(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
 
   void start() override {
-    if (parcel_.peer != no_process) return receive(parcel_.data, parcel_.wanted());
+    if (parcel_.peer != p2p::no_process) return receive(parcel_.data, parcel_.wanted());
     status = no_process_status;
     complete();
   }
 
   // For a message that a matched probe took.
-  void start_with(Ref<Message> message) {
+  void start_with(Ref<p2p::Message> message) {
     owner = message->owner;
     receive(parcel_.data, std::move(message));
   }
@@ -45,6 +47,6 @@ class ReceiveRequest final : public Receive, public Pooled<ReceiveRequest> {
 };
 
 // A send and a receive at once, under way, with the status of the receive. With `replace`, they may share a buffer.
-Ref<Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace);
+Ref<p2p::Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace);
 
-}  // namespace mpid
+}  // namespace mpid::messaging

@@ -4,22 +4,24 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/p2p/transfer.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
 // The checked arguments of one of the user's sends or receives.
 struct Parcel {
   Buffer data;
-  Ref<const Datatype> type;  // only if `data` refers to it
-  Ref<Communicator> communicator;
+  Ref<const datatype::Datatype> type;  // only if `data` refers to it
+  Ref<comm::Communicator> communicator;
   int peer = 0;  // may be no_process, and for a receive any_source
   int tag = 0;
 
-  ProcessIndex destination() const { return communicator->peer(peer); }
-  Envelope outgoing() const { return {communicator->context(Purpose::point_to_point), communicator->rank(), tag}; }
-  Envelope wanted() const { return {communicator->context(Purpose::point_to_point), peer, tag}; }
+  transport::ProcessIndex destination() const { return communicator->peer(peer); }
+  p2p::Envelope outgoing() const {
+    return {communicator->context(comm::Purpose::point_to_point), communicator->rank(), tag};
+  }
+  p2p::Envelope wanted() const { return {communicator->context(comm::Purpose::point_to_point), peer, tag}; }
 };
 
 // What a receive from no_process gets.
-inline constexpr Status no_process_status{.source = no_process};
+inline constexpr p2p::Status no_process_status{.source = p2p::no_process};
 
-}  // namespace mpid
+}  // namespace mpid::messaging

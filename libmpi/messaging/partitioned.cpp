@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-namespace mpid {
+namespace mpid::messaging {
 namespace {
 
 // Partitioned requests match in the order in which they were made, not started. So each gets a context of its own.
@@ -12,14 +12,14 @@ struct PartitionedOrder final : Object {
   std::map<std::tuple<bool, int, int>, std::uint64_t> made;  // by direction, peer and tag
 };
 
-Context next_context(const Parcel& parcel, bool sending) {
+p2p::Context next_context(const Parcel& parcel, bool sending) {
   Ref<Object>& slot = parcel.communicator->partitioned_order;
   if (!slot) slot = make_ref<PartitionedOrder>();
   const std::uint64_t number = ++static_cast<PartitionedOrder&>(*slot).made[{sending, parcel.peer, parcel.tag}];
-  return parcel.communicator->context(Purpose::partitioned) + number * (purpose_mask + 1);
+  return parcel.communicator->context(comm::Purpose::partitioned) + number * (comm::purpose_mask + 1);
 }
 
-void check_partition(const Request& request, int partition, std::size_t partitions) {
+void check_partition(const p2p::Request& request, int partition, std::size_t partitions) {
   if (partition >= 0 && static_cast<std::size_t>(partition) < partitions) return;
   throw MpiError{ErrorCode::arg, fmt::format("partition {} is not among the request's {}", partition, partitions),
                  request.owner};
@@ -51,7 +51,7 @@ void PartitionedSend::mark_ready(int partition) {
 
 void PartitionedSend::send_if_ready() {
   if (ready_count_ < ready_.size()) return;
-  parcel_.peer == no_process ? complete() : send(parcel_.data, parcel_.destination(), envelope_);
+  parcel_.peer == p2p::no_process ? complete() : send(parcel_.data, parcel_.destination(), envelope_);
 }
 
 PartitionedReceive::PartitionedReceive(Parcel parcel, int partitions)
@@ -62,15 +62,15 @@ PartitionedReceive::PartitionedReceive(Parcel parcel, int partitions)
 }
 
 void PartitionedReceive::start() {
-  if (parcel_.peer != no_process) return receive(parcel_.data, envelope_);
+  if (parcel_.peer != p2p::no_process) return receive(parcel_.data, envelope_);
   status = no_process_status;
   complete();
 }
 
 bool PartitionedReceive::has_arrived(int partition) {
   check_partition(*this, partition, partitions_);
-  if (!done()) progress_politely();
+  if (!done()) p2p::progress_politely();
   return done();
 }
 
-}  // namespace mpid
+}  // namespace mpid::messaging

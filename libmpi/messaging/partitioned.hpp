@@ -5,37 +5,37 @@
 
 #include "libmpi/messaging/parcel.hpp"
 
-namespace mpid {
+namespace mpid::messaging {
 
-class PartitionedSend final : public Send {
+class PartitionedSend final : public p2p::Send {
  public:
   PartitionedSend(Parcel parcel, int partitions);
 
   void start() override;
-  void cancel() override { Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
+  void cancel() override { p2p::Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
   void mark_ready(int partition);
 
  private:
   void send_if_ready();
 
   Parcel parcel_;
-  Envelope envelope_;
+  p2p::Envelope envelope_;
   std::vector<bool> ready_;
   std::size_t ready_count_ = 0;
 };
 
-class PartitionedReceive final : public Receive {
+class PartitionedReceive final : public p2p::Receive {
  public:
   PartitionedReceive(Parcel parcel, int partitions);
 
   void start() override;
-  void cancel() override { Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
+  void cancel() override { p2p::Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
   bool has_arrived(int partition);
 
  private:
   Parcel parcel_;
-  Envelope envelope_;
+  p2p::Envelope envelope_;
   int partitions_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::messaging

@@ -9,7 +9,7 @@
 
 #include "libmpi/datatype/scalars.hpp"
 
-namespace mpid {
+namespace mpid::op {
 namespace {
 
 // Integers are added and multiplied without their sign, and never promoted to int, so that they wrap.
@@ -31,14 +31,14 @@ struct LogicalXor { template <class T> static T of(T a, T b) { return T{a != 0} 
 
 template <class Operation, class T>
 T result_at(const void* left, const void* right, Count index) {
-  return Operation::of(load_unaligned<T>(static_cast<const std::byte*>(left) + (index * sizeof(T))),
-                       load_unaligned<T>(static_cast<const std::byte*>(right) + (index * sizeof(T))));
+  return Operation::of(datatype::load_unaligned<T>(static_cast<const std::byte*>(left) + (index * sizeof(T))),
+                       datatype::load_unaligned<T>(static_cast<const std::byte*>(right) + (index * sizeof(T))));
 }
 
 template <class Operation, class T>
 void scalar_loop(const void* left, const void* right, void* out, Count count) {
   for (Count i = 0; i < count; ++i) {
-    store_unaligned(static_cast<std::byte*>(out) + (i * sizeof(T)), result_at<Operation, T>(left, right, i));
+    datatype::store_unaligned(static_cast<std::byte*>(out) + (i * sizeof(T)), result_at<Operation, T>(left, right, i));
   }
 }
 
@@ -55,10 +55,10 @@ template <class Operation, class T, Count vector_bytes>
 #pragma GCC ivdep
 #endif
     for (Count lane = 0; lane < lanes; ++lane) {
-      store_unaligned(to + ((i + lane) * sizeof(T)), result_at<Operation, T>(left, right, i + lane));
+      datatype::store_unaligned(to + ((i + lane) * sizeof(T)), result_at<Operation, T>(left, right, i + lane));
     }
   }
-  for (; i < count; ++i) store_unaligned(to + (i * sizeof(T)), result_at<Operation, T>(left, right, i));
+  for (; i < count; ++i) datatype::store_unaligned(to + (i * sizeof(T)), result_at<Operation, T>(left, right, i));
 }
 
 template <class Operation, class T>
@@ -88,7 +88,7 @@ Kernel best_of(Kernel baseline, Kernel avx2, Kernel avx512) {
 
 template <class Operation, class T>
 Kernel loop_of() {
-  if constexpr (sizeof(T) > 8 || std::is_same_v<T, Real16>) {
+  if constexpr (sizeof(T) > 8 || std::is_same_v<T, datatype::Real16>) {
     return scalar_loop<Operation, T>;
   } else {
 #if defined(__x86_64__)
@@ -118,8 +118,9 @@ Kernel number_kernel(OpId op) {
 
 // As other MPIs do, we let characters and bytes count as integers, and all integers as truth values.
 template <class T, class Bits>
-Kernel integer_kernel(OpId op, Family family) {
-  if (const Kernel logical = logical_kernel<Bits>(op); logical != nullptr || family == Family::logical) return logical;
+Kernel integer_kernel(OpId op, datatype::Family family) {
+  if (const Kernel logical = logical_kernel<Bits>(op); logical != nullptr || family == datatype::Family::logical)
+    return logical;
   if (op == OpId::bit_and) return loop_of<BitAnd, Bits>();
   if (op == OpId::bit_or) return loop_of<BitOr, Bits>();
   if (op == OpId::bit_xor) return loop_of<BitXor, Bits>();
@@ -132,8 +133,8 @@ void complex_sum(const void* left, const void* right, void* out, Count count) {
 }
 
 template <class T>
-Kernel real_kernel(OpId op, Family family) {
-  if (family == Family::real) return number_kernel<T>(op);
+Kernel real_kernel(OpId op, datatype::Family family) {
+  if (family == datatype::Family::real) return number_kernel<T>(op);
   if (op == OpId::sum) return complex_sum<T>;
   if (op == OpId::product) return scalar_loop<Product, std::complex<T>>;  // wider loops would fuse, and round otherwise
   return nullptr;
@@ -148,13 +149,13 @@ void location_loop(const void* left, const void* right, void* out, Count count) 
   for (Count at = 0; at < count * stride; at += stride) {
     const std::byte* first = static_cast<const std::byte*>(left) + at;
     const std::byte* second = static_cast<const std::byte*>(right) + at;
-    const auto a = load_unaligned<Value>(first);
-    const auto b = load_unaligned<Value>(second);
-    const auto a_index = load_unaligned<Index>(first + index_offset);
-    const auto b_index = load_unaligned<Index>(second + index_offset);
+    const auto a = datatype::load_unaligned<Value>(first);
+    const auto b = datatype::load_unaligned<Value>(second);
+    const auto a_index = datatype::load_unaligned<Index>(first + index_offset);
+    const auto b_index = datatype::load_unaligned<Index>(second + index_offset);
     const bool first_wins = a == b ? a_index < b_index : (smallest ? a < b : a > b);
-    store_unaligned(static_cast<std::byte*>(out) + at, first_wins ? a : b);
-    store_unaligned(static_cast<std::byte*>(out) + at + index_offset, first_wins ? a_index : b_index);
+    datatype::store_unaligned(static_cast<std::byte*>(out) + at, first_wins ? a : b);
+    datatype::store_unaligned(static_cast<std::byte*>(out) + at + index_offset, first_wins ? a_index : b_index);
   }
 }
 
@@ -166,24 +167,24 @@ Kernel location_kernel(OpId op) {
 }
 
 template <Spacing spacing>
-Kernel pair_kernel(OpId op, TypeId type) {
+Kernel pair_kernel(OpId op, datatype::TypeId type) {
   switch (type) {
-    case TypeId::float_int:
+    case datatype::TypeId::float_int:
       return location_kernel<float, int, spacing>(op);
-    case TypeId::double_int:
+    case datatype::TypeId::double_int:
       return location_kernel<double, int, spacing>(op);
-    case TypeId::long_int:
+    case datatype::TypeId::long_int:
       return location_kernel<long, int, spacing>(op);
-    case TypeId::two_int:
-    case TypeId::two_integer:
+    case datatype::TypeId::two_int:
+    case datatype::TypeId::two_integer:
       return location_kernel<int, int, spacing>(op);
-    case TypeId::short_int:
+    case datatype::TypeId::short_int:
       return location_kernel<short, int, spacing>(op);
-    case TypeId::long_double_int:
+    case datatype::TypeId::long_double_int:
       return location_kernel<long double, int, spacing>(op);
-    case TypeId::two_real:
+    case datatype::TypeId::two_real:
       return location_kernel<float, float, spacing>(op);
-    case TypeId::two_double_precision:
+    case datatype::TypeId::two_double_precision:
       return location_kernel<double, double, spacing>(op);
     default:
       return nullptr;
@@ -192,43 +193,43 @@ Kernel pair_kernel(OpId op, TypeId type) {
 
 }  // namespace
 
-Kernel find_kernel(OpId op, const Predefined& type, Spacing spacing) {
-  if (type.family == Family::other) return nullptr;
-  if (type.family == Family::pair) {
+Kernel find_kernel(OpId op, const datatype::Predefined& type, Spacing spacing) {
+  if (type.family == datatype::Family::other) return nullptr;
+  if (type.family == datatype::Family::pair) {
     return spacing == Spacing::packed ? pair_kernel<Spacing::packed>(op, type.id)
                                       : pair_kernel<Spacing::padded>(op, type.id);
   }
   switch (type.scalar) {
-    case Scalar::int8:
+    case datatype::Scalar::int8:
       return integer_kernel<std::int8_t, std::uint8_t>(op, type.family);
-    case Scalar::uint8:
+    case datatype::Scalar::uint8:
       return integer_kernel<std::uint8_t, std::uint8_t>(op, type.family);
-    case Scalar::int16:
+    case datatype::Scalar::int16:
       return integer_kernel<std::int16_t, std::uint16_t>(op, type.family);
-    case Scalar::uint16:
+    case datatype::Scalar::uint16:
       return integer_kernel<std::uint16_t, std::uint16_t>(op, type.family);
-    case Scalar::int32:
+    case datatype::Scalar::int32:
       return integer_kernel<std::int32_t, std::uint32_t>(op, type.family);
-    case Scalar::uint32:
+    case datatype::Scalar::uint32:
       return integer_kernel<std::uint32_t, std::uint32_t>(op, type.family);
-    case Scalar::int64:
+    case datatype::Scalar::int64:
       return integer_kernel<std::int64_t, std::uint64_t>(op, type.family);
-    case Scalar::uint64:
+    case datatype::Scalar::uint64:
       return integer_kernel<std::uint64_t, std::uint64_t>(op, type.family);
-    case Scalar::int128:
-      return integer_kernel<Int128, Uint128>(op, type.family);
-    case Scalar::real16:
-      return real_kernel<Real16>(op, type.family);
-    case Scalar::real32:
+    case datatype::Scalar::int128:
+      return integer_kernel<datatype::Int128, datatype::Uint128>(op, type.family);
+    case datatype::Scalar::real16:
+      return real_kernel<datatype::Real16>(op, type.family);
+    case datatype::Scalar::real32:
       return real_kernel<float>(op, type.family);
-    case Scalar::real64:
+    case datatype::Scalar::real64:
       return real_kernel<double>(op, type.family);
-    case Scalar::real128:
-      return real_kernel<Real128>(op, type.family);
-    case Scalar::long_double:
+    case datatype::Scalar::real128:
+      return real_kernel<datatype::Real128>(op, type.family);
+    case datatype::Scalar::long_double:
       return real_kernel<long double>(op, type.family);
   }
   return nullptr;
 }
 
-}  // namespace mpid
+}  // namespace mpid::op

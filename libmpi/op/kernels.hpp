@@ -3,12 +3,12 @@
 
 #include "libmpi/op/op.hpp"
 
-namespace mpid {
+namespace mpid::op {
 
 // Pairs differ: in a stream they are packed, and in memory padded as C structures are.
 enum class Spacing : std::uint8_t { packed, padded };
 
 // Null if the operation does not suit the type. MPI_REPLACE and MPI_NO_OP have no arithmetic, and are not found here.
-Kernel find_kernel(OpId op, const Predefined& type, Spacing spacing);
+Kernel find_kernel(OpId op, const datatype::Predefined& type, Spacing spacing);
 
-}  // namespace mpid
+}  // namespace mpid::op

@@ -10,7 +10,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/handles.hpp"
 
-namespace mpid {
+namespace mpid::op {
 namespace {
 
 struct NamedOp {
@@ -40,8 +40,8 @@ const char* name_of(OpId id) {
       ->name;
 }
 
-void check_suits(const Op& op, const Datatype& type) {
-  const Datatype* element = type.made_of();
+void check_suits(const Op& op, const datatype::Datatype& type) {
+  const datatype::Datatype* element = type.made_of();
   if (element == nullptr) {
     if (type.size() == 0) return;
     fail(ErrorCode::op, "{} needs a datatype that is built from one predefined type", name_of(op.id()));
@@ -74,7 +74,7 @@ using Staging = std::array<std::byte, staging_bytes>;
 
 // Calls `combine(offset, bytes, count)` for pieces of whole elements.
 template <class Combine>
-void in_pieces(std::uint64_t bytes, const Datatype& element, const Combine& combine) {
+void in_pieces(std::uint64_t bytes, const datatype::Datatype& element, const Combine& combine) {
   const auto size = static_cast<std::uint64_t>(element.size());
   const std::uint64_t step = staging_bytes - (staging_bytes % size);
   for (std::uint64_t offset = 0; offset < bytes; offset += step) {
@@ -83,12 +83,13 @@ void in_pieces(std::uint64_t bytes, const Datatype& element, const Combine& comb
   }
 }
 
-void apply_predefined(const Op& op, const void* left, const void* right, void* out, Count count, const Datatype& type) {
+void apply_predefined(const Op& op, const void* left, const void* right, void* out, Count count,
+                      const datatype::Datatype& type) {
   if (type.predefined() != nullptr) {
     if (const Kernel direct = find_kernel(op.id(), *type.predefined(), Spacing::padded))
       return direct(left, right, out, count);
   }
-  const Datatype& element = *type.made_of();
+  const datatype::Datatype& element = *type.made_of();
   const Kernel kernel = op.kernel(element);
   const Buffer result = type.buffer(out, count);
   const Buffer first = type.buffer(left, count);
@@ -105,46 +106,46 @@ void apply_predefined(const Op& op, const void* left, const void* right, void* o
   });
 }
 
-void copy_values(const void* from, void* to, Count count, const Datatype& type) {
+void copy_values(const void* from, void* to, Count count, const datatype::Datatype& type) {
   const Buffer source = type.buffer(from, count);
   copy_stream(source, type.buffer(to, count), source.bytes);
 }
 
 // A user's function can only overwrite its right operand.
-void apply_into_left(const Op& op, void* left, const void* right, Count count, const Datatype& type) {
+void apply_into_left(const Op& op, void* left, const void* right, Count count, const datatype::Datatype& type) {
   constexpr Count alignment = alignof(std::max_align_t);
-  const Datatype::Span span = type.span(count);
+  const datatype::Datatype::Span span = type.span(count);
   const Count misalignment = span.offset & (alignment - 1);
   const auto storage = std::make_unique_for_overwrite<std::byte[]>(span.bytes + misalignment);
-  std::byte* copy = Datatype::displaced(storage.get(), misalignment - span.offset);
+  std::byte* copy = datatype::Datatype::displaced(storage.get(), misalignment - span.offset);
   op.apply(left, right, copy, count, type);
   copy_values(copy, left, count, type);
 }
 
 }  // namespace
 
-void Op::check_reduces(const Datatype& type) const {
+void Op::check_reduces(const datatype::Datatype& type) const {
   if (is_user_defined()) return;
   if (id_ == OpId::replace || id_ == OpId::no_op) fail(ErrorCode::op, "{} is only for one-sided calls", name_of(id_));
   check_suits(*this, type);
 }
 
-void Op::check_accumulates(const Datatype& type) const {
+void Op::check_accumulates(const datatype::Datatype& type) const {
   if (is_user_defined()) fail(ErrorCode::op, "one-sided calls take only predefined operations");
   check_suits(*this, type);
 }
 
-Kernel Op::kernel(const Datatype& element) const {
+Kernel Op::kernel(const datatype::Datatype& element) const {
   if (id_ == OpId::replace) return selecting_kernel<true>(element.size());
   if (id_ == OpId::no_op) return selecting_kernel<false>(element.size());
   return find_kernel(id_, *element.predefined(), Spacing::packed);
 }
 
-void Op::apply(const void* in, void* inout, Count count, const Datatype& type) const {
+void Op::apply(const void* in, void* inout, Count count, const datatype::Datatype& type) const {
   apply(in, inout, inout, count, type);
 }
 
-void Op::apply(const void* left, const void* right, void* out, Count count, const Datatype& type) const {
+void Op::apply(const void* left, const void* right, void* out, Count count, const datatype::Datatype& type) const {
   if (count == 0 || type.size() == 0) return;
   if (!is_user_defined()) return apply_predefined(*this, left, right, out, count, type);
   if (out == right) return function_(left, out, count, type);
@@ -154,7 +155,7 @@ void Op::apply(const void* left, const void* right, void* out, Count count, cons
 }
 
 void Op::accumulate(std::span<const std::byte> piece, const Buffer& target, std::uint64_t offset,
-                    const Datatype& element) const {
+                    const datatype::Datatype& element) const {
   if (id_ == OpId::no_op || piece.empty()) return;
   if (id_ == OpId::replace) return target.unpack(offset, piece);
   const Kernel combine = kernel(element);
@@ -179,4 +180,4 @@ Op& predefined_op(OpId id) {
   return *op;
 }
 
-}  // namespace mpid
+}  // namespace mpid::op

@@ -8,7 +8,7 @@
 #include "libmpi/datatype/datatype.hpp"
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::op {
 
 // Their handles in the standard ABI.
 enum class OpId : HandleIndex {  // NOLINT(performance-enum-size)
@@ -36,7 +36,7 @@ class Op final : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::op;
   // Called with the lock held: it is for the binding to let go of it around the user's own function.
-  using UserFunction = std::function<void(const void* in, void* inout, Count count, const Datatype& type)>;
+  using UserFunction = std::function<void(const void* in, void* inout, Count count, const datatype::Datatype& type)>;
 
   explicit Op(OpId id) : Object(object_kind), id_(id), commutative_(id != OpId::replace && id != OpId::no_op) {}
   Op(UserFunction function, bool commutative)
@@ -48,20 +48,20 @@ class Op final : public Object {
 
   // Each fails with ErrorCode::op unless the operation suits the type. A predefined operation suits a derived type
   // whose made_of() it suits. MPI_REPLACE and MPI_NO_OP only accumulate, and a user's operation only reduces.
-  void check_reduces(const Datatype& type) const;
-  void check_accumulates(const Datatype& type) const;
+  void check_reduces(const datatype::Datatype& type) const;
+  void check_accumulates(const datatype::Datatype& type) const;
 
   // inout = in op inout, and out = left op right. These are base addresses, as a user would pass them with `type`;
   // gaps are never written. `out` may be `left` or `right`. Only a lack of memory throws.
-  void apply(const void* in, void* inout, Count count, const Datatype& type) const;
-  void apply(const void* left, const void* right, void* out, Count count, const Datatype& type) const;
+  void apply(const void* in, void* inout, Count count, const datatype::Datatype& type) const;
+  void apply(const void* left, const void* right, void* out, Count count, const datatype::Datatype& type) const;
 
   // For the predefined operations, which can work on packed streams of a predefined `element` type.
   // Null if it does not suit the type, or is a user's.
-  Kernel kernel(const Datatype& element) const;
+  Kernel kernel(const datatype::Datatype& element) const;
   // Combines `piece`, whole elements, into `target` from `offset` of its stream on: target = piece op target.
   void accumulate(std::span<const std::byte> piece, const Buffer& target, std::uint64_t offset,
-                  const Datatype& element) const;
+                  const datatype::Datatype& element) const;
 
  private:
   OpId id_ = OpId::user;
@@ -73,4 +73,4 @@ void create_predefined_ops();  // after create_predefined_datatypes()
 
 Op& predefined_op(OpId id);
 
-}  // namespace mpid
+}  // namespace mpid::op

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::p2p {
 
 // What the engine of this process has done, for tools. The messages of collectives and of one-sided calls count too.
 struct Counters {
@@ -16,4 +16,4 @@ struct Counters {
 
 inline constinit Counters counters;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

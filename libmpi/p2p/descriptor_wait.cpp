@@ -1,10 +1,10 @@
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/progress.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
-struct ReadyFlag final : SocketHandler {
+struct ReadyFlag final : transport::SocketHandler {
   bool on_ready(std::uint32_t /*events*/) override { return ready = true; }
   bool ready = false;
 };
@@ -12,7 +12,7 @@ struct ReadyFlag final : SocketHandler {
 }  // namespace
 
 void wait_for_descriptor(int descriptor, short events) {
-  const Result<SocketSet*> sockets = engine.transports->sockets();
+  const Result<transport::SocketSet*> sockets = engine.transports->sockets();
   if (!sockets) fail(ErrorCode::other, "{}", sockets.error().message());
   ReadyFlag flag;
   const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events), flag);
@@ -21,4 +21,4 @@ void wait_for_descriptor(int descriptor, short events) {
   (*sockets)->remove(descriptor);
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace mpid {
+namespace mpid::p2p {
 
-Peer& Engine::add_peer(ProcessIndex process) {
+Peer& Engine::add_peer(transport::ProcessIndex process) {
   if (process >= peer_slots) {
-    const ProcessIndex slots = std::max(process + 1, 2 * peer_slots);
+    const transport::ProcessIndex slots = std::max(process + 1, 2 * peer_slots);
     auto** grown = new Peer*[slots]();
     std::copy_n(peers, peer_slots, grown);
     delete[] std::exchange(peers, grown);
@@ -18,11 +18,11 @@ Peer& Engine::add_peer(ProcessIndex process) {
 
 // A request to such a peer would hold it, through its communicator.
 void Engine::forget_departed_peers() {
-  transports->forget_departed([this](ProcessIndex process) {
+  transports->forget_departed([this](transport::ProcessIndex process) {
     if (!peer(process).is_idle()) return false;
     delete std::exchange(peers[process], nullptr);
     return true;
   });
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -7,21 +7,21 @@
 #include "libmpi/p2p/peer.hpp"
 #include "libmpi/transport/transports.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 struct Engine {
-  Launcher* launcher = nullptr;
-  Transports* transports = nullptr;
+  bootstrap::Launcher* launcher = nullptr;
+  transport::Transports* transports = nullptr;
   Peer** peers = nullptr;  // by ProcessIndex; null until we talk to it
-  ProcessIndex peer_slots = 0;
+  transport::ProcessIndex peer_slots = 0;
 
-  Peer& peer(ProcessIndex process) {
+  Peer& peer(transport::ProcessIndex process) {
     return process < peer_slots && peers[process] != nullptr ? *peers[process] : add_peer(process);
   }
-  Peer& add_peer(ProcessIndex process);
+  Peer& add_peer(transport::ProcessIndex process);
   void forget_departed_peers();
 };
 
 inline constinit Engine engine;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

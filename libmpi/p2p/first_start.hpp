@@ -5,9 +5,9 @@
 #include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/transfer.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
-inline void Send::send_first(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
+inline void Send::send_first(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode) {
   Peer& peer = engine.peer(to);
   peer_ = &peer;
   envelope_ = envelope;
@@ -24,4 +24,4 @@ inline void Receive::receive_first(const Buffer& into, Envelope wanted) {
   message != nullptr ? take(*message) : matcher.post(*this);
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

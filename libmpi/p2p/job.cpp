@@ -9,14 +9,14 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 bool has_sessions = false;
 
 Result<void> find_launcher() {
   if (engine.launcher != nullptr) return {};
-  Result<std::unique_ptr<Launcher>> launcher = Launcher::find();
+  Result<std::unique_ptr<bootstrap::Launcher>> launcher = bootstrap::Launcher::find();
   if (!launcher) return launcher.error();
   engine.launcher = launcher->release();
   return {};
@@ -24,7 +24,7 @@ Result<void> find_launcher() {
 
 template <class Question>
 wire::Answer ask(const Question& question) {
-  Launcher& launcher = *engine.launcher;
+  bootstrap::Launcher& launcher = *engine.launcher;
   std::optional<wire::Answer> answer;
   const auto take_turn = [&] {
     if (launcher.on_answer) return false;
@@ -40,7 +40,7 @@ wire::Answer ask(const Question& question) {
 
 // No event tells that the peer's kernel has acknowledged our data, so this one wait looks again and again. A peer that
 // has gone or is silent ends it as it ends any link.
-void say_goodbye(Transports::Audience audience) {
+void say_goodbye(transport::Transports::Audience audience) {
   while (!engine.transports->say_goodbye(audience)) {
     engine.transports->tick(monotonic_ns());
     if (progress()) continue;
@@ -55,8 +55,10 @@ void say_goodbye(Transports::Audience audience) {
 void start_engine() {
   if (engine_started()) return;
   if (const Result<void> found = find_launcher(); !found) fail(ErrorCode::other, "{}", found.error().message());
-  const InflowOf inflow_of = [](ProcessIndex process) -> Inflow& { return engine.peer(process); };
-  Result<std::unique_ptr<Transports>> transports = Transports::open(*engine.launcher, inflow_of);
+  const transport::InflowOf inflow_of = [](transport::ProcessIndex process) -> transport::Inflow& {
+    return engine.peer(process);
+  };
+  Result<std::unique_ptr<transport::Transports>> transports = transport::Transports::open(*engine.launcher, inflow_of);
   if (!transports) fail(ErrorCode::other, "{}", transports.error().message());
   engine.transports = transports->release();
   vitals = &engine.transports->segment().own_vitals();
@@ -74,8 +76,8 @@ void wait_for_world_to_finalize() {
   wait_until([] { return engine.launcher->released; });
 }
 
-void leave_other_worlds() { say_goodbye(Transports::Audience::other_worlds); }
-void leave_all_worlds() { say_goodbye(Transports::Audience::all); }
+void leave_other_worlds() { say_goodbye(transport::Transports::Audience::other_worlds); }
+void leave_all_worlds() { say_goodbye(transport::Transports::Audience::all); }
 
 void set_has_sessions(bool any) { has_sessions = any; }
 
@@ -84,7 +86,7 @@ wire::Answer ask_launcher(const wire::Name& question) { return ask(question); }
 
 void abort_job(int code, const std::string& reason) {
   const wire::Abort abort{code, reason};
-  if (!find_launcher() || (engine.launcher->released && !has_sessions)) abort_alone(abort);
+  if (!find_launcher() || (engine.launcher->released && !has_sessions)) bootstrap::abort_alone(abort);
   engine.launcher->end_job(abort);
 }
 
@@ -93,4 +95,4 @@ void abort_for_memory() noexcept {
   abort_job(1, fmt::format("{}: out of memory while messages are under way", current_call ? current_call : "MPI"));
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -5,7 +5,7 @@
 
 #include "mpid/base/rank_wire.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 void start_engine();  // does nothing the second time
 bool engine_started();
@@ -33,4 +33,4 @@ wire::Answer ask_launcher(const wire::Name& question);
 // and requests on its stack are still posted.
 [[noreturn, gnu::cold]] void abort_for_memory() noexcept;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace mpid {
+namespace mpid::p2p {
 
 void Matcher::for_each_message(FunctionRef<void(Message&)> visit) const {
   for (const auto& list : by_context_.lists) {
@@ -36,4 +36,4 @@ Message* Matcher::find_with_wildcards(const Envelope& wanted) {
   return wildcards == source ? find_in(by_tag_, indexes_tags_) : find_in(by_source_, indexes_sources_);
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -11,7 +11,7 @@
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/p2p/transfer.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 class Matcher {
  public:
@@ -124,4 +124,4 @@ class Matcher {
 
 inline constinit Matcher matcher;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

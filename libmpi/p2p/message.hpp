@@ -6,7 +6,7 @@
 
 #include "libmpi/p2p/transfer.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 class Stash;
 
@@ -52,4 +52,4 @@ class alignas(16) Message final : public Object {
 const Message* peek_message(const Envelope& wanted);
 Ref<Message> take_message(const Envelope& wanted);
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -8,15 +8,15 @@
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Something that only one other process can bring about, unless it is a receive from any.
 struct Need {
   enum class Kind : std::uint8_t { receive, send, synchronous_send, meeting, lock };
   Kind kind{};
   std::uint64_t context = 0;
-  int rank = 0;                         // as the context numbers them
-  std::optional<ProcessIndex> process;  // in place of `rank`
+  int rank = 0;                                    // as the context numbers them
+  std::optional<transport::ProcessIndex> process;  // in place of `rank`
   int tag = 0;
   std::uint64_t bytes = 0;
 };
@@ -33,4 +33,4 @@ using Explain = FunctionRef<void(Needs&)>;
 inline constexpr auto unexplained = [](Needs& /*needs*/) {};
 inline constexpr auto open_ended = [](Needs& needs) { needs.open_ended = true; };
 
-}  // namespace mpid
+}  // namespace mpid::p2p

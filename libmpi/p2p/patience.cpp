@@ -6,7 +6,7 @@
 
 #include "libmpi/support/clock.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 constexpr std::int64_t spin_ns = 30 * microsecond_ns;
@@ -43,4 +43,4 @@ bool Patience::consult_clock() {
   return waited_ns < spin_ns || (waited_ns < awake_ns && yield(now_ns));
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

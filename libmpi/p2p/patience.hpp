@@ -6,7 +6,7 @@
 #include "libmpi/p2p/waited_time.hpp"
 #include "libmpi/support/cpu.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // One stretch without work.
 class Patience {
@@ -32,4 +32,4 @@ class Patience {
   std::int64_t last_look_ns_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -39,11 +39,11 @@
 #include "libmpi/transport/channel.hpp"
 #include "libmpi/transport/rdma.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
-class Peer final : public Inflow {
+class Peer final : public transport::Inflow {
  public:
-  explicit Peer(ProcessIndex process);
+  explicit Peer(transport::ProcessIndex process);
   ~Peer() { recover_loan(borrowed_bytes_); }
 
   bool try_send(const Buffer& data, const Envelope& envelope) {
@@ -61,7 +61,7 @@ class Peer final : public Inflow {
   void deliver(Message& message, Receive& receive);  // one of this peer's, which has been matched
 
   // For the proof of a deadlock. Once both sides are settled, equal counts mean that nothing is on its way.
-  ProcessIndex process() const { return process_; }
+  transport::ProcessIndex process() const { return process_; }
   bool is_settled() const { return !busy_ && left() == 0; }
   std::uint64_t frames_sent() const { return messages_sent_ + other_frames_sent_; }
   std::uint64_t frames_received() const { return messages_received_ + other_frames_received_; }
@@ -90,8 +90,8 @@ class Peer final : public Inflow {
   bool may_send_eagerly(std::uint64_t bytes) const {
     return bytes < eager_below_ && bytes + message_overhead_bytes <= credit_bytes_;
   }
-  FrameHeader eager_header(const Envelope& envelope, std::uint64_t bytes) const {
-    return {envelope.context, envelope.source, envelope.tag, bytes, owed_bytes_, FrameKind::eager};
+  transport::FrameHeader eager_header(const Envelope& envelope, std::uint64_t bytes) const {
+    return {envelope.context, envelope.source, envelope.tag, bytes, owed_bytes_, transport::FrameKind::eager};
   }
   // For a frame that eager_header() has just made.
   void charge(std::uint64_t bytes) {
@@ -107,26 +107,26 @@ class Peer final : public Inflow {
   }
 
   // peer_sending.cpp
-  void tell(const FrameHeader& header);
+  void tell(const transport::FrameHeader& header);
   bool pump();
   bool choose_frame();
   void announce(Send& send);
-  RemoteAddress reveal(const Send& send);
+  transport::RemoteAddress reveal(const Send& send);
   void choose_data(Send& send);
   void finish_frame();
-  void on_accept(const FrameHeader& header);
+  void on_accept(const transport::FrameHeader& header);
   void on_offer_ended(std::uint32_t number, bool cancelled);
 
   // peer_receiving.cpp
-  void on_header(const FrameHeader& header) override;
+  void on_header(const transport::FrameHeader& header) override;
   void on_payload_end() override;
-  void on_eager(const FrameHeader& header);
-  void on_offer(const FrameHeader& header);
-  void on_data(const FrameHeader& header);
-  void on_retract(const FrameHeader& header);
-  Ref<Message> keep_unexpected(const FrameHeader& header);
-  void accept(Receive& receive, std::uint32_t offer, RemoteAddress source);
-  void fetch(Receive& receive, std::uint32_t offer, RemoteAddress source);
+  void on_eager(const transport::FrameHeader& header);
+  void on_offer(const transport::FrameHeader& header);
+  void on_data(const transport::FrameHeader& header);
+  void on_retract(const transport::FrameHeader& header);
+  Ref<Message> keep_unexpected(const transport::FrameHeader& header);
+  void accept(Receive& receive, std::uint32_t offer, transport::RemoteAddress source);
+  void fetch(Receive& receive, std::uint32_t offer, transport::RemoteAddress source);
   void repay(std::uint64_t credit_bytes);
   void repay_kept(const Message& message);
 
@@ -138,8 +138,8 @@ class Peer final : public Inflow {
   void lend();
   std::uint64_t recover_loan(std::uint64_t most_bytes);  // returns how much
 
-  Channel& channel_;
-  ProcessIndex process_;
+  transport::Channel& channel_;
+  transport::ProcessIndex process_;
   bool on_same_node_;
   std::uint64_t eager_below_;
   std::uint64_t credit_bytes_;
@@ -155,17 +155,17 @@ class Peer final : public Inflow {
   Ref<Message> arriving_;
   std::uint64_t kept_messages_ = 0;
   List<Receive, &Receive::link_> awaiting_data_;
-  bool streaming_ = false;  // so much is on its way that none of it would stay in the cache
-  RemoteAddress source_;    // for the next offer
+  bool streaming_ = false;           // so much is on its way that none of it would stay in the cache
+  transport::RemoteAddress source_;  // for the next offer
 
-  std::vector<FrameHeader> notices_;  // frames without a payload or a request, which go first
+  std::vector<transport::FrameHeader> notices_;  // frames without a payload or a request, which go first
   std::size_t next_notice_ = 0;
   List<Send, &Send::link_> unannounced_;
   List<Send, &Send::link_> accepted_;
-  OutgoingFrame frame_;
+  transport::OutgoingFrame frame_;
   std::uint32_t open_offers_ = 0;  // ours, that have had no last answer
   Send* frame_owner_ = nullptr;
-  Rdma* rdma_ = channel_.rdma();
+  transport::Rdma* rdma_ = channel_.rdma();
 
   std::uint64_t other_frames_sent_ = 0;  // all but `eager` and the offers
   std::uint64_t other_frames_received_ = 0;
@@ -180,4 +180,4 @@ class Peer final : public Inflow {
   static inline constinit std::uint64_t lent_bytes = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::p2p

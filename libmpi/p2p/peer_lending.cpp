@@ -8,7 +8,7 @@
 #include "libmpi/p2p/peer.hpp"
 #include "libmpi/support/clock.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Takes in the data of a starved offer before a receive has matched it, which completes its send.
 class Stash final : Task {
@@ -62,7 +62,7 @@ void Peer::lend() {
   }
   borrowed_bytes_ += std::max(loan_bytes, used_bytes);
   lent_bytes += std::max(loan_bytes, used_bytes);
-  if (used_bytes < loan_bytes) tell({.bytes = loan_bytes - used_bytes, .kind = FrameKind::credit});
+  if (used_bytes < loan_bytes) tell({.bytes = loan_bytes - used_bytes, .kind = transport::FrameKind::credit});
 }
 
 std::uint64_t Peer::recover_loan(std::uint64_t most_bytes) {
@@ -88,4 +88,4 @@ bool Peer::lend_to_starved(std::uint64_t most_bytes) {
   return !stuck.empty();
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -6,45 +6,46 @@
 #include "libmpi/support/memcheck.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 constexpr std::uint64_t least_streamed_bytes = 16 << 20;
 
-Envelope envelope_of(const FrameHeader& header) { return {header.context, header.source, header.tag}; }
+Envelope envelope_of(const transport::FrameHeader& header) { return {header.context, header.source, header.tag}; }
 
 }  // namespace
 
-void Peer::on_header(const FrameHeader& header) {
-  if (header.kind == FrameKind::eager) return on_eager(header);
-  if (header.kind == FrameKind::offer || header.kind == FrameKind::starved_offer) return on_offer(header);
+void Peer::on_header(const transport::FrameHeader& header) {
+  if (header.kind == transport::FrameKind::eager) return on_eager(header);
+  if (header.kind == transport::FrameKind::offer || header.kind == transport::FrameKind::starved_offer)
+    return on_offer(header);
   ++other_frames_received_;
   switch (header.kind) {
-    case FrameKind::data:
-    case FrameKind::placed:
+    case transport::FrameKind::data:
+    case transport::FrameKind::placed:
       return on_data(header);
-    case FrameKind::source:
+    case transport::FrameKind::source:
       source_ = {header.context, header.number};
       return;
-    case FrameKind::accept_part:
-    case FrameKind::accept:
+    case transport::FrameKind::accept_part:
+    case transport::FrameKind::accept:
       return on_accept(header);
-    case FrameKind::credit:
+    case transport::FrameKind::credit:
       credit_bytes_ += header.bytes;
       return;
-    case FrameKind::retract_eager:
-    case FrameKind::retract_offer:
+    case transport::FrameKind::retract_eager:
+    case transport::FrameKind::retract_offer:
       return on_retract(header);
-    case FrameKind::retracted:
+    case transport::FrameKind::retracted:
       return on_offer_ended(header.number, header.bytes != 0);
-    case FrameKind::fetched:
+    case transport::FrameKind::fetched:
       return on_offer_ended(header.number, false);
     default:
       return;
   }
 }
 
-[[gnu::always_inline]] inline void Peer::on_eager(const FrameHeader& header) {
+[[gnu::always_inline]] inline void Peer::on_eager(const transport::FrameHeader& header) {
   ++messages_received_;
   credit_bytes_ += header.number;
   receiving_ = matcher.take_receive(envelope_of(header));
@@ -58,9 +59,9 @@ void Peer::on_header(const FrameHeader& header) {
   land_in(arriving_->data(), 0);
 }
 
-void Peer::on_offer(const FrameHeader& header) {
+void Peer::on_offer(const transport::FrameHeader& header) {
   ++messages_received_;
-  const RemoteAddress source = std::exchange(source_, {});
+  const transport::RemoteAddress source = std::exchange(source_, {});
   if (Receive* receive = matcher.take_receive(envelope_of(header))) {
     receive->match(envelope_of(header), header.bytes);
     accept(*receive, header.number, source);
@@ -69,29 +70,29 @@ void Peer::on_offer(const FrameHeader& header) {
     message->source_address_ = source.address;
     message->source_key_ = source.key;
     message->offer_ = header.number;
-    if (header.kind == FrameKind::starved_offer) starve(*message);
+    if (header.kind == transport::FrameKind::starved_offer) starve(*message);
   }
 }
 
-void Peer::on_data(const FrameHeader& header) {
+void Peer::on_data(const transport::FrameHeader& header) {
   receiving_ = awaiting_data_.first();
   land_in(receiving_->into_, receiving_->received_bytes_, streaming_);
-  if (header.kind == FrameKind::placed) mark_as_written(receiving_->into_.base, header.bytes);
+  if (header.kind == transport::FrameKind::placed) mark_as_written(receiving_->into_.base, header.bytes);
   receiving_->received_bytes_ += header.bytes;
   if (receiving_->received_bytes_ == receiving_->awaited_bytes_) awaiting_data_.remove(*receiving_);
-  if (header.kind == FrameKind::placed) on_payload_end();
+  if (header.kind == transport::FrameKind::placed) on_payload_end();
 }
 
-void Peer::on_retract(const FrameHeader& header) {
+void Peer::on_retract(const transport::FrameHeader& header) {
   Message* found = matcher.find_serial(envelope_of(header), *this, header.bytes);
   if (found != nullptr && !found->stashed_) {
     const Ref<Message> message = matcher.take(*found);
     --kept_messages_;
     message->offer_ == 0 ? repay_kept(*message) : forget_starved(*message);
-  } else if (header.kind == FrameKind::retract_offer) {
+  } else if (header.kind == transport::FrameKind::retract_offer) {
     return;
   }
-  tell({.bytes = found != nullptr ? 1U : 0U, .number = header.number, .kind = FrameKind::retracted});
+  tell({.bytes = found != nullptr ? 1U : 0U, .number = header.number, .kind = transport::FrameKind::retracted});
 }
 
 void Peer::on_payload_end() {
@@ -103,7 +104,7 @@ void Peer::on_payload_end() {
   if (receive != nullptr && receive->received_bytes_ == receive->awaited_bytes_) receive->finish();
 }
 
-Ref<Message> Peer::keep_unexpected(const FrameHeader& header) {
+Ref<Message> Peer::keep_unexpected(const transport::FrameHeader& header) {
   Ref<Message> message = Message::with_room_for(header.payload_bytes());
   message->envelope = envelope_of(header);
   message->bytes = header.bytes;
@@ -132,7 +133,7 @@ void Peer::deliver(Message& message, Receive& receive) {
   repay_kept(message);
 }
 
-void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
+void Peer::accept(Receive& receive, std::uint32_t offer, transport::RemoteAddress source) {
   const std::uint64_t bytes = receive.status.bytes;
   std::byte* base = receive.into_.base;
   const std::uint64_t waiting = 1 + counters.posted_receives + counters.unexpected_messages;
@@ -142,26 +143,27 @@ void Peer::accept(Receive& receive, std::uint32_t offer, RemoteAddress source) {
   if (awaiting_data_.empty()) streaming_ = false;
   // Two copies past the cache beat one by the kernel, if the sender has a core and none of our data to copy. Others
   // that wait are taken to be alike.
-  const bool sender_is_free = on_same_node_ && !engine.launcher->place.crowded && open_offers_ == 0;
+  const bool sender_is_free = on_same_node_ && !engine.launcher->welcome.crowded && open_offers_ == 0;
   streaming_ |= is_long && sender_is_free && waiting >= least_streamed_bytes / bytes;
   awaiting_data_.push_back(receive);
   // Among others, a message that takes the ring would keep the sender from its halves of theirs.
-  const bool avoids_kernel = waiting == 1 && !kernel_copies_well(base, source.address);
+  const bool avoids_kernel = waiting == 1 && !transport::kernel_copies_well(base, source.address);
   if (is_long && !streaming_ && source.address != 0 && !avoids_kernel && channel_.reaches_memory()) {
     // A sender that has our own offer to see to is no help.
-    const std::uint64_t half = open_offers_ > 0 ? 0 : bytes / 2 / piece_alignment * piece_alignment;
+    const std::uint64_t half =
+        open_offers_ > 0 ? 0 : bytes / 2 / transport::piece_alignment * transport::piece_alignment;
     tell({.context = reinterpret_cast<std::uintptr_t>(base),
           .bytes = half,
           .number = offer,
-          .kind = FrameKind::accept_part});
+          .kind = transport::FrameKind::accept_part});
     if (channel_.read_memory({base + half, bytes - half}, source.address + half)) receive.awaited_bytes_ = half;
   }
-  tell({.bytes = receive.awaited_bytes_, .number = offer, .kind = FrameKind::accept});
+  tell({.bytes = receive.awaited_bytes_, .number = offer, .kind = transport::FrameKind::accept});
 }
 
-void Peer::fetch(Receive& receive, std::uint32_t offer, RemoteAddress source) {
+void Peer::fetch(Receive& receive, std::uint32_t offer, transport::RemoteAddress source) {
   rdma_->read({receive.into_.base, receive.status.bytes}, source, [this, &receive, offer] {
-    tell({.number = offer, .kind = FrameKind::fetched});
+    tell({.number = offer, .kind = transport::FrameKind::fetched});
     receive.finish();
   });
 }
@@ -175,7 +177,7 @@ void Peer::repay_kept(const Message& message) {
 void Peer::repay(std::uint64_t credit_bytes) {
   const std::uint64_t owed = owed_bytes_ + credit_bytes;
   owed_bytes_ = owed > max_owed_bytes ? 0 : static_cast<std::uint32_t>(owed);
-  if (owed > max_owed_bytes) tell({.bytes = owed, .kind = FrameKind::credit});
+  if (owed > max_owed_bytes) tell({.bytes = owed, .kind = transport::FrameKind::credit});
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -3,7 +3,7 @@
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/peer.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 // Other frames wait behind one, but frames that are shorter than a socket's buffers slow TCP by a fifth.
@@ -43,17 +43,17 @@ Offers& offers() {
 
 // A process that all others flood keeps about 64 MiB. But two messages of the largest size always fit.
 std::uint64_t Peer::first_credit_bytes() {
-  const wire::Welcome& place = engine.launcher->place;
-  const std::uint64_t share = std::min<std::uint64_t>((64 << 20) / place.node_of_rank.size(), 1 << 20);
-  return std::max(share, 2 * (place.eager_limit_bytes + message_overhead_bytes)) + max_owed_bytes;
+  const wire::Welcome& welcome = engine.launcher->welcome;
+  const std::uint64_t share = std::min<std::uint64_t>((64 << 20) / welcome.node_of_rank.size(), 1 << 20);
+  return std::max(share, 2 * (welcome.eager_limit_bytes + message_overhead_bytes)) + max_owed_bytes;
 }
 
-Peer::Peer(ProcessIndex process)
+Peer::Peer(transport::ProcessIndex process)
     : channel_(engine.transports->open_channel(process, *this)),
       process_(process),
-      on_same_node_(engine.transports->seat_of(process)),
+      on_same_node_(engine.transports->local_rank_of(process)),
       credit_bytes_(first_credit_bytes()) {
-  const std::uint64_t limit = engine.launcher->place.eager_limit_bytes;
+  const std::uint64_t limit = engine.launcher->welcome.eager_limit_bytes;
   eager_below_ = limit == 0 ? 0 : limit + 1;
 }
 
@@ -80,10 +80,10 @@ void Peer::retract(Send& send) {
   send.step_ = Send::Step::retracting;
   const Envelope& envelope = send.envelope_;
   tell({envelope.context, envelope.source, envelope.tag, send.serial_, send.offer_,
-        eager ? FrameKind::retract_eager : FrameKind::retract_offer});
+        eager ? transport::FrameKind::retract_eager : transport::FrameKind::retract_offer});
 }
 
-void Peer::tell(const FrameHeader& header) {
+void Peer::tell(const transport::FrameHeader& header) {
   ++other_frames_sent_;
   if (!busy_ && channel_.try_write(header, {})) return;
   notices_.push_back(header);
@@ -145,31 +145,33 @@ void Peer::announce(Send& send) {
   ++open_offers_;
   const bool starved = send.mode_ == SendMode::standard && bytes < eager_below_;
   frame_ = {{envelope.context, envelope.source, envelope.tag, bytes, send.offer_,
-             starved ? FrameKind::starved_offer : FrameKind::offer}};
-  if (const RemoteAddress source = reveal(send); source.address != 0) {
+             starved ? transport::FrameKind::starved_offer : transport::FrameKind::offer}};
+  if (const transport::RemoteAddress source = reveal(send); source.address != 0) {
     notices_.push_back(frame_.header);
     ++other_frames_sent_;
-    frame_ = {{.context = source.address, .number = source.key, .kind = FrameKind::source}};
+    frame_ = {{.context = source.address, .number = source.key, .kind = transport::FrameKind::source}};
   }
   count_sent(bytes);
   ++counters.rendezvous_sent;
 }
 
 // Where the receiver may read an offered message itself, if it may.
-RemoteAddress Peer::reveal(const Send& send) {
+transport::RemoteAddress Peer::reveal(const Send& send) {
   const Buffer& data = send.data_;
   if (data.bytes < least_direct_bytes || data.layout != nullptr) return {};
   if (on_same_node_) return {reinterpret_cast<std::uintptr_t>(data.base)};
-  return rdma_ != nullptr ? rdma_->lend(send.offer_, {data.base, data.bytes}) : RemoteAddress{};
+  return rdma_ != nullptr ? rdma_->lend(send.offer_, {data.base, data.bytes}) : transport::RemoteAddress{};
 }
 
 void Peer::choose_data(Send& send) {
   const std::uint64_t left = send.data_.bytes - send.sent_bytes_;
   const std::uint64_t target = std::exchange(send.target_address_, 0);
   if (target != 0 && channel_.reaches_memory() && channel_.write_memory({send.data_.base, left}, target)) {
-    frame_ = {{.bytes = left, .kind = FrameKind::placed}};
+    frame_ = {{.bytes = left, .kind = transport::FrameKind::placed}};
   } else {
-    frame_ = {{.bytes = std::min(left, max_data_frame_bytes), .kind = FrameKind::data}, send.data_, send.sent_bytes_};
+    frame_ = {{.bytes = std::min(left, max_data_frame_bytes), .kind = transport::FrameKind::data},
+              send.data_,
+              send.sent_bytes_};
   }
   ++other_frames_sent_;
   frame_owner_ = &send;
@@ -180,13 +182,13 @@ void Peer::finish_frame() {
   Send& send = *frame_owner_;
   send.sent_bytes_ += frame_.header.bytes;
   if (send.sent_bytes_ < send.data_.bytes) return;
-  if (frame_.header.kind != FrameKind::eager) accepted_.remove(send);
+  if (frame_.header.kind != transport::FrameKind::eager) accepted_.remove(send);
   if (send.step_ != Send::Step::partly_accepted) send.complete();
 }
 
-void Peer::on_accept(const FrameHeader& header) {
+void Peer::on_accept(const transport::FrameHeader& header) {
   if (rdma_ != nullptr) rdma_->take_back(header.number);
-  const bool last = header.kind == FrameKind::accept;
+  const bool last = header.kind == transport::FrameKind::accept;
   Send& send = last ? offers().take(header.number) : offers().at(header.number);
   if (last) --open_offers_;
   const bool first = send.step_ != Send::Step::partly_accepted;
@@ -224,4 +226,4 @@ void Peer::wake_when_writable() {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

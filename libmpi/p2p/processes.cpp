@@ -2,10 +2,10 @@
 
 #include "libmpi/p2p/engine.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
-Directory& directory() { return engine.transports->directory(); }
+transport::Directory& directory() { return engine.transports->directory(); }
 
 template <class T>
 T value_or_fail(Result<T> result) {
@@ -15,38 +15,38 @@ T value_or_fail(Result<T> result) {
 
 }  // namespace
 
-const wire::Welcome& own_place() { return engine.launcher->place; }
-ProcessIndex own_process() { return own_place().rank; }
-std::uint32_t world_size() { return static_cast<std::uint32_t>(own_place().node_of_rank.size()); }
+const wire::Welcome& welcome() { return engine.launcher->welcome; }
+transport::ProcessIndex own_process() { return welcome().rank; }
+std::uint32_t world_size() { return static_cast<std::uint32_t>(welcome().node_of_rank.size()); }
 
-ProcessId id_of(ProcessIndex process) { return directory().id_of(process); }
-std::optional<ProcessIndex> find_process(ProcessId id) { return directory().find(id); }
+transport::ProcessId id_of(transport::ProcessIndex process) { return directory().id_of(process); }
+std::optional<transport::ProcessIndex> find_process(transport::ProcessId id) { return directory().find(id); }
 
-std::uint32_t node_of(ProcessIndex process) {
+std::uint32_t node_of(transport::ProcessIndex process) {
   constexpr std::uint32_t beyond_all_nodes = 1U << 30;
-  return directory().is_foreign(process) ? beyond_all_nodes + process : own_place().node_of_rank[process];
+  return directory().is_foreign(process) ? beyond_all_nodes + process : welcome().node_of_rank[process];
 }
 
-bool shares_memory(ProcessIndex process) { return engine.transports->seat_of(process).has_value(); }
+bool shares_memory(transport::ProcessIndex process) { return engine.transports->local_rank_of(process).has_value(); }
 
-int pid_of(ProcessIndex process) {
-  const Segment& segment = engine.transports->segment();
-  const std::optional<Seat> seat = segment.seat_of(process);
-  return seat ? static_cast<int>(segment.doorbell(*seat).pid.load()) : 0;
+int pid_of(transport::ProcessIndex process) {
+  const transport::Segment& segment = engine.transports->segment();
+  const std::optional<transport::LocalRank> local_rank = segment.local_rank_of(process);
+  return local_rank ? static_cast<int>(segment.doorbell(*local_rank).pid.load()) : 0;
 }
 
-EndpointAddress own_endpoint() { return value_or_fail(engine.transports->own_endpoint()); }
+transport::EndpointAddress own_endpoint() { return value_or_fail(engine.transports->own_endpoint()); }
 
 // So the memory of a process that spawns again and again stays level.
-ProcessIndex learn_process(const EndpointAddress& endpoint) {
+transport::ProcessIndex learn_process(const transport::EndpointAddress& endpoint) {
   engine.forget_departed_peers();
   return value_or_fail(engine.transports->learn(endpoint));
 }
 
-void hold_process(ProcessIndex process) { directory().add_holds(process, 1); }
-void drop_process(ProcessIndex process) { directory().add_holds(process, -1); }
+void hold_process(transport::ProcessIndex process) { directory().add_holds(process, 1); }
+void drop_process(transport::ProcessIndex process) { directory().add_holds(process, -1); }
 
 bool others_may_leave() { return engine.launcher->released || directory().size() > world_size(); }
-bool has_left(ProcessIndex process) { return engine.transports->has_left(process); }
+bool has_left(transport::ProcessIndex process) { return engine.transports->has_left(process); }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

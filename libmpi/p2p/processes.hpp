@@ -7,35 +7,35 @@
 #include "libmpi/transport/process_id.hpp"
 #include "mpid/base/rank_wire.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Our rank, the node of each rank, the job's settings and so on.
-const wire::Welcome& own_place();
-ProcessIndex own_process();
+const wire::Welcome& welcome();
+transport::ProcessIndex own_process();
 std::uint32_t world_size();
 
-ProcessId id_of(ProcessIndex process);
-std::optional<ProcessIndex> find_process(ProcessId id);
+transport::ProcessId id_of(transport::ProcessIndex process);
+std::optional<transport::ProcessIndex> find_process(transport::ProcessId id);
 
 // Every process of a world gives the same answer for its members. Each process of another world counts as a node.
-std::uint32_t node_of(ProcessIndex process);
+std::uint32_t node_of(transport::ProcessIndex process);
 // Whether it is this process, or messages reach it through shared memory.
-bool shares_memory(ProcessIndex process);
+bool shares_memory(transport::ProcessIndex process);
 // Its pid on this node, if it shares memory with us and we have heard from it.
-int pid_of(ProcessIndex process);
+int pid_of(transport::ProcessIndex process);
 
 // Processes of different worlds meet by their endpoints. Asking for our own opens a listening socket. A process that
 // has our endpoint may send to us before we have learnt of it.
-EndpointAddress own_endpoint();
-ProcessIndex learn_process(const EndpointAddress& endpoint);
+transport::EndpointAddress own_endpoint();
+transport::ProcessIndex learn_process(const transport::EndpointAddress& endpoint);
 
 // While a process of another world is held, losing it ends our job. Holds are counted; those of our world do nothing.
-void hold_process(ProcessIndex process);
-void drop_process(ProcessIndex process);
+void hold_process(transport::ProcessIndex process);
+void drop_process(transport::ProcessIndex process);
 
 // Whether a process has exited in good order, which those of our world do only after MPI_Finalize. Asking about one
 // may start the finding out, so ask again later.
 bool others_may_leave();
-bool has_left(ProcessIndex process);
+bool has_left(transport::ProcessIndex process);
 
-}  // namespace mpid
+}  // namespace mpid::p2p

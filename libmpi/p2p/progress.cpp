@@ -13,7 +13,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 constexpr int max_steps_per_test = 256;  // a call that only tests must return, however much keeps arriving
@@ -50,7 +50,7 @@ void wake_threads_before_unlock() {
   // The driver asked to be woken for the writes that it knew of, and this thread may have added one.
   if (driver == Driver::asleep) driver_is_needed |= Peer::any_blocked();
   driver = driver_is_needed ? Driver::awake : Driver::asleep;
-  if (driver_is_needed) engine.transports->bell().ring(engine.transports->segment().own_seat());
+  if (driver_is_needed) engine.transports->bell().ring(engine.transports->segment().own_local_rank());
 }
 
 // Shows the supervisor that one and the same wait keeps sleeping, from the first sleep to the end of the wait.
@@ -71,7 +71,7 @@ class Sleeper {
   // True at most once in a tick.
   bool passes_tick(std::int64_t now_ns) {
     if (since_ns_ == 0) since_ns_ = now_ns;
-    if (now_ns - since_ns_ < Transports::tick_ms * millisecond_ns) return false;
+    if (now_ns - since_ns_ < transport::Transports::tick_ms * millisecond_ns) return false;
     since_ns_ = now_ns;
     return has_slept_long_ = true;
   }
@@ -92,7 +92,7 @@ void answer_if_asked(Explain explain) {
 
 // Returns whether `ready` has returned true.
 [[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, Explain explain, Sleeper& sleeper, bool& moved) {
-  Transports& transports = *engine.transports;
+  transport::Transports& transports = *engine.transports;
   const std::int64_t since_ns = monotonic_ns();
   transports.tick(since_ns);
   transports.bell().arm();
@@ -106,7 +106,7 @@ void answer_if_asked(Explain explain) {
     sleeper.show();
     answer_if_asked(explain);
     if (sleeper.passes_tick(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
-    const int timeout_ms = Peer::any_starved(reserve_bytes) ? Peer::lending_ms : Transports::tick_ms;
+    const int timeout_ms = Peer::any_starved(reserve_bytes) ? Peer::lending_ms : transport::Transports::tick_ms;
     driver = Driver::falling_asleep;
     {
       const Unlocked unlocked;
@@ -123,7 +123,7 @@ void answer_if_asked(Explain explain) {
 // Returns false, with the wait unfinished, if a guest has begun to share the lock meanwhile.
 template <bool threaded, class Ready = FunctionRef<bool()>>
 bool drive(Ready ready, Explain explain) {
-  const bool crowded = engine.launcher->place.crowded;
+  const bool crowded = engine.launcher->welcome.crowded;
   Patience patience{crowded};
   Sleeper sleeper;
   bool tired = false;
@@ -162,7 +162,7 @@ bool progress() try {
 void progress_politely() {
   if (progress() || engine.launcher == nullptr) return;
   static std::uint32_t idle_calls = 0;
-  if (!engine.launcher->place.crowded && ++idle_calls % calls_between_ticks != 0) return;
+  if (!engine.launcher->welcome.crowded && ++idle_calls % calls_between_ticks != 0) return;
   const Unlocked unlocked;
   ::sched_yield();
 }
@@ -183,9 +183,10 @@ void wait_for(const Request& request) try {
   abort_for_memory();
 }
 
-void wake_process(ProcessIndex process) {
-  Transports& transports = *engine.transports;
-  if (const std::optional<Seat> seat = transports.segment().seat_of(process)) transports.bell().ring(*seat);
+void wake_process(transport::ProcessIndex process) {
+  transport::Transports& transports = *engine.transports;
+  if (const std::optional<transport::LocalRank> local_rank = transports.segment().local_rank_of(process))
+    transports.bell().ring(*local_rank);
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

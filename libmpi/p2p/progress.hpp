@@ -6,7 +6,7 @@
 #include "libmpi/support/list.hpp"
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Work that goes on in the background, such as a collective's schedule. Progress runs it once after each schedule(),
 // never inside a transport and never twice at a time.
@@ -60,9 +60,9 @@ inline constinit CheckWait check_long_wait = nullptr;
 
 // Has a process that shares memory with us test its wait again, after we have written to memory that it watches.
 // It costs a fence, unless that process sleeps.
-void wake_process(ProcessIndex process);
+void wake_process(transport::ProcessIndex process);
 
 // Makes progress until a descriptor of the caller's is ready for `events` (POLLIN, POLLOUT), or has failed.
 void wait_for_descriptor(int descriptor, short events);
 
-}  // namespace mpid
+}  // namespace mpid::p2p

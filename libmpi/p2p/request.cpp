@@ -1,6 +1,6 @@
 #include "libmpi/p2p/request.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 namespace {
 
 class Keeper final : public Task {
@@ -52,4 +52,4 @@ std::vector<Ref<Request>> freed_requests() {
   return requests;
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -10,7 +10,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Ranks and tags with a meaning of their own, as in the standard ABI.
 inline constexpr int any_source = -1;
@@ -85,4 +85,4 @@ void release_when_done(Ref<Request> request);
 void free_when_done(Ref<Request> request);
 std::vector<Ref<Request>> freed_requests();
 
-}  // namespace mpid
+}  // namespace mpid::p2p

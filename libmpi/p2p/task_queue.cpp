@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace mpid {
+namespace mpid::p2p {
 
 Task::~Task() { task_queue.forget(*this); }
 
@@ -32,4 +32,4 @@ void TaskQueue::run_first() {
   if (std::exchange(task.run_again_, false)) tasks_.push_back(task);
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -2,7 +2,7 @@
 
 #include "libmpi/p2p/progress.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // The tasks that have been scheduled.
 class TaskQueue {
@@ -18,4 +18,4 @@ class TaskQueue {
 
 inline constinit TaskQueue task_queue;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -4,13 +4,13 @@
 
 #include "libmpi/p2p/first_start.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
-bool try_send(const Buffer& data, ProcessIndex to, Envelope envelope) {
+bool try_send(const Buffer& data, transport::ProcessIndex to, Envelope envelope) {
   return engine.peer(to).try_send(data, envelope);
 }
 
-void Send::send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
+void Send::send(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode) {
   reset();
   send_first(data, to, envelope, mode);
 }
@@ -80,7 +80,7 @@ void Receive::finish_with(const Message& message) {
   finish();
 }
 
-void send_and_wait(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode) {
+void send_and_wait(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode) {
   if (mode == SendMode::standard && try_send(data, to, envelope)) return;
   Send send;
   send.send(data, to, envelope, mode);
@@ -105,4 +105,4 @@ Ref<Message> take_message(const Envelope& wanted) {
   return message != nullptr ? matcher.take(*message) : Ref<Message>{};
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

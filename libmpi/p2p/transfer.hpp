@@ -11,7 +11,7 @@
 #include "libmpi/support/list.hpp"
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // Keeps apart the messages of different communicators and purposes. It needs no registration: a message may arrive
 // before its receiver knows the context.
@@ -32,13 +32,13 @@ class Peer;
 
 class Send : public Request {
  public:
-  void send(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
+  void send(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
   void cancel() override;
   void explain(Needs& needs) const override;
 
  protected:
   // For a request that has not been used before. It is in first_start.hpp.
-  inline void send_first(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode);
+  inline void send_first(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode);
 
  private:
   friend class Peer;
@@ -98,10 +98,11 @@ class Receive : public Request {
 };
 
 // Sends a standard message if that takes no waiting, which is the rule for a small one. It needs no request.
-bool try_send(const Buffer& data, ProcessIndex to, Envelope envelope);
+bool try_send(const Buffer& data, transport::ProcessIndex to, Envelope envelope);
 
 // These two return when the transfer is done. A truncation shows in the status, and is not thrown.
-void send_and_wait(const Buffer& data, ProcessIndex to, Envelope envelope, SendMode mode = SendMode::standard);
+void send_and_wait(const Buffer& data, transport::ProcessIndex to, Envelope envelope,
+                   SendMode mode = SendMode::standard);
 Status receive_and_wait(const Buffer& into, Envelope wanted);
 
-}  // namespace mpid
+}  // namespace mpid::p2p

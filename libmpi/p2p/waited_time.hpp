@@ -4,7 +4,7 @@
 
 #include "libmpi/support/current_call.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 // The time that this process has spent waiting. Most waits are over sooner than a clock is read, so the turns of
 // spinning are counted, and priced at what a turn has taken in the longer waits.
@@ -37,4 +37,4 @@ class WaitedTime {
 
 inline constinit WaitedTime waited_time;
 
-}  // namespace mpid
+}  // namespace mpid::p2p

@@ -9,7 +9,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 void WaitingThreads::Waiter::wake() {
   if (asleep.exchange(0) != 0) ::syscall(SYS_futex, &asleep, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
@@ -47,4 +47,4 @@ void WaitingThreads::list_others(std::vector<Waiting>& waits) const {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::p2p

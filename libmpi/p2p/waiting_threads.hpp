@@ -11,7 +11,7 @@
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/list.hpp"
 
-namespace mpid {
+namespace mpid::p2p {
 
 class WaitingThreads {
  public:
@@ -42,4 +42,4 @@ class WaitingThreads {
   Waiter* driver_ = nullptr;
 };
 
-}  // namespace mpid
+}  // namespace mpid::p2p

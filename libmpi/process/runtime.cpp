@@ -19,7 +19,7 @@
 #include "libmpi/support/error.hpp"
 #include "libmpi/tools/snapshot.hpp"
 
-namespace mpid {
+namespace mpid::process {
 namespace {
 
 enum class WorldState : std::uint8_t { unborn, running, finalizing, finalized };
@@ -33,9 +33,9 @@ bool ends_by_session = false;  // and not by MPI_Finalize
 pid_t engine_pid = 0;
 
 [[gnu::constructor]] void create_predefined_objects() {
-  create_predefined_datatypes();
-  create_predefined_ops();
-  create_predefined_comm_objects();
+  datatype::create_predefined_datatypes();
+  op::create_predefined_ops();
+  dynamic::create_predefined_comm_objects();
 }
 
 bool world_is_open() { return world_state == WorldState::running || world_state == WorldState::finalizing; }
@@ -51,20 +51,20 @@ void buffer_output_by_line() {
 void finalize_at_exit(int status, void* /*unused*/) {
   if (status != 0 || ::getpid() != engine_pid || !ends_by_session || open_sessions > 0 || world_is_open()) return;
   const Locked locked;
-  complete_or_cancel_freed_requests([](const Communicator& /*each*/) { return true; });
+  messaging::complete_or_cancel_freed_requests([](const comm::Communicator& /*each*/) { return true; });
   const bool was_released = world_finalized();
-  wait_for_world_to_finalize();
+  p2p::wait_for_world_to_finalize();
   // If no barrier has shown that our messages have arrived, we must see them off ourselves.
-  was_released ? leave_all_worlds() : leave_other_worlds();
+  was_released ? p2p::leave_all_worlds() : p2p::leave_other_worlds();
 }
 
 void start_runtime() {
-  if (engine_started()) return;
-  start_engine();
+  if (p2p::engine_started()) return;
+  p2p::start_engine();
   engine_pid = ::getpid();
-  answer_survey = [](const std::vector<Waiting>& waits) { send_snapshot(waits, open_sessions > 0); };
-  check_long_wait = end_job_if_partner_has_left;
-  if (is_supervised()) buffer_output_by_line();
+  p2p::answer_survey = [](const std::vector<p2p::Waiting>& waits) { tools::send_snapshot(waits, open_sessions > 0); };
+  p2p::check_long_wait = dynamic::end_job_if_partner_has_left;
+  if (p2p::is_supervised()) buffer_output_by_line();
   ::on_exit(finalize_at_exit, nullptr);
 }
 
@@ -76,7 +76,7 @@ void initialize_world(ThreadLevel level) {
   start_runtime();
   world_level = level;
   main_thread = ::pthread_self();
-  create_world_communicators();
+  dynamic::create_world_communicators();
   world_state = WorldState::running;
   if (level != ThreadLevel::multiple && !had_sessions) engine_lock.stop_sharing(level != ThreadLevel::serialized);
 }
@@ -85,11 +85,11 @@ void finalize_world() {
   if (world_state == WorldState::unborn) fail(ErrorCode::other, "MPI is not initialised: call MPI_Init first");
   if (world_state != WorldState::running) fail(ErrorCode::other, "MPI_Finalize has been called already");
   world_state = WorldState::finalizing;
-  finalize_world_communicators();
-  wait_for_world_to_finalize();
+  dynamic::finalize_world_communicators();
+  p2p::wait_for_world_to_finalize();
   ends_by_session = open_sessions > 0;
-  if (!ends_by_session) leave_other_worlds();
-  destroy_world_communicators();
+  if (!ends_by_session) p2p::leave_other_worlds();
+  dynamic::destroy_world_communicators();
   world_state = WorldState::finalized;
 }
 
@@ -102,12 +102,12 @@ bool is_main_thread() { return ::pthread_equal(main_thread, ::pthread_self()) !=
 void begin_session() {
   engine_lock.share();
   start_runtime();
-  wake_process(own_process());  // a thread that sleeps in a wait has yet to learn that it has company
+  p2p::wake_process(p2p::own_process());  // a thread that sleeps in a wait has yet to learn that it has company
   had_sessions = ends_by_session = true;
-  set_has_sessions(++open_sessions > 0);
+  p2p::set_has_sessions(++open_sessions > 0);
 }
 
-void end_session() { set_has_sessions(--open_sessions > 0); }
+void end_session() { p2p::set_has_sessions(--open_sessions > 0); }
 int open_session_count() { return open_sessions; }
 
-}  // namespace mpid
+}  // namespace mpid::process

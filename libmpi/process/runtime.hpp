@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::process {
 
 enum class ThreadLevel : std::uint8_t { single, funneled, serialized, multiple };
 
@@ -20,4 +20,4 @@ void begin_session();
 void end_session();
 int open_session_count();
 
-}  // namespace mpid
+}  // namespace mpid::process

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-namespace mpid {
+namespace mpid::rma {
 namespace {
 
 [[gnu::noinline]] void accumulate_from_gaps(const Access& access) {
@@ -35,4 +35,4 @@ void update_atomically(const Access& access, UpdateLock& lock) {
   lock.unlock();
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

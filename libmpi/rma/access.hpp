@@ -7,7 +7,7 @@
 #include "libmpi/op/op.hpp"
 #include "libmpi/rma/locks.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 // Its buffers all come from Datatype::buffer(), or have no layout.
 struct Access {
@@ -17,17 +17,19 @@ struct Access {
   Buffer origin;  // no longer than the target; for compare-and-swap the new value, and then the one to compare with
   Buffer result;  // no shorter than the target
   Buffer target;  // at the origin its base is an offset into the target's part of the window
-  const Op* op = nullptr;
-  const Datatype* element = nullptr;  // the predefined type that `op` works on
-  bool has_request = false;           // the user waits for it alone
+  const op::Op* op = nullptr;
+  const datatype::Datatype* element = nullptr;  // the predefined type that `op` works on
+  bool has_request = false;                     // the user waits for it alone
 
   bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
 };
 
-inline const Datatype& type_of(const Buffer& data) { return static_cast<const Datatype&>(*data.layout); }
+inline const datatype::Datatype& type_of(const Buffer& data) {
+  return static_cast<const datatype::Datatype&>(*data.layout);
+}
 
 // Relative to the buffer's base.
-inline Datatype::Span span_of(const Buffer& data) {
+inline datatype::Datatype::Span span_of(const Buffer& data) {
   const auto bytes = static_cast<Count>(data.bytes);
   if (data.layout == nullptr) return {0, bytes};
   return type_of(data).span(bytes / type_of(data).size());
@@ -42,4 +44,4 @@ inline void carry_out(const Access& access, UpdateLock& lock) {
   update_atomically(access, lock);
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

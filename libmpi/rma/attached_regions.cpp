@@ -3,7 +3,7 @@
 #include "libmpi/rma/access.hpp"
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 void AttachedRegions::attach(const void* base, Count bytes) {
   const auto start = reinterpret_cast<std::uintptr_t>(base);
@@ -31,7 +31,7 @@ void AttachedRegions::detach(const void* base) {
 
 bool AttachedRegions::cover(const Buffer& data) const {
   const auto base = reinterpret_cast<std::uintptr_t>(data.base);
-  const Datatype::Span span = span_of(data);
+  const datatype::Datatype::Span span = span_of(data);
   if (cover(base + span.offset, span.bytes)) return true;
   if (data.layout == nullptr) return false;
   // The gaps of a type need not be attached.
@@ -50,4 +50,4 @@ bool AttachedRegions::cover(std::uintptr_t start, std::uint64_t bytes) const {
   return reached >= end;
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

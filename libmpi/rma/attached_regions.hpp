@@ -6,7 +6,7 @@
 
 #include "libmpi/datatype/datatype.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 // The memory that this process has attached to a dynamic window.
 class AttachedRegions {
@@ -23,4 +23,4 @@ class AttachedRegions {
   std::multiset<std::uintptr_t> empty_;  // they may lie anywhere, and are detached like any other
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -7,7 +7,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/transport/verbs/verbs_transport.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 namespace {
 
 // Orders may queue up at both ends. An origin that is this far ahead of a target waits for it.
@@ -40,17 +40,19 @@ Order order_for(const Access& access, std::uint64_t type_bytes) {
 
 }  // namespace
 
-Ref<Request> Client::access(int rank, const Access& access, RemoteAddress part) {
+Ref<p2p::Request> Client::access(int rank, const Access& access, transport::RemoteAddress part) {
   const bool may_copy = part.address != 0 && suits_device(access) && !targets_[rank].errands_before_lock;
-  Rdma* rdma = may_copy ? rdma_to(rank) : nullptr;
+  transport::Rdma* rdma = may_copy ? rdma_to(rank) : nullptr;
   return rdma != nullptr ? copy(rank, *rdma, access, part) : send_order(rank, access);
 }
 
-Rdma* Client::rdma_to(int rank) const { return engine.transports->verbs()->ready_rdma(communicator_.peer(rank)); }
+transport::Rdma* Client::rdma_to(int rank) const {
+  return p2p::engine.transports->verbs()->ready_rdma(communicator_.peer(rank));
+}
 
-Ref<Request> Client::copy(int rank, Rdma& rdma, const Access& access, RemoteAddress part) {
+Ref<p2p::Request> Client::copy(int rank, transport::Rdma& rdma, const Access& access, transport::RemoteAddress part) {
   await_copies(rank, max_copies - 1);
-  const RemoteAddress remote{part.address + reinterpret_cast<std::uintptr_t>(access.target.base), part.key};
+  const transport::RemoteAddress remote{part.address + reinterpret_cast<std::uintptr_t>(access.target.base), part.key};
   const Ref<Errand> errand = make_ref<Errand>(*this, rank);
   if (access.kind == Access::Kind::put) {
     errand->put(rdma, access.origin, remote);
@@ -59,7 +61,7 @@ Ref<Request> Client::copy(int rank, Rdma& rdma, const Access& access, RemoteAddr
   }
   vitals->bytes_by(TransportKind::verbs) +=
       access.kind == Access::Kind::put ? access.origin.bytes : access.target.bytes;
-  return access.has_request ? errand->make_request() : Ref<Request>();
+  return access.has_request ? errand->make_request() : Ref<p2p::Request>();
 }
 
 // The end of a write tells only that the target's device has the data. A read cannot pass it on the way to memory.
@@ -69,7 +71,7 @@ void Client::confirm_writes(int rank) {
 
 void Client::await_copies(int rank, std::uint32_t most_left) {
   const std::uint32_t& copies = targets_[rank].copies;
-  if (copies > most_left) wait_until([&] { return copies <= most_left; }, open_ended);
+  if (copies > most_left) p2p::wait_until([&] { return copies <= most_left; }, p2p::open_ended);
 }
 
 // It waits for half of the errands only, so that the targets do not run dry.
@@ -79,23 +81,23 @@ void Client::make_room(int rank) {
     await(rank);
   }
   if (charged_bytes_ <= max_charged_bytes) return;
-  const auto explain = [this](Needs& needs) {
+  const auto explain = [this](p2p::Needs& needs) {
     for (int target = 0; target < communicator_.size(); ++target) {
       if (!targets_[target].errands.empty()) needs.list.push_back(reply_from(target));
     }
     needs.only_one = true;
   };
-  wait_until([this] { return charged_bytes_ <= max_charged_bytes / 2; }, explain);
+  p2p::wait_until([this] { return charged_bytes_ <= max_charged_bytes / 2; }, explain);
 }
 
-Need Client::reply_from(int rank) const {
-  return {.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank};
+p2p::Need Client::reply_from(int rank) const {
+  return {.kind = p2p::Need::Kind::lock, .context = communicator_.context(comm::Purpose::one_sided), .rank = rank};
 }
 
-Ref<Request> Client::send_order(int rank, const Access& access) {
+Ref<p2p::Request> Client::send_order(int rank, const Access& access) {
   make_room(rank);
   std::vector<std::byte> type;
-  if (access.target.layout != nullptr) type = encode_datatype(type_of(access.target));
+  if (access.target.layout != nullptr) type = datatype::encode_datatype(type_of(access.target));
   const Order order = order_for(access, type.size());
 
   std::array<std::byte, max_packet_bytes> packet;
@@ -115,7 +117,7 @@ Ref<Request> Client::send_order(int rank, const Access& access) {
   send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), errand);
   if (order.type_follows) errand->send_type(std::move(type));
   if (order.data_follows) errand->send_data(access.origin);
-  return uses_buffers_later && access.has_request ? errand->make_request() : Ref<Request>();
+  return uses_buffers_later && access.has_request ? errand->make_request() : Ref<p2p::Request>();
 }
 
 void Client::command(int rank, Command command, LockKind lock) {
@@ -139,8 +141,8 @@ void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_r
   std::uint64_t& unconfirmed_bytes = targets_[rank].unconfirmed_bytes;
   unconfirmed_bytes += packet.size() + queued_order_bytes;
   if (has_reply) errand->charge(std::exchange(unconfirmed_bytes, 0));  // the reply will confirm them
-  const Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
-  if (try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
+  const p2p::Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
+  if (p2p::try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
   if (!errand) errand = make_ref<Errand>(*this, rank);
   errand->send_packet(packet);
 }
@@ -150,14 +152,14 @@ void Client::await(int rank) {
   if (errands.empty()) return;
   // Other threads may start new ones all the time.
   const std::uint64_t last = errands_made_;
-  const auto explain = [&](Needs& needs) { needs.list.push_back(reply_from(rank)); };
-  wait_until([&] { return errands.empty() || errands.first()->number > last; }, explain);
+  const auto explain = [&](p2p::Needs& needs) { needs.list.push_back(reply_from(rank)); };
+  p2p::wait_until([&] { return errands.empty() || errands.first()->number > last; }, explain);
 }
 
 void Client::report_refusals() {
-  if (refusing_rank_ == no_rank) return;
+  if (refusing_rank_ == comm::no_rank) return;
   fail(ErrorCode::rma_range, "an access to rank {} lay outside the memory that it has attached to the window",
-       std::exchange(refusing_rank_, no_rank));
+       std::exchange(refusing_rank_, comm::no_rank));
 }
 
 Client::Errand::Errand(Client& client, int rank)
@@ -195,22 +197,22 @@ void Client::Errand::send_data(const Buffer& data) {
   send(data_transfer_, data, Lane::followers);
 }
 
-void Client::Errand::send(Send& transfer, const Buffer& data, Lane lane) const {
-  const Communicator& communicator = client_.communicator_;
+void Client::Errand::send(p2p::Send& transfer, const Buffer& data, Lane lane) const {
+  const comm::Communicator& communicator = client_.communicator_;
   transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), lane));
 }
 
-void Client::Errand::put(Rdma& rdma, const Buffer& data, RemoteAddress to) {
+void Client::Errand::put(transport::Rdma& rdma, const Buffer& data, transport::RemoteAddress to) {
   client_.targets_[rank_].unconfirmed_write = to;
   rdma.write(data, to, begin_copy(data));
 }
 
-void Client::Errand::get(Rdma& rdma, const Buffer& into, RemoteAddress from) {
+void Client::Errand::get(transport::Rdma& rdma, const Buffer& into, transport::RemoteAddress from) {
   client_.targets_[rank_].unconfirmed_write = {};
   rdma.read(into, from, begin_copy(into));
 }
 
-Rdma::Then Client::Errand::begin_copy(const Buffer& local) {
+transport::Rdma::Then Client::Errand::begin_copy(const Buffer& local) {
   if (local.layout != nullptr) data_type_ = type_of(local);
   ++client_.targets_[rank_].copies;
   return [this] {
@@ -230,4 +232,4 @@ void Client::Errand::run() {
   release();
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

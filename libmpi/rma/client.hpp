@@ -10,14 +10,15 @@
 #include "libmpi/support/list.hpp"
 #include "libmpi/transport/rdma.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 class Client {
  public:
-  explicit Client(const Communicator& communicator) : communicator_(communicator), targets_(communicator.size()) {}
+  explicit Client(const comm::Communicator& communicator)
+      : communicator_(communicator), targets_(communicator.size()) {}
 
   // As Window::access(). It may first wait for earlier ones, to keep the memory bounded.
-  Ref<Request> access(int rank, const Access& access, RemoteAddress part);
+  Ref<p2p::Request> access(int rank, const Access& access, transport::RemoteAddress part);
   void command(int rank, Command command, LockKind lock = {});
 
   // After this, await() also waits until all that was sent has taken effect.
@@ -33,12 +34,12 @@ class Client {
 
  private:
   // The transfers of one order. It keeps itself alive until they are done.
-  class Errand final : public Object, private Task {
+  class Errand final : public Object, private p2p::Task {
    public:
     Errand(Client& client, int rank);
 
     // The user may keep it for long after the errand, which is several times as large.
-    Ref<Request> make_request() { return request_ = make_ref<Request>(); }
+    Ref<p2p::Request> make_request() { return request_ = make_ref<p2p::Request>(); }
     // Counts memory, here or at the target, that is free again when the errand is done.
     void charge(std::uint64_t bytes);
 
@@ -47,56 +48,58 @@ class Client {
     void send_packet(std::span<const std::byte> packet);
     void send_type(std::vector<std::byte> encoded);
     void send_data(const Buffer& data);
-    void put(Rdma& rdma, const Buffer& data, RemoteAddress to);
-    void get(Rdma& rdma, const Buffer& into, RemoteAddress from);
-    void get_one_byte(Rdma& rdma, RemoteAddress from) { get(rdma, bytes_of(confirmation_), from); }
+    void put(transport::Rdma& rdma, const Buffer& data, transport::RemoteAddress to);
+    void get(transport::Rdma& rdma, const Buffer& into, transport::RemoteAddress from);
+    void get_one_byte(transport::Rdma& rdma, transport::RemoteAddress from) {
+      get(rdma, bytes_of(confirmation_), from);
+    }
 
     const std::uint64_t number;
     Link<Errand> link;
 
    private:
     void run() override;
-    void send(Send& transfer, const Buffer& data, Lane lane) const;
-    Rdma::Then begin_copy(const Buffer& local);
+    void send(p2p::Send& transfer, const Buffer& data, Lane lane) const;
+    transport::Rdma::Then begin_copy(const Buffer& local);
 
     Client& client_;
     int rank_;
     std::byte confirmation_{};
     std::uint64_t reply_bytes_ = 0;
     std::uint64_t charged_bytes_ = 0;
-    Ref<Request> request_;
+    Ref<p2p::Request> request_;
     std::vector<std::byte> packet_;
     std::vector<std::byte> encoded_type_;
-    Ref<const Datatype> data_type_;
-    Ref<const Datatype> result_type_;
-    Idle<Send> packet_transfer_{*this};
-    Idle<Send> type_transfer_{*this};
-    Idle<Send> data_transfer_{*this};
-    Idle<Receive> reply_{*this};
+    Ref<const datatype::Datatype> data_type_;
+    Ref<const datatype::Datatype> result_type_;
+    Idle<p2p::Send> packet_transfer_{*this};
+    Idle<p2p::Send> type_transfer_{*this};
+    Idle<p2p::Send> data_transfer_{*this};
+    Idle<p2p::Receive> reply_{*this};
   };
 
   struct Target {
     List<Errand, &Errand::link> errands;
     std::uint64_t unconfirmed_bytes = 0;               // sent since the last order that has a reply
-    RemoteAddress unconfirmed_write;                   // the device's last, unless a read has followed
+    transport::RemoteAddress unconfirmed_write;        // the device's last, unless a read has followed
     std::uint32_t copies = 0;                          // that the device has under way
     std::optional<std::uint64_t> errands_before_lock;  // until a reply shows that the lock is granted
   };
 
-  Rdma* rdma_to(int rank) const;
-  Ref<Request> copy(int rank, Rdma& rdma, const Access& access, RemoteAddress part);
+  transport::Rdma* rdma_to(int rank) const;
+  Ref<p2p::Request> copy(int rank, transport::Rdma& rdma, const Access& access, transport::RemoteAddress part);
   void confirm_writes(int rank);
   void await_copies(int rank, std::uint32_t most_left);
   void make_room(int rank);
-  Need reply_from(int rank) const;
-  Ref<Request> send_order(int rank, const Access& access);
+  p2p::Need reply_from(int rank) const;
+  Ref<p2p::Request> send_order(int rank, const Access& access);
   void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand);
 
-  const Communicator& communicator_;
+  const comm::Communicator& communicator_;
   std::vector<Target> targets_;
   std::uint64_t errands_made_ = 0;
   std::uint64_t charged_bytes_ = 0;  // by all errands
-  int refusing_rank_ = no_rank;
+  int refusing_rank_ = comm::no_rank;
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -2,7 +2,7 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/rma/window.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 // A fence opens an epoch only if accesses and another fence follow, so it is in no other one's way.
 void Window::require_no_access_epoch() const {
@@ -20,11 +20,12 @@ void Window::require_exposure_epoch() const {
   if (!posted_origins_) fail(ErrorCode::rma_sync, "no exposure epoch is open: call MPI_Win_post first");
 }
 
-std::vector<int> Window::ranks_of(const Group& group) const {
+std::vector<int> Window::ranks_of(const comm::Group& group) const {
   std::vector<int> ranks(group.size());
   for (int member = 0; member < group.size(); ++member) {
     ranks[member] = communicator_->group().rank_of(group.process(member));
-    if (ranks[member] == no_rank) fail(ErrorCode::group, "member {} of the group has no part in the window", member);
+    if (ranks[member] == comm::no_rank)
+      fail(ErrorCode::group, "member {} of the group has no part in the window", member);
   }
   return ranks;
 }
@@ -32,25 +33,26 @@ std::vector<int> Window::ranks_of(const Group& group) const {
 void Window::fence(bool opens_epoch) {
   require_no_epoch();
   if (!memory_.all_at_hand()) await_all(Completion::at_target);
-  barrier(*communicator_);
+  coll::barrier(*communicator_);
   epoch_ = opens_epoch ? Epoch::fenced : Epoch::none;
   client_.report_refusals();
 }
 
-void Window::post(const Group& origins) {
+void Window::post(const comm::Group& origins) {
   if (posted_origins_) fail(ErrorCode::rma_sync, "an exposure epoch is open already: call MPI_Win_wait first");
   for (const int rank : ranks_of(origins)) client_.command(rank, Command::post);
   posted_origins_ = origins.size();
 }
 
-void Window::start(const Group& targets) {
+void Window::start(const comm::Group& targets) {
   require_no_access_epoch();
   started_targets_ = ranks_of(targets);
   epoch_ = Epoch::started;
   for (const int rank : started_targets_) {
     std::uint32_t& posts = server_.posts[rank];
-    const Need post{.kind = Need::Kind::meeting, .context = communicator_->context(Purpose::one_sided), .rank = rank};
-    if (posts == 0) wait_until([&] { return posts != 0; }, [&](Needs& needs) { needs.list.push_back(post); });
+    const p2p::Need post{
+        .kind = p2p::Need::Kind::meeting, .context = communicator_->context(comm::Purpose::one_sided), .rank = rank};
+    if (posts == 0) p2p::wait_until([&] { return posts != 0; }, [&](p2p::Needs& needs) { needs.list.push_back(post); });
     --posts;
     rights_[rank] = Right::started;
   }
@@ -71,14 +73,14 @@ void Window::complete() {
 void Window::wait() {
   require_exposure_epoch();
   const std::size_t origins = posted_origins_.value_or(0);
-  if (server_.completions < origins) wait_until([&] { return server_.completions >= origins; });
+  if (server_.completions < origins) p2p::wait_until([&] { return server_.completions >= origins; });
   server_.completions -= origins;
   posted_origins_.reset();
 }
 
 bool Window::test() {
   require_exposure_epoch();
-  if (server_.completions < posted_origins_) progress_politely();
+  if (server_.completions < posted_origins_) p2p::progress_politely();
   if (server_.completions < posted_origins_) return false;
   wait();
   return true;
@@ -148,4 +150,4 @@ void Window::give_up_lock(int rank) {
   if (memory_.release(rank, kind)) client_.command(rank, Command::retry_locks);
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

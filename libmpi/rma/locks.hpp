@@ -9,7 +9,7 @@
 
 #include "libmpi/support/cpu.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 enum class LockKind : std::uint8_t { shared, exclusive };
 
@@ -68,4 +68,4 @@ struct PartLocks {
   alignas(cache_line_bytes) UpdateLock updates;
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -21,7 +21,7 @@
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/rma/access.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 enum class Command : std::uint8_t { access, lock, unlock, flush, retry_locks, post, complete };
 
@@ -43,17 +43,17 @@ inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Order);
 
 enum class Lane : std::uint8_t { packets, followers, replies };
 
-inline Envelope envelope_from(const Communicator& communicator, int rank, Lane lane) {
-  return {.context = communicator.context(Purpose::one_sided), .source = rank, .tag = static_cast<int>(lane)};
+inline p2p::Envelope envelope_from(const comm::Communicator& communicator, int rank, Lane lane) {
+  return {.context = communicator.context(comm::Purpose::one_sided), .source = rank, .tag = static_cast<int>(lane)};
 }
 
 // A transfer that counts as done until it is started.
 template <class Transfer>
 struct Idle : Transfer {
-  explicit Idle(Task& task) {
+  explicit Idle(p2p::Task& task) {
     this->complete();
     this->watcher = &task;
   }
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -8,7 +8,7 @@
 #include "libmpi/coll/on_arrival.hpp"
 #include "libmpi/p2p/job.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 namespace {
 
 constexpr std::byte confirmation{1};
@@ -25,7 +25,7 @@ void or_end_job(const Work& work) {
   try {
     work();
   } catch (const std::exception& error) {
-    abort_job(1, fmt::format("cannot serve another rank's one-sided operation: {}", error.what()));
+    p2p::abort_job(1, fmt::format("cannot serve another rank's one-sided operation: {}", error.what()));
   }
 }
 
@@ -48,7 +48,7 @@ class Room {
 class AccumulatingLayout final : public Layout {
  public:
   static bool suits(const Access& access) {
-    return access.kind == Access::Kind::accumulate && can_combine_on_arrival(*access.element);
+    return access.kind == Access::Kind::accumulate && coll::can_combine_on_arrival(*access.element);
   }
 
   AccumulatingLayout(const Access& access, UpdateLock& lock) : access_(access), lock_(lock) {}
@@ -71,7 +71,7 @@ class AccumulatingLayout final : public Layout {
 }  // namespace
 
 // Serves the orders of one origin. The first one may have to wait for a transfer or the lock, and the rest behind it.
-class Server::Line final : public Task {
+class Server::Line final : public p2p::Task {
  public:
   Line(Server& server, int origin) : server_(server), origin_(origin) {}
 
@@ -151,16 +151,16 @@ class Server::Line final : public Task {
   }
 
   void read_data(const Order& order, std::span<const std::byte> rest) {
-    Buffer target{Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)),
+    Buffer target{datatype::Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)),
                   order.target_bytes};
     if (order.type_bytes != 0) {
-      type_ = decode_datatype({order.type_follows ? encoded_type_.base : rest.data(), order.type_bytes});
+      type_ = datatype::decode_datatype({order.type_follows ? encoded_type_.base : rest.data(), order.type_bytes});
       target.layout = type_.get();
     }
     access_ = {.kind = order.access, .target = target};
     if (order.op != 0) {
-      access_.op = &predefined_op(static_cast<OpId>(order.op));
-      access_.element = &predefined_type(static_cast<TypeId>(order.element));
+      access_.op = &op::predefined_op(static_cast<op::OpId>(order.op));
+      access_.element = &datatype::predefined_type(static_cast<datatype::TypeId>(order.element));
     }
     const bool in_range = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target);
     refused_ |= !in_range;
@@ -196,9 +196,10 @@ class Server::Line final : public Task {
 
   void reply(Buffer data) {
     if (std::exchange(refused_, false)) data = {};
-    const Communicator& communicator = server_.communicator_;
-    const Envelope envelope = envelope_from(communicator, communicator.rank(), Lane::replies);
-    if (!try_send(data, communicator.peer(origin_), envelope)) send_.send(data, communicator.peer(origin_), envelope);
+    const comm::Communicator& communicator = server_.communicator_;
+    const p2p::Envelope envelope = envelope_from(communicator, communicator.rank(), Lane::replies);
+    if (!p2p::try_send(data, communicator.peer(origin_), envelope))
+      send_.send(data, communicator.peer(origin_), envelope);
   }
 
   PartLocks& locks() const { return *server_.memory_.own().locks; }
@@ -213,15 +214,15 @@ class Server::Line final : public Task {
   Access access_;
   AccumulatingLayout accumulating_{access_, locks().updates};
   Buffer encoded_type_;
-  Ref<Datatype> type_;
+  Ref<datatype::Datatype> type_;
   Room room_;
   Room result_room_;
   std::list<std::vector<std::byte>> backlog_;
-  Idle<Receive> receive_{*this};
-  Idle<Send> send_{*this};
+  Idle<p2p::Receive> receive_{*this};
+  Idle<p2p::Send> send_{*this};
 };
 
-Server::Server(const Communicator& communicator, WindowMemory& memory)
+Server::Server(const comm::Communicator& communicator, WindowMemory& memory)
     : posts(communicator.size()), communicator_(communicator), memory_(memory), lines_(communicator.size()) {
   listen();
 }
@@ -232,14 +233,16 @@ Server::~Server() {
 
 void Server::stop() {
   for (const std::unique_ptr<Line>& line : lines_) {
-    if (line && !line->idle()) wait_until([&] { return line->idle(); });
+    if (line && !line->idle()) p2p::wait_until([&] { return line->idle(); });
   }
   stopped_ = true;
   inbox_.cancel();
   inbox_.wait();
 }
 
-void Server::listen() { inbox_.receive(bytes_of(packet_), envelope_from(communicator_, any_source, Lane::packets)); }
+void Server::listen() {
+  inbox_.receive(bytes_of(packet_), envelope_from(communicator_, p2p::any_source, Lane::packets));
+}
 
 void Server::run() {
   or_end_job([&] {
@@ -266,4 +269,4 @@ void Server::retry_locks() {
   std::erase_if(waiting_for_lock_, [](Line* line) { return line->take_lock_if_granted(); });
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -9,11 +9,11 @@
 #include "libmpi/rma/protocol.hpp"
 #include "libmpi/rma/window_memory.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
-class Server final : private Task {
+class Server final : private p2p::Task {
  public:
-  Server(const Communicator& communicator, WindowMemory& memory);
+  Server(const comm::Communicator& communicator, WindowMemory& memory);
   ~Server() override;
 
   // For when no more orders can come: waits until our last replies have left.
@@ -31,13 +31,13 @@ class Server final : private Task {
   void dispatch(int origin, std::span<const std::byte> packet);
   void retry_locks();
 
-  const Communicator& communicator_;
+  const comm::Communicator& communicator_;
   WindowMemory& memory_;
   std::vector<std::unique_ptr<Line>> lines_;  // by origin, once it has sent an order
   std::vector<Line*> waiting_for_lock_;
   bool stopped_ = false;
-  Idle<Receive> inbox_{*this};
+  Idle<p2p::Receive> inbox_{*this};
   std::array<std::byte, max_packet_bytes> packet_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -6,13 +6,13 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/construct/communicators.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 namespace {
 
 // Returns the displacement in bytes.
 Count checked_offset(const Part& part, int rank, Count displacement, const Buffer& target) {
   if (displacement < 0) fail(ErrorCode::disp, "the target displacement {} is negative", displacement);
-  const Datatype::Span span = span_of(target);
+  const datatype::Datatype::Span span = span_of(target);
   Count offset = 0;
   Count first = 0;
   if (__builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
@@ -27,12 +27,12 @@ Count checked_offset(const Part& part, int rank, Count displacement, const Buffe
 
 }  // namespace
 
-Window::Window(Communicator& parent, const WindowShape& shape)
-    : ErrorTarget(object_kind),
+Window::Window(comm::Communicator& parent, const WindowShape& shape)
+    : attached::ErrorTarget(object_kind),
       flavor(shape.flavor),
       size(shape.bytes),
       disp_unit(static_cast<int>(std::min<Count>(shape.displacement_unit, std::numeric_limits<int>::max()))),
-      communicator_(duplicate(parent)),
+      communicator_(construct::duplicate(parent)),
       memory_(*communicator_, shape),
       rights_(parent.size()),
       client_(*communicator_),
@@ -42,24 +42,24 @@ Window::Window(Communicator& parent, const WindowShape& shape)
 
 void Window::close() {
   await_all(Completion::at_target);
-  barrier(*communicator_);
+  coll::barrier(*communicator_);
   server_.stop();
   memory_.close_to_devices();
 }
 
-Ref<Request> Window::access(int rank, Count displacement, Access& access) {
+Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
   require_right(rank);
   Buffer& target = access.target;
   if (target.bytes == 0) return {};
   const Part& part = memory_[rank];
   const bool dynamic = memory_.is_dynamic();
-  target.base =
-      Datatype::displaced(target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
+  target.base = datatype::Datatype::displaced(
+      target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
   if (!part.at_hand()) {
     if (rights_[rank] == Right::lock_on_first_use) take_lock(rank, LockKind::shared);
     return client_.access(rank, access, part.remote);
   }
-  target.base = Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
+  target.base = datatype::Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
   if (dynamic && !memory_.regions().cover(target)) {
     fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
   }
@@ -88,4 +88,4 @@ void Window::await_all(Completion completion) {
   for (int rank = 0; rank < communicator_->size(); ++rank) client_.await(rank);
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -17,22 +17,22 @@
 #include "libmpi/rma/server.hpp"
 #include "libmpi/rma/window_memory.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
-class Window final : public ErrorTarget {
+class Window final : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::window;
 
   // Both are collective. Check with require_no_epoch() before closing.
-  Window(Communicator& parent, const WindowShape& shape);
+  Window(comm::Communicator& parent, const WindowShape& shape);
   void close();
 
-  const Communicator& communicator() const { return *communicator_; }
+  const comm::Communicator& communicator() const { return *communicator_; }
   WindowMemory& memory() { return memory_; }
 
   // The base of the access's target is still relative to `displacement`. For one that has a request, it returns what to
   // wait for until its buffers may be used again, if anything.
-  Ref<Request> access(int rank, Count displacement, Access& access);
+  Ref<p2p::Request> access(int rank, Count displacement, Access& access);
 
   // The quick way for data that lies in a row: its address here. Null if only access() can reach it, or will refuse.
   std::byte* row_at_hand(int rank, Count displacement, const Buffer& target) const {
@@ -49,8 +49,8 @@ class Window final : public ErrorTarget {
 
   void fence(bool opens_epoch);
 
-  void post(const Group& origins);
-  void start(const Group& targets);
+  void post(const comm::Group& origins);
+  void start(const comm::Group& targets);
   void complete();
   void wait();
   bool test();
@@ -78,7 +78,7 @@ class Window final : public ErrorTarget {
   // or our core.
   void keep_moving() {
     constexpr unsigned calls_between_turns = 64;
-    if (!memory_.all_at_hand() || ++polls_ % calls_between_turns == 0) progress_politely();
+    if (!memory_.all_at_hand() || ++polls_ % calls_between_turns == 0) p2p::progress_politely();
   }
 
   void require_no_epoch() const;
@@ -89,9 +89,9 @@ class Window final : public ErrorTarget {
   Count size;
   int disp_unit;
 
-  Attributes attributes;
+  attached::Attributes attributes;
   std::string name;
-  Ref<Info> hints;
+  Ref<attached::Info> hints;
 
  private:
   // Why we may access a target, other than after a fence.
@@ -105,13 +105,13 @@ class Window final : public ErrorTarget {
   }
   void require_no_access_epoch() const;
   void require_exposure_epoch() const;
-  std::vector<int> ranks_of(const Group& group) const;
+  std::vector<int> ranks_of(const comm::Group& group) const;
   void take_lock(int rank, std::optional<LockKind> kind);
   void give_up_lock(int rank);
   void flush_orders(int rank, Completion completion);
   void await_all(Completion completion);
 
-  Ref<Communicator> communicator_;
+  Ref<comm::Communicator> communicator_;
   WindowMemory memory_;
   std::vector<Right> rights_;
   Epoch epoch_ = Epoch::none;
@@ -123,4 +123,4 @@ class Window final : public ErrorTarget {
   Server server_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -10,7 +10,7 @@
 #include "libmpi/support/mailbox.hpp"
 #include "libmpi/transport/verbs/verbs_transport.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 namespace {
 
 // More than any machine can map, and too little for a sum of them to overflow.
@@ -24,9 +24,9 @@ std::uint64_t whole_pages(std::uint64_t bytes) {
   return (bytes + page - 1) / page * page;
 }
 
-bool may_need_device(const Communicator& communicator) {
-  for (int rank = 0; engine.transports->verbs() != nullptr && rank < communicator.size(); ++rank) {
-    if (!shares_memory(communicator.peer(rank))) return true;
+bool may_need_device(const comm::Communicator& communicator) {
+  for (int rank = 0; p2p::engine.transports->verbs() != nullptr && rank < communicator.size(); ++rank) {
+    if (!p2p::shares_memory(communicator.peer(rank))) return true;
   }
   return false;
 }
@@ -41,7 +41,7 @@ struct WindowMemory::Offer {
   SharedFile::Address file;
 };
 
-WindowMemory::WindowMemory(Communicator& communicator, const WindowShape& shape)
+WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& shape)
     : communicator_(communicator), dynamic_(shape.flavor == WindowFlavor::dynamic), parts_(communicator.size()) {
   if (shape.flavor == WindowFlavor::allocate || shape.flavor == WindowFlavor::shared) {
     allocate(shape);
@@ -56,18 +56,18 @@ WindowMemory::WindowMemory(Communicator& communicator, const WindowShape& shape)
 
 // A part that cannot be pinned is reached through its owner's server, as all are without a device.
 void WindowMemory::open_to_devices() {
-  VerbsTransport* verbs = engine.transports->verbs();
+  transport::VerbsTransport* verbs = p2p::engine.transports->verbs();
   if (verbs != nullptr && own().bytes <= max_pinned_part_bytes) {
     registration_ = verbs->expose({own().base, static_cast<std::size_t>(own().bytes)});
   }
-  const std::vector<RemoteAddress> addresses = allgather(communicator_, registration_.remote());
+  const std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, registration_.remote());
   for (std::size_t rank = 0; verbs != nullptr && rank < parts_.size(); ++rank) parts_[rank].remote = addresses[rank];
 }
 
 std::vector<WindowMemory::Offer> WindowMemory::exchange(const WindowShape& shape, const SharedFile::Address& file) {
   std::vector<Offer> offers =
-      allgather(communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0,
-                                     may_need_device(communicator_) ? 1 : 0, file});
+      coll::allgather(communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0,
+                                           may_need_device(communicator_) ? 1 : 0, file});
   for (std::size_t rank = 0; rank < offers.size(); ++rank) {
     parts_[rank] = {.bytes = offers[rank].bytes, .displacement_unit = offers[rank].displacement_unit};
     ranks_with_devices_ += offers[rank].has_device;
@@ -79,7 +79,7 @@ void WindowMemory::allocate(const WindowShape& shape) {
   const bool must_share = shape.flavor == WindowFlavor::shared;
   std::vector<int> sharers;
   for (int rank = 0; rank < communicator_.size(); ++rank) {
-    if (must_share || shares_memory(communicator_.peer(rank))) sharers.push_back(rank);
+    if (must_share || p2p::shares_memory(communicator_.peer(rank))) sharers.push_back(rank);
   }
   const bool alone = sharers.size() == 1;
   const bool first = sharers.front() == communicator_.rank();
@@ -89,11 +89,13 @@ void WindowMemory::allocate(const WindowShape& shape) {
 
   const auto wants_no_gaps = [](const Offer& offer) { return offer.may_leave_gaps == 0; };
   const bool contiguous = must_share && std::any_of(offers.begin(), offers.end(), wants_no_gaps);
-  const auto on_all = [&](bool success) { return allreduce(communicator_, success ? 1 : 0, Combine::minimum) == 1; };
+  const auto on_all = [&](bool success) {
+    return coll::allreduce(communicator_, success ? 1 : 0, coll::Combine::minimum) == 1;
+  };
   const auto map_on_all = [&] { return on_all(map(sharers, alone ? nullptr : &file, contiguous)); };
   if (map_on_all()) return;
   pass_by_mail(file, offers[sharers.front()].file, [&](MailboxName own) {
-    const std::vector<MailboxName> all = allgather(communicator_, own);
+    const std::vector<MailboxName> all = coll::allgather(communicator_, own);
     std::vector<MailboxName> served;
     for (std::size_t place = 1; first && place < sharers.size(); ++place) served.push_back(all[sharers[place]]);
     return served;
@@ -126,7 +128,7 @@ bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bo
     Part& part = parts_[ranks[place]];
     if (contiguous || part.bytes != 0) part.base = mapping_.start() + starts[place];
     // Without the transport's shared memory we could not wake a rank that waits for a lock.
-    if (!shares_memory(communicator_.peer(ranks[place]))) continue;
+    if (!p2p::shares_memory(communicator_.peer(ranks[place]))) continue;
     part.locks = reinterpret_cast<PartLocks*>(mapping_.start()) + place;
     neighbours_.push_back(ranks[place]);
   }
@@ -139,8 +141,10 @@ void WindowMemory::acquire(int rank, LockKind kind) {
   if (locks.epochs.is_granted(ticket, kind)) return;
   ++own().locks->owner_waits;
   ++locks.waiting_neighbours;
-  const Need lock{.kind = Need::Kind::lock, .context = communicator_.context(Purpose::one_sided), .rank = rank};
-  wait_until([&] { return locks.epochs.is_granted(ticket, kind); }, [&](Needs& needs) { needs.list.push_back(lock); });
+  const p2p::Need lock{
+      .kind = p2p::Need::Kind::lock, .context = communicator_.context(comm::Purpose::one_sided), .rank = rank};
+  p2p::wait_until([&] { return locks.epochs.is_granted(ticket, kind); },
+                  [&](p2p::Needs& needs) { needs.list.push_back(lock); });
   --locks.waiting_neighbours;
   --own().locks->owner_waits;
 }
@@ -151,11 +155,11 @@ bool WindowMemory::release(int rank, LockKind kind) {
   if (locks.waiting_neighbours != 0) {
     for (const int neighbour : neighbours_) {
       if (neighbour != communicator_.rank() && parts_[neighbour].locks->owner_waits != 0) {
-        wake_process(communicator_.peer(neighbour));
+        p2p::wake_process(communicator_.peer(neighbour));
       }
     }
   }
   return locks.waiting_origins != 0;
 }
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -10,7 +10,7 @@
 #include "libmpi/support/mapping.hpp"
 #include "libmpi/transport/verbs/registration.hpp"
 
-namespace mpid {
+namespace mpid::rma {
 
 enum class WindowFlavor : std::uint8_t { create, allocate, dynamic, shared };
 
@@ -27,8 +27,8 @@ struct Part {
   std::byte* base = nullptr;  // null unless it is mapped here
   Count bytes = 0;
   Count displacement_unit = 1;
-  PartLocks* locks = nullptr;  // null unless we work on it ourselves, without its owner
-  RemoteAddress remote;        // where our device reaches it, if it does
+  PartLocks* locks = nullptr;       // null unless we work on it ourselves, without its owner
+  transport::RemoteAddress remote;  // where our device reaches it, if it does
 
   bool at_hand() const { return locks != nullptr; }
 };
@@ -38,7 +38,7 @@ struct Part {
 class WindowMemory {
  public:
   // Collective. It fails on all ranks or on none.
-  WindowMemory(Communicator& communicator, const WindowShape& shape);
+  WindowMemory(comm::Communicator& communicator, const WindowShape& shape);
 
   const Part& operator[](int rank) const { return parts_[rank]; }
   const Part& own() const { return parts_[communicator_.rank()]; }
@@ -61,15 +61,15 @@ class WindowMemory {
   std::vector<Offer> exchange(const WindowShape& shape, const SharedFile::Address& file);
   bool map(const std::vector<int>& ranks, const SharedFile* file, bool contiguous);
 
-  Communicator& communicator_;
+  comm::Communicator& communicator_;
   bool dynamic_;
   std::vector<Part> parts_;
   std::vector<int> neighbours_;  // the ranks whose parts are at hand
   std::size_t ranks_with_devices_ = 0;
   Mapping mapping_;
-  verbs::Registration registration_;
+  transport::verbs::Registration registration_;
   AttachedRegions regions_;
   PartLocks unshared_locks_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::rma

@@ -9,7 +9,7 @@
 #include <immintrin.h>
 #endif
 
-namespace mpid {
+namespace mpid::inline support {
 namespace {
 
 #if defined(__x86_64__)
@@ -57,4 +57,4 @@ void copy_stream(const Buffer& from, const Buffer& to, std::uint64_t bytes) {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

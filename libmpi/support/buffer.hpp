@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-namespace mpid {
+namespace mpid::inline support {
 
 using Count = std::int64_t;
 
@@ -54,4 +54,4 @@ Buffer bytes_of(const T& value) {
 // Copies the first `bytes` of one stream to another.
 void copy_stream(const Buffer& from, const Buffer& to, std::uint64_t bytes);
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <ctime>
 
-namespace mpid {
+namespace mpid::inline support {
 
 inline constexpr std::int64_t microsecond_ns = 1000;
 inline constexpr std::int64_t millisecond_ns = 1000 * microsecond_ns;
@@ -15,4 +15,4 @@ inline std::int64_t monotonic_ns() {
   return now.tv_sec * second_ns + now.tv_nsec;
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

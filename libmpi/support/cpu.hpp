@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-namespace mpid {
+namespace mpid::inline support {
 
 inline constexpr std::size_t cache_line_bytes = 64;
 
@@ -16,4 +16,4 @@ inline void cpu_relax() {
 #endif
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -8,7 +8,7 @@
 
 #include "mpid/base/vitals.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 
 // The MPI function that this thread is in, such as "MPI_Recv", or null.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local const char* current_call = nullptr;
@@ -45,4 +45,4 @@ class CurrentCall {
   const char* outer_;  // a user's callback may call MPI
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

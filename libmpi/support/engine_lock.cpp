@@ -10,7 +10,7 @@
 
 #include "libmpi/support/cpu.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 namespace {
 
 constexpr int spins_before_sleep = 50;
@@ -112,4 +112,4 @@ bool has_other_threads() {
          (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

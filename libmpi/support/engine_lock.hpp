@@ -14,7 +14,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::inline support {
 
 class EngineLock {
  public:
@@ -87,4 +87,4 @@ class Unlocked {
   bool had_queued_ = engine_lock.leave_either_way();
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -10,7 +10,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 
 // MPI's error classes, with the values of the standard ABI. The codes that users add lie above `last_predefined`.
 enum class ErrorCode : std::int32_t {  // NOLINT(performance-enum-size)
@@ -98,4 +98,4 @@ template <class... Args>
   throw_error(code, format, fmt::make_format_args(args...));
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace mpid {
+namespace mpid::inline support {
 
 template <class Signature>
 class FunctionRef;
@@ -24,4 +24,4 @@ class FunctionRef<Return(Args...)> {
   Return (*call_)(const void*, Args...);
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

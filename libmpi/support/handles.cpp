@@ -5,7 +5,7 @@
 
 #include "libmpi/support/error.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 namespace {
 
 constexpr HandleIndex first_user_slots = 128;
@@ -46,4 +46,4 @@ void HandleTable::grow() {
   for (HandleIndex index = size; index > old_size;) free_[free_count_++] = --index;
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

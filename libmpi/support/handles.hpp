@@ -5,7 +5,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 
 class HandleTable {
  public:
@@ -61,4 +61,4 @@ inline bool is_predefined(const Object& object) {
 // Never destroyed: exit hooks may still call MPI.
 inline constinit HandleTable handles;
 
-}  // namespace mpid
+}  // namespace mpid::inline support

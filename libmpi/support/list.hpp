@@ -1,6 +1,6 @@
 #pragma once
 
-namespace mpid {
+namespace mpid::inline support {
 
 template <class T>
 struct Link {
@@ -49,4 +49,4 @@ class List {
   T* first_ = nullptr;
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -9,7 +9,7 @@
 
 #include "libmpi/support/random.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 namespace {
 
 // More than the kernel queues for one socket by default, so that a stranger who keeps writing cannot hold us.
@@ -84,4 +84,4 @@ void pass_by_mail(SharedFile& file, const SharedFile::Address& address,
   if (mailbox) file = SharedFile{receive_file(mailbox, address.name), address};
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -15,7 +15,7 @@
 #include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/mapping.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 
 using MailboxName = std::uint64_t;  // 0 for none
 
@@ -24,4 +24,4 @@ using MailboxName = std::uint64_t;  // 0 for none
 void pass_by_mail(SharedFile& file, const SharedFile::Address& address,
                   FunctionRef<std::vector<MailboxName>(MailboxName own)> gather);
 
-}  // namespace mpid
+}  // namespace mpid::inline support

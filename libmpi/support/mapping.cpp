@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpid {
+namespace mpid::inline support {
 namespace {
 
 std::string file_name(std::uint64_t name) { return fmt::format("mpid-shared-{:016x}", name); }
@@ -64,4 +64,4 @@ void Mapping::map(int flags, int descriptor) {
   if (start != MAP_FAILED) start_ = static_cast<std::byte*>(start);
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

@@ -7,7 +7,7 @@
 
 #include "mpid/base/fd.hpp"
 
-namespace mpid {
+namespace mpid::inline support {
 
 // An empty file in memory, which other processes of this user and node can open for as long as it is open here.
 class SharedFile {
@@ -56,4 +56,4 @@ class Mapping {
   std::uint64_t bytes_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

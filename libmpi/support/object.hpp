@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace mpid {
+namespace mpid::inline support {
 
 enum class ObjectKind : std::uint8_t {
   communicator,
@@ -93,4 +93,4 @@ Ref<T> make_ref(Args&&... args) {
   return Ref<T>::adopt(new T(std::forward<Args>(args)...));
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

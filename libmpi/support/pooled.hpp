@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <new>
 
-namespace mpid {
+namespace mpid::inline support {
 
 // A base for the final class T, whose objects come and go with every message. The engine lock guards the pool.
 template <class T>
@@ -35,4 +35,4 @@ class Pooled {
   static inline std::size_t spare_count = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::inline support

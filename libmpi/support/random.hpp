@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-namespace mpid {
+namespace mpid::inline support {
 
 // From the kernel, so it is fit for secrets.
 template <class T>
@@ -16,4 +16,4 @@ void fill_randomly(T& value) {
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

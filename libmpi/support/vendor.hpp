@@ -1,6 +1,6 @@
 #pragma once
 
-namespace mpid {
+namespace mpid::inline support {
 
 // Some ways of copying that are best elsewhere are slow on AMD's processors.
 inline bool is_amd() {
@@ -11,4 +11,4 @@ inline bool is_amd() {
 #endif
 }
 
-}  // namespace mpid
+}  // namespace mpid::inline support

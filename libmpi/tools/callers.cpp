@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace mpid {
+namespace mpid::tools {
 namespace {
 
 constexpr std::size_t max_callers = 6;
@@ -49,4 +49,4 @@ std::vector<wire::CodeAddress> find_callers() {
   return callers;
 }
 
-}  // namespace mpid
+}  // namespace mpid::tools

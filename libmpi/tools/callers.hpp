@@ -4,9 +4,9 @@
 
 #include "mpid/base/snapshot.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 
 // The first few calls on this thread's stack that lie outside MPI's libraries.
 std::vector<wire::CodeAddress> find_callers();
 
-}  // namespace mpid
+}  // namespace mpid::tools

@@ -6,7 +6,7 @@
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/tools/state.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 namespace {
 
 constexpr std::array communicator_elements = {"rank", "size", "remote_size"};
@@ -58,4 +58,4 @@ void raise_event(const EventType& type, std::span<const int> data) {
   audience.clear();  // may end a listener, which calls the tool too
 }
 
-}  // namespace mpid
+}  // namespace mpid::tools

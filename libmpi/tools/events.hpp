@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-namespace mpid {
+namespace mpid::tools {
 
 // The data of every event are integers.
 struct EventType {
@@ -53,4 +53,4 @@ struct EventListener {
 
 void raise_event(const EventType& type, std::span<const int> data);
 
-}  // namespace mpid
+}  // namespace mpid::tools

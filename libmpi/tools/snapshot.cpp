@@ -14,7 +14,7 @@
 #include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 namespace {
 
 using wire::Transfer;
@@ -22,29 +22,29 @@ using wire::Transfer;
 constexpr std::size_t max_waits = 8;
 constexpr std::size_t max_unreceived = 4;
 
-wire::Process describe(ProcessIndex process) {
-  const ProcessId id = id_of(process);
+wire::Process describe(transport::ProcessIndex process) {
+  const transport::ProcessId id = p2p::id_of(process);
   return {id.world, static_cast<std::uint32_t>(id.rank)};
 }
 
-wire::Process find_peer(const Need& need) {
-  if (const std::optional<ProcessIndex> partner = partner_of(need)) return describe(*partner);
-  return need.rank == any_source ? wire::Process{.rank = wire::Process::any} : wire::Process{};
+wire::Process find_peer(const p2p::Need& need) {
+  if (const std::optional<transport::ProcessIndex> partner = comm::partner_of(need)) return describe(*partner);
+  return need.rank == p2p::any_source ? wire::Process{.rank = wire::Process::any} : wire::Process{};
 }
 
-Transfer describe(const Need& need) {
-  const Communicator* communicator = Communicator::find(need.context);
+Transfer describe(const p2p::Need& need) {
+  const comm::Communicator* communicator = comm::Communicator::find(need.context);
   Transfer transfer{.kind = static_cast<Transfer::Kind>(need.kind),
                     .peer = find_peer(need),
-                    .tag = need.tag == any_tag ? Transfer::any_tag : need.tag,
+                    .tag = need.tag == p2p::any_tag ? Transfer::any_tag : need.tag,
                     .bytes = need.bytes,
-                    .communicator = need.context & ~purpose_mask};
-  const auto purpose = static_cast<Purpose>(need.context & purpose_mask);
-  if (purpose == Purpose::point_to_point) transfer.purpose = Transfer::Purpose::point_to_point;
-  if (purpose == Purpose::collective) {
+                    .communicator = need.context & ~comm::purpose_mask};
+  const auto purpose = static_cast<comm::Purpose>(need.context & comm::purpose_mask);
+  if (purpose == comm::Purpose::point_to_point) transfer.purpose = Transfer::Purpose::point_to_point;
+  if (purpose == comm::Purpose::collective) {
     transfer.purpose = Transfer::Purpose::collective;
-    transfer.tag = CollectiveTag{need.tag}.turn();
-    transfer.collective = CollectiveTag{need.tag}.function();
+    transfer.tag = coll::CollectiveTag{need.tag}.turn();
+    transfer.collective = coll::CollectiveTag{need.tag}.function();
   }
   if (communicator == nullptr) return transfer;
   transfer.communicator_size = static_cast<std::uint32_t>(communicator->size());
@@ -53,15 +53,15 @@ Transfer describe(const Need& need) {
   return transfer;
 }
 
-wire::Wait describe(const Waiting& waiting) {
-  Needs needs;
+wire::Wait describe(const p2p::Waiting& waiting) {
+  p2p::Needs needs;
   waiting.explain(needs);
   wire::Wait wait{
       .call = waiting.call != nullptr ? waiting.call : "MPI_Finalize",  // or the exit hook that stands for it
       .needs_only_one = needs.only_one,
       .revocable = needs.revocable,
       .open_ended = needs.open_ended};
-  for (const Need& need : needs.list) {
+  for (const p2p::Need& need : needs.list) {
     if (wait.needs.size() < wire::Wait::max_needs) wait.needs.push_back(describe(need));
   }
   wait.needs_left_out = needs.list.size() - wait.needs.size();
@@ -70,16 +70,16 @@ wire::Wait describe(const Waiting& waiting) {
 
 // Messages that a receive of `wait` misses by only the tag or the communicator come first.
 std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
-  std::vector<Need> likely;
-  std::vector<Need> others;
-  matcher.for_each_message([&](const Message& message) {
-    const Envelope& envelope = message.envelope;
+  std::vector<p2p::Need> likely;
+  std::vector<p2p::Need> others;
+  p2p::matcher.for_each_message([&](const p2p::Message& message) {
+    const p2p::Envelope& envelope = message.envelope;
     const wire::Process sender = describe(message.sender().process());
     const bool is_likely = std::any_of(wait.needs.begin(), wait.needs.end(), [&](const Transfer& need) {
       return (need.peer == sender || need.peer.rank == wire::Process::any) &&
-             (need.communicator == (envelope.context & ~purpose_mask) || need.tag == envelope.tag);
+             (need.communicator == (envelope.context & ~comm::purpose_mask) || need.tag == envelope.tag);
     });
-    std::vector<Need>& list = is_likely ? likely : others;
+    std::vector<p2p::Need>& list = is_likely ? likely : others;
     if (list.size() == max_unreceived) return;
     list.push_back({.context = envelope.context,
                     .process = message.sender().process(),
@@ -88,24 +88,26 @@ std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
   });
   likely.insert(likely.end(), others.begin(), others.end());
   std::vector<Transfer> unreceived;
-  for (const Need& message : likely) {
+  for (const p2p::Need& message : likely) {
     if (unreceived.size() < max_unreceived) unreceived.push_back(describe(message));
   }
   return unreceived;
 }
 
-const Peer* find_peer(ProcessIndex process) { return process < engine.peer_slots ? engine.peers[process] : nullptr; }
+const p2p::Peer* find_peer(transport::ProcessIndex process) {
+  return process < p2p::engine.peer_slots ? p2p::engine.peers[process] : nullptr;
+}
 
-void add_frames(wire::Traffic& traffic, const Peer* peer) {
+void add_frames(wire::Traffic& traffic, const p2p::Peer* peer) {
   if (peer == nullptr) return;
   traffic.sent += peer->frames_sent();
   traffic.received += peer->frames_received();
 }
 
 void add_traffic_by_world(wire::Snapshot& snapshot) {
-  const Directory& directory = engine.transports->directory();
-  for (ProcessIndex process = 0; process < directory.size(); ++process) {
-    const Peer* peer = find_peer(process);
+  const transport::Directory& directory = p2p::engine.transports->directory();
+  for (transport::ProcessIndex process = 0; process < directory.size(); ++process) {
+    const p2p::Peer* peer = find_peer(process);
     if (peer == nullptr && !directory.is_held(process)) continue;
     if (peer != nullptr && !peer->is_settled()) snapshot.settled = false;
     const wire::Process world{directory.id_of(process).world, wire::Process::any};
@@ -118,30 +120,30 @@ void add_traffic_by_world(wire::Snapshot& snapshot) {
 }
 
 void add_traffic_with(wire::Snapshot& snapshot, const wire::Process& other) {
-  if (const std::optional<ProcessIndex> process = find_process({other.world, other.rank})) {
+  if (const std::optional<transport::ProcessIndex> process = p2p::find_process({other.world, other.rank})) {
     add_frames(snapshot.traffic.emplace_back(wire::Traffic{other}), find_peer(*process));
   }
 }
 
 }  // namespace
 
-void send_snapshot(const std::vector<Waiting>& waits, bool has_open_sessions) {
-  Launcher& launcher = *engine.launcher;
+void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_sessions) {
+  bootstrap::Launcher& launcher = *p2p::engine.launcher;
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
-  if (survey->all_asleep) engine.transports->note_all_asleep();
+  if (survey->all_asleep) p2p::engine.transports->note_all_asleep();
   wire::Snapshot snapshot{.survey = survey->number,
-                          .world = own_place().world,
-                          .world_size = world_size(),
+                          .world = p2p::welcome().world,
+                          .world_size = p2p::world_size(),
                           .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                          .settled = task_queue.empty() && !Peer::any_starved(Peer::reserve_bytes) &&
-                                     !engine.transports->has_work_in_flight(),
+                          .settled = p2p::task_queue.empty() && !p2p::Peer::any_starved(p2p::Peer::reserve_bytes) &&
+                                     !p2p::engine.transports->has_work_in_flight(),
                           .has_other_threads = has_other_threads(),
                           .callers = find_callers()};
-  snapshot.finished = launcher.finalizing && !launcher.released && !has_collective_requests() &&
+  snapshot.finished = launcher.finalizing && !launcher.released && !coll::has_collective_requests() &&
                       !(has_open_sessions && snapshot.has_other_threads);
-  for (const Waiting& waiting : waits) {
+  for (const p2p::Waiting& waiting : waits) {
     if (snapshot.waits.size() < max_waits) snapshot.waits.push_back(describe(waiting));
   }
   snapshot.unreceived = find_unreceived(snapshot.waits.front());
@@ -153,4 +155,4 @@ void send_snapshot(const std::vector<Waiting>& waits, bool has_open_sessions) {
   launcher.send_snapshot(wire::encode_fields(std::move(snapshot)));
 }
 
-}  // namespace mpid
+}  // namespace mpid::tools

@@ -5,8 +5,8 @@
 
 #include "libmpi/p2p/progress.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 
-void send_snapshot(const std::vector<Waiting>& waits, bool has_open_sessions);
+void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_sessions);
 
-}  // namespace mpid
+}  // namespace mpid::tools

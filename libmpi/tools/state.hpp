@@ -9,7 +9,7 @@
 #include "libmpi/tools/events.hpp"
 #include "libmpi/tools/variables.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 
 // A tool's handle is the address of an item here.
 struct ToolState {
@@ -27,4 +27,4 @@ inline ToolState& tool_state() {
   return state;
 }
 
-}  // namespace mpid
+}  // namespace mpid::tools

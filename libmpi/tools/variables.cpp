@@ -10,17 +10,17 @@
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 namespace {
 
 constexpr std::array<PerformanceVariable, 6> variables = {{
     {"messages_sent", "Messages that this process has sent, also for collectives and one-sided calls.", false,
-     &counters.messages_sent},
-    {"bytes_sent", "The bytes of data in those messages.", false, &counters.bytes_sent},
-    {"rendezvous_sent", "Messages whose data had to wait for their receive.", false, &counters.rendezvous_sent},
-    {"sleeps", "How often this process has gone to sleep in a call that waits.", false, &counters.sleeps},
-    {"posted_receives", "Receives that wait for their message.", true, &counters.posted_receives},
-    {"unexpected_messages", "Messages that wait for their receive.", true, &counters.unexpected_messages},
+     &p2p::counters.messages_sent},
+    {"bytes_sent", "The bytes of data in those messages.", false, &p2p::counters.bytes_sent},
+    {"rendezvous_sent", "Messages whose data had to wait for their receive.", false, &p2p::counters.rendezvous_sent},
+    {"sleeps", "How often this process has gone to sleep in a call that waits.", false, &p2p::counters.sleeps},
+    {"posted_receives", "Receives that wait for their message.", true, &p2p::counters.posted_receives},
+    {"unexpected_messages", "Messages that wait for their receive.", true, &p2p::counters.unexpected_messages},
 }};
 
 }  // namespace
@@ -31,12 +31,12 @@ std::span<const SettingRow> control_variables() {
 }
 
 std::optional<std::string> control_value(const SettingRow& row) {
-  if (engine_started() && is_supervised()) {
+  if (p2p::engine_started() && p2p::is_supervised()) {
     const auto index = static_cast<std::size_t>(&row - control_variables().data());
-    const std::vector<std::string>& values = own_place().job_settings;
+    const std::vector<std::string>& values = p2p::welcome().job_settings;
     return index < values.size() ? std::optional{values[index]} : std::nullopt;
   }
-  if (!engine_started() && std::getenv(wire::supervisor_variable) != nullptr) return std::nullopt;
+  if (!p2p::engine_started() && std::getenv(wire::supervisor_variable) != nullptr) return std::nullopt;
   const Result<JobSettings> settings = job_settings_from_environment();
   return settings ? std::optional{row.print({.job = *settings})} : std::nullopt;
 }
@@ -61,4 +61,4 @@ void Gauge::set_running(bool running) {
 // A tool's thread may read while the program's only MPI thread, which takes no lock, counts.
 std::uint64_t Gauge::now() const { return std::atomic_ref{*variable.value}.load(std::memory_order_relaxed); }
 
-}  // namespace mpid
+}  // namespace mpid::tools

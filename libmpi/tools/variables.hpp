@@ -8,7 +8,7 @@
 
 #include "mpid/base/settings_table.hpp"
 
-namespace mpid {
+namespace mpid::tools {
 
 // The rows of the job settings. They are read as text, and no tool can change them: all ranks must have the same.
 std::span<const SettingRow> control_variables();
@@ -44,4 +44,4 @@ class Gauge {
   std::uint64_t since_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::tools

@@ -10,7 +10,7 @@
 #include "libmpi/transport/process_id.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 enum class FrameKind : std::uint8_t {
   // The engine's, described in p2p/peer.hpp. Only the first two have a payload, of `bytes` bytes.
@@ -157,4 +157,4 @@ class Inflow {
 // Registered from above. An inflow lives for as long as its process can send.
 using InflowOf = Inflow& (*)(ProcessIndex process);
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::transport {
 
 // Ranks that talk must agree on more than a protocol: on the layout of shared memory, and on each collective's
 // algorithm. Whoever changes one of these counts the last letter up. Ranks compare it before their first message.
@@ -11,4 +11,4 @@ inline constexpr std::uint64_t dialect = 0x32'7463'656c'6169'64;  // "dialect2"
 inline constexpr const char* other_dialect =
     "another version of mpid's library; install the same one on all nodes, and submit again";
 
-}  // namespace mpid
+}  // namespace mpid::transport

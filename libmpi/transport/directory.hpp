@@ -7,7 +7,7 @@
 
 #include "libmpi/transport/process_id.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // Gives each process that we know of its index. An index is never used again.
 class Directory {
@@ -50,4 +50,4 @@ class Directory {
   std::map<ProcessId, ProcessIndex> index_of_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

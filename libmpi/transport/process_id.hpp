@@ -5,7 +5,7 @@
 #include <compare>
 #include <cstdint>
 
-namespace mpid {
+namespace mpid::transport {
 
 // The same in every process.
 struct ProcessId {
@@ -26,4 +26,4 @@ struct EndpointAddress {
   std::uint64_t port = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -7,7 +7,7 @@
 
 #include "libmpi/support/buffer.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // Memory that its owner has opened to the devices of other processes.
 struct RemoteAddress {
@@ -34,4 +34,4 @@ class Rdma {
   ~Rdma() = default;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

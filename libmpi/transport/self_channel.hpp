@@ -2,7 +2,7 @@
 
 #include "libmpi/transport/channel.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // The way from a process to itself. A frame has arrived by the time that write() returns.
 class SelfChannel final : public Channel {
@@ -31,4 +31,4 @@ class SelfChannel final : public Channel {
   Inflow& inflow_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

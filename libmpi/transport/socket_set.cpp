@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace mpid {
+namespace mpid::transport {
 
 Result<void> SocketSet::open() {
   epoll_ = new_descriptor([] { return ::epoll_create1(EPOLL_CLOEXEC); });
@@ -51,4 +51,4 @@ Fd new_descriptor(FunctionRef<int()> make) {
   return Fd{make()};
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -6,7 +6,7 @@
 #include "mpid/base/fd.hpp"
 #include "mpid/base/result.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class SocketHandler {
  public:
@@ -37,4 +37,4 @@ class SocketSet {
 // Runs a call that makes a descriptor. If we are out of them, it raises the soft limit and tries once more.
 Fd new_descriptor(FunctionRef<int()> make);
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -9,7 +9,7 @@
 #include <immintrin.h>
 #endif
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 #if defined(__x86_64__)
@@ -45,4 +45,4 @@ void copy_past_cache(std::byte* to, std::span<const std::byte> from) {
   stream_lines(to + head, from.data() + head, lines);
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

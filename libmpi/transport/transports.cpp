@@ -14,7 +14,7 @@
 #include "libmpi/transport/tcp/tcp_transport.hpp"
 #include "libmpi/transport/verbs/verbs_transport.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 struct PublishedEndpoint {
@@ -23,64 +23,64 @@ struct PublishedEndpoint {
 };
 
 // Where a transport stands in the user's list; past its end if it is left out.
-std::size_t preference(const wire::Welcome& place, TransportKind kind) {
-  return std::find(place.transports.begin(), place.transports.end(), kind) - place.transports.begin();
+std::size_t preference(const wire::Welcome& welcome, TransportKind kind) {
+  return std::find(welcome.transports.begin(), welcome.transports.end(), kind) - welcome.transports.begin();
 }
 
-bool is_allowed(const wire::Welcome& place, TransportKind kind) {
-  return preference(place, kind) < place.transports.size();
+bool is_allowed(const wire::Welcome& welcome, TransportKind kind) {
+  return preference(welcome, kind) < welcome.transports.size();
 }
 
-bool prefers(const wire::Welcome& place, TransportKind kind, TransportKind other) {
-  return preference(place, kind) < preference(place, other);
+bool prefers(const wire::Welcome& welcome, TransportKind kind, TransportKind other) {
+  return preference(welcome, kind) < preference(welcome, other);
 }
 
 // All ranks of a node must agree, so it depends on the node's ports and not on whether this rank can open one.
-bool chooses_shm(const wire::Welcome& place) {
-  return prefers(place, TransportKind::shm, TransportKind::tcp) &&
-         (prefers(place, TransportKind::shm, TransportKind::verbs) || !VerbsTransport::choose_port(place).port);
+bool chooses_shm(const wire::Welcome& welcome) {
+  return prefers(welcome, TransportKind::shm, TransportKind::tcp) &&
+         (prefers(welcome, TransportKind::shm, TransportKind::verbs) || !VerbsTransport::choose_port(welcome).port);
 }
 
 }  // namespace
 
-Transports::Transports(Launcher& launcher, Segment segment, InflowOf inflow_of)
+Transports::Transports(bootstrap::Launcher& launcher, Segment segment, InflowOf inflow_of)
     : launcher_(launcher),
       inflow_of_(inflow_of),
-      directory_(launcher.place.world, static_cast<std::uint32_t>(launcher.place.node_of_rank.size())),
+      directory_(launcher.welcome.world, static_cast<std::uint32_t>(launcher.welcome.node_of_rank.size())),
       segment_(std::move(segment)),
-      mail_(segment_.doorbell(segment_.own_seat()).mail),
+      mail_(segment_.doorbell(segment_.own_local_rank()).mail),
       bell_(segment_, sockets_),
-      shm_(segment_, bell_, inflow_of, !launcher.place.crowded),
-      uses_shm_(chooses_shm(launcher.place)) {
+      shm_(segment_, bell_, inflow_of, !launcher.welcome.crowded),
+      uses_shm_(chooses_shm(launcher.welcome)) {
   launcher.on_endpoint = [this](const wire::Endpoint& endpoint) { take_endpoint(endpoint); };
-  if (uses_shm_ && segment_.seats() > 1) RemoteMemory::offer_ours(segment_);
+  if (uses_shm_ && segment_.local_size() > 1) RemoteMemory::offer_ours(segment_);
 }
 
 Transports::~Transports() = default;
 
-Result<std::unique_ptr<Transports>> Transports::open(Launcher& launcher, InflowOf inflow_of) {
-  const wire::Welcome& place = launcher.place;
-  Result<Segment> segment = Segment::map(launcher.segment, place);
+Result<std::unique_ptr<Transports>> Transports::open(bootstrap::Launcher& launcher, InflowOf inflow_of) {
+  const wire::Welcome& welcome = launcher.welcome;
+  Result<Segment> segment = Segment::map(launcher.segment, welcome);
   if (!segment) return segment.error();
   launcher.segment.reset();
   auto transports = std::make_unique<Transports>(launcher, std::move(*segment), inflow_of);
 
-  const bool spans_nodes = transports->segment_.seats() < place.node_of_rank.size();
-  if (spans_nodes || (!transports->uses_shm_ && place.node_of_rank.size() > 1)) {
+  const bool spans_nodes = transports->segment_.local_size() < welcome.node_of_rank.size();
+  if (spans_nodes || (!transports->uses_shm_ && welcome.node_of_rank.size() > 1)) {
     if (const Result<void> started = transports->start_network(); !started) return started.error();
   }
   return transports;
 }
 
 Result<void> Transports::start_network() {
-  const wire::Welcome& place = launcher_.place;
-  if (prefers(place, TransportKind::verbs, TransportKind::tcp)) {
+  const wire::Welcome& welcome = launcher_.welcome;
+  if (prefers(welcome, TransportKind::verbs, TransportKind::tcp)) {
     if (Result<void> started = start_verbs(); !started) return started;
   }
-  if (!verbs_ && !is_allowed(place, TransportKind::tcp)) {
+  if (!verbs_ && !is_allowed(welcome, TransportKind::tcp)) {
     return make_error("none of the setting `transports` can reach the other {}{}: add tcp",
-                      segment_.seats() < place.node_of_rank.size() ? "nodes" : "ranks",
-                      is_allowed(place, TransportKind::verbs) ? ", as this node has no RDMA device" : "");
+                      segment_.local_size() < welcome.node_of_rank.size() ? "nodes" : "ranks",
+                      is_allowed(welcome, TransportKind::verbs) ? ", as this node has no RDMA device" : "");
   }
   const Result<EndpointAddress> endpoint = own_endpoint();
   if (!endpoint) return endpoint.error();
@@ -91,7 +91,7 @@ Result<void> Transports::start_network() {
 
 // Having no device is no failure. Nor is one that cannot be used, as long as TCP may stand in.
 Result<void> Transports::start_verbs() {
-  const bool may_use_tcp = is_allowed(launcher_.place, TransportKind::tcp);
+  const bool may_use_tcp = is_allowed(launcher_.welcome, TransportKind::tcp);
   VerbsTransport::Opening opening = VerbsTransport::open(launcher_, may_use_tcp);
   if (const std::optional<RdmaProblem>& problem = opening.problem) {
     if (!may_use_tcp) {
@@ -106,13 +106,14 @@ Result<void> Transports::start_verbs() {
   return verbs_->wake_through(sockets_);
 }
 
-std::optional<Seat> Transports::seat_of(ProcessIndex process) const {
-  return uses_shm_ || process == launcher_.place.rank ? segment_.seat_of(process) : std::nullopt;
+std::optional<LocalRank> Transports::local_rank_of(ProcessIndex process) const {
+  return uses_shm_ || process == launcher_.welcome.rank ? segment_.local_rank_of(process) : std::nullopt;
 }
 
 Channel& Transports::open_channel(ProcessIndex process, Inflow& inflow) {
-  if (process == launcher_.place.rank) return *local_channels_.emplace_back(std::make_unique<SelfChannel>(inflow));
-  if (const std::optional<Seat> seat = seat_of(process)) return *local_channels_.emplace_back(shm_.open_channel(*seat));
+  if (process == launcher_.welcome.rank) return *local_channels_.emplace_back(std::make_unique<SelfChannel>(inflow));
+  if (const std::optional<LocalRank> local_rank = local_rank_of(process))
+    return *local_channels_.emplace_back(shm_.open_channel(*local_rank));
   Channel& tcp = tcp_->channel(process);
   return verbs_ && !directory_.is_foreign(process) ? verbs_->open_channel(process, tcp, inflow) : tcp;
 }
@@ -156,7 +157,8 @@ void Transports::take_endpoint(const wire::Endpoint& endpoint) {
   PublishedEndpoint content;
   std::memcpy(static_cast<void*>(&content), endpoint.content.data(), std::min(endpoint.content.size(), sizeof content));
   if (content.dialect != dialect) {
-    launcher_.end_job(wire::Abort{ended_by_mpid_status, fmt::format("rank {} has {}", endpoint.rank, other_dialect)});
+    launcher_.end_job(
+        wire::Abort{bootstrap::ended_by_mpid_status, fmt::format("rank {} has {}", endpoint.rank, other_dialect)});
   }
   tcp_->set_endpoint(endpoint.rank, content.endpoint);
 }
@@ -176,7 +178,7 @@ bool Transports::poll_sockets() {
   bool moved = sockets_.poll();
   if (tcp_) tcp_->forget_closed();
   // The poll may have taken the event that was to wake a sleeper, be it this thread or another.
-  if (verbs_) moved |= verbs_->poll_all(segment_.doorbell(segment_.own_seat()).state.load() != Doorbell::awake);
+  if (verbs_) moved |= verbs_->poll_all(segment_.doorbell(segment_.own_local_rank()).state.load() != Doorbell::awake);
   return moved;
 }
 
@@ -185,9 +187,9 @@ bool Transports::poll_others(bool shm_moved) {
   ++looks_;
   if (verbs_) return poll_with_verbs(shm_moved);
   if (shm_moved) return looks_ % 32 == 0 && poll_sockets();
-  if (launcher_.place.crowded) return poll_sockets();
+  if (launcher_.welcome.crowded) return poll_sockets();
   // A neighbour's message must not wait for the kernel.
-  const std::uint32_t spacing = uses_shm_ && segment_.seats() > 1 ? 8 : 1;
+  const std::uint32_t spacing = uses_shm_ && segment_.local_size() > 1 ? 8 : 1;
   if (looks_ % spacing != 0) return false;
   return tcp_ && looks_ / spacing % 4 != 0 ? tcp_->poll_likeliest() : poll_sockets();
 }
@@ -195,7 +197,7 @@ bool Transports::poll_others(bool shm_moved) {
 // Once all peers send over verbs, the sockets bring only new peers and bad news.
 bool Transports::poll_with_verbs(bool shm_moved) {
   const bool moved = verbs_->poll();
-  if (launcher_.place.crowded && !moved && !shm_moved) return poll_sockets();
+  if (launcher_.welcome.crowded && !moved && !shm_moved) return poll_sockets();
   if (looks_ % 8 != 0) return moved;
   const bool needs_tcp = !verbs_->carries_all() || directory_.is_foreign(directory_.size() - 1);
   return ((needs_tcp || looks_ % 256 == 0) && poll_sockets()) || moved;
@@ -231,8 +233,9 @@ bool Transports::say_goodbye(Audience audience) { return !tcp_ || tcp_->say_good
 
 bool Transports::has_left(ProcessIndex process) {
   if (!directory_.is_foreign(process) && !launcher_.released) return false;
-  if (const std::optional<Seat> seat = seat_of(process)) return segment_.doorbell(*seat).has_left.load() != 0;
+  if (const std::optional<LocalRank> local_rank = local_rank_of(process))
+    return segment_.doorbell(*local_rank).has_left.load() != 0;
   return tcp_ && tcp_->has_left(process);
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -14,15 +14,15 @@
 #include "libmpi/transport/shm/shm_transport.hpp"
 #include "libmpi/transport/socket_set.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class TcpTransport;
 class VerbsTransport;
 
 class Transports final : SocketHandler {
  public:
-  static Result<std::unique_ptr<Transports>> open(Launcher& launcher, InflowOf inflow_of);
-  Transports(Launcher& launcher, Segment segment, InflowOf inflow_of);
+  static Result<std::unique_ptr<Transports>> open(bootstrap::Launcher& launcher, InflowOf inflow_of);
+  Transports(bootstrap::Launcher& launcher, Segment segment, InflowOf inflow_of);
   ~Transports();
 
   Directory& directory() { return directory_; }
@@ -30,8 +30,8 @@ class Transports final : SocketHandler {
   Bell& bell() { return bell_; }
   VerbsTransport* verbs() { return verbs_.get(); }  // null unless this process uses it
 
-  std::optional<Seat> seat_of(ProcessIndex process) const;      // if shared memory is the way to it
-  Channel& open_channel(ProcessIndex process, Inflow& inflow);  // once for each process
+  std::optional<LocalRank> local_rank_of(ProcessIndex process) const;  // if shared memory is the way to it
+  Channel& open_channel(ProcessIndex process, Inflow& inflow);         // once for each process
 
   Result<EndpointAddress> own_endpoint();
   Result<ProcessIndex> learn(const EndpointAddress& endpoint);
@@ -67,7 +67,7 @@ class Transports final : SocketHandler {
   void take_endpoint(const wire::Endpoint& endpoint);
   bool on_ready(std::uint32_t events) override;
 
-  Launcher& launcher_;
+  bootstrap::Launcher& launcher_;
   InflowOf inflow_of_;
   Directory directory_;
   Segment segment_;
@@ -83,4 +83,4 @@ class Transports final : SocketHandler {
   std::int64_t next_tick_ns_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

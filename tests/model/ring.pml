@@ -75,7 +75,7 @@ inline sleep() {
   d_step { !asleep[self] || datagram[self]; asleep[self] = false; datagram[self] = false }
 }
 
-// code: bell.hpp: std::atomic_thread_fence(std::memory_order_seq_cst); if (segment_.doorbell(seat).state.load(
+// code: bell.hpp: std::atomic_thread_fence(std::memory_order_seq_cst); if (segment_.doorbell(local_rank).state.load(
 // code: bell.cpp: state.exchange(Doorbell::awake, std::memory_order_acq_rel)
 inline ring(rank) {
   fence_unless(NO_FENCE_IN_RING);

@@ -1,6 +1,6 @@
 #include "libmpi/abi/mpich/encoding.hpp"
 
-namespace mpid::encoding {
+namespace mpid::abi::encoding {
 namespace {
 
 // The kind is part of the key because MPI_MESSAGE_NULL equals MPI_REQUEST_NULL.
@@ -32,4 +32,4 @@ std::uint32_t predefined_handle(HandleIndex index) {
   }
 }
 
-}  // namespace mpid::encoding
+}  // namespace mpid::abi::encoding

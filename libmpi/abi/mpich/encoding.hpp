@@ -11,7 +11,7 @@
 
 #define MPID_MPICH_ABI
 
-namespace mpid::encoding {
+namespace mpid::abi::encoding {
 
 inline constexpr std::uint32_t user_mark = 0xc0000000;
 
@@ -56,4 +56,4 @@ inline void set_private_status(MPI_Status& status, std::uint64_t bytes, bool can
   status.bytes_high_and_cancelled = static_cast<unsigned>(bytes >> 32 << 1) | (cancelled ? 1 : 0);
 }
 
-}  // namespace mpid::encoding
+}  // namespace mpid::abi::encoding

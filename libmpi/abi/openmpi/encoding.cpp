@@ -1,6 +1,6 @@
 #include "libmpi/abi/openmpi/encoding.hpp"
 
-namespace mpid::encoding {
+namespace mpid::abi::encoding {
 namespace {
 
 // A program may hold its own copy of each object that it names, so they must be as large as Open MPI's, and are only
@@ -62,8 +62,8 @@ HandleIndex index_of_fortran(ObjectKind kind, MPI_Fint handle) {
   }
 }
 
-}  // namespace mpid::encoding
+}  // namespace mpid::abi::encoding
 
 #define PREDEFINED(kind, index, symbol, fortran) \
-  const uint32_t symbol[mpid::encoding::object_bytes(mpid::ObjectKind::kind) / sizeof(uint32_t)] = {index};
+  const uint32_t symbol[mpid::abi::encoding::object_bytes(mpid::ObjectKind::kind) / sizeof(uint32_t)] = {index};
 #include "predefined_handles.inc"

@@ -12,7 +12,7 @@
 // For the few bindings that let pass what Open MPI does.
 #define MPID_OPEN_MPI_ABI
 
-namespace mpid::encoding {
+namespace mpid::abi::encoding {
 
 const void* predefined_object(HandleIndex index);
 
@@ -45,4 +45,4 @@ inline void set_private_status(MPI_Status& status, std::uint64_t bytes, bool can
   std::memcpy(status.bytes, &bytes, sizeof bytes);
 }
 
-}  // namespace mpid::encoding
+}  // namespace mpid::abi::encoding

@@ -8,7 +8,7 @@
 
 #include "libmpi/support/object.hpp"
 
-namespace mpid::encoding {
+namespace mpid::abi::encoding {
 
 template <class Handle>
 std::uintptr_t index_of(ObjectKind /*kind*/, Handle handle) {
@@ -36,4 +36,4 @@ inline void set_private_status(MPI_Status& status, std::uint64_t bytes, bool can
   std::memcpy(&status.MPI_internal[1], &bytes, sizeof bytes);
 }
 
-}  // namespace mpid::encoding
+}  // namespace mpid::abi::encoding

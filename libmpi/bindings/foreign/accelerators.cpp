@@ -1,7 +1,7 @@
 // How programs built for Open MPI and MPICH ask whether buffers may lie on a GPU. Here they may not.
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 int mpix_query_cuda_support() noexcept { return 0; }
@@ -11,6 +11,6 @@ int mpix_query_ze_support() noexcept { return 0; }
 void mpix_gpu_query_support(int /*gpu_type*/, int* is_supported) { store(is_supported, 0, "is_supported"); }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/accelerators.inc"

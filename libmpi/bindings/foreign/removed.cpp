@@ -1,7 +1,7 @@
 // The functions that MPI 3 removed. Open MPI and MPICH still have them, so old programs import them.
 #include "libmpi/abi/abi.hpp"
 
-namespace mpid {
+namespace mpid::bindings {
 namespace {
 
 int mpi_address(void* location, MPI_Aint* address) noexcept { return PMPI_Get_address(location, address); }
@@ -48,6 +48,6 @@ int mpi_type_struct(int count, int* lengths, MPI_Aint* displacements, MPI_Dataty
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::bindings
 
 #include "entry_points/removed.inc"

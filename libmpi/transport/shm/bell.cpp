@@ -6,7 +6,7 @@
 #include <cstring>
 #include <ctime>
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::size_t chosen_name_bytes = 6;  // unix(7): a NUL and five digits
@@ -25,8 +25,8 @@ Result<void> Bell::move_to_sockets() {
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   if (::bind(receiver_.get(), generic, sizeof address.sun_family) < 0) return errno_error("bind");
   if (::getsockname(receiver_.get(), generic, &bytes) < 0) return errno_error("getsockname");
-  std::memcpy(segment_.area(segment_.own_seat()).socket_name, address.sun_path, chosen_name_bytes);
-  ring(segment_.own_seat());  // another thread may sleep on the futex
+  std::memcpy(segment_.area(segment_.own_local_rank()).socket_name, address.sun_path, chosen_name_bytes);
+  ring(segment_.own_local_rank());  // another thread may sleep on the futex
   return sockets_.add(receiver_.get(), EPOLLIN, *this);
 }
 
@@ -41,20 +41,20 @@ void Bell::sleep(int timeout_ms) const {
   ::syscall(SYS_futex, &own().state, FUTEX_WAIT, Doorbell::on_futex, &timeout, nullptr, 0);
 }
 
-void Bell::wake(Seat seat) {
-  Doorbell& doorbell = segment_.doorbell(seat);
+void Bell::wake(LocalRank local_rank) {
+  Doorbell& doorbell = segment_.doorbell(local_rank);
   const std::uint32_t state = doorbell.state.exchange(Doorbell::awake, std::memory_order_acq_rel);
   if (state == Doorbell::on_futex) doorbell.wake_futex();
-  if (state != Doorbell::on_sockets || (sender_ && send_datagram(seat))) return;
+  if (state != Doorbell::on_sockets || (sender_ && send_datagram(local_rank))) return;
   // Datagrams that others have not read yet count against their sender's buffer. A new socket has a new buffer.
   sender_.reset();
   sender_ = datagram_socket();
-  send_datagram(seat);
+  send_datagram(local_rank);
 }
 
-bool Bell::send_datagram(Seat seat) {
+bool Bell::send_datagram(LocalRank local_rank) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  std::memcpy(address.sun_path, segment_.area(seat).socket_name, chosen_name_bytes);
+  std::memcpy(address.sun_path, segment_.area(local_rank).socket_name, chosen_name_bytes);
   const socklen_t bytes = sizeof address.sun_family + chosen_name_bytes;
   return ::sendto(sender_.get(), "", 1, MSG_NOSIGNAL, reinterpret_cast<sockaddr*>(&address), bytes) == 1;
 }
@@ -65,4 +65,4 @@ bool Bell::on_ready(std::uint32_t /*events*/) {
   return false;
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

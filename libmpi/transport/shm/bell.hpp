@@ -12,7 +12,7 @@
 #include "libmpi/transport/shm/segment.hpp"
 #include "libmpi/transport/socket_set.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class Bell final : SocketHandler {
  public:
@@ -25,15 +25,15 @@ class Bell final : SocketHandler {
   void sleep(int timeout_ms) const;  // needs no lock
   void disarm() { own().state.store(Doorbell::awake, std::memory_order_relaxed); }
 
-  void ring(Seat seat) {
+  void ring(LocalRank local_rank) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    if (segment_.doorbell(seat).state.load(std::memory_order_relaxed) != Doorbell::awake) wake(seat);
+    if (segment_.doorbell(local_rank).state.load(std::memory_order_relaxed) != Doorbell::awake) wake(local_rank);
   }
 
  private:
-  Doorbell& own() const { return segment_.doorbell(segment_.own_seat()); }
-  void wake(Seat seat);
-  bool send_datagram(Seat seat);
+  Doorbell& own() const { return segment_.doorbell(segment_.own_local_rank()); }
+  void wake(LocalRank local_rank);
+  bool send_datagram(LocalRank local_rank);
   bool on_ready(std::uint32_t events) override;
 
   const Segment& segment_;
@@ -42,4 +42,4 @@ class Bell final : SocketHandler {
   Fd sender_;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

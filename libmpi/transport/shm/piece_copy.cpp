@@ -5,7 +5,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::uint32_t pieces_between_timings = 61;
@@ -51,4 +51,4 @@ void PieceWriter::note_timing(std::int64_t took_ns) {
   pieces_until_timing_ = dissenting_timings_ > 0 ? 3 : pieces_between_timings;
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

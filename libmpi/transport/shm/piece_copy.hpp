@@ -15,7 +15,7 @@
 #include "libmpi/support/vendor.hpp"
 #include "libmpi/transport/shm/ring.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 inline constexpr std::uint32_t least_long_piece_bytes = 512;
 
@@ -51,4 +51,4 @@ inline void finish_reading(const Ring::Place& place, std::uint32_t bytes) {
   place.cell->writer = 0;
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

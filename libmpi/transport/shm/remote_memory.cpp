@@ -5,7 +5,7 @@
 #include "libmpi/support/random.hpp"
 #include "libmpi/support/vendor.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 std::uint64_t own_mark = 0;
@@ -32,7 +32,7 @@ bool kernel_copies_well(const std::byte* to, std::uint64_t from_address) {
 
 void RemoteMemory::offer_ours(const Segment& segment) {
   fill_randomly(own_mark);
-  Area& area = segment.area(segment.own_seat());
+  Area& area = segment.area(segment.own_local_rank());
   area.mark = own_mark;
   area.mark_address = reinterpret_cast<std::uintptr_t>(&own_mark);
 }
@@ -40,7 +40,7 @@ void RemoteMemory::offer_ours(const Segment& segment) {
 // The mark also proves that the pid means that rank to us, which it does not across pid namespaces.
 bool RemoteMemory::is_reachable() {
   if (access_ == Access::unknown) {
-    const Area& area = segment_.area(seat_);
+    const Area& area = segment_.area(local_rank_);
     std::uint64_t mark = 0;
     const bool found = read(std::as_writable_bytes(std::span{&mark, 1}), area.mark_address) && mark == area.mark;
     access_ = found ? Access::granted : Access::denied;
@@ -49,11 +49,13 @@ bool RemoteMemory::is_reachable() {
 }
 
 bool RemoteMemory::read(std::span<std::byte> into, std::uint64_t address) {
-  return copy(::process_vm_readv, static_cast<pid_t>(segment_.doorbell(seat_).pid), into.data(), address, into.size());
+  return copy(::process_vm_readv, static_cast<pid_t>(segment_.doorbell(local_rank_).pid), into.data(), address,
+              into.size());
 }
 
 bool RemoteMemory::write(std::span<const std::byte> from, std::uint64_t address) {
-  return copy(::process_vm_writev, static_cast<pid_t>(segment_.doorbell(seat_).pid), from.data(), address, from.size());
+  return copy(::process_vm_writev, static_cast<pid_t>(segment_.doorbell(local_rank_).pid), from.data(), address,
+              from.size());
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

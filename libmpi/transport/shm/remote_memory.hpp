@@ -6,7 +6,7 @@
 
 #include "libmpi/transport/shm/segment.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // The kernel uses `rep movsb`, which on AMD's processors crawls if the target lies just after the source within a page.
 bool kernel_copies_well(const std::byte* to, std::uint64_t from_address);
@@ -17,7 +17,7 @@ class RemoteMemory {
   // Lets the other ranks of `supervisor` at ours.
   static void offer_ours(const Segment& segment);
 
-  RemoteMemory(const Segment& segment, Seat seat) : segment_(segment), seat_(seat) {}
+  RemoteMemory(const Segment& segment, LocalRank local_rank) : segment_(segment), local_rank_(local_rank) {}
 
   bool is_reachable();  // ask only once the rank has been heard from
   bool read(std::span<std::byte> into, std::uint64_t address);
@@ -27,8 +27,8 @@ class RemoteMemory {
   enum class Access : std::uint8_t { unknown, granted, denied };
 
   const Segment& segment_;
-  Seat seat_;
+  LocalRank local_rank_;
   Access access_ = Access::unknown;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -17,7 +17,7 @@
 #include "libmpi/support/cpu.hpp"
 #include "libmpi/transport/channel.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 struct alignas(cache_line_bytes) Cell {
   static constexpr std::size_t inline_bytes = 32;
@@ -171,4 +171,4 @@ class RingReader {
   std::uint32_t bulk_bytes_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

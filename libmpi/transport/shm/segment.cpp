@@ -7,7 +7,7 @@
 
 #include "libmpi/transport/dialect.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 // A rank polls and reads its area, but others are the first to touch most of its pages, which would then lie on their
@@ -35,13 +35,13 @@ bool agree_on_dialect(std::byte* board) {
 
 }  // namespace
 
-Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& place) {
+Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& welcome) {
   Segment segment;
-  for (ProcessIndex rank = 0; rank < place.node_of_rank.size(); ++rank) {
-    if (rank == place.rank) segment.own_seat_ = static_cast<Seat>(segment.ranks_.size());
-    if (place.node_of_rank[rank] == place.node_of_rank[place.rank]) segment.ranks_.push_back(rank);
+  for (ProcessIndex rank = 0; rank < welcome.node_of_rank.size(); ++rank) {
+    if (rank == welcome.rank) segment.own_local_rank_ = static_cast<LocalRank>(segment.ranks_.size());
+    if (welcome.node_of_rank[rank] == welcome.node_of_rank[welcome.rank]) segment.ranks_.push_back(rank);
   }
-  const std::size_t bytes = segment_bytes(segment.seats());
+  const std::size_t bytes = segment_bytes(segment.local_size());
   const int flags = MAP_NORESERVE | (memory ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS);
   void* base = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, memory.get(), 0);
   if (base == MAP_FAILED) return errno_error("map {} MiB of shared memory", bytes >> 20);
@@ -53,15 +53,15 @@ Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& place) {
     return make_error("the job's shared memory has version {}, and this library reads {}", version, board_version);
   }
   if (!agree_on_dialect(segment.base_)) return make_error("a rank on this node has {}", other_dialect);
-  if (memory) prefer_own_numa_node(segment.area(segment.own_seat_));
-  segment.doorbell(segment.own_seat_).pid.store(::getpid());
+  if (memory) prefer_own_numa_node(segment.area(segment.own_local_rank_));
+  segment.doorbell(segment.own_local_rank_).pid.store(::getpid());
   return segment;
 }
 
-std::optional<Seat> Segment::seat_of(ProcessIndex process) const {
+std::optional<LocalRank> Segment::local_rank_of(ProcessIndex process) const {
   const auto found = std::lower_bound(ranks_.begin(), ranks_.end(), process);
   if (found == ranks_.end() || *found != process) return std::nullopt;
-  return static_cast<Seat>(found - ranks_.begin());
+  return static_cast<LocalRank>(found - ranks_.begin());
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -15,7 +15,7 @@
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/result.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // What one rank receives in. All ranks may write to its inbox; the first few that send much get a ring to themselves.
 struct Area {
@@ -36,27 +36,29 @@ struct Area {
 static_assert(sizeof(Area) <= rank_area_bytes);
 
 // A rank's number among those of its world on this node.
-using Seat = std::uint16_t;
+using LocalRank = std::uint16_t;
 
 // The mapping is never undone: other threads and exit hooks may use it to the end.
 class Segment {
  public:
   // Without `memory`, the process is alone and the segment is private.
-  static Result<Segment> map(const Fd& memory, const wire::Welcome& place);
+  static Result<Segment> map(const Fd& memory, const wire::Welcome& welcome);
 
-  Seat own_seat() const { return own_seat_; }
-  std::size_t seats() const { return ranks_.size(); }
-  ProcessIndex process_at(Seat seat) const { return ranks_[seat]; }
-  std::optional<Seat> seat_of(ProcessIndex process) const;
+  LocalRank own_local_rank() const { return own_local_rank_; }
+  std::size_t local_size() const { return ranks_.size(); }
+  ProcessIndex process_at(LocalRank local_rank) const { return ranks_[local_rank]; }
+  std::optional<LocalRank> local_rank_of(ProcessIndex process) const;
 
-  Doorbell& doorbell(Seat seat) const { return reinterpret_cast<Board*>(base_)->doorbells[seat]; }
-  Vitals& own_vitals() const { return reinterpret_cast<Board*>(base_)->vitals[own_seat_]; }
-  Area& area(Seat seat) const { return *reinterpret_cast<Area*>(base_ + board_bytes + seat * rank_area_bytes); }
+  Doorbell& doorbell(LocalRank local_rank) const { return reinterpret_cast<Board*>(base_)->doorbells[local_rank]; }
+  Vitals& own_vitals() const { return reinterpret_cast<Board*>(base_)->vitals[own_local_rank_]; }
+  Area& area(LocalRank local_rank) const {
+    return *reinterpret_cast<Area*>(base_ + board_bytes + local_rank * rank_area_bytes);
+  }
 
  private:
   std::byte* base_ = nullptr;
   std::vector<ProcessIndex> ranks_;
-  Seat own_seat_ = 0;
+  LocalRank own_local_rank_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

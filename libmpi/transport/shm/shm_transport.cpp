@@ -6,14 +6,14 @@
 #include "libmpi/transport/shm/piece_copy.hpp"
 #include "libmpi/transport/shm/remote_memory.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::uint32_t pieces_before_pair_ring = 32;
 
 // The inboxes of a node share 16 MiB, as far as that goes.
 std::uint32_t inbox_bulk_bytes(const Segment& segment) {
-  const auto share = static_cast<std::uint32_t>(std::bit_floor((16 << 20) / segment.seats()));
+  const auto share = static_cast<std::uint32_t>(std::bit_floor((16 << 20) / segment.local_size()));
   return std::clamp(share, Ring::min_bulk_bytes, Ring::max_bulk_bytes);
 }
 
@@ -29,13 +29,13 @@ void fetch_first_piece(const RingReader& reader, const Cell& cell) {
 
 class ShmTransport::Outlet final : public Channel {
  public:
-  Outlet(ShmTransport& transport, Seat reader)
+  Outlet(ShmTransport& transport, LocalRank reader)
       : Channel(transport.segment_.own_vitals().bytes_by(TransportKind::shm)),
         transport_(transport),
         area_(transport.segment_.area(reader)),
         shuttle_(transport.neighbours_[reader].shuttle),
         reader_(reader),
-        writer_(transport.segment_.own_seat()),
+        writer_(transport.segment_.own_local_rank()),
         ring_(area_.inbox, true, inbox_bulk_bytes(transport.segment_)),
         memory_(transport.segment_, reader),
         wants_pair_ring_(transport.use_pair_rings_) {}
@@ -133,8 +133,8 @@ class ShmTransport::Outlet final : public Channel {
   ShmTransport& transport_;
   Area& area_;
   Shuttle& shuttle_;
-  Seat reader_;
-  Seat writer_;
+  LocalRank reader_;
+  LocalRank writer_;
   RingWriter ring_;
   PieceWriter long_pieces_;
   RemoteMemory memory_;
@@ -147,18 +147,20 @@ ShmTransport::ShmTransport(const Segment& segment, Bell& bell, InflowOf inflow_o
       bell_(bell),
       inflow_of_(inflow_of),
       use_pair_rings_(use_pair_rings),
-      area_(segment.area(segment.own_seat())),
-      neighbours_(segment.seats()),
-      inlets_{{RingReader{area_.inbox, inbox_bulk_bytes(segment)}, &neighbours_[segment.own_seat()]}} {}
+      area_(segment.area(segment.own_local_rank())),
+      neighbours_(segment.local_size()),
+      inlets_{{RingReader{area_.inbox, inbox_bulk_bytes(segment)}, &neighbours_[segment.own_local_rank()]}} {}
 
-std::unique_ptr<Channel> ShmTransport::open_channel(Seat seat) { return std::make_unique<Outlet>(*this, seat); }
+std::unique_ptr<Channel> ShmTransport::open_channel(LocalRank local_rank) {
+  return std::make_unique<Outlet>(*this, local_rank);
+}
 
 void ShmTransport::prepare_next_piece() { std::exchange(last_outlet_, nullptr)->prepare_for(last_piece_bytes_); }
 
-void ShmTransport::add_inlet(std::uint32_t ring_index, Seat writer) {
+void ShmTransport::add_inlet(std::uint32_t ring_index, LocalRank writer) {
   Ring& ring = area_.pair_rings[ring_index];
   inlets_[inlet_count_++] = {RingReader{ring}, &neighbours_[writer]};
-  if (writer > segment_.own_seat()) neighbours_[writer].shuttle.open(ring.shuttle, false);
+  if (writer > segment_.own_local_rank()) neighbours_[writer].shuttle.open(ring.shuttle, false);
 }
 
 // It is free before the frame is passed on, which may be answered at once.
@@ -208,11 +210,11 @@ void ShmTransport::wake_waiting_writers() {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (area_.has_waiters.load(std::memory_order_relaxed) == 0) return;
   area_.has_waiters.store(0);
-  for (std::size_t word = 0; word * 64 < segment_.seats(); ++word) {
+  for (std::size_t word = 0; word * 64 < segment_.local_size(); ++word) {
     for (std::uint64_t bits = area_.waiters[word].exchange(0); bits != 0; bits &= bits - 1) {
-      bell_.ring(static_cast<Seat>(word * 64 + std::countr_zero(bits)));
+      bell_.ring(static_cast<LocalRank>(word * 64 + std::countr_zero(bits)));
     }
   }
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -14,14 +14,14 @@
 #include "libmpi/transport/shm/segment.hpp"
 #include "libmpi/transport/shm/shuttle.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class ShmTransport {
  public:
   // Ranks that share cores never write at the same time, so they would gain nothing from pair rings.
   ShmTransport(const Segment& segment, Bell& bell, InflowOf inflow_of, bool use_pair_rings);
 
-  std::unique_ptr<Channel> open_channel(Seat seat);
+  std::unique_ptr<Channel> open_channel(LocalRank local_rank);
 
   // Reads at most one piece from each ring. Returns whether there was one.
   bool poll() {
@@ -54,7 +54,7 @@ class ShmTransport {
   };
 
   static void read_shuttle(Neighbour& neighbour, const Cell& cell);
-  void add_inlet(std::uint32_t ring_index, Seat writer);
+  void add_inlet(std::uint32_t ring_index, LocalRank writer);
   void read(RingReader& reader, const Cell& cell);
   [[gnu::noinline]] void read_any(RingReader& reader, const Cell& cell);
   void finish(RingReader& reader, const Ring::Place& place, std::uint32_t piece_bytes);
@@ -67,10 +67,10 @@ class ShmTransport {
   bool use_pair_rings_;
   Area& area_;
   std::uint32_t inlet_count_ = 1;
-  std::vector<Neighbour> neighbours_;  // by seat
+  std::vector<Neighbour> neighbours_;  // by local rank
   Inlet inlets_[1 + Area::pair_ring_count];
   Outlet* last_outlet_ = nullptr;  // of a long piece, the like of which may follow
   std::uint32_t last_piece_bytes_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

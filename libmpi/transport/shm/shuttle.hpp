@@ -12,7 +12,7 @@
 
 #include "libmpi/transport/shm/ring.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // One rank's view. Until it is opened, it is never our turn and nothing arrives.
 class Shuttle {
@@ -42,4 +42,4 @@ class Shuttle {
   std::uint8_t own_stamp_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

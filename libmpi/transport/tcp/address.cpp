@@ -12,7 +12,7 @@
 #include "libmpi/support/random.hpp"
 #include "libmpi/transport/socket_set.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::uint8_t ipv4_prefix[12] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
@@ -117,4 +117,4 @@ std::string describe_peer_address(const Fd& socket) {
   return address.text();
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

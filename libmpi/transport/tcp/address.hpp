@@ -8,7 +8,7 @@
 #include "mpid/base/result.hpp"
 #include "mpid/base/settings.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // Listens on a free port of `ports`, and writes address and port on the endpoint.
 Result<Fd> listen_for_endpoint(const std::string& address, PortRange ports, EndpointAddress& endpoint);
@@ -26,4 +26,4 @@ void disable_delay(const Fd& socket);
 std::string describe_address(const EndpointAddress& endpoint);  // "10.0.0.9 port 20017"
 std::string describe_peer_address(const Fd& socket);
 
-}  // namespace mpid
+}  // namespace mpid::transport

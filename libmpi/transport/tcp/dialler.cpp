@@ -9,7 +9,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 // A firewall that lets ranks talk has their whole range open.
@@ -20,10 +20,10 @@ PortRange neighbours_of(const EndpointAddress& callee, PortRange ours) {
 
 }  // namespace
 
-Dialler::Dialler(const EndpointAddress& callee, const wire::Welcome& place, Stream& stream)
+Dialler::Dialler(const EndpointAddress& callee, const wire::Welcome& welcome, Stream& stream)
     : callee_(callee),
-      neighbours_(neighbours_of(callee, place.ports)),
-      limit_ns_(static_cast<std::int64_t>(place.link_timeout_ms) * millisecond_ns),
+      neighbours_(neighbours_of(callee, welcome.ports)),
+      limit_ns_(static_cast<std::int64_t>(welcome.link_timeout_ms) * millisecond_ns),
       stream_(stream),
       last_round_ns_(monotonic_ns()) {}
 
@@ -71,4 +71,4 @@ void Dialler::send_probe() {
   probe_ = socket ? std::move(*socket) : Fd{};
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

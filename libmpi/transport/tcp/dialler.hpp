@@ -13,11 +13,11 @@
 #include "libmpi/transport/tcp/stream.hpp"
 #include "mpid/base/rank_wire.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class Dialler {
  public:
-  Dialler(const EndpointAddress& callee, const wire::Welcome& place, Stream& stream);
+  Dialler(const EndpointAddress& callee, const wire::Welcome& welcome, Stream& stream);
 
   Result<void> dial();
   // Call it now and then while the stream is unanswered. It fails once the node has been silent for link_timeout.
@@ -38,4 +38,4 @@ class Dialler {
   std::uint32_t ports_passed_ = 0;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -3,7 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-namespace mpid {
+namespace mpid::transport {
 
 Listener::Listener(Fd socket, const EndpointAddress& endpoint, SocketSet& sockets, Handlers handlers)
     : socket_(std::move(socket)), endpoint_(endpoint), sockets_(sockets), handlers_(std::move(handlers)) {}
@@ -62,4 +62,4 @@ bool Listener::Stranger::on_ready(std::uint32_t /*events*/) {
   return true;
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

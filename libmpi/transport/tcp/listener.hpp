@@ -9,7 +9,7 @@
 #include "libmpi/transport/process_id.hpp"
 #include "libmpi/transport/socket_set.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 struct Greeting {
   static constexpr std::uint64_t current_version = 0x01'6b6e'6172'6469'70;  // "pidrank" and 1
@@ -57,4 +57,4 @@ class Listener final : public SocketHandler {
   bool any_closed_ = false;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -13,7 +13,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::size_t staging_bytes = 128 << 10;
@@ -296,4 +296,4 @@ std::int64_t Stream::silence_ns(std::int64_t now_ns) {
   return now_ns - silent_since_ns_;
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -13,7 +13,7 @@
 #include "libmpi/transport/channel.hpp"
 #include "libmpi/transport/socket_set.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class Stream final : public SocketHandler {
  public:
@@ -94,4 +94,4 @@ class Stream final : public SocketHandler {
   bool peer_coalesces_ = false;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -8,7 +8,7 @@
 #include "libmpi/transport/tcp/address.hpp"
 #include "libmpi/transport/tcp/dialler.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 void prepend_marker(Stream& stream, FrameKind kind) {
@@ -45,7 +45,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   void check_silence(std::int64_t now_ns) {
-    const auto limit_ms = static_cast<std::int64_t>(transport_.launcher_.place.link_timeout_ms);
+    const auto limit_ms = static_cast<std::int64_t>(transport_.launcher_.welcome.link_timeout_ms);
     if (dialler_ && !dialled_->is_unanswered()) dialler_.reset();
     for (Stream* stream : {dialled_.get(), accepted_.get()}) {
       if (stream == nullptr) continue;
@@ -112,7 +112,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     dialled_ = make_stream({}, describe_address(*endpoint));
     const Greeting greeting{.from = transport_.endpoint_.id, .secret = endpoint->secret};
     dialled_->prepend(std::as_bytes(std::span{&greeting, 1}));
-    dialler_ = std::make_unique<Dialler>(*endpoint, transport_.launcher_.place, *dialled_);
+    dialler_ = std::make_unique<Dialler>(*endpoint, transport_.launcher_.welcome, *dialled_);
     if (const Result<void> dialled = dialler_->dial(); !dialled) {
       fail(dialled.error().context("{}", dialled_->address()).message());
     }
@@ -207,16 +207,16 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   bool lost_ = false;
 };
 
-TcpTransport::TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)
+TcpTransport::TcpTransport(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)
     : launcher_(launcher), directory_(directory), sockets_(sockets), inflow_of_(inflow_of) {
-  endpoint_.id = directory.id_of(launcher.place.rank);
+  endpoint_.id = directory.id_of(launcher.welcome.rank);
   fill_randomly(endpoint_.secret);
 }
 
 TcpTransport::~TcpTransport() = default;
 
 Result<void> TcpTransport::listen() {
-  Result<Fd> socket = listen_for_endpoint(launcher_.place.address, launcher_.place.ports, endpoint_);
+  Result<Fd> socket = listen_for_endpoint(launcher_.welcome.address, launcher_.welcome.ports, endpoint_);
   if (!socket) return socket.error();
   Listener::Handlers handlers{
       .on_greeted = [this](ProcessId from,
@@ -264,7 +264,7 @@ bool TcpTransport::say_goodbye(bool to_own_world_too) {
 }
 
 void TcpTransport::fail(const Error& why) {
-  launcher_.end_job(wire::Abort{ended_by_mpid_status, why.context("TCP").message()});
+  launcher_.end_job(wire::Abort{bootstrap::ended_by_mpid_status, why.context("TCP").message()});
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

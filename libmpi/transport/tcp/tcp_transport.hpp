@@ -24,11 +24,11 @@
 #include "libmpi/transport/tcp/listener.hpp"
 #include "libmpi/transport/tcp/stream.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 class TcpTransport {
  public:
-  TcpTransport(Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of);
+  TcpTransport(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of);
   ~TcpTransport();
 
   Result<void> listen();
@@ -60,7 +60,7 @@ class TcpTransport {
   Link& link(ProcessIndex process);
   [[noreturn]] void fail(const Error& why);
 
-  Launcher& launcher_;
+  bootstrap::Launcher& launcher_;
   Directory& directory_;
   SocketSet& sockets_;
   InflowOf inflow_of_;
@@ -73,4 +73,4 @@ class TcpTransport {
   bool world_may_leave_ = false;
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport

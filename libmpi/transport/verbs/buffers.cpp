@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 Result<BufferBlock> BufferBlock::create(ibv_pd* domain, std::uint32_t count) {
   const std::size_t bytes = std::size_t{count} * buffer_bytes;
@@ -31,4 +31,4 @@ PinnedBuffer BufferPool::take() {
   return buffer;
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -8,7 +8,7 @@
 #include "libmpi/transport/channel.hpp"
 #include "libmpi/transport/verbs/library.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 inline constexpr std::uint32_t piece_bytes = 8 << 10;                         // of payload, in one buffer
 inline constexpr std::uint32_t buffer_bytes = piece_bytes + piece_alignment;  // a header fits too
@@ -50,4 +50,4 @@ class BufferPool {
   bool is_stunted_ = false;
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

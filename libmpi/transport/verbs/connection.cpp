@@ -6,7 +6,7 @@
 
 #include "libmpi/support/current_call.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 // It travels as a FrameHeader.
 struct Connection::Marker {
@@ -113,7 +113,7 @@ void Connection::on_marker(const FrameHeader& header) {
 
 void Connection::create_queue_pair() {
   pair_ = std::make_unique<QueuePair>(shared_.device, *this);
-  if (const Result<void> created = pair_->create(shared_.launcher.place.verbs.mtu_bytes); !created) {
+  if (const Result<void> created = pair_->create(shared_.launcher.welcome.verbs.mtu_bytes); !created) {
     return give_up(explain_refusal(created.error()));
   }
   copies_ = std::make_unique<Copies>(shared_.device, *pair_);
@@ -124,7 +124,7 @@ void Connection::create_queue_pair() {
 
 void Connection::connect(const Marker& marker) {
   const Result<void> connected =
-      pair_->connect(marker.endpoint, marker.path_kind, shared_.launcher.place.link_timeout_ms);
+      pair_->connect(marker.endpoint, marker.path_kind, shared_.launcher.welcome.link_timeout_ms);
   if (!connected) return on_failure(connected.error().message());
   stage_ = Stage::connected;
   say(Step::connected);
@@ -138,11 +138,11 @@ void Connection::on_failure(const std::string& why) {
 
 void Connection::give_up(const RdmaProblem& problem) {
   const Stage stage = std::exchange(stage_, Stage::failed);
-  Launcher& launcher = shared_.launcher;
+  bootstrap::Launcher& launcher = shared_.launcher;
   if (stage == Stage::failed || launcher.released) return;
   const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
   if (stage == Stage::ready || !shared_.may_use_tcp) {
-    launcher.end_job(wire::LinkFailed{launcher.place.world, process_, cause});
+    launcher.end_job(wire::LinkFailed{launcher.welcome.world, process_, cause});
   }
   launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", process_, cause, problem.cure)});
 }
@@ -187,4 +187,4 @@ void Connection::write(const Buffer& from, RemoteAddress to, Then then) {
   become_busy();
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

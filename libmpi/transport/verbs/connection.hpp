@@ -26,13 +26,13 @@
 #include "libmpi/transport/channel.hpp"
 #include "libmpi/transport/verbs/copies.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 class Connection;
 
 // What the connections of a process have in common.
 struct Shared {
-  Launcher& launcher;
+  bootstrap::Launcher& launcher;
   Device& device;
   bool may_use_tcp = false;
   std::unordered_map<std::uint32_t, Connection*> by_queue_pair;
@@ -95,4 +95,4 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
   std::vector<std::vector<std::byte>> early_;  // what has overtaken the peer's `switched`
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

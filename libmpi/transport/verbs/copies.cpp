@@ -4,7 +4,7 @@
 
 #include "libmpi/support/memcheck.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 namespace {
 
 // Registering is a system call that pins each page, and short data is copied sooner.
@@ -65,4 +65,4 @@ bool Copies::post_piece(Copy& copy) {
   return true;
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

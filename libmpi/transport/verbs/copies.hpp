@@ -8,7 +8,7 @@
 #include "libmpi/transport/rdma.hpp"
 #include "libmpi/transport/verbs/queue_pair.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 class Copies {
  public:
@@ -46,4 +46,4 @@ class Copies {
   std::unordered_map<std::uint32_t, Registration> lent_;
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 namespace {
 
 constexpr int receive_depth = 256;
@@ -148,4 +148,4 @@ Registration Device::register_memory(std::span<const std::byte> memory, Use use)
   return {library().ibv_reg_mr(domain.get(), start, memory.size(), access_flags(use)), budget_bytes_};
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -12,7 +12,7 @@
 #include "libmpi/transport/verbs/registration.hpp"
 #include "mpid/base/rdma_ports.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 struct CompletionQueue {
   Owned<ibv_cq> queue;
@@ -63,4 +63,4 @@ class Device {
   std::uint64_t budget_bytes_ = 0;  // for registrations of the program's memory
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -12,7 +12,7 @@
 #undef ibv_query_port
 #undef ibv_reg_mr
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 struct Library {
   SharedLibrary library{"libibverbs.so.1"};
@@ -74,4 +74,4 @@ inline Result<void> outcome(const char* function, int error_number) {
   return errno_error("{}", function);
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 namespace {
 
 constexpr std::uint32_t batches_per_queue = 8;
@@ -135,4 +135,4 @@ void QueuePair::reap(Device& device) {
   }
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -8,7 +8,7 @@
 
 #include "libmpi/transport/verbs/device.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 // What the other end must know to connect.
 struct Endpoint {
@@ -101,4 +101,4 @@ class QueuePair {
   std::array<Work, max_depth> works_;
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

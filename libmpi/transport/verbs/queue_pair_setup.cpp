@@ -6,7 +6,7 @@
 #include "libmpi/support/random.hpp"
 #include "libmpi/transport/verbs/queue_pair.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 namespace {
 
 constexpr int max_read_depth = 16;
@@ -102,4 +102,4 @@ Result<void> QueuePair::connect(const Endpoint& peer, PathKind peer_kind, std::u
                 IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT);
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

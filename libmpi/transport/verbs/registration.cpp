@@ -2,7 +2,7 @@
 
 #include "libmpi/transport/verbs/library.hpp"
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 Registration::Registration(ibv_mr* region, std::uint64_t& budget_bytes) : region_(region, Release{&budget_bytes}) {
   if (region != nullptr) budget_bytes -= region->length;
@@ -19,4 +19,4 @@ void Registration::Release::operator()(ibv_mr* region) const {
   library().ibv_dereg_mr(region);
 }
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -7,7 +7,7 @@
 
 struct ibv_mr;
 
-namespace mpid::verbs {
+namespace mpid::transport::verbs {
 
 enum class Use : std::uint8_t { own_device_reads, own_device_writes, peers_read, peers_read_and_write };
 
@@ -33,4 +33,4 @@ class Registration {
   std::unique_ptr<ibv_mr, Release> region_{nullptr, Release{nullptr}};
 };
 
-}  // namespace mpid::verbs
+}  // namespace mpid::transport::verbs

@@ -9,7 +9,7 @@
 #include "libmpi/support/memcheck.hpp"
 #include "libmpi/transport/verbs/connection.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace verbs {
 namespace {
 
@@ -27,7 +27,7 @@ std::vector<std::uint32_t> own_cpus() {
 
 class Transport final : public VerbsTransport {
  public:
-  Transport(Launcher& launcher, RdmaPort port, bool may_use_tcp)
+  Transport(bootstrap::Launcher& launcher, RdmaPort port, bool may_use_tcp)
       : device_(std::move(port)), shared_{launcher, device_, may_use_tcp} {}
 
   std::optional<RdmaProblem> open_device() { return device_.open(); }
@@ -92,7 +92,7 @@ class Transport final : public VerbsTransport {
 
   [[noreturn]] void fail(const Error& why) {
     const std::string reason = why.context("RDMA over {}", device_.port.name()).message();
-    shared_.launcher.end_job(wire::Abort{ended_by_mpid_status, reason});
+    shared_.launcher.end_job(wire::Abort{bootstrap::ended_by_mpid_status, reason});
   }
 
   // Returns how many completions it took.
@@ -178,16 +178,16 @@ class Transport final : public VerbsTransport {
 }  // namespace
 }  // namespace verbs
 
-RdmaChoice VerbsTransport::choose_port(const wire::Welcome& place) {
-  return choose_rdma_port(place.verbs, place.address, verbs::own_cpus());
+RdmaChoice VerbsTransport::choose_port(const wire::Welcome& welcome) {
+  return choose_rdma_port(welcome.verbs, welcome.address, verbs::own_cpus());
 }
 
-VerbsTransport::Opening VerbsTransport::open(Launcher& launcher, bool may_use_tcp) {
-  RdmaChoice choice = choose_port(launcher.place);
+VerbsTransport::Opening VerbsTransport::open(bootstrap::Launcher& launcher, bool may_use_tcp) {
+  RdmaChoice choice = choose_port(launcher.welcome);
   if (!choice.port) return {.problem = std::move(choice.problem)};
   auto transport = std::make_unique<verbs::Transport>(launcher, std::move(*choice.port), may_use_tcp);
   if (std::optional<RdmaProblem> problem = transport->open_device()) return {.problem = std::move(problem)};
   return {.transport = std::move(transport)};
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -11,7 +11,7 @@
 #include "libmpi/transport/verbs/registration.hpp"
 #include "mpid/base/rdma_ports.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 
 // An interface, so that only this folder includes libibverbs' header.
 class VerbsTransport {
@@ -22,8 +22,8 @@ class VerbsTransport {
     std::optional<RdmaProblem> problem;
   };
 
-  static RdmaChoice choose_port(const wire::Welcome& place);
-  static Opening open(Launcher& launcher, bool may_use_tcp);
+  static RdmaChoice choose_port(const wire::Welcome& welcome);
+  static Opening open(bootstrap::Launcher& launcher, bool may_use_tcp);
   virtual ~VerbsTransport() = default;
 
   virtual Result<void> wake_through(SocketSet& sockets) = 0;
@@ -41,4 +41,4 @@ class VerbsTransport {
   virtual bool carries_all() const = 0;  // no process that we have talked to still sends over TCP
 };
 
-}  // namespace mpid
+}  // namespace mpid::transport
