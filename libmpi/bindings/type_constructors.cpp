@@ -9,9 +9,9 @@ namespace mpid::bindings {
 namespace {
 
 #if defined(MPID_OPEN_MPI_ABI)
-constexpr Convention convention = Convention::open_mpi;
+constexpr datatype::Convention convention = datatype::Convention::open_mpi;
 #elif defined(MPID_MPICH_ABI)
-constexpr Convention convention = Convention::mpich;
+constexpr datatype::Convention convention = datatype::Convention::mpich;
 #else
 constexpr datatype::Convention convention = datatype::Convention::standard;
 #endif

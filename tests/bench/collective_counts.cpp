@@ -20,6 +20,14 @@
 #include "libmpi/p2p/job.hpp"
 
 namespace mpid {
+
+using namespace coll;
+using namespace comm;
+using namespace datatype;
+using namespace op;
+using namespace p2p;
+using namespace transport;
+
 namespace {
 
 constexpr std::uint64_t short_bytes = 8;
@@ -125,13 +133,13 @@ constexpr Collective collectives[] = {
 using Steps = std::vector<Schedule::Step>;
 
 std::vector<Steps> record(const Collective& collective, Shape shape) {
-  wire::Welcome& place = engine.launcher->place;
-  place.node_of_rank.clear();
-  for (int rank = 0; rank < shape.ranks; ++rank) place.node_of_rank.push_back(rank / shape.per_node);
-  engine.transports->directory() = Directory(place.world, shape.ranks);
+  wire::Welcome& welcome = engine.launcher->welcome;
+  welcome.node_of_rank.clear();
+  for (int rank = 0; rank < shape.ranks; ++rank) welcome.node_of_rank.push_back(rank / shape.per_node);
+  engine.transports->directory() = Directory(welcome.world, shape.ranks);
 
   std::vector<Steps> records;
-  for (place.rank = 0; place.rank < place.node_of_rank.size(); ++place.rank) {
+  for (welcome.rank = 0; welcome.rank < welcome.node_of_rank.size(); ++welcome.rank) {
     Communicator world(0, make_ref<Group>(0, shape.ranks));
     const Schedule::Pointer schedule = Schedule::make(world, Form::persistent);
     schedule->set_reduction({predefined_op(OpId::sum), predefined_type(TypeId::c_double)});

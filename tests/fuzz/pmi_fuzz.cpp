@@ -5,6 +5,8 @@
 
 namespace mpid {
 
+using namespace bootstrap;
+
 std::vector<std::string> examples() {
   return {
       "cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=job\ncmd=put_result rc=0\ncmd=barrier_out\n"

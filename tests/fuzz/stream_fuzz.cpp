@@ -3,6 +3,9 @@
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {
+
+using namespace transport;
+
 namespace {
 
 constexpr std::size_t room_bytes = 100;  // of each receive, so that longer payloads are truncated

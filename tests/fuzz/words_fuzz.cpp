@@ -7,6 +7,9 @@
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {
+
+using namespace dynamic;
+
 namespace {
 
 void try_port_name(std::string_view input) {

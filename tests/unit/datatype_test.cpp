@@ -5,7 +5,7 @@
 #include "libmpi/support/error.hpp"
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::datatype {
 namespace {
 
 Ref<Datatype> built(const Datatype& old, std::initializer_list<Block> blocks) {
@@ -84,4 +84,4 @@ TEST_CASE("a decoded type has the places and bounds of the one that was encoded"
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::datatype

@@ -5,7 +5,7 @@
 
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::comm {
 namespace {
 
 std::vector<int> balanced(int processes, std::vector<int> sizes) {
@@ -45,4 +45,4 @@ TEST_CASE("the largest numbers, and those with most divisors, are balanced too")
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::comm

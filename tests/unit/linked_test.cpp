@@ -12,6 +12,9 @@
 #include "tests/unit/catch.hpp"
 
 namespace mpid {
+
+using namespace bootstrap;
+
 namespace {
 
 Fd file_with(std::string_view bytes) {

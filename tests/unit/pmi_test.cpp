@@ -2,7 +2,7 @@
 
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::bootstrap {
 
 using Nodes = std::vector<std::uint32_t>;
 
@@ -17,4 +17,4 @@ TEST_CASE("with a mapping that makes no sense, each rank counts as a node") {
   CHECK(nodes_in_mapping(mapping, 3) == Nodes{0, 1, 2});
 }
 
-}  // namespace mpid
+}  // namespace mpid::bootstrap

@@ -3,7 +3,7 @@
 #include "libmpi/support/error.hpp"
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::dynamic {
 namespace {
 
 std::string with_secret(const std::string& start) { return start + "00ff102030405060708090a0b0c0d0e0"; }
@@ -25,4 +25,4 @@ TEST_CASE("anything else is refused as a port's name") {
 }
 
 }  // namespace
-}  // namespace mpid
+}  // namespace mpid::dynamic

@@ -8,7 +8,7 @@
 
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 std::byte filling(std::uint32_t writer, std::uint32_t number) { return static_cast<std::byte>(writer * 31 + number); }
@@ -76,4 +76,4 @@ TEST_CASE("the pieces of several writers arrive whole, each writer's in order") 
   CHECK(wrong == 0);
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport

@@ -7,7 +7,7 @@
 
 #include "tests/unit/catch.hpp"
 
-namespace mpid {
+namespace mpid::transport {
 namespace {
 
 constexpr std::uint32_t ranks = Area::pair_ring_count + 4;
@@ -58,4 +58,4 @@ TEST_CASE("frames keep their order when writers move to rings of their own, and 
   for (std::uint32_t rank = 1; rank < ranks; ++rank) CHECK(numbers[rank].arrived == sent);
 }
 
-}  // namespace mpid
+}  // namespace mpid::transport
