@@ -61,7 +61,8 @@ void free_handle(Object& object, Handle* handle) {
   handles.withdraw(object);
 }
 
-// Ranks, tags and errors. Each ABI has another order for the same few negative values, so an invalid one stays invalid.
+// Ranks, tags and errors. All ABIs use the same few negative values, each in its own order. The conversions permute
+// them, so an invalid value stays invalid.
 
 constexpr int core_rank(int rank) {
   constexpr int unused = -10 - MPI_ANY_SOURCE - MPI_PROC_NULL - MPI_ROOT;
@@ -87,14 +88,14 @@ constexpr int core_tag(int tag) {
 
 constexpr int abi_tag(int tag) { return core_tag(tag); }
 
-// Users' codes lie as far above MPI_ERR_LASTCODE as above ErrorCode::last_predefined. The codes of MPI_T have their
-// standard values in the core. A number that means nothing in this ABI means nothing in the core.
+// A user's code keeps its distance above the last predefined code. The codes of MPI_T have their standard values in the
+// core. A number that is invalid in this ABI is invalid in the core.
 ErrorCode core_error(int code);
 int abi_error(ErrorCode code);
 
 // Statuses
 
-// Without the error, which most calls leave undefined.
+// MPI_ERROR is not read, since most calls leave it undefined.
 inline p2p::Status read_status(const MPI_Status& status) {
   return {.source = core_rank(status.MPI_SOURCE),
           .tag = core_tag(status.MPI_TAG),
@@ -118,7 +119,7 @@ inline void write_status(MPI_Status* out, const p2p::Status& status) {
 [[noreturn, gnu::cold]] void fail_for_null(const char* name);
 [[noreturn, gnu::cold]] void fail_for_range(std::int64_t value);
 
-// What a pointer argument refers to. For a void pointer it only checks.
+// Fails if a pointer argument is null, and otherwise dereferences it, unless it points to void.
 template <class T>
 std::add_lvalue_reference_t<T> required(T* pointer, const char* name) {
   if (pointer == nullptr) [[unlikely]]
@@ -126,7 +127,8 @@ std::add_lvalue_reference_t<T> required(T* pointer, const char* name) {
   if constexpr (!std::is_void_v<T>) return *pointer;
 }
 
-// Writes a result. An integer must fit, since a large-count function shares its binding with its twin.
+// Writes a result. It fails if an integer does not fit, which can happen because the int and large-count forms of a
+// function share one binding.
 template <class T, class Value>
 void store(T* out, Value value, const char* name = "a result") {
   if constexpr (std::is_integral_v<T> && std::is_integral_v<Value> && sizeof(T) < sizeof(Value)) {
@@ -151,7 +153,8 @@ class EntryPoint {
   CurrentCall call_;
 };
 
-// For a function that any thread may call, whatever the thread level. Reports go on showing the program's main call.
+// The entry point of a function that any thread may call, whatever the thread level. Hang reports still show the call
+// of the program's MPI thread.
 class GuestEntryPoint {
  public:
   explicit GuestEntryPoint(const char* function) : outer_(std::exchange(current_call, function)) {}
@@ -163,7 +166,8 @@ class GuestEntryPoint {
   const char* outer_;
 };
 
-// Raises the exception that is being handled: on its origin, else on the handle's object, else on the default.
+// Passes the exception that is being handled to an error handler: that of its origin, else of the handle's object, else
+// the default.
 [[gnu::cold]] int raise_caught_at(ObjectKind kind, std::uintptr_t index);
 [[gnu::cold]] int raise_caught();
 

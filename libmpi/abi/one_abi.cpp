@@ -1,5 +1,6 @@
-// The libraries of two ABIs have the same functions with other handles, so in one process each would get calls that
-// were meant for the other. The supervisor refuses a program that names both; this is for those that use dlopen.
+// Refuses a process that loads the libraries of two ABIs. They export the same functions with different handles, so
+// each would get calls that were meant for the other. The supervisor refuses a program that links both; this catches
+// dlopen.
 #include <link.h>
 #include <unistd.h>
 

@@ -14,7 +14,7 @@
 
 namespace mpid::attached {
 
-// What another language reads depends on the one that stored the value, so that is kept too.
+// What C or Fortran reads back depends on the language that stored the value, so that is recorded too.
 struct AttributeValue {
   enum class Form : std::uint8_t { pointer, fortran_address, fortran_integer };
 
@@ -22,11 +22,13 @@ struct AttributeValue {
   Form form = Form::pointer;
 };
 
-// Its number is its handle, which it keeps until the user has freed it and its last attribute is gone.
+// An attribute key. Its number is its handle, which stays valid until the user has freed it and its last attribute is
+// gone.
 class Keyval : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::keyval;
-  // Both get the lock held, call the user's function Unlocked, and throw if that fails. Either may be empty.
+  // Both are called with the engine lock held, release it around the user's function, and throw if that fails. Either
+  // may be empty.
   using Copy = std::function<std::optional<AttributeValue>(Object& owner, Keyval& key, const AttributeValue& value)>;
   using Delete = std::function<void(Object& owner, Keyval& key, const AttributeValue& value)>;
 
@@ -47,22 +49,22 @@ class Attributes {
   ~Attributes();
 
   bool empty() const { return entries_.empty(); }
-  const AttributeValue* find(const Keyval& key) const;  // it stays where it is until it is deleted
+  const AttributeValue* find(const Keyval& key) const;  // the address is valid until the attribute is deleted
 
   void set(Object& owner, Keyval& key, AttributeValue value);
   void erase(Object& owner, const Keyval& key);
 
-  // For the calls that free: the newest first.
+  // Deletes all attributes, the newest first. Used when the owner is freed.
   void erase_all(Object& owner);
 
-  // For the calls that duplicate. After a failure the copies made so far have been erased again.
+  // Used when the owner is duplicated. If a callback fails, the copies made so far are erased.
   void copy_to(Object& owner, Attributes& copies, Object& new_owner) const;
 
  private:
   struct Entry;
 
   std::shared_ptr<Entry> entry_of(const Keyval& key) const;
-  void discard_all(Object& owner);  // goes on where a callback fails
+  void discard_all(Object& owner);  // like erase_all(), but ignores callbacks that fail
 
   std::vector<std::shared_ptr<Entry>> entries_;
 };

@@ -78,7 +78,7 @@ constexpr int first_tool_code = 1001;
 constexpr int last_tool_code = 1018;
 
 struct AddedCode {
-  ErrorCode error_class{};  // of a class, itself
+  ErrorCode error_class{};  // a class refers to itself
   std::string text;
 };
 

@@ -12,10 +12,11 @@ namespace mpid::attached {
 ErrorCode class_of(ErrorCode code);
 std::string text_of(ErrorCode code);
 
-// For messages: never empty, and never fails.
+// The text for an error message. It is never empty, and this never fails.
 std::string describe(ErrorCode code);
 
-// A call returns only a class, so the text of that class tells the cause too, until the next error is raised.
+// Calls return only error classes. To tell the user more, the text of that class includes `cause` until the next error
+// is raised.
 void remember_cause(ErrorCode code, std::string cause);
 
 ErrorCode add_error_class();

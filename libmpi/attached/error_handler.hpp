@@ -13,8 +13,8 @@ class ErrorHandler : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::error_handler;
   enum class Action : std::uint8_t { end_job, return_code, call_user };
-  // It gets the lock held, so that it can make the target's handle, and calls the user's function Unlocked. What it
-  // leaves in `code` is what the failed call returns.
+  // Called with the engine lock held, so that it can make the target's handle. It releases the lock around the user's
+  // function. The failed call returns the value that it leaves in `code`.
   using Callback = std::function<void(Object& target, ErrorCode& code)>;
 
   explicit ErrorHandler(Action action) : Object(object_kind), action(action) {}
@@ -41,16 +41,16 @@ class ErrorTarget : public Object {
   Ref<ErrorHandler> error_handler;
 };
 
-// Stands for MPI_FILE_NULL, whose handler serves calls that have no file yet, and is what new files start with. It is
-// of the kind `file` but no File, and has no handle.
+// Holds the error handler of MPI_FILE_NULL, which serves calls that have no file yet and is inherited by new files. Its
+// kind is `file`, but it is not a File and has no handle.
 ErrorTarget& null_file();
 
-// Runs the handler of the error's origin, or else of `target`; either must be an ErrorTarget. Without one it is that
-// of the default target, and without that the job ends. Returns the code for the call to return.
+// Runs the error handler of the first of these that is an ErrorTarget: the error's origin, `target`, the default
+// target. If none is, the job ends. Returns the code for the call to return.
 ErrorCode raise_error(Object* target, const MpiError& error, const char* function) noexcept;
 
-// In the world model this is MPI_COMM_SELF, as since MPI 4.0, once the program has given that a handler. Until then it
-// is MPI_COMM_WORLD, which older programs expect.
+// The target of errors that belong to no object. It is MPI_COMM_SELF, as MPI 4.0 says, once the program has set a
+// handler there. Until then it is MPI_COMM_WORLD, which older programs expect.
 void set_default_error_target(ErrorTarget* target);
 
 void create_predefined_error_handlers();

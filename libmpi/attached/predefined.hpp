@@ -1,4 +1,4 @@
-// Where predefined objects stand in the table of handles: at their values in the standard ABI.
+// The indices of predefined objects in the table of handles, which are their values in the standard ABI.
 #pragma once
 
 #include "libmpi/support/object.hpp"

@@ -18,7 +18,7 @@ inline int store_text(char* out, std::size_t capacity, std::string_view text, co
   return static_cast<int>(length);
 }
 
-// For a buffer whose capacity, which may be 0, is replaced by the one that all of the text needs.
+// Writes as much as fits in `*capacity`, which may be 0, and sets that to the size that the whole text needs.
 inline void store_sized_text(char* out, int* capacity, std::string_view text, const char* name) {
   if (required(capacity, "a length") < 0) fail(ErrorCode::arg, "the length of {} is {}", name, *capacity);
   if (*capacity > 0) store_text(out, *capacity, text, name);
@@ -32,7 +32,7 @@ std::span<T> checked_array(T* first, int count, const char* name) {
   return count == 0 ? std::span<T>{} : std::span{&required(first, name), static_cast<std::size_t>(count)};
 }
 
-// Writes as many as fit.
+// Writes as many values as fit.
 inline void store_array(int* out, int capacity, std::span<const int> values, const char* name) {
   const std::span<int> room = checked_array(out, std::min(capacity, static_cast<int>(values.size())), name);
   std::copy_n(values.begin(), room.size(), room.begin());

@@ -8,7 +8,7 @@
 namespace mpid::bindings {
 namespace {
 
-// Every communicator has these, and users get their addresses. Null for any other key.
+// The predefined attributes, which every communicator has, by the address that users get. Null for any other key.
 const int* environment_attribute(int keyval) {
   static const int tag_bound = comm::largest_tag;
   static const int host = MPI_PROC_NULL;
@@ -43,7 +43,8 @@ void mpi_comm_set_attr(MPI_Comm comm, int keyval, void* value) {
 void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
   const auto& communicator = checked<comm::Communicator>(comm);
   if (keyval == MPI_UNIVERSE_SIZE && p2p::welcome().universe_size <= p2p::world_size()) {
-    // Programs would conclude that they cannot spawn, but ranks beyond the slots run too.
+    // From a universe without free slots, programs would conclude that they cannot spawn. They can, so it is left
+    // unset.
     store_attribute(value, flag, std::nullopt);
   } else if (const int* predefined = environment_attribute(keyval)) {
     store_attribute(value, flag, predefined);

@@ -6,7 +6,7 @@
 
 namespace mpid::bindings {
 
-// It may have been freed, but still has attributes.
+// Also accepts a key that has been freed but still has attributes.
 inline attached::Keyval& checked_keyval(ObjectKind owner_kind, int keyval) {
   auto* key = handles.find<attached::Keyval>(static_cast<HandleIndex>(keyval));
   if (key == nullptr) fail(ErrorCode::keyval, "{} is not an attribute key that the program has made", keyval);
@@ -14,7 +14,7 @@ inline attached::Keyval& checked_keyval(ObjectKind owner_kind, int keyval) {
   return *key;
 }
 
-// What C sees of a value: the address of one that Fortran has stored.
+// The value as C reads it. For a value that Fortran has stored, that is its address.
 inline void* as_pointer(const attached::AttributeValue& value) {
   if (value.form != attached::AttributeValue::Form::pointer) return const_cast<std::intptr_t*>(&value.word);
   return reinterpret_cast<void*>(value.word);  // NOLINT(performance-no-int-to-ptr)
@@ -35,7 +35,8 @@ using CopyFunction = int(Handle, int, void*, void*, void*, int*);
 template <class Handle>
 using DeleteFunction = int(Handle, int, void*, void*);
 
-// Some ABIs give the predefined callbacks numbers instead of addresses, so `duplicate` is needed to tell.
+// Some ABIs define the predefined callbacks as numbers, not functions. `duplicate` is this ABI's MPI_*_DUP_FN, which is
+// recognised and never called.
 template <class Handle>
 attached::Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate,
                                      void* extra_state) {
@@ -92,7 +93,7 @@ void get_attribute(const auto& owner, int keyval, void* out, int* flag) {
   store_attribute(out, flag, value != nullptr ? std::optional<const void*>{as_pointer(*value)} : std::nullopt);
 }
 
-// Trailing blanks do not count.
+// Trailing blanks are dropped.
 void set_name(auto& owner, const char* name) {
   const std::string_view text = checked_text(name, "the name").substr(0, MPI_MAX_OBJECT_NAME - 1);
   owner.name = text.substr(0, text.find_last_not_of(' ') + 1);

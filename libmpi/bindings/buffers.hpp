@@ -7,7 +7,7 @@
 
 namespace mpid::bindings {
 
-// A type that is fit to move data. Type constructors and queries take any: checked<Datatype>().
+// A committed type, as communication needs. Type constructors and queries accept any type, and use checked<Datatype>().
 inline datatype::Datatype& checked_datatype(MPI_Datatype handle) {
   datatype::Datatype& type = checked<datatype::Datatype>(handle);
   if (!type.committed()) [[unlikely]]

@@ -1,4 +1,5 @@
-// What the bindings of all collectives share. Each checks its arguments in one function, which serves the three forms.
+// What the bindings of all collectives share. Each collective checks its arguments in one function, which serves its
+// blocking, non-blocking and persistent forms.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +34,7 @@ class Numbers {
   bool wide_;
 };
 
-// How users describe one block, or blocks that are all alike; blocks of different sizes; and of different types too.
+// The user's arguments for one block or uniform blocks, for the `v` variants, and for the `w` variants.
 struct UserData {
   const void* address;
   Count count;
@@ -52,14 +53,14 @@ struct UserMixedBlocks {
   const MPI_Datatype* types;
 };
 
-// The collective itself, its `v` form or its `w` form, by how the blocks are described.
+// Selects the plain, `v` or `w` variant of a collective, by how the blocks are described.
 template <class Description>
 constexpr coll::Collective variant_of(coll::Collective plain, const Description& /*blocks*/) {
   const int later = std::is_same_v<Description, UserBlocks> ? 1 : 2;
   return std::is_same_v<Description, UserData> ? plain : static_cast<coll::Collective>(static_cast<int>(plain) + later);
 }
 
-// One call. It keeps the datatypes that it has checked for as long as the collective needs them.
+// One call of a collective. It keeps the datatypes that it has checked alive for as long as the collective needs them.
 class CollectiveCall {
  public:
   CollectiveCall(MPI_Comm comm)
@@ -145,7 +146,7 @@ class CollectiveCall {
   MPI_Request* request_ = nullptr;
 };
 
-// Open MPI lets some calls pass that MPI forbids, so programs that were built for it may depend on them.
+// Open MPI accepts some calls that MPI forbids, and programs that were built for it may depend on that.
 #ifdef MPID_OPEN_MPI_ABI
 inline constexpr bool lenient = true;
 #else

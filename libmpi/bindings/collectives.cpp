@@ -11,7 +11,7 @@ void broadcast(CollectiveCall call, const UserData& data, int root) {
   call.run(coll::Collective::bcast, coll::plan_broadcast, root == p2p::no_process ? Buffer{} : call.buffer(data), root);
 }
 
-// The block that a rank has of its own, where it also has all of them.
+// This rank's own block, at a rank that also has the buffer of all blocks. It resolves MPI_IN_PLACE.
 Buffer own_block(const CollectiveCall& call, const UserData& data, const coll::Blocks& all) {
   const int rank = call.communicator().rank();
   if (call.in_place(data.address)) return all[rank];

@@ -43,7 +43,7 @@ void give_duplicate(MPI_Comm comm, const attached::Info& hints, MPI_Comm* newcom
   }
 }
 
-// A duplicate takes no message, so the request is done from the start.
+// Duplicating needs no message, so the request is complete at once.
 void start_duplicate(MPI_Comm comm, const attached::Info& hints, MPI_Comm* newcomm, MPI_Request* request) {
   store(request, MPI_REQUEST_NULL, "the request");
   give_duplicate(comm, hints, newcomm);

@@ -34,7 +34,8 @@ inline void give_group(const Ref<comm::Group>& group, MPI_Group* out) {
   *out = new_handle<MPI_Group>(*group);
 }
 
-// Leaves the null handle if `make` fails, or makes none. It does not run if there is nowhere to put its result.
+// Stores the communicator that `make` returns, or the null handle if it fails or returns none. `make` is not called if
+// `out` is null.
 inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<comm::Communicator>()> make) {
   store(out, MPI_COMM_NULL, "the new communicator");
   const Ref<comm::Communicator> communicator = make();
@@ -46,13 +47,13 @@ inline void give_communicator(MPI_Comm* out, FunctionRef<Ref<comm::Communicator>
                      std::array{communicator->rank(), communicator->size(), remote_size});
 }
 
-// The memory that was attached for buffered sends is the user's again once its owner has been freed.
+// Waits for the buffered sends of an object that is being freed, after which the user may reuse the attached buffer.
 inline void give_back_buffer(Ref<Object>& slot) {
   if (slot) messaging::start_flush(slot)->wait();
   slot = {};
 }
 
-// The first step of freeing one.
+// The first step of freeing a communicator: deletes its attributes and detaches its buffer.
 inline comm::Communicator& strip_communicator(const MPI_Comm* comm) {
   auto& communicator = checked<comm::Communicator>(required(comm, "the communicator"));
   if (is_predefined(communicator)) fail(ErrorCode::comm, "a predefined communicator cannot be freed");
@@ -61,7 +62,8 @@ inline comm::Communicator& strip_communicator(const MPI_Comm* comm) {
   return communicator;
 }
 
-// For calls that are given a handler for the object that they make: their own errors go to it too.
+// For a call that is given the error handler of the object that it creates. The call's own errors go to that handler
+// too.
 inline void with_error_handler(ObjectKind kind, MPI_Errhandler errhandler,
                                FunctionRef<void(attached::ErrorHandler&)> call) {
   const Ref<attached::ErrorHandler> handler = checked<attached::ErrorHandler>(errhandler);

@@ -15,7 +15,7 @@ p2p::Request* active_request(MPI_Request handle) {
   return request.active ? &request : nullptr;
 }
 
-// Programs test just to let others' operations go on, so even a test that has its answer makes progress.
+// Programs call MPI_Test just to advance other operations, so even a test whose answer is known makes progress.
 void progress_for_test(bool has_answer) { has_answer ? void(p2p::progress()) : p2p::progress_politely(); }
 
 void write_empty_status(MPI_Status* status) {
@@ -23,7 +23,8 @@ void write_empty_status(MPI_Status* status) {
   if (status != MPI_STATUS_IGNORE && status != nullptr) status->MPI_ERROR = MPI_SUCCESS;
 }
 
-// Reports a request that is done. Unless `handle` is null, that also ends it. `on_error` gets it if it has failed.
+// Writes the status of a completed request. Unless `handle` is null, it also frees or deactivates the request. A failed
+// request is passed to `on_error`.
 [[gnu::always_inline]] inline void report(p2p::Request& done, MPI_Request* handle, MPI_Status* status,
                                           const auto& on_error) {
   const Ref<p2p::Request> request = done;
@@ -43,7 +44,7 @@ void report_or_throw(p2p::Request& request, MPI_Request* handle, MPI_Status* sta
   report(request, handle, status, [](const p2p::Request& failed) { throw failed.error(); });
 }
 
-// The requests of one call. Those of MPI_Request_get_status_* are constant, and stay as they are.
+// The array of requests of one call. For MPI_Request_get_status_* the handles are const, and no request is freed.
 template <class Handle>
 class Requests {
  public:
@@ -100,7 +101,7 @@ class Requests {
     return request != nullptr && request->active ? request : nullptr;
   }
 
-  // The first active request that is done, or is not; else the count.
+  // The index of the first active request whose done() equals `done`; if there is none, the count.
   int first(bool done) const {
     for (int i = 0; i < count_; ++i) {
       if (const p2p::Request* request = at(i); request != nullptr && request->done() == done) return i;

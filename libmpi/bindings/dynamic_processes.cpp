@@ -31,7 +31,7 @@ std::string_view checked_service(const char* service_name, MPI_Info info) {
   return checked_text(service_name, "the service's name");
 }
 
-// Only the root looks at the arguments that `open` takes.
+// Only the root calls `open`, so the arguments that it uses are ignored at other ranks.
 void give_meeting(MPI_Comm comm, int root, MPI_Comm* out, FunctionRef<dynamic::LeaderLink()> open) {
   comm::Communicator& local = checked_intra(comm);
   checked_member(local.group(), root, "root", ErrorCode::root);

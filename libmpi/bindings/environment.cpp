@@ -32,7 +32,7 @@ void mpi_finalize() { process::finalize_world(); }
 // call it.
 void mpi_abort(MPI_Comm /*comm*/, int code) { p2p::abort_job(code, {}); }
 
-// Any thread may call these at any time, whatever the thread level. So they leave the engine alone.
+// Any thread may call these at any time, whatever the thread level, so they do not touch the engine.
 void mpi_initialized(int* flag) { store(flag, process::world_initialized(), "flag"); }
 void mpi_finalized(int* flag) { store(flag, process::world_finalized(), "flag"); }
 void mpi_query_thread(int* provided) { store(provided, abi_thread_level(process::world_thread_level()), "provided"); }

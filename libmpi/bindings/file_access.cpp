@@ -1,4 +1,4 @@
-// Reading and writing files: each direction, from each kind of start, alone or together, at once or later.
+// Reading and writing files: at an offset or a file pointer, independent or collective, blocking or not.
 #include "libmpi/bindings/buffers.hpp"
 #include "libmpi/io/file.hpp"
 
@@ -13,7 +13,7 @@ constexpr io::Start shared_pointer{io::Start::Kind::shared_pointer};
 constexpr io::Start in_rank_order{io::Start::Kind::in_rank_order};
 constexpr io::Start at(Count offset) { return {.offset = offset}; }
 
-// What all these calls state.
+// The arguments that all these calls have.
 struct Call {
   io::Direction direction;
   MPI_File file;
@@ -131,7 +131,7 @@ void mpi_file_write_at_all_end(MPI_File file, const void* /*buf*/, MPI_Status* s
   end_split(writing, file, io::Start::Kind::given, status);
 }
 
-// At the own pointer
+// At the individual file pointer
 
 void mpi_file_read(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
   alone({reading, file, own_pointer, buf, count, type}, status);

@@ -46,7 +46,7 @@ void require_fit(const Buffer& from, const Buffer& to, const char* name) {
     fail(ErrorCode::truncate, "{} bytes do not fit the {} of the {} buffer", from.bytes, to.bytes, name);
 }
 
-// Types that differ only in name, such as MPI_LONG and MPI_INT64_T, pass.
+// Types that differ only in name, such as MPI_LONG and MPI_INT64_T, are accepted.
 void require_elements(const UserData& data, const Buffer& buffer, const datatype::Datatype* element, const char* name) {
   const datatype::Datatype* own = checked<datatype::Datatype>(data.type).made_of();
   if (own == element || element == nullptr || buffer.bytes == 0) return;
@@ -57,7 +57,7 @@ void require_elements(const UserData& data, const Buffer& buffer, const datatype
   }
 }
 
-// What the call's request will be, if it has one.
+// The request argument of MPI_Rput and its like; empty for the calls that have none.
 class Outcome {
  public:
   Outcome() = default;
@@ -94,7 +94,7 @@ class Outcome {
   outcome.report(window, window.access(target.rank, target.displacement, access));
 }
 
-// For put and get. Most have the same plain data at both ends.
+// Put and get, with a fast path for the usual case: the same contiguous type and count at both ends.
 template <rma::Access::Kind kind>
 [[gnu::always_inline]] inline void move(UserData data, UserTarget target, MPI_Win win, Outcome outcome) {
   constexpr bool putting = kind == rma::Access::Kind::put;

@@ -9,7 +9,7 @@
 namespace mpid::bindings {
 namespace {
 
-// A function that counts in `int` gets more than it can count in several calls.
+// A user's function with an `int` length is called several times if the count does not fit.
 template <class Length>
 op::Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*)) {
   if (function == nullptr) fail_for_null("user_fn");

@@ -1,4 +1,4 @@
-// Packing by hand, in the native form and in external32.
+// MPI_Pack and MPI_Unpack, in the native representation and in external32.
 #include <string_view>
 
 #include "libmpi/bindings/buffers.hpp"

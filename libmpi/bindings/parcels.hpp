@@ -36,7 +36,7 @@ inline int checked_message_tag(int tag, Wildcards wildcards) {
           .tag = checked_message_tag(tag, wildcards)};
 }
 
-// Gives the user a request that was made idle.
+// Makes an unstarted request persistent, and gives the user its handle.
 inline void hand_out_persistent(const Ref<p2p::Request>& request, MPI_Request* handle) {
   request->make_persistent();
   required(handle, "request") = new_handle<MPI_Request>(*request);

@@ -11,7 +11,7 @@ struct UserReduction {
   MPI_Op op;
 };
 
-// How many items this rank gives and gets.
+// The numbers of items in this rank's input and output.
 struct Amounts {
   Count input;
   Count output;
@@ -78,7 +78,7 @@ void scan(CollectiveCall call, const UserReduction& user, Count count) {
   call.run(coll::Collective::scan, coll::plan_scan, checked_items(call, user, {count, count}));
 }
 
-// Rank 0 gets nothing, so it needs no place for it.
+// Rank 0 gets no result, so it needs no output buffer.
 void exclusive_scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
   const bool without_output = call.communicator().rank() == 0 && user.output == nullptr;

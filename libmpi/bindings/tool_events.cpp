@@ -33,7 +33,7 @@ const std::shared_ptr<tools::EventListener>& checked_listener(MPI_T_event_regist
   return *found;
 }
 
-// It is valid only in the callback that was given it.
+// An event instance is valid only during the callback that received it.
 const tools::Event& checked_event(MPI_T_event_instance instance) {
   refuse_unless(instance != nullptr, MPI_T_ERR_INVALID_HANDLE);
   return *static_cast<const tools::Event*>(static_cast<void*>(instance));
@@ -70,7 +70,7 @@ int mpi_t_source_get_info(int source_index, char* name, int* name_len, char* des
     refuse_unless(source_index == clock_source, MPI_T_ERR_INVALID_INDEX);
     offer_text(name, name_len, "calls");
     offer_text(desc, desc_len, "The program's MPI calls, timed by the node's monotonic clock.");
-    offer(ordering, MPI_T_SOURCE_UNORDERED);  // threads overtake each other
+    offer(ordering, MPI_T_SOURCE_UNORDERED);  // threads may raise events out of order
     offer(ticks_per_second, ticks_in_a_second);
     offer(max_ticks, INT64_MAX);
     offer_no_hints(info);

@@ -54,7 +54,7 @@ tools::Gauge& checked_counter(MPI_T_pvar_session session, MPI_T_pvar_handle hand
 int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal, void (*change)(tools::Gauge&)) {
   return tool_call([&] {
     if (handle == MPI_T_PVAR_ALL_HANDLES) {
-      std::ranges::for_each(checked_session(session), change);  // a level takes no notice
+      std::ranges::for_each(checked_session(session), change);  // this has no effect on a level
     } else {
       change(checked_counter(session, handle, refusal));
     }

@@ -41,7 +41,8 @@ void offer(T* out, Value value) {
   if (out != nullptr) *out = static_cast<T>(value);
 }
 
-// The length becomes that of what was written with its terminator, or without a buffer that of all.
+// MPI_T's convention for strings: `*length` becomes the bytes written, with the terminator. Without a buffer it becomes
+// the size that the whole text needs.
 inline void offer_text(char* out, int* length, std::string_view text) {
   if (length == nullptr) return;
   const bool has_room = out != nullptr && *length > 0;

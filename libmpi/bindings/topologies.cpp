@@ -50,7 +50,7 @@ std::span<int> checked_room(int* out, int maxdims, comm::Dimensions dimensions, 
   return checked_array(out, count, name);
 }
 
-// Ranks keep their order, and the last are left over.
+// The first `count` ranks keep their numbers, and the others are left out.
 int rank_among_first(const comm::Communicator& communicator, int count) {
   return communicator.rank() < count ? communicator.rank() : MPI_UNDEFINED;
 }

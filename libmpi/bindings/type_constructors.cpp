@@ -16,10 +16,10 @@ constexpr datatype::Convention convention = datatype::Convention::mpich;
 constexpr datatype::Convention convention = datatype::Convention::standard;
 #endif
 
-// Writes a constructor's arguments down, in their order.
+// Records a constructor's arguments in their order, as the type's definition.
 class Call {
  public:
-  // The width of a count tells a large-count function from its twin.
+  // The width of the count argument tells whether this is the large-count form.
   Call(datatype::Combiner combiner, std::size_t count_bytes)
       : recipe_{.combiner = combiner, .large_counts = count_bytes > sizeof(int), .convention = convention} {}
 

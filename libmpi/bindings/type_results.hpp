@@ -20,7 +20,7 @@ inline MPI_Datatype handle_to_copy_of(const datatype::Datatype& type) {
                                       : new_handle<MPI_Datatype>(*datatype::copy_of(type));
 }
 
-// A handle for the length of a callback. The user may have freed their own while the operation was under way.
+// A datatype handle that lasts for one callback. The user may have freed their own while the operation was under way.
 class LentType {
  public:
   explicit LentType(const datatype::Datatype& type)

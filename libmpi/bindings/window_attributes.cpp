@@ -4,7 +4,7 @@
 namespace mpid::bindings {
 namespace {
 
-// The base address itself, and the addresses of the other values. None for any other key.
+// The predefined attributes: the base address itself, and the addresses of the other values. Empty for any other key.
 std::optional<const void*> predefined_attribute(const rma::Window& window, int keyval) {
   static_assert(sizeof window.size == sizeof(MPI_Aint));
   // By WindowFlavor.

@@ -15,7 +15,7 @@ struct KnownHint {
   std::string_view initial;
 };
 
-// Promises of the user's. We keep them for the user to read back, and are right without them.
+// We need none of these assertions, and only store them for the user to read back.
 constexpr std::array<KnownHint, 6> promises{{{"no_locks", "false"},
                                              {"accumulate_ordering", "rar,raw,war,waw"},
                                              {"accumulate_ops", "same_op_no_op"},
@@ -63,7 +63,7 @@ rma::AttachedRegions& regions_of(MPI_Win win) {
   return window.memory().regions();
 }
 
-// The first that has any memory here, or else the first.
+// The first rank whose part is not empty; if there is none, rank 0.
 int first_part_with_memory(rma::Window& window) {
   for (int rank = 0; rank < window.communicator().size(); ++rank) {
     if (window.memory()[rank].bytes > 0) return rank;

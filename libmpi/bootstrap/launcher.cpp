@@ -19,7 +19,7 @@ const char* sign_of_another_launcher() {
   for (const char* rank : {"PMIX_RANK", "PMI_RANK", "PMI_ID", "SLURM_PROCID", "PALS_RANKID"}) {
     if (number_in(rank, 1)) return rank;
   }
-  // A batch script has Slurm's variables too, but is no step.
+  // A batch script has Slurm's variables too, but is not a job step.
   const bool in_step = !number_in("SLURM_STEP_NUM_TASKS") && number_in("SLURM_STEP_ID");
   return in_step && number_in("SLURM_NTASKS", 2) ? "SLURM_NTASKS" : nullptr;
 }

@@ -1,4 +1,4 @@
-// Whoever started this process, and what it says about our place in the world.
+// The connection to whatever started this process, and what it tells us about our rank and world.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace mpid::bootstrap {
 
-// Nothing here waits for an answer: read_mail() delivers those.
+// No function here waits for an answer. read_mail() passes answers to the callbacks.
 class Launcher {
  public:
   // The supervisor or the PMI-1 launcher that the environment names; else this process is a world of its own.
@@ -25,7 +25,7 @@ class Launcher {
 
   std::function<void(const wire::Endpoint&)> on_endpoint;
   std::function<void(const wire::Answer&)> on_answer;
-  std::optional<std::string> survey;  // the fields of one that is yet to be answered (snapshot.hpp)
+  std::optional<std::string> survey;  // the fields of a survey that we have yet to answer (snapshot.hpp)
   bool finalizing = false;
   bool released = false;  // every rank has called finalize()
 
@@ -41,7 +41,8 @@ class Launcher {
   virtual void finalize() = 0;
   virtual void send_snapshot(const std::string& /*fields*/) {}
 
-  // It may return, if the launcher is going to stop the job. The program then gets its signal and can save its work.
+  // This returns if the launcher is going to stop the job itself. The program then gets its signal and can save its
+  // work.
   virtual void report_lost_link(wire::LinkFailed failure) { end_job(failure); }
 
   // `cause` is a wire::Abort or a wire::LinkFailed.

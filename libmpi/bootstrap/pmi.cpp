@@ -50,7 +50,7 @@ std::string routable(const sockaddr* address) {
   return found.starts_with("127.") || found == "::1" || found.starts_with("fe80:") ? "" : text;
 }
 
-// That of the node's name, or else of the first interface that is up.
+// The address of the node's name, or else that of the first interface that is up.
 std::string address_for_other_nodes(const std::string& node_name) {
   std::string address;
   if (addrinfo* all = nullptr; ::getaddrinfo(node_name.c_str(), nullptr, nullptr, &all) == 0) {
@@ -67,7 +67,7 @@ std::string address_for_other_nodes(const std::string& node_name) {
   return address.empty() ? "127.0.0.1" : address;
 }
 
-// The kernel's first namespaces have fixed numbers.
+// The kernel's initial user and pid namespaces have fixed inode numbers.
 bool is_in_container() {
   const auto is_other_than = [](const char* path, ino_t first) {
     struct stat status{};
@@ -125,7 +125,7 @@ class PmiLauncher final : public Unsupervised {
     if constexpr (!std::is_void_v<T>) return std::move(*result);
   }
 
-  // Rank 0 names the world, and the first rank of each node makes its shared memory.
+  // Rank 0 chooses the world's id, and the first rank of each node creates the node's shared memory.
   void meet(bool first_on_node, std::uint32_t neighbours) {
     const std::string memory_key = fmt::format("mpid-memory-{}", welcome.node_of_rank[welcome.rank]);
     if (welcome.rank == 0) {
@@ -154,7 +154,7 @@ class PmiLauncher final : public Unsupervised {
       must(Result<void>{Error{"the shared memory of this node's first rank cannot be opened through /proc"}});
   }
 
-  // It takes two barriers of the whole job, so only jobs in containers do it.
+  // Passes the memfd over unix sockets. That takes two barriers of the whole job, so only jobs in containers do it.
   void mail_memory(bool first_on_node, const SharedFile::Address& address) {
     const auto key_of = [](std::size_t rank) { return fmt::format("mpid-mailbox-{}", rank); };
     bool has_gathered = false;
@@ -199,7 +199,8 @@ std::vector<std::uint32_t> nodes_in_mapping(std::string_view mapping, std::uint3
   return nodes;
 }
 
-// The supervisor takes out all the variables of PMI and PMIx that it inherits, and marks those that it sets.
+// The supervisor removes all PMI and PMIx variables that it inherits, and marks those that it sets. So an unmarked one
+// comes from another launcher.
 bool is_under_inner_launcher() {
   const char* name_space = std::getenv("PMIX_NAMESPACE");
   if (name_space != nullptr && !std::string_view{name_space}.starts_with("mpid-")) return true;

@@ -12,8 +12,8 @@ namespace mpid::bootstrap {
 // Joins the world of a launcher that speaks PMI-1, such as Hydra, Slurm and Flux. The settings are those of MPID_SET_*.
 Result<std::unique_ptr<Launcher>> join_pmi_launcher();
 
-// Whether another launcher stands between our supervisor and this process, as when a job script calls Hydra. The
-// supervisor's variables are then inherited, and do not mean this process.
+// Whether another launcher runs between our supervisor and this process, as when a job script calls Hydra. The
+// supervisor's variables are then inherited, and do not describe this process.
 bool is_under_inner_launcher();
 
 // The node of each rank, from PMI_process_mapping: "(vector,(FIRST_NODE,NODES,RANKS_EACH),...)", repeated as often as

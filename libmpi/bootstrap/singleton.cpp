@@ -35,7 +35,7 @@ int report(std::string_view rank, const wire::Abort& abort) {
 
 }  // namespace
 
-// The code that a signal has interrupted may hold a stream's lock, and will never let go.
+// The code that a signal has interrupted may hold a stream's lock and never release it, so the wait for it is bounded.
 void flush_standard_streams() {
   constexpr int most_naps = 1000;
   constexpr useconds_t nap_us = 1000;
@@ -64,7 +64,7 @@ Result<void> Unsupervised::place_alone() {
   return {};
 }
 
-// Nobody sees all ranks, so the first of each node speaks.
+// No process sees the warnings of all ranks, so only the first rank of each node prints its own.
 void Unsupervised::warn(const wire::Warning& warning) {
   const std::vector<std::uint32_t>& nodes = welcome.node_of_rank;
   if (std::find(nodes.begin(), nodes.end(), nodes[welcome.rank]) != nodes.begin() + welcome.rank) return;

@@ -6,7 +6,7 @@
 
 namespace mpid::bootstrap {
 
-// A process without a supervisor. By itself it is a world of one: there is no other rank to tell or to ask.
+// The launcher of a process without a supervisor. Used as it is, it makes a world of one process.
 class Unsupervised : public Launcher {
  public:
   Result<void> place_alone();  // with the settings of MPID_SET_*
@@ -31,7 +31,7 @@ class Unsupervised : public Launcher {
 
 Result<std::unique_ptr<Launcher>> run_as_singleton();
 
-// Before an abort, which may come from a signal handler.
+// Called before an abort, which may come from a signal handler.
 void flush_standard_streams();
 
 // Ends a process that has no launcher to report for it.

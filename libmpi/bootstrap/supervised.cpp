@@ -102,8 +102,8 @@ class Supervised final : public Launcher {
     }
   }
 
-  // Exiting now could reach the supervisor before the message does, and would hide the cause. Other threads may still
-  // read the socket.
+  // Waits to be killed, because the supervisor could notice an exit before it reads the message, and would then report
+  // the wrong cause. The wait does not read the socket, since other threads may still do so.
   template <class Message>
   [[noreturn]] void send_last(const Message& message) {
     flush_standard_streams();
@@ -181,7 +181,7 @@ Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
   if (!welcome) return welcome.error().context("the supervisor's reply");
   if (!launcher->segment) return Error{"no descriptor is free for the job's shared memory: raise `ulimit -n`"};
   launcher->welcome = std::move(*welcome);
-  ::prctl(PR_SET_PTRACER, launcher->welcome.supervisor_pid);  // Yama keeps out the ranks' siblings, and mpid-stacks
+  ::prctl(PR_SET_PTRACER, launcher->welcome.supervisor_pid);  // or Yama would refuse other ranks and mpid-stacks
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 

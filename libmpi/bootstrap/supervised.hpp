@@ -6,7 +6,7 @@
 
 namespace mpid::bootstrap {
 
-// Takes our rank at the supervisor that listens on `socket_name` (rank_wire.hpp). A rank's child runs as a singleton.
+// Joins the job of the supervisor that listens on `socket_name` (rank_wire.hpp). A rank's child runs as a singleton.
 Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name);
 
 }  // namespace mpid::bootstrap

@@ -17,7 +17,7 @@ bool takes_bruck(const Team& team, const Blocks& blocks) {
          blocks.first.bytes <= bruck_block_bytes;
 }
 
-// Bruck's algorithm: a block that has to go n members on makes one hop for each bit of n.
+// Bruck's algorithm: a block whose destination is n members ahead makes one hop for each set bit of n.
 void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, const Blocks& in) {
   const std::uint64_t block_bytes = in.first.bytes;
   const auto take_blocks = [&](int count) { return schedule.scratch().take(count * block_bytes); };
@@ -53,7 +53,8 @@ void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, c
   }
 }
 
-// Two ranks meet in the turn that is their sum. So each has one partner in a turn, and all agree on the order.
+// Pairwise exchange: ranks a and b are partners in step (a + b) mod p. So each rank has one partner in a step, and all
+// ranks agree on the order.
 template <class Visit>
 void for_each_partner(const Schedule& schedule, const Visit& visit) {
   const Team& peers = schedule.placement().peers();
@@ -87,7 +88,7 @@ void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
   const Team& team = schedule.placement().everyone();
   if (takes_bruck(team, blocks)) return alltoall_in_hops(schedule, team, blocks, blocks);
 
-  // People choose this form to save memory, so only a few blocks are copied aside at a time.
+  // Programs choose MPI_IN_PLACE to save memory, so only a few blocks are copied aside at a time.
   std::uint64_t room = std::min(blocks.total_bytes(team.size), in_place_scratch_bytes);
   for_each_partner(schedule, [&](int peer) { room = std::max(room, blocks[peer].bytes); });
   std::byte* aside = schedule.scratch().take(room);
@@ -113,7 +114,8 @@ void plan_neighbor_alltoall(Schedule& schedule, const Blocks& out, const Blocks&
     const int to = topology.destinations[index];
     if (to != p2p::no_process && out[index].bytes != 0) schedule.send(team[to], out[index]);
   }
-  // On a grid, what is sent downwards arrives from above. That decides the order where both neighbours are one process.
+  // On a grid, the block sent to the lower neighbour arrives there from the upper side. Receiving in swapped pairs
+  // keeps that true when both neighbours are the same process.
   const int swap_pairs = topology.kind == comm::Topology::Kind::cartesian ? 1 : 0;
   for (int turn = 0; turn < std::ssize(topology.sources); ++turn) {
     const int index = turn ^ swap_pairs;

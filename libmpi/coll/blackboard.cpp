@@ -16,7 +16,7 @@ bool is_throng(const Team& team) { return team.crowded && team.size > few_member
 
 }  // namespace
 
-// Returns whether all are there.
+// Returns whether all members have posted.
 inline bool Blackboard::collect_slips() {
   for (; collected_ < team_.size; ++collected_) {
     if (collected_ == team_.self) continue;
@@ -58,7 +58,7 @@ inline void Blackboard::wait_for_slips() {
   if (wakes) wake_others();
 }
 
-// Members mostly come in the same order, so the one after us is the likeliest to be missing.
+// Members mostly arrive in the same order, so the search starts at the one after us, which is likeliest to be missing.
 bool Blackboard::is_last() {
   for (int distance = 1; distance < team_.size; ++distance) {
     if (heads()[place(turn_, team_.around(distance))].stamp.load(std::memory_order_relaxed) != stamp()) return false;
@@ -66,7 +66,7 @@ bool Blackboard::is_last() {
   return announcement().claimed_turn.exchange(turn_) != turn_;
 }
 
-// Nobody still reads the last one, since all have come to this turn.
+// Nobody still reads the previous announcement, since all members have entered this round.
 void Blackboard::announce(const std::span<std::byte>* result) {
   announcement().has_result = result != nullptr;
   if (result != nullptr) std::copy(result->begin(), result->end(), announcement().result);

@@ -1,14 +1,15 @@
-// Memory in which the members of a communicator on one node meet, without messages.
+// Shared memory through which the members of a communicator on one node run collectives without messages.
 //
-// In each turn every member writes its own notice, and then waits for those of all others. Notices alternate between
-// two places: whoever has seen all of one turn knows that nobody still reads the turn before.
+// In each round every member writes its payload into a slot, and then waits until all others have written theirs. Each
+// member alternates between two slots: once it has seen all payloads of a round, nobody still reads the round before.
 //
-// A store to a line that another core has only read costs several times as much as one to a line that it has written.
-// So a team of two has just two places, and each member writes where it has last read. Its own notice is then the
-// other's to overwrite.
+// A store to a cache line that another core has only read costs several times as much as a store to one that it has
+// written. So a team of two has just two slots in all, and each member writes the slot that it has last read. The other
+// member may then overwrite the payload that this one has posted.
 //
-// Where many members take turns on few cores, all of that reading would add up. So only the last to come reads the
-// notices. It announces the end of the turn, with a result if there is one, and the others watch only that line.
+// Where many members share few cores, reading all slots on all members costs too much. There only the last member to
+// arrive reads them. It announces the end of the round, with the result if there is one, and the others poll only the
+// announcement.
 //
 // Each member maps the memory until it frees the communicator.
 #pragma once
@@ -36,7 +37,7 @@ class Blackboard {
     return sizeof(Announcement) + (std::uint64_t{2} * members * (sizeof(Head) + max_notice_bytes));
   }
 
-  // Mappings are not to be had without end, and the user needs them more.
+  // The kernel limits the mappings of a process, so most of them are left to the program.
   static bool may_make_another() { return boards < max_boards; }
 
   Blackboard(const Team& team, p2p::Context context, Mapping memory)
@@ -48,38 +49,40 @@ class Blackboard {
 
   const Team& team() const { return team_; }
 
-  // Members meet only if they give the same tag and root.
+  // A round completes only among members that give the same tag and root.
   void begin_call(int tag, int root = 0) {
     tag_ = tag;
     call_ = (static_cast<std::uint64_t>(tag) << 32) | (static_cast<std::uint64_t>(root) << 16);
   }
 
-  // Where our next notice goes. The caller must have finished with those of the last turn.
+  // Where to write our next payload. The caller must have finished reading the payloads of the last round.
   std::byte* draft(std::uint64_t bytes) {
     vitals->bytes_by(TransportKind::shm) += bytes;
     return text(long_turns_ + 1, team_.self, bytes);
   }
-  // Posts it, and waits for the others. Fails if one of them gives another `size`, which is the caller's to choose.
-  // It must settle how long the notices are.
+  // Posts our payload and waits for all others. Fails if a member gives another `size`. The caller chooses what `size`
+  // measures, but equal sizes must imply equal `payload_bytes`.
   void take_turn(std::uint64_t size, std::uint64_t notice_bytes);
-  // The same for a caller that needs no notices, but only a `result` that `work_out` makes of them, alike for all.
+  // The same for a caller that needs only a `result`, which `compute` derives from the payloads and is equal on all
+  // members.
   void take_turn(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> work_out);
   std::byte* notice(int member, std::uint64_t bytes) { return text(long_turns_, member, bytes); }
 
  private:
-  // It is copied in and out at one go, since a member that watches a line takes it away between any two accesses.
+  // A header is copied in and out as a whole, since a polling member takes the cache line away between any two
+  // accesses.
   struct Slip {
     std::byte short_text[48];
     std::uint64_t size;
   };
-  // Processors fetch lines in pairs.
+  // Aligned to two cache lines, because processors fetch lines in pairs.
   struct alignas(128) Head {
     Slip slip;
     std::atomic<std::uint64_t> stamp;
   };
   struct alignas(128) Announcement {
     std::atomic<std::uint64_t> turn;
-    std::atomic<std::uint64_t> claimed_turn;  // two members may each find that it was the last
+    std::atomic<std::uint64_t> claimed_turn;  // breaks the tie if two members both find that they came last
     bool has_result;
     std::byte result[max_result_bytes];
   };
@@ -114,7 +117,7 @@ class Blackboard {
   p2p::Context context_;
   Mapping memory_;
   std::uint64_t turn_ = 0;
-  std::uint64_t long_turns_ = 0;  // in which notices did not fit their slips. Only those swap the places
+  std::uint64_t long_turns_ = 0;  // rounds whose payloads did not fit the header; only these switch buffers
   std::vector<Slip> slips_;       // by member
   int collected_ = 0;
   int tag_ = 0;

@@ -8,7 +8,7 @@
 
 namespace mpid::coll {
 
-// Either all blocks are like the first, or each is listed. Algorithms may go by which it is.
+// Either all blocks have the shape of the first, or each is listed. The choice of algorithm may depend on which it is.
 struct Blocks {
   Buffer first;
   Count stride_bytes = 0;
@@ -28,11 +28,11 @@ struct Blocks {
   std::uint64_t total_bytes(int count) const;
 };
 
-// The blocks as one row of bytes, so that several can travel in one message. That is their own memory if they lie so
-// already, and else a copy.
+// The blocks as contiguous bytes, so that several can travel in one message. If they are not contiguous in the user's
+// memory, this is a copy.
 class BlockRow {
  public:
-  // `order` lists the blocks, if they are not to follow their numbers.
+  // `order` lists the blocks by index; null means ascending order.
   BlockRow(Schedule& schedule, const Blocks& blocks, int count, const int* order = nullptr);
 
   Buffer operator()(Members places) const {

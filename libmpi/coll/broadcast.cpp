@@ -6,7 +6,7 @@
 namespace mpid::coll {
 namespace {
 
-// In each round a member hears, at first or second hand, from twice as many others.
+// Dissemination barrier: each round doubles the number of members whose arrival a member knows of.
 void disseminate(Schedule& schedule, const Team& team) {
   for (int distance = 1; distance < team.size; distance *= 2) {
     schedule.send(team[team.around(distance)], {});
@@ -15,7 +15,7 @@ void disseminate(Schedule& schedule, const Team& team) {
   }
 }
 
-// The first member does `meet` when all have arrived, and then lets them go.
+// Member 0 waits until all have arrived, runs `meet`, and then releases them.
 template <class Meet>
 void meet_at_first(Schedule& schedule, const Team& team, const Meet& meet) {
   const auto nothing = [](Members) { return Buffer{}; };

@@ -1,4 +1,4 @@
-// Collectives on plain bytes, for the layers above. They take their turn among the user's on that communicator.
+// Collectives on plain bytes, for the layers above. They are ordered with the user's collectives on that communicator.
 //
 // On an inter-communicator they mean what MPI's do: a root is root_process, no_process or a remote rank, and there is
 // one block for each remote rank.
@@ -43,8 +43,8 @@ inline std::int64_t allreduce(comm::Communicator& communicator, std::int64_t val
   return value;
 }
 
-// The same without waiting. The memory must stay until the request is done, which it may be at once; the arrays of
-// buffers need not.
+// Non-blocking forms. The data must stay valid until the request is done, which it may be at once. The arrays of
+// buffers may go after the call.
 Ref<p2p::Request> start_barrier(comm::Communicator& communicator);
 Ref<p2p::Request> start_broadcast(comm::Communicator& communicator, const Buffer& data, int root);
 Ref<p2p::Request> start_allgather(comm::Communicator& communicator, const Buffer& mine, void* all);

@@ -54,7 +54,7 @@ std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
                                       std::move(memory));
 }
 
-// For a collective that could use it.
+// Counts a call that could use the slots, and sets them up after enough such calls. Null if there are none.
 Blackboard* blackboard_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
   if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
@@ -68,19 +68,19 @@ Blackboard* blackboard_for(Schedule& schedule) {
   return placement.blackboard.get();
 }
 
-// What is not short takes many turns, each of which costs every member a wait for all others.
+// Long data takes many rounds, and in each every member waits for all others. That does not pay in a crowded team.
 Blackboard* blackboard_for(Schedule& schedule, bool is_short) {
   return !is_short && schedule.placement().everyone().crowded ? nullptr : blackboard_for(schedule);
 }
 
-// Combines one operand of each member in the order of leaves.hpp.
+// Combines one operand of each member in the order of reduction_tree.hpp.
 template <class OperandOf>
 class Fold {
  public:
   Fold(op::Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
       : kernel_(kernel), leaves_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
 
-  // Of the operands, `out` may be the first. `spare` has the room that spare_for() gives.
+  // `out` may be the first operand, but no other. `spare` is scratch memory from spare_for().
   void into(std::byte* out, std::byte* spare) const { subtree(0, leaves_.count(), out, spare); }
 
  private:
@@ -134,8 +134,8 @@ void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, 
   });
 }
 
-// In each turn a member posts a stretch of its input. Each member reduces one piece of it, and writes the result over
-// that piece in all notices, where their writers find it when they next draft there.
+// In each round a member posts one segment of its input. Each member reduces one piece of that segment, and writes the
+// result over that piece in all payloads. A member picks up the result two rounds later, when it reuses the buffer.
 void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
   const Team& team = board.team();
   const Reduction& reduction = schedule.reduction();
@@ -165,10 +165,10 @@ void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& ite
   }
 }
 
-// A Layout is cut only at multiples of 64 bytes.
+// A Layout may be packed and unpacked only at offsets that are multiples of 64 bytes.
 std::uint64_t slice_bytes(int slices) { return turn_bytes / slices / cache_line_bytes * cache_line_bytes; }
 
-// If the block is too short, the copy of the member's own block has raised the error.
+// Data beyond the end of the block is dropped: copying the member's own block has already raised the error.
 void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* slice, std::uint64_t bytes) {
   if (offset < block.bytes) block.unpack(offset, {slice, std::min(bytes, block.bytes - offset)});
 }
@@ -214,7 +214,7 @@ bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& al
   return true;
 }
 
-// A notice has a slice for each other member, by its distance from the writer.
+// A payload has one slice for each other member, ordered by that member's distance from the writer.
 bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in) {
   const Team& team = schedule.placement().everyone();
   const std::uint64_t block_bytes = out.first.bytes;

@@ -1,6 +1,6 @@
-// The hot blocking collectives, straight through the memory of one node.
+// The most frequent blocking collectives, run through shared memory when all members are on one node.
 //
-// Each returns false, on all members alike, if it has left the work to messages.
+// Each returns false if the collective has to use messages instead. All members get the same answer.
 #pragma once
 
 #include "libmpi/coll/plans.hpp"

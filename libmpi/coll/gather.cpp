@@ -1,4 +1,4 @@
-// Gather, scatter and allgather. Empty blocks do not travel.
+// Gather, scatter and allgather. Empty blocks are not sent.
 #include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
@@ -17,7 +17,7 @@ bool takes_tree(const Team& team, std::uint64_t block_bytes) {
 
 bool is_root(const Team& peers, int root) { return peers.remote ? root == p2p::root_process : root == peers.self; }
 
-// Room for the blocks of our subtree, on their way.
+// Scratch memory for the blocks of our subtree, which we relay.
 auto relayed_blocks(Schedule& schedule, const Tree& tree, std::uint64_t block_bytes) {
   const Members subtree = tree.subtree();
   std::byte* start = schedule.scratch().take((subtree.last - subtree.first) * block_bytes);
@@ -147,7 +147,8 @@ void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
   const std::uint64_t total_bytes = all.total_bytes(team.size);
   if (total_bytes == 0) return;
   const bool large = total_bytes >= ring_share_bytes * team.size;
-  // A ring of nodes that follow the ranks carries each block into each node just once, as their leaders would.
+  // If each node holds consecutive ranks, a ring over all ranks carries each block into each node just once, as a ring
+  // of the leaders would.
   if (placement.layered() && !(large && placement.nodes_follow_ranks())) {
     return allgather_through_leaders(schedule, mine, all);
   }

@@ -1,8 +1,9 @@
-// The one order in which reductions combine the operands of a team.
+// The order in which all reduction algorithms combine the operands of a team.
 //
-// First neighbours pair up, from the lowest on, until a power of two is left. These leaves then form a balanced tree,
-// with the lower members always on the left. So a floating-point result has the same bits on every member, whatever the
-// algorithm, the root, the count or the load of the node; and operations that do not commute need nothing special.
+// First, adjacent members are paired, from the lowest on, until a power of two of leaves remains. The leaves then form
+// a balanced tree, with the lower members always on the left. So a floating-point result has the same bits on every
+// member, whatever the algorithm, the root, the count or the load of the node. Non-commutative operations need no
+// special case.
 #pragma once
 
 #include <bit>
@@ -11,7 +12,7 @@ namespace mpid::coll {
 
 class Leaves {
  public:
-  // The lower member of a pair stands for it, unless the other one is the root.
+  // The lower member of a pair acts for its leaf, unless the upper one is the root.
   explicit Leaves(int members, int root = 0)
       : count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
         pairs_(members - count_),

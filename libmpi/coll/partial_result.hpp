@@ -1,11 +1,11 @@
-// The items of a reduction, and what a member has made of them so far.
+// A member's intermediate result of a reduction, and the arrays of items that hold it.
 #pragma once
 
 #include "libmpi/coll/plans.hpp"
 
 namespace mpid::coll {
 
-// The items from `first` up to, but without, `last`.
+// The items [first, last).
 struct ItemRange {
   Count first = 0;
   Count last = 0;
@@ -34,8 +34,8 @@ class ItemArrays {
   const datatype::Datatype& type_;
 };
 
-// At first it is the input. That is never written: what is combined goes to the output, or to scratch memory if the
-// output is not ours to use.
+// The partial result starts as the input, which is never written. Combined items go to the output, or to scratch memory
+// if this member may not use the output.
 class PartialResult {
  public:
   PartialResult(Schedule& schedule, const Team& team, const Items& items, bool may_use_output)
@@ -45,8 +45,8 @@ class PartialResult {
   Buffer current(ItemRange range) const { return arrays_.buffer(items_.input, range); }
   Buffer output(ItemRange range) { return arrays_.buffer(output_array(), range); }
 
-  // Each combines ours with a member's, the lower member's on the left, and ends the round. Only that range is then
-  // of any use.
+  // Both combine our items with those of `member`, the lower member's on the left, and wait for the round's transfers.
+  // Afterwards only `range` is valid.
   void absorb(int member, ItemRange range) { absorb(member, range, false); }
   void exchange_and_absorb(int member);
 

@@ -1,7 +1,7 @@
 // MPI's collectives, on intra- and inter-communicators. Each chooses its algorithm by bytes and by the placement.
 //
-// Arguments have been checked, and those that MPI ignores at this rank are ignored. Where MPI allows MPI_IN_PLACE, the
-// caller passes the place that the data is in.
+// The arguments have been checked. Those that MPI ignores at this rank are not read. For MPI_IN_PLACE the caller passes
+// the buffer that holds the data.
 #pragma once
 
 #include <span>
@@ -24,7 +24,7 @@ void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in);
 void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks);
 void plan_neighbor_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in);
 
-// So many items of the schedule's reduction. The two addresses may be the same.
+// `count` items of the type of the schedule's reduction. The two addresses may be the same.
 struct Items {
   const std::byte* input = nullptr;
   std::byte* output = nullptr;

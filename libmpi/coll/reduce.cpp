@@ -21,7 +21,7 @@ bool begin_reduction(Schedule& schedule, const Items& items) {
   return items.count != 0 && schedule.reduction().type->size() != 0;
 }
 
-// Reducing node by node changes the order of the operands, unless the nodes follow the ranks.
+// Reducing node by node changes the order of the operands, unless each node holds consecutive ranks.
 bool reduces_by_node(const Schedule& schedule) {
   const Placement& placement = schedule.placement();
   return placement.layered() && (placement.nodes_follow_ranks() || schedule.reduction().op->commutative());
@@ -37,7 +37,7 @@ void reduce_everyone(Schedule& schedule, const Items& items, int root) {
   reduce_in(schedule, layers.leaders, {of_node, of_node, items.count}, layers.root, true);
 }
 
-// Rank 0 reduces its group's items, and starts sending them to a rank of the other group.
+// Reduces our group's items at its rank 0, which starts sending the result to rank `to` of the other group.
 void reduce_for_other_group(Schedule& schedule, const Items& items, int to) {
   const ItemArrays arrays(schedule);
   const bool first = schedule.communicator().rank() == 0;
@@ -54,8 +54,8 @@ void allreduce_between_groups(Schedule& schedule, const Items& items) {
   broadcast_to_everyone(schedule, output, 0);
 }
 
-// Each round doubles the row of ranks, ending with ours, whose items `inclusive` holds. `exclusive` does the same
-// without our own items, if it is `wanted`.
+// Recursive doubling: `inclusive` holds the result over a range of ranks that ends with ours, and each round doubles
+// that range. If `wanted`, `exclusive` gets the same result without our own items.
 void scan_by_doubling(Schedule& schedule, const Items& inclusive, bool wanted, std::byte* exclusive) {
   const Team& team = schedule.placement().everyone();
   const ItemArrays arrays(schedule);
@@ -107,7 +107,7 @@ void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const
   const auto share_of = [&](int rank) { return ItemRange{starts[rank], starts[rank + 1]}; };
   Count largest = 0;
   for (int rank = 0; rank < team.size; ++rank) largest = std::max(largest, share_of(rank).count());
-  // A rank needs room for its share from every other one.
+  // The pairwise algorithm holds a copy of a rank's share from every other rank, so no share may be far above the mean.
   const bool even = largest <= direct_members * ((items.count / team.size) + 1);
   const bool large = arrays.bytes(items.count) >= direct_share_bytes * team.size;
   if (!schedule.placement().peers().remote && (team.size <= direct_members || (even && large))) {

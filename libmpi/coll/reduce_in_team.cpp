@@ -15,7 +15,7 @@ constexpr std::uint64_t split_bytes = 16 << 10;
 // From this size of a share on, a message for each member costs less than pairing up with all the items.
 constexpr std::uint64_t direct_share_bytes = 8 << 10;
 
-// What is left to a leaf when it has halved the items with those at the distances below `distance`.
+// The items that a leaf still holds after recursive halving with its partners at all distances below `distance`.
 ItemRange share_after(ItemRange range, int leaf, int distance) {
   for (int bit = 1; bit < distance; bit *= 2) {
     const Count middle = range.first + (range.count() / 2);
@@ -24,7 +24,8 @@ ItemRange share_after(ItemRange range, int leaf, int distance) {
   return range;
 }
 
-// Returns whether this member goes on, or has left its items to the other one of its pair.
+// Combines the items of a pair at the member that acts for its leaf. Returns false on the other member, which drops
+// out.
 bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
   if (!leaves.is_paired(team.self)) return true;
   const bool goes_on = leaves.member_at(leaves.leaf_of(team.self)) == team.self;
@@ -37,7 +38,7 @@ bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, Partial
   return goes_on;
 }
 
-// `items_of` gives what is left to a leaf, as share_after() does.
+// Recursive halving. `items_of` gives the items that a leaf still holds, as share_after() does.
 void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial,
                  FunctionRef<ItemRange(int leaf, int distance)> items_of) {
   const int leaf = leaves.leaf_of(team.self);
@@ -53,7 +54,7 @@ void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, Par
               [&](int leaf, int distance) { return share_after(partial.all(), leaf, distance); });
 }
 
-// Undoes halve_items(), so that the leaf `only`, or else every one, has all results.
+// Gathers the shares that halve_items() has left, at the leaf `only`, or at all leaves if that is -1.
 void join_shares(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial, int only = -1) {
   const int leaf = leaves.leaf_of(team.self);
   for (int distance = leaves.count() / 2; distance > 0; distance /= 2) {
@@ -88,7 +89,7 @@ void collect_and_combine(Schedule& schedule, const Team& team, const Items& item
   schedule.copy(arrays.buffer(items.input, items.count), arrays.buffer(copies[team.self].base, items.count));
   schedule.await();
 
-  // Each result replaces its right operand, as a user's function has it.
+  // Each result replaces its right operand, as an MPI_User_function does.
   const Leaves leaves(team.size);
   for (int pair = 0; pair < leaves.pairs(); ++pair) {
     std::byte* right = copies[(2 * pair) + 1].base;
@@ -135,7 +136,7 @@ void reduce_in(Schedule& schedule, const Team& team, const Items& items, int roo
   const Leaves leaves(team.size, root);
   PartialResult partial(schedule, team, items, may_use_output || team.self == root);
   if (!pair_up(schedule, team, leaves, partial)) return;
-  // Up a tree of two levels the root gets no more bytes than it would in shares.
+  // In a tree of at most two levels, the root receives no more bytes than it would with recursive halving.
   if (leaves.count() <= 4 || team.crowded || !splits_items(leaves, input.bytes, items.count)) {
     return reduce_up_the_tree(schedule, team, leaves, partial, root);
   }
@@ -190,7 +191,8 @@ void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* inp
   collect_and_combine(schedule, team, items);
 }
 
-// Halving leaves each leaf with the slot whose number is its own with the bits reversed. So its shares are put there.
+// Recursive halving leaves each leaf with the slot whose index is its own with the bits reversed. So the shares of each
+// leaf are first copied to that slot.
 void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items& items,
                               FunctionRef<ItemRange(int)> share_of) {
   const ItemArrays arrays(schedule);

@@ -1,11 +1,11 @@
-// Reductions within a team, in the order of leaves.hpp. All have ended their last round.
+// Reductions within a team, in the order of reduction_tree.hpp. Each awaits its last transfers.
 #pragma once
 
 #include "libmpi/coll/partial_result.hpp"
 
 namespace mpid::coll {
 
-// The output of members other than the root is left alone, unless they `may_use_output`.
+// Members other than the root write their output only if `may_use_output` is set.
 void reduce_in(Schedule& schedule, const Team& team, const Items& items, int root, bool may_use_output);
 
 void allreduce_in(Schedule& schedule, const Team& team, const Items& items);

@@ -26,7 +26,7 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task {
 
  private:
   void run() override {
-    // While start() is in a user's operation, progress may get here too.
+    // A user's operation that runs inside advance() may make progress, which would re-enter here.
     if (done() || advancing_) return;
     advancing_ = true;
     const bool finished = advance();

@@ -1,4 +1,4 @@
-// Runs an algorithm in one of the three forms.
+// Runs an algorithm as a blocking, non-blocking or persistent collective.
 #pragma once
 
 #include "libmpi/coll/schedule.hpp"
@@ -6,11 +6,11 @@
 
 namespace mpid::coll {
 
-// A request that takes the recorded steps. It is under way, unless it is persistent.
+// A request that executes the recorded steps. It has been started, unless it is persistent.
 Ref<p2p::Request> make_collective_request(Schedule::Pointer schedule);
 bool has_collective_requests();
 
-// Returns no request for the blocking form, which is over by then.
+// Returns null for the blocking form, which has completed by then.
 template <class Plan, class... Args>
 Ref<p2p::Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {
   schedule->open(collective);

@@ -27,7 +27,8 @@ Schedule::Pointer Schedule::make(comm::Communicator& communicator, Form form) {
 }
 
 void Schedule::Recycle::operator()(Schedule* schedule) const {
-  // Memory ran out in the middle of a round. Its transfers cannot be taken back, so what they use has to stay.
+  // Memory ran out in the middle of a round. Its transfers cannot be withdrawn and still use the schedule, so it is
+  // leaked.
   if (schedule->sends_.used + schedule->receives_.used != 0) return;
   if (spare_count == spare_schedules.size()) {
     delete schedule;

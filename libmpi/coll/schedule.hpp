@@ -1,9 +1,10 @@
 // The steps that one process takes in one collective.
 //
-// An algorithm is straight code that names its steps, and never looks at the data. For a blocking call each step is
-// taken as it is named. For the other forms the steps are recorded, and progress takes them, once for each start.
+// An algorithm is plain code that calls send(), receive() and so on, and never looks at the data. In a blocking
+// collective each step is executed at once. In the other forms the steps are recorded, and progress executes them after
+// each start.
 //
-// Transfers run side by side until the next await(). Copying and combining happen at once, in their turn.
+// Transfers run concurrently until the next await(). A copy or combine step is complete before the next step begins.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ struct Reduction {
 
   const op::Op* op = nullptr;
   const datatype::Datatype* type = nullptr;
-  op::Kernel kernel = nullptr;  // if the items are plain values in a row
+  op::Kernel kernel = nullptr;  // null unless the items are contiguous and of a predefined type
 };
 
 // out = left op right, where `out` may be one of the two.
@@ -54,7 +55,7 @@ class Schedule {
   };
   using Pointer = std::unique_ptr<Schedule, Recycle>;
 
-  // Used schedules are kept, with their transfers, so this seldom allocates.
+  // Finished schedules are pooled with their transfers, so this seldom allocates.
   static Pointer make(comm::Communicator& communicator, Form form);
 
   comm::Communicator& communicator() const { return *communicator_; }
@@ -62,12 +63,12 @@ class Schedule {
   Form form() const { return form_; }
   Scratch& scratch() { return scratch_; }
 
-  // For the types and operations that the user may free meanwhile.
+  // Keeps a datatype or operation alive, since the user may free it while the collective runs.
   void keep(const Object& object) {
     if (!is_predefined(object)) kept_.emplace_back(object);
   }
 
-  // Takes this collective's turn on the communicator, before the first step.
+  // Gives the collective its sequence number on the communicator. Call it before the first step.
   void open(Collective collective) { tag_ = CollectiveTag::of(form_, placement_->next_number(form_), collective); }
   int tag() const { return tag_; }
   // From now on a message that is shorter than its buffer is an error too.
@@ -81,13 +82,14 @@ class Schedule {
   void copy(const Buffer& from, const Buffer& to);
   void combine(const Operands& operands);
 
-  // For recorded steps. advance() returns whether the last is done; if not, `watcher` will be scheduled.
+  // These execute recorded steps. advance() returns whether the last is done; if not, `watcher` is scheduled when a
+  // transfer completes.
   void rewind(p2p::Task& watcher);
   bool advance();
   const std::vector<Step>& steps() const { return steps_; }
   void explain(p2p::Needs& needs) const;
 
-  // Sizes that do not match stop nothing, so that no other process is left waiting. This is the first such error.
+  // The first mismatch of sizes. The collective goes on after one, so that no other process is left waiting.
   const std::optional<MpiError>& error() const { return error_; }
 
  private:
@@ -95,7 +97,7 @@ class Schedule {
     std::uint64_t expected_bytes = 0;
   };
 
-  // Those before `finished` are known to be done, and those from `used` on are spare.
+  // The transfers since the last await(). Those before `finished` are known to be done; those from `used` on are spare.
   template <class Transfer>
   struct Round {
     std::vector<std::unique_ptr<Transfer>> transfers;
@@ -122,7 +124,7 @@ class Schedule {
   int tag_ = 0;
   Reduction reduction_;
 
-  // A blocking call puts off its latest receive: at await() that takes the engine's quickest path.
+  // A blocking collective defers its latest receive until await(), where it can take the engine's blocking fast path.
   bool receive_put_off_ = false;
   Partner put_off_from_;
   Buffer put_off_into_;

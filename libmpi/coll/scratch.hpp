@@ -24,7 +24,7 @@ class Scratch {
     return near_.data() + std::exchange(near_used_, near_used_ + aligned(bytes));
   }
 
-  // Not initialised.
+  // The array is not initialised.
   template <class T>
   T* take_array(std::size_t count) {
     return reinterpret_cast<T*>(take(count * sizeof(T)));

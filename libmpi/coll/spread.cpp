@@ -23,14 +23,14 @@ void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& dat
   if (team.self != root) schedule.copy(row, data);
 }
 
-// Visits `count` members from `first` on, as one row, or as two if they go past the end.
+// Visits `count` members from `first` on: as one range, or as two if they wrap around.
 template <class Visit>
 void for_rows(const Team& team, int first, int count, const Visit& visit) {
   visit(Members{first, std::min(first + count, team.size)});
   if (first + count > team.size) visit(Members{0, first + count - team.size});
 }
 
-// For a power of two. In each round two members swap all that they have, which is one row.
+// Recursive doubling, for a team whose size is a power of two. In each round two members swap all the shares they hold.
 void allgather_in_pairs(Schedule& schedule, const Team& team, Shares shares, int complete) {
   for (int held = 1; held < team.size; held *= 2) {
     const int partner = team.self ^ held;

@@ -1,4 +1,4 @@
-// Ways to move data within a team, from which the collectives are put together. All have ended their last round.
+// The data movements within a team from which the collectives are built. Each awaits its last transfers.
 #pragma once
 
 #include "libmpi/coll/schedule.hpp"
@@ -7,19 +7,20 @@
 
 namespace mpid::coll {
 
-// Where the data of a row of members lies here.
+// Gives this process's buffer for the data of a range of members.
 using Shares = FunctionRef<Buffer(Members)>;
 
 void gather_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
 void scatter_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
 
 void broadcast_in(Schedule& schedule, const Team& team, const Buffer& data, int root);
-// Through the leaders of the nodes, if there are several.
+// Goes through one leader on each node, if the placement is hierarchical.
 void broadcast_to_everyone(Schedule& schedule, const Buffer& data, int root);
 
-// Each member has its own share, and gets all. The member `complete`, if any, has all already, and gets nothing.
+// Each member starts with its own share and ends with all. The member `complete`, if any, starts with all and receives
+// nothing.
 void allgather_in(Schedule& schedule, const Team& team, Shares shares, int complete = -1);
-// The same in size - 1 rounds, which only ever asks for the share of one member.
+// The same in size - 1 rounds. It calls `shares` only for single members.
 void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int complete = -1);
 
 // From this size of a share on, the number of rounds no longer matters, and a ring spares the network and the caches.

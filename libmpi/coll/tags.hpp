@@ -1,5 +1,5 @@
-// The tags of collectives' messages. Each tells the form of the call, its number among those of that form on the
-// communicator, and which collective it is. So different calls never match, and a report can name them.
+// The tags of collectives' messages. A tag encodes the form of the call, its sequence number among the calls of that
+// form on the communicator, and the collective. So different calls never match, and a deadlock report can name them.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +7,11 @@
 
 namespace mpid::coll {
 
-// The forms count by themselves. So ranks may start a non-blocking collective on different sides of a blocking one,
-// which MPI forbids, but Open MPI and MPICH let programs do.
+// Each form has its own sequence numbers. So one rank may start a non-blocking collective before a blocking one and
+// another rank after it. MPI forbids that, but Open MPI and MPICH let programs do it.
 enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
-// A `v` form follows its plain one, and a `w` form follows that.
+// Each `v` variant must directly follow its plain collective, and each `w` variant its `v` variant.
 enum class Collective : std::uint8_t {
   barrier,
   bcast,

@@ -22,7 +22,7 @@ bool on_one_node(const comm::Group& group) {
 Placement::Placement(const comm::Communicator& communicator)
     : Object(ObjectKind::group),
       everyone_{.group = &communicator.group(), .size = communicator.size(), .self = communicator.rank()} {
-  // Processes of different worlds do not know each other's nodes, so they could not agree on anything finer.
+  // Processes of different worlds do not know each other's nodes, so they treat the communicator as flat.
   if (!communicator.group().has_strangers()) {
     if (on_one_node(communicator.group())) {
       everyone_.crowded = p2p::welcome().crowded;

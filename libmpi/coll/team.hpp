@@ -1,4 +1,4 @@
-// Who takes part in one stage of a collective, and how the members of a communicator lie on the nodes.
+// The processes that take part in one stage of a collective, and how a communicator's members are placed on nodes.
 #pragma once
 
 #include <memory>
@@ -11,11 +11,11 @@ namespace mpid::coll {
 
 class Blackboard;
 
-// It fits one register.
+// The other end of a transfer. It is packed to fit one register.
 struct Partner {
   transport::ProcessIndex process = 0;
   int rank : 31 = 0;        // in its group of the communicator
-  bool remote : 1 = false;  // which is the other one of an inter-communicator
+  bool remote : 1 = false;  // whether that is the remote group of an inter-communicator
 };
 
 // Some members of a group, numbered from 0.
@@ -25,11 +25,11 @@ struct Team {
   int size = 0;
   int self = 0;
   bool remote = false;
-  // Members wait for cores on one node. Each round then costs every one of them a context switch, so it pays to have
-  // few rounds, even if one member does all the work.
+  // The members are on one node and outnumber its cores. Each round then costs every member a context switch, so few
+  // rounds pay, even if one member does all the work.
   bool crowded = false;
-  int substituted = -1;  // this member is not the one in `ranks`,
-  int substitute = 0;    // but this rank
+  int substituted = -1;  // a member whose rank is `substitute`, whatever `ranks` says
+  int substitute = 0;    // lets the root lead its node
 
   Partner operator[](int member) const {
     int rank = ranks != nullptr ? ranks[member] : member;
@@ -37,11 +37,12 @@ struct Team {
     return {.process = group->process(rank), .rank = rank, .remote = remote};
   }
 
-  // The member `distance` places on, in a circle. The distance lies between -size and size.
+  // The member at `distance` from us, wrapping around. The distance lies between -size and size.
   int around(int distance) const { return (self + distance + size) % size; }
 };
 
-// The two stages of a collective that crosses nodes. A root leads its node, and the lowest rank leads each other one.
+// The two teams of a collective that crosses nodes: the members on our node, and one leader from each node. The root
+// leads its own node, and the lowest rank leads every other node.
 struct Layers {
   Team node;
   int leader = 0;  // in `node`
@@ -51,7 +52,7 @@ struct Layers {
   bool leading() const { return node.self == leader; }
 };
 
-// Every member of the communicator computes the same result.
+// How the members of a communicator are placed on nodes. Every member computes the same placement.
 class Placement final : public Object {
  public:
   explicit Placement(const comm::Communicator& communicator);
@@ -65,9 +66,9 @@ class Placement final : public Object {
 
   const Team& everyone() const { return everyone_; }
   const Team& peers() const { return peers_; }           // the remote group, or else everyone
-  bool shares_memory() const { return shares_memory_; }  // whether it is an intra-communicator in which all do
+  bool shares_memory() const { return shares_memory_; }  // true for an intra-communicator whose members all do
 
-  // Whether there are several nodes, and one has several members. The four calls after it need that.
+  // Whether there are several nodes, and one of them has several members. The next four functions require that.
   bool layered() const { return !by_node_.empty(); }
   bool nodes_follow_ranks() const { return nodes_follow_ranks_; }
   Layers layers(int root = 0) const;
@@ -76,7 +77,7 @@ class Placement final : public Object {
 
   std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
 
-  // Those of direct.cpp.
+  // The state of shared_memory.cpp.
   std::unique_ptr<Blackboard> blackboard;
   int calls_without_blackboard = 0;
 

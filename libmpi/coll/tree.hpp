@@ -1,18 +1,18 @@
-// The tree along which data spreads from a root, or comes together there.
+// The binomial tree along which data is scattered from a root or gathered to it.
 #pragma once
 
 #include "libmpi/coll/team.hpp"
 
 namespace mpid::coll {
 
-// The members from `first` up to, but without, `last`.
+// The members [first, last).
 struct Members {
   int first = 0;
   int last = 0;
 };
 
-// A member that serves some members hands half of them to another, again and again. So every subtree is a row of
-// members, whichever the root is. In a crowded team the root serves everyone itself.
+// The head of a range of members repeatedly hands half of the range to a child. So every subtree is a contiguous range,
+// whichever member is the root. In a crowded team the tree is flat: all other members are children of the root.
 class Tree {
  public:
   Tree(const Team& team, int root) : self_(team.self), flat_(team.crowded), subtree_{0, team.size} {
@@ -34,7 +34,7 @@ class Tree {
   int parent() const { return parent_; }
   Members subtree() const { return subtree_; }
 
-  // Visits the children's subtrees, the largest first. Each child is the first member of its own.
+  // Visits the children's subtrees, the largest first. Each child is the first member of its subtree.
   template <class Visit>
   void for_each_branch(const Visit& visit) const {
     if (flat_) {

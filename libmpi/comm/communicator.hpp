@@ -1,7 +1,7 @@
-// A group, or two, with contexts of their own.
+// An intra- or inter-communicator. Its context keeps its messages apart from those of all others.
 //
-// Contexts are 64-bit hashes. Each communicator counts those made from it, and all its members count alike, so they
-// arrive at the same context for a new one without a message.
+// Contexts are 64-bit hashes. Each communicator counts the communicators derived from it, and all its members count
+// alike, so they compute the same context for a new one without a message.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,14 @@
 
 namespace mpid::comm {
 
-// The low bits of a context.
+// The low bits of a context, which keep apart the kinds of traffic on one communicator.
 enum class Purpose : std::uint8_t { point_to_point, collective, partitioned, construction, one_sided };
 inline constexpr p2p::Context purpose_mask = 7;
 
 // The largest tag that users may give: MPI_TAG_UB.
 inline constexpr int largest_tag = 0x7fffffff;
 
-// A context that depends on both arguments, and on their order.
+// Hashes a value into a context. The result depends on both arguments, and on their order.
 p2p::Context mix(p2p::Context context, std::uint64_t value);
 
 class Communicator : public attached::ErrorTarget {
@@ -46,22 +46,22 @@ class Communicator : public attached::ErrorTarget {
   Group& peers() const { return *peers_; }
 
   bool is_inter() const { return static_cast<bool>(local_); }
-  // The intra-communicator of our own group, for the library's use; of an intra-communicator, itself.
+  // An intra-communicator of the local group, for the library's use. An intra-communicator returns itself.
   Communicator& local_communicator() { return local_ ? *local_ : *this; }
   // True in exactly one group of an inter-communicator.
   bool is_first_group() const;
   bool has_strangers() const { return group_->has_strangers() || peers_->has_strangers(); }
 
   p2p::Context context(Purpose purpose) const { return context_ | static_cast<p2p::Context>(purpose); }
-  // All members must call it equally often.
+  // The context for a derived communicator. All members must call this equally often.
   p2p::Context next_context() { return mix(context_, ++offspring_); }
 
-  static const Communicator* find(p2p::Context context);  // for reports: it looks at all. Null if there is none
+  static const Communicator* find(p2p::Context context);  // a linear search, for reports; null if there is none
 
   std::shared_ptr<const Topology> topology;  // or null
   std::string name;
   attached::Attributes attributes;
-  Ref<attached::Info> hints;  // those that the user has set and we know; or null
+  Ref<attached::Info> hints;  // the known hints that the user has set; or null
 
   // State that the layers above keep here. It must hold no Ref to the communicator.
   Ref<Object> collective_cache;
@@ -84,7 +84,7 @@ class Communicator : public attached::ErrorTarget {
 
 Likeness compare(const Communicator& first, const Communicator& second);
 
-// Null outside the world model.
+// Both are null unless MPI_Init has been called and MPI_Finalize has not.
 Communicator* world_communicator();
 Communicator* self_communicator();
 

@@ -1,4 +1,4 @@
-// Contexts made from things that several processes know alike.
+// Hashes by which several processes derive the same context from values that they all know.
 #pragma once
 
 #include <string_view>
@@ -11,7 +11,7 @@ p2p::Context mix_process(p2p::Context context, transport::ProcessIndex process);
 p2p::Context mix_group(p2p::Context context, const Group& group);
 p2p::Context mix_text(p2p::Context context, std::string_view text);
 
-// One that no other call, in any process, returns.
+// A context that no other call, in any process, returns.
 p2p::Context fresh_context();
 
 }  // namespace mpid::comm

@@ -23,7 +23,8 @@ bool power_exceeds(std::int64_t base, std::size_t exponent, std::int64_t bound) 
   return power > bound;
 }
 
-// Finds the falling factors of a number whose first and last differ least. Ties go to the larger factors at the end.
+// Splits a number into descending factors whose largest and smallest differ least. On a tie, the split whose small
+// factors are larger wins.
 class FactorSearch {
  public:
   FactorSearch(int number, std::size_t count) : count_(count) {

@@ -30,10 +30,10 @@ class Group : public Object {
   bool contains(transport::ProcessIndex process) const { return rank_of(process) != no_rank; }
   std::vector<transport::ProcessIndex> members() const;
 
-  // Whether it has a process of another world than ours.
+  // Whether a member belongs to another world than ours, after a spawn or connect.
   bool has_strangers() const { return has_strangers_; }
 
-  Ref<Object> session;  // that it derives from, if any
+  Ref<Object> session;  // the session that the group derives from, if any
 
  private:
   transport::ProcessIndex first_ = 0;

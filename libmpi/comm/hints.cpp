@@ -7,7 +7,7 @@
 namespace mpid::comm {
 namespace {
 
-// Promises of the user's. Matching is as fast without them, so they are only kept.
+// Matching is as fast without these assertions, so they are only stored for the user to read back.
 constexpr std::array assertions = {
     "mpi_assert_no_any_tag",
     "mpi_assert_no_any_source",

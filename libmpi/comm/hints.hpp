@@ -8,7 +8,7 @@ namespace mpid::comm {
 // The value of mpi_memory_alloc_kinds everywhere.
 inline constexpr std::string_view memory_kinds = "mpi,system";
 
-// Keeps those that we know, and ignores the rest.
+// Stores the hints that we know, and ignores the rest.
 void apply_hints(Communicator& communicator, const attached::Info& given);
 Ref<attached::Info> hints_in_use(const Communicator& communicator);
 

@@ -22,7 +22,7 @@ Ref<comm::Communicator> child_of(const comm::Communicator& parent, p2p::Context 
   return child;
 }
 
-// The peers that have made the same choice, in the order of their keys.
+// The peers that have given the same colour, in the order of their keys.
 Ref<comm::Group> like_minded_peers(comm::Communicator& communicator, const Choice& mine) {
   const std::vector<Choice> choices = coll::allgather(communicator, mine);
   std::vector<int> ranks;
@@ -41,7 +41,8 @@ void require_subset(const comm::Group& group, const comm::Communicator& parent) 
   }
 }
 
-// The members share no counter, so the first picks a context, and tells the others on one that each call reuses.
+// The members have no common counter to derive a context from. So the first member picks a fresh one, and broadcasts it
+// on a temporary communicator whose context all can compute.
 Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context meeting_place) {
   if (group.rank() == comm::no_rank) return {};
   p2p::Context context = comm::fresh_context();

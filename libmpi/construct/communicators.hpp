@@ -9,13 +9,13 @@
 
 namespace mpid::construct {
 
-// With the topology, but without attributes or hints. It sends nothing and never waits.
+// Copies the topology, but no attributes or hints. It sends nothing and never waits.
 Ref<comm::Communicator> duplicate(comm::Communicator& parent);
 
 // Null for a process that gives no colour, or finds no peer of its colour in an inter-communicator.
 Ref<comm::Communicator> split(comm::Communicator& parent, std::optional<std::uint64_t> colour, int key);
 
-// The processes that share memory with this one.
+// Splits into the sets of processes that share memory.
 Ref<comm::Communicator> split_by_shared_memory(comm::Communicator& parent, bool take_part, int key);
 
 // Null for a process outside `group`. On an intra-communicator, processes may give different, disjoint groups.
@@ -25,7 +25,7 @@ Ref<comm::Communicator> create_subset(comm::Communicator& parent, comm::Group& g
 Ref<comm::Communicator> create_among(comm::Communicator& parent, comm::Group& group, int tag);
 Ref<comm::Communicator> create_from_group(comm::Group& group, std::string_view tag);
 
-// Both groups of an inter-communicator; the one that says `high` comes last.
+// Merges the groups of an inter-communicator. The group that passes `high` comes last.
 Ref<comm::Communicator> merge(comm::Communicator& parent, bool high);
 
 }  // namespace mpid::construct

@@ -91,7 +91,7 @@ Ref<comm::Communicator> split_by_hardware(comm::Communicator& parent, std::strin
 }
 
 Ref<comm::Communicator> split_by_largest_hardware(comm::Communicator& parent, int key, attached::Info* hints) {
-  // Processes that stay out take part in this first split alone.
+  // Processes that passed MPI_UNDEFINED take part only in this first split.
   const Ref<comm::Communicator> all = split(parent, 0, key);
   for (const PartKind& kind : part_kinds) {
     Ref<comm::Communicator> part = split_by(*all, kind, key);

@@ -1,4 +1,4 @@
-// The parts of a node that a process is bound within, under the names that hwloc gives them.
+// The hardware objects of a node that a process is bound within, under the names that hwloc gives them.
 #pragma once
 
 #include <string_view>
@@ -10,11 +10,12 @@ namespace mpid::construct {
 // For each kind of part, such as hwloc://Package: whether this process may run on only one of that kind.
 Ref<attached::Info> hardware_resources();
 
-// The processes that are bound within the same part. Null for one that is not, and for a kind that we do not know.
+// Splits into the processes that are bound within the same part. Null for a process that spans several, and for an
+// unknown kind.
 Ref<comm::Communicator> split_by_hardware(comm::Communicator& parent, std::string_view kind, int key);
 
-// The same for the largest kind of part that divides the processes, if there is any. It names that kind in `hints`,
-// unless they are null.
+// The same for the largest kind of part that divides the processes, if there is any. That kind is recorded in `hints`,
+// unless it is null.
 Ref<comm::Communicator> split_by_largest_hardware(comm::Communicator& parent, int key, attached::Info* hints);
 
 }  // namespace mpid::construct

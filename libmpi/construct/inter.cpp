@@ -1,4 +1,4 @@
-// How two groups meet. Each leader passes on to its group what it gets.
+// How two groups connect. Each leader broadcasts what it receives to its own group.
 //
 //   leader <-> leader   Introduction   a context of the group's own, and its members' ranks if they are of one world
 //   leader <-> leader   endpoints      of all members; only if the two groups are not of the same single world
@@ -100,7 +100,7 @@ Ref<comm::Communicator> bridge(comm::Communicator& local, int leader, Exchange e
       comm::mix(std::min(ours.context, theirs->context), std::max(ours.context, theirs->context));
   Ref<comm::Communicator> inter = make_ref<comm::Communicator>(context, local.group(), remote);
   inter->error_handler = local.error_handler;
-  // This opens a link between the worlds, and a link is how each notices if the other dies.
+  // The barrier opens a link between the worlds, through which each notices if the other dies.
   if (!one_world) coll::barrier(*inter);
   return inter;
 }

@@ -84,7 +84,7 @@ Ref<comm::Communicator> slice_grid(comm::Communicator& grid, std::span<const int
   const comm::Dimensions dimensions = grid.topology->dimensions;
   const std::vector<int> own = comm::grid_coordinates(dimensions, grid.rank());
   std::vector<comm::Topology::Dimension> kept;
-  std::vector<int> ranks{0};  // in the grid that the dimensions so far make
+  std::vector<int> ranks{0};  // the subgrid's ranks, counting only the dimensions seen so far
   for (std::size_t index = 0; index < dimensions.size(); ++index) {
     const int size = dimensions[index].size;
     const bool keep = keep_flags[index] != 0;

@@ -13,7 +13,7 @@ Ref<comm::Communicator> create_grid(comm::Communicator& parent, std::vector<comm
 Ref<comm::Communicator> create_graph(comm::Communicator& parent, std::span<const int> edge_ends,
                                      std::span<const int> edges);
 
-// The part of a grid, through this process, that has only the dimensions whose flag is set.
+// MPI_Cart_sub: the subgrid that contains this process and has only the dimensions whose flag is set.
 Ref<comm::Communicator> slice_grid(comm::Communicator& grid, std::span<const int> keep_flags);
 
 std::span<const int> graph_neighbours(const comm::Topology& graph, int node);
@@ -24,10 +24,10 @@ struct Edge {
   int weight = 0;
 };
 
-// From the edges that end and begin at this process.
+// MPI_Dist_graph_create_adjacent: each process gives the edges that end and begin at it.
 Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> incoming,
                                                  std::span<const Edge> outgoing, bool weighted);
-// From edges that any process may know.
+// MPI_Dist_graph_create: each process may give any edges.
 Ref<comm::Communicator> create_distributed_graph(comm::Communicator& parent, std::span<const Edge> known,
                                                  bool weighted);
 

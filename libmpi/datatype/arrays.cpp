@@ -9,7 +9,8 @@
 namespace mpid::datatype {
 namespace {
 
-// What is taken of one dimension, in items: `repeats` whole blocks, `period` apart, and then `rest` of another.
+// The items that are selected in one dimension: `repeats` whole blocks, `period` apart, and then a partial block of
+// `rest`.
 struct Selection {
   Count size = 0;
   Count start = 0;

@@ -1,4 +1,4 @@
-// Parts of arrays of several dimensions.
+// The type maps of MPI_Type_create_subarray and MPI_Type_create_darray.
 #pragma once
 
 #include "libmpi/datatype/recipe.hpp"

@@ -15,7 +15,7 @@ auto copy_up_to_twice(Count bytes) {
   return [bytes](std::byte* to, const std::byte* from) { copy_both_ends<half>(to, from, bytes); };
 }
 
-// Hands `loop` the best way to copy one block, so that the size is looked at once and not for each block.
+// Calls `loop` with the best function for copying one block, so that the size is tested once and not for each block.
 template <class Loop>
 void with_copy_of(Count bytes, const Loop& loop) {
   if (bytes == 8) return loop(copy_exactly<8>);
@@ -30,8 +30,8 @@ void with_copy_of(Count bytes, const Loop& loop) {
   loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, static_cast<std::size_t>(bytes)); });
 }
 
-// Stores into memory that another core has just read wait in a queue of few entries, so these make each store a wide
-// one. Both return how many blocks they copied.
+// Stores to memory that another core has just read wait in the CPU's short store queue, so these two use few, wide
+// stores. Both return how many blocks they copied.
 Count gather_eights(std::byte* to, const std::byte* from, Count stride, Count count) {
   using Vector [[gnu::vector_size(16)]] = std::uint64_t;
   const Count vectors = count / 2;

@@ -12,11 +12,11 @@ namespace mpid::datatype {
 // `count` blocks of `bytes` each, which lie a stride apart on either side.
 void copy_strided(std::byte* to, Count to_stride, const std::byte* from, Count from_stride, Count bytes, Count count);
 
-// Blocks of `bytes` each, at `offsets` on one side and in a row on the other.
+// Blocks of `bytes` each, at `offsets` on one side and contiguous on the other.
 void gather_blocks(std::byte* row, const std::byte* base, std::span<const Count> offsets, Count bytes);
 void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::byte* row, Count bytes);
 
-// For a size from `half` to twice that: the two moves overlap.
+// Copies between `half` and twice `half` bytes, with two fixed-size moves that may overlap.
 template <Count half>
 void copy_both_ends(std::byte* to, const std::byte* from, Count bytes) {
   std::memcpy(to, from, half);

@@ -19,7 +19,7 @@ BoundsRules rules_of_open_mpi(const Recipe& recipe) {
   return {.padding = Padding::after_each_block, .empty_types = ignores ? EmptyTypes::ignored : EmptyTypes::count};
 }
 
-// MPICH does not make a new type out of one item that keeps its place and bounds.
+// MPICH treats a type that wraps one item, with the same displacement and bounds, as that item's type.
 const Datatype* unwrapped(const Datatype* type) {
   while (type->predefined() == nullptr && type->recipe() != nullptr && type->map().members.size() == 1) {
     const Member& member = type->map().members[0];
@@ -52,7 +52,7 @@ bool structure_has_data(const Recipe& recipe) {
   return false;
 }
 
-// Those of its default datatype engine, yaksa.
+// The rules of MPICH's default datatype engine, yaksa.
 BoundsRules rules_of_mpich(const Recipe& recipe) {
   const bool is_structure = recipe.combiner == Combiner::structure;
   const bool counts = recipe.combiner == Combiner::dup || (is_structure && structure_has_data(recipe));

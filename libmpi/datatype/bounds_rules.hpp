@@ -17,7 +17,7 @@ struct BoundsRules {
   Padding padding = Padding::at_end;
   EmptyTypes empty_types = EmptyTypes::count_if_marked;
   bool empty_blocks_count = false;
-  bool marks_are_inherited = true;  // if not, only MPI_LB and MPI_UB themselves beat other bounds
+  bool marks_are_inherited = true;  // if false, only MPI_LB and MPI_UB themselves override other bounds
 };
 
 BoundsRules bounds_rules_for(const Recipe& recipe);

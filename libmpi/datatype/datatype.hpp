@@ -1,4 +1,4 @@
-// A datatype: a list of typed places in memory. It never changes once it is built.
+// A datatype: a list of basic types and their displacements. It never changes once it is built.
 #pragma once
 
 #include <cstdint>
@@ -17,13 +17,13 @@ namespace mpid::datatype {
 
 struct Recipe;
 
-// So many of one type in a row of a type's signature.
+// An entry of a type's signature: `count` consecutive items of one type.
 struct Member {
   Ref<const Datatype> type;
   Count count = 0;
 };
 
-// All that follows from a type's list of places.
+// The layout, bounds and signature of a type.
 struct TypeMap {
   Shape shape;
   Count lower_bound = 0;
@@ -43,7 +43,7 @@ struct TypeMap {
 class Datatype final : public Object, public Layout {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::datatype;
-  // A null `recipe` is that of a named type, or of one that no user sees.
+  // `definition` is null for a named type, and for one that no user sees.
   Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined = nullptr);
   ~Datatype() override;
 
@@ -61,7 +61,7 @@ class Datatype final : public Object, public Layout {
   bool committed() const { return committed_; }
   void commit() { committed_ = true; }
 
-  // Whether any number of them lie in one row, which starts at true_lower_bound().
+  // Whether any number of items are contiguous. They then start at true_lower_bound().
   bool dense() const { return dense_; }
 
   // The buffer may refer to this type: whoever keeps it past the user's call keeps a Ref too.
@@ -72,18 +72,18 @@ class Datatype final : public Object, public Layout {
     return {displaced(base, 0), bytes, this};
   }
 
-  // Where the data of `count` of them lies, relative to the base address: what a temporary copy must cover.
+  // The bytes that `count` items span, relative to the base address. A temporary copy must cover these.
   struct Span {
     Count offset = 0;
     Count bytes = 0;
   };
   Span span(Count count) const;
 
-  // Visits the places of `count` of them in stream order, with adjacent ones merged.
+  // Visits the contiguous runs of `count` items in packing order. Adjacent runs are merged.
   void for_each_run(Count count, RunVisitor visit) const {
     visit_shape(map_.shape, extent(), 0, count * size(), visit);
   }
-  // The same for `bytes` of their stream, from `skip` on.
+  // The same for `bytes` of the packed stream, from `skip` on.
   void for_each_run(Count skip, Count bytes, RunVisitor visit) const {
     visit_shape(map_.shape, extent(), skip, bytes, visit);
   }
@@ -104,13 +104,13 @@ class Datatype final : public Object, public Layout {
   const Predefined* predefined_;
   std::shared_ptr<const Recipe> recipe_;
 
- public:  // last, so that what each message needs shares a cache line
+ public:  // these come last, so that the fields which every message reads share a cache line
   attached::Attributes attributes;
   std::string name;
 };
 
-// A type as bytes for another process of the same kind of machine. What comes back is committed, and has the same
-// places, bounds and made_of(), but no signature beyond that. For a predefined type its TypeId is shorter.
+// Serialises a type for another process of the same architecture. The decoded type is committed, and has the same
+// layout, bounds and made_of(), but no other signature. For a predefined type, sending its TypeId is shorter.
 std::vector<std::byte> encode_datatype(const Datatype& type);
 Ref<Datatype> decode_datatype(std::span<const std::byte> encoded);
 

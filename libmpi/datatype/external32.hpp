@@ -1,4 +1,4 @@
-// The portable form of data: big-endian, IEEE, without gaps, and with sizes that the standard fixes.
+// The external32 representation: big-endian, IEEE, without gaps, and with sizes that the standard fixes.
 #pragma once
 
 #include <span>

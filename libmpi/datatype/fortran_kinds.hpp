@@ -5,8 +5,8 @@
 
 namespace mpid::datatype {
 
-// `arguments` are the precision and the range, or the range alone for an integer; a negative one asks for nothing. The
-// same question always gets the same type, which has a handle for ever.
+// `arguments` are the precision and the range, or the range alone for an integer; a negative one sets no requirement.
+// The same arguments always give the same type, whose handle is never freed.
 Datatype& type_of_kind(Combiner combiner, const std::vector<Count>& arguments);
 
 Datatype& type_of_size(Family family, int size);

@@ -9,8 +9,8 @@
 
 namespace mpid::datatype {
 
-// Two or more items, none of them empty. Each has a place, a size and an inner pattern; each of these three is either
-// stated once for all, or listed. Places count from the first byte of the first item.
+// Two or more items, none of them empty. Each has an offset, a size and an inner pattern; each of these three is either
+// stated once for all items, or listed. Offsets count from the first byte of the first item.
 struct Pattern {
   Count count = 0;
 
@@ -18,9 +18,9 @@ struct Pattern {
   std::vector<Count> offsets;
 
   Count item_bytes = 0;
-  std::vector<Count> starts;  // in the stream, and where the last one ends
+  std::vector<Count> starts;  // each item's start in the packed stream, and the end of the last
 
-  std::shared_ptr<const Pattern> inner;  // null: a run
+  std::shared_ptr<const Pattern> inner;  // null: each item is contiguous
   std::vector<std::shared_ptr<const Pattern>> inners;
 
   Count offset_of(Count item) const { return offsets.empty() ? item * stride : offsets[item]; }

@@ -9,7 +9,8 @@ namespace mpid::datatype {
 
 class Datatype;
 
-// Their handles in the standard ABI. Those from `lower_bound` on exist only in Open MPI's or MPICH's.
+// The values are the types' handles in the standard ABI. Those from `lower_bound` on exist only in Open MPI's or
+// MPICH's.
 enum class TypeId : HandleIndex {  // NOLINT(performance-enum-size)
   aint = 513,
   count,
@@ -115,7 +116,7 @@ struct Predefined {
   TypeId id;
   const char* name;
   Family family;
-  Scalar scalar;      // of a pair, its value's
+  Scalar scalar;      // for a pair, that of its value
   std::uint8_t size;  // 0 for a pair, whose members decide
   std::uint8_t external32_size;
   TypeId value{};  // the members of a pair

@@ -33,7 +33,8 @@ TypeMap listed(const Recipe& recipe, Count unit_bytes) {
   const std::vector<Count>& displacements = recipe.array(2);
   TypeMapBuilder builder{bounds_rules_for(recipe)};
   if (displacements.empty() && !recipe.types.empty()) {
-    builder.add(*recipe.types[0], {.length = lengths.empty() ? 0 : lengths[0], .repeats = 0});  // for its checks
+    builder.add(*recipe.types[0],
+                {.length = lengths.empty() ? 0 : lengths[0], .repeats = 0});  // adds nothing, but checks the arguments
   }
   for (std::size_t i = 0; i < displacements.size(); ++i) {
     builder.add(*recipe.types[recipe.types.size() == 1 ? 0 : i],
@@ -44,7 +45,7 @@ TypeMap listed(const Recipe& recipe, Count unit_bytes) {
 }
 
 TypeMap resized(const Recipe& recipe) {
-  TypeMapBuilder builder{{.empty_types = BoundsRules::EmptyTypes::count}};  // for its alignment
+  TypeMapBuilder builder{{.empty_types = BoundsRules::EmptyTypes::count}};  // an empty type keeps its alignment
   builder.add(*recipe.types[0], {});
   return builder.finish_resized(recipe.number(0), recipe.number(1));
 }

@@ -1,4 +1,5 @@
-// Derived datatypes are made from a record of the call that asks for them, which they keep for MPI_Type_get_contents.
+// A derived datatype is built from its definition: the constructor and its arguments. It keeps the definition for
+// MPI_Type_get_contents.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +32,7 @@ enum class ArrayOrder : std::uint8_t { c, fortran };
 enum class Distribution : std::uint8_t { none, block, cyclic };
 inline constexpr Count default_block_size = INT64_MIN;
 
-// What an argument is decides how each ABI reports it. The last three hold the values declared above.
+// An argument's role decides how each ABI reports it. Arguments of the last three roles hold the values declared above.
 enum class Role : std::uint8_t { integer, count, address, order, distribution, block_size };
 
 struct Argument {
@@ -50,10 +51,10 @@ struct Recipe {
   const std::vector<Count>& array(std::size_t argument) const { return arguments[argument].values; }
 };
 
-// It checks the numbers, except for the lengths of the arrays.
+// Checks the arguments, except for the lengths of the arrays.
 Ref<Datatype> create_datatype(Recipe recipe);
 
-// A new object that decodes as `type` does, without its name and attributes.
+// A new type with the same layout and definition as `type`, but without its name and attributes.
 Ref<Datatype> copy_of(const Datatype& type);
 
 }  // namespace mpid::datatype

@@ -13,7 +13,7 @@ namespace {
 
 enum class Direction : std::uint8_t { pack, unpack };
 
-// Its places are addresses.
+// The sink that packs or unpacks. Its displacements are absolute addresses.
 template <Direction direction>
 class Copier {
  public:
@@ -45,15 +45,16 @@ class Copier {
     stream_ += std::ssize(offsets) * bytes;
   }
 
-  // `starts` has one more value than `offsets`. Locals, since each copy might change a member for all the compiler
-  // knows.
+  // `starts` has one more value than `offsets`. The loop works on a local copy, because the compiler must assume that
+  // each store could change a member.
   void uneven_runs(Count place, std::span<const Count> offsets, const Count* starts) {
     Copier local = *this;
     for (std::size_t i = 0; i < offsets.size(); ++i) local.run(place + offsets[i], starts[i + 1] - starts[i]);
     *this = local;
   }
 
-  // An array of small structures goes field by field, a cache's worth at a time, so that each loop has one size.
+  // An array of small structures is copied field by field, so that each loop has one block size. Batches keep the data
+  // in the cache. Returns false if the records do not suit that.
   bool take_records(const Pattern& record, Count place, Count count, Count stride) {
     constexpr Count batch = 64;
     const Count record_bytes = record.start_of(record.count);
@@ -70,7 +71,7 @@ class Copier {
   }
 
  private:
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): places may be relative to MPI_BOTTOM, which is null
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): displacements may be relative to MPI_BOTTOM, which is null
   static std::byte* address(Count place) { return reinterpret_cast<std::byte*>(place); }
 
   static void copy(Stream stream, Count stream_stride, Count place, Count stride, Count bytes, Count count) {
@@ -84,7 +85,7 @@ class Copier {
   Stream stream_;
 };
 
-// Holds each run back until it knows that the next one does not continue it.
+// The sink that visits runs. It holds each run back until it knows that the next one does not continue it.
 class RunMerger {
  public:
   explicit RunMerger(RunVisitor visit) : visit_(visit) {}
@@ -164,7 +165,7 @@ void walk_range(const Pattern* pattern, Count place, Count begin, Count end, Sin
 template <class Sink>
 void walk(const Shape& shape, Count extent, Count base, Count skip, Count bytes, Sink& sink) {
   if (bytes == 0) return;
-  const std::shared_ptr<const Pattern> borrowed{std::shared_ptr<void>{}, shape.pattern.get()};  // counts nothing
+  const std::shared_ptr<const Pattern> borrowed{std::shared_ptr<void>{}, shape.pattern.get()};  // owns nothing
   const Pattern endless{.stride = extent, .item_bytes = shape.bytes, .inner = borrowed};
   walk_range(&endless, base + shape.offset, skip, skip + bytes, sink);
 }

@@ -1,4 +1,5 @@
-// Where a datatype's bytes lie, in the order in which they travel, and without their types.
+// Where a datatype's bytes lie in memory, without their types. A run is a contiguous range of them, and the stream is
+// all of them in packing order.
 //
 // A shape is a tree that is simplified as it is built: adjacent runs merge, and regular lists become repeats. Its
 // memory does not grow with any repeat count, and any offset in its stream is reached without walking what lies before.
@@ -20,7 +21,7 @@ struct Pattern;
 struct Shape {
   Count offset = 0;  // of the first byte of the stream
   Count bytes = 0;
-  std::shared_ptr<const Pattern> pattern;  // null: the bytes lie in a row
+  std::shared_ptr<const Pattern> pattern;  // null: the bytes are contiguous
 };
 
 using RunVisitor = FunctionRef<void(Count offset, Count bytes)>;

@@ -12,7 +12,8 @@ using Measure = Count (*)(const Datatype&);
 Count in_bytes(const Datatype& type) { return type.size(); }
 Count in_elements(const Datatype& type) { return type.map().elements; }
 
-// Restates the length of the start of a stream. It takes whole types while it can, and then looks into the next.
+// Converts the length of a prefix of the stream between bytes and elements. It counts whole items first, and then
+// descends into the item in which the prefix ends.
 std::optional<Count> convert(const Datatype& type, Count amount, Measure from, Measure to) {
   Count result = 0;
   if (__builtin_mul_overflow(amount / from(type), to(type), &result)) return std::nullopt;

@@ -1,4 +1,4 @@
-// A datatype as a row of basic elements, wherever they lie.
+// A datatype's signature: the sequence of its basic elements, without their displacements.
 #pragma once
 
 #include <optional>
@@ -7,14 +7,14 @@
 
 namespace mpid::datatype {
 
-// Visits the elements of `count` of `type` in stream order, many alike at a time. It splits pairs.
+// Visits the elements of `count` items of `type` in packing order, many of one type at a time. A pair is two elements.
 using ElementVisitor = FunctionRef<void(const Datatype& element, Count count)>;
 void for_each_element(const Datatype& type, Count count, ElementVisitor visit);
 
 // How many elements the first `bytes` of a stream of `type` hold. Nothing if they end inside one.
 std::optional<Count> elements_in(const Datatype& type, Count bytes);
 
-// The reverse.
+// The inverse of elements_in().
 Count bytes_of_elements(const Datatype& type, Count elements);
 
 }  // namespace mpid::datatype

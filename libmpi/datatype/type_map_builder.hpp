@@ -1,4 +1,4 @@
-// Puts a type map together from blocks of older types. Every constructor is a use of it.
+// Builds a type map from blocks of older types. All type constructors use it.
 #pragma once
 
 #include <optional>
@@ -9,14 +9,14 @@
 
 namespace mpid::datatype {
 
-// Walks and destructors recurse once for each level.
+// Bounds the stack: walks and destructors recurse once for each level.
 inline constexpr std::uint32_t max_type_depth = 10'000;
 
 // These fail if the result does not fit 64 bits.
 Count checked_sum(Count first, Count second);
 Count checked_product(Count first, Count second);
 
-// `length` of a type in a row, and that `repeats` times. Distances are in bytes.
+// `length` consecutive items of a type, repeated `repeats` times. Distances are in bytes.
 struct Block {
   Count displacement = 0;
   Count length = 1;
@@ -34,7 +34,7 @@ class TypeMapBuilder {
   TypeMap finish_resized(Count lower_bound, Count extent);
 
  private:
-  // A marked bound beats every unmarked one.
+  // A bound that was set by resizing, MPI_LB or MPI_UB is marked, and overrides every unmarked one.
   struct Bound {
     std::optional<Count> marked;
     std::optional<Count> unmarked;
@@ -54,7 +54,7 @@ class TypeMapBuilder {
   std::optional<Count> data_begin_;
   std::optional<Count> data_end_;
 
-  // Blocks that are alike share one pattern.
+  // The shape of the latest block, so that equal blocks share one pattern.
   Ref<const Datatype> row_type_;
   Count row_length_ = 0;
   Shape row_;

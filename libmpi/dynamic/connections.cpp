@@ -13,7 +13,7 @@ class Connections : p2p::Task {
  public:
   void add(comm::Communicator& communicator) { open_.emplace_back(communicator); }
 
-  // The barrier; or null if it is no connection of ours.
+  // Starts the connection's last barrier and returns it. Null if the communicator is not an open connection.
   Ref<p2p::Request> leave(comm::Communicator& communicator) {
     const Ref<comm::Communicator> kept = communicator;
     if (std::erase_if(open_, [&](const Ref<comm::Communicator>& open) { return open.get() == kept.get(); }) == 0)

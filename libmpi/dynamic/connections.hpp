@@ -1,4 +1,4 @@
-// The user's communicators that reach into other worlds.
+// Connections: the user's communicators that contain processes of other worlds.
 //
 // A process must not exit while others may still need it. So each member starts a barrier on such a communicator when
 // it frees or disconnects it, or else when it finalizes, and it finalizes only when all those barriers are done.

@@ -28,7 +28,8 @@ std::optional<transport::ProcessIndex> find_partner_that_has_left(p2p::Explain e
 
 }  // namespace
 
-// Its last messages may have come since we looked, so it takes a second call for the same wait.
+// The partner's last messages may have arrived since our last progress. So the job ends only when a second call finds
+// the same partner gone in the same wait.
 void end_job_if_partner_has_left(p2p::Explain explain) {
   static std::pair<std::uint64_t, std::optional<transport::ProcessIndex>> suspicion;
   const std::optional<transport::ProcessIndex> partner = find_partner_that_has_left(explain);

@@ -1,5 +1,5 @@
-// A process may exit in good order while another still waits for it: one of another world, or one of ours if a session
-// is used after MPI_Finalize. No supervisor sees anything wrong in that, so the rank that waits ends the job.
+// A process may exit normally while another still waits for it. That happens between worlds, and within one if a
+// session is used after MPI_Finalize. No supervisor sees a failure there, so the rank that waits ends the job.
 #pragma once
 
 #include "libmpi/p2p/needs.hpp"

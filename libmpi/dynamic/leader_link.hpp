@@ -13,7 +13,7 @@ namespace mpid::dynamic {
 
 class LeaderLink {
  public:
-  // In an exchange at least one side must speak first, and only one if there is more to say than a socket holds.
+  // At least one side must write first in an exchange. Both may only if the data fits the socket's buffers.
   LeaderLink(Fd socket, bool speaks_first) : socket_(std::move(socket)), speaks_first_(speaks_first) {}
 
   int socket() const { return socket_.get(); }
@@ -29,17 +29,18 @@ class LeaderLink {
   bool speaks_first_;
 };
 
-// The inter-communicator with the group at the other end of the link that `root` opens. All share its failure.
+// Creates the inter-communicator with the group at the other end of the link that `root` opens. If that fails, all
+// members of `local` fail.
 Ref<comm::Communicator> meet(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open);
 
-// Returns false if `alarm` has become readable before `descriptor` is ready. An alarm of -1 never does.
+// Waits until `descriptor` is ready, or returns false if `alarm` becomes readable first. An alarm of -1 means none.
 // Several threads may wait for the same descriptor.
 bool wait_unless(int alarm, int descriptor, short events);
 
-// An alarm that goes off after `delay`.
+// A descriptor that becomes readable after `delay`.
 Fd start_alarm(std::chrono::milliseconds delay);
 
-// Owns what a system call has returned, or fails with its errno.
+// Takes ownership of the descriptor that a system call has returned, or fails with the call's errno.
 Fd opened(int descriptor, ErrorCode code, const char* call);
 
 }  // namespace mpid::dynamic

@@ -1,4 +1,4 @@
-// Ports published under the names of services. The whole job sees them; without a supervisor, this process alone.
+// MPI's name service. Published names are visible to the whole job; without a supervisor, only to this process.
 #pragma once
 
 #include <string>

@@ -83,7 +83,7 @@ std::vector<char*> pointers_to(Words& words) {
   return pointers;
 }
 
-// It shares our memory until the exec, so none of the user's signal handlers may run in it.
+// Runs in the vfork child, which shares our memory until the exec. So none of the user's signal handlers may run in it.
 [[noreturn]] void become_mpictl(pid_t parent, char* const* command, char* const* environment) {
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // unlike SIGKILL, it lets mpictl tell why its job has failed
   std::signal(SIGTERM, SIG_DFL);
@@ -107,7 +107,8 @@ std::vector<char*> pointers_to(Words& words) {
   return child;
 }
 
-// The death signal follows the thread that forked, not the process. So the child gets a thread that outlives it.
+// The kernel sends the death signal when the forking thread exits, not the process. So each child is started by a
+// thread of its own, which runs this and waits for the child.
 void tend(const std::shared_ptr<OwnJob>& job, Words command, Words environment) {
   const pid_t child = start_mpictl(pointers_to(command).data(), pointers_to(environment).data());
   int status = W_EXITCODE(status_of_failed_start, 0);

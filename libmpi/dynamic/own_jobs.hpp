@@ -11,8 +11,8 @@
 namespace mpid::dynamic {
 
 struct OwnJob {
-  Fd ended;                     // readable once it has
-  std::atomic<int> status = 0;  // then that of mpictl
+  Fd ended;                     // becomes readable when the job has ended
+  std::atomic<int> status = 0;  // mpictl's exit status, once it has ended
 };
 
 std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request);

@@ -20,7 +20,7 @@
 namespace mpid::dynamic {
 namespace {
 
-constexpr std::size_t max_silent_callers = 64;  // the oldest gives way
+constexpr std::size_t max_silent_callers = 64;  // beyond this, the oldest is dropped
 constexpr std::chrono::milliseconds time_between_calls{250};
 constexpr std::string_view nod = "+";
 
@@ -41,7 +41,7 @@ std::string_view secret_of(const transport::EndpointAddress& endpoint) {
   return {reinterpret_cast<const char*>(endpoint.secret.data()), endpoint.secret.size()};
 }
 
-// Takes as long for a near miss as for any other.
+// Compares in constant time, so that timing does not reveal the secret.
 bool is_secret(std::string_view said, const transport::EndpointAddress& endpoint) {
   const std::string_view secret = secret_of(endpoint);
   int difference = said.size() != secret.size() ? 1 : 0;
@@ -54,7 +54,7 @@ std::int64_t silence_limit_ms() {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(3 * p2p::welcome().link_timeout_ms, INT32_MAX));
 }
 
-// A wait on this socket then ends if the other node falls silent, or never answers.
+// Sets keep-alives and a timeout, so that a wait on this socket ends if the other node falls silent or never answers.
 void watch_for_silence(const Fd& socket) {
   const auto timeout_ms = static_cast<int>(silence_limit_ms());
   const int yes = 1;
@@ -89,7 +89,7 @@ Result<LeaderLink> try_to_call(const transport::EndpointAddress& endpoint, const
   return Error{std::strerror(error), error}.context("{}", transport::describe_address(endpoint));
 }
 
-// Connects and says the secret. It outlasts a short outage.
+// Connects and sends the secret. It retries through a short network outage.
 LeaderLink call(const transport::EndpointAddress& endpoint, const Fd& alarm) {
   const std::int64_t deadline_ns = monotonic_ns() + (silence_limit_ms() * millisecond_ns);
   for (;;) {
@@ -130,7 +130,8 @@ std::optional<LeaderLink> Port::accept(int alarm) {
 
 void Port::close() { ::shutdown(listener_.get(), SHUT_RDWR); }
 
-// The first caller that has said the secret. Those that have said anything else, or have left, are dropped.
+// Returns the first caller that has sent the secret. Callers that have sent anything else, or have hung up, are
+// dropped.
 Fd Port::take_client() {
   for (auto caller = callers_.begin(); caller != callers_.end();) {
     decltype(endpoint_.secret) piece{};
@@ -149,7 +150,7 @@ Fd Port::take_client() {
   return {};
 }
 
-// Returns false if nobody is calling.
+// Accepts one connection. Returns false if none is pending.
 bool Port::admit_caller() {
   const int socket = ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
   if (socket < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)) return false;

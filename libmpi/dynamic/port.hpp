@@ -1,4 +1,4 @@
-// Ports: where a group waits for others that have only its port's name, also from another job.
+// Ports, for MPI_Comm_accept and MPI_Comm_connect. A client needs only the port's name, and may be in another job.
 //
 // A port is a TCP listener of its own, so a name that is stale or wrong fails at once, and harms no job.
 //
@@ -22,7 +22,7 @@ class Port {
 
   std::string name() const;
 
-  // None if the alarm (leader_link.hpp) goes off first.
+  // Empty if the alarm (leader_link.hpp) goes off first.
   std::optional<LeaderLink> accept(int alarm);
   void close();  // also ends the accepts of other threads
 
@@ -38,7 +38,7 @@ class Port {
 
   Fd listener_;
   Fd activity_;                 // readable when the listener or a caller is
-  std::deque<Caller> callers_;  // those that have not said all of the secret yet
+  std::deque<Caller> callers_;  // connections that have not sent the whole secret yet
   transport::EndpointAddress endpoint_;
 };
 

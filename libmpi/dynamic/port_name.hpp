@@ -10,7 +10,7 @@ namespace mpid::dynamic {
 
 std::string port_name(const transport::EndpointAddress& endpoint);
 
-// Blanks and line ends around it do not count, since names often travel through files.
+// Blanks and line ends around the name are ignored, since names are often passed through files.
 transport::EndpointAddress parse_port_name(std::string_view name);
 
 }  // namespace mpid::dynamic

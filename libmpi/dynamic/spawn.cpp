@@ -20,8 +20,8 @@ bool is_program(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0;
 }
 
-// The folders of the hint `path` come first, then our own directory. What is not found here is left to the launcher,
-// which looks in PATH, or for a name with a slash in the new world's directory.
+// Searches the folders of the hint `path`, and then our own directory. A program that is not found is left to the
+// launcher, which looks in PATH or, for a name with a slash, in the new world's directory.
 std::string locate(const std::string& program, const attached::Info& hints) {
   if (program.starts_with('/')) return program;
   const std::string* path = hints.find("path");

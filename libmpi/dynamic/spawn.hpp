@@ -9,7 +9,7 @@
 
 namespace mpid::dynamic {
 
-// It knows the hints `wdir`, `path` and `host`.
+// Applies the hints `wdir`, `path` and `host`.
 wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const attached::Info& hints);
 
 // Returns once the new world's first rank has called MPI_Init.

@@ -63,7 +63,7 @@ void destroy_world_communicators() {
 }
 
 void end_connections() {
-  // Where no barrier keeps this process here, a receiver may yet need a buffered message.
+  // If no barrier keeps this process from exiting, its buffered messages must leave first.
   if (p2p::others_may_leave()) messaging::start_flush(messaging::process_buffer_slot())->wait();
   disconnect_all();
   wait_for_own_jobs();

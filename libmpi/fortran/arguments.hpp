@@ -40,7 +40,8 @@ using Request = Kind<PMPI_Request_f2c, PMPI_Request_c2f>;
 using Session = Kind<PMPI_Session_f2c, PMPI_Session_c2f>;
 using Win = Kind<PMPI_Win_f2c, PMPI_Win_c2f>;
 
-// It is written only if it has changed, because the user may pass a constant, such as MPI_REQUEST_NULL.
+// An in-out handle. It is written back only if it has changed, because the user may pass a constant such as
+// MPI_REQUEST_NULL.
 template <class Kind>
 class Handle {
  public:
@@ -82,7 +83,7 @@ class Handles : public InputHandles<Kind> {
   MPI_Fint* handles_;
 };
 
-// Fortran counts from 1.
+// A resulting array index, which Fortran counts from 1.
 class Index {
  public:
   explicit Index(int* index) : index_(index) { *index = MPI_UNDEFINED; }

@@ -30,7 +30,7 @@ T* on_heap(const T& value) {
   return static_cast<T*>(std::memcpy(allocate(1, sizeof value), &value, sizeof value));
 }
 
-// It grows whenever an object is loaded or unloaded.
+// A number that grows whenever an object is loaded or unloaded.
 std::uint64_t loader_generation() {
   const auto read = [](dl_phdr_info* object, std::size_t /*size*/, void* generation) {
     *static_cast<std::uint64_t*>(generation) = object->dlpi_adds + object->dlpi_subs;
@@ -72,11 +72,11 @@ Copy* find_copies() {
     copies = add_copies_in(object->path, copies);
     std::free(object->path);
   }
-  ::dlerror();  // the names that we have not found are no concern of the program's
+  ::dlerror();  // clears the errors of our look-ups, so that the program does not see them
   return copies;
 }
 
-// It is never held across a call of the loader, since a plug-in's constructor may call MPI.
+// This lock is never held during a call of the loader, since a plug-in's constructor may call MPI.
 pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;
 Copy* known_copies = nullptr;
 std::uint64_t known_generation = 0;

@@ -48,7 +48,7 @@ ALIAS(mpi_comm_null_delete_fn_, mpi_null_delete_fn_);
 ALIAS(mpi_type_null_delete_fn_, mpi_null_delete_fn_);
 ALIAS(mpi_win_null_delete_fn_, mpi_null_delete_fn_);
 
-// Known by their addresses, and never called.
+// These are recognised by their addresses, and never called.
 void mpi_conversion_fn_null_() {}
 void mpi_conversion_fn_null_c_() {}
 }

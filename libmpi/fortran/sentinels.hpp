@@ -1,8 +1,8 @@
 // Fortran's MPI_IN_PLACE and its like are variables in common blocks, which the library knows by their addresses.
 // A program has its own copy of the blocks, so these are only ever reached through the dynamic linker.
 //
-// That makes all copies one only if the first is in the global scope, as a Fortran program's is. Plug-ins that Python
-// or a C program loads with RTLD_LOCAL each keep their own, and the library is bound to that of the first.
+// The linker merges all copies only if the first is in the global scope, as a Fortran program's is. Plug-ins that
+// Python or a C program loads with RTLD_LOCAL each keep their own copy, and the library is bound to that of the first.
 #pragma once
 
 #include <mpi.h>
@@ -41,7 +41,8 @@ extern const bool blocks_may_have_copies;
 
 const void* original_of_copy(const void* address);
 
-// What to compare with the sentinels: for a place in a copy of a block the same place in ours, and else `address`.
+// The address to compare with the sentinels. An address in a plug-in's copy of a block is mapped to the same offset in
+// our block; any other is unchanged.
 inline const void* original_of(const void* address) {
   return blocks_may_have_copies ? original_of_copy(address) : address;
 }

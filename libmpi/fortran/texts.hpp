@@ -9,7 +9,7 @@
 
 namespace mpid::fortran {
 
-// Without blanks at either end.
+// An input string, without blanks at either end.
 class Text {
  public:
   Text(const char* text, std::size_t length) : Text(text, length, false) {}
@@ -22,7 +22,7 @@ class Text {
   Scratch<char, 256> characters_;
 };
 
-// Without trailing blanks.
+// An input string, without trailing blanks.
 class Name : public Text {
  public:
   Name(const char* text, std::size_t length) : Text(text, length, true) {}
@@ -64,8 +64,8 @@ class TextList {
   Scratch<char*> pointers_;
 };
 
-// The arguments of `count` programs: a matrix with a row for each, which ends at a blank string. Only the root's
-// counts.
+// The arguments of `count` programs: a matrix with a row for each, which ends at a blank string. It is read only at the
+// root.
 class ArgumentLists {
  public:
   ArgumentLists(const char* matrix, std::size_t length, int count, int root, MPI_Fint comm);

@@ -1,4 +1,4 @@
-// The data of one read or write, as the stream of bytes that it is in the file.
+// The user's data of one read or write, as a stream of bytes in the file's representation.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace mpid::io {
 
-// Memory that grows on demand, and is neither cleared nor kept when it does.
+// A buffer that grows on demand. It is not initialised, and loses its contents when it grows.
 class Workspace {
  public:
   std::span<std::byte> take(Count bytes) {
@@ -25,7 +25,7 @@ class Workspace {
 
 class Access {
  public:
-  // It converts data that is to be written.
+  // For a write, this converts the data to the file's representation.
   Access(Direction direction, UserData data, const View& view);
 
   Direction direction() const { return direction_; }
@@ -33,8 +33,8 @@ class Access {
   Count bytes() const { return static_cast<Count>(stream_.bytes); }
   bool in_a_row() const { return stream_.layout == nullptr; }
 
-  // A part of the stream in a row: the data itself if it lies so, or else a copy in `workspace`. After a read into it,
-  // give the part that was filled to deliver().
+  // A part of the stream as contiguous bytes: the user's memory if that is contiguous, or else a copy in `workspace`.
+  // After reading into it, pass the part that was filled to deliver().
   std::span<std::byte> stage(ByteRange part, Workspace& workspace) const;
   void deliver(Count start, std::span<const std::byte> staged) const;
 

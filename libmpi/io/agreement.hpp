@@ -8,13 +8,13 @@
 
 namespace mpid::io {
 
-// The first thing that went wrong in this process, kept while it goes on to play its part for the others.
+// This process's first error in a collective call. It is stored, so that the process can still take part in the rest.
 class Outcome {
  public:
   // Does nothing after a failure.
   void attempt(FunctionRef<void()> step);
 
-  // To be combined with those of the others by their maximum.
+  // The value to reduce with the maximum over all processes.
   std::int64_t vote(int rank) const;
   // Throws our own error, or else one that names a process which had one.
   void throw_if_failed(std::int64_t combined_votes) const;
@@ -23,7 +23,7 @@ class Outcome {
   std::optional<MpiError> error_;
 };
 
-// If `step` fails anywhere, this fails everywhere. No process returns before all have done it.
+// If `step` fails on any process, this fails on all. No process returns before all have run it.
 void agree_on(comm::Communicator& communicator, FunctionRef<void()> step);
 
 void require_same(comm::Communicator& communicator, Count value, const char* what);

@@ -70,8 +70,8 @@ void Chunk::mark(Count begin, Count end) {
   marks_[end / word_bits] |= bits & ~(all_bits << (end % word_bits));
 }
 
-// The first byte from `from` on that is so, or else a place that is not before the end. The bit at the end is never
-// set.
+// The first byte at or after `from` whose mark equals `marked`. If there is none, the result is at or past the end. The
+// bit just past the end is never set.
 Count Chunk::find(bool marked, Count from) const {
   const std::uint64_t flip = marked ? 0 : all_bits;
   std::uint64_t wanted = all_bits << (from % word_bits);

@@ -8,7 +8,8 @@
 
 namespace mpid::io {
 
-// `count` runs of one length, evenly spaced in a file. A regular view needs few of these, however short its runs.
+// `count` runs of one length, evenly spaced in a file, like an MPI vector type. A regular view needs few of these,
+// however short its runs.
 struct Comb {
   Count offset = 0;
   Count bytes = 0;
@@ -21,10 +22,10 @@ void append_combs(const View& view, ByteRange positions, std::vector<Comb>& comb
 
 class Chunk {
  public:
-  // Makes it the memory for those offsets, with nothing in it.
+  // Makes the chunk an empty buffer for those file offsets.
   void reset(ByteRange offsets);
 
-  // `data` is the combs' bytes in a row.
+  // `data` holds the bytes of all the runs, packed.
   void put(std::span<const Comb> combs, const std::byte* data);
   void get(std::span<const Comb> combs, std::byte* data) const;
 

@@ -1,4 +1,4 @@
-// Opening and closing a file, and what is set for all of its processes.
+// Opening and closing a file, and the collective calls that change its size, view and settings.
 #include "libmpi/io/file.hpp"
 
 #include <fcntl.h>
@@ -70,7 +70,8 @@ File::File(comm::Communicator& communicator, const std::string& name, const Open
   });
 }
 
-// Only one process creates the file, so a path that names no shared file system is an error, and not many files.
+// Only rank 0 creates the file. A path that is not on a shared file system then gives an error, not one file on each
+// node.
 void File::open_everywhere(const attached::Info& hints) {
   const std::string path = path_of_file_name(name_);
   const int flags = access_flags(mode_);
@@ -86,7 +87,7 @@ void File::open_everywhere(const attached::Info& hints) {
   });
 }
 
-// Copies on each node's own disk will do for reading.
+// For reading, each node may have its own copy of the file.
 void File::require_one_file() {
   const int rank = first_rank_with_another_file(*communicator_, storage_);
   if (rank == comm::no_rank) return;
@@ -136,7 +137,7 @@ void File::close() {
 void File::change_size(Count bytes, void (Storage::*change)(Count) const) {
   require_random_access();
   if (!mode_.write) fail(ErrorCode::access, "{} was opened with MPI_MODE_RDONLY", name_);
-  require_same(idle_communicator(), bytes, "the size");  // and all earlier accesses are over
+  require_same(idle_communicator(), bytes, "the size");  // also waits for all earlier accesses
   if (bytes < 0) fail(ErrorCode::arg, "the size {} is negative", bytes);
   agree_on(*communicator_, [&] {
     if (leads()) std::invoke(change, storage_, bytes);
@@ -196,7 +197,7 @@ void File::change_view(std::optional<Count> displacement, FunctionRef<View(Count
   view_ = view;
   pointer_ = 0;
   shared_pointer_->set(0);
-  set_hints(*given);  // its broadcast keeps the others from the shared pointer until it is set
+  set_hints(*given);  // its broadcast keeps other ranks off the shared pointer until that is set
 }
 
 }  // namespace mpid::io

@@ -21,12 +21,12 @@ struct OpenMode {
   bool sequential = false;
   bool append = false;
   bool whole_etypes = true;  // an access must have a whole number of them
-  int given = 0;             // as the user's ABI writes it
+  int given = 0;             // the amode argument, in the user's ABI
 };
 
 enum class Whence : std::uint8_t { start, current, end };
 
-// Where an access starts. Except for a given offset, that moves a pointer past it.
+// Where an access starts. Unless the offset is given, the access advances that file pointer.
 struct Start {
   enum class Kind : std::uint8_t { given, own_pointer, shared_pointer, in_rank_order };
 
@@ -50,8 +50,8 @@ class File final : public attached::ErrorTarget {
   void sync();
   void set_hints(const attached::Info& hints);
   void set_atomic(bool atomic);
-  // The functions among the arguments check the user's, and may fail on some processes alone.
-  // Without a displacement, the view starts where the shared pointer is.
+  // The function arguments below check and convert the user's arguments, which may fail on only some processes. Without
+  // a displacement, the view starts at the shared pointer.
   void set_view(std::optional<Count> displacement, FunctionRef<View(Count displacement)> make,
                 FunctionRef<const attached::Info&()> hints);
   void seek_shared(Count offset, FunctionRef<Whence()> whence);
@@ -101,7 +101,7 @@ class File final : public attached::ErrorTarget {
   void stand_by(Direction direction, const Start& start);
   p2p::Status move_alone(const Access& access, ByteRange positions) const;
 
-  Ref<comm::Communicator> communicator_;  // a duplicate, so that our messages meet none of the user's
+  Ref<comm::Communicator> communicator_;  // a duplicate, so that our messages never match the user's
   std::string name_;
   OpenMode mode_;
   Storage storage_;
@@ -118,7 +118,7 @@ class File final : public attached::ErrorTarget {
   std::optional<Split> split_;
 };
 
-// Of the latest MPI_File_open. A program that has missed its failure goes on with MPI_FILE_NULL.
+// The outcome of the latest MPI_File_open. A program that ignores a failure goes on with MPI_FILE_NULL.
 Precondition& file_is_open();
 
 // A request that is done, for a non-blocking call whose work took place at once.

@@ -28,7 +28,7 @@ void File::seek(Count offset, FunctionRef<Whence()> whence) {
 void File::seek_shared(Count offset, FunctionRef<Whence()> whence) {
   shared_pointer_is_set_.establish([&] {
     require_random_access();
-    require_same(idle_communicator(), offset, "the offset");  // and all earlier accesses are over
+    require_same(idle_communicator(), offset, "the offset");  // also waits for all earlier accesses
     agree_on(*communicator_, [&] {
       const Whence origin = whence();
       if (leads()) shared_pointer_->set(sought(offset, origin, shared_pointer_->fetch_add(0)));
@@ -97,12 +97,12 @@ p2p::Status File::transfer(Direction direction, const Start& start, UserData dat
   return move_alone(access, claim(start, access));
 }
 
-// Ordered accesses have one view and follow each other, so they never interleave.
+// Ordered accesses share one view and follow each other in the file, so they never interleave and are not gathered.
 bool File::gathers(const Start& start) const {
   return !atomic_ && buffering_.enabled() && communicator_->size() > 1 && start.kind != Start::Kind::in_rank_order;
 }
 
-// A process whose own access is refused still plays its part, or the others would take its next call for this one.
+// A process whose own access is refused still takes part, or the others would match this collective with its next one.
 void File::stand_by(Direction direction, const Start& start) {
   if (start.kind == Start::Kind::in_rank_order) claim_in_rank_order(0);
   if (gathers(start))

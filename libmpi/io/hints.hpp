@@ -1,4 +1,5 @@
-// The hints that we act on. One that is malformed or out of range is ignored, and MPI_File_get_info shows what holds.
+// The file hints that take effect. A malformed or out-of-range one is ignored; MPI_File_get_info shows the values in
+// use.
 #pragma once
 
 #include <vector>
@@ -8,25 +9,25 @@
 
 namespace mpid::io {
 
-// How collective accesses are gathered. All processes of a file have the same.
+// The settings of two-phase I/O, which are the same on all processes of a file.
 class Buffering {
  public:
   Buffering() = default;
   // Collective. `remote` says whether each system call costs a trip over the network.
   Buffering(comm::Communicator& communicator, bool remote);
 
-  // Collective. Rank 0's hints count.
+  // Collective. Only rank 0's hints are used.
   void apply(comm::Communicator& communicator, const attached::Info& hints);
   void describe(attached::Info& hints) const;
 
-  // For processes that have different files, so that none reads for another.
+  // Turns gathering off for good. Processes that have opened different files must not read for each other.
   void rule_out() { possible_ = false; }
 
   bool enabled() const { return possible_ && choice_.enabled != 0; }
   Count buffer_bytes() const { return choice_.buffer_bytes; }
   // Runs that are at least this long gain nothing from being gathered.
   Count long_run_bytes() const { return long_run_bytes_; }
-  // The ranks that touch the file.
+  // The ranks that access the file on behalf of all.
   std::span<const int> aggregators() const { return std::span{candidates_}.first(choice_.aggregators); }
 
  private:

@@ -9,8 +9,8 @@ namespace {
 // Data with gaps in memory passes through a buffer of this size.
 constexpr Count staging_bytes = 4 << 20;
 
-// Reads runs. Short ones that lie close together are cut out of one larger read, gaps and all. Writes have no such
-// shortcut, since the gaps may be another process's.
+// Data sieving: short runs that lie close together are cut out of one larger read that includes the gaps. Writes cannot
+// do this, since the gaps may belong to another process.
 class RunReader {
  public:
   RunReader(const Storage& storage, Count last_offset) : storage_(storage), last_offset_(last_offset) {}

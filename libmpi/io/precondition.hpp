@@ -1,6 +1,6 @@
-// A file's errors are returned by default, and many programs never look at the code. After a failed MPI_File_set_view
-// or seek, such a program would read and write at the old place: often offset 0, on every rank. So those accesses fail
-// too, and since their codes will go unseen as well, the user is told.
+// File errors are returned by default, and many programs never look at the code. After a failed MPI_File_set_view or
+// seek, such a program would read and write at the old position: often offset 0, on every rank. So those accesses fail
+// too. The program will ignore their codes as well, so a warning is printed.
 #pragma once
 
 #include <optional>
@@ -18,7 +18,7 @@ class Precondition {
   void forget() { failure_.reset(); }
 
   void require() const;
-  void warn_if_failed() const;  // the first time in a process
+  void warn_if_failed() const;  // warns at most once in a process
 
  private:
   std::optional<std::string> failure_;

@@ -105,8 +105,8 @@ class Registered final : public Representation {
   UserConversions user_;
 };
 
-// Makes a type again by the same calls, from elements of other sizes. So distances that were given in items scale, and
-// those that were given in bytes stay, as the standard asks.
+// Rebuilds a type with the same constructors, from elements of the file's sizes. So displacements that were given in
+// items scale, and those that were given in bytes do not, as the standard requires.
 class Rescaler {
  public:
   explicit Rescaler(const Representation& representation) : representation_(representation) {}

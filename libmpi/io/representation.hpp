@@ -26,10 +26,10 @@ class Representation {
 
   const std::string& name() const { return name_; }
 
-  // The places that `type` stands for in a file, as a type of bytes.
+  // The layout of `type` in a file of this representation, as a datatype of bytes.
   Ref<const datatype::Datatype> in_file(const datatype::Datatype& type) const;
 
-  // If so, nothing below is needed.
+  // If true, the three functions below need not be called.
   virtual bool is_native() const { return false; }
   virtual Count element_size(const datatype::Datatype& element) const = 0;
   virtual void encode(const UserData& data, std::span<std::byte> out) const = 0;
@@ -40,7 +40,8 @@ class Representation {
   std::string name_;
 };
 
-// They get the lock held, and throw if the user's function fails. An empty conversion leaves the bytes as they are.
+// These are called with the engine lock held, and throw if the user's function fails. An empty conversion leaves the
+// bytes as they are.
 struct UserConversions {
   using Convert = std::function<void(const UserData& data, Count position, Count elements, std::byte* in_file)>;
 

@@ -48,7 +48,7 @@ Ref<p2p::Request> Round::start_combs() {
   return coll::start_alltoallv(communicator_, out, in);
 }
 
-// What an aggregator serves to itself does not travel: both sides use the same memory.
+// An aggregator's own data is not sent: both sides of that transfer use the same memory.
 void Round::set_data(std::span<std::byte> own_data) {
   const int self = communicator_.rank();
   asked_data_.assign(communicator_.size(), {});

@@ -1,9 +1,9 @@
 // One round of two-phase I/O: each aggregator serves one chunk of the file, for all processes.
 //
-//   all -> aggregators   Share{combs, bytes}   how much of each chunk a process wants
-//   all -> aggregators   the combs             where in the chunk that lies
-//   all -> aggregators   the data              of a write, together with the combs; or
-//   all <- aggregators   the data              of a read, once the chunk has been read
+//   all -> aggregators   Share{vectors, bytes}   how much of each chunk a process accesses
+//   all -> aggregators   the run vectors         where in the chunk those bytes lie
+//   all -> aggregators   the data                of a write, together with the vectors; or
+//   all <- aggregators   the data                of a read, once the chunk has been read
 #pragma once
 
 #include <vector>
@@ -13,7 +13,8 @@
 
 namespace mpid::io {
 
-// Its memory serves all rounds of a file. Each start_ call must be done before the next step that needs its result.
+// One object is reused for all rounds of a file. The request of each start_ call must be done before a step uses its
+// result.
 class Round {
  public:
   explicit Round(comm::Communicator& communicator) : communicator_(communicator) {}
@@ -44,12 +45,12 @@ class Round {
   comm::Communicator& communicator_;
   std::span<const int> aggregators_;
 
-  // What this process wants, by rank; its combs and data lie in the order of the aggregators.
+  // What this process asks of each rank. Its vectors and data are stored in the order of the aggregators.
   std::vector<Share> asked_;
   std::vector<Comb> asked_combs_;
   std::vector<Buffer> asked_data_;
 
-  // What it serves, all in the order of the ranks.
+  // What each rank asks of this process, in rank order.
   std::vector<Share> served_;
   std::vector<Comb> served_combs_;
   std::vector<Buffer> served_data_;

@@ -1,6 +1,7 @@
 // A file's shared pointer: one word in a memfd of rank 0, so that it needs no lock and leaves no file behind.
 //
-// Processes on rank 0's node map the word when they first need it. The others, and any that the kernel refuses, ask:
+// Processes on rank 0's node map the word when they first need it. The others, and any that cannot map it, send a
+// message:
 //
 //   client -> rank 0   amount      served whenever rank 0 is in any MPI call
 //   client <- rank 0   the value before the amount was added
@@ -20,7 +21,7 @@ class SharedPointer final : p2p::Task {
 
   Count fetch_add(Count amount);
 
-  // These two are for a time when no other process uses the pointer. They do nothing except on rank 0.
+  // Call these two only while no other process uses the pointer. They do nothing except on rank 0.
   void set(Count value);
   void stop_serving();
 
@@ -35,7 +36,7 @@ class SharedPointer final : p2p::Task {
   SharedFile::Address address_;  // until we have tried to map it
   Mapping mapping_;
   std::atomic<Count>* word_ = nullptr;
-  std::atomic<Count> unshared_word_ = 0;  // if rank 0 has no file
+  std::atomic<Count> unshared_word_ = 0;  // used if rank 0 has no memfd
 
   bool serving_ = false;
   bool answering_ = false;

@@ -159,7 +159,7 @@ void Storage::write(Count offset, std::span<const std::byte> data) const {
 
 Count Storage::size() const {
   struct statx status{};
-  const int flags = AT_EMPTY_PATH | AT_STATX_FORCE_SYNC;  // not what this node remembers
+  const int flags = AT_EMPTY_PATH | AT_STATX_FORCE_SYNC;  // bypasses this node's attribute cache
   check(blocking([&] { return ::statx(descriptor_.get(), "", flags, STATX_SIZE, &status); }), "examine");
   return static_cast<Count>(status.stx_size);
 }
@@ -168,8 +168,8 @@ void Storage::resize(Count bytes) const {
   check(blocking([&] { return ::ftruncate(descriptor_.get(), bytes); }), "set the size of");
 }
 
-// Where the file system cannot reserve space, the C library writes a zero into each block. It first reads those that
-// the file has already, so through a write-only descriptor it can only add to the end.
+// Where the file system cannot reserve space, the C library writes a zero into each block. It first reads the blocks
+// that the file has already, so with a write-only descriptor it can only extend the file.
 void Storage::preallocate(Count bytes) const {
   const auto allocate_from = [&](Count offset) {
     return blocking([&] {

@@ -39,7 +39,7 @@ class Storage {
  public:
   // `flags` and `permissions` are those of open(2).
   void open(const std::string& path, int flags, unsigned permissions);
-  // For a file that another process has just made, which this node may remember as missing.
+  // Opens a file that another process has just created, which this node may have cached as missing.
   void open_existing(const std::string& path, int flags);
   void close();
 
@@ -55,7 +55,8 @@ class Storage {
   void preallocate(Count bytes) const;
   void sync() const;
 
-  // A mark is a lock on one byte, which only those see who have this very file open. None of these waits.
+  // A mark is a lock on one byte, so it is visible only to processes that have the same file open. None of these
+  // blocks.
   bool mark(Count byte) const;
   void unmark(Count byte) const;
   bool lacks_mark(Count byte) const;  // false if that cannot be told
@@ -70,10 +71,10 @@ class Storage {
   std::string path_;
   Inode inode_;
   bool writable_ = false;
-  mutable std::mutex threads_;  // the kernel's locks do not keep apart the users of one descriptor
+  mutable std::mutex threads_;  // the kernel's locks do not exclude threads that share a descriptor
 };
 
-// Keeps conflicting accesses of other processes and threads away. Its holder must not wait for any of them.
+// Locks a byte range against other processes and threads, for atomic mode. The holder must not wait for any of them.
 class RangeLock {
  public:
   RangeLock(const Storage& storage, ByteRange range, Direction direction);

@@ -31,8 +31,8 @@ Wish wish_for(const View& view, ByteRange positions, Count long_run_bytes) {
           .ascending = view.ascending() ? 1 : 0};
 }
 
-// The offsets to gather, if that pays. In a sparse range few runs would merge, and most rounds would be empty. If many
-// want the same bytes, an aggregator would have to hold them as often.
+// The offsets to gather, if gathering pays. In a sparse range few runs would merge, and most rounds would be empty. If
+// many processes read the same bytes, an aggregator would have to hold a copy for each.
 std::optional<ByteRange> range_to_gather(std::vector<Wish>& wishes) {
   std::erase_if(wishes, [](const Wish& wish) { return wish.bytes == 0; });
   if (wishes.empty()) return std::nullopt;

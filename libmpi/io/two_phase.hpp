@@ -1,9 +1,9 @@
-// Collective reads and writes. Where processes want many short runs that lie between each other's, a few aggregators
-// touch the file in large pieces, and the data travels between them and its owners.
+// Collective reads and writes. If the processes access many short, interleaved runs, a few aggregators read or write
+// the file in large chunks, and exchange the data with the other processes.
 //
-//   all <-> all   Wish         which offsets each process spans; if gathering does not pay, each goes on alone
-//   rounds                     see round.hpp
-//   all <-> all   the outcome  so that an aggregator's full disk is an error for all whose data it held
+//   all <-> all   FileRange     the offsets that each process spans; if gathering does not pay, each goes on alone
+//   rounds                      see round.hpp
+//   all <-> all   the outcome   so that an aggregator's full disk is an error for all whose data it held
 #pragma once
 
 #include <deque>

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Count unlimited = std::numeric_limits<Count>::max();
 
-// Distances count from the first byte.
+// The number of runs in a type, and whether they are in order. Distances count from the type's first byte.
 struct Survey {
   Count runs = 1;
   Count last_start = 0;

@@ -10,7 +10,7 @@ namespace mpid::io {
 
 class View {
  public:
-  View();  // all bytes, as they are
+  View();  // the default view: the whole file, in the native representation
   View(Count displacement, const datatype::Datatype& etype, const datatype::Datatype& filetype,
        const Representation& representation, bool writable);
 
@@ -25,19 +25,19 @@ class View {
   bool ascending() const { return ascending_; }
   Count typical_run_bytes() const { return typical_run_bytes_; }
 
-  // Where the etype of that number starts, and the positions of `bytes` from `first` on. They fail if no file could
-  // reach there.
+  // The position of the etype with that index, and the `bytes` positions from `first` on. Both fail beyond the largest
+  // possible file.
   Count position_of(Count etype) const;
   ByteRange positions(Count first, Count bytes) const;
 
   Count offset_at(Count position) const;
   // Visits (offset, bytes) in stream order.
   void for_each_run(ByteRange positions, datatype::RunVisitor visit) const;
-  // The offsets between which some positions lie, at least one.
+  // A range of offsets that contains all of `positions`, which must not be empty.
   ByteRange offsets_around(ByteRange positions) const;
-  // The first of `positions` that lies at `offset` or behind it; else their end.
+  // The first of `positions` whose offset is at least `offset`; if there is none, their end.
   Count position_at(Count offset, ByteRange positions) const;
-  // The first etype that lies at the end of a file of that size, or behind it.
+  // The index of the first etype at or past the end of a file of that size.
   Count etypes_before(Count file_bytes) const;
 
  private:

@@ -10,12 +10,13 @@ namespace {
 
 class SendBuffer;
 
-// One buffered message. Its data goes as soon as it has left, but it may be cancelled for as long as it lives.
+// One buffered message. Its data is freed once it has been sent, but it can be cancelled for as long as the object
+// lives.
 class Copy final : public p2p::Send, p2p::Task {
  public:
   Copy(SendBuffer& buffer, const Parcel& parcel);
 
-  // Completes `request` with the outcome.
+  // Tries to cancel the message, and completes `request` with the outcome.
   void cancel_for(p2p::Request& request) {
     canceller_ = &request;
     cancel();

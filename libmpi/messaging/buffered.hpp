@@ -24,7 +24,7 @@ Ref<p2p::Request> start_flush(const BufferSlot& slot);
 
 // It uses the buffer of the communicator, else that of its session, else that of the process.
 void buffered_send(const Parcel& parcel);
-// Made idle. Each start() sends, and completes it.
+// For MPI_Bsend_init. Each start() copies and sends the message, and completes the request.
 Ref<p2p::Request> make_buffered_send(Parcel parcel);
 
 }  // namespace mpid::messaging

@@ -22,7 +22,7 @@ void send_empty(transport::ProcessIndex to, p2p::Context context) {
   p2p::release_when_done(std::move(send));
 }
 
-// Answers every question from its making on.
+// Once created, answers every partner that asks whether this process is finalizing.
 class Answerer final : p2p::Task {
  public:
   Answerer() {
@@ -54,7 +54,8 @@ std::vector<Ref<p2p::Request>> find_freed_requests(WhichCommunicators which) {
   return requests;
 }
 
-// Returns whether the request is a message within our world, and so can be cancelled on its partners' word.
+// Adds the processes that could complete the request. Returns false, and adds none, unless it is a point-to-point
+// message within our world; only those are cancelled.
 bool add_partners(const p2p::Request& request, std::set<transport::ProcessIndex>& partners) {
   const comm::Communicator& communicator = *communicator_of(request);
   p2p::Needs needs;

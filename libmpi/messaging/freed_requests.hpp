@@ -1,5 +1,5 @@
-// Requests that the user has freed while they were under way. Their buffers are the program's again only once a call
-// has ended the communicator, the session or MPI, so those calls wait for them.
+// Requests that the user has freed before they completed. The program may reuse their buffers once it has disconnected
+// the communicator or finalized the session or MPI, so those calls wait for them.
 #pragma once
 
 #include "libmpi/comm/communicator.hpp"
@@ -11,11 +11,11 @@ using WhichCommunicators = FunctionRef<bool(const comm::Communicator&)>;
 
 void complete_freed_requests(WhichCommunicators which);
 
-// The same for a process that starts nothing more on them. Many programs finalize with a freed receive that nothing
-// will match, so such requests are cancelled once their partners have got this far too:
+// The same for a process that will start nothing more on those communicators. Many programs finalize with a freed
+// receive that nothing will match, so such requests are cancelled once their partners are finalizing too:
 //
 //   rank -> partner   question   an empty message
-//   rank <- partner   answer     another, once the partner is here; it follows all of the partner's messages
+//   rank <- partner   answer     an empty message, sent once the partner is finalizing, after all its other messages
 void complete_or_cancel_freed_requests(WhichCommunicators which);
 
 }  // namespace mpid::messaging

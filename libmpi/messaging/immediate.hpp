@@ -1,4 +1,4 @@
-// The user's sends and receives that start as they are made, and only once. Every short message takes this way.
+// MPI_Isend, MPI_Irecv and their like: requests that start in their constructor, and only once. This is the fast path.
 #pragma once
 
 #include "libmpi/messaging/parcel.hpp"

@@ -1,4 +1,4 @@
-// The user's sends and receives that do not start at once: persistent ones, and the parts of others.
+// Sends and receives that are started after they are made: persistent ones, and those inside a compound request.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace mpid::messaging {
 
-// Made idle; start() starts it.
+// Nothing is sent before start().
 class SendRequest final : public p2p::Send, public Pooled<SendRequest> {
  public:
   SendRequest(Parcel parcel, p2p::SendMode mode) : parcel_(std::move(parcel)), mode_(mode) {
@@ -46,7 +46,7 @@ class ReceiveRequest final : public p2p::Receive, public Pooled<ReceiveRequest> 
   Parcel parcel_;
 };
 
-// A send and a receive at once, under way, with the status of the receive. With `replace`, they may share a buffer.
+// Starts a send and a receive as one request, whose status is the receive's. With `replace`, they may share a buffer.
 Ref<p2p::Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace);
 
 }  // namespace mpid::messaging

@@ -21,7 +21,7 @@ struct Parcel {
   p2p::Envelope wanted() const { return {communicator->context(comm::Purpose::point_to_point), peer, tag}; }
 };
 
-// What a receive from no_process gets.
+// The status of a receive from MPI_PROC_NULL.
 inline constexpr p2p::Status no_process_status{.source = p2p::no_process};
 
 }  // namespace mpid::messaging

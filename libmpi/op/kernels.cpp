@@ -1,5 +1,5 @@
-// Each operation is written once, for one value. Those on the machine's own scalars are compiled into a loop for each
-// instruction set, of which the processor's best is chosen. All loops give the same bits.
+// Each operation is written once, for one value. For the scalars that the CPU supports, it is compiled into one loop
+// for each instruction set, and the best loop is chosen at run time. All loops give the same bits.
 #include "libmpi/op/kernels.hpp"
 
 #include <algorithm>
@@ -12,7 +12,7 @@
 namespace mpid::op {
 namespace {
 
-// Integers are added and multiplied without their sign, and never promoted to int, so that they wrap.
+// Integers are added and multiplied as unsigned, and never promoted to int, so that overflow wraps.
 template <class T>
 using Promoted = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(unsigned), unsigned, T>;
 
@@ -136,11 +136,12 @@ template <class T>
 Kernel real_kernel(OpId op, datatype::Family family) {
   if (family == datatype::Family::real) return number_kernel<T>(op);
   if (op == OpId::sum) return complex_sum<T>;
-  if (op == OpId::product) return scalar_loop<Product, std::complex<T>>;  // wider loops would fuse, and round otherwise
+  if (op == OpId::product)
+    return scalar_loop<Product, std::complex<T>>;  // AVX loops would use FMA, which rounds differently
   return nullptr;
 }
 
-// It never writes the padding of a pair.
+// MPI_MINLOC and MPI_MAXLOC. The padding of a pair is never written.
 template <bool smallest, class Value, class Index, Spacing spacing>
 void location_loop(const void* left, const void* right, void* out, Count count) {
   constexpr Count widest = std::max(sizeof(Value), sizeof(Index));

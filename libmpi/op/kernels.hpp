@@ -5,7 +5,7 @@
 
 namespace mpid::op {
 
-// Pairs differ: in a stream they are packed, and in memory padded as C structures are.
+// Matters only for the pair types: they are packed in a stream, and padded like C structures in memory.
 enum class Spacing : std::uint8_t { packed, padded };
 
 // Null if the operation does not suit the type. MPI_REPLACE and MPI_NO_OP have no arithmetic, and are not found here.

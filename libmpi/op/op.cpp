@@ -51,7 +51,7 @@ void check_suits(const Op& op, const datatype::Datatype& type) {
   }
 }
 
-// Elements have every even size up to 32, or are single bytes.
+// The kernel of MPI_REPLACE and MPI_NO_OP. An element's size is 1, or an even number up to 32.
 template <bool from_left, Count element_bytes>
 void select_operand(const void* left, const void* right, void* out, Count count) {
   const void* from = from_left ? left : right;

@@ -10,7 +10,7 @@
 
 namespace mpid::op {
 
-// Their handles in the standard ABI.
+// The values are the operations' handles in the standard ABI.
 enum class OpId : HandleIndex {  // NOLINT(performance-enum-size)
   user = 0,
   sum = 33,
@@ -35,7 +35,7 @@ using Kernel = void (*)(const void* left, const void* right, void* out, Count co
 class Op final : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::op;
-  // Called with the lock held: it is for the binding to let go of it around the user's own function.
+  // Called with the engine lock held. The binding releases the lock around the user's own function.
   using UserFunction = std::function<void(const void* in, void* inout, Count count, const datatype::Datatype& type)>;
 
   explicit Op(OpId id) : Object(object_kind), id_(id), commutative_(id != OpId::replace && id != OpId::no_op) {}
@@ -46,8 +46,9 @@ class Op final : public Object {
   bool is_user_defined() const { return id_ == OpId::user; }
   bool commutative() const { return commutative_; }
 
-  // Each fails with ErrorCode::op unless the operation suits the type. A predefined operation suits a derived type
-  // whose made_of() it suits. MPI_REPLACE and MPI_NO_OP only accumulate, and a user's operation only reduces.
+  // Each fails with ErrorCode::op unless the operation suits the type. A predefined operation suits a derived type if
+  // it suits its made_of(). MPI_REPLACE and MPI_NO_OP are only for accumulates, and a user's operation only for
+  // reductions.
   void check_reduces(const datatype::Datatype& type) const;
   void check_accumulates(const datatype::Datatype& type) const;
 
@@ -56,8 +57,7 @@ class Op final : public Object {
   void apply(const void* in, void* inout, Count count, const datatype::Datatype& type) const;
   void apply(const void* left, const void* right, void* out, Count count, const datatype::Datatype& type) const;
 
-  // For the predefined operations, which can work on packed streams of a predefined `element` type.
-  // Null if it does not suit the type, or is a user's.
+  // The loop for packed elements of a predefined type. Null if the operation does not suit the type, or is a user's.
   Kernel kernel(const datatype::Datatype& element) const;
   // Combines `piece`, whole elements, into `target` from `offset` of its stream on: target = piece op target.
   void accumulate(std::span<const std::byte> piece, const Buffer& target, std::uint64_t offset,

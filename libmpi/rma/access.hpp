@@ -1,4 +1,4 @@
-// One operation on a window's memory, and how it is carried out where that memory is at hand.
+// One operation on a window's memory, and its execution by a process that can address that memory.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace mpid::rma {
 
-// Its buffers all come from Datatype::buffer(), or have no layout.
+// Each buffer comes from Datatype::buffer() or has no layout, so type_of() can recover its datatype.
 struct Access {
   enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, compare_and_swap };
 
@@ -19,7 +19,7 @@ struct Access {
   Buffer target;  // at the origin its base is an offset into the target's part of the window
   const op::Op* op = nullptr;
   const datatype::Datatype* element = nullptr;  // the predefined type that `op` works on
-  bool has_request = false;                     // the user waits for it alone
+  bool has_request = false;                     // for MPI_Rput and the other request-based calls
 
   bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
 };
@@ -28,7 +28,7 @@ inline const datatype::Datatype& type_of(const Buffer& data) {
   return static_cast<const datatype::Datatype&>(*data.layout);
 }
 
-// Relative to the buffer's base.
+// The bytes that the buffer spans, relative to its base.
 inline datatype::Datatype::Span span_of(const Buffer& data) {
   const auto bytes = static_cast<Count>(data.bytes);
   if (data.layout == nullptr) return {0, bytes};

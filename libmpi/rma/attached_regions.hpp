@@ -20,7 +20,7 @@ class AttachedRegions {
   bool cover(std::uintptr_t start, std::uint64_t bytes) const;
 
   std::map<std::uintptr_t, std::uintptr_t> end_by_start_;
-  std::multiset<std::uintptr_t> empty_;  // they may lie anywhere, and are detached like any other
+  std::multiset<std::uintptr_t> empty_;  // regions of size 0, which may overlap others but must be detached too
 };
 
 }  // namespace mpid::rma

@@ -4,7 +4,8 @@
 
 namespace mpid::rma {
 
-// A fence opens an epoch only if accesses and another fence follow, so it is in no other one's way.
+// A fence opens an epoch only if accesses and another fence follow, so an earlier fence never conflicts with a new
+// epoch.
 void Window::require_no_access_epoch() const {
   if (epoch_ == Epoch::started) fail(ErrorCode::rma_sync, "an access epoch is still open: call MPI_Win_complete first");
   if (epoch_ == Epoch::locked) fail(ErrorCode::rma_sync, "a lock is still held: call MPI_Win_unlock first");
@@ -62,7 +63,7 @@ void Window::complete() {
   if (epoch_ != Epoch::started) fail(ErrorCode::rma_sync, "no access epoch was started: call MPI_Win_start first");
   for (const int rank : started_targets_) {
     client_.command(rank, Command::complete);
-    if (memory_.is_dynamic()) client_.ask_to_confirm(rank);  // or we would not hear of a refusal
+    if (memory_.is_dynamic()) client_.ask_to_confirm(rank);  // the reply reports refused accesses
     rights_[rank] = Right::none;
   }
   for (const int rank : started_targets_) client_.await(rank);
@@ -105,7 +106,7 @@ void Window::unlock(int rank) {
   client_.report_refusals();
 }
 
-// The parts at hand are locked at once, since the user may load and store there.
+// Direct parts are locked at once, since the user may load and store there. The others are locked on first use.
 void Window::lock_all(std::optional<LockKind> kind) {
   require_no_access_epoch();
   epoch_ = Epoch::locked_all;
@@ -137,7 +138,7 @@ void Window::take_lock(int rank, std::optional<LockKind> kind) {
   client_.command(rank, Command::lock, *kind);
 }
 
-// Once the client has awaited that rank, all accesses have taken effect there.
+// After this and client_.await(rank), all accesses have taken effect at that rank.
 void Window::give_up_lock(int rank) {
   const Right right = std::exchange(rights_[rank], Right::none);
   const bool at_hand = memory_[rank].at_hand();

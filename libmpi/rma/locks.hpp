@@ -1,5 +1,5 @@
-// The locks of one rank's part of a window. They may lie in shared memory, where all zeros is their first state, and
-// they live as long as the window does.
+// The locks of one rank's part of a window. They may lie in shared memory, so all zeros must be their initial state.
+// They live as long as the window.
 #pragma once
 
 #include <sched.h>
@@ -13,10 +13,12 @@ namespace mpid::rma {
 
 enum class LockKind : std::uint8_t { shared, exclusive };
 
-// The lock of passive-target epochs. It is first come, first served, so a rank that polls under it starves nobody.
+// The lock of passive-target epochs: a reader-writer ticket lock. It is first come, first served, so a rank that polls
+// under it starves nobody.
 //
-// Both words count exclusive holders in their low half and shared ones in their high half. A ticket is the count of all
-// earlier requests: an exclusive one waits until they have all been released, a shared one only for the low half.
+// Both words count exclusive requests in their low half and shared ones in their high half. A ticket is the count of
+// all earlier requests. An exclusive request waits until all of them have been released, a shared one only for the
+// exclusive ones.
 class EpochLock {
  public:
   using Ticket = std::uint64_t;
@@ -35,7 +37,7 @@ class EpochLock {
   std::atomic<std::uint64_t> released_ = 0;
 };
 
-// Makes accumulating atomic, for every type and with vector instructions. Its holder never waits for anything.
+// A spin lock that makes accumulates atomic, for every type and with vector instructions. Its holder never blocks.
 class UpdateLock {
  public:
   void lock() {
@@ -59,12 +61,13 @@ class UpdateLock {
   std::atomic<bool> held_ = false;
 };
 
-// Whoever is about to wait says so first and then looks at the lock; whoever releases it looks afterwards.
+// A waiter first increments its counter and then checks the lock. A releaser first releases and then reads the
+// counters. So no wake-up is lost.
 struct PartLocks {
   alignas(cache_line_bytes) EpochLock epochs;
-  std::atomic<std::uint32_t> waiting_neighbours = 0;  // ranks that wait for `epochs` themselves
-  std::atomic<std::uint32_t> waiting_origins = 0;     // those for which the owner's server waits
-  std::atomic<std::uint32_t> owner_waits = 0;         // for the lock of any part
+  std::atomic<std::uint32_t> waiting_neighbours = 0;  // ranks that wait for `epochs` in shared memory
+  std::atomic<std::uint32_t> waiting_origins = 0;     // remote ranks for which the owner's server waits
+  std::atomic<std::uint32_t> owner_waits = 0;         // the owner's own waits for the lock of any part
   alignas(cache_line_bytes) UpdateLock updates;
 };
 

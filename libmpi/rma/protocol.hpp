@@ -1,16 +1,16 @@
-// How an origin works on a part of a window that is not at hand, and how ranks signal their active-target epochs.
+// How an origin accesses a part of a window that it has not mapped, and how ranks signal their active-target epochs.
 //
-//   origin -> target   Order, [type], [data]   one packet; what does not fit follows it in a message of its own
-//   origin <- target   data                    for an access that fetches
-//   origin <- target   one byte                for flush and unlock
+//   origin -> target   Header, [type], [data]   one packet; what does not fit follows in a message of its own
+//   origin <- target   data                     for an access that fetches
+//   origin <- target   one byte                 for flush and unlock
 //
-// A target serves the orders of each origin one after the other. So accumulates keep their order, a reply confirms all
-// orders before it, and an origin need not wait for a lock: what it sends next waits at the target. Origins do not hold
-// each other up, and `post` and `retry_locks` wait for nothing.
+// A target executes the commands of each origin in order. So accumulates keep their order, a reply confirms all earlier
+// commands, and an origin need not wait for a lock: what it sends next is queued at the target. Origins do not block
+// each other, and `post` and `retry_locks` are never queued.
 //
-// A put or get of bytes that lie in a row at the target needs no order if the origin's device reaches them. It then
-// passes the target's queue, so it is used only once the origin has heard that its lock is granted, and `unlock` and
-// `complete` wait for it.
+// A put or get of contiguous target memory needs no packet if the origin can reach that memory by RDMA. RDMA bypasses
+// the target's queue, so the origin uses it only once it knows that its lock is granted, and `unlock` and `complete`
+// wait for it.
 //
 // Only the target knows what is attached to a dynamic window. It drops an access outside of that, and its next reply to
 // that origin is empty.
@@ -36,7 +36,7 @@ struct Order {
   std::uint64_t offset = 0;   // of the target's base address in the part
   std::uint64_t target_bytes = 0;
   std::uint64_t data_bytes = 0;
-  std::uint64_t type_bytes = 0;  // of the target's encoded datatype; 0 if its bytes lie in a row
+  std::uint64_t type_bytes = 0;  // of the target's encoded datatype; 0 if the target is contiguous
 };
 
 inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Order);

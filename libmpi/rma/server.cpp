@@ -19,7 +19,7 @@ Order order_in(std::span<const std::byte> packet) {
   return order;
 }
 
-// There is no call of the user's to return the error from, and an origin waits.
+// An error here has no user's call to return from, and would leave the origin waiting. So it ends the job.
 template <class Work>
 void or_end_job(const Work& work) {
   try {
@@ -29,7 +29,7 @@ void or_end_job(const Work& work) {
   }
 }
 
-// Memory for the order in hand.
+// Memory for the command that is being served. Small sizes need no allocation.
 class Room {
  public:
   Buffer take(std::uint64_t bytes) {
@@ -70,7 +70,7 @@ class AccumulatingLayout final : public Layout {
 
 }  // namespace
 
-// Serves the orders of one origin. The first one may have to wait for a transfer or the lock, and the rest behind it.
+// Serves the commands of one origin. While one waits for a transfer or for the lock, later ones queue behind it.
 class Server::Line final : public p2p::Task {
  public:
   Line(Server& server, int origin) : server_(server), origin_(origin) {}
@@ -97,7 +97,7 @@ class Server::Line final : public p2p::Task {
     });
   }
 
-  // Takes the order as far as it can go now. Returns whether that is its end.
+  // Advances the command as far as it can without waiting. Returns whether it is finished.
   bool serve(std::span<const std::byte> packet) {
     const Order order = order_in(packet);
     const std::span<const std::byte> rest = packet.subspan(sizeof order);

@@ -1,4 +1,4 @@
-// The target's side of protocol.hpp. It works in whatever MPI call makes progress.
+// The target's side of protocol.hpp. It runs inside any MPI call that makes progress.
 #pragma once
 
 #include <array>
@@ -16,10 +16,10 @@ class Server final : private p2p::Task {
   Server(const comm::Communicator& communicator, WindowMemory& memory);
   ~Server() override;
 
-  // For when no more orders can come: waits until our last replies have left.
+  // Waits until our last replies have left. Call it when no more commands can arrive.
   void stop();
 
-  // Signals that have arrived, for the window to count off.
+  // The `post` and `complete` commands that have arrived and that the window has not consumed yet.
   std::vector<std::uint32_t> posts;  // by rank
   std::size_t completions = 0;
 
@@ -33,7 +33,7 @@ class Server final : private p2p::Task {
 
   const comm::Communicator& communicator_;
   WindowMemory& memory_;
-  std::vector<std::unique_ptr<Line>> lines_;  // by origin, once it has sent an order
+  std::vector<std::unique_ptr<Line>> lines_;  // by origin; null until it has sent a command
   std::vector<Line*> waiting_for_lock_;
   bool stopped_ = false;
   Idle<p2p::Receive> inbox_{*this};

@@ -1,7 +1,8 @@
-// Memory that the ranks of a communicator open to each other, and the epochs in which this rank uses it.
+// An MPI window, and the epochs in which this rank accesses it.
 //
-// A part that is at hand takes plain loads, stores and locks in memory. Any other is reached through its owner's
-// server. The two ways meet at the same locks, so one window may span nodes and still be direct within each.
+// A part is one rank's memory in the window. A direct part is mapped into this process, and is accessed with plain
+// loads, stores and locks in memory. Any other part is reached through its owner's server. Both paths use the same
+// locks, so one window may span nodes and still be direct within each.
 #pragma once
 
 #include <atomic>
@@ -30,11 +31,12 @@ class Window final : public attached::ErrorTarget {
   const comm::Communicator& communicator() const { return *communicator_; }
   WindowMemory& memory() { return memory_; }
 
-  // The base of the access's target is still relative to `displacement`. For one that has a request, it returns what to
-  // wait for until its buffers may be used again, if anything.
+  // Starts an access, whose target base is relative to `displacement`. If the access has a request, this returns what
+  // to wait for before its buffers may be reused, or null if they are free already.
   Ref<p2p::Request> access(int rank, Count displacement, Access& access);
 
-  // The quick way for data that lies in a row: its address here. Null if only access() can reach it, or will refuse.
+  // The fast path: the address in this process of a contiguous target. Null if the access needs access(), which also
+  // reports all errors.
   std::byte* row_at_hand(int rank, Count displacement, const Buffer& target) const {
     if (rank < 0 || rank >= std::ssize(rights_) || !has_right(rank)) return nullptr;
     if (target.layout != nullptr || target.base != nullptr) return nullptr;
@@ -55,7 +57,7 @@ class Window final : public attached::ErrorTarget {
   void wait();
   bool test();
 
-  // No kind stands for MPI_MODE_NOCHECK: the user knows that nobody else's lock is in the way.
+  // An empty `kind` means MPI_MODE_NOCHECK: the user asserts that no conflicting lock is held.
   void lock(int rank, std::optional<LockKind> kind);
   void unlock(int rank);
   void lock_all(std::optional<LockKind> kind);
@@ -74,8 +76,8 @@ class Window final : public attached::ErrorTarget {
     keep_moving();
   }
 
-  // Users poll with calls that wait for nothing when a part is at hand. What they hope to see may need our progress,
-  // or our core.
+  // Programs poll with flush and sync, which never wait if the part is direct. The update that they poll for may need
+  // our progress or our core, so these calls make progress now and then.
   void keep_moving() {
     constexpr unsigned calls_between_turns = 64;
     if (!memory_.all_at_hand() || ++polls_ % calls_between_turns == 0) p2p::progress_politely();
@@ -94,7 +96,7 @@ class Window final : public attached::ErrorTarget {
   Ref<attached::Info> hints;
 
  private:
-  // Why we may access a target, other than after a fence.
+  // What allows us to access a target, apart from a fence.
   enum class Right : std::uint8_t { none, started, unchecked, lock_on_first_use, shared_lock, exclusive_lock };
   enum class Epoch : std::uint8_t { none, fenced, started, locked, locked_all };
 

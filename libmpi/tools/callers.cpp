@@ -23,7 +23,7 @@ std::string own_executable() {
   return {path, length > 0 ? static_cast<std::size_t>(length) : 0};
 }
 
-// The loader keeps a library's path as it found it, and mpid-stacks has another working directory.
+// The loader may keep a relative path for a library, and mpid-stacks has another working directory.
 std::string path_of(const link_map& module) {
   if (module.l_name[0] == '\0') return own_executable();
   return module.l_name[0] == '/' ? module.l_name : fmt::format("/proc/{}/cwd/{}", ::getpid(), module.l_name);
@@ -31,7 +31,7 @@ std::string path_of(const link_map& module) {
 
 _Unwind_Reason_Code add_caller(_Unwind_Context* frame, void* list) {
   auto& callers = *static_cast<std::vector<wire::CodeAddress>*>(list);
-  const std::uintptr_t call = _Unwind_GetIP(frame) - 1;  // the address of return may belong to the next line
+  const std::uintptr_t call = _Unwind_GetIP(frame) - 1;  // the return address may belong to the next line
   Dl_info symbol{};
   void* extra = nullptr;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -6,7 +6,7 @@
 
 namespace mpid::tools {
 
-// The first few calls on this thread's stack that lie outside MPI's libraries.
+// The innermost few call sites on this thread's stack that lie outside MPI's libraries.
 std::vector<wire::CodeAddress> find_callers();
 
 }  // namespace mpid::tools

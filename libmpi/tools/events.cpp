@@ -55,7 +55,7 @@ void raise_event(const EventType& type, std::span<const int> data) {
   const CallbackSafety needed = engine_lock.is_shared() ? CallbackSafety::threads : CallbackSafety::none;
   const Unlocked unlocked;
   for (const Audience& one : audience) deliver(event, one.callbacks, needed);
-  audience.clear();  // may end a listener, which calls the tool too
+  audience.clear();  // may destroy a listener, whose on_free must run unlocked too
 }
 
 }  // namespace mpid::tools

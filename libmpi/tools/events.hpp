@@ -27,18 +27,19 @@ struct Event {
 
 std::int64_t event_clock_ns();
 
-// What a callback can cope with, from least to most.
+// MPI_T's callback safety levels, from the weakest to the strongest.
 enum class CallbackSafety : std::uint8_t { none, restricted_calls, threads, signals };
 
 struct EventCallbacks {
   using Callback = std::function<void(const Event& event, CallbackSafety needed)>;
 
   std::array<Callback, 4> by_safety;
-  std::function<void(CallbackSafety needed, void* user_data)> on_dropped;  // instead, if none is safe enough
+  std::function<void(CallbackSafety needed, void* user_data)> on_dropped;  // called if no callback is safe enough
   void* user_data = nullptr;                                               // of the latest callback
 };
 
-// It dies when the tool has freed it and none of its callbacks runs any more. Callbacks run with no lock held.
+// An event registration. It is destroyed once the tool has freed it and none of its callbacks is running. Callbacks run
+// with no lock held.
 struct EventListener {
   explicit EventListener(const EventType& type) : type(type) {}
   EventListener(const EventListener&) = delete;

@@ -1,4 +1,5 @@
-// What tools have made. A tool may use threads where the program does not, so this has a lock of its own.
+// The handles and sessions that MPI_T tools have created. A tool may use threads where the program does not, so this
+// has a lock of its own.
 #pragma once
 
 #include <list>

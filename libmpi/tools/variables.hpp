@@ -13,25 +13,25 @@ namespace mpid::tools {
 // The rows of the job settings. They are read as text, and no tool can change them: all ranks must have the same.
 std::span<const SettingRow> control_variables();
 
-// None while the launcher has yet to tell us.
+// Empty until the launcher has told us the value.
 std::optional<std::string> control_value(const SettingRow& row);
 
 struct PerformanceVariable {
   const char* name;
   const char* help;
-  bool is_level;  // it rises and falls, and can only be read; otherwise it counts
+  bool is_level;  // a read-only level that rises and falls; otherwise a counter
   std::uint64_t* value;
 };
 
 std::span<const PerformanceVariable> performance_variables();
 
-// One tool's view of a variable. That of a counter begins stopped at zero, and counts while it runs.
+// A tool's handle for a performance variable. For a counter it starts stopped at zero, and counts only while it runs.
 class Gauge {
  public:
   explicit Gauge(const PerformanceVariable& variable) : variable(variable) {}
 
   std::uint64_t read() const;
-  std::uint64_t exchange(std::uint64_t value);  // of a counter; loses no count between the reading and the writing
+  std::uint64_t exchange(std::uint64_t value);  // for counters: reads and writes without losing a count in between
   void set_running(bool running);
 
   const PerformanceVariable& variable;

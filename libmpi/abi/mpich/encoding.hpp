@@ -1,5 +1,5 @@
-// MPICH's ABI. A handle is an int, the same in C and in Fortran. Ours have the two top bits set, which no predefined
-// one has, and hold the index. Only MPI_File is a pointer, which here has the same number.
+// MPICH's ABI. A handle is an int, the same in C and in Fortran. A handle that we create holds the index, and has the
+// two top bits set, which no predefined one has. Only MPI_File is a pointer, whose value is that same number.
 #pragma once
 
 #include <mpi.h>

@@ -1,4 +1,4 @@
-// What MPICH's mpi.h has as a variable or a function, where other ABIs have a constant.
+// Names that are variables or functions in MPICH's mpi.h, and constants in the other ABIs.
 #include <mpi.h>
 
 #pragma GCC visibility push(default)

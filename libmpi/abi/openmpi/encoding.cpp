@@ -3,8 +3,8 @@
 namespace mpid::abi::encoding {
 namespace {
 
-// A program may hold its own copy of each object that it names, so they must be as large as Open MPI's, and are only
-// ever reached through the dynamic linker.
+// A program may hold its own copy of each predefined object that it names (a copy relocation). So the objects must be
+// as large as Open MPI's, and are only ever reached through the dynamic linker.
 constexpr std::size_t object_bytes(ObjectKind kind) {
   switch (kind) {
     case ObjectKind::communicator:

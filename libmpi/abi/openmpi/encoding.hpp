@@ -9,7 +9,7 @@
 
 #include "libmpi/support/handles.hpp"
 
-// For the few bindings that let pass what Open MPI does.
+// Tested by the few bindings that accept what Open MPI accepts and the standard forbids.
 #define MPID_OPEN_MPI_ABI
 
 namespace mpid::abi::encoding {
