@@ -3,18 +3,14 @@
 
 #include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
-constexpr int bruck_members = 12;
-constexpr std::uint64_t bruck_block_bytes = 256;
-constexpr int partners_per_round = 32;
-constexpr std::uint64_t in_place_scratch_bytes = 256 << 10;
-
 bool takes_bruck(const Team& team, const Blocks& blocks) {
-  return !team.remote && blocks.alike() && team.size >= bruck_members && blocks.first.bytes != 0 &&
-         blocks.first.bytes <= bruck_block_bytes;
+  return !team.remote && blocks.alike() && team.size >= tuning.coll.bruck_min_ranks && blocks.first.bytes != 0 &&
+         blocks.first.bytes <= tuning.coll.bruck_max_block_bytes;
 }
 
 // Bruck's algorithm: a block whose destination is n members ahead makes one hop for each set bit of n.
@@ -78,7 +74,8 @@ void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
     const Buffer arriving = in[peer];
     if (leaving.bytes != 0) schedule.send(peers[peer], leaving);
     if (arriving.bytes != 0) schedule.receive(peers[peer], arriving);
-    if (leaving.bytes + arriving.bytes != 0 && ++partners % partners_per_round == 0) schedule.await();
+    if (leaving.bytes + arriving.bytes != 0 && ++partners % tuning.local_coll.alltoall_partners_per_round == 0)
+      schedule.await();
   });
   if (!peers.remote) schedule.copy(out[peers.self], in[peers.self]);
 }
@@ -89,7 +86,7 @@ void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
   if (takes_bruck(team, blocks)) return alltoall_in_hops(schedule, team, blocks, blocks);
 
   // Programs choose MPI_IN_PLACE to save memory, so only a few blocks are copied aside at a time.
-  std::uint64_t room = std::min(blocks.total_bytes(team.size), in_place_scratch_bytes);
+  std::uint64_t room = std::min(blocks.total_bytes(team.size), tuning.local_coll.alltoall_in_place_bytes);
   for_each_partner(schedule, [&](int peer) { room = std::max(room, blocks[peer].bytes); });
   std::byte* aside = schedule.scratch().take(room);
   std::uint64_t used = 0;

@@ -3,16 +3,12 @@
 #include <algorithm>
 
 #include "libmpi/support/cpu.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
-// Up to here it costs less for all members to wake all others than to find out who was last.
-constexpr int few_members = 4;
-// A member with a core of its own looks this often before it also makes progress, which would delay its next look.
-constexpr int quick_looks = 32;
-
-bool is_throng(const Team& team) { return team.crowded && team.size > few_members; }
+bool is_throng(const Team& team) { return team.crowded && team.size > tuning.shared_coll.wake_all_max_ranks; }
 
 }  // namespace
 
@@ -41,7 +37,7 @@ inline void Blackboard::post(std::uint64_t size) {
   head.slip = slips_[team_.self];
   head.stamp.store(stamp(), std::memory_order_release);
   collected_ = 0;
-  if (team_.size > few_members) std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (team_.size > tuning.shared_coll.wake_all_max_ranks) std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 inline void Blackboard::wake_others() const {
@@ -51,8 +47,9 @@ inline void Blackboard::wake_others() const {
 }
 
 inline void Blackboard::wait_for_slips() {
-  const bool wakes = team_.size <= few_members || collect_slips();
-  for (int look = 0; !team_.crowded && look < quick_looks && !collect_slips(); ++look) cpu_relax();
+  const bool wakes = team_.size <= tuning.shared_coll.wake_all_max_ranks || collect_slips();
+  for (int look = 0; !team_.crowded && look < tuning.local_coll.polls_before_progress && !collect_slips(); ++look)
+    cpu_relax();
   if (!collect_slips())
     p2p::wait_until([this] { return collect_slips(); }, [this](p2p::Needs& needs) { explain(needs); });
   if (wakes) wake_others();

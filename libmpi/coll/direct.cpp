@@ -6,22 +6,11 @@
 #include "libmpi/coll/leaves.hpp"
 #include "libmpi/coll/spread.hpp"
 #include "libmpi/support/mailbox.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
-// Setting a blackboard up costs about as much as this many small collectives save.
-constexpr int calls_before_blackboard = 32;
-// Every member reads from every other one. That beats rounds of messages if they are few, or must wait for cores.
-constexpr int max_members = 16;
-constexpr int max_crowded_members = 512;
-constexpr std::uint64_t max_block_bytes = 16 << 10;
-// What a member reads to reduce all items itself.
-constexpr std::uint64_t max_whole_reduction_bytes = 16 << 10;
-// A shorter broadcast is better off not waiting for its receivers, and one to a single rank is just a message.
-constexpr std::uint64_t min_broadcast_bytes = 128 << 10;
-// A longer block is better copied once, by the kernel.
-constexpr std::uint64_t max_streamed_block_bytes = 128 << 10;
 constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
 
 template <class T>
@@ -59,9 +48,9 @@ Blackboard* blackboard_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
   if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
   const Team& team = placement.everyone();
-  if (placement.calls_without_blackboard < calls_before_blackboard &&
-      ++placement.calls_without_blackboard == calls_before_blackboard && team.size > 1 &&
-      team.size <= (team.crowded ? max_crowded_members : max_members)) {
+  if (placement.calls_without_blackboard < tuning.shared_coll.calls_before_setup &&
+      ++placement.calls_without_blackboard == tuning.shared_coll.calls_before_setup && team.size > 1 &&
+      team.size <= (team.crowded ? tuning.shared_coll.max_crowded_ranks : tuning.shared_coll.max_ranks)) {
     placement.blackboard = set_up_blackboard(schedule, team);
   }
   if (placement.blackboard) placement.blackboard->begin_call(schedule.tag());
@@ -182,7 +171,8 @@ bool barrier_directly(Schedule& schedule) {
 }
 
 bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
-  const bool pays = data.bytes >= min_broadcast_bytes && schedule.placement().everyone().size > 2;
+  // A broadcast to a single rank is just a message.
+  const bool pays = data.bytes >= tuning.shared_coll.broadcast_min_bytes && schedule.placement().everyone().size > 2;
   Blackboard* board = pays ? blackboard_for(schedule, false) : nullptr;
   if (board == nullptr) return false;
   board->begin_call(schedule.tag(), root);
@@ -197,8 +187,8 @@ bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
 }
 
 bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& all) {
-  const bool pays = all.alike() && mine.bytes <= max_streamed_block_bytes;
-  Blackboard* board = pays ? blackboard_for(schedule, mine.bytes <= max_block_bytes) : nullptr;
+  const bool pays = all.alike() && mine.bytes <= tuning.shared_coll.max_block_bytes;
+  Blackboard* board = pays ? blackboard_for(schedule, mine.bytes <= tuning.shared_coll.short_block_max_bytes) : nullptr;
   if (board == nullptr) return false;
   const Team& team = board->team();
   schedule.copy(mine, all[team.self]);
@@ -218,8 +208,9 @@ bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& al
 bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in) {
   const Team& team = schedule.placement().everyone();
   const std::uint64_t block_bytes = out.first.bytes;
-  const bool is_short = block_bytes <= max_block_bytes && block_bytes * team.size <= 2 * max_block_bytes;
-  const bool pays = out.alike() && block_bytes <= max_streamed_block_bytes;
+  const bool is_short = block_bytes <= tuning.shared_coll.short_block_max_bytes &&
+                        block_bytes * team.size <= 2 * tuning.shared_coll.short_block_max_bytes;
+  const bool pays = out.alike() && block_bytes <= tuning.shared_coll.max_block_bytes;
   Blackboard* board = pays ? blackboard_for(schedule, is_short) : nullptr;
   if (board == nullptr) return false;
   schedule.copy(out[team.self], in[team.self]);
@@ -245,7 +236,7 @@ bool allreduce_directly(Schedule& schedule, const Items& items) {
   if (schedule.reduction().kernel == nullptr) return false;
   const std::uint64_t bytes = items.count * schedule.reduction().type->size();
   const int members = schedule.placement().everyone().size;
-  const bool whole = bytes * members <= max_whole_reduction_bytes;
+  const bool whole = bytes * members <= tuning.shared_coll.whole_reduction_max_bytes;
   Blackboard* board = blackboard_for(schedule, whole);
   if (board == nullptr) return false;
   if (members == 2) {

@@ -2,17 +2,14 @@
 #include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/spread.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
-// A tree copies each block several times, which pays only for many small ones.
-constexpr int tree_members = 8;
-constexpr std::uint64_t tree_block_bytes = 2 << 10;
-
 bool takes_tree(const Team& team, std::uint64_t block_bytes) {
-  return !team.remote && !team.crowded && team.size >= tree_members && block_bytes != 0 &&
-         block_bytes <= tree_block_bytes;
+  return !team.remote && !team.crowded && team.size >= tuning.coll.tree_min_ranks && block_bytes != 0 &&
+         block_bytes <= tuning.coll.tree_max_block_bytes;
 }
 
 bool is_root(const Team& peers, int root) { return peers.remote ? root == p2p::root_process : root == peers.self; }
@@ -143,10 +140,11 @@ void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
   const Placement& placement = schedule.placement();
   const Team& team = placement.peers();
   if (team.remote) return allgather_between_groups(schedule, mine, all);
-  if (team.size <= 3 && !placement.layered()) return allgather_in_one_round(schedule, team, mine, all);
+  if (team.size <= tuning.coll.one_round_allgather_max_ranks && !placement.layered())
+    return allgather_in_one_round(schedule, team, mine, all);
   const std::uint64_t total_bytes = all.total_bytes(team.size);
   if (total_bytes == 0) return;
-  const bool large = total_bytes >= ring_share_bytes * team.size;
+  const bool large = total_bytes >= tuning.coll.ring_min_block_bytes * team.size;
   // If each node holds consecutive ranks, a ring over all ranks carries each block into each node just once, as a ring
   // of the leaders would.
   if (placement.layered() && !(large && placement.nodes_follow_ranks())) {

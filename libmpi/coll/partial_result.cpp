@@ -1,6 +1,7 @@
 #include "libmpi/coll/partial_result.hpp"
 
 #include "libmpi/coll/on_arrival.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
@@ -28,9 +29,6 @@ class CombiningLayout final : public Layout {
   bool ours_on_left_;
 };
 
-// Below this a plain receive, which has the engine's quickest path, and a second pass cost less.
-constexpr std::uint64_t combine_on_arrival_bytes = 512;
-
 }  // namespace
 
 Blocks ItemArrays::take(int copies, Count count) const {
@@ -56,8 +54,8 @@ void PartialResult::absorb(int member, ItemRange range, bool being_sent) {
   const std::uint64_t bytes = arrays_.bytes(range.count());
   items_.input = items_.output;
 
-  if (bytes >= combine_on_arrival_bytes && reduction.kernel != nullptr && !(being_sent && ours == out) &&
-      can_combine_on_arrival(*reduction.type)) {
+  if (bytes >= tuning.local_coll.combine_on_arrival_min_bytes && reduction.kernel != nullptr &&
+      !(being_sent && ours == out) && can_combine_on_arrival(*reduction.type)) {
     const auto& layout =
         schedule_.scratch().make<CombiningLayout>(reduction.kernel, reduction.type->size(), ours, ours_on_left);
     schedule_.receive(team_[member], {out, bytes, &layout});

@@ -5,15 +5,10 @@
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/reduce_in_team.hpp"
 #include "libmpi/coll/spread.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
-
-// A message for each other rank pays if the ranks are few or their shares this large.
-constexpr int direct_members = 4;
-constexpr std::uint64_t direct_share_bytes = 1 << 10;
-// Below it the bytes cost nothing, and an allreduce may need no message.
-constexpr std::uint64_t least_halved_bytes = 256;
 
 // Returns whether there is anything to reduce.
 bool begin_reduction(Schedule& schedule, const Items& items) {
@@ -108,13 +103,14 @@ void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const
   Count largest = 0;
   for (int rank = 0; rank < team.size; ++rank) largest = std::max(largest, share_of(rank).count());
   // The pairwise algorithm holds a copy of a rank's share from every other rank, so no share may be far above the mean.
-  const bool even = largest <= direct_members * ((items.count / team.size) + 1);
-  const bool large = arrays.bytes(items.count) >= direct_share_bytes * team.size;
-  if (!schedule.placement().peers().remote && (team.size <= direct_members || (even && large))) {
+  const int few_ranks = tuning.coll.pairwise_reduce_scatter_max_ranks;
+  const bool even = largest <= few_ranks * ((items.count / team.size) + 1);
+  const bool large = arrays.bytes(items.count) >= tuning.coll.pairwise_reduce_scatter_min_share_bytes * team.size;
+  if (!schedule.placement().peers().remote && (team.size <= few_ranks || (even && large))) {
     return reduce_shares_in(schedule, team, items.input, items.output, share_of);
   }
   const bool flat = !schedule.placement().peers().remote && !schedule.placement().layered() && !team.crowded;
-  if (flat && arrays.bytes(items.count) >= least_halved_bytes) {
+  if (flat && arrays.bytes(items.count) >= tuning.coll.halving_reduce_scatter_min_bytes) {
     return reduce_shares_by_halving(schedule, team, items, share_of);
   }
   std::byte* all = arrays.take(items.count);

@@ -4,16 +4,10 @@
 
 #include "libmpi/coll/leaves.hpp"
 #include "libmpi/coll/spread.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
-
-// Up to here one member of a crowded team does all the work.
-constexpr std::uint64_t flat_bytes = 8 << 10;
-// From here on members split the items among them (Rabenseifner's algorithm), which doubles the rounds.
-constexpr std::uint64_t split_bytes = 16 << 10;
-// From this size of a share on, a message for each member costs less than pairing up with all the items.
-constexpr std::uint64_t direct_share_bytes = 8 << 10;
 
 // The items that a leaf still holds after recursive halving with its partners at all distances below `distance`.
 ItemRange share_after(ItemRange range, int leaf, int distance) {
@@ -116,10 +110,12 @@ void allreduce_in_shares(Schedule& schedule, const Team& team, const Items& item
   });
 }
 
-bool is_flat(const Team& team, std::uint64_t bytes) { return team.crowded && team.size > 2 && bytes <= flat_bytes; }
+bool is_flat(const Team& team, std::uint64_t bytes) {
+  return team.crowded && team.size > 2 && bytes <= tuning.coll.flat_reduction_max_bytes;
+}
 
 bool splits_items(const Leaves& leaves, std::uint64_t bytes, Count count) {
-  return bytes >= split_bytes && count >= leaves.count();
+  return bytes >= tuning.coll.split_reduction_min_bytes && count >= leaves.count();
 }
 
 }  // namespace
@@ -152,7 +148,8 @@ void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
     return broadcast_in(schedule, team, output, 0);
   }
   const Leaves leaves(team.size);
-  if (leaves.pairs() > 0 && items.count >= team.size && output.bytes >= direct_share_bytes * team.size) {
+  if (leaves.pairs() > 0 && items.count >= team.size &&
+      output.bytes >= tuning.coll.pairwise_allreduce_min_share_bytes * team.size) {
     return allreduce_in_shares(schedule, team, items);
   }
   PartialResult partial(schedule, team, items, true);

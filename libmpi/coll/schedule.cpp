@@ -4,13 +4,11 @@
 #include <array>
 
 #include "libmpi/comm/partner.hpp"
+#include "libmpi/support/tuning.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
 
 namespace mpid::coll {
 namespace {
-
-// A collective that copies a block this long moves several times as much, so none of it stays in the cache.
-constexpr std::uint64_t least_uncached_bytes = 8 << 20;
 
 constinit std::array<Schedule*, 8> spare_schedules{};
 constinit std::size_t spare_count = 0;
@@ -151,7 +149,8 @@ void Schedule::copy_now(const Buffer& from, const Buffer& to) {
   }
   if (from.base == to.base && from.layout == to.layout) return;
   const std::uint64_t bytes = std::min(from.bytes, to.bytes);
-  const bool past_cache = bytes >= least_uncached_bytes && from.layout == nullptr && to.layout == nullptr;
+  const bool past_cache =
+      bytes >= tuning.local_coll.uncached_copy_min_bytes && from.layout == nullptr && to.layout == nullptr;
   past_cache ? transport::copy_past_cache(to.base, {from.base, bytes}) : copy_stream(from, to, bytes);
 }
 

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "libmpi/support/tuning.hpp"
+
 namespace mpid::coll {
 namespace {
-
-// From here on a broadcast is a scatter and an allgather, in which no member sends more than twice the data.
-constexpr std::uint64_t split_broadcast_bytes = 128 << 10;
-constexpr int split_broadcast_members = 5;
 
 void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& data, int root) {
   const Buffer row = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
@@ -75,7 +73,8 @@ void scatter_along(Schedule& schedule, const Team& team, const Tree& tree, Share
 }
 
 void broadcast_in(Schedule& schedule, const Team& team, const Buffer& data, int root) {
-  if (data.bytes >= split_broadcast_bytes && team.size >= split_broadcast_members && !team.crowded) {
+  if (data.bytes >= tuning.coll.split_broadcast_min_bytes && team.size >= tuning.coll.split_broadcast_min_ranks &&
+      !team.crowded) {
     return broadcast_in_shares(schedule, team, data, root);
   }
   scatter_along(schedule, team, Tree(team, root), [&](Members) { return data; });
@@ -90,7 +89,7 @@ void broadcast_to_everyone(Schedule& schedule, const Buffer& data, int root) {
 }
 
 void allgather_in(Schedule& schedule, const Team& team, Shares shares, int complete) {
-  if (!team.crowded && shares({0, team.size}).bytes >= ring_share_bytes * team.size) {
+  if (!team.crowded && shares({0, team.size}).bytes >= tuning.coll.ring_min_block_bytes * team.size) {
     return allgather_in_ring(schedule, team, shares, complete);
   }
   const bool pairs_up = std::has_single_bit(static_cast<unsigned>(team.size));

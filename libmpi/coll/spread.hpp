@@ -23,7 +23,4 @@ void allgather_in(Schedule& schedule, const Team& team, Shares shares, int compl
 // The same in size - 1 rounds. It calls `shares` only for single members.
 void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int complete = -1);
 
-// From this size of a share on, the number of rounds no longer matters, and a ring spares the network and the caches.
-inline constexpr std::uint64_t ring_share_bytes = 64 << 10;
-
 }  // namespace mpid::coll

@@ -7,6 +7,7 @@
 
 #include "libmpi/datatype/block_copy.hpp"
 #include "libmpi/datatype/pattern.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::datatype {
 namespace {
@@ -56,9 +57,10 @@ class Copier {
   // An array of small structures is copied field by field, so that each loop has one block size. Batches keep the data
   // in the cache. Returns false if the records do not suit that.
   bool take_records(const Pattern& record, Count place, Count count, Count stride) {
-    constexpr Count batch = 64;
+    const Count batch = tuning.datatype.by_field_batch_records;
     const Count record_bytes = record.start_of(record.count);
-    if (!record.only_runs() || count <= record.count || record_bytes > 256) return false;
+    if (!record.only_runs() || count <= record.count || record_bytes > tuning.datatype.by_field_max_record_bytes)
+      return false;
     for (Count first = 0; first < count; first += batch) {
       const Count records = std::min(batch, count - first);
       for (Count field = 0; field < record.count; ++field) {

@@ -9,11 +9,11 @@
 
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::io {
 namespace {
 
-constexpr int default_aggregators_per_node = 4;
 constexpr Count largest_buffer_bytes = 1 << 30;
 
 std::optional<Count> number_hint(const attached::Info& hints, const char* key, Count least, Count most, int base = 10) {
@@ -33,16 +33,15 @@ Buffering::Buffering(comm::Communicator& communicator, bool remote) : candidates
   std::vector<int> place_on_node(communicator.size());
   for (int rank = 0; rank < communicator.size(); ++rank) {
     place_on_node[rank] = communicator.has_strangers() ? 0 : ranks_on_node[p2p::node_of(communicator.peer(rank))]++;
-    if (place_on_node[rank] < default_aggregators_per_node) ++choice_.aggregators;
+    if (place_on_node[rank] < tuning.io.aggregators_per_node) ++choice_.aggregators;
   }
   std::iota(candidates_.begin(), candidates_.end(), 0);
   std::stable_sort(candidates_.begin(), candidates_.end(),
                    [&](int first, int second) { return place_on_node[first] < place_on_node[second]; });
 
-  // A local file is written fastest from a buffer that stays in the cache, a remote one in few large requests.
   remote = remote || ranks_on_node.size() != 1;
-  choice_.buffer_bytes = remote ? 8 << 20 : 512 << 10;
-  long_run_bytes_ = remote ? 1 << 20 : 16 << 10;
+  choice_.buffer_bytes = remote ? tuning.io.remote_buffer_bytes : tuning.io.local_buffer_bytes;
+  long_run_bytes_ = remote ? tuning.io.remote_long_run_bytes : tuning.io.local_long_run_bytes;
 }
 
 void Buffering::apply(comm::Communicator& communicator, const attached::Info& hints) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "libmpi/support/tuning.hpp"
+
 namespace mpid::io {
 namespace {
-
-// Data with gaps in memory passes through a buffer of this size.
-constexpr Count staging_bytes = 4 << 20;
 
 // Data sieving: short runs that lie close together are cut out of one larger read that includes the gaps. Writes cannot
 // do this, since the gaps may belong to another process.
@@ -20,8 +19,8 @@ class RunReader {
     const Count gap = offset - previous_end_;
     previous_end_ = offset + bytes;
     if (offset < held_.begin || offset + bytes > held_.end) {
-      if (gap < 0 || gap + bytes > close_bytes) return storage_.read(offset, into);
-      window_ = workspace_.take(std::min(window_bytes, last_offset_ - offset));
+      if (gap < 0 || gap + bytes > tuning.io.sieve_max_step_bytes) return storage_.read(offset, into);
+      window_ = workspace_.take(std::min(tuning.io.sieve_read_bytes, last_offset_ - offset));
       held_ = {offset, offset + storage_.read(offset, window_)};
     }
     const Count available = std::min(bytes, held_.end - offset);
@@ -30,9 +29,6 @@ class RunReader {
   }
 
  private:
-  static constexpr Count close_bytes = 8 << 10;  // copying this much costs about as much as a system call
-  static constexpr Count window_bytes = 512 << 10;
-
   const Storage& storage_;
   Count last_offset_;
   Count previous_end_ = INT64_MAX;
@@ -64,7 +60,7 @@ Count read_runs(const Storage& storage, const View& view, ByteRange positions, s
 }  // namespace
 
 Count transfer_alone(const Storage& storage, const View& view, const Access& access, ByteRange positions) {
-  const Count step = access.in_a_row() ? access.bytes() : staging_bytes;
+  const Count step = access.in_a_row() ? access.bytes() : tuning.io.staging_bytes;
   Workspace workspace;
   for (Count done = 0; done < access.bytes(); done += step) {
     const ByteRange part{done, std::min(access.bytes(), done + step)};

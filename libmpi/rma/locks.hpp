@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "libmpi/support/cpu.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::rma {
 
@@ -47,9 +48,8 @@ class UpdateLock {
 
  private:
   void wait_until_free() const {
-    constexpr int spins_before_yielding = 200;
     for (int spins = 0; held_.load(std::memory_order_relaxed);) {
-      if (spins < spins_before_yielding) {
+      if (spins < tuning.rma.spins_before_yielding) {
         ++spins;
         cpu_relax();
       } else {

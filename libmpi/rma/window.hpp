@@ -17,6 +17,7 @@
 #include "libmpi/rma/client.hpp"
 #include "libmpi/rma/server.hpp"
 #include "libmpi/rma/window_memory.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::rma {
 
@@ -79,8 +80,9 @@ class Window final : public attached::ErrorTarget {
   // Programs poll with flush and sync, which never wait if the part is direct. The update that they poll for may need
   // our progress or our core, so these calls make progress now and then.
   void keep_moving() {
-    constexpr unsigned calls_between_turns = 64;
-    if (!memory_.all_at_hand() || ++polls_ % calls_between_turns == 0) p2p::progress_politely();
+    if (memory_.all_at_hand() && ++polls_ < tuning.rma.calls_between_progress) return;
+    polls_ = 0;
+    p2p::progress_politely();
   }
 
   void require_no_epoch() const;

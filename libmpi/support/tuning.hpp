@@ -1,0 +1,107 @@
+// Every threshold at which the library changes its algorithm or the size of its pieces. None of them affects a result.
+// Limits, wire formats and the sizes of fixed buffers are not here, but beside their code.
+#pragma once
+
+#include <cstdint>
+
+namespace mpid::inline support {
+
+struct Tuning {
+  // All ranks must agree on these, also across worlds, or they would choose different algorithms and wait for each
+  // other. So they may never be probed per process. docs/collectives.md lists the algorithms.
+  struct Coll {
+    // All-to-all uses Bruck's algorithm for many ranks with small blocks.
+    int bruck_min_ranks = 12;
+    std::uint64_t bruck_max_block_bytes = 256;
+    // Gather and scatter use a tree only for many small blocks, since it copies each block several times.
+    int tree_min_ranks = 8;
+    std::uint64_t tree_max_block_bytes = 2 << 10;
+    // An allgather among this few ranks sends every block straight to every rank.
+    int one_round_allgather_max_ranks = 3;
+    // From this block size on the number of rounds no longer matters, and a ring spares the network and the caches.
+    std::uint64_t ring_min_block_bytes = 64 << 10;
+    // A long broadcast is a scatter and an allgather, in which no rank sends more than twice the data.
+    int split_broadcast_min_ranks = 5;
+    std::uint64_t split_broadcast_min_bytes = 128 << 10;
+    // Up to this size, one rank of a crowded team does a whole reduction.
+    std::uint64_t flat_reduction_max_bytes = 8 << 10;
+    // From this size on ranks split the items of a reduction (Rabenseifner's algorithm), which doubles the rounds.
+    std::uint64_t split_reduction_min_bytes = 16 << 10;
+    // From this share on, an allreduce whose size is no power of two sends each rank its share instead of pairing up.
+    std::uint64_t pairwise_allreduce_min_share_bytes = 8 << 10;
+    // Reduce-scatter sends one message to each rank if the ranks are few, or their shares large.
+    int pairwise_reduce_scatter_max_ranks = 4;
+    std::uint64_t pairwise_reduce_scatter_min_share_bytes = 1 << 10;
+    // A shorter reduce-scatter is an allreduce: its extra bytes cost nothing, and it may need no message.
+    std::uint64_t halving_reduce_scatter_min_bytes = 256;
+  } coll;
+
+  // Collectives through shared memory. All ranks of a node must agree on these, so they may never be probed per
+  // process.
+  struct SharedColl {
+    // Setting the shared memory up costs about as much as this many small collectives save.
+    int calls_before_setup = 32;
+    // Every rank reads from every other. That beats rounds of messages if the ranks are few, or wait for cores.
+    int max_ranks = 16;
+    int max_crowded_ranks = 512;
+    // Up to this many ranks, it costs less for each to wake all others than to find out which came last.
+    int wake_all_max_ranks = 4;
+    // A crowded team uses messages for longer blocks. Twice this must fit SharedSlots::max_payload_bytes.
+    std::uint64_t short_block_max_bytes = 16 << 10;
+    // A longer block is better copied once, by the kernel.
+    std::uint64_t max_block_bytes = 128 << 10;
+    // Each rank reduces all items itself if it has to read no more than this. It must fit max_payload_bytes.
+    std::uint64_t whole_reduction_max_bytes = 16 << 10;
+    // A shorter broadcast is faster as messages, whose sender does not wait for the receivers.
+    std::uint64_t broadcast_min_bytes = 128 << 10;
+  } shared_coll;
+
+  // The values of the remaining sections may differ between processes.
+  struct LocalColl {
+    // A pairwise all-to-all waits for its transfers after this many partners.
+    int alltoall_partners_per_round = 32;
+    // An in-place all-to-all copies this much aside at a time, or one block if that is larger.
+    std::uint64_t alltoall_in_place_bytes = 256 << 10;
+    // Below this size a plain receive, which has the engine's fast path, and a second pass cost less.
+    std::uint64_t combine_on_arrival_min_bytes = 512;
+    // A collective that copies a block this long moves several times as much, so the copy bypasses the cache.
+    std::uint64_t uncached_copy_min_bytes = 8 << 20;
+    // A rank with a core of its own polls shared slots this often before it also makes progress, which takes longer.
+    int polls_before_progress = 32;
+  } local_coll;
+
+  struct Rma {
+    // In a window that needs no messages, only one in this many flushes and syncs makes progress.
+    unsigned calls_between_progress = 64;
+    // How often a rank tries the lock of accumulates before it yields its core.
+    int spins_before_yielding = 200;
+  } rma;
+
+  struct Io {
+    // Data with gaps in memory passes through a buffer of this size.
+    std::int64_t staging_bytes = 4 << 20;
+    // A run is sieved if it and the gap before it are no longer than this, whose copy costs as much as a system call.
+    std::int64_t sieve_max_step_bytes = 8 << 10;
+    // The size of the read that sieved runs are cut out of. It must be at least sieve_max_step_bytes.
+    std::int64_t sieve_read_bytes = 512 << 10;
+    // Sets the default of the hint cb_nodes. Rank 0's value is used.
+    int aggregators_per_node = 4;
+    // The default of cb_buffer_size. A local file is written fastest from the cache, a remote one in few requests.
+    std::int64_t local_buffer_bytes = 512 << 10;
+    std::int64_t remote_buffer_bytes = 8 << 20;
+    // Runs that are at least this long gain nothing from two-phase I/O.
+    std::int64_t local_long_run_bytes = 16 << 10;
+    std::int64_t remote_long_run_bytes = 1 << 20;
+  } io;
+
+  struct Datatype {
+    // An array of structures up to this size is packed field by field.
+    std::int64_t by_field_max_record_bytes = 256;
+    // That is done for this many structures at a time, so that they stay in the cache.
+    std::int64_t by_field_batch_records = 64;
+  } datatype;
+};
+
+inline constinit Tuning tuning;
+
+}  // namespace mpid::inline support
