@@ -8,9 +8,7 @@ namespace mpid::p2p {
 struct Counters {
   std::uint64_t messages_sent = 0;
   std::uint64_t bytes_sent = 0;
-  std::uint64_t rendezvous_sent = 0;      // messages that waited for their receive
-  std::uint64_t posted_receives = 0;      // now
-  std::uint64_t unexpected_messages = 0;  // now
+  std::uint64_t rendezvous_sent = 0;  // messages that waited for their receive
   std::uint64_t sleeps = 0;
 };
 

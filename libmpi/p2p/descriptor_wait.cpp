@@ -12,7 +12,7 @@ struct ReadyFlag final : transport::SocketHandler {
 }  // namespace
 
 void wait_for_descriptor(int descriptor, short events) {
-  const Result<transport::SocketSet*> sockets = engine.transports->sockets();
+  const Result<transport::SocketSet*> sockets = engine.networks->sockets();
   if (!sockets) fail(ErrorCode::other, "{}", sockets.error().message());
   ReadyFlag flag;
   const Result<void> added = (*sockets)->add(descriptor, static_cast<std::uint32_t>(events), flag);

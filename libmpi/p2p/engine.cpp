@@ -2,25 +2,55 @@
 
 #include <algorithm>
 
-namespace mpid::p2p {
+#include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/support/current_call.hpp"
+#include "libmpi/support/tuning.hpp"
 
-Peer& Engine::add_peer(transport::ProcessIndex process) {
-  if (process >= peer_slots) {
-    const transport::ProcessIndex slots = std::max(process + 1, 2 * peer_slots);
-    auto** grown = new Peer*[slots]();
-    std::copy_n(peers, peer_slots, grown);
-    delete[] std::exchange(peers, grown);
-    peer_slots = slots;
-  }
-  peers[process] = new Peer{process};
-  return *peers[process];
+namespace mpid::p2p {
+namespace {
+
+[[noreturn]] void end_job_for_bad_frame(transport::ProcessIndex process, const FrameHeader& header, BadFrame why) {
+  const std::string reason =
+      fmt::format("rank {} has sent a frame of kind {} that cannot be right: {}. Its memory may have been overwritten",
+                  engine.networks->directory().id_of(process).rank, static_cast<int>(header.kind), why.fault);
+  engine.launcher->end_job(wire::Abort{bootstrap::ended_by_mpid_status, reason});
 }
 
-// A request to such a peer would hold it, through its communicator.
+}  // namespace
+
+Result<void> Engine::start() {
+  tune_for_this_machine();
+  const wire::Welcome& welcome = launcher->welcome;
+  settings = {.initial_credit_bytes = Credit::initial_bytes(welcome.node_of_rank.size(), welcome.eager_limit_bytes),
+              .eager_limit_bytes = welcome.eager_limit_bytes,
+              .max_eager_bytes = max_eager_limit_bytes,
+              .crowded = welcome.crowded,
+              .on_bad_frame = end_job_for_bad_frame};
+  const auto sink_of = [](transport::ProcessIndex process) -> transport::FrameSink& { return engine.peer(process); };
+  Result<std::unique_ptr<transport::Networks>> opened = transport::Networks::open(*launcher, sink_of);
+  if (!opened) return opened.error();
+  networks = opened->release();
+  vitals = &networks->own_vitals();
+  return {};
+}
+
+Peer& Engine::add_peer(transport::ProcessIndex process) {
+  if (process >= peer_slots_) {
+    const transport::ProcessIndex slots = std::max(process + 1, 2 * peer_slots_);
+    auto** grown = new Peer*[slots]();
+    std::copy_n(peers_, peer_slots_, grown);
+    delete[] std::exchange(peers_, grown);
+    peer_slots_ = slots;
+  }
+  peers_[process] = new Peer{process, networks->connect(process), *this};
+  return *peers_[process];
+}
+
+// No request refers to such a peer: a request holds its communicator, and that holds the process.
 void Engine::forget_departed_peers() {
-  transports->forget_departed([this](transport::ProcessIndex process) {
+  networks->forget_departed([this](transport::ProcessIndex process) {
     if (!peer(process).is_idle()) return false;
-    delete std::exchange(peers[process], nullptr);
+    delete std::exchange(peers_[process], nullptr);
     return true;
   });
 }

@@ -1,25 +1,31 @@
-// What the engine consists of. Once started, it runs until the process exits.
+// The messaging engine of this process. Once started, it runs until the process exits.
 #pragma once
-
-#include <vector>
 
 #include "libmpi/bootstrap/launcher.hpp"
 #include "libmpi/p2p/peer.hpp"
-#include "libmpi/transport/transports.hpp"
+#include "libmpi/transport/networks.hpp"
 
 namespace mpid::p2p {
 
-struct Engine {
+// It starts as all zeros and is never destroyed, so it costs nothing at load time and exit hooks may still use it.
+struct Engine : PeerContext {
   bootstrap::Launcher* launcher = nullptr;
-  transport::Transports* transports = nullptr;
-  Peer** peers = nullptr;  // by ProcessIndex; null until we talk to it
-  transport::ProcessIndex peer_slots = 0;
+  transport::Networks* networks = nullptr;
 
+  Result<void> start();  // once there is a launcher
+
+  Peer* find_peer(transport::ProcessIndex process) const { return process < peer_slots_ ? peers_[process] : nullptr; }
   Peer& peer(transport::ProcessIndex process) {
-    return process < peer_slots && peers[process] != nullptr ? *peers[process] : add_peer(process);
+    Peer* found = find_peer(process);
+    return found != nullptr ? *found : add_peer(process);
   }
-  Peer& add_peer(transport::ProcessIndex process);
   void forget_departed_peers();
+
+ private:
+  Peer& add_peer(transport::ProcessIndex process);
+
+  Peer** peers_ = nullptr;  // by ProcessIndex; null until we talk to that process
+  transport::ProcessIndex peer_slots_ = 0;
 };
 
 inline constinit Engine engine;

@@ -40,9 +40,9 @@ wire::Answer ask(const Question& question) {
 
 // No event tells that the peer's kernel has acknowledged our data, so this one wait looks again and again. A peer that
 // has gone or is silent ends it as it ends any link.
-void say_goodbye(transport::Transports::Audience audience) {
-  while (!engine.transports->say_goodbye(audience)) {
-    engine.transports->tick(monotonic_ns());
+void say_goodbye(transport::Networks::Audience audience) {
+  while (!engine.networks->say_goodbye(audience)) {
+    engine.networks->tick(monotonic_ns());
     if (progress()) continue;
     const Unlocked unlocked;
     const timespec pause{0, 200 * microsecond_ns};
@@ -55,29 +55,23 @@ void say_goodbye(transport::Transports::Audience audience) {
 void start_engine() {
   if (engine_started()) return;
   if (const Result<void> found = find_launcher(); !found) fail(ErrorCode::other, "{}", found.error().message());
-  const transport::InflowOf inflow_of = [](transport::ProcessIndex process) -> transport::Inflow& {
-    return engine.peer(process);
-  };
-  Result<std::unique_ptr<transport::Transports>> transports = transport::Transports::open(*engine.launcher, inflow_of);
-  if (!transports) fail(ErrorCode::other, "{}", transports.error().message());
-  engine.transports = transports->release();
-  vitals = &engine.transports->segment().own_vitals();
+  if (const Result<void> started = engine.start(); !started) fail(ErrorCode::other, "{}", started.error().message());
 }
 
-bool engine_started() { return engine.transports != nullptr; }
+bool engine_started() { return engine.networks != nullptr; }
 bool is_supervised() { return engine.launcher->supervised(); }
 
 void wait_for_world_to_finalize() {
   if (engine.launcher->released) return;
-  engine.transports->expect_world_to_leave();
+  engine.networks->expect_world_to_leave();
   waited_time.publish();
   engine.launcher->finalizing = true;
   engine.launcher->finalize();
   wait_until([] { return engine.launcher->released; });
 }
 
-void leave_other_worlds() { say_goodbye(transport::Transports::Audience::other_worlds); }
-void leave_all_worlds() { say_goodbye(transport::Transports::Audience::all); }
+void leave_other_worlds() { say_goodbye(transport::Networks::Audience::other_worlds); }
+void leave_all_worlds() { say_goodbye(transport::Networks::Audience::all); }
 
 void set_has_sessions(bool any) { has_sessions = any; }
 

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "libmpi/p2p/counters.hpp"
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/p2p/transfer.hpp"
 
@@ -15,10 +14,14 @@ namespace mpid::p2p {
 
 class Matcher {
  public:
+  // How many wait now. Only the matcher changes them.
+  std::uint64_t posted_receives = 0;
+  std::uint64_t unexpected_messages = 0;
+
   void post(Receive& receive) {
     receive.order_ = ++last_order_;
-    receive.posted_ = true;
-    ++counters.posted_receives;
+    receive.posted_in_ = this;
+    ++posted_receives;
     const Wildcards wildcards = wildcards_of(receive.wanted_);
     if (wildcards != none) wildcards_posted_ |= 1U << wildcards;
     receives_[wildcards][hash(receive.wanted_)].push_back(receive);
@@ -35,26 +38,26 @@ class Matcher {
   }
 
   void keep(Ref<Message> kept) {
-    ++counters.unexpected_messages;
+    ++unexpected_messages;
     Message& message = *kept.leak();
     for_each_index([&](auto& index) { index.add(message); });
   }
 
   Message* find_message(const Envelope& wanted) {
-    if (counters.unexpected_messages == 0) return nullptr;
+    if (unexpected_messages == 0) return nullptr;
     return wildcards_of(wanted) == none ? by_envelope_.find(wanted) : find_with_wildcards(wanted);
   }
 
   Message* find_serial(const Envelope& envelope, const Peer& sender, std::uint64_t serial) const {
     return by_envelope_.lists[hash(envelope)].find(
-        [&](const Message& each) { return each.sender_ == &sender && each.serial_ == serial; });
+        [&](const Message& each) { return each.sender == &sender && each.serial == serial; });
   }
 
   // Those of one context come in the order of their arrival.
   void for_each_message(FunctionRef<void(Message&)> visit) const;
 
   Ref<Message> take(Message& message) {
-    --counters.unexpected_messages;
+    --unexpected_messages;
     for_each_index([&](auto& index) { index.remove(message); });
     return Ref<Message>::adopt(&message);
   }
@@ -98,9 +101,9 @@ class Matcher {
     if (indexes_sources_) visit(by_source_);
   }
 
-  static Receive* withdraw(Receive& receive, Receives& list) {
-    receive.posted_ = false;
-    --counters.posted_receives;
+  Receive* withdraw(Receive& receive, Receives& list) {
+    receive.posted_in_ = nullptr;
+    --posted_receives;
     list.remove(receive);
     return &receive;
   }
@@ -122,6 +125,11 @@ class Matcher {
   Index<tag, &Message::by_source_> by_source_;
 };
 
-inline constinit Matcher matcher;
+inline void Receive::start_in(Matcher& matcher, const Buffer& into, Envelope wanted) {
+  into_ = into;
+  wanted_ = wanted;
+  Message* message = matcher.find_message(wanted);
+  message != nullptr ? take(matcher, *message) : matcher.post(*this);
+}
 
 }  // namespace mpid::p2p

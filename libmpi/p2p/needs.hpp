@@ -10,13 +10,13 @@
 
 namespace mpid::p2p {
 
-// Something that only one other process can bring about, unless it is a receive from any.
+// One event that a wait needs. Only one other process can cause it, unless it is a receive from any source.
 struct Need {
   enum class Kind : std::uint8_t { receive, send, synchronous_send, meeting, lock };
   Kind kind{};
   std::uint64_t context = 0;
   int rank = 0;                                    // as the context numbers them
-  std::optional<transport::ProcessIndex> process;  // in place of `rank`
+  std::optional<transport::ProcessIndex> process;  // instead of `rank`
   int tag = 0;
   std::uint64_t bytes = 0;
 };

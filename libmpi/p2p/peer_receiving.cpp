@@ -1,183 +1,127 @@
-#include <algorithm>
+#include <utility>
 
-#include "libmpi/p2p/engine.hpp"
-#include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/peer.hpp"
-#include "libmpi/support/memcheck.hpp"
-#include "libmpi/transport/shm/remote_memory.hpp"
 
 namespace mpid::p2p {
-namespace {
 
-constexpr std::uint64_t least_streamed_bytes = 16 << 20;
-
-Envelope envelope_of(const transport::FrameHeader& header) { return {header.context, header.source, header.tag}; }
-
-}  // namespace
-
-void Peer::on_header(const transport::FrameHeader& header) {
-  if (header.kind == transport::FrameKind::eager) return on_eager(header);
-  if (header.kind == transport::FrameKind::offer || header.kind == transport::FrameKind::starved_offer)
-    return on_offer(header);
-  ++other_frames_received_;
-  switch (header.kind) {
-    case transport::FrameKind::data:
-    case transport::FrameKind::placed:
-      return on_data(header);
-    case transport::FrameKind::source:
-      source_ = {header.context, header.number};
-      return;
-    case transport::FrameKind::accept_part:
-    case transport::FrameKind::accept:
-      return on_accept(header);
-    case transport::FrameKind::credit:
-      credit_bytes_ += header.bytes;
-      return;
-    case transport::FrameKind::retract_eager:
-    case transport::FrameKind::retract_offer:
-      return on_retract(header);
-    case transport::FrameKind::retracted:
-      return on_offer_ended(header.number, header.bytes != 0);
-    case transport::FrameKind::fetched:
-      return on_offer_ended(header.number, false);
-    default:
-      return;
-  }
+[[gnu::always_inline]] inline void Peer::repay(std::uint64_t credit_bytes) {
+  if (const std::uint64_t due_bytes = credit_.owe(credit_bytes)) queue_.post(frame::CreditReturn{due_bytes});
 }
 
-[[gnu::always_inline]] inline void Peer::on_eager(const transport::FrameHeader& header) {
+[[gnu::always_inline]] inline void Peer::on(const frame::Eager& eager) {
   ++messages_received_;
-  credit_bytes_ += header.number;
-  receiving_ = matcher.take_receive(envelope_of(header));
+  credit_.regain(eager.returned_credit_bytes);
+  receiving_ = context_.matcher.take_receive(eager.envelope);
   if (receiving_ != nullptr) {
-    receiving_->match(envelope_of(header), header.bytes);
-    land_in(receiving_->into_, 0);
-    repay(header.bytes + message_overhead_bytes);
-    return;
+    receiving_->match(eager.envelope, eager.bytes);
+    land_in(receiving_->buffer(), 0);
+    return repay(Credit::cost_of(eager.bytes));
   }
-  arriving_ = keep_unexpected(header);
+  arriving_ = keep(eager.envelope, eager.bytes, eager.bytes);
   land_in(arriving_->data(), 0);
 }
 
-void Peer::on_offer(const transport::FrameHeader& header) {
-  ++messages_received_;
-  const transport::RemoteAddress source = std::exchange(source_, {});
-  if (Receive* receive = matcher.take_receive(envelope_of(header))) {
-    receive->match(envelope_of(header), header.bytes);
-    accept(*receive, header.number, source);
-  } else {
-    const Ref<Message> message = keep_unexpected(header);
-    message->source_address_ = source.address;
-    message->source_key_ = source.key;
-    message->offer_ = header.number;
-    if (header.kind == transport::FrameKind::starved_offer) starve(*message);
-  }
+void Peer::on_header(const FrameHeader& header) try {
+  if (header.kind != FrameKind::eager) return dispatch(header);
+  const auto eager = decode<frame::Eager>(header);
+  record_frame(received_from, process(), eager);
+  on(eager);
+} catch (const BadFrame& why) {
+  context_.settings.on_bad_frame(process(), header, why);
 }
 
-void Peer::on_data(const transport::FrameHeader& header) {
-  receiving_ = awaiting_data_.first();
-  land_in(receiving_->into_, receiving_->received_bytes_, streaming_);
-  if (header.kind == transport::FrameKind::placed) mark_as_written(receiving_->into_.base, header.bytes);
-  receiving_->received_bytes_ += header.bytes;
-  if (receiving_->received_bytes_ == receiving_->awaited_bytes_) awaiting_data_.remove(*receiving_);
-  if (header.kind == transport::FrameKind::placed) on_payload_end();
-}
-
-void Peer::on_retract(const transport::FrameHeader& header) {
-  Message* found = matcher.find_serial(envelope_of(header), *this, header.bytes);
-  if (found != nullptr && !found->stashed_) {
-    const Ref<Message> message = matcher.take(*found);
-    --kept_messages_;
-    message->offer_ == 0 ? repay_kept(*message) : forget_starved(*message);
-  } else if (header.kind == transport::FrameKind::retract_offer) {
-    return;
-  }
-  tell({.bytes = found != nullptr ? 1U : 0U, .number = header.number, .kind = transport::FrameKind::retracted});
+[[gnu::noinline]] void Peer::dispatch(const FrameHeader& header) {
+  AllFrames::dispatch(header, [this]<class Frame>(const Frame& frame) {
+    if (!starts_message<Frame>) ++control_frames_received_;
+    record_frame(received_from, process(), frame);
+    on(frame);
+  });
 }
 
 void Peer::on_payload_end() {
   Receive* receive = std::exchange(receiving_, nullptr);
   if (arriving_) {
     const Ref<Message> message = std::move(arriving_);
-    if (receive != nullptr) copy_stream(message->data(), receive->into_, receive->status.bytes);
+    if (receive != nullptr) receive->finish_with(*message);
+  } else if (receive != nullptr) {
+    receive->finish();
   }
-  if (receive != nullptr && receive->received_bytes_ == receive->awaited_bytes_) receive->finish();
 }
 
-Ref<Message> Peer::keep_unexpected(const transport::FrameHeader& header) {
-  Ref<Message> message = Message::with_room_for(header.payload_bytes());
-  message->envelope = envelope_of(header);
-  message->bytes = header.bytes;
-  message->sender_ = this;
-  message->serial_ = messages_received_;
-  matcher.keep(message);
+// Returns the message that is kept, if no receive has matched.
+Message* Peer::match_offer(const frame::Offer& offer) {
+  if (offer.id == 0) throw BadFrame{"an offer needs an id"};
+  ++messages_received_;
+  const transport::RemoteAddress source = std::exchange(source_, {});
+  if (Receive* receive = context_.matcher.take_receive(offer.envelope)) {
+    receive->match(offer.envelope, offer.bytes);
+    receiver_.accept(*receive, offer.id, source);
+    return nullptr;
+  }
+  Message* message = keep(offer.envelope, offer.bytes, 0).get();
+  message->offer = offer.id;
+  message->source = source;
+  return message;
+}
+
+void Peer::on(const frame::StarvedOffer& offer) {
+  if (offer.bytes > context_.settings.max_eager_bytes) throw BadFrame{"it is longer than any eager_limit"};
+  if (Message* message = match_offer(offer)) loan_.add_starved(*message);
+}
+
+void Peer::on(const frame::Data& data) {
+  const RendezvousReceiver::Landing landing = receiver_.on(data);
+  land_in(landing.into, landing.offset, landing.past_cache);
+  receiving_ = landing.completed;
+}
+
+void Peer::on(const frame::RetractOffer& retraction) {
+  if (drop(retraction)) queue_.post(frame::Retracted{retraction.id, 1});
+}
+
+void Peer::on(const frame::RetractEager& retraction) {
+  queue_.post(frame::Retracted{retraction.id, drop(retraction) ? 1U : 0U});
+}
+
+// Returns false if the message has been matched, or accepted for a loan.
+bool Peer::drop(const frame::RetractOffer& retraction) {
+  Message* found = context_.matcher.find_serial(retraction.envelope, *this, retraction.serial);
+  if (found == nullptr || found->prefetched_data) return false;
+  const Ref<Message> message = context_.matcher.take(*found);
+  --kept_messages_;
+  message->offer != 0 ? loan_.remove_starved(*message) : repay(loan_.repay_from(Credit::cost_of(message->bytes)));
+  return true;
+}
+
+Ref<Message> Peer::keep(const Envelope& envelope, std::uint64_t bytes, std::uint64_t payload_bytes) {
+  if (payload_bytes > context_.settings.max_eager_bytes) throw BadFrame{"it is longer than any eager_limit"};
+  Ref<Message> message = Message::with_room_for(payload_bytes);
+  message->envelope = envelope;
+  message->bytes = bytes;
+  message->sender = this;
+  message->serial = messages_received_;
+  context_.matcher.keep(message);
   ++kept_messages_;
   return message;
 }
 
 void Peer::deliver(Message& message, Receive& receive) {
+  MPID_ASSERT(message.sender == this && kept_messages_ > 0);
   --kept_messages_;
+  loan_.note_match();
   receive.match(message.envelope, message.bytes);
-  has_delivered_ = true;
-  if (message.offer_ != 0) {
-    forget_starved(message);
-    return accept(receive, message.offer_, {message.source_address_, message.source_key_});
+  if (message.offer != 0) {
+    loan_.remove_starved(message);
+    return receiver_.accept(receive, message.offer, message.source);
   }
   if (&message == arriving_.get()) {
     receiving_ = &receive;
-  } else if (message.stash_ != nullptr) {
-    deliver_when_stashed(message, receive);
+  } else if (message.prefetch != nullptr) {
+    message.prefetch->matched = &receive;
   } else {
     receive.finish_with(message);
   }
-  repay_kept(message);
-}
-
-void Peer::accept(Receive& receive, std::uint32_t offer, transport::RemoteAddress source) {
-  const std::uint64_t bytes = receive.status.bytes;
-  std::byte* base = receive.into_.base;
-  const std::uint64_t waiting = 1 + counters.posted_receives + counters.unexpected_messages;
-  const bool is_long = bytes >= least_direct_bytes && receive.into_.layout == nullptr;
-  if (rdma_ != nullptr && is_long && source.address != 0 && rdma_->is_ready()) return fetch(receive, offer, source);
-  receive.awaited_bytes_ = bytes;
-  if (awaiting_data_.empty()) streaming_ = false;
-  // Two copies past the cache beat one by the kernel, if the sender has a core and none of our data to copy. Others
-  // that wait are taken to be alike.
-  const bool sender_is_free = on_same_node_ && !engine.launcher->welcome.crowded && open_offers_ == 0;
-  streaming_ |= is_long && sender_is_free && waiting >= least_streamed_bytes / bytes;
-  awaiting_data_.push_back(receive);
-  // Among others, a message that takes the ring would keep the sender from its halves of theirs.
-  const bool avoids_kernel = waiting == 1 && !transport::kernel_copies_well(base, source.address);
-  if (is_long && !streaming_ && source.address != 0 && !avoids_kernel && channel_.reaches_memory()) {
-    // A sender that has our own offer to see to is no help.
-    const std::uint64_t half =
-        open_offers_ > 0 ? 0 : bytes / 2 / transport::piece_alignment * transport::piece_alignment;
-    tell({.context = reinterpret_cast<std::uintptr_t>(base),
-          .bytes = half,
-          .number = offer,
-          .kind = transport::FrameKind::accept_part});
-    if (channel_.read_memory({base + half, bytes - half}, source.address + half)) receive.awaited_bytes_ = half;
-  }
-  tell({.bytes = receive.awaited_bytes_, .number = offer, .kind = transport::FrameKind::accept});
-}
-
-void Peer::fetch(Receive& receive, std::uint32_t offer, transport::RemoteAddress source) {
-  rdma_->read({receive.into_.base, receive.status.bytes}, source, [this, &receive, offer] {
-    tell({.number = offer, .kind = transport::FrameKind::fetched});
-    receive.finish();
-  });
-}
-
-// A loan comes first.
-void Peer::repay_kept(const Message& message) {
-  const std::uint64_t bytes = message.bytes + message_overhead_bytes;
-  repay(borrowed_bytes_ == 0 ? bytes : bytes - recover_loan(bytes));
-}
-
-void Peer::repay(std::uint64_t credit_bytes) {
-  const std::uint64_t owed = owed_bytes_ + credit_bytes;
-  owed_bytes_ = owed > max_owed_bytes ? 0 : static_cast<std::uint32_t>(owed);
-  if (owed > max_owed_bytes) tell({.bytes = owed, .kind = transport::FrameKind::credit});
+  repay(loan_.repay_from(Credit::cost_of(message.bytes)));
 }
 
 }  // namespace mpid::p2p

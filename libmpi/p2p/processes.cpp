@@ -5,7 +5,7 @@
 namespace mpid::p2p {
 namespace {
 
-transport::Directory& directory() { return engine.transports->directory(); }
+transport::Directory& directory() { return engine.networks->directory(); }
 
 template <class T>
 T value_or_fail(Result<T> result) {
@@ -27,26 +27,24 @@ std::uint32_t node_of(transport::ProcessIndex process) {
   return directory().is_foreign(process) ? beyond_all_nodes + process : welcome().node_of_rank[process];
 }
 
-bool shares_memory(transport::ProcessIndex process) { return engine.transports->local_rank_of(process).has_value(); }
+bool shares_memory(transport::ProcessIndex process) { return engine.networks->shares_memory(process); }
 
-int pid_of(transport::ProcessIndex process) {
-  const transport::Segment& segment = engine.transports->segment();
-  const std::optional<transport::LocalRank> local_rank = segment.local_rank_of(process);
-  return local_rank ? static_cast<int>(segment.doorbell(*local_rank).pid.load()) : 0;
-}
+int pid_of(transport::ProcessIndex process) { return engine.networks->pid_of(process); }
 
-transport::EndpointAddress own_endpoint() { return value_or_fail(engine.transports->own_endpoint()); }
+transport::RemoteMemory* device_memory() { return engine.networks->device_memory(); }
 
-// So the memory of a process that spawns again and again stays level.
+transport::EndpointAddress own_endpoint() { return value_or_fail(engine.networks->own_endpoint()); }
+
+// Forgetting departed peers here keeps the memory of a process that spawns again and again from growing.
 transport::ProcessIndex learn_process(const transport::EndpointAddress& endpoint) {
   engine.forget_departed_peers();
-  return value_or_fail(engine.transports->learn(endpoint));
+  return value_or_fail(engine.networks->learn(endpoint));
 }
 
 void hold_process(transport::ProcessIndex process) { directory().add_holds(process, 1); }
 void drop_process(transport::ProcessIndex process) { directory().add_holds(process, -1); }
 
 bool others_may_leave() { return engine.launcher->released || directory().size() > world_size(); }
-bool has_left(transport::ProcessIndex process) { return engine.transports->has_left(process); }
+bool has_left(transport::ProcessIndex process) { return engine.networks->has_left(process); }
 
 }  // namespace mpid::p2p

@@ -7,6 +7,10 @@
 #include "libmpi/transport/process_id.hpp"
 #include "mpid/base/rank_wire.hpp"
 
+namespace mpid::transport {
+class RemoteMemory;
+}
+
 namespace mpid::p2p {
 
 // Our rank, the node of each rank, the job's settings and so on.
@@ -23,6 +27,8 @@ std::uint32_t node_of(transport::ProcessIndex process);
 bool shares_memory(transport::ProcessIndex process);
 // Its pid on this node, if it shares memory with us and we have heard from it.
 int pid_of(transport::ProcessIndex process);
+// Null unless this process has a device that reads and writes the memory of others.
+transport::RemoteMemory* device_memory();
 
 // Processes of different worlds meet by their endpoints. Asking for our own opens a listening socket. A process that
 // has our endpoint may send to us before we have learnt of it.
@@ -33,8 +39,8 @@ transport::ProcessIndex learn_process(const transport::EndpointAddress& endpoint
 void hold_process(transport::ProcessIndex process);
 void drop_process(transport::ProcessIndex process);
 
-// Whether a process has exited in good order, which those of our world do only after MPI_Finalize. Asking about one
-// may start the finding out, so ask again later.
+// Whether a process has exited in good order, which those of our world do only after MPI_Finalize. Asking may open the
+// connection that tells, so ask again later.
 bool others_may_leave();
 bool has_left(transport::ProcessIndex process);
 

@@ -4,9 +4,9 @@
 
 #include <new>
 
+#include "libmpi/p2p/backoff.hpp"
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/job.hpp"
-#include "libmpi/p2p/patience.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/p2p/waiting_threads.hpp"
 #include "libmpi/support/clock.hpp"
@@ -24,9 +24,9 @@ enum class Driver : std::uint8_t { awake, falling_asleep, asleep };
 Driver driver = Driver::awake;
 
 [[gnu::always_inline]] inline bool do_own_work() {
-  bool moved = Peer::any_blocked() && Peer::retry_blocked();
-  if (Peer::any_starved(Peer::busy_reserve_bytes)) [[unlikely]]
-    moved |= Peer::lend_to_starved(Peer::busy_reserve_bytes);
+  bool moved = !engine.backlog.empty() && engine.backlog.flush();
+  if (engine.reserve.may_lend(tuning.reserve.busy_bytes)) [[unlikely]]
+    moved |= engine.reserve.lend(tuning.reserve.busy_bytes, monotonic_ns());
   if (!task_queue.empty()) {
     task_queue.run_first();
     moved = true;
@@ -35,12 +35,12 @@ Driver driver = Driver::awake;
 }
 
 [[gnu::always_inline]] inline bool step() {
-  const bool moved = engine.transports->poll();
+  const bool moved = engine.networks->poll();
   return do_own_work() || moved;
 }
 
 bool thorough_step() {
-  const bool moved = engine.transports->poll_all();
+  const bool moved = engine.networks->poll_all();
   return do_own_work() || moved;
 }
 
@@ -48,30 +48,34 @@ void wake_threads_before_unlock() {
   bool driver_is_needed = waiting_threads.wake_those_ready() || !task_queue.empty();
   if (driver == Driver::awake) return;
   // The driver asked to be woken for the writes that it knew of, and this thread may have added one.
-  if (driver == Driver::asleep) driver_is_needed |= Peer::any_blocked();
+  if (driver == Driver::asleep) driver_is_needed |= !engine.backlog.empty();
   driver = driver_is_needed ? Driver::awake : Driver::asleep;
-  if (driver_is_needed) engine.transports->bell().ring(engine.transports->segment().own_local_rank());
+  if (driver_is_needed) wake_process(engine.launcher->welcome.rank);
 }
 
-// Shows the supervisor that one and the same wait keeps sleeping, from the first sleep to the end of the wait.
-class Sleeper {
+// Gives a wait a number on the board, from its first sleep to its end. So the supervisor sees that it is still the
+// same.
+class SleepingWait {
  public:
-  Sleeper() = default;
-  Sleeper(const Sleeper&) = delete;
-  ~Sleeper() {
+  SleepingWait() = default;
+  SleepingWait(const SleepingWait&) = delete;
+  ~SleepingWait() {
     if (number_ != 0) [[unlikely]]
       vitals->sleeping_wait.store(0, std::memory_order_relaxed);
   }
 
   void show() {
-    if (number_ == 0) number_ = counters.sleeps;
+    if (number_ == 0) {
+      number_ = counters.sleeps;
+      event_ring.record({.heading = "sleeps in a wait", .details = current_call});
+    }
     vitals->sleeping_wait.store(number_, std::memory_order_relaxed);
   }
 
   // True at most once in a tick.
   bool passes_tick(std::int64_t now_ns) {
     if (since_ns_ == 0) since_ns_ = now_ns;
-    if (now_ns - since_ns_ < transport::Transports::tick_ms * millisecond_ns) return false;
+    if (now_ns - since_ns_ < transport::Networks::tick_ms * millisecond_ns) return false;
     since_ns_ = now_ns;
     return has_slept_long_ = true;
   }
@@ -91,31 +95,33 @@ void answer_if_asked(Explain explain) {
 }
 
 // Returns whether `ready` has returned true.
-[[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, Explain explain, Sleeper& sleeper, bool& moved) {
-  transport::Transports& transports = *engine.transports;
+[[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, Explain explain, SleepingWait& sleeping, bool& moved) {
+  transport::Networks& networks = *engine.networks;
   const std::int64_t since_ns = monotonic_ns();
-  transports.tick(since_ns);
-  transports.bell().arm();
-  Peer::wake_when_writable();  // only now: a reader that took the request before we are armed would not ring
+  networks.tick(since_ns);
+  networks.arm();
+  engine.backlog.wake_when_writable();  // after arm(), or a reader could take the request and not ring
   moved = thorough_step();
-  const std::uint64_t reserve_bytes = sleeper.has_slept_long() ? Peer::reserve_bytes : Peer::busy_reserve_bytes;
-  if (Peer::any_starved(reserve_bytes)) moved |= Peer::lend_to_starved(reserve_bytes);
+  const std::uint64_t reserve_bytes =
+      sleeping.has_slept_long() ? tuning.reserve.stuck_bytes : tuning.reserve.busy_bytes;
+  if (engine.reserve.may_lend(reserve_bytes)) moved |= engine.reserve.lend(reserve_bytes, monotonic_ns());
   const bool over = ready();
   if (!moved && !over) {
     ++counters.sleeps;
-    sleeper.show();
+    sleeping.show();
     answer_if_asked(explain);
-    if (sleeper.passes_tick(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
-    const int timeout_ms = Peer::any_starved(reserve_bytes) ? Peer::lending_ms : transport::Transports::tick_ms;
+    if (sleeping.passes_tick(since_ns) && check_long_wait != nullptr) check_long_wait(explain);
+    const int timeout_ms =
+        engine.reserve.may_lend(reserve_bytes) ? tuning.reserve.round_ms : transport::Networks::tick_ms;
     driver = Driver::falling_asleep;
     {
       const Unlocked unlocked;
-      transports.bell().sleep(timeout_ms);
+      networks.sleep(timeout_ms);
     }
     driver = Driver::awake;
     waited_time.add(monotonic_ns() - since_ns);
   }
-  transports.bell().disarm();
+  networks.disarm();
   if (!moved && !over) moved = thorough_step();
   return over;
 }
@@ -124,22 +130,22 @@ void answer_if_asked(Explain explain) {
 template <bool threaded, class Ready = FunctionRef<bool()>>
 bool drive(Ready ready, Explain explain) {
   const bool crowded = engine.launcher->welcome.crowded;
-  Patience patience{crowded};
-  Sleeper sleeper;
-  bool tired = false;
+  Backoff backoff{crowded};
+  SleepingWait sleeping;
+  bool has_backed_off = false;
   while (!ready()) {
     if (threaded ? engine_lock.is_contended() : engine_lock.is_barred()) [[unlikely]] {
       if (!threaded && engine_lock.is_shared()) return false;
       const Unlocked others_first;
     }
     bool moved = step();
-    if (!moved && (tired || !patience.linger())) {
-      tired = true;
-      if (sleep_unless(ready, explain, sleeper, moved)) break;
+    if (!moved && (has_backed_off || !backoff.pause())) {
+      has_backed_off = true;
+      if (sleep_unless(ready, explain, sleeping, moved)) break;
     }
     if (moved) {
-      patience = Patience{crowded};
-      tired = false;
+      backoff = Backoff{crowded};
+      has_backed_off = false;
     }
   }
   return true;
@@ -148,9 +154,9 @@ bool drive(Ready ready, Explain explain) {
 }  // namespace
 
 bool progress() try {
-  if (engine.transports == nullptr) return false;
+  if (engine.networks == nullptr) return false;
   static std::uint32_t calls = 0;
-  if (++calls % calls_between_ticks == 0) engine.transports->tick(monotonic_ns());
+  if (++calls % calls_between_ticks == 0) engine.networks->tick(monotonic_ns());
   if (!thorough_step()) return false;
   for (int steps = 1; steps < max_steps_per_test && step(); ++steps) {
   }
@@ -183,10 +189,6 @@ void wait_for(const Request& request) try {
   abort_for_memory();
 }
 
-void wake_process(transport::ProcessIndex process) {
-  transport::Transports& transports = *engine.transports;
-  if (const std::optional<transport::LocalRank> local_rank = transports.segment().local_rank_of(process))
-    transports.bell().ring(*local_rank);
-}
+void wake_process(transport::ProcessIndex process) { engine.networks->wake(process); }
 
 }  // namespace mpid::p2p

@@ -1,4 +1,4 @@
-// How anything moves: there is no thread of our own, and every call that waits or tests drives everything.
+// Progress. The library has no thread of its own, so every call that waits or tests drives all operations.
 #pragma once
 
 #include "libmpi/p2p/needs.hpp"

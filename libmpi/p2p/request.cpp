@@ -3,17 +3,17 @@
 namespace mpid::p2p {
 namespace {
 
-class Keeper final : public Task {
+class FreedRequest final : public Task {
  public:
-  Keeper(Ref<Request> kept, bool is_users) : request(std::move(kept)), is_users(is_users) {
+  FreedRequest(Ref<Request> kept, bool is_users) : request(std::move(kept)), is_users(is_users) {
     request->watcher = this;
     all.push_back(*this);
   }
 
   const Ref<Request> request;
   const bool is_users;
-  Link<Keeper> link;
-  static inline constinit List<Keeper, &Keeper::link> all;
+  Link<FreedRequest> link;
+  static inline constinit List<FreedRequest, &FreedRequest::link> all;
 
  private:
   void run() override {
@@ -26,7 +26,7 @@ class Keeper final : public Task {
 
 void keep_until_done(Ref<Request> request, bool is_users) {
   if (request->done()) return request->before_free();
-  new Keeper{std::move(request), is_users};  // NOLINT(bugprone-unused-raii): it deletes itself
+  new FreedRequest{std::move(request), is_users};  // NOLINT(bugprone-unused-raii): it deletes itself
 }
 
 }  // namespace
@@ -46,7 +46,8 @@ void free_when_done(Ref<Request> request) { keep_until_done(std::move(request), 
 
 std::vector<Ref<Request>> freed_requests() {
   std::vector<Ref<Request>> requests;
-  for (const Keeper* keeper = Keeper::all.first(); keeper != nullptr; keeper = Keeper::all.after(*keeper)) {
+  for (const FreedRequest* keeper = FreedRequest::all.first(); keeper != nullptr;
+       keeper = FreedRequest::all.after(*keeper)) {
     if (keeper->is_users && !keeper->request->done()) requests.push_back(keeper->request);
   }
   return requests;

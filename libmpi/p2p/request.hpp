@@ -69,7 +69,7 @@ class Request : public Object {
   virtual void before_free() {}
 
   Status status;
-  Task* watcher = nullptr;  // scheduled on completion. On a request that the user has, it is not for its maker to set
+  Task* watcher = nullptr;  // scheduled on completion. Leave it null if the user has the request
   Ref<Object> owner;        // the communicator, window, file or session whose error handler applies
   bool persistent = false;
   bool active = true;

@@ -11,14 +11,14 @@ void Task::schedule() { task_queue.add(*this); }
 void TaskQueue::add(Task& task) {
   if (task.destroyed_ != nullptr) {
     task.run_again_ = true;
-  } else if (task.link_.next == nullptr) {
+  } else if (!task.link_.is_linked()) {
     tasks_.push_back(task);
   }
 }
 
 void TaskQueue::forget(Task& task) {
   if (task.destroyed_ != nullptr) *task.destroyed_ = true;
-  if (task.link_.next != nullptr) tasks_.remove(task);
+  if (task.link_.is_linked()) tasks_.remove(task);
 }
 
 void TaskQueue::run_first() {

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "libmpi/p2p/envelope.hpp"
 #include "libmpi/p2p/request.hpp"
 #include "libmpi/support/buffer.hpp"
 #include "libmpi/support/list.hpp"
@@ -13,20 +14,9 @@
 
 namespace mpid::p2p {
 
-// Keeps apart the messages of different communicators and purposes. It needs no registration: a message may arrive
-// before its receiver knows the context.
-using Context = std::uint64_t;
-
-struct Envelope {
-  Context context = 0;
-  int source = 0;  // the sender's rank, in whatever numbering both sides use; a receive may give any_source
-  int tag = 0;     // not negative; a receive may give any_tag
-
-  bool operator==(const Envelope&) const = default;
-};
-
 enum class SendMode : std::uint8_t { standard, synchronous };
 
+class Matcher;
 class Message;
 class Peer;
 
@@ -37,26 +27,24 @@ class Send : public Request {
   void explain(Needs& needs) const override;
 
  protected:
-  // For a request that has not been used before. It is in first_start.hpp.
+  // The same for a request that has not been used before. It is defined in first_start.hpp.
   inline void send_first(const Buffer& data, transport::ProcessIndex to, Envelope envelope, SendMode mode);
 
  private:
   friend class Peer;
-  enum class Step : std::uint8_t { settled, partly_accepted, queued, eager, offered, retracting };
+  enum class Step : std::uint8_t { past_cancelling, waiting, eager, offered };
 
-  void queue(const Buffer& data, SendMode mode);
+  void start_slowly(Peer& peer, const Buffer& data, Envelope envelope, SendMode mode);
 
-  // Those without a value get one before they are needed. The time of a short message goes by its number of stores.
+  // The time of a short message goes by its number of stores, so most of these get a value only when it is needed.
   Step step_{};
   SendMode mode_{};
   std::uint32_t offer_;
-  std::uint64_t serial_;  // among our messages to the peer
+  std::uint64_t serial_;
   Link<Send> link_;
   Peer* peer_;
   Buffer data_;
   Envelope envelope_;
-  std::uint64_t sent_bytes_;
-  std::uint64_t target_address_;
 };
 
 // A message that is too long fills the buffer, and ends the receive with ErrorCode::truncate.
@@ -67,37 +55,41 @@ class Receive : public Request {
   void cancel() override;
   void explain(Needs& needs) const override;
 
- protected:
-  inline void receive_first(const Buffer& into, Envelope wanted);  // as Send::send_first()
-
- private:
-  friend class Matcher;
-  friend class Peer;
-  friend class Stash;
-
+  // The rest is for the engine. start_in() takes a kept message or else posts the receive; it is defined in
+  // matcher.hpp.
+  inline void start_in(Matcher& matcher, const Buffer& into, Envelope wanted);
+  const Buffer& buffer() const { return into_; }
   void match(const Envelope& envelope, std::uint64_t bytes) {
     status.source = envelope.source;
     status.tag = envelope.tag;
     status.bytes = bytes < into_.bytes ? bytes : into_.bytes;
     message_bytes_ = bytes;
-    awaited_bytes_ = received_bytes_ = 0;
+  }
+  void match(const Buffer& into, const Envelope& envelope, std::uint64_t bytes) {
+    into_ = into;
+    match(envelope, bytes);
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
-  void finish_truncated();
   void finish_with(const Message& message);  // whose data has arrived
-  void take(Message& message);
+
+ protected:
+  inline void receive_first(const Buffer& into, Envelope wanted);  // as Send::send_first()
+
+ private:
+  friend class Matcher;
+
+  void take(Matcher& matcher, Message& message);
+  void finish_truncated();
 
   Link<Receive> link_;
-  bool posted_ = false;
+  Matcher* posted_in_ = nullptr;
   std::uint64_t order_;
   Buffer into_;
   Envelope wanted_;
-  std::uint64_t message_bytes_;  // these three are set by match()
-  std::uint64_t awaited_bytes_;  // of those that come in frames
-  std::uint64_t received_bytes_;
+  std::uint64_t message_bytes_;  // set by match()
 };
 
-// Sends a standard message if that takes no waiting, which is the rule for a small one. It needs no request.
+// Sends a standard message if that takes no waiting, as is usual for a short one. It needs no request.
 bool try_send(const Buffer& data, transport::ProcessIndex to, Envelope envelope);
 
 // These two return when the transfer is done. A truncation shows in the status, and is not thrown.

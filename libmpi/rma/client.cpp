@@ -3,9 +3,8 @@
 #include <array>
 #include <cstring>
 
-#include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/current_call.hpp"
-#include "libmpi/transport/verbs/verbs_transport.hpp"
 
 namespace mpid::rma {
 namespace {
@@ -41,32 +40,28 @@ Order order_for(const Access& access, std::uint64_t type_bytes) {
 }  // namespace
 
 Ref<p2p::Request> Client::access(int rank, const Access& access, transport::RemoteAddress part) {
-  const bool may_copy = part.address != 0 && suits_device(access) && !targets_[rank].errands_before_lock;
-  transport::Rdma* rdma = may_copy ? rdma_to(rank) : nullptr;
-  return rdma != nullptr ? copy(rank, *rdma, access, part) : send_order(rank, access);
+  const bool may_copy = part && suits_device(access) && !targets_[rank].operations_before_lock;
+  return may_copy && p2p::device_memory()->reaches(communicator_.peer(rank)) ? copy(rank, access, part)
+                                                                             : send_order(rank, access);
 }
 
-transport::Rdma* Client::rdma_to(int rank) const {
-  return p2p::engine.transports->verbs()->ready_rdma(communicator_.peer(rank));
-}
-
-Ref<p2p::Request> Client::copy(int rank, transport::Rdma& rdma, const Access& access, transport::RemoteAddress part) {
+Ref<p2p::Request> Client::copy(int rank, const Access& access, transport::RemoteAddress part) {
   await_copies(rank, max_copies - 1);
-  const transport::RemoteAddress remote{part.address + reinterpret_cast<std::uintptr_t>(access.target.base), part.key};
-  const Ref<Errand> errand = make_ref<Errand>(*this, rank);
+  const transport::RemoteAddress remote = part + reinterpret_cast<std::uintptr_t>(access.target.base);
+  const Ref<Operation> operation = make_ref<Operation>(*this, rank);
   if (access.kind == Access::Kind::put) {
-    errand->put(rdma, access.origin, remote);
+    operation->put(access.origin, remote);
   } else {
-    errand->get(rdma, {access.result.base, access.target.bytes, access.result.layout}, remote);
+    operation->get({access.result.base, access.target.bytes, access.result.layout}, remote);
   }
-  vitals->bytes_by(TransportKind::verbs) +=
+  vitals->bytes_by(p2p::device_memory()->transport) +=
       access.kind == Access::Kind::put ? access.origin.bytes : access.target.bytes;
-  return access.has_request ? errand->make_request() : Ref<p2p::Request>();
+  return access.has_request ? operation->make_request() : Ref<p2p::Request>();
 }
 
 // The end of a write tells only that the target's device has the data. A read cannot pass it on the way to memory.
 void Client::confirm_writes(int rank) {
-  make_ref<Errand>(*this, rank)->get_one_byte(*rdma_to(rank), targets_[rank].unconfirmed_write);
+  make_ref<Operation>(*this, rank)->get_one_byte(targets_[rank].unconfirmed_write);
 }
 
 void Client::await_copies(int rank, std::uint32_t most_left) {
@@ -74,7 +69,7 @@ void Client::await_copies(int rank, std::uint32_t most_left) {
   if (copies > most_left) p2p::wait_until([&] { return copies <= most_left; }, p2p::open_ended);
 }
 
-// It waits for half of the errands only, so that the targets do not run dry.
+// It waits for half of the operations only, so that the targets do not run dry.
 void Client::make_room(int rank) {
   if (targets_[rank].unconfirmed_bytes > max_unconfirmed_bytes) {
     ask_to_confirm(rank);
@@ -83,7 +78,7 @@ void Client::make_room(int rank) {
   if (charged_bytes_ <= max_charged_bytes) return;
   const auto explain = [this](p2p::Needs& needs) {
     for (int target = 0; target < communicator_.size(); ++target) {
-      if (!targets_[target].errands.empty()) needs.list.push_back(reply_from(target));
+      if (!targets_[target].operations.empty()) needs.list.push_back(reply_from(target));
     }
     needs.only_one = true;
   };
@@ -111,49 +106,49 @@ Ref<p2p::Request> Client::send_order(int rank, const Access& access) {
   if (!order.data_follows) append(access.origin);
 
   const bool uses_buffers_later = access.fetches() || order.data_follows;
-  Ref<Errand> errand;
-  if (uses_buffers_later || order.type_follows) errand = make_ref<Errand>(*this, rank);
-  if (access.fetches()) errand->expect_reply(access.result, access.target.bytes);
-  send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), errand);
-  if (order.type_follows) errand->send_type(std::move(type));
-  if (order.data_follows) errand->send_data(access.origin);
-  return uses_buffers_later && access.has_request ? errand->make_request() : Ref<p2p::Request>();
+  Ref<Operation> operation;
+  if (uses_buffers_later || order.type_follows) operation = make_ref<Operation>(*this, rank);
+  if (access.fetches()) operation->expect_reply(access.result, access.target.bytes);
+  send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), operation);
+  if (order.type_follows) operation->send_type(std::move(type));
+  if (order.data_follows) operation->send_data(access.origin);
+  return uses_buffers_later && access.has_request ? operation->make_request() : Ref<p2p::Request>();
 }
 
 void Client::command(int rank, Command command, LockKind lock) {
   Target& target = targets_[rank];
-  if (command == Command::lock) target.errands_before_lock = errands_made_;
+  if (command == Command::lock) target.operations_before_lock = operations_made_;
   if (command == Command::unlock || command == Command::complete) {
     await_copies(rank, 0);
     target.unconfirmed_write = {};  // the order follows the writes into the target's memory
   }
   const Order order{.command = command, .lock = lock};
   const bool has_reply = command == Command::flush || command == Command::unlock;
-  Ref<Errand> errand;
+  Ref<Operation> operation;
   if (has_reply) {
-    errand = make_ref<Errand>(*this, rank);
-    errand->expect_confirmation();
+    operation = make_ref<Operation>(*this, rank);
+    operation->expect_confirmation();
   }
-  send_packet(rank, std::as_bytes(std::span{&order, 1}), has_reply, errand);
+  send_packet(rank, std::as_bytes(std::span{&order, 1}), has_reply, operation);
 }
 
-void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand) {
+void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation) {
   std::uint64_t& unconfirmed_bytes = targets_[rank].unconfirmed_bytes;
   unconfirmed_bytes += packet.size() + queued_order_bytes;
-  if (has_reply) errand->charge(std::exchange(unconfirmed_bytes, 0));  // the reply will confirm them
+  if (has_reply) operation->charge(std::exchange(unconfirmed_bytes, 0));  // the reply will confirm them
   const p2p::Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
   if (p2p::try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
-  if (!errand) errand = make_ref<Errand>(*this, rank);
-  errand->send_packet(packet);
+  if (!operation) operation = make_ref<Operation>(*this, rank);
+  operation->send_packet(packet);
 }
 
 void Client::await(int rank) {
-  const auto& errands = targets_[rank].errands;
-  if (errands.empty()) return;
+  const auto& operations = targets_[rank].operations;
+  if (operations.empty()) return;
   // Other threads may start new ones all the time.
-  const std::uint64_t last = errands_made_;
+  const std::uint64_t last = operations_made_;
   const auto explain = [&](p2p::Needs& needs) { needs.list.push_back(reply_from(rank)); };
-  p2p::wait_until([&] { return errands.empty() || errands.first()->number > last; }, explain);
+  p2p::wait_until([&] { return operations.empty() || operations.first()->number > last; }, explain);
 }
 
 void Client::report_refusals() {
@@ -162,71 +157,72 @@ void Client::report_refusals() {
        std::exchange(refusing_rank_, comm::no_rank));
 }
 
-Client::Errand::Errand(Client& client, int rank)
-    : Object(ObjectKind::request), number(++client.errands_made_), client_(client), rank_(rank) {
+Client::Operation::Operation(Client& client, int rank)
+    : Object(ObjectKind::request), number(++client.operations_made_), client_(client), rank_(rank) {
   retain();
-  client.targets_[rank].errands.push_back(*this);
+  client.targets_[rank].operations.push_back(*this);
   charge(sizeof *this);
 }
 
-void Client::Errand::charge(std::uint64_t bytes) {
+void Client::Operation::charge(std::uint64_t bytes) {
   charged_bytes_ += bytes;
   client_.charged_bytes_ += bytes;
 }
 
-void Client::Errand::expect_reply(const Buffer& into, std::uint64_t bytes) {
+void Client::Operation::expect_reply(const Buffer& into, std::uint64_t bytes) {
   if (into.layout != nullptr) result_type_ = type_of(into);
   reply_bytes_ = bytes;
   reply_.receive(into, envelope_from(client_.communicator_, rank_, Lane::replies));
 }
 
-void Client::Errand::send_packet(std::span<const std::byte> packet) {
+void Client::Operation::send_packet(std::span<const std::byte> packet) {
   charge(packet.size());
   packet_.assign(packet.begin(), packet.end());
   send(packet_transfer_, bytes_at(packet_.data(), packet_.size()), Lane::packets);
 }
 
-void Client::Errand::send_type(std::vector<std::byte> encoded) {
+void Client::Operation::send_type(std::vector<std::byte> encoded) {
   charge(encoded.size());
   encoded_type_ = std::move(encoded);
   send(type_transfer_, bytes_at(encoded_type_.data(), encoded_type_.size()), Lane::followers);
 }
 
-void Client::Errand::send_data(const Buffer& data) {
+void Client::Operation::send_data(const Buffer& data) {
   if (data.layout != nullptr) data_type_ = type_of(data);
   send(data_transfer_, data, Lane::followers);
 }
 
-void Client::Errand::send(p2p::Send& transfer, const Buffer& data, Lane lane) const {
+void Client::Operation::send(p2p::Send& transfer, const Buffer& data, Lane lane) const {
   const comm::Communicator& communicator = client_.communicator_;
   transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), lane));
 }
 
-void Client::Errand::put(transport::Rdma& rdma, const Buffer& data, transport::RemoteAddress to) {
+void Client::Operation::put(const Buffer& data, transport::RemoteAddress to) {
   client_.targets_[rank_].unconfirmed_write = to;
-  rdma.write(data, to, begin_copy(data));
+  p2p::device_memory()->write(client_.communicator_.peer(rank_), data, to, begin_copy(data));
 }
 
-void Client::Errand::get(transport::Rdma& rdma, const Buffer& into, transport::RemoteAddress from) {
+void Client::Operation::get(const Buffer& into, transport::RemoteAddress from) {
   client_.targets_[rank_].unconfirmed_write = {};
-  rdma.read(into, from, begin_copy(into));
+  p2p::device_memory()->read(client_.communicator_.peer(rank_), into, from, begin_copy(into));
 }
 
-transport::Rdma::Then Client::Errand::begin_copy(const Buffer& local) {
+transport::RemoteMemory::Done Client::Operation::begin_copy(const Buffer& local) {
   if (local.layout != nullptr) data_type_ = type_of(local);
   ++client_.targets_[rank_].copies;
-  return [this] {
+  return [this](bool succeeded) {
+    MPID_ASSERT(succeeded);  // or the fabric would have ended the job
     --client_.targets_[rank_].copies;
     schedule();
   };
 }
 
-void Client::Errand::run() {
+void Client::Operation::run() {
   if (!packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
   if (reply_.status.bytes != reply_bytes_) client_.refusing_rank_ = rank_;
   Target& target = client_.targets_[rank_];
-  if (reply_bytes_ != 0 && number > target.errands_before_lock) target.errands_before_lock.reset();
-  target.errands.remove(*this);
+  if (reply_bytes_ != 0 && number > target.operations_before_lock) target.operations_before_lock.reset();
+  target.operations.remove(*this);
   client_.charged_bytes_ -= charged_bytes_;
   if (request_) request_->complete();
   release();

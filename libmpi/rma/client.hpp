@@ -8,7 +8,7 @@
 
 #include "libmpi/rma/protocol.hpp"
 #include "libmpi/support/list.hpp"
-#include "libmpi/transport/rdma.hpp"
+#include "libmpi/transport/remote_memory.hpp"
 
 namespace mpid::rma {
 
@@ -34,13 +34,13 @@ class Client {
 
  private:
   // The transfers of one order. It keeps itself alive until they are done.
-  class Errand final : public Object, private p2p::Task {
+  class Operation final : public Object, private p2p::Task {
    public:
-    Errand(Client& client, int rank);
+    Operation(Client& client, int rank);
 
-    // The user may keep it for long after the errand, which is several times as large.
+    // The user may keep it for long after the operation, which is several times as large.
     Ref<p2p::Request> make_request() { return request_ = make_ref<p2p::Request>(); }
-    // Counts memory, here or at the target, that is free again when the errand is done.
+    // Counts memory, here or at the target, that is free again when the operation is done.
     void charge(std::uint64_t bytes);
 
     void expect_reply(const Buffer& into, std::uint64_t bytes);
@@ -48,19 +48,17 @@ class Client {
     void send_packet(std::span<const std::byte> packet);
     void send_type(std::vector<std::byte> encoded);
     void send_data(const Buffer& data);
-    void put(transport::Rdma& rdma, const Buffer& data, transport::RemoteAddress to);
-    void get(transport::Rdma& rdma, const Buffer& into, transport::RemoteAddress from);
-    void get_one_byte(transport::Rdma& rdma, transport::RemoteAddress from) {
-      get(rdma, bytes_of(confirmation_), from);
-    }
+    void put(const Buffer& data, transport::RemoteAddress to);
+    void get(const Buffer& into, transport::RemoteAddress from);
+    void get_one_byte(transport::RemoteAddress from) { get(bytes_of(confirmation_), from); }
 
     const std::uint64_t number;
-    Link<Errand> link;
+    Link<Operation> link;
 
    private:
     void run() override;
     void send(p2p::Send& transfer, const Buffer& data, Lane lane) const;
-    transport::Rdma::Then begin_copy(const Buffer& local);
+    transport::RemoteMemory::Done begin_copy(const Buffer& local);
 
     Client& client_;
     int rank_;
@@ -79,26 +77,25 @@ class Client {
   };
 
   struct Target {
-    List<Errand, &Errand::link> errands;
-    std::uint64_t unconfirmed_bytes = 0;               // sent since the last order that has a reply
-    transport::RemoteAddress unconfirmed_write;        // the device's last, unless a read has followed
-    std::uint32_t copies = 0;                          // that the device has under way
-    std::optional<std::uint64_t> errands_before_lock;  // until a reply shows that the lock is granted
+    List<Operation, &Operation::link> operations;
+    std::uint64_t unconfirmed_bytes = 0;                  // sent since the last order that has a reply
+    transport::RemoteAddress unconfirmed_write;           // the device's last, unless a read has followed
+    std::uint32_t copies = 0;                             // that the device has under way
+    std::optional<std::uint64_t> operations_before_lock;  // until a reply shows that the lock is granted
   };
 
-  transport::Rdma* rdma_to(int rank) const;
-  Ref<p2p::Request> copy(int rank, transport::Rdma& rdma, const Access& access, transport::RemoteAddress part);
+  Ref<p2p::Request> copy(int rank, const Access& access, transport::RemoteAddress part);
   void confirm_writes(int rank);
   void await_copies(int rank, std::uint32_t most_left);
   void make_room(int rank);
   p2p::Need reply_from(int rank) const;
   Ref<p2p::Request> send_order(int rank, const Access& access);
-  void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Errand>& errand);
+  void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation);
 
   const comm::Communicator& communicator_;
   std::vector<Target> targets_;
-  std::uint64_t errands_made_ = 0;
-  std::uint64_t charged_bytes_ = 0;  // by all errands
+  std::uint64_t operations_made_ = 0;
+  std::uint64_t charged_bytes_ = 0;  // by all operations
   int refusing_rank_ = comm::no_rank;
 };
 

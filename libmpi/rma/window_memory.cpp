@@ -5,10 +5,8 @@
 #include <algorithm>
 
 #include "libmpi/coll/collectives.hpp"
-#include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/mailbox.hpp"
-#include "libmpi/transport/verbs/verbs_transport.hpp"
 
 namespace mpid::rma {
 namespace {
@@ -25,7 +23,7 @@ std::uint64_t whole_pages(std::uint64_t bytes) {
 }
 
 bool may_need_device(const comm::Communicator& communicator) {
-  for (int rank = 0; p2p::engine.transports->verbs() != nullptr && rank < communicator.size(); ++rank) {
+  for (int rank = 0; p2p::device_memory() != nullptr && rank < communicator.size(); ++rank) {
     if (!p2p::shares_memory(communicator.peer(rank))) return true;
   }
   return false;
@@ -56,12 +54,13 @@ WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& 
 
 // A part that cannot be pinned is reached through its owner's server, as all are without a device.
 void WindowMemory::open_to_devices() {
-  transport::VerbsTransport* verbs = p2p::engine.transports->verbs();
-  if (verbs != nullptr && own().bytes <= max_pinned_part_bytes) {
-    registration_ = verbs->expose({own().base, static_cast<std::size_t>(own().bytes)});
+  transport::RemoteMemory* device = p2p::device_memory();
+  if (device != nullptr && own().bytes <= max_pinned_part_bytes) {
+    exposed_ = device->expose({own().base, static_cast<std::size_t>(own().bytes)},
+                              transport::RemoteMemory::Rights::read_and_write);
   }
-  const std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, registration_.remote());
-  for (std::size_t rank = 0; verbs != nullptr && rank < parts_.size(); ++rank) parts_[rank].remote = addresses[rank];
+  const std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, exposed_.start);
+  for (std::size_t rank = 0; device != nullptr && rank < parts_.size(); ++rank) parts_[rank].remote = addresses[rank];
 }
 
 std::vector<WindowMemory::Offer> WindowMemory::exchange(const WindowShape& shape, const SharedFile::Address& file) {
@@ -97,7 +96,7 @@ void WindowMemory::allocate(const WindowShape& shape) {
   pass_by_mail(file, offers[sharers.front()].file, [&](MailboxName own) {
     const std::vector<MailboxName> all = coll::allgather(communicator_, own);
     std::vector<MailboxName> served;
-    for (std::size_t place = 1; first && place < sharers.size(); ++place) served.push_back(all[sharers[place]]);
+    for (std::size_t index = 1; first && index < sharers.size(); ++index) served.push_back(all[sharers[index]]);
     return served;
   });
   if (map_on_all()) return;
@@ -124,13 +123,13 @@ bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bo
   mapping_ = file != nullptr ? Mapping(*file, starts.back()) : Mapping(starts.back());
   if (mapping_.start() == nullptr) return false;
 
-  for (std::size_t place = 0; place < ranks.size(); ++place) {
-    Part& part = parts_[ranks[place]];
-    if (contiguous || part.bytes != 0) part.base = mapping_.start() + starts[place];
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    Part& part = parts_[ranks[index]];
+    if (contiguous || part.bytes != 0) part.base = mapping_.start() + starts[index];
     // Without the transport's shared memory we could not wake a rank that waits for a lock.
-    if (!p2p::shares_memory(communicator_.peer(ranks[place]))) continue;
-    part.locks = reinterpret_cast<PartLocks*>(mapping_.start()) + place;
-    neighbours_.push_back(ranks[place]);
+    if (!p2p::shares_memory(communicator_.peer(ranks[index]))) continue;
+    part.locks = reinterpret_cast<PartLocks*>(mapping_.start()) + index;
+    neighbours_.push_back(ranks[index]);
   }
   return true;
 }

@@ -8,7 +8,7 @@
 #include "libmpi/rma/attached_regions.hpp"
 #include "libmpi/rma/locks.hpp"
 #include "libmpi/support/mapping.hpp"
-#include "libmpi/transport/verbs/registration.hpp"
+#include "libmpi/transport/remote_memory.hpp"
 
 namespace mpid::rma {
 
@@ -44,7 +44,7 @@ class WindowMemory {
   const Part& own() const { return parts_[communicator_.rank()]; }
   bool all_at_hand() const { return neighbours_.size() == parts_.size(); }
 
-  void close_to_devices() { registration_ = {}; }
+  void close_to_devices() { exposed_ = {}; }
 
   bool is_dynamic() const { return dynamic_; }
   AttachedRegions& regions() { return regions_; }
@@ -67,7 +67,7 @@ class WindowMemory {
   std::vector<int> neighbours_;  // the ranks whose parts are at hand
   std::size_t ranks_with_devices_ = 0;
   Mapping mapping_;
-  transport::verbs::Registration registration_;
+  transport::Region exposed_;
   AttachedRegions regions_;
   PartLocks unshared_locks_;
 };

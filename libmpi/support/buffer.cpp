@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "libmpi/support/cpu.hpp"
-#include "libmpi/support/vendor.hpp"
+#include "libmpi/support/tuning.hpp"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -13,11 +13,6 @@ namespace mpid::inline support {
 namespace {
 
 #if defined(__x86_64__)
-// From about 2 KiB on, glibc uses `rep movsb`. On AMD's processors that is up to 30 times slower if the target lies
-// just after the source within a page, as that of two long arrays often does.
-constexpr std::size_t least_looped_bytes = 2048;
-constexpr std::size_t most_looped_bytes = 16 << 20;  // what is longer, glibc stores past the cache
-
 [[gnu::target("avx2")]] void copy_in_loop(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t block_bytes = 4 * sizeof(__m256i);
   const auto copy_block = [&](std::size_t at) __attribute__((target("avx2"))) {
@@ -39,7 +34,8 @@ constexpr std::size_t most_looped_bytes = 16 << 20;  // what is longer, glibc st
 
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if defined(__x86_64__)
-  if (bytes >= least_looped_bytes && bytes <= most_looped_bytes && is_amd() && __builtin_cpu_supports("avx2")) {
+  const Tuning::Copying& copying = tuning.copying;
+  if (bytes >= copying.min_looped_bytes && bytes <= copying.max_looped_bytes && copying.copies_in_loop) {
     return copy_in_loop(to, from, bytes);
   }
 #endif

@@ -10,7 +10,7 @@ namespace mpid::inline support {
 
 using Count = std::int64_t;
 
-// As memcpy, but as fast for every pair of addresses.
+// As memcpy, but without its slow cases (Tuning::Copying).
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
 
 // Where the bytes of a stream lie, relative to a base address, which may be null. Neither call may throw, wait or call
@@ -27,7 +27,7 @@ class Layout {
 struct Buffer {
   std::byte* base = nullptr;
   std::uint64_t bytes = 0;
-  const Layout* layout = nullptr;  // null: the bytes lie in a row at `base`
+  const Layout* layout = nullptr;  // null if the bytes are contiguous, from `base` on
 
   void pack(std::uint64_t offset, std::span<std::byte> piece) const {
     if (piece.empty()) return;

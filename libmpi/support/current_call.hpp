@@ -23,14 +23,14 @@ class CurrentCall {
   [[gnu::always_inline]] explicit CurrentCall(const char (&name)[size]) : outer_(std::exchange(current_call, name)) {
     constexpr std::size_t prefix = sizeof "MPI" - 1;
     static_assert((size - prefix + 7) / 8 * 8 <= sizeof vitals->call);
-    // Whole words, which the compiler works out. Put together in memory, each would stall the load that reads it back.
+    // The compiler computes each word. Assembling one in memory would stall the load that reads it back.
 #pragma GCC unroll 8
     for (std::size_t at = prefix; at < size; at += 8) {
       std::uint64_t word = 0;
 #pragma GCC unroll 8
-      for (std::size_t place = 0; place < 8; ++place) {
-        const std::size_t shift = 8 * (std::endian::native == std::endian::little ? place : 7 - place);
-        if (at + place < size) word |= static_cast<std::uint64_t>(name[at + place]) << shift;
+      for (std::size_t byte = 0; byte < 8; ++byte) {
+        const std::size_t shift = 8 * (std::endian::native == std::endian::little ? byte : 7 - byte);
+        if (at + byte < size) word |= static_cast<std::uint64_t>(name[at + byte]) << shift;
       }
       std::memcpy(vitals->call + (at - prefix), &word, sizeof word);
     }

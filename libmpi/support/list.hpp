@@ -1,11 +1,15 @@
 #pragma once
 
+#include "libmpi/support/assertion.hpp"
+
 namespace mpid::inline support {
 
 template <class T>
 struct Link {
   T* next = nullptr;  // null while in no list
   T* previous = nullptr;
+
+  bool is_linked() const { return next != nullptr; }
 };
 
 // A queue of items that carry their own links, and that it does not own. It is one pointer, and empty when that is
@@ -18,6 +22,7 @@ class List {
   T* after(const T& item) const { return (item.*link).next == first_ ? nullptr : (item.*link).next; }
 
   void push_back(T& item) {
+    MPID_ASSERT(!(item.*link).is_linked());
     if (first_ == nullptr) {
       item.*link = {&item, &item};
       first_ = &item;
@@ -31,6 +36,7 @@ class List {
 
   void remove(T& item) {
     const Link<T> around = item.*link;
+    MPID_ASSERT(around.is_linked() && !empty());
     (around.previous->*link).next = around.next;
     (around.next->*link).previous = around.previous;
     if (first_ == &item) first_ = around.next == &item ? nullptr : around.next;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "libmpi/support/assertion.hpp"
+
 namespace mpid::inline support {
 
 enum class ObjectKind : std::uint8_t {
@@ -21,7 +23,7 @@ enum class ObjectKind : std::uint8_t {
   window,
 };
 
-// A place in the table of handles.hpp. A predefined object has the value of its handle in the standard ABI.
+// An index into the table of handles.hpp. A predefined object has the value of its handle in the standard ABI.
 using HandleIndex = std::uint32_t;
 
 // It starts with one reference, its creator's. So one on the stack, or inside another, is never deleted by release().
@@ -38,6 +40,7 @@ class Object {
 
   void retain() const { ++references_; }
   void release() const {
+    MPID_ASSERT(references_ > 0);
     if (--references_ == 0) delete this;
   }
 

@@ -1,8 +1,14 @@
-// Every threshold at which the library changes its algorithm or the size of its pieces. None of them affects a result.
-// Limits, wire formats and the sizes of fixed buffers are not here, but beside their code.
+// Every threshold at which the library changes its algorithm, the size of its pieces or its way of waiting. Limits,
+// wire formats and the sizes of fixed buffers stand beside their code instead.
+//
+// Protocol code reads `tuning`, and never asks what machine it runs on. tune_for_this_machine() does that once, at
+// start-up. A value is `static constexpr` if a short message would otherwise pay for loading it or dividing by it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+
+#include "libmpi/support/clock.hpp"
 
 namespace mpid::inline support {
 
@@ -56,6 +62,13 @@ struct Tuning {
     std::uint64_t broadcast_min_bytes = 128 << 10;
   } shared_coll;
 
+  // All processes must agree on these too, because a sender counts on what its receiver returns.
+  struct Credit {
+    std::uint64_t all_peers_bytes = 64 << 20;  // shared out among a world's ranks
+    std::uint64_t one_peer_bytes = 1 << 20;
+    std::uint64_t max_owed_bytes = 128 << 10;  // more is returned in a frame of its own
+  } credit;
+
   // The values of the remaining sections may differ between processes.
   struct LocalColl {
     // A pairwise all-to-all waits for its transfers after this many partners.
@@ -100,8 +113,74 @@ struct Tuning {
     // That is done for this many structures at a time, so that they stay in the cache.
     std::int64_t by_field_batch_records = 64;
   } datatype;
+
+  struct Reserve {
+    int round_ms = 10;
+    std::uint64_t busy_bytes = 64 << 20;
+    std::uint64_t stuck_bytes = 192 << 20;  // for a rank that has slept long, and so may be deadlocked without a loan
+  } reserve;
+
+  struct Rendezvous {
+    // Other frames wait behind one, but frames that are shorter than a socket's buffers slow TCP by a fifth.
+    std::uint64_t max_data_frame_bytes = 16 << 20;
+    std::uint64_t min_streamed_bytes = 16 << 20;  // so much data under way would not stay in the cache
+  } rendezvous;
+
+  struct Waiting {
+    static constexpr std::uint32_t spins_between_clocks = 64;
+    std::int64_t spin_ns = 30 * microsecond_ns;
+    std::int64_t awake_ns = 10 * millisecond_ns;  // waking costs under 1% of a longer wait
+    std::uint32_t crowded_yields = 4;
+    std::int64_t slow_yield_ns = millisecond_ns;  // another process has computed on this core meanwhile
+    std::int64_t longest_yield_pause_ns = 100 * millisecond_ns;
+  } waiting;
+
+  // One poll in so many makes a system call.
+  struct Polling {
+    static constexpr std::uint32_t socket_spacing = 8;         // while shared memory or a fabric may bring something
+    static constexpr std::uint32_t busy_shm_spacing = 32;      // while shared memory does
+    static constexpr std::uint32_t idle_socket_spacing = 256;  // while a fabric carries all frames
+    static constexpr std::uint32_t all_sockets_spacing = 4;    // of those calls; the others read the likeliest socket
+  };
+
+  struct Copying {
+    // `rep movsb`, which glibc and the kernel use, is slow if the target lies less than this after the source within a
+    // page. Long arrays often do.
+    std::uint64_t slow_string_move_distance = 0;
+    bool copies_in_loop = false;              // instead of that, between these sizes:
+    std::size_t min_looped_bytes = 2048;      // glibc has its own loop for less
+    std::size_t max_looped_bytes = 16 << 20;  // and stores more past the cache
+  } copying;
+
+  struct Shm {
+    static constexpr std::uint32_t min_long_piece_bytes = 512;  // writer and reader must agree
+    std::uint32_t pieces_before_pair_ring = 32;
+    std::uint32_t prefetched_bytes = 1024;
+    std::uint64_t min_kernel_copy_bytes = 32 << 10;  // below it, two copies beat the system calls
+
+    // piece_copy.hpp explains these.
+    bool shared_lines_are_slow = false;
+    std::uint32_t max_prepared_bytes = 4 << 10;
+    std::int64_t distant_store_ns = 125;  // we measured 70 within a core complex, and 170 between two
+    std::uint32_t pieces_between_timings = 61;
+    std::uint32_t timings_to_switch = 5;
+  } shm;
+
+  struct Tcp {
+    std::size_t packed_frame_bytes = 2 << 10;  // up to here, a copy is cheaper than a gathering write
+    std::uint64_t max_coalesced_bytes = 16 << 10;
+    std::int64_t burst_gap_ns = microsecond_ns;
+    int min_burst_frames = 3;
+  } tcp;
+
+  struct Device {
+    std::uint64_t min_registered_bytes = 128 << 10;  // registering pins each page, and less is copied sooner
+    std::uint32_t max_work_request_bytes = 1 << 20;
+  } device;
 };
 
 inline constinit Tuning tuning;
+
+void tune_for_this_machine();
 
 }  // namespace mpid::inline support

@@ -5,7 +5,6 @@
 #include "libmpi/coll/run.hpp"
 #include "libmpi/comm/partner.hpp"
 #include "libmpi/p2p/engine.hpp"
-#include "libmpi/p2p/matcher.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/support/current_call.hpp"
@@ -72,9 +71,9 @@ wire::Wait describe(const p2p::Waiting& waiting) {
 std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
   std::vector<p2p::Need> likely;
   std::vector<p2p::Need> others;
-  p2p::matcher.for_each_message([&](const p2p::Message& message) {
+  p2p::engine.matcher.for_each_message([&](const p2p::Message& message) {
     const p2p::Envelope& envelope = message.envelope;
-    const wire::Process sender = describe(message.sender().process());
+    const wire::Process sender = describe(message.sender->process());
     const bool is_likely = std::any_of(wait.needs.begin(), wait.needs.end(), [&](const Transfer& need) {
       return (need.peer == sender || need.peer.rank == wire::Process::any) &&
              (need.communicator == (envelope.context & ~comm::purpose_mask) || need.tag == envelope.tag);
@@ -82,7 +81,7 @@ std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
     std::vector<p2p::Need>& list = is_likely ? likely : others;
     if (list.size() == max_unreceived) return;
     list.push_back({.context = envelope.context,
-                    .process = message.sender().process(),
+                    .process = message.sender->process(),
                     .tag = envelope.tag,
                     .bytes = message.bytes});
   });
@@ -94,10 +93,6 @@ std::vector<Transfer> find_unreceived(const wire::Wait& wait) {
   return unreceived;
 }
 
-const p2p::Peer* find_peer(transport::ProcessIndex process) {
-  return process < p2p::engine.peer_slots ? p2p::engine.peers[process] : nullptr;
-}
-
 void add_frames(wire::Traffic& traffic, const p2p::Peer* peer) {
   if (peer == nullptr) return;
   traffic.sent += peer->frames_sent();
@@ -105,9 +100,9 @@ void add_frames(wire::Traffic& traffic, const p2p::Peer* peer) {
 }
 
 void add_traffic_by_world(wire::Snapshot& snapshot) {
-  const transport::Directory& directory = p2p::engine.transports->directory();
+  const transport::Directory& directory = p2p::engine.networks->directory();
   for (transport::ProcessIndex process = 0; process < directory.size(); ++process) {
-    const p2p::Peer* peer = find_peer(process);
+    const p2p::Peer* peer = p2p::engine.find_peer(process);
     if (peer == nullptr && !directory.is_held(process)) continue;
     if (peer != nullptr && !peer->is_settled()) snapshot.settled = false;
     const wire::Process world{directory.id_of(process).world, wire::Process::any};
@@ -121,7 +116,7 @@ void add_traffic_by_world(wire::Snapshot& snapshot) {
 
 void add_traffic_with(wire::Snapshot& snapshot, const wire::Process& other) {
   if (const std::optional<transport::ProcessIndex> process = p2p::find_process({other.world, other.rank})) {
-    add_frames(snapshot.traffic.emplace_back(wire::Traffic{other}), find_peer(*process));
+    add_frames(snapshot.traffic.emplace_back(wire::Traffic{other}), p2p::engine.find_peer(*process));
   }
 }
 
@@ -132,13 +127,14 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
   const Result<wire::Survey> survey =
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
-  if (survey->all_asleep) p2p::engine.transports->note_all_asleep();
+  if (survey->all_asleep) p2p::engine.networks->note_all_asleep();
   wire::Snapshot snapshot{.survey = survey->number,
                           .world = p2p::welcome().world,
                           .world_size = p2p::world_size(),
                           .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                          .settled = p2p::task_queue.empty() && !p2p::Peer::any_starved(p2p::Peer::reserve_bytes) &&
-                                     !p2p::engine.transports->has_work_in_flight(),
+                          .settled = p2p::task_queue.empty() &&
+                                     !p2p::engine.reserve.may_lend(tuning.reserve.stuck_bytes) &&
+                                     !p2p::engine.networks->has_work_in_flight(),
                           .has_other_threads = has_other_threads(),
                           .callers = find_callers()};
   snapshot.finished = launcher.finalizing && !launcher.released && !coll::has_collective_requests() &&

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "libmpi/p2p/counters.hpp"
+#include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
 
@@ -19,8 +20,8 @@ constexpr std::array<PerformanceVariable, 6> variables = {{
     {"bytes_sent", "The bytes of data in those messages.", false, &p2p::counters.bytes_sent},
     {"rendezvous_sent", "Messages whose data had to wait for their receive.", false, &p2p::counters.rendezvous_sent},
     {"sleeps", "How often this process has gone to sleep in a call that waits.", false, &p2p::counters.sleeps},
-    {"posted_receives", "Receives that wait for their message.", true, &p2p::counters.posted_receives},
-    {"unexpected_messages", "Messages that wait for their receive.", true, &p2p::counters.unexpected_messages},
+    {"posted_receives", "Receives that wait for their message.", true, &p2p::engine.matcher.posted_receives},
+    {"unexpected_messages", "Messages that wait for their receive.", true, &p2p::engine.matcher.unexpected_messages},
 }};
 
 }  // namespace

@@ -18,7 +18,7 @@ struct ProcessId {
 // Valid in this process alone. For the processes of our own world it is their rank; those of other worlds follow.
 using ProcessIndex = std::uint32_t;
 
-// All that it takes to reach a process over TCP. It travels as plain bytes, and whoever has it may connect.
+// A process's TCP address and connection secret. Trivially copyable, so it is sent as bytes.
 struct EndpointAddress {
   ProcessId id;
   std::array<std::uint8_t, 16> address{};  // IPv6, or IPv4 mapped into it

@@ -4,23 +4,24 @@
 
 namespace mpid::transport {
 
-// The way from a process to itself. A frame has arrived by the time that write() returns.
+// The channel from a process to itself. A frame has arrived by the time that write() returns.
 class SelfChannel final : public Channel {
  public:
-  explicit SelfChannel(Inflow& inflow) : Channel(uncounted), inflow_(inflow) {}
+  SelfChannel(ProcessIndex self, SinkOf sink_of) : Channel(uncounted), self_(self), sink_of_(sink_of) {}
 
   bool write(OutgoingFrame& frame) override {
-    inflow_.begin(frame.header);
+    FrameSink& sink = sink_of_(self_);
+    sink.begin(frame.header);
     const std::uint64_t bytes = frame.header.payload_bytes();
     if (frame.data.layout == nullptr) {
-      if (bytes > 0) inflow_.absorb({frame.data.base + frame.offset, bytes});
+      if (bytes > 0) sink.absorb({frame.data.base + frame.offset, bytes});
       return true;
     }
     alignas(piece_alignment) std::byte staging[8192];
     for (std::uint64_t done = 0; done < bytes; done += sizeof staging) {
       const std::span<std::byte> piece{staging, std::min<std::uint64_t>(sizeof staging, bytes - done)};
       frame.data.pack(frame.offset + done, piece);
-      inflow_.absorb(piece);
+      sink.absorb(piece);
     }
     return true;
   }
@@ -28,7 +29,8 @@ class SelfChannel final : public Channel {
  private:
   static inline constinit std::uint64_t uncounted = 0;
 
-  Inflow& inflow_;
+  ProcessIndex self_;
+  SinkOf sink_of_;
 };
 
 }  // namespace mpid::transport

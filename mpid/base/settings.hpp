@@ -23,6 +23,8 @@ struct VerbsSettings {
   std::uint32_t mtu_bytes = 0;       // 0: the port's
 };
 
+inline constexpr std::uint64_t max_eager_limit_bytes = 1 << 30;
+
 struct JobSettings {
   std::vector<TransportKind> transports;
   std::uint64_t eager_limit_bytes = 0;

@@ -87,7 +87,7 @@ constexpr std::array rows{
     row<&Job::transports, type::Transports>(
         "transports", "shm,verbs,tcp",
         "How ranks talk. For each pair the first usable one wins; tcp alone is used within a node too."),
-    row<&Job::eager_limit_bytes, type::Size<(1U << 30)>>(
+    row<&Job::eager_limit_bytes, type::Size<max_eager_limit_bytes>>(
         "eager_limit", "64KiB",
         "The largest standard send that may complete before its receive. 0 exposes programs that rely on buffering."),
     row<&Job::grace, type::Duration<0>>("grace", "5s", "The time from SIGTERM or SIGINT to the kill."),

@@ -13,7 +13,7 @@ constexpr std::size_t room_bytes = 100;  // of each receive, so that longer payl
 std::string_view text_of(const FrameHeader& header) { return {reinterpret_cast<const char*>(&header), sizeof header}; }
 
 // Follows the input as the stream reports it.
-class Checker final : public Inflow, public Stream::Owner {
+class Checker final : public FrameSink, public Stream::Owner {
  public:
   explicit Checker(std::string_view input) : rest_(input) {}
 
@@ -52,7 +52,7 @@ std::vector<std::string> examples() {
   std::string frames;
   for (const FrameKind kind : {FrameKind::eager, FrameKind::offer, FrameKind::goodbye, FrameKind::data}) {
     for (const std::uint64_t bytes : {0, 5, 200}) {
-      const FrameHeader header{.bytes = bytes, .kind = kind};
+      const FrameHeader header{.wide = {bytes}, .kind = kind};
       frames.append(text_of(header)).append(header.payload_bytes(), 'x');
     }
   }

@@ -117,8 +117,8 @@ inline reserve() {
   od
 }
 
-// code: shm_transport.cpp: fetch_or(std::uint64_t{1} << (writer_ % 64)); area_.has_waiters.store(1);
-// code: shm_transport.cpp: has_waiters.store(1); std::atomic_thread_fence(std::memory_order_seq_cst);
+// code: shm_network.cpp: fetch_or(std::uint64_t{1} << (writer_ % 64)); area_.has_waiters.store(1);
+// code: shm_network.cpp: has_waiters.store(1); std::atomic_thread_fence(std::memory_order_seq_cst);
 inline wake_when_writable() {
   if
   :: flaw == FLAG_BEFORE_WAITER -> store(HAS_WAITERS, 1, true); d_step { drained; waiters = waiters | (1 << self) }
@@ -127,8 +127,8 @@ inline wake_when_writable() {
   fence_unless(NO_FENCE_AFTER_WAITER)
 }
 
-// code: ../../p2p/progress.cpp: transports.bell().arm(); Peer::wake_when_writable(); moved = thorough_step();
-// code: shm_transport.cpp: cell.stamp.store(stamp, std::memory_order_release); transport_.bell_.ring(reader_);
+// code: ../../p2p/progress.cpp: networks.arm(); engine.backlog.wake_when_writable(); moved = thorough_step();
+// code: shm_network.cpp: cell.stamp.store(stamp, std::memory_order_release); network_.bell_.ring(reader_);
 proctype writer(byte self, count) {
   byte sent, at;
   bool has_place, was_armed;
@@ -165,8 +165,8 @@ proctype writer(byte self, count) {
 }
 
 // code: ring.hpp: consumed.store(at_, std::memory_order_release)
-// code: shm_transport.cpp: std::atomic_thread_fence(std::memory_order_seq_cst); if (area_.has_waiters.load(
-// code: shm_transport.cpp: area_.has_waiters.store(0); for (
+// code: shm_network.cpp: std::atomic_thread_fence(std::memory_order_seq_cst); if (area_.has_waiters.load(
+// code: shm_network.cpp: area_.has_waiters.store(0); for (
 inline wake_waiting_writers() {
   fence_unless(NO_FENCE_BEFORE_WAITERS);
   if

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-RING, SHUTTLE = (Path(__file__).with_name(name) for name in ("ring.pml", "shuttle.pml"))
+RING, REPLY_CELL = (Path(__file__).with_name(name) for name in ("ring.pml", "reply_cell.pml"))
 CODE = Path(__file__).parents[2] / "libmpi/transport/shm"
 
 
 def flaws_of(model):
-    return dict(re.findall(r"#define ((?:NO|RELAXED|FLAG|WAITER|SHUTTLE)_\w+) (\d+)", model.read_text()))
+    return dict(re.findall(r"#define ((?:NO|RELAXED|FLAG|WAITER|REPLY_CELL)_\w+) (\d+)", model.read_text()))
 
 
 @pytest.fixture(scope="module")
@@ -52,16 +52,16 @@ def test_a_flaw_of_the_ring_is_found(check, flaw):
     assert any(symptom in check(RING, flaws_of(RING)[flaw], tell_every=tell_every) for tell_every in (2, 1))
 
 
-def test_frames_keep_their_order_between_shuttle_and_ring(check):
-    assert_sound(check(SHUTTLE))
+def test_frames_keep_their_order_between_reply_cell_and_ring(check):
+    assert_sound(check(REPLY_CELL))
 
 
-@pytest.mark.parametrize("flaw", flaws_of(SHUTTLE))
-def test_a_flaw_of_the_shuttle_is_found(check, flaw):
-    assert "pan:1: assertion violated" in check(SHUTTLE, flaws_of(SHUTTLE)[flaw])
+@pytest.mark.parametrize("flaw", flaws_of(REPLY_CELL))
+def test_a_flaw_of_the_reply_cell_is_found(check, flaw):
+    assert "pan:1: assertion violated" in check(REPLY_CELL, flaws_of(REPLY_CELL)[flaw])
 
 
-@pytest.mark.parametrize("file, text", re.findall(r"^// code: (\S+): (.*)", RING.read_text() + SHUTTLE.read_text(),
+@pytest.mark.parametrize("file, text", re.findall(r"^// code: (\S+): (.*)", RING.read_text() + REPLY_CELL.read_text(),
                                                   re.MULTILINE))
 def test_the_code_still_has_what_a_model_stands_for(file, text):
     assert text in " ".join(re.sub("//.*", "", (CODE / file).read_text()).split())

@@ -94,7 +94,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   rank = rank_in(MPI_COMM_WORLD);
   for (size_t i = 0; i < sizeof sent; i++) sent[i] = (unsigned char)(1 + (i % 251));
-  answers_keep_their_place_among_other_messages(40000);  // a shuttle counts places in 16 bits
+  answers_keep_their_place_among_other_messages(40000);  // the reply cell counts positions in 16 bits
   the_end_of_a_burst_arrives_while_its_sender_is_outside_mpi();
   data_arrives_whole_at_every_distance_within_a_page();
   a_ranks_inbox_prefers_a_numa_node();

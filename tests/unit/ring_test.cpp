@@ -14,22 +14,22 @@ namespace {
 std::byte filling(std::uint32_t writer, std::uint32_t number) { return static_cast<std::byte>(writer * 31 + number); }
 
 bool write_piece(RingWriter& ring, std::uint16_t writer, std::uint32_t number, std::uint32_t bytes) {
-  const std::optional<Ring::Place> place = ring.reserve(bytes);
-  if (!place) return false;
-  std::fill_n(place->payload, bytes, filling(writer, number));
-  place->cell->writer = writer;
-  place->cell->number = number;
-  place->cell->bytes = bytes;
-  place->cell->stamp.store(place->stamp, std::memory_order_release);
+  const std::optional<Ring::Slot> slot = ring.reserve(bytes);
+  if (!slot) return false;
+  std::fill_n(slot->payload, bytes, filling(writer, number));
+  slot->cell->writer = writer;
+  slot->cell->narrow[0] = number;
+  slot->cell->wide[0] = bytes;
+  slot->cell->stamp.store(slot->stamp, std::memory_order_release);
   return true;
 }
 
 // Returns whether the piece is whole, and the next of its writer.
 bool read_piece(RingReader& ring, const Cell& cell, std::vector<std::uint32_t>& expected) {
-  const Ring::Place place = ring.next_place(static_cast<std::uint32_t>(cell.bytes));
-  const auto intact = std::count(place.payload, place.payload + cell.bytes, filling(cell.writer, cell.number));
-  const bool right = cell.number == expected[cell.writer]++ && static_cast<std::uint64_t>(intact) == cell.bytes;
-  ring.consume(place);
+  const Ring::Slot slot = ring.next_slot(static_cast<std::uint32_t>(cell.wide[0]));
+  const auto intact = std::count(slot.payload, slot.payload + cell.wide[0], filling(cell.writer, cell.narrow[0]));
+  const bool right = cell.narrow[0] == expected[cell.writer]++ && static_cast<std::uint64_t>(intact) == cell.wide[0];
+  ring.consume(slot);
   return right;
 }
 

@@ -24,6 +24,7 @@ class Bell final : SocketHandler {
   void arm();
   void sleep(int timeout_ms) const;  // needs no lock
   void disarm() { own().state.store(Doorbell::awake, std::memory_order_relaxed); }
+  bool is_armed() const { return own().state.load() != Doorbell::awake; }  // by any thread
 
   void ring(LocalRank local_rank) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -31,7 +32,7 @@ class Bell final : SocketHandler {
   }
 
  private:
-  Doorbell& own() const { return segment_.doorbell(segment_.own_local_rank()); }
+  Doorbell& own() const { return segment_.own_doorbell(); }
   void wake(LocalRank local_rank);
   bool send_datagram(LocalRank local_rank);
   bool on_ready(std::uint32_t events) override;

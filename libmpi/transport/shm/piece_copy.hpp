@@ -1,25 +1,21 @@
 // How pieces get into a ring and out of it.
 //
-// On AMD's processors, a store to a line that another core has only read is three to five times slower than the memory
-// behind it. If the two cores share a cache, the cure is for the reader to write to each line that it has read. If they
-// do not, it is for the writer to store past the cache. Which it is cannot be read from the topology (a virtual machine
-// hides it, and unbound ranks move), so now and then the writer times the store of a stamp.
+// On some processors (AMD's), a store to a line that another core has only read is three to five times slower than the
+// memory behind it. If the two cores share a cache, the cure is for the reader to write to each line that it has read.
+// If they do not, it is for the writer to store past the cache. Which it is cannot be read from the topology (a virtual
+// machine hides it, and unbound ranks move), so now and then the writer times the store of a stamp.
 //
-// A writer that has time, since it waits for an answer, rather writes to the lines of its next piece in advance.
+// A writer that is idle, as it is while it waits for an answer, writes to the lines of its next piece in advance.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
 #include "libmpi/support/function_ref.hpp"
-#include "libmpi/support/vendor.hpp"
+#include "libmpi/support/tuning.hpp"
 #include "libmpi/transport/shm/ring.hpp"
 
 namespace mpid::transport {
-
-inline constexpr std::uint32_t least_long_piece_bytes = 512;
-
-inline bool shared_lines_are_slow() { return is_amd(); }
 
 inline void take_lines_over(std::span<std::byte> lines) {
   for (std::size_t at = 0; at < lines.size(); at += cache_line_bytes) lines[at] = {};
@@ -27,11 +23,9 @@ inline void take_lines_over(std::span<std::byte> lines) {
 
 class PieceWriter {
  public:
-  static constexpr std::uint32_t max_prepared_bytes = 4 << 10;
-
-  void prepare(std::span<std::byte> next_place);
-  // Fills the place of a long piece, and calls `publish`, which stamps its cell and ends in a fence.
-  void write(const Ring::Place& place, std::uint32_t bytes, const Buffer& data, std::uint64_t offset,
+  void prepare(std::span<std::byte> next_slot);
+  // Fills the slot of a long piece, and calls `publish`, which stamps its cell and ends in a fence.
+  void write(const Ring::Slot& slot, std::uint32_t bytes, const Buffer& data, std::uint64_t offset,
              FunctionRef<void()> publish);
 
  private:
@@ -44,11 +38,11 @@ class PieceWriter {
 };
 
 // The reader calls it for a piece that it has copied out.
-inline void finish_reading(const Ring::Place& place, std::uint32_t bytes) {
-  if (!shared_lines_are_slow()) return;
-  const bool asked = bytes < least_long_piece_bytes || place.cell->asks_to_take_over() != std::byte{0};
-  if (bytes > Cell::inline_bytes && asked) take_lines_over({place.payload, bytes});
-  place.cell->writer = 0;
+inline void finish_reading(const Ring::Slot& slot, std::uint32_t bytes) {
+  if (!tuning.shm.shared_lines_are_slow) return;
+  const bool asked = bytes < Tuning::Shm::min_long_piece_bytes || slot.cell->asks_to_take_over() != std::byte{0};
+  if (bytes > Cell::inline_bytes && asked) take_lines_over({slot.payload, bytes});
+  slot.cell->writer = 0;
 }
 
 }  // namespace mpid::transport

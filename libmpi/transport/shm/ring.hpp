@@ -1,7 +1,7 @@
 // A queue of frames in shared memory, with one reader. It lies in the reader's area, for as long as the segment lives.
 //
 // A frame is cut into pieces, and each piece takes one cell: a cache line with the header, and with the payload too if
-// that is small. A larger piece takes the next free bytes of `bulk`, where both sides can work out its place. The
+// that is small. A larger piece takes the next free bytes of `bulk`, where both sides can work out its address. The
 // writer fills the piece and then sets the cell's stamp, which differs from lap to lap. So the reader watches a single
 // line, and a small message costs one cache miss. The reader says how far it has come only now and then.
 #pragma once
@@ -22,18 +22,16 @@ namespace mpid::transport {
 struct alignas(cache_line_bytes) Cell {
   static constexpr std::size_t inline_bytes = 32;
 
-  std::uint64_t context;
-  std::int32_t source;
-  std::int32_t tag;
-  std::uint64_t bytes;
-  std::uint32_t number;
+  std::uint64_t wide[2];  // these three as in FrameHeader
+  std::uint32_t narrow[3];
   FrameKind kind;
   std::atomic<std::uint8_t> stamp;
-  std::uint16_t writer;  // its place on the node; in a shuttle, the frame's place in the order
+  std::uint16_t writer;  // its local rank; in a reply cell, the frame's position in the order
   std::byte payload[inline_bytes];
 
+  std::uint64_t bytes() const { return wide[0]; }        // of the whole payload, if the frame has one
   std::byte& asks_to_take_over() { return payload[0]; }  // for a long piece; see piece_copy.hpp
-  FrameHeader header() const { return {context, source, tag, bytes, number, kind}; }
+  FrameHeader header() const { return {{wide[0], wide[1]}, {narrow[0], narrow[1], narrow[2]}, kind}; }
 };
 static_assert(sizeof(Cell) == cache_line_bytes);
 
@@ -50,12 +48,12 @@ struct Ring {
 
   alignas(128) std::atomic<RingPosition> reserved;  // only where there are several writers
   alignas(128) std::atomic<RingPosition> consumed;
-  alignas(128) Cell shuttle;  // see shuttle.hpp
+  alignas(128) Cell reply_cell;  // see reply_cell.hpp
   alignas(128) Cell cells[cell_count];
   std::byte bulk[max_bulk_bytes];
 
   // Where the next piece goes, and the position after it.
-  struct Place {
+  struct Slot {
     Cell* cell;
     std::byte* payload;
     std::uint8_t stamp;
@@ -65,7 +63,7 @@ struct Ring {
   static std::uint8_t stamp_at(RingPosition at) { return 1 + (at.cells / cell_count) % 2; }
 
   // Only the first `bulk_bytes` are in use, which is a power of two.
-  Place place(RingPosition at, std::uint32_t piece_bytes, std::uint32_t bulk_bytes) {
+  Slot slot_at(RingPosition at, std::uint32_t piece_bytes, std::uint32_t bulk_bytes) {
     Cell* cell = &cells[at.cells % cell_count];
     if (piece_bytes <= Cell::inline_bytes) return {cell, cell->payload, stamp_at(at), {at.cells + 1, at.bulk}};
     const std::uint32_t room = bulk_bytes - (at.bulk & (bulk_bytes - 1));
@@ -92,29 +90,29 @@ class RingWriter {
 
   std::uint32_t cells_written() const { return reserved_.cells; }
 
-  // The short way for a piece that fits its cell: null if it does not apply. take_own_cell() gives the stamp.
+  // The fast path for a piece that fits its cell: null if it does not apply. take_own_cell() gives the stamp.
   Cell* next_own_cell() const {
     const bool has_room = !shared_ && reserved_.cells - consumed_.cells < Ring::cell_count;
     return has_room ? &ring_->cells[reserved_.cells % Ring::cell_count] : nullptr;
   }
   std::uint8_t take_own_cell() { return Ring::stamp_at({reserved_.cells++, 0}); }
 
-  // Nothing if the ring is full. The caller must fill the place and stamp it.
-  [[gnu::always_inline]] std::optional<Ring::Place> reserve(std::uint32_t piece_bytes) {
+  // Nothing if the ring is full. The caller must fill the slot and stamp it.
+  [[gnu::always_inline]] std::optional<Ring::Slot> reserve(std::uint32_t piece_bytes) {
     if (shared_) return reserve_among_others(piece_bytes);
-    const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
-    if (!fits(place.end)) {
+    const Ring::Slot slot = ring_->slot_at(reserved_, piece_bytes, bulk_bytes_);
+    if (!fits(slot.end)) {
       consumed_ = ring_->consumed.load(std::memory_order_acquire);
-      if (!fits(place.end)) return std::nullopt;
+      if (!fits(slot.end)) return std::nullopt;
     }
-    reserved_ = place.end;
-    return place;
+    reserved_ = slot.end;
+    return slot;
   }
 
   // The bulk that a next piece of this size would take, if it is free and no other writer can take it.
   std::span<std::byte> next_own_bulk(std::uint32_t piece_bytes) const {
-    const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
-    return !shared_ && fits(place.end) ? std::span{place.payload, piece_bytes} : std::span<std::byte>{};
+    const Ring::Slot slot = ring_->slot_at(reserved_, piece_bytes, bulk_bytes_);
+    return !shared_ && fits(slot.end) ? std::span{slot.payload, piece_bytes} : std::span<std::byte>{};
   }
 
  private:
@@ -122,15 +120,15 @@ class RingWriter {
     return end.cells - consumed_.cells <= Ring::cell_count && end.bulk - consumed_.bulk <= bulk_bytes_;
   }
 
-  // Others may have gone round any number of times since our last look, so nothing is remembered.
-  [[gnu::always_inline]] std::optional<Ring::Place> reserve_among_others(std::uint32_t piece_bytes) {
+  // Other writers may have gone round the ring any number of times since our last look, so no position is cached.
+  [[gnu::always_inline]] std::optional<Ring::Slot> reserve_among_others(std::uint32_t piece_bytes) {
     for (;;) {
       reserved_ = ring_->reserved.load(std::memory_order_acquire);
       consumed_ = ring_->consumed.load(std::memory_order_acquire);
       if (static_cast<std::int32_t>(consumed_.cells - reserved_.cells) > 0) continue;  // overtaken between the loads
-      const Ring::Place place = ring_->place(reserved_, piece_bytes, bulk_bytes_);
-      if (!fits(place.end)) return std::nullopt;
-      if (ring_->reserved.compare_exchange_weak(reserved_, place.end, std::memory_order_relaxed)) return place;
+      const Ring::Slot slot = ring_->slot_at(reserved_, piece_bytes, bulk_bytes_);
+      if (!fits(slot.end)) return std::nullopt;
+      if (ring_->reserved.compare_exchange_weak(reserved_, slot.end, std::memory_order_relaxed)) return slot;
     }
   }
 
@@ -152,12 +150,12 @@ class RingReader {
     return cell.stamp.load(std::memory_order_acquire) == Ring::stamp_at(at_) ? &cell : nullptr;
   }
   std::uint32_t cells_read() const { return at_.cells; }
-  Ring::Place next_place(std::uint32_t piece_bytes) const { return ring_->place(at_, piece_bytes, bulk_bytes_); }
+  Ring::Slot next_slot(std::uint32_t piece_bytes) const { return ring_->slot_at(at_, piece_bytes, bulk_bytes_); }
 
   // Returns whether the writers were told, and so may have room again.
-  bool consume(const Ring::Place& place) {
-    at_.cells = place.end.cells;
-    at_.bulk = place.end.bulk;
+  bool consume(const Ring::Slot& slot) {
+    at_.cells = slot.end.cells;
+    at_.bulk = slot.end.bulk;
     if (at_.cells - told_.cells < Ring::cell_count / 8 && at_.bulk - told_.bulk < bulk_bytes_ / 8) return false;
     told_ = at_;
     ring_->consumed.store(at_, std::memory_order_release);

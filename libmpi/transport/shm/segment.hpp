@@ -17,16 +17,16 @@
 
 namespace mpid::transport {
 
-// What one rank receives in. All ranks may write to its inbox; the first few that send much get a ring to themselves.
+// One rank's receive rings. All ranks may write to its inbox; the first few that send much get a ring to themselves.
 struct Area {
   static constexpr std::uint32_t pair_ring_count = 12;
 
   alignas(128) std::atomic<std::uint32_t> pair_rings_taken;
   char socket_name[8];  // abstract; where to wake the rank while it sleeps on its sockets
-  std::uint64_t mark;   // a random number that the rank also has at this address (remote_memory.hpp)
+  std::uint64_t mark;   // a random number that the rank also has at this address (kernel_memory.hpp)
   std::uint64_t mark_address;
 
-  // The writers that sleep until one of the rings has room, by their place on the node.
+  // The writers that sleep until one of the rings has room, by their local rank.
   alignas(128) std::atomic<std::uint32_t> has_waiters;
   std::atomic<std::uint64_t> waiters[max_ranks_per_node / 64];
 
@@ -50,6 +50,7 @@ class Segment {
   std::optional<LocalRank> local_rank_of(ProcessIndex process) const;
 
   Doorbell& doorbell(LocalRank local_rank) const { return reinterpret_cast<Board*>(base_)->doorbells[local_rank]; }
+  Doorbell& own_doorbell() const { return doorbell(own_local_rank_); }
   Vitals& own_vitals() const { return reinterpret_cast<Board*>(base_)->vitals[own_local_rank_]; }
   Area& area(LocalRank local_rank) const {
     return *reinterpret_cast<Area*>(base_ + board_bytes + local_rank * rank_area_bytes);

@@ -1,4 +1,4 @@
-// Sockets for the addresses on endpoints. All are non-blocking and close on exec.
+// Sockets for endpoint addresses. All are non-blocking and close on exec.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace mpid::transport {
 
-// Listens on a free port of `ports`, and writes address and port on the endpoint.
+// Listens on a free port of `ports`, and puts the address and port into `endpoint`.
 Result<Fd> listen_for_endpoint(const std::string& address, PortRange ports, EndpointAddress& endpoint);
 
 // The socket becomes writable when the attempt has ended.
@@ -20,7 +20,7 @@ Result<Fd> begin_connect_to_endpoint(const EndpointAddress& endpoint);
 // listen queue has room.
 bool may_pass(int error);
 
-// Has small frames leave at once.
+// Turns Nagle's algorithm off, so that short frames leave at once.
 void disable_delay(const Fd& socket);
 
 std::string describe_address(const EndpointAddress& endpoint);  // "10.0.0.9 port 20017"

@@ -48,7 +48,8 @@ Result<void> Dialler::persist(std::int64_t now_ns, std::optional<std::int64_t> c
                       error != 0 ? std::strerror(error) : "");
   }
   send_probe();
-  // The kernel would try ever more seldom. But once it believes in the connection, the callee may yet get it.
+  // We redial because the kernel's retries back off. A connection that our kernel counts as established is kept, since
+  // the callee may still accept it.
   return stream_.is_connected() ? Result<void>{} : dial();
 }
 

@@ -1,9 +1,9 @@
-// Sees a connection through until the other side's kernel has acknowledged something on it.
+// Keeps trying a connection until the other side's kernel has acknowledged something on it.
 //
 // A rank that computes accepts nothing, and once its listen queue is full, its kernel drops our packets just as a
 // firewall would. So a dialler that gets no answer also tries a neighbouring port. An answer from there, be it a
-// refusal, shows that the way is open, and the dialler then keeps trying for as long as the rank takes. That is
-// no excuse while the rank is known to sleep in MPI: then a filter must be meant for its port alone.
+// refusal, shows that the way is open, and the dialler then keeps trying for as long as the rank takes. A rank
+// that is known to sleep in MPI is not busy, so then the silence means that a filter blocks its port alone.
 #pragma once
 
 #include <cstdint>

@@ -16,7 +16,7 @@ struct Greeting {
 
   std::uint64_t version = current_version;
   ProcessId from;
-  std::array<std::uint8_t, 16> secret{};  // from the endpoint of the one who is dialled
+  std::array<std::uint8_t, 16> secret{};  // from the callee's endpoint address
 };
 
 class Listener final : public SocketHandler {

@@ -11,20 +11,16 @@
 #include <cstring>
 
 #include "libmpi/support/clock.hpp"
+#include "libmpi/support/tuning.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 
 namespace mpid::transport {
 namespace {
 
 constexpr std::size_t staging_bytes = 128 << 10;
-constexpr std::size_t look_ahead_bytes = 16 << 10;   // what is read before we know where it belongs
-constexpr std::size_t packed_frame_bytes = 2 << 10;  // up to here, a copy is cheaper than a gathering write
+constexpr std::size_t look_ahead_bytes = 16 << 10;  // what is read before we know where it belongs
 
-constexpr std::uint64_t max_coalesced_bytes = 16 << 10;
-constexpr std::int64_t burst_gap_ns = microsecond_ns;
-constexpr int least_burst_frames = 3;
-
-std::uint8_t& wants_prompt_ack(FrameHeader& header) { return header.unused[0]; }
+std::uint8_t& wants_prompt_ack(FrameHeader& header) { return header.for_network[0]; }
 
 void set_option(const Fd& socket, int option, bool on) {
   const int value = on ? 1 : 0;
@@ -44,11 +40,11 @@ alignas(64) std::byte write_staging[piece_alignment + staging_bytes];
 
 }  // namespace
 
-Stream::Stream(Fd socket, std::string address, SocketSet& sockets, Inflow& inflow, Owner& owner)
+Stream::Stream(Fd socket, std::string address, SocketSet& sockets, FrameSink& sink, Owner& owner)
     : socket_(std::move(socket)),
       address_(std::move(address)),
       sockets_(sockets),
-      inflow_(inflow),
+      sink_(sink),
       owner_(owner),
       answered_(socket_) {}
 
@@ -149,11 +145,12 @@ bool Stream::flush() {
 
 // The first frame with the flag goes at once, so whatever the kernel later holds back waits for a prompt ACK.
 void Stream::follow_burst(FrameHeader& header) {
-  const bool follows = header.payload_bytes() <= max_coalesced_bytes && monotonic_ns() - last_sent_ns_ < burst_gap_ns;
-  const bool was_coalescing = burst_frames_ > least_burst_frames;
-  burst_frames_ = follows ? std::min(burst_frames_ + 1, least_burst_frames + 1) : 0;
-  wants_prompt_ack(header) = burst_frames_ >= least_burst_frames ? 1 : 0;
-  const bool coalescing = burst_frames_ > least_burst_frames;
+  const bool follows = header.payload_bytes() <= tuning.tcp.max_coalesced_bytes &&
+                       monotonic_ns() - last_sent_ns_ < tuning.tcp.burst_gap_ns;
+  const bool was_coalescing = burst_frames_ > tuning.tcp.min_burst_frames;
+  burst_frames_ = follows ? std::min(burst_frames_ + 1, tuning.tcp.min_burst_frames + 1) : 0;
+  wants_prompt_ack(header) = burst_frames_ >= tuning.tcp.min_burst_frames ? 1 : 0;
+  const bool coalescing = burst_frames_ > tuning.tcp.min_burst_frames;
   if (coalescing != was_coalescing) set_option(socket_, TCP_NODELAY, !coalescing);
 }
 
@@ -167,7 +164,7 @@ bool Stream::write(OutgoingFrame& frame) {
 
 bool Stream::write_rest(OutgoingFrame& frame) {
   const std::uint64_t bytes = frame.header.payload_bytes();
-  if (frame.data.layout != nullptr || bytes <= packed_frame_bytes) return write_packed(frame);
+  if (frame.data.layout != nullptr || bytes <= tuning.tcp.packed_frame_bytes) return write_packed(frame);
   const std::span<const std::byte> header = std::as_bytes(std::span{&frame.header, 1});
   const std::span<const std::byte> payload{frame.data.base + frame.offset, bytes};
   frame.written += frame.written < header.size() ? send(header.subspan(frame.written), payload)
@@ -220,16 +217,16 @@ std::size_t Stream::receive(std::span<std::byte> room) {
 
 bool Stream::read() {
   if (paused_ || !socket_) return false;
-  const std::span<std::byte> direct = in_payload_ ? inflow_.direct_room() : std::span<std::byte>{};
+  const std::span<std::byte> direct = in_payload_ ? sink_.direct_room() : std::span<std::byte>{};
   std::size_t count = 0;
   if (direct.size() >= look_ahead_bytes) {
     count = receive(direct);
     if (count == 0) return !socket_;
-    in_payload_ = count < inflow_.left();
-    inflow_.advance(count);
+    in_payload_ = count < sink_.left();
+    sink_.advance(count);
   } else {
     const std::size_t kept = unparsed_.size();
-    const std::size_t wanted = std::min(staging_bytes, look_ahead_bytes + (in_payload_ ? inflow_.left() : 0));
+    const std::size_t wanted = std::min(staging_bytes, look_ahead_bytes + (in_payload_ ? sink_.left() : 0));
     count = receive(std::span{read_staging}.subspan(kept, wanted - kept));
     if (count == 0) return !socket_;
     std::copy(unparsed_.begin(), unparsed_.end(), read_staging);
@@ -245,11 +242,11 @@ bool Stream::read() {
 void Stream::parse(std::span<const std::byte> bytes) {
   while (socket_ && !paused_) {
     if (in_payload_) {
-      std::size_t count = std::min<std::uint64_t>(bytes.size(), inflow_.left());
-      in_payload_ = count < inflow_.left();
-      if (in_payload_ && inflow_.direct_room().empty()) count -= count % piece_alignment;
+      std::size_t count = std::min<std::uint64_t>(bytes.size(), sink_.left());
+      in_payload_ = count < sink_.left();
+      if (in_payload_ && sink_.direct_room().empty()) count -= count % piece_alignment;
       if (count == 0) break;
-      inflow_.absorb(bytes.first(count));
+      sink_.absorb(bytes.first(count));
       bytes = bytes.subspan(count);
       continue;
     }
@@ -262,7 +259,7 @@ void Stream::parse(std::span<const std::byte> bytes) {
       owner_.on_marker(*this, header);
     } else {
       in_payload_ = header.payload_bytes() > 0;
-      inflow_.begin(header);
+      sink_.begin(header);
     }
   }
   unparsed_.assign(bytes.begin(), bytes.end());

@@ -19,7 +19,7 @@ class Stream final : public SocketHandler {
  public:
   class Owner {
    public:
-    virtual void on_marker(Stream& stream, const FrameHeader& marker) = 0;  // a frame of the transport's own
+    virtual void on_marker(Stream& stream, const FrameHeader& marker) = 0;  // a frame of the network's own
     virtual void on_end(Stream& stream, const std::string& why) = 0;        // the stream has closed itself
     virtual void on_bad_buffer(const char* fault) = 0;                      // of the program's; it must not return
     virtual void on_traffic(Stream& stream) = 0;
@@ -28,7 +28,7 @@ class Stream final : public SocketHandler {
     ~Owner() = default;
   };
 
-  Stream(Fd socket, std::string address, SocketSet& sockets, Inflow& inflow, Owner& owner);
+  Stream(Fd socket, std::string address, SocketSet& sockets, FrameSink& sink, Owner& owner);
 
   Result<void> start();  // with a socket that was accepted
   void close();
@@ -74,7 +74,7 @@ class Stream final : public SocketHandler {
   Fd socket_;
   std::string address_;
   SocketSet& sockets_;
-  Inflow& inflow_;
+  FrameSink& sink_;
   Owner& owner_;
 
   std::vector<std::byte> unsent_;

@@ -1,4 +1,4 @@
-// The memory of our own that the device knows. All peers share it, so it does not grow with their number.
+// Our own registered buffers. All peers share it, so it does not grow with their number.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct PinnedBuffer {
   std::uint32_t key = 0;
 };
 
-// Buffers in a row, under one registration.
+// Contiguous buffers, under one registration.
 class BufferBlock {
  public:
   static Result<BufferBlock> create(ibv_pd* domain, std::uint32_t count);

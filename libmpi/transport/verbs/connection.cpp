@@ -5,24 +5,24 @@
 #include <cstddef>
 
 #include "libmpi/support/current_call.hpp"
+#include "libmpi/support/event_ring.hpp"
 
 namespace mpid::transport::verbs {
 
 // It travels as a FrameHeader.
 struct Connection::Marker {
   Endpoint endpoint;
-  FrameKind kind = FrameKind::verbs;
+  FrameKind kind = FrameKind::handshake;
   std::uint8_t of_tcp = 0;  // the stream writes this byte of every header
   Step step{};
   PathKind path_kind;
 };
 
-Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp, Inflow& inflow)
+Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp)
     : Channel(vitals->bytes_by(shared.may_use_tcp ? TransportKind::tcp : TransportKind::verbs)),
       shared_(shared),
       process_(process),
-      tcp_(tcp),
-      inflow_(inflow) {}
+      tcp_(tcp) {}
 
 bool Connection::write(OutgoingFrame& frame) {
   if (is_within_tcp_frame_) return write_on_tcp(frame);
@@ -68,13 +68,14 @@ void Connection::on_received(std::span<const std::byte> bytes) {
 }
 
 void Connection::deliver(std::span<const std::byte> bytes) {
-  if (inflow_.left() == 0) {
+  FrameSink& sink = shared_.sink_of(process_);
+  if (sink.left() == 0) {
     FrameHeader header;
     std::memcpy(&header, bytes.data(), sizeof header);
     bytes = bytes.subspan(sizeof header);
-    inflow_.begin(header);
+    sink.begin(header);
   }
-  if (!bytes.empty()) inflow_.absorb(bytes);
+  if (!bytes.empty()) sink.absorb(bytes);
 }
 
 void Connection::say(Step step) {
@@ -140,6 +141,7 @@ void Connection::give_up(const RdmaProblem& problem) {
   const Stage stage = std::exchange(stage_, Stage::failed);
   bootstrap::Launcher& launcher = shared_.launcher;
   if (stage == Stage::failed || launcher.released) return;
+  event_ring.record({"gives up RDMA for rank {}", process_});
   const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
   if (stage == Stage::ready || !shared_.may_use_tcp) {
     launcher.end_job(wire::LinkFailed{launcher.welcome.world, process_, cause});
@@ -153,6 +155,7 @@ bool Connection::advance() {
   if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
   if (stage_ == Stage::probed && has_peers_probe_) {
     stage_ = Stage::ready;
+    event_ring.record({"switches to RDMA for rank {}", process_});
     bytes_sent = &vitals->bytes_by(TransportKind::verbs);
     say(Step::switched);
   }
@@ -169,21 +172,9 @@ bool Connection::leave_busy_if_done() {
   return !is_busy_;
 }
 
-RemoteAddress Connection::lend(std::uint32_t ticket, std::span<const std::byte> memory) {
-  return is_ready() ? copies_->lend(ticket, memory) : RemoteAddress{};
-}
-
-void Connection::take_back(std::uint32_t ticket) {
-  if (copies_) copies_->take_back(ticket);
-}
-
-void Connection::read(const Buffer& into, RemoteAddress from, Then then) {
-  copies_->start(Copies::Direction::read, into, from, std::move(then));
-  become_busy();
-}
-
-void Connection::write(const Buffer& from, RemoteAddress to, Then then) {
-  copies_->start(Copies::Direction::write, from, to, std::move(then));
+void Connection::copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
+  MPID_ASSERT(is_ready() && local.bytes > 0);
+  copies_->start(direction, local, remote, std::move(done));
   become_busy();
 }
 

@@ -1,4 +1,4 @@
-// The way to one process: over TCP at first, and over a queue pair once that is known to work.
+// The channel to one process: over TCP at first, and over a queue pair once that is known to work.
 //
 // Connecting queue pairs takes both processes, and a send must not wait for a rank that computes. So the first frames
 // go over TCP, and between them go these markers. Both ends do the same:
@@ -7,7 +7,7 @@
 //   endpoint{Endpoint}   on `wanted` or `endpoint`, once
 //   connected            on `endpoint`. Only now may the other end send, or its packets would be dropped
 //   (a probe, on verbs)  on `connected`. It takes full-sized packets, and so finds a wrong MTU
-//   switched             once our probe is acknowledged and the peer's has come: our last word on TCP
+//   switched             once our probe is acknowledged and the peer's has come: our last frame on TCP
 //
 // If either probe fails, the frames of both stay on TCP, since a queue pair that has failed receives no more. Where the
 // user has not allowed TCP, they wait for `switched` instead, and a failure ends the job. The TCP connection stays
@@ -22,8 +22,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "libmpi/bootstrap/launcher.hpp"
-#include "libmpi/transport/channel.hpp"
+#include "libmpi/transport/fabric.hpp"
 #include "libmpi/transport/verbs/copies.hpp"
 
 namespace mpid::transport::verbs {
@@ -31,22 +30,22 @@ namespace mpid::transport::verbs {
 class Connection;
 
 // What the connections of a process have in common.
-struct Shared {
-  bootstrap::Launcher& launcher;
+struct Shared : FabricContext {
   Device& device;
-  bool may_use_tcp = false;
   std::unordered_map<std::uint32_t, Connection*> by_queue_pair;
   std::vector<Connection*> busy;  // those that need advance()
   std::size_t receiving_on_verbs = 0;
 };
 
-class Connection final : public Channel, Rdma, public QueuePair::Owner {
+class Connection final : public Channel, public QueuePair::Owner {
  public:
-  Connection(Shared& shared, ProcessIndex process, Channel& tcp, Inflow& inflow);
+  Connection(Shared& shared, ProcessIndex process, Channel& tcp);
 
   bool write(OutgoingFrame& frame) override;
   bool try_write(const FrameHeader& header, const Buffer& payload) override;
-  Rdma* rdma() override { return this; }
+
+  bool is_ready() const { return stage_ == Stage::ready; }  // for copy()
+  void copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
 
   void on_marker(const FrameHeader& header);
   void on_received(std::span<const std::byte> bytes);
@@ -61,12 +60,6 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
   enum class Step : std::uint8_t { wanted, endpoint, connected, switched };
   struct Marker;
 
-  bool is_ready() const override { return stage_ == Stage::ready; }
-  RemoteAddress lend(std::uint32_t ticket, std::span<const std::byte> memory) override;
-  void take_back(std::uint32_t ticket) override;
-  void read(const Buffer& into, RemoteAddress from, Then then) override;
-  void write(const Buffer& from, RemoteAddress to, Then then) override;
-
   void create_queue_pair();
   void connect(const Marker& marker);
   void give_up(const RdmaProblem& problem);
@@ -80,7 +73,6 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
   Shared& shared_;
   ProcessIndex process_;
   Channel& tcp_;
-  Inflow& inflow_;
   std::unique_ptr<QueuePair> pair_;
   std::unique_ptr<Copies> copies_;
 
@@ -94,5 +86,7 @@ class Connection final : public Channel, Rdma, public QueuePair::Owner {
   bool receives_on_verbs_ = false;
   std::vector<std::vector<std::byte>> early_;  // what has overtaken the peer's `switched`
 };
+
+using Connections = std::unordered_map<ProcessIndex, Connection>;
 
 }  // namespace mpid::transport::verbs

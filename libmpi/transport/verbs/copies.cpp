@@ -3,23 +3,12 @@
 #include <algorithm>
 
 #include "libmpi/support/memcheck.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::transport::verbs {
-namespace {
 
-// Registering is a system call that pins each page, and short data is copied sooner.
-constexpr std::uint64_t least_registered_bytes = 128 << 10;
-constexpr std::uint32_t max_work_bytes = 1 << 20;
-
-}  // namespace
-
-RemoteAddress Copies::lend(std::uint32_t ticket, std::span<const std::byte> memory) {
-  if (memory.size() < least_registered_bytes) return {};
-  return (lent_[ticket] = device_.register_memory(memory, Use::peers_read)).remote();
-}
-
-void Copies::start(Direction direction, const Buffer& local, RemoteAddress remote, Rdma::Then then) {
-  const auto added = copies_.insert(copies_.end(), {direction, local, remote, std::move(then)});
+void Copies::start(Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
+  const auto added = copies_.insert(copies_.end(), {direction, local, remote, std::move(done)});
   if (waiting_ == copies_.end()) waiting_ = added;
   post_waiting();
 }
@@ -27,9 +16,9 @@ void Copies::start(Direction direction, const Buffer& local, RemoteAddress remot
 bool Copies::advance() {
   bool moved = post_waiting();
   while (copies_.begin() != waiting_ && copies_.front().last_work <= pair_.retired()) {
-    const Rdma::Then then = std::move(copies_.front().then);
+    const RemoteMemory::Done done = std::move(copies_.front().done);
     copies_.pop_front();
-    then();
+    done(true);
     moved = true;
   }
   return moved;
@@ -48,15 +37,17 @@ bool Copies::post_waiting() {
 bool Copies::post_piece(Copy& copy) {
   const bool is_read = copy.direction == Direction::read;
   const Buffer& local = copy.local;
-  if (!std::exchange(copy.has_begun, true) && local.layout == nullptr && local.bytes >= least_registered_bytes) {
+  if (!std::exchange(copy.has_begun, true) && local.layout == nullptr &&
+      local.bytes >= tuning.device.min_registered_bytes) {
     copy.registration =
         device_.register_memory({local.base, local.bytes}, is_read ? Use::own_device_writes : Use::own_device_reads);
     if (is_read) mark_as_written(local.base, local.bytes);
   }
-  const std::uint64_t most = copy.registration ? std::min(max_work_bytes, device_.port_limits.max_msg_sz) : piece_bytes;
+  const std::uint64_t most =
+      copy.registration ? std::min(tuning.device.max_work_request_bytes, device_.port_limits.max_msg_sz) : piece_bytes;
   const Piece piece{&local, copy.posted_bytes,
                     static_cast<std::uint32_t>(std::min(most, local.bytes - copy.posted_bytes))};
-  const RemoteAddress remote{copy.remote.address + piece.offset, copy.remote.key};
+  const RemoteAddress remote = copy.remote + piece.offset;
   if (!(is_read ? pair_.read(piece, copy.registration, remote) : pair_.write(piece, copy.registration, remote))) {
     return false;
   }

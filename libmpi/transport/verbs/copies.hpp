@@ -1,11 +1,10 @@
-// The RDMA reads and writes to one process, and the memory that we have lent to it.
+// The RDMA reads and writes to one process.
 #pragma once
 
 #include <cstdint>
 #include <list>
-#include <unordered_map>
 
-#include "libmpi/transport/rdma.hpp"
+#include "libmpi/transport/remote_memory.hpp"
 #include "libmpi/transport/verbs/queue_pair.hpp"
 
 namespace mpid::transport::verbs {
@@ -17,10 +16,7 @@ class Copies {
   Copies(Device& device, QueuePair& pair) : device_(device), pair_(pair) {}
   Copies(const Copies&) = delete;
 
-  RemoteAddress lend(std::uint32_t ticket, std::span<const std::byte> memory);
-  void take_back(std::uint32_t ticket) { lent_.erase(ticket); }
-
-  void start(Direction direction, const Buffer& local, RemoteAddress remote, Rdma::Then then);
+  void start(Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
   bool advance();  // posts what has waited for room, and reports what has ended; returns whether there was any
   bool empty() const { return copies_.empty(); }
 
@@ -29,7 +25,7 @@ class Copies {
     Direction direction{};
     Buffer local;
     RemoteAddress remote;
-    Rdma::Then then;
+    RemoteMemory::Done done;
     Registration registration;
     bool has_begun = false;
     std::uint64_t posted_bytes = 0;
@@ -43,7 +39,6 @@ class Copies {
   QueuePair& pair_;
   std::list<Copy> copies_;
   std::list<Copy>::iterator waiting_ = copies_.end();  // the first that is not all posted
-  std::unordered_map<std::uint32_t, Registration> lent_;
 };
 
 }  // namespace mpid::transport::verbs

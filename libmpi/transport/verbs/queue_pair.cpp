@@ -10,7 +10,9 @@ constexpr std::uint32_t batches_per_queue = 8;
 std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
 ibv_send_wr rdma_request(ibv_wr_opcode opcode, RemoteAddress remote) {
-  return {.opcode = opcode, .send_flags = IBV_SEND_SIGNALED, .wr = {.rdma = {remote.address, remote.key}}};
+  return {.opcode = opcode,
+          .send_flags = IBV_SEND_SIGNALED,
+          .wr = {.rdma = {remote.address, static_cast<std::uint32_t>(remote.key)}}};
 }
 
 ibv_sge registered_part(Piece piece, const Registration& registration) {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "libmpi/transport/rdma.hpp"
+#include "libmpi/transport/remote_memory.hpp"
 
 struct ibv_mr;
 

@@ -1,10 +1,11 @@
-// One cache line in which two ranks take turns to write a short frame. It lies in the pair ring that the lower one
-// reads, and the higher one has the first turn.
+// One cache line in which two ranks take turns to write a short frame. It lies in the pair ring that the lower rank
+// reads, and the higher rank has the first turn.
 //
 // A frame in a ring crosses between two cores twice: the writer fetches the line that the reader watches, and then the
-// reader fetches it back. A rank that has just read the shuttle has the line already, so a prompt answer crosses once.
+// reader fetches it back. A rank that has just read the reply cell has the line already, so a prompt reply crosses
+// once.
 //
-// The frame says how many cells its writer had put into their pair ring before it, which is its place in the order.
+// The frame says how many cells its writer had put into their pair ring before it, which is its position in the order.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,7 @@
 namespace mpid::transport {
 
 // One rank's view. Until it is opened, it is never our turn and nothing arrives.
-class Shuttle {
+class ReplyCell {
  public:
   void open(Cell& cell, bool is_higher) {
     (is_higher ? ours_ : watched_) = &cell;

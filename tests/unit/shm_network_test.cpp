@@ -1,4 +1,4 @@
-#include "libmpi/transport/shm/shm_transport.hpp"
+#include "libmpi/transport/shm/shm_network.hpp"
 
 #include <sys/mman.h>
 
@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint32_t ranks = Area::pair_ring_count + 4;
 
 // Keeps the number that each frame from one rank has as its payload.
-struct Numbers final : Inflow {
+struct Numbers final : FrameSink {
   void on_header(const FrameHeader& /*header*/) override { land_in(bytes_of(arriving), 0); }
   void on_payload_end() override { arrived.push_back(arriving); }
 
@@ -31,8 +31,8 @@ struct Rank {
   Segment segment;
   SocketSet sockets;
   Bell bell{segment, sockets};
-  ShmTransport transport{segment, bell, [](ProcessIndex from) -> Inflow& { return numbers[from]; }, true};
-  std::unique_ptr<Channel> to_first = transport.open_channel(0);
+  ShmNetwork network{segment, bell, [](ProcessIndex from) -> FrameSink& { return numbers[from]; }, {}};
+  Channel& to_first = network.connect(0);
 };
 
 }  // namespace
@@ -47,12 +47,12 @@ TEST_CASE("frames keep their order when writers move to rings of their own, and 
   std::vector<std::uint32_t> sent;
   for (std::uint32_t number = 0; number < 3 * Ring::cell_count; ++number) {
     for (std::uint32_t rank = 1; rank < ranks; ++rank) {
-      OutgoingFrame frame{{.bytes = sizeof number, .kind = FrameKind::eager}, bytes_of(number)};
-      while (!all[rank].to_first->write(frame)) REQUIRE(all[0].transport.poll());
+      OutgoingFrame frame{{.wide = {sizeof number}, .kind = FrameKind::eager}, bytes_of(number)};
+      while (!all[rank].to_first.write(frame)) REQUIRE(all[0].network.poll());
     }
     sent.push_back(number);
   }
-  while (all[0].transport.poll()) {
+  while (all[0].network.poll()) {
   }
   CHECK(all[0].segment.area(0).pair_rings_taken == ranks - 1);
   for (std::uint32_t rank = 1; rank < ranks; ++rank) CHECK(numbers[rank].arrived == sent);

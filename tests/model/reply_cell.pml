@@ -1,4 +1,4 @@
-// Two ranks that send each other short frames, through their pair rings and the shuttle (libmpi/transport/shm).
+// Two ranks that send each other short frames, through their pair rings and the reply cell (libmpi/transport/shm).
 //
 // Checked: no frame is skipped, doubled or torn, whichever way it takes. ring.pml has the rings' data, their
 // reuse and the sleep, so a cell here is one word, and is used once.
@@ -8,9 +8,9 @@
 
 byte flaw;  // set from the environment
 
-#define RELAXED_SHUTTLE_STAMP 1
+#define RELAXED_REPLY_CELL_STAMP 1
 #define RELAXED_RING_STAMP 2
-#define SHUTTLE_BEFORE_RING 3
+#define REPLY_CELL_BEFORE_RING 3
 #define NO_PLACE 4
 
 // Addresses.
@@ -34,14 +34,14 @@ end:
   od
 }
 
-// code: shm_transport.cpp: publish(*shuttle, shuttle_.own_stamp(), header, static_cast<std::uint16_t>(ring_.cells_written()));
-// code: shm_transport.cpp: cell.writer = writer; cell.stamp.store(stamp, std::memory_order_release);
+// code: shm_network.cpp: publish(*reply, reply_cell_.own_stamp(), header, static_cast<std::uint16_t>(ring_.cells_written()));
+// code: shm_network.cpp: cell.writer = writer; cell.stamp.store(stamp, std::memory_order_release);
 inline send() {
   if
   :: has_turn ->
      store(DATA, sent + 1, false);
      store(PLACE, cells_written, false);
-     store(STAMP, self + 1, flaw != RELAXED_SHUTTLE_STAMP);
+     store(STAMP, self + 1, flaw != RELAXED_REPLY_CELL_STAMP);
      d_step { has_turn = false; sent++ }
   :: true ->  // a longer frame takes the ring even on its turn
      store(CELL(self, cells_written), sent + 1, flaw != RELAXED_RING_STAMP);
@@ -49,20 +49,20 @@ inline send() {
   fi
 }
 
-// code: shuttle.hpp: watched_->stamp.load(std::memory_order_acquire) != (own_stamp_ ^ 3)) return nullptr;
-// code: shuttle.hpp: watched_->writer == static_cast<std::uint16_t>(cells_read)
-inline look_at_shuttle() {
+// code: reply_cell.hpp: watched_->stamp.load(std::memory_order_acquire) != (own_stamp_ ^ 3)) return nullptr;
+// code: reply_cell.hpp: watched_->writer == static_cast<std::uint16_t>(cells_read)
+inline look_at_reply_cell() {
   arrived = !has_turn && load(STAMP) == 2 - self;
   arrived = arrived && (load(PLACE) == cells_read || flaw == NO_PLACE)
 }
 
 inline look_at_ring() { cell = memory[CELL(1 - self, cells_read)] }
 
-// code: shm_transport.hpp: inlet.ring.next_cell(); if (const Cell* reply = inlet.neighbour->shuttle.arrival(
+// code: shm_network.hpp: input.ring.next_cell(); if (const Cell* reply = input.neighbour->reply_cell.arrival(
 inline poll() {
   if
-  :: flaw == SHUTTLE_BEFORE_RING -> look_at_shuttle(); look_at_ring()
-  :: else -> look_at_ring(); look_at_shuttle()
+  :: flaw == REPLY_CELL_BEFORE_RING -> look_at_reply_cell(); look_at_ring()
+  :: else -> look_at_ring(); look_at_reply_cell()
   fi;
   d_step {
     if

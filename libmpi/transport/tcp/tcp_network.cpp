@@ -1,9 +1,10 @@
-#include "libmpi/transport/tcp/tcp_transport.hpp"
+#include "libmpi/transport/tcp/tcp_network.hpp"
 
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/error.hpp"
+#include "libmpi/support/event_ring.hpp"
 #include "libmpi/support/random.hpp"
 #include "libmpi/transport/tcp/address.hpp"
 #include "libmpi/transport/tcp/dialler.hpp"
@@ -18,11 +19,11 @@ void prepend_marker(Stream& stream, FrameKind kind) {
 
 }  // namespace
 
-// All that we have of one other process.
-class TcpTransport::Link final : public Channel, Stream::Owner {
+// The channel to one process, and the one or two connections behind it.
+class TcpNetwork::Link final : public Channel, Stream::Owner {
  public:
-  Link(TcpTransport& transport, ProcessIndex process)
-      : Channel(vitals->bytes_by(TransportKind::tcp)), transport_(transport), process_(process) {}
+  Link(TcpNetwork& network, ProcessIndex process)
+      : Channel(vitals->bytes_by(TransportKind::tcp)), network_(network), process_(process) {}
 
   std::optional<EndpointAddress> endpoint;
 
@@ -38,33 +39,34 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   void adopt(Fd socket) {
     if (accepted_ || lost_) return;
     gone_ = false;  // a rank that has refused our call may have called us before it exited
+    event_ring.record({"accepts a connection from rank {}", process_});
     std::string address = describe_peer_address(socket);
     accepted_ = make_stream(std::move(socket), std::move(address));
-    if (const Result<void> started = accepted_->start(); !started) transport_.fail(started.error());
+    if (const Result<void> started = accepted_->start(); !started) network_.fail(started.error());
     if (outgoing_ == nullptr) outgoing_ = accepted_.get();
   }
 
   void check_silence(std::int64_t now_ns) {
-    const auto limit_ms = static_cast<std::int64_t>(transport_.launcher_.welcome.link_timeout_ms);
+    const auto limit_ms = static_cast<std::int64_t>(network_.launcher_.welcome.link_timeout_ms);
     if (dialler_ && !dialled_->is_unanswered()) dialler_.reset();
     for (Stream* stream : {dialled_.get(), accepted_.get()}) {
       if (stream == nullptr) continue;
       Result<void> alive;
       if (dialler_ && stream == dialled_.get()) {
-        alive = dialler_->persist(
-            now_ns, transport_.directory_.is_foreign(process_) ? std::nullopt : transport_.all_asleep_ns_);
+        alive = dialler_->persist(now_ns,
+                                  network_.directory_.is_foreign(process_) ? std::nullopt : network_.all_asleep_ns_);
       } else if (stream->silence_ns(now_ns) >= limit_ms * millisecond_ns) {
         alive = make_error("no answer for {} ms", limit_ms);
       }
       if (alive) continue;
-      if (!transport_.directory_.is_held(process_)) return depart();
+      if (!network_.directory_.is_held(process_)) return depart();
       return lose(alive.error().context("{}", stream->address()).message());
     }
   }
 
-  // The end of a connection is what tells, so there has to be one.
+  // We learn that it has left when its connection ends, so this opens one if there is none.
   bool has_left() {
-    if (!gone_ && outgoing_ == nullptr && !transport_.directory_.is_foreign(process_)) dial();
+    if (!gone_ && outgoing_ == nullptr && !network_.directory_.is_foreign(process_)) dial();
     return gone_;
   }
 
@@ -76,52 +78,53 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
 
  private:
   wire::LinkFailed failure(std::string reason) const {
-    const ProcessId peer = transport_.directory_.id_of(process_);
+    const ProcessId peer = network_.directory_.id_of(process_);
     return {peer.world, static_cast<std::uint32_t>(peer.rank), std::move(reason)};
   }
 
-  [[noreturn]] void fail(std::string reason) { transport_.launcher_.end_job(failure(std::move(reason))); }
+  [[noreturn]] void fail(std::string reason) { network_.launcher_.end_job(failure(std::move(reason))); }
 
-  // A rank of our world that is lost only falls silent, as it does in shared memory. The loss of another world's might
-  // not be judged before our job has succeeded.
+  // A lost rank of our world just falls silent, as in shared memory, and the lead ends the job. Losing a process of
+  // another world ends it here, because our job might succeed before any lead had judged the loss.
   void lose(std::string reason) {
-    if (transport_.directory_.is_foreign(process_)) fail(std::move(reason));
-    transport_.launcher_.report_lost_link(failure(std::move(reason)));
+    if (network_.directory_.is_foreign(process_)) fail(std::move(reason));
+    network_.launcher_.report_lost_link(failure(std::move(reason)));
+    event_ring.record({"has lost the link to rank {}", process_});
     lost_ = true;
     depart();
   }
 
-  // What the engine says of its own accord may cross a goodbye. A message cannot, in a correct program.
   bool write_to_departed(const FrameHeader& header) {
-    if (header.kind < FrameKind::credit && !transport_.world_may_leave_ && !lost_) fail("it has finalised or exited");
+    if (!may_cross_goodbye(header.kind) && !network_.world_may_leave_ && !lost_) fail("it has finalised or exited");
     return true;
   }
 
   std::unique_ptr<Stream> make_stream(Fd socket, std::string address) {
-    Inflow& inflow = transport_.inflow_of_(process_);
+    FrameSink& sink = network_.sink_of_(process_);
     Stream::Owner& owner = *this;
-    return std::make_unique<Stream>(std::move(socket), std::move(address), transport_.sockets_, inflow, owner);
+    return std::make_unique<Stream>(std::move(socket), std::move(address), network_.sockets_, sink, owner);
   }
 
   bool dial() {
     if (!endpoint) {
-      if (transport_.directory_.is_foreign(process_)) fail("its address is unknown");
-      if (!std::exchange(asked_for_endpoint_, true)) transport_.launcher_.find_endpoint(process_);
+      if (network_.directory_.is_foreign(process_)) fail("its address is unknown");
+      if (!std::exchange(asked_for_endpoint_, true)) network_.launcher_.find_endpoint(process_);
       return false;
     }
     dialled_ = make_stream({}, describe_address(*endpoint));
-    const Greeting greeting{.from = transport_.endpoint_.id, .secret = endpoint->secret};
+    const Greeting greeting{.from = network_.endpoint_.id, .secret = endpoint->secret};
     dialled_->prepend(std::as_bytes(std::span{&greeting, 1}));
-    dialler_ = std::make_unique<Dialler>(*endpoint, transport_.launcher_.welcome, *dialled_);
+    dialler_ = std::make_unique<Dialler>(*endpoint, network_.launcher_.welcome, *dialled_);
     if (const Result<void> dialled = dialler_->dial(); !dialled) {
       fail(dialled.error().context("{}", dialled_->address()).message());
     }
+    event_ring.record({"dials rank {}", process_});
     outgoing_ = dialled_.get();
     return true;
   }
 
   bool must_move() const {
-    return accepted_ && outgoing_ != accepted_.get() && transport_.endpoint_.id > transport_.directory_.id_of(process_);
+    return accepted_ && outgoing_ != accepted_.get() && network_.endpoint_.id > network_.directory_.id_of(process_);
   }
 
   bool move() {
@@ -136,11 +139,12 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     if (!stream) return;
     if (stream == dialled_) dialler_.reset();
     stream->close();
-    if (transport_.likeliest_ == stream.get()) transport_.likeliest_ = nullptr;
-    transport_.closed_.push_back(std::move(stream));
+    if (network_.likeliest_ == stream.get()) network_.likeliest_ = nullptr;
+    network_.closed_.push_back(std::move(stream));
   }
 
   void depart() {
+    event_ring.record({"closes TCP to rank {}", process_});
     gone_ = true;
     outgoing_ = nullptr;
     retire(dialled_);
@@ -149,7 +153,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
 
   void on_marker(Stream& stream, const FrameHeader& marker) override {
     const FrameKind kind = marker.kind;
-    if (kind == FrameKind::verbs && transport_.on_verbs_marker) transport_.on_verbs_marker(process_, marker);
+    if (kind == FrameKind::handshake && network_.on_handshake) network_.on_handshake(process_, marker);
     if (kind == FrameKind::continued && !peer_moved_) stream.pause();
     if (kind == FrameKind::goodbye) peer_said_goodbye_ = true;
     if (kind == FrameKind::moved) {
@@ -165,8 +169,7 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
     why_ended_ = fmt::format("{}: {}", stream.address(), why);
     const bool superseded = moved_ && &stream != outgoing_;
     if (superseded) retire(dialled_);
-    superseded || transport_.directory_.is_foreign(process_) || transport_.world_may_leave_ ? end_unless_readable()
-                                                                                            : end();
+    superseded || network_.directory_.is_foreign(process_) || network_.world_may_leave_ ? end_unless_readable() : end();
   }
 
   void end_unless_readable() {
@@ -174,24 +177,24 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   }
 
   void end() {
-    const bool expected = transport_.directory_.is_foreign(process_)
-                              ? peer_said_goodbye_ || !transport_.directory_.is_held(process_)
-                              : transport_.world_may_leave_;
+    const bool expected = network_.directory_.is_foreign(process_)
+                              ? peer_said_goodbye_ || !network_.directory_.is_held(process_)
+                              : network_.world_may_leave_;
     expected ? depart() : lose(why_ended_);
   }
 
   void on_bad_buffer(const char* fault) override {
-    transport_.launcher_.end_job(
+    network_.launcher_.end_job(
         wire::Abort{static_cast<int>(ErrorCode::buffer),
                     fmt::format("{}: MPI_ERR_BUFFER: {} (Bad address); check its address, count and datatype",
                                 current_call != nullptr ? current_call : "MPI", fault)});
   }
 
   void on_traffic(Stream& stream) override {
-    if (stream.is_open()) transport_.likeliest_ = &stream;
+    if (stream.is_open()) network_.likeliest_ = &stream;
   }
 
-  TcpTransport& transport_;
+  TcpNetwork& network_;
   ProcessIndex process_;
   std::unique_ptr<Stream> dialled_;
   std::unique_ptr<Dialler> dialler_;  // until `dialled_` has been answered
@@ -207,15 +210,15 @@ class TcpTransport::Link final : public Channel, Stream::Owner {
   bool lost_ = false;
 };
 
-TcpTransport::TcpTransport(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of)
-    : launcher_(launcher), directory_(directory), sockets_(sockets), inflow_of_(inflow_of) {
+TcpNetwork::TcpNetwork(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, SinkOf sink_of)
+    : launcher_(launcher), directory_(directory), sockets_(sockets), sink_of_(sink_of) {
   endpoint_.id = directory.id_of(launcher.welcome.rank);
   fill_randomly(endpoint_.secret);
 }
 
-TcpTransport::~TcpTransport() = default;
+TcpNetwork::~TcpNetwork() = default;
 
-Result<void> TcpTransport::listen() {
+Result<void> TcpNetwork::listen() {
   Result<Fd> socket = listen_for_endpoint(launcher_.welcome.address, launcher_.welcome.ports, endpoint_);
   if (!socket) return socket.error();
   Listener::Handlers handlers{
@@ -225,37 +228,43 @@ Result<void> TcpTransport::listen() {
   return listener_.emplace(std::move(*socket), endpoint_, sockets_, std::move(handlers)).start();
 }
 
-TcpTransport::Link& TcpTransport::link(ProcessIndex process) {
+TcpNetwork::Link& TcpNetwork::link(ProcessIndex process) {
   std::unique_ptr<Link>& link = links_[process];
   if (!link) link = std::make_unique<Link>(*this, process);
   return *link;
 }
 
-Channel& TcpTransport::channel(ProcessIndex process) { return link(process); }
+Channel& TcpNetwork::connect(ProcessIndex process) { return link(process); }
 
-void TcpTransport::set_endpoint(ProcessIndex process, const EndpointAddress& endpoint) {
+void TcpNetwork::set_endpoint(ProcessIndex process, const EndpointAddress& endpoint) {
   link(process).endpoint = endpoint;
 }
 
-void TcpTransport::forget_closed() {
+// The streams have been read by the poll of the socket set.
+bool TcpNetwork::poll_all() {
+  forget_closed();
+  return false;
+}
+
+void TcpNetwork::forget_closed() {
   closed_.clear();
   if (listener_) listener_->forget_closed();
 }
 
-void TcpTransport::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
+void TcpNetwork::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
   forget_closed();
   std::erase_if(links_, [&](const auto& entry) {
     return entry.second->is_gone() && !directory_.is_held(entry.first) && release(entry.first);
   });
 }
 
-void TcpTransport::check_silence(std::int64_t now_ns) {
+void TcpNetwork::tick(std::int64_t now_ns) {
   for (auto& [process, link] : links_) link->check_silence(now_ns);
 }
 
-bool TcpTransport::has_left(ProcessIndex process) { return link(process).has_left(); }
+bool TcpNetwork::has_left(ProcessIndex process) { return link(process).has_left(); }
 
-bool TcpTransport::say_goodbye(bool to_own_world_too) {
+bool TcpNetwork::say_goodbye(bool to_own_world_too) {
   bool said = true;
   for (auto& [process, link] : links_) {
     if (to_own_world_too || directory_.is_foreign(process)) said &= link->say_goodbye();
@@ -263,7 +272,7 @@ bool TcpTransport::say_goodbye(bool to_own_world_too) {
   return said;
 }
 
-void TcpTransport::fail(const Error& why) {
+void TcpNetwork::fail(const Error& why) {
   launcher_.end_job(wire::Abort{bootstrap::ended_by_mpid_status, why.context("TCP").message()});
 }
 

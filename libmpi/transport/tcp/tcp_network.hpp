@@ -18,34 +18,36 @@
 #include <vector>
 
 #include "libmpi/bootstrap/launcher.hpp"
-#include "libmpi/transport/channel.hpp"
 #include "libmpi/transport/directory.hpp"
+#include "libmpi/transport/network.hpp"
 #include "libmpi/transport/socket_set.hpp"
 #include "libmpi/transport/tcp/listener.hpp"
 #include "libmpi/transport/tcp/stream.hpp"
 
 namespace mpid::transport {
 
-class TcpTransport {
+class TcpNetwork final : public Network {
  public:
-  TcpTransport(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, InflowOf inflow_of);
-  ~TcpTransport();
+  TcpNetwork(bootstrap::Launcher& launcher, Directory& directory, SocketSet& sockets, SinkOf sink_of);
+  ~TcpNetwork() override;
 
   Result<void> listen();
   const EndpointAddress& own_endpoint() const { return endpoint_; }
 
-  Channel& channel(ProcessIndex process);
   void set_endpoint(ProcessIndex process, const EndpointAddress& endpoint);
 
-  // The verbs transport sets up its connections through ours.
-  std::function<void(ProcessIndex process, const FrameHeader& marker)> on_verbs_marker;
-
+  bool reaches(ProcessIndex /*process*/) const override { return true; }
+  Channel& connect(ProcessIndex process) override;
   // Reads from the connection that last had traffic: a system call less than asking the socket set first.
-  bool poll_likeliest() { return likeliest_ != nullptr && likeliest_->read(); }
-  void forget_closed();  // between polls
+  bool poll() override { return likeliest_ != nullptr && likeliest_->read(); }
+  bool poll_all() override;
+  void tick(std::int64_t now_ns) override;
+
+  // A fabric sets up its connections through ours.
+  std::function<void(ProcessIndex process, const FrameHeader& marker)> on_handshake;
+
   // Frees the channel of each process of another world that has gone, is not held, and that `release` lets go of.
   void forget_departed(FunctionRef<bool(ProcessIndex)> release);
-  void check_silence(std::int64_t now_ns);
   void note_all_asleep(std::int64_t now_ns) { all_asleep_ns_ = now_ns; }
 
   // From now on the ranks of our world may close their connections.
@@ -57,13 +59,14 @@ class TcpTransport {
  private:
   class Link;
 
+  void forget_closed();  // between polls
   Link& link(ProcessIndex process);
   [[noreturn]] void fail(const Error& why);
 
   bootstrap::Launcher& launcher_;
   Directory& directory_;
   SocketSet& sockets_;
-  InflowOf inflow_of_;
+  SinkOf sink_of_;
   EndpointAddress endpoint_;
   std::optional<Listener> listener_;
   std::unordered_map<ProcessIndex, std::unique_ptr<Link>> links_;

@@ -5,25 +5,24 @@
 
 #include "libmpi/p2p/waited_time.hpp"
 #include "libmpi/support/cpu.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::p2p {
 
-// One stretch without work.
-class Patience {
+// For one stretch of time without work.
+class Backoff {
  public:
-  explicit Patience(bool crowded) : crowded_(crowded) {}
+  explicit Backoff(bool crowded) : crowded_(crowded) {}
 
   // Lets a moment pass. Returns false when it is time to sleep instead.
-  bool linger() {
-    if (crowded_ || ++turns_ % turns_between_clocks == 0) return consult_clock();
+  bool pause() {
+    if (crowded_ || ++turns_ % Tuning::Waiting::spins_between_clocks == 0) return consult_clock();
     waited_time.spin_once();
     cpu_relax();
     return true;
   }
 
  private:
-  static constexpr std::uint32_t turns_between_clocks = 64;
-
   bool consult_clock();
 
   bool crowded_;

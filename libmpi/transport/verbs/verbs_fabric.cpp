@@ -1,4 +1,4 @@
-#include "libmpi/transport/verbs/verbs_transport.hpp"
+#include "libmpi/transport/verbs/verbs_fabric.hpp"
 
 #include <sched.h>
 #include <sys/epoll.h>
@@ -6,11 +6,10 @@
 #include <algorithm>
 
 #include "libmpi/bootstrap/exit_status.hpp"
-#include "libmpi/support/memcheck.hpp"
 #include "libmpi/transport/verbs/connection.hpp"
+#include "libmpi/transport/verbs/device_memory.hpp"
 
-namespace mpid::transport {
-namespace verbs {
+namespace mpid::transport::verbs {
 namespace {
 
 std::vector<std::uint32_t> own_cpus() {
@@ -25,34 +24,32 @@ std::vector<std::uint32_t> own_cpus() {
   return cpus;
 }
 
-class Transport final : public VerbsTransport {
+RdmaChoice choose_port(const wire::Welcome& welcome) {
+  return choose_rdma_port(welcome.verbs, welcome.address, own_cpus());
+}
+
+class VerbsFabric final : public Fabric {
  public:
-  Transport(bootstrap::Launcher& launcher, RdmaPort port, bool may_use_tcp)
-      : device_(std::move(port)), shared_{launcher, device_, may_use_tcp} {}
+  VerbsFabric(const FabricContext& context, RdmaPort port) : device_(std::move(port)), shared_{context, device_} {}
 
   std::optional<RdmaProblem> open_device() { return device_.open(); }
 
-  Result<void> wake_through(SocketSet& sockets) override {
+  Result<void> start(Network& tcp, SocketSet& sockets) override {
+    tcp_ = &tcp;
     const Result<void> added = sockets.add(device_.completion_channel->fd, EPOLLIN, completion_events_);
     return added ? sockets.add(device_.context->async_fd, EPOLLIN, device_events_) : added;
   }
 
-  Channel& open_channel(ProcessIndex process, Channel& tcp, Inflow& inflow) override {
-    return connections_.try_emplace(process, shared_, process, tcp, inflow).first->second;
+  bool reaches(ProcessIndex process) const override { return !shared_.directory.is_foreign(process); }
+
+  Channel& connect(ProcessIndex process) override {
+    return connections_.try_emplace(process, shared_, process, tcp_->connect(process)).first->second;
   }
 
-  void on_marker(ProcessIndex process, const FrameHeader& marker) override {
+  RemoteMemory* remote_memory() override { return &memory_; }
+
+  void on_handshake(ProcessIndex process, const FrameHeader& marker) override {
     if (const auto found = connections_.find(process); found != connections_.end()) found->second.on_marker(marker);
-  }
-
-  Rdma* ready_rdma(ProcessIndex process) override {
-    const auto found = connections_.find(process);
-    return found != connections_.end() && found->second.rdma()->is_ready() ? found->second.rdma() : nullptr;
-  }
-
-  Registration expose(std::span<const std::byte> memory) override {
-    mark_as_written(memory.data(), memory.size());
-    return device_.register_memory(memory, Use::peers_read_and_write);
   }
 
   bool poll() override {
@@ -62,12 +59,14 @@ class Transport final : public VerbsTransport {
     return (!shared_.busy.empty() && advance_busy()) || came;
   }
 
-  // A completion that is older than the arming raises no event, so all of those must be taken now.
-  bool poll_all(bool before_sleep) override {
-    if (before_sleep) {
-      arm(device_.receives);
-      arm(device_.sends);
-    }
+  void arm() override {
+    arm(device_.receives);
+    arm(device_.sends);
+  }
+
+  // A completion that is older than the arming raises no event, so all of those must be taken now. This also finds the
+  // failures of sends that nobody waits for.
+  bool poll_all() override {
     std::uint32_t taken = 0;
     for (int count = batch; count == batch && taken < device_.receives.depth; taken += count) count = receive();
     repost();
@@ -83,11 +82,11 @@ class Transport final : public VerbsTransport {
  private:
   static constexpr int batch = 16;
 
-  template <bool (Transport::*handle)()>
+  template <bool (VerbsFabric::*handle)()>
   struct Events final : SocketHandler {
-    explicit Events(Transport& owner) : transport(owner) {}
-    bool on_ready(std::uint32_t /*events*/) override { return (transport.*handle)(); }
-    Transport& transport;
+    explicit Events(VerbsFabric& owner) : fabric(owner) {}
+    bool on_ready(std::uint32_t /*events*/) override { return (fabric.*handle)(); }
+    VerbsFabric& fabric;
   };
 
   [[noreturn]] void fail(const Error& why) {
@@ -113,7 +112,7 @@ class Transport final : public VerbsTransport {
     return count;
   }
 
-  // It waits for an idle moment, so that the answer to a message leaves first.
+  // Buffers are posted again at an idle moment, so that the answer to a message leaves first.
   void repost() {
     for (const std::uint64_t index : used_buffers_) {
       if (const Result<void> posted = device_.post_receive(index); !posted) fail(posted.error());
@@ -169,25 +168,24 @@ class Transport final : public VerbsTransport {
 
   Device device_;
   Shared shared_;
-  std::unordered_map<ProcessIndex, Connection> connections_;
+  Network* tcp_ = nullptr;
+  Connections connections_;
+  DeviceMemory memory_{device_, connections_};
   std::vector<std::uint64_t> used_buffers_;
-  Events<&Transport::take_completion_event> completion_events_{*this};
-  Events<&Transport::take_device_event> device_events_{*this};
+  Events<&VerbsFabric::take_completion_event> completion_events_{*this};
+  Events<&VerbsFabric::take_device_event> device_events_{*this};
 };
 
 }  // namespace
-}  // namespace verbs
 
-RdmaChoice VerbsTransport::choose_port(const wire::Welcome& welcome) {
-  return choose_rdma_port(welcome.verbs, welcome.address, verbs::own_cpus());
-}
+bool is_present(const wire::Welcome& welcome) { return choose_port(welcome).port.has_value(); }
 
-VerbsTransport::Opening VerbsTransport::open(bootstrap::Launcher& launcher, bool may_use_tcp) {
-  RdmaChoice choice = choose_port(launcher.welcome);
+FabricType::Opening open_fabric(const FabricContext& context) {
+  RdmaChoice choice = choose_port(context.launcher.welcome);
   if (!choice.port) return {.problem = std::move(choice.problem)};
-  auto transport = std::make_unique<verbs::Transport>(launcher, std::move(*choice.port), may_use_tcp);
-  if (std::optional<RdmaProblem> problem = transport->open_device()) return {.problem = std::move(problem)};
-  return {.transport = std::move(transport)};
+  auto fabric = std::make_unique<VerbsFabric>(context, std::move(*choice.port));
+  if (std::optional<RdmaProblem> problem = fabric->open_device()) return {.problem = std::move(problem)};
+  return {.fabric = std::move(fabric)};
 }
 
-}  // namespace mpid::transport
+}  // namespace mpid::transport::verbs

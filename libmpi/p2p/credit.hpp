@@ -1,0 +1,58 @@
+// Flow control between two processes. An eager message costs its sender credit, which bounds what the receiver may have
+// to keep. The receiver returns the credit once a receive has matched the message.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "libmpi/support/assertion.hpp"
+#include "libmpi/support/tuning.hpp"
+
+namespace mpid::p2p {
+
+// One process's accounts with one peer, for both directions.
+class Credit {
+ public:
+  // What the receiver keeps for a message: its data and its Message.
+  static constexpr std::uint64_t cost_of(std::uint64_t message_bytes) { return message_bytes + 192; }
+
+  // A share of what a process keeps when all others flood it, but enough for two messages of the largest size. What the
+  // receiver may owe comes on top.
+  static std::uint64_t initial_bytes(std::uint64_t world_size, std::uint64_t eager_limit_bytes) {
+    const std::uint64_t share = std::min(tuning.credit.all_peers_bytes / world_size, tuning.credit.one_peer_bytes);
+    return std::max(share, 2 * cost_of(eager_limit_bytes)) + tuning.credit.max_owed_bytes;
+  }
+
+  Credit(std::uint64_t initial_bytes, std::uint64_t eager_limit_bytes)
+      : eager_below_(eager_limit_bytes == 0 ? 0 : eager_limit_bytes + 1), available_bytes_(initial_bytes) {}
+
+  // As the sender.
+  bool is_within_limit(std::uint64_t message_bytes) const { return message_bytes < eager_below_; }
+  bool covers(std::uint64_t message_bytes) const {
+    return is_within_limit(message_bytes) && cost_of(message_bytes) <= available_bytes_;
+  }
+  // For an eager message that has taken owed_bytes() along.
+  void spend(std::uint64_t message_bytes) {
+    MPID_ASSERT(covers(message_bytes));
+    available_bytes_ -= cost_of(message_bytes);
+    owed_bytes_ = 0;
+  }
+  void regain(std::uint64_t credit_bytes) { available_bytes_ += credit_bytes; }
+
+  // As the receiver.
+  std::uint32_t owed_bytes() const { return owed_bytes_; }
+  // Returns the credit that must now be sent in a frame of its own, or 0 if it can wait for an eager message.
+  [[nodiscard]] std::uint64_t owe(std::uint64_t credit_bytes) {
+    const std::uint64_t owed = owed_bytes_ + credit_bytes;
+    const bool is_due = owed > tuning.credit.max_owed_bytes;
+    owed_bytes_ = is_due ? 0 : static_cast<std::uint32_t>(owed);
+    return is_due ? owed : 0;
+  }
+
+ private:
+  std::uint64_t eager_below_;  // 0 if eager_limit is, so that even an empty message waits for its receive
+  std::uint64_t available_bytes_;
+  std::uint32_t owed_bytes_ = 0;
+};
+
+}  // namespace mpid::p2p

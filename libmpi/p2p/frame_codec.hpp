@@ -1,0 +1,50 @@
+// Between the typed frames of frames.hpp and the header that travels. All of it is inline, and compiles to moves.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "libmpi/p2p/frames.hpp"
+
+namespace mpid::p2p {
+
+// Calls `copy(field, word)` for each field of a frame. Fields take the header's words of their size, in order.
+template <class Frame, class Header>
+[[gnu::always_inline]] inline void pair_fields(Frame& frame, Header& header, auto copy) {
+  frame.fields([&](auto&... fields) {
+    static_assert(((sizeof fields == 8) + ...) <= std::extent_v<decltype(header.wide)>);
+    static_assert(((sizeof fields != 8) + ...) <= std::extent_v<decltype(header.narrow)>);
+    std::size_t wide = 0;
+    std::size_t narrow = 0;
+    ((sizeof fields == 8 ? copy(fields, header.wide[wide++]) : copy(fields, header.narrow[narrow++])), ...);
+  });
+}
+
+template <class Frame>
+[[gnu::always_inline]] inline FrameHeader encode(Frame frame) {
+  FrameHeader header{.kind = Frame::kind};
+  pair_fields(frame, header, []<class Word>(auto field, Word& word) { word = static_cast<Word>(field); });
+  return header;
+}
+
+template <class Frame>
+[[gnu::always_inline]] inline Frame decode(const FrameHeader& header) {
+  Frame frame;
+  pair_fields(frame, header, []<class Field>(Field& field, auto word) { field = static_cast<Field>(word); });
+  return frame;
+}
+
+template <class... Frames>
+struct FrameList {
+  static void dispatch(const FrameHeader& header, const auto& handle) {
+    const bool is_known = ((header.kind == Frames::kind && (handle(decode<Frames>(header)), true)) || ...);
+    if (!is_known) throw BadFrame{"it is of an unknown kind"};
+  }
+};
+
+// AllFrames::dispatch() calls `handle` with the typed frame that a header stands for.
+using AllFrames = FrameList<frame::Eager, frame::Offer, frame::Accept, frame::Data, frame::Source, frame::AcceptPart,
+                            frame::Placed, frame::Fetched, frame::CreditReturn, frame::StarvedOffer,
+                            frame::RetractOffer, frame::RetractEager, frame::Retracted>;
+
+}  // namespace mpid::p2p

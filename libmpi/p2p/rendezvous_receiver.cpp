@@ -1,0 +1,112 @@
+#include "libmpi/p2p/rendezvous_receiver.hpp"
+
+#include "libmpi/support/memcheck.hpp"
+#include "libmpi/support/tuning.hpp"
+
+namespace mpid::p2p {
+namespace {
+
+using Copier = transport::RemoteMemory::Copier;
+
+Buffer matched_part(const Receive& receive) {
+  return {receive.buffer().base, receive.status.bytes, receive.buffer().layout};
+}
+
+}  // namespace
+
+RendezvousReceiver::~RendezvousReceiver() {
+  while (Entry* entry = entries_.first()) {
+    entries_.remove(*entry);
+    delete entry;
+  }
+}
+
+bool RendezvousReceiver::is_long(const Buffer& into) const {
+  return memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
+}
+
+void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::RemoteAddress source) {
+  const Buffer into = matched_part(receive);
+  const bool is_long = this->is_long(into);
+  const bool by_processor = is_long && memory_->copier == Copier::processor;
+  const bool sender_is_busy = load_.own_offers.awaits_answer();  // it is about to copy our data
+  const std::uint64_t messages = 1 + load_.matcher.posted_receives + load_.matcher.unexpected_messages;
+
+  // Two copies past the cache, one by each rank, beat one by the kernel if the sender has a core and the time for it.
+  // The other messages are taken to be as long as this one.
+  if (entries_.empty()) streaming_ = false;
+  streaming_ |= by_processor && !load_.crowded && !sender_is_busy &&
+                messages >= tuning.rendezvous.min_streamed_bytes / into.bytes;
+
+  // A slow read is avoided only for a lone message. Among others, its frames would delay the sender's halves of theirs.
+  const bool reads = is_long && source && !streaming_ &&
+                     !(messages == 1 && memory_->is_slow_between(into.base, source)) &&
+                     memory_->reaches(queue_.process());
+  if (!reads) {
+    ask_for_data(receive, offer, into.bytes);
+  } else if (by_processor && !sender_is_busy) {
+    read_second_half(receive, offer, source);
+  } else {
+    read_all(receive, offer, source);
+  }
+}
+
+// The program may leave MPI once the receive is done, and a queued Fetched would then keep the sender waiting. So if
+// that frame cannot leave at once, the receive waits for an empty Data frame instead.
+void RendezvousReceiver::read_all(Receive& receive, OfferId offer, transport::RemoteAddress source) {
+  memory_->read(queue_.process(), matched_part(receive), source, [this, &receive, offer](bool succeeded) {
+    if (succeeded && queue_.try_write(frame::Fetched{offer})) return receive.finish();
+    ask_for_data(receive, offer, succeeded ? 0 : receive.status.bytes);
+  });
+}
+
+void RendezvousReceiver::read_second_half(Receive& receive, OfferId offer, transport::RemoteAddress source) {
+  const Buffer into = matched_part(receive);
+  const std::uint64_t half = into.bytes / 2 / transport::piece_alignment * transport::piece_alignment;
+  const transport::Region target =
+      memory_->expose({into.base, into.bytes}, transport::RemoteMemory::Rights::read_and_write);
+  queue_.post(frame::AcceptPart{half, offer, target.start.address});
+  bool has_read = false;
+  memory_->read(queue_.process(), {into.base + half, into.bytes - half}, source + half,
+                [&](bool succeeded) { has_read = succeeded; });
+  ask_for_data(receive, offer, has_read ? half : into.bytes, true);
+}
+
+void RendezvousReceiver::ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed) {
+  auto* entry = new Entry{receive, offer, bytes};
+  entry->may_be_placed = may_be_placed;
+  entries_.push_back(*entry);
+  queue_.post(frame::Accept{bytes, offer});
+}
+
+// Data comes in the order of our answers.
+RendezvousReceiver::Entry& RendezvousReceiver::awaiting(const frame::Data& data) const {
+  Entry* entry = entries_.first();
+  if (entry == nullptr || entry->offer != data.offer) throw BadFrame{"that offer's data is not the next one due"};
+  if (data.bytes > entry->awaited_bytes - entry->received_bytes) throw BadFrame{"it has more than was accepted"};
+  return *entry;
+}
+
+RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
+  Entry& entry = awaiting(data);
+  Landing landing{entry.receive.buffer(), entry.received_bytes, streaming_};
+  entry.may_be_placed = false;
+  entry.received_bytes += data.bytes;
+  if (entry.received_bytes < entry.awaited_bytes) {
+    if (entry.received_bytes % transport::piece_alignment != 0) throw BadFrame{"it cuts a message at an odd place"};
+    return landing;
+  }
+  landing.completed = &entry.receive;
+  entries_.remove(entry);
+  delete &entry;
+  return landing;
+}
+
+void RendezvousReceiver::on(const frame::Placed& placed) {
+  if (!awaiting(placed).may_be_placed) throw BadFrame{"that data could not have been written directly"};
+  const Landing landing = on(static_cast<const frame::Data&>(placed));
+  mark_as_written(landing.into.base, placed.bytes);
+  if (landing.completed != nullptr) landing.completed->finish();
+}
+
+}  // namespace mpid::p2p

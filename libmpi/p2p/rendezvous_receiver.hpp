@@ -1,0 +1,70 @@
+// The receiver's side of the rendezvous protocol (frames.hpp) with one peer: how the data of each matched offer is to
+// travel, and the receives that wait for it.
+#pragma once
+
+#include <cstdint>
+
+#include "libmpi/p2p/matcher.hpp"
+#include "libmpi/p2p/rendezvous_sender.hpp"
+#include "libmpi/p2p/transfer.hpp"
+#include "libmpi/p2p/write_queue.hpp"
+
+namespace mpid::p2p {
+
+class RendezvousReceiver {
+ public:
+  // The choice of a way depends on what else is going on: on our own offers to that peer, on all other messages, and on
+  // whether ranks share cores.
+  struct Load {
+    const RendezvousSender& own_offers;
+    const Matcher& matcher;
+    bool crowded = false;
+  };
+
+  RendezvousReceiver(WriteQueue& queue, transport::RemoteMemory* memory, Load load)
+      : queue_(queue), memory_(memory), load_(load) {}
+  RendezvousReceiver(const RendezvousReceiver&) = delete;
+  ~RendezvousReceiver();
+
+  // For a receive that has matched the offer. `source` is from the offer's Source frame, if it had one.
+  void accept(Receive& receive, OfferId offer, transport::RemoteAddress source);
+
+  // Where the payload of a Data frame belongs.
+  struct Landing {
+    Buffer into;
+    std::uint64_t offset = 0;
+    bool past_cache = false;
+    Receive* completed = nullptr;  // to be finished when the payload has arrived
+  };
+  // These throw BadFrame.
+  Landing on(const frame::Data& data);
+  void on(const frame::Placed& placed);
+
+ private:
+  // A receive whose sender has data to send.
+  struct Entry final : Pooled<Entry> {
+    Entry(Receive& receive, OfferId offer, std::uint64_t bytes)
+        : receive(receive), offer(offer), awaited_bytes(bytes) {}
+
+    Receive& receive;
+    OfferId offer;
+    std::uint64_t awaited_bytes;
+    std::uint64_t received_bytes = 0;
+    bool may_be_placed = false;
+    Link<Entry> link;
+  };
+
+  bool is_long(const Buffer& into) const;
+  void read_all(Receive& receive, OfferId offer, transport::RemoteAddress source);
+  void read_second_half(Receive& receive, OfferId offer, transport::RemoteAddress source);
+  void ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed = false);
+  Entry& awaiting(const frame::Data& data) const;
+
+  WriteQueue& queue_;
+  transport::RemoteMemory* memory_;
+  Load load_;
+  List<Entry, &Entry::link> entries_;  // owns them
+  bool streaming_ = false;             // so much is on its way that none of it would stay in the cache
+};
+
+}  // namespace mpid::p2p

@@ -1,0 +1,66 @@
+#include "libmpi/p2p/write_queue.hpp"
+
+namespace mpid::p2p {
+
+WriteQueue::~WriteQueue() {
+  if (link_.is_linked()) backlog_.queues_.remove(*this);
+}
+
+void WriteQueue::post_header(const FrameHeader& header) {
+  MPID_ASSERT(!transport::has_payload(header.kind));
+  if (!busy_ && channel_.try_write(header, {})) return;
+  posted_.push_back(header);
+  flush();
+}
+
+// A frame to ourselves arrives inside write(), and its answer then calls this again. The outer call writes that too.
+bool WriteQueue::flush() {
+  if (flushing_) return false;
+  flushing_ = busy_ = true;
+  bool wrote = false;
+  while (has_frame_ || take_next_frame()) {
+    const std::uint64_t before = frame_.written;
+    has_frame_ = !channel_.write(frame_);
+    wrote |= !has_frame_ || frame_.written != before;
+    if (has_frame_) break;
+    if (frame_is_supplied_) supplier_.on_frame_written();
+  }
+  flushing_ = false;
+  busy_ = has_frame_;
+  if (busy_ != link_.is_linked()) busy_ ? backlog_.queues_.push_back(*this) : backlog_.queues_.remove(*this);
+  return wrote;
+}
+
+bool WriteQueue::take_next_frame() {
+  frame_is_supplied_ = posted_.empty();
+  if (frame_is_supplied_) {
+    const std::optional<transport::OutgoingFrame> supplied = supplier_.next_frame();
+    if (supplied) frame_ = *supplied;
+    MPID_ASSERT(supplied || posted_.empty());
+    return supplied.has_value();
+  }
+  frame_ = {posted_[next_posted_++]};
+  if (next_posted_ == posted_.size()) {
+    posted_.clear();
+    next_posted_ = 0;
+  }
+  return true;
+}
+
+bool Backlog::flush() {
+  bool wrote = false;
+  for (WriteQueue* queue = queues_.first(); queue != nullptr;) {
+    WriteQueue* next = queues_.after(*queue);
+    wrote |= queue->flush();
+    queue = next;
+  }
+  return wrote;
+}
+
+void Backlog::wake_when_writable() {
+  for (WriteQueue* queue = queues_.first(); queue != nullptr; queue = queues_.after(*queue)) {
+    queue->channel_.wake_when_writable();
+  }
+}
+
+}  // namespace mpid::p2p

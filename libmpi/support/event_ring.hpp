@@ -1,0 +1,35 @@
+// The latest frames and changes of state in this process, for `mpictl inspect --events` and for failed assertions.
+//
+// Recording takes a few stores: the text is made only when somebody asks for it. The engine lock guards the ring.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace mpid::inline support {
+
+// Its line is `heading`, and then `details` if there are any. Both are string constants in fmt's syntax.
+struct Event {
+  const char* heading = nullptr;  // such as "sent to rank {}"
+  std::int64_t subject = 0;       // its argument
+  const char* details = nullptr;  // such as "accept {} bytes of offer {}"
+  std::array<std::int64_t, 5> values{};
+};
+
+class EventRing {
+ public:
+  static constexpr std::uint64_t capacity = 128;
+
+  void record(const Event& event) { events_[count_++ % capacity] = event; }
+  std::vector<std::string> lines() const;  // the oldest first, each after its number
+
+ private:
+  std::uint64_t count_ = 0;
+  std::array<Event, capacity> events_{};
+};
+
+inline constinit EventRing event_ring;
+
+}  // namespace mpid::inline support

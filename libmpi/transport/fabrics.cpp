@@ -1,0 +1,14 @@
+// The one place that names each fabric.
+#include "libmpi/transport/fabric.hpp"
+#include "libmpi/transport/verbs/verbs_fabric.hpp"
+
+namespace mpid::transport {
+
+std::span<const FabricType> fabric_types() {
+  static constexpr FabricType types[] = {
+      {TransportKind::verbs, verbs::is_present, verbs::open_fabric},
+  };
+  return types;
+}
+
+}  // namespace mpid::transport

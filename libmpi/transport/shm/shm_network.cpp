@@ -1,0 +1,218 @@
+#include "libmpi/transport/shm/shm_network.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "libmpi/transport/shm/piece_copy.hpp"
+
+namespace mpid::transport {
+namespace {
+
+// The inboxes of a node share 16 MiB, within the bounds of a ring.
+std::uint32_t inbox_bulk_bytes(const Segment& segment) {
+  const auto share = static_cast<std::uint32_t>(std::bit_floor((16 << 20) / segment.local_size()));
+  return std::clamp(share, Ring::min_bulk_bytes, Ring::max_bulk_bytes);
+}
+
+// The piece's cache lines then travel while the frame is matched.
+void fetch_first_piece(const RingReader& reader, const Cell& cell) {
+  const std::uint32_t most_bytes = tuning.shm.prefetched_bytes;
+  const std::uint32_t bytes = next_piece_bytes(cell.bytes(), cell.header().payload_bytes());
+  const std::byte* payload = reader.next_slot(bytes).payload;
+  for (std::uint32_t at = 0; at < std::min(bytes, most_bytes); at += cache_line_bytes) __builtin_prefetch(payload + at);
+}
+
+}  // namespace
+
+class ShmNetwork::RingChannel final : public Channel {
+ public:
+  RingChannel(ShmNetwork& network, LocalRank reader)
+      : Channel(network.segment_.own_vitals().bytes_by(TransportKind::shm)),
+        network_(network),
+        area_(network.segment_.area(reader)),
+        reply_cell_(network.neighbours_[reader].reply_cell),
+        reader_(reader),
+        writer_(network.segment_.own_local_rank()),
+        ring_(area_.inbox, true, inbox_bulk_bytes(network.segment_)),
+        wants_pair_ring_(network.options_.uses_pair_rings) {}
+
+  void prepare_for(std::uint32_t piece_bytes) { long_pieces_.prepare(ring_.next_own_bulk(piece_bytes)); }
+
+  bool write(OutgoingFrame& frame) override {
+    const std::uint64_t bytes = frame.header.payload_bytes();
+    if (bytes == 0) return try_write(frame.header, {});
+    do {
+      const std::uint32_t piece_bytes = next_piece_bytes(bytes, bytes - frame.written);
+      if (!write_piece(frame.header, frame.data, frame.offset + frame.written, piece_bytes)) return false;
+      frame.written += piece_bytes;
+    } while (frame.written < bytes);
+    return true;
+  }
+
+  [[gnu::flatten]] bool try_write(const FrameHeader& header, const Buffer& payload) override {
+    Cell* cell = payload.bytes <= Cell::inline_bytes && payload.layout == nullptr ? ring_.next_own_cell() : nullptr;
+    if (cell == nullptr) return try_write_any(header, payload);
+    if (Cell* reply = reply_cell_.take_turn()) {
+      copy_short(reply->payload, payload.base, payload.bytes);
+      publish(*reply, reply_cell_.own_stamp(), header, static_cast<std::uint16_t>(ring_.cells_written()));
+    } else {
+      copy_short(cell->payload, payload.base, payload.bytes);
+      publish(*cell, ring_.take_own_cell(), header, writer_);
+    }
+    return true;
+  }
+
+  void wake_when_writable() override {
+    area_.waiters[writer_ / 64].fetch_or(std::uint64_t{1} << (writer_ % 64));
+    area_.has_waiters.store(1);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
+
+ private:
+  [[gnu::noinline]] bool try_write_any(const FrameHeader& header, const Buffer& payload) {
+    const std::uint32_t piece_bytes = next_piece_bytes(payload.bytes, payload.bytes);
+    return piece_bytes == payload.bytes && write_piece(header, payload, 0, piece_bytes);
+  }
+
+  [[gnu::always_inline]] bool write_piece(const FrameHeader& header, const Buffer& data, std::uint64_t offset,
+                                          std::uint32_t piece_bytes) {
+    if (wants_pair_ring_ && ++pieces_ > tuning.shm.pieces_before_pair_ring) [[unlikely]]
+      move_to_pair_ring();
+    const std::optional<Ring::Slot> slot = ring_.reserve(piece_bytes);
+    if (!slot) return false;
+    if (piece_bytes >= Tuning::Shm::min_long_piece_bytes) {
+      write_long_piece(*slot, header, data, offset, piece_bytes);
+    } else {
+      data.pack(offset, {slot->payload, piece_bytes});
+      publish(*slot->cell, slot->stamp, header, writer_);
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] void write_long_piece(Ring::Slot slot, const FrameHeader& header, const Buffer& data,
+                                          std::uint64_t offset, std::uint32_t bytes) {
+    long_pieces_.write(slot, bytes, data, offset, [&] { publish(*slot.cell, slot.stamp, header, writer_); });
+    network_.last_channel_ = header.payload_bytes() <= tuning.shm.max_prepared_bytes ? this : nullptr;
+    network_.last_piece_bytes_ = bytes;
+  }
+
+  [[gnu::always_inline]] void publish(Cell& cell, std::uint8_t stamp, const FrameHeader& header, std::uint16_t writer) {
+    cell.wide[0] = header.wide[0];
+    cell.wide[1] = header.wide[1];
+    cell.narrow[0] = header.narrow[0];
+    cell.narrow[1] = header.narrow[1];
+    cell.narrow[2] = header.narrow[2];
+    cell.kind = header.kind;
+    cell.writer = writer;
+    cell.stamp.store(stamp, std::memory_order_release);
+    network_.bell_.ring(reader_);
+  }
+
+  // The cell is reserved first, so that a ring is never taken and then not announced.
+  [[gnu::noinline]] void move_to_pair_ring() {
+    const std::optional<Ring::Slot> slot = ring_.reserve(0);
+    if (!slot) return;
+    wants_pair_ring_ = false;
+    const std::uint32_t index = area_.pair_rings_taken.fetch_add(1, std::memory_order_relaxed);
+    publish(*slot->cell, slot->stamp, {.narrow = {index}, .kind = FrameKind::moved}, writer_);
+    if (index >= Area::pair_ring_count) return;
+    ring_ = RingWriter{area_.pair_rings[index], false};
+    if (writer_ > reader_) reply_cell_.open(area_.pair_rings[index].reply_cell, true);
+  }
+
+  ShmNetwork& network_;
+  Area& area_;
+  ReplyCell& reply_cell_;
+  LocalRank reader_;
+  LocalRank writer_;
+  RingWriter ring_;
+  PieceWriter long_pieces_;
+  bool wants_pair_ring_;
+  std::uint32_t pieces_ = 0;
+};
+
+ShmNetwork::ShmNetwork(const Segment& segment, Bell& bell, SinkOf sink_of, Options options)
+    : segment_(segment),
+      bell_(bell),
+      sink_of_(sink_of),
+      options_(options),
+      area_(segment.area(segment.own_local_rank())),
+      neighbours_(segment.local_size()),
+      inputs_{{RingReader{area_.inbox, inbox_bulk_bytes(segment)}, &neighbours_[segment.own_local_rank()]}},
+      memory_(segment) {
+  if (options.carries_frames && segment.local_size() > 1) memory_.publish_mark();
+}
+
+ShmNetwork::~ShmNetwork() = default;
+
+bool ShmNetwork::reaches(ProcessIndex process) const {
+  return options_.carries_frames && segment_.local_rank_of(process).has_value();
+}
+
+Channel& ShmNetwork::connect(ProcessIndex process) {
+  return *channels_.emplace_back(std::make_unique<RingChannel>(*this, *segment_.local_rank_of(process)));
+}
+
+void ShmNetwork::prepare_next_piece() { std::exchange(last_channel_, nullptr)->prepare_for(last_piece_bytes_); }
+
+void ShmNetwork::add_input(std::uint32_t ring_index, LocalRank writer) {
+  Ring& ring = area_.pair_rings[ring_index];
+  inputs_[input_count_++] = {RingReader{ring}, &neighbours_[writer]};
+  if (writer > segment_.own_local_rank()) neighbours_[writer].reply_cell.open(ring.reply_cell, false);
+}
+
+// The cell is released before the frame is passed on, because the reply may be written at once.
+[[gnu::flatten]] void ShmNetwork::read_reply(Neighbour& neighbour, const Cell& cell) {
+  const FrameHeader header = cell.header();
+  std::byte payload[Cell::inline_bytes];
+  std::memcpy(payload, cell.payload, sizeof payload);
+  neighbour.reply_cell.consume();
+  neighbour.sink->begin(header);
+  if (header.payload_bytes() != 0) neighbour.sink->absorb({payload, header.payload_bytes()});
+}
+
+[[gnu::flatten]] void ShmNetwork::read(RingReader& reader, const Cell& cell) {
+  FrameSink* sink = neighbours_[cell.writer].sink;
+  const bool is_short_message = cell.kind == FrameKind::eager && cell.bytes() <= Cell::inline_bytes;
+  if (sink == nullptr || !is_short_message) return read_any(reader, cell);
+  sink->begin(cell.header());
+  if (cell.bytes() != 0) sink->absorb({cell.payload, cell.bytes()});
+  finish(reader, reader.next_slot(0), 0);
+}
+
+void ShmNetwork::read_any(RingReader& reader, const Cell& cell) {
+  FrameSink*& sink = neighbours_[cell.writer].sink;
+  if (sink == nullptr) [[unlikely]]
+    sink = &sink_of_(segment_.process_at(cell.writer));
+  if (cell.kind == FrameKind::moved) [[unlikely]] {
+    if (const std::uint32_t index = cell.narrow[0]; index < Area::pair_ring_count) add_input(index, cell.writer);
+    return finish(reader, reader.next_slot(0), 0);
+  }
+  if (sink->left() == 0) {
+    fetch_first_piece(reader, cell);
+    sink->begin(cell.header());
+  }
+  const std::uint32_t piece_bytes = next_piece_bytes(cell.bytes(), sink->left());
+  const Ring::Slot slot = reader.next_slot(piece_bytes);
+  if (piece_bytes > 0) sink->absorb({slot.payload, piece_bytes});
+  finish(reader, slot, piece_bytes);
+}
+
+[[gnu::always_inline]] inline void ShmNetwork::finish(RingReader& reader, const Ring::Slot& slot,
+                                                      std::uint32_t piece_bytes) {
+  finish_reading(slot, piece_bytes);
+  if (reader.consume(slot)) wake_waiting_writers();
+}
+
+void ShmNetwork::wake_waiting_writers() {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (area_.has_waiters.load(std::memory_order_relaxed) == 0) return;
+  area_.has_waiters.store(0);
+  for (std::size_t word = 0; word * 64 < segment_.local_size(); ++word) {
+    for (std::uint64_t bits = area_.waiters[word].exchange(0); bits != 0; bits &= bits - 1) {
+      bell_.ring(static_cast<LocalRank>(word * 64 + std::countr_zero(bits)));
+    }
+  }
+}
+
+}  // namespace mpid::transport

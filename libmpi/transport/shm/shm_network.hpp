@@ -1,0 +1,87 @@
+// Frames between the ranks of one world on one node, copied in and out of rings (ring.hpp).
+//
+// A writer starts in the reader's inbox. Once it has sent enough, it takes one of the reader's pair rings, if one is
+// left, and says so with a `moved` frame. So memory, and the work of polling, do not grow with the node's ranks.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "libmpi/transport/network.hpp"
+#include "libmpi/transport/shm/bell.hpp"
+#include "libmpi/transport/shm/kernel_memory.hpp"
+#include "libmpi/transport/shm/reply_cell.hpp"
+#include "libmpi/transport/shm/ring.hpp"
+#include "libmpi/transport/shm/segment.hpp"
+
+namespace mpid::transport {
+
+class ShmNetwork final : public Network {
+ public:
+  struct Options {
+    bool carries_frames = true;   // the setting `transports` may prefer another network
+    bool uses_pair_rings = true;  // ranks that share cores never write at the same time, so they would gain nothing
+  };
+
+  ShmNetwork(const Segment& segment, Bell& bell, SinkOf sink_of, Options options);
+  ~ShmNetwork() override;
+
+  bool reaches(ProcessIndex process) const override;
+  Channel& connect(ProcessIndex process) override;
+  RemoteMemory* remote_memory() override { return &memory_; }
+
+  // Reads at most one piece from each ring.
+  bool poll() override {
+    bool moved = false;
+    for (std::uint32_t i = 0; i < input_count_; ++i) {
+      Input& input = inputs_[i];
+      const Cell* cell = input.ring.next_cell();
+      if (const Cell* reply = input.neighbour->reply_cell.arrival(input.ring.cells_read())) {
+        read_reply(*input.neighbour, *reply);
+      } else if (cell != nullptr) {
+        read(input.ring, *cell);
+      } else {
+        continue;
+      }
+      moved = true;
+    }
+    if (!moved && last_channel_ != nullptr) prepare_next_piece();
+    return moved;
+  }
+  bool poll_all() override { return poll(); }
+
+ private:
+  class RingChannel;
+  struct Neighbour {
+    FrameSink* sink = nullptr;  // null until its first frame
+    ReplyCell reply_cell;
+  };
+  struct Input {
+    RingReader ring;
+    Neighbour* neighbour = nullptr;  // that writes to it; for the inbox, this rank
+  };
+
+  static void read_reply(Neighbour& neighbour, const Cell& cell);
+  void add_input(std::uint32_t ring_index, LocalRank writer);
+  void read(RingReader& reader, const Cell& cell);
+  [[gnu::noinline]] void read_any(RingReader& reader, const Cell& cell);
+  void finish(RingReader& reader, const Ring::Slot& slot, std::uint32_t piece_bytes);
+  [[gnu::noinline]] void wake_waiting_writers();
+  void prepare_next_piece();
+
+  const Segment& segment_;
+  Bell& bell_;
+  SinkOf sink_of_;
+  Options options_;
+  Area& area_;
+  std::uint32_t input_count_ = 1;
+  std::vector<Neighbour> neighbours_;  // by local rank
+  Input inputs_[1 + Area::pair_ring_count];
+  RingChannel* last_channel_ = nullptr;  // it has written a long piece, and another of that size may follow
+  std::uint32_t last_piece_bytes_ = 0;
+  std::vector<std::unique_ptr<RingChannel>> channels_;
+  KernelMemory memory_;
+};
+
+}  // namespace mpid::transport

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "libmpi/transport/remote_memory.hpp"
+#include "libmpi/transport/verbs/connection.hpp"
+
+namespace mpid::transport::verbs {
+
+// Other processes' memory, through RDMA reads and writes. A copy that fails ends the job, so `done` gets only true.
+class DeviceMemory final : public RemoteMemory {
+ public:
+  DeviceMemory(Device& device, Connections& connections);
+
+  bool reaches(ProcessIndex process) override;
+  Region expose(std::span<const std::byte> memory, Rights rights) override;
+  void read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) override;
+  void write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) override;
+
+ private:
+  Device& device_;
+  Connections& connections_;
+};
+
+}  // namespace mpid::transport::verbs

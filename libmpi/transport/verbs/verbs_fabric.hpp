@@ -1,0 +1,12 @@
+// Frames over InfiniBand or RoCE: one reliable queue pair to each process that we talk to, all on one receive queue.
+// connection.hpp has the protocol. No other folder includes libibverbs' header.
+#pragma once
+
+#include "libmpi/transport/fabric.hpp"
+
+namespace mpid::transport::verbs {
+
+bool is_present(const wire::Welcome& welcome);
+FabricType::Opening open_fabric(const FabricContext& context);
+
+}  // namespace mpid::transport::verbs
