@@ -3,6 +3,7 @@
 namespace mpid::p2p {
 namespace {
 
+// Owns a request that nobody waits for, until it is done.
 class FreedRequest final : public Task {
  public:
   FreedRequest(Ref<Request> kept, bool is_users) : request(std::move(kept)), is_users(is_users) {
@@ -46,9 +47,9 @@ void free_when_done(Ref<Request> request) { keep_until_done(std::move(request), 
 
 std::vector<Ref<Request>> freed_requests() {
   std::vector<Ref<Request>> requests;
-  for (const FreedRequest* keeper = FreedRequest::all.first(); keeper != nullptr;
-       keeper = FreedRequest::all.after(*keeper)) {
-    if (keeper->is_users && !keeper->request->done()) requests.push_back(keeper->request);
+  for (const FreedRequest* freed = FreedRequest::all.first(); freed != nullptr;
+       freed = FreedRequest::all.after(*freed)) {
+    if (freed->is_users && !freed->request->done()) requests.push_back(freed->request);
   }
   return requests;
 }
