@@ -4,14 +4,6 @@ from string import Template
 
 import tables
 
-PUBLIC_STATUS = ["int MPI_SOURCE", "int MPI_TAG", "int MPI_ERROR"]
-STATUS_FIELDS = {
-    "standard": [*PUBLIC_STATUS, "int MPI_internal[5]"],
-    "openmpi": [*PUBLIC_STATUS, "int cancelled", "int bytes[2]"],
-    "mpich": ["unsigned bytes_low", "unsigned bytes_high_and_cancelled", *PUBLIC_STATUS],
-}
-ENUMERATIONS = ["MPI_T_cb_safety", "MPI_T_source_order"]
-
 
 def enumeration(name: str, constants: list[tables.Constant]) -> str:
     members = ",\n".join(f"  {constant.name} = {constant.value}" for constant in constants if constant.type == name)
@@ -30,21 +22,20 @@ def definition(constant: tables.Constant) -> str:
 
 
 def prototypes(functions: list[tables.Function]) -> str:
-    return "\n".join(f"{function.returns} {prefix}{function.name}({function.declared_parameters});"
-                     for prefix in ("", "P") for function in functions)
+    return "\n".join(f"{function.prototype(prefix)};" for prefix in ("", "P") for function in functions)
 
 
 def header(abi: str) -> str:
     constants = tables.constants(abi)
+    enumerations = dict.fromkeys(constant.type for constant in constants if "enum" in constant.traits)
     return Template((tables.LIBMPI / "include" / "mpi.h.in").read_text()).substitute(
-        status_fields="\n".join(f"  {field};" for field in STATUS_FIELDS[abi]),
+        status_fields="\n".join(f"  {field};" for field in tables.by_name("abis")[abi]["status"].split(", ")),
         handles="\n".join(f"typedef {row[abi]} {row['name']};" for row in tables.rows("handles")),
-        enumerations="\n".join(enumeration(name, constants) for name in ENUMERATIONS),
-        callbacks="\n".join(f"typedef {callback.returns} {callback.name}({callback.declared_parameters});"
-                            for callback in tables.functions("callbacks")),
-        constants="\n".join(definition(constant) for constant in constants if constant.type not in ENUMERATIONS),
-        functions=prototypes([function for function in tables.functions() if function.belongs_to(abi)]))
+        enumerations="\n".join(enumeration(name, constants) for name in enumerations),
+        callbacks="\n".join(f"typedef {callback.prototype()};" for callback in tables.callbacks()),
+        constants="\n".join(definition(constant) for constant in constants if constant.type not in enumerations),
+        functions=prototypes(tables.functions_of(abi)))
 
 
 def fortran_support_header() -> str:
-    return prototypes([function for function in tables.functions() if function.scope == "fortran"]) + "\n"
+    return prototypes([function for function in tables.functions() if function.scope["name"] == "fortran"]) + "\n"

@@ -1,92 +1,98 @@
-"""Which functions Fortran has, and what each of their parameters is there. Its C type and name tell."""
+"""The Fortran procedures and their arguments, as the tables describe them."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from string import Template
 
 import tables
 
-HANDLES = tables.handle_kinds()
-ONLY_IN_C = ("_c2f", "_f2c", "_c2f08", "_f082c", "_toint", "_fromint")
-LOGICALS = ("commute", "flag", "high", "is_set", "logical_false", "logical_true", "periods", "remain_dims", "reorder",
-            "weighted", "complete")
-ADDRESS_RESULTS = ("baseptr", "buffer_addr")
+
+def fortran_type(c_type: str, f08: bool) -> str:
+    if c_type in tables.by_name("handles"):
+        return f"type({c_type})" if f08 else "integer"
+    if c_type not in tables.by_name("numbers"):
+        raise SystemExit(f"Fortran needs the type '{c_type}', which is in neither numbers.tsv nor handles.tsv")
+    return tables.by_name("numbers")[c_type]["fortran"]
 
 
-class Role(Enum):
-    ADDRESS = auto()  # a result that is a C pointer
-    BUFFER = auto()
-    HANDLE = auto()
-    LOGICAL = auto()
-    NUMBER = auto()
-    PROCEDURE = auto()
-    STATUS = auto()
-    TEXT = auto()
+def family(c_type: str) -> str:
+    return "HANDLE" if c_type in tables.by_name("handles") else "NUMBER" if c_type in tables.by_name("numbers") else ""
 
 
 @dataclass(frozen=True)
 class Argument:
-    name: str
-    base: str  # the C type without const, * and []
-    role: Role
-    by_value: bool
-    is_input: bool
-    is_array: bool
+    parameter: tables.Parameter
+    row: tables.Row  # of arguments.tsv or callback_arguments.tsv
+
+    def expand(self, column: str, f08: bool) -> str:
+        base = self.parameter.base_type
+        values = {"name": self.parameter.name}
+        if family(base):
+            values.update(c=base, fortran=fortran_type(base, f08))
+        if family(base) == "HANDLE":
+            values.update(converter=tables.by_name("handles")[base]["converter"])
+        try:
+            return Template(f08 and self.row[f"f08_{column}"] or self.row[column]).substitute(values)
+        except (KeyError, ValueError):
+            self.row.fail(f"{column} has a $ word that is none of: {', '.join(values)}")
+
+    def declaration(self, f08: bool) -> str:
+        return self.expand("declaration", f08)
+
+    @property
+    def fortran_name(self) -> str:
+        return self.declaration(f08=False).partition(" :: ")[2].partition("(")[0]
+
+    @property
+    def is_text(self) -> bool:
+        return self.row["declaration"].startswith("character")
+
+    def takes_any_type(self, f08: bool) -> bool:
+        return self.declaration(f08).startswith("type(*)")
 
 
-@dataclass(frozen=True)
+def arguments(function: tables.Function, table: list[tables.Row]) -> list[Argument]:
+    """One for each parameter in C."""
+    rows = {(row["type"], row["kind"]): row for row in table}
+    kinds = function.row.words("arguments", [parameter.name for parameter in function.parameters])
+    found = []
+    for parameter in function.parameters:
+        kind, base = kinds.get(parameter.name, ""), parameter.base_type
+        types = parameter.type, parameter.type.replace(base, family(base) or base)
+        row = rows.get((types[0], kind)) or rows.get((types[1], kind))
+        if not row:
+            known = ", ".join(each["kind"] or "-" for each in table if each["type"] in types) or "none"
+            function.row.fail(f"{parameter.name} has the kind '{kind or '-'}', but those of {types[0]} are: {known}")
+        found.append(Argument(parameter, row))
+    return found
+
+
 class Procedure:
-    name: str
-    function: tables.Function
-    arguments: list[Argument]  # without ierror
-
-    @property
-    def is_subroutine(self) -> bool:
-        return self.function.returns == "int"
-
-    @property
-    def has_ierror(self) -> bool:
-        return self.is_subroutine and not self.function.declared_parameters.endswith("...")
-
-    @property
-    def is_large_count(self) -> bool:
-        return self.name.endswith("_c")
+    def __init__(self, function: tables.Function, callee: tables.Function):
+        if ("all" in function.fortran) == ("f08" in function.fortran):
+            function.row.fail("fortran needs either 'all' or 'f08=NAME'")
+        self.name = function.name
+        self.generic_name = function.fortran.get("f08") or function.name
+        self.is_only_in_f08 = "f08" in function.fortran
+        self.has_cptr_name = "cptr" in function.fortran
+        self.callee = callee.name
+        self.returns = callee.row["returns"]
+        self.is_subroutine = self.returns == "int"
+        self.has_ierror = self.is_subroutine and "no_ierror" not in function.fortran
+        self.c_arguments = arguments(callee, tables.rows("arguments", optional_columns=2))
+        self.arguments = [each for each in self.c_arguments if each.row["received"]]  # without ierror
 
     @property
     def is_declared_in_mpif(self) -> bool:
-        return not self.is_large_count and any(each.role in (Role.BUFFER, Role.ADDRESS) for each in self.arguments)
+        return not self.is_only_in_f08 and any(each.takes_any_type(f08=False) for each in self.arguments)
 
 
-def role_of(name: str, base: str) -> Role:
-    if name in LOGICALS:
-        return Role.LOGICAL
-    if base == "void":
-        return Role.ADDRESS if name in ADDRESS_RESULTS else Role.BUFFER
-    if base in HANDLES:
-        return Role.HANDLE
-    return {"char": Role.TEXT, "MPIX_Procedure": Role.PROCEDURE, "MPI_Status": Role.STATUS, "MPI_Fint": Role.STATUS,
-            "MPI_F08_status": Role.STATUS}.get(base, Role.NUMBER)
-
-
-def argument(parameter: tables.Parameter) -> Argument:
-    base = parameter.type.removeprefix("const ").rstrip("*")
-    by_value = "*" not in parameter.type and not parameter.brackets
-    is_array = (parameter.name.startswith("array_of") or parameter.name.endswith("weights")
-                or bool(parameter.brackets) and parameter.type != "const char")
-    return Argument(parameter.name, base, role_of(parameter.name, base), by_value,
-                    by_value or parameter.type.startswith("const"), is_array)
-
-
-def takes_command_line(function: tables.Function) -> bool:
-    """Then its first two parameters are argc and argv, which Fortran has not."""
-    return any(parameter.name == "argc" for parameter in function.parameters)
-
-
-def arguments_of(function: tables.Function) -> list[Argument]:
-    return [argument(each) for each in function.parameters[2 if takes_command_line(function) else 0:]]
+def callee_of(function: tables.Function) -> tables.Function:
+    if "calls" not in function.fortran:
+        return function
+    name = function.fortran["calls"]
+    callee = next((each for each in tables.functions() if each.name == name), None)
+    return callee or function.row.fail(f"fortran calls '{name}', which has no row")
 
 
 def procedures(abi: str) -> list[Procedure]:
-    functions = {function.public_name: function for function in tables.functions()  # the scope "fortran" comes last
-                 if function.belongs_to(abi) and function.scope != "removed" or function.scope == "fortran"}
-    return [Procedure(name, function, arguments_of(function)) for name, function in functions.items()
-            if name.startswith("MPI_") and not name.startswith("MPI_T_") and not name.endswith(ONLY_IN_C)]
+    return [Procedure(function, callee_of(function)) for function in tables.functions_of(abi) if function.fortran]
