@@ -23,28 +23,32 @@ def reported_name(function: tables.Function) -> str:
     return next((each.name for each in tables.functions() if each.fortran.get("calls") == function.name), function.name)
 
 
-def body(function: tables.Function) -> str:
+def body(function: tables.Function) -> list[str]:
+    """Its assertions hold the binding to its row. Otherwise a result could be dropped, or an exception get out."""
     row = function.row
     returns, _, binding = row["binding"].rpartition(" ")
     if returns not in ("void", row["returns"]):
         row.fail(f"binding must be 'void NAME' or '{row['returns']} NAME'")
     call = f"mpid::bindings::{binding}({', '.join(parameter.name for parameter in function.parameters)})"
     statements = f"{call}; return MPI_SUCCESS;" if returns == "void" else f"return {call};"
+    lines = [f'static_assert(std::is_same_v<decltype({call}), {returns}>, "see binding in functions.tsv");']
     lock = row.one_of("lock", ("engine", "guest", "on_error", ""))
     if not lock:
         row.one_of("errors", [""])
-        return f"  {statements}"
+        if row["returns"] == "int":
+            lines.append(f'static_assert(noexcept({call}), "see lock in functions.tsv");')
+        return [*lines, statements]
     scope = "EntryPoint" if lock == "engine" else "GuestEntryPoint"
     enter = f'const mpid::abi::{scope} entry_point("{reported_name(function)}");'
     handle = f"return mpid::abi::raise_caught({error_target(function)});"
     if lock == "on_error":
-        return f"  try {{ {statements} }}\n  catch (...) {{ {enter} {handle} }}"
-    return f"  {enter}\n  try {{ {statements} }}\n  catch (...) {{ {handle} }}"
+        return [*lines, f"try {{ {statements} }}", f"catch (...) {{ {enter} {handle} }}"]
+    return [*lines, enter, f"try {{ {statements} }}", f"catch (...) {{ {handle} }}"]
 
 
 def definitions(function: tables.Function) -> list[str]:
     name, condition = function.name, function.scope["condition"]
-    lines = [f"{function.prototype('P')} {{", body(function), "}",
+    lines = [f"{function.prototype('P')} {{", *(f"  {line}" for line in body(function)), "}",
              f'[[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};']
     return [f"#if {condition}", *lines, "#endif"] if condition else lines
 
