@@ -1,6 +1,5 @@
 // Refuses a process that loads the libraries of two ABIs. They export the same functions with different handles, so
-// each would get calls that were meant for the other. The supervisor refuses a program that links both; this catches
-// dlopen.
+// each would get calls meant for the other. The supervisor refuses a program that links both; this catches dlopen.
 #include <link.h>
 #include <unistd.h>
 

@@ -22,8 +22,7 @@ struct AttributeValue {
   Form form = Form::pointer;
 };
 
-// An attribute key. Its number is its handle, which stays valid until the user has freed it and its last attribute is
-// gone.
+// An attribute key. Its number is its handle, which is valid until the key is freed and its last attribute is gone.
 class Keyval : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::keyval;

@@ -30,9 +30,9 @@ bool Info::erase(std::string_view key) {
 }
 
 Ref<Info> Info::copy() const {
-  Ref<Info> twin = make_ref<Info>();
-  twin->entries_ = entries_;
-  return twin;
+  Ref<Info> result = make_ref<Info>();
+  result->entries_ = entries_;
+  return result;
 }
 
 const Info& no_hints() {

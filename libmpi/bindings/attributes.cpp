@@ -43,8 +43,7 @@ void mpi_comm_set_attr(MPI_Comm comm, int keyval, void* value) {
 void mpi_comm_get_attr(MPI_Comm comm, int keyval, void* value, int* flag) {
   const auto& communicator = checked<comm::Communicator>(comm);
   if (keyval == MPI_UNIVERSE_SIZE && p2p::welcome().universe_size <= p2p::world_size()) {
-    // From a universe without free slots, programs would conclude that they cannot spawn. They can, so it is left
-    // unset.
+    // It is left unset if no slot is free, since programs would wrongly conclude that they cannot spawn.
     store_attribute(value, flag, std::nullopt);
   } else if (const int* predefined = environment_attribute(keyval)) {
     store_attribute(value, flag, predefined);

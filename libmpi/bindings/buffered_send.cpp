@@ -1,5 +1,5 @@
 // Buffered sends, and the buffers of the process, of communicators and of sessions.
-#include "libmpi/bindings/parcels.hpp"
+#include "libmpi/bindings/message_args.hpp"
 #include "libmpi/dynamic/session.hpp"
 #include "libmpi/messaging/buffered.hpp"
 
@@ -7,13 +7,13 @@ namespace mpid::bindings {
 namespace {
 
 void mpi_bsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  messaging::buffered_send(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused));
+  messaging::buffered_send(checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused));
 }
 
 void mpi_ibsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                 MPI_Request* request) {
   const Ref<p2p::Request> send =
-      messaging::make_buffered_send(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused));
+      messaging::make_buffered_send(checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused));
   MPI_Request& handle = required(request, "request");
   send->start();
   handle = new_handle<MPI_Request>(*send);
@@ -22,7 +22,8 @@ void mpi_ibsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, i
 void mpi_bsend_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                     MPI_Request* request) {
   hand_out_persistent(
-      messaging::make_buffered_send(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused)), request);
+      messaging::make_buffered_send(checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused)),
+      request);
 }
 
 void attach(messaging::BufferSlot& slot, void* buffer, MPI_Count size) {

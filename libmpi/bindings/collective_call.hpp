@@ -14,10 +14,10 @@
 namespace mpid::bindings {
 
 // A user's array of counts or displacements, of either width.
-class Numbers {
+class IntegerArray {
  public:
   template <class Integer>
-  Numbers(const Integer* values) : values_(values), wide_(sizeof(Integer) == sizeof(std::int64_t)) {
+  IntegerArray(const Integer* values) : values_(values), wide_(sizeof(Integer) == sizeof(std::int64_t)) {
     static_assert(std::is_signed_v<Integer> && sizeof(Integer) >= sizeof(std::int32_t));
   }
 
@@ -42,14 +42,14 @@ struct UserData {
 };
 struct UserBlocks {
   const void* address;
-  Numbers counts;
-  Numbers displacements;  // in extents
+  IntegerArray counts;
+  IntegerArray displacements;  // in extents
   MPI_Datatype type;
 };
 struct UserMixedBlocks {
   const void* address;
-  Numbers counts;
-  Numbers displacements;  // in bytes
+  IntegerArray counts;
+  IntegerArray displacements;  // in bytes
   const MPI_Datatype* types;
 };
 

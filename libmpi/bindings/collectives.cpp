@@ -44,7 +44,7 @@ void alltoall(CollectiveCall call, const auto& sent, const auto& received) {
   if (call.in_place(sent.address)) return call.run(collective, coll::plan_alltoall_in_place, in);
   const coll::Blocks out = call.blocks(sent, communicator.peer_count());
   const int rank = communicator.rank();
-  if (!communicator.is_inter() && check_aliasing(out[rank], in[rank]) && in.alike()) {
+  if (!communicator.is_inter() && check_aliasing(out[rank], in[rank]) && in.uniform()) {
     return call.run(collective, coll::plan_alltoall_in_place, in);
   }
   call.run(collective, coll::plan_alltoall, out, in);
@@ -88,20 +88,21 @@ void mpi_gather_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype send
          UserData{recvbuf, recvcount, recvtype}, root);
 }
 
-void mpi_gatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
-                 Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+void mpi_gatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                 IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm) {
   rooted(comm, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
 }
 
-void mpi_igatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
-                  Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
+void mpi_igatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                  IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm,
+                  MPI_Request* request) {
   rooted({comm, request}, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
 }
 
 void mpi_gatherv_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
-                      Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm,
+                      IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, int root, MPI_Comm comm,
                       MPI_Info info, MPI_Request* request) {
   rooted({comm, info, request}, coll::Collective::gatherv, coll::plan_gatherv, {sendbuf, sendcount, sendtype},
          UserBlocks{recvbuf, recvcounts, rdispls, recvtype}, root);
@@ -126,21 +127,22 @@ void mpi_scatter_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sen
          UserData{sendbuf, sendcount, sendtype}, root);
 }
 
-void mpi_scatterv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
+void mpi_scatterv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                  void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm) {
   rooted(comm, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
 
-void mpi_iscatterv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                   MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Request* request) {
+void mpi_iscatterv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                   void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm,
+                   MPI_Request* request) {
   rooted({comm, request}, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
 
-void mpi_scatterv_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                       MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm, MPI_Info info,
-                       MPI_Request* request) {
+void mpi_scatterv_init(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                       void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm,
+                       MPI_Info info, MPI_Request* request) {
   rooted({comm, info, request}, coll::Collective::scatterv, coll::plan_scatterv, {recvbuf, recvcount, recvtype},
          UserBlocks{sendbuf, sendcounts, sdispls, sendtype}, root);
 }
@@ -161,19 +163,20 @@ void mpi_allgather_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype s
   allgather({comm, info, request}, {sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
 }
 
-void mpi_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
-                    Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+void mpi_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                    IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
   allgather(comm, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_iallgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf, Numbers recvcounts,
-                     Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request* request) {
+void mpi_iallgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
+                     IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                     MPI_Request* request) {
   allgather({comm, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
 void mpi_allgatherv_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
-                         Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                         MPI_Request* request) {
+                         IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                         MPI_Info info, MPI_Request* request) {
   allgather({comm, info, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
@@ -192,41 +195,43 @@ void mpi_alltoall_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype se
   alltoall({comm, info, request}, UserData{sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
 }
 
-void mpi_alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                   Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+void mpi_alltoallv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                   void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
   alltoall(comm, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_ialltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                    Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request* request) {
+void mpi_ialltoallv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                    void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                    MPI_Request* request) {
   alltoall({comm, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_alltoallv_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype, void* recvbuf,
-                        Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                        MPI_Request* request) {
+void mpi_alltoallv_init(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                        void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype,
+                        MPI_Comm comm, MPI_Info info, MPI_Request* request) {
   alltoall({comm, info, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_alltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
-                   void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes, MPI_Comm comm) {
+void mpi_alltoallw(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, const MPI_Datatype* sendtypes,
+                   void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, const MPI_Datatype* recvtypes,
+                   MPI_Comm comm) {
   alltoall(comm, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }
 
-void mpi_ialltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
-                    void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes, MPI_Comm comm,
-                    MPI_Request* request) {
+void mpi_ialltoallw(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, const MPI_Datatype* sendtypes,
+                    void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, const MPI_Datatype* recvtypes,
+                    MPI_Comm comm, MPI_Request* request) {
   alltoall({comm, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }
 
-void mpi_alltoallw_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
-                        void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes,
-                        MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+void mpi_alltoallw_init(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls,
+                        const MPI_Datatype* sendtypes, void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls,
+                        const MPI_Datatype* recvtypes, MPI_Comm comm, MPI_Info info, MPI_Request* request) {
   alltoall({comm, info, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }

@@ -98,7 +98,7 @@ void mpi_comm_remote_size(MPI_Comm comm, int* size) { store(size, checked_inter(
 void mpi_comm_remote_group(MPI_Comm comm, MPI_Group* group) { give_group(checked_inter(comm).peers(), group); }
 
 void mpi_comm_compare(MPI_Comm comm1, MPI_Comm comm2, int* result) {
-  store(result, abi_likeness(comm::compare(checked<comm::Communicator>(comm1), checked<comm::Communicator>(comm2))));
+  store(result, abi_comparison(comm::compare(checked<comm::Communicator>(comm1), checked<comm::Communicator>(comm2))));
 }
 
 void mpi_comm_set_info(MPI_Comm comm, MPI_Info info) {
@@ -163,7 +163,7 @@ void mpi_intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_c
     return construct::exchange_over(peer, remote_leader, checked_meeting_tag(tag), ours);
   };
   checked_member(local.group(), local_leader, "local leader");
-  give_communicator(newintercomm, [&] { return construct::bridge(local, local_leader, exchange); });
+  give_communicator(newintercomm, [&] { return construct::connect_groups(local, local_leader, exchange); });
 }
 
 void mpi_intercomm_create_from_groups(MPI_Group local_group, int local_leader, MPI_Group remote_group,
@@ -175,7 +175,7 @@ void mpi_intercomm_create_from_groups(MPI_Group local_group, int local_leader, M
     if (ours.size() == 0 || remote_group == MPI_GROUP_EMPTY) return {};
     if (ours.rank() == comm::no_rank) fail(ErrorCode::group, "this process is not in the local group");
     checked_member(ours, local_leader, "local leader");
-    return construct::bridge(
+    return construct::connect_groups(
         *construct::create_from_group(ours, tag), local_leader, [&](const std::string& introduction) {
           const auto& theirs = checked<comm::Group>(remote_group);
           return construct::exchange_with(theirs.process(checked_member(theirs, remote_leader, "remote leader")), tag,
@@ -190,7 +190,7 @@ void mpi_intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm* newintracomm) {
 }
 
 void mpi_comm_free(MPI_Comm* comm) {
-  comm::Communicator& communicator = strip_communicator(comm);
+  comm::Communicator& communicator = prepare_to_free(comm);
   dynamic::leave_connection(communicator);
   free_handle(communicator, comm);
 }

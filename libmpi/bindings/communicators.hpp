@@ -23,10 +23,10 @@ inline int checked_member(const comm::Group& group, int rank, const char* role, 
 
 inline int abi_group_rank(int rank) { return rank == comm::no_rank ? MPI_UNDEFINED : rank; }
 
-inline int abi_likeness(comm::Likeness likeness) {
-  if (likeness == comm::Likeness::identical) return MPI_IDENT;
-  if (likeness == comm::Likeness::congruent) return MPI_CONGRUENT;
-  return likeness == comm::Likeness::similar ? MPI_SIMILAR : MPI_UNEQUAL;
+inline int abi_comparison(comm::Comparison comparison) {
+  if (comparison == comm::Comparison::identical) return MPI_IDENT;
+  if (comparison == comm::Comparison::congruent) return MPI_CONGRUENT;
+  return comparison == comm::Comparison::similar ? MPI_SIMILAR : MPI_UNEQUAL;
 }
 
 inline void give_group(const Ref<comm::Group>& group, MPI_Group* out) {
@@ -54,7 +54,7 @@ inline void give_back_buffer(Ref<Object>& slot) {
 }
 
 // The first step of freeing a communicator: deletes its attributes and detaches its buffer.
-inline comm::Communicator& strip_communicator(const MPI_Comm* comm) {
+inline comm::Communicator& prepare_to_free(const MPI_Comm* comm) {
   auto& communicator = checked<comm::Communicator>(required(comm, "the communicator"));
   if (is_predefined(communicator)) fail(ErrorCode::comm, "a predefined communicator cannot be freed");
   communicator.attributes.erase_all(communicator);
@@ -62,8 +62,7 @@ inline comm::Communicator& strip_communicator(const MPI_Comm* comm) {
   return communicator;
 }
 
-// For a call that is given the error handler of the object that it creates. The call's own errors go to that handler
-// too.
+// For a call that is given the error handler of the object that it creates. Its own errors go to that handler too.
 inline void with_error_handler(ObjectKind kind, MPI_Errhandler errhandler,
                                FunctionRef<void(attached::ErrorHandler&)> call) {
   const Ref<attached::ErrorHandler> handler = checked<attached::ErrorHandler>(errhandler);

@@ -32,10 +32,10 @@ std::string_view checked_service(const char* service_name, MPI_Info info) {
 }
 
 // Only the root calls `open`, so the arguments that it uses are ignored at other ranks.
-void give_meeting(MPI_Comm comm, int root, MPI_Comm* out, FunctionRef<dynamic::LeaderLink()> open) {
+void give_connection(MPI_Comm comm, int root, MPI_Comm* out, FunctionRef<dynamic::LeaderLink()> open) {
   comm::Communicator& local = checked_intra(comm);
   checked_member(local.group(), root, "root", ErrorCode::root);
-  give_communicator(out, [&] { return dynamic::meet(local, root, open); });
+  give_communicator(out, [&] { return dynamic::connect_over_link(local, root, open); });
 }
 
 wire::SpawnProgram checked_program(const char* command, char** argv, int maxprocs, MPI_Info info) {
@@ -46,7 +46,7 @@ wire::SpawnProgram checked_program(const char* command, char** argv, int maxproc
 
 // All processes start, or none does. After a failure only the root knows how many codes there are.
 void spawn(MPI_Comm comm, int root, MPI_Comm* intercomm, int* errcodes, FunctionRef<Programs()> plan) {
-  give_meeting(comm, root, intercomm, [&] {
+  give_connection(comm, root, intercomm, [&] {
     Programs programs = plan();
     if (int* next = errcodes; errcodes != MPI_ERRCODES_IGNORE) {
       for (const wire::SpawnProgram& program : programs) next = std::fill_n(next, program.ranks, MPI_ERR_SPAWN);
@@ -94,12 +94,13 @@ void mpi_open_port(MPI_Info info, char* port_name) {
 void mpi_close_port(const char* port_name) { dynamic::close_port(checked_port(port_name)); }
 
 void mpi_comm_accept(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
-  give_meeting(comm, root, newcomm,
-               [&] { return dynamic::accept_at(checked_port(port_name), dynamic::timeout_in(checked_hints(info))); });
+  give_connection(comm, root, newcomm, [&] {
+    return dynamic::accept_at(checked_port(port_name), dynamic::timeout_in(checked_hints(info)));
+  });
 }
 
 void mpi_comm_connect(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
-  give_meeting(comm, root, newcomm, [&] {
+  give_connection(comm, root, newcomm, [&] {
     return dynamic::connect_to(checked_port(port_name),
                                dynamic::timeout_in(checked_hints(info)).value_or(dynamic::default_connect_timeout));
   });
@@ -118,11 +119,11 @@ void mpi_comm_join(int fd, MPI_Comm* intercomm) {
   const auto open = [fd] {
     return dynamic::LeaderLink{dynamic::opened(::fcntl(fd, F_DUPFD_CLOEXEC, 0), ErrorCode::other, "dup"), true};
   };
-  give_communicator(intercomm, [&] { return dynamic::meet(*alone, 0, open); });
+  give_communicator(intercomm, [&] { return dynamic::connect_over_link(*alone, 0, open); });
 }
 
 void mpi_comm_disconnect(MPI_Comm* comm) {
-  comm::Communicator& communicator = strip_communicator(comm);
+  comm::Communicator& communicator = prepare_to_free(comm);
   dynamic::disconnect(communicator);
   free_handle(communicator, comm);
 }

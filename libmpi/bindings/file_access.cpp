@@ -8,7 +8,7 @@ namespace {
 constexpr io::Direction reading = io::Direction::read;
 constexpr io::Direction writing = io::Direction::write;
 
-constexpr io::Start own_pointer{io::Start::Kind::own_pointer};
+constexpr io::Start individual_pointer{io::Start::Kind::individual_pointer};
 constexpr io::Start shared_pointer{io::Start::Kind::shared_pointer};
 constexpr io::Start in_rank_order{io::Start::Kind::in_rank_order};
 constexpr io::Start at(Count offset) { return {.offset = offset}; }
@@ -59,13 +59,13 @@ void start_alone(const Call& call, MPI_Request* request) {
 void together(const Call& call, MPI_Status* status) {
   io::File& file = call.checked_file();
   write_status(status, {});
-  report(*file.start_together(call.direction, call.start, [&] { return call.data(); }), status);
+  report(*file.start_collective(call.direction, call.start, [&] { return call.data(); }), status);
 }
 
-void start_together(const Call& call, MPI_Request* request) {
+void start_collective(const Call& call, MPI_Request* request) {
   io::File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
-  give_request(file, *file.start_together(call.direction, call.start, [&] { return call.data(); }), request);
+  give_request(file, *file.start_collective(call.direction, call.start, [&] { return call.data(); }), request);
 }
 
 void begin_split(const Call& call) {
@@ -107,12 +107,12 @@ void mpi_file_write_at_all(MPI_File file, Count offset, const void* buf, Count c
 
 void mpi_file_iread_at_all(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type,
                            MPI_Request* request) {
-  start_together({reading, file, at(offset), buf, count, type}, request);
+  start_collective({reading, file, at(offset), buf, count, type}, request);
 }
 
 void mpi_file_iwrite_at_all(MPI_File file, Count offset, const void* buf, Count count, MPI_Datatype type,
                             MPI_Request* request) {
-  start_together({writing, file, at(offset), buf, count, type}, request);
+  start_collective({writing, file, at(offset), buf, count, type}, request);
 }
 
 void mpi_file_read_at_all_begin(MPI_File file, Count offset, void* buf, Count count, MPI_Datatype type) {
@@ -134,51 +134,51 @@ void mpi_file_write_at_all_end(MPI_File file, const void* /*buf*/, MPI_Status* s
 // At the individual file pointer
 
 void mpi_file_read(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
-  alone({reading, file, own_pointer, buf, count, type}, status);
+  alone({reading, file, individual_pointer, buf, count, type}, status);
 }
 
 void mpi_file_write(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
-  alone({writing, file, own_pointer, buf, count, type}, status);
+  alone({writing, file, individual_pointer, buf, count, type}, status);
 }
 
 void mpi_file_iread(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
-  start_alone({reading, file, own_pointer, buf, count, type}, request);
+  start_alone({reading, file, individual_pointer, buf, count, type}, request);
 }
 
 void mpi_file_iwrite(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
-  start_alone({writing, file, own_pointer, buf, count, type}, request);
+  start_alone({writing, file, individual_pointer, buf, count, type}, request);
 }
 
 void mpi_file_read_all(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
-  together({reading, file, own_pointer, buf, count, type}, status);
+  together({reading, file, individual_pointer, buf, count, type}, status);
 }
 
 void mpi_file_write_all(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Status* status) {
-  together({writing, file, own_pointer, buf, count, type}, status);
+  together({writing, file, individual_pointer, buf, count, type}, status);
 }
 
 void mpi_file_iread_all(MPI_File file, void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
-  start_together({reading, file, own_pointer, buf, count, type}, request);
+  start_collective({reading, file, individual_pointer, buf, count, type}, request);
 }
 
 void mpi_file_iwrite_all(MPI_File file, const void* buf, Count count, MPI_Datatype type, MPI_Request* request) {
-  start_together({writing, file, own_pointer, buf, count, type}, request);
+  start_collective({writing, file, individual_pointer, buf, count, type}, request);
 }
 
 void mpi_file_read_all_begin(MPI_File file, void* buf, Count count, MPI_Datatype type) {
-  begin_split({reading, file, own_pointer, buf, count, type});
+  begin_split({reading, file, individual_pointer, buf, count, type});
 }
 
 void mpi_file_write_all_begin(MPI_File file, const void* buf, Count count, MPI_Datatype type) {
-  begin_split({writing, file, own_pointer, buf, count, type});
+  begin_split({writing, file, individual_pointer, buf, count, type});
 }
 
 void mpi_file_read_all_end(MPI_File file, void* /*buf*/, MPI_Status* status) {
-  end_split(reading, file, io::Start::Kind::own_pointer, status);
+  end_split(reading, file, io::Start::Kind::individual_pointer, status);
 }
 
 void mpi_file_write_all_end(MPI_File file, const void* /*buf*/, MPI_Status* status) {
-  end_split(writing, file, io::Start::Kind::own_pointer, status);
+  end_split(writing, file, io::Start::Kind::individual_pointer, status);
 }
 
 // At the shared pointer

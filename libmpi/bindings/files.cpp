@@ -145,7 +145,7 @@ void mpi_file_get_byte_offset(MPI_File file, MPI_Offset offset, MPI_Offset* disp
 
 // Calls one of a user's functions for a data representation.
 void call_with(const datatype::Datatype& type, const char* purpose, FunctionRef<int(MPI_Datatype)> function) {
-  const LentType lent{type};
+  const TemporaryTypeHandle lent{type};
   const Unlocked unlocked;
   if (const int code = function(lent.handle()); code != MPI_SUCCESS) {
     fail(ErrorCode::conversion, "the data representation's {} function returned {}", purpose, code);

@@ -27,7 +27,7 @@ template <class Length>
 void create_op(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
   const auto apply = [procedure](const void* in, void* inout, Count count, const datatype::Datatype& type) {
     constexpr Count most = std::numeric_limits<Length>::max();
-    const LentType lent{type};
+    const TemporaryTypeHandle lent{type};
     const Unlocked unlocked;
     for (Count done = 0; done < count; done += std::min(count - done, most)) {
       auto length = static_cast<Length>(std::min(count - done, most));

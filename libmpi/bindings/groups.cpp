@@ -24,7 +24,7 @@ void mpi_group_translate_ranks(MPI_Group group1, int n, const int* ranks1, MPI_G
 }
 
 void mpi_group_compare(MPI_Group group1, MPI_Group group2, int* result) {
-  store(result, abi_likeness(comm::compare(checked<comm::Group>(group1), checked<comm::Group>(group2))));
+  store(result, abi_comparison(comm::compare(checked<comm::Group>(group1), checked<comm::Group>(group2))));
 }
 
 void mpi_group_union(MPI_Group group1, MPI_Group group2, MPI_Group* newgroup) {

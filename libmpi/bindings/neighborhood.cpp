@@ -42,18 +42,18 @@ void mpi_neighbor_allgather_init(const void* sendbuf, MPI_Count sendcount, MPI_D
 }
 
 void mpi_neighbor_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
-                             Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+                             IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
   allgather(comm, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
 void mpi_ineighbor_allgatherv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
-                              Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                              IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm,
                               MPI_Request* request) {
   allgather({comm, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
 void mpi_neighbor_allgatherv_init(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void* recvbuf,
-                                  Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
+                                  IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype, MPI_Comm comm,
                                   MPI_Info info, MPI_Request* request) {
   allgather({comm, info, request}, {sendbuf, sendcount, sendtype}, UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
@@ -74,43 +74,45 @@ void mpi_neighbor_alltoall_init(const void* sendbuf, MPI_Count sendcount, MPI_Da
   alltoall({comm, info, request}, UserData{sendbuf, sendcount, sendtype}, UserData{recvbuf, recvcount, recvtype});
 }
 
-void mpi_neighbor_alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
-                            void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm) {
+void mpi_neighbor_alltoallv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                            void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype,
+                            MPI_Comm comm) {
   alltoall(comm, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_ineighbor_alltoallv(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
-                             void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype, MPI_Comm comm,
-                             MPI_Request* request) {
+void mpi_ineighbor_alltoallv(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls, MPI_Datatype sendtype,
+                             void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls, MPI_Datatype recvtype,
+                             MPI_Comm comm, MPI_Request* request) {
   alltoall({comm, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_neighbor_alltoallv_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls, MPI_Datatype sendtype,
-                                 void* recvbuf, Numbers recvcounts, Numbers rdispls, MPI_Datatype recvtype,
-                                 MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+void mpi_neighbor_alltoallv_init(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls,
+                                 MPI_Datatype sendtype, void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls,
+                                 MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request* request) {
   alltoall({comm, info, request}, UserBlocks{sendbuf, sendcounts, sdispls, sendtype},
            UserBlocks{recvbuf, recvcounts, rdispls, recvtype});
 }
 
-void mpi_neighbor_alltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
-                            void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes,
-                            MPI_Comm comm) {
+void mpi_neighbor_alltoallw(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls,
+                            const MPI_Datatype* sendtypes, void* recvbuf, IntegerArray recvcounts, IntegerArray rdispls,
+                            const MPI_Datatype* recvtypes, MPI_Comm comm) {
   alltoall(comm, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }
 
-void mpi_ineighbor_alltoallw(const void* sendbuf, Numbers sendcounts, Numbers sdispls, const MPI_Datatype* sendtypes,
-                             void* recvbuf, Numbers recvcounts, Numbers rdispls, const MPI_Datatype* recvtypes,
-                             MPI_Comm comm, MPI_Request* request) {
+void mpi_ineighbor_alltoallw(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls,
+                             const MPI_Datatype* sendtypes, void* recvbuf, IntegerArray recvcounts,
+                             IntegerArray rdispls, const MPI_Datatype* recvtypes, MPI_Comm comm, MPI_Request* request) {
   alltoall({comm, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }
 
-void mpi_neighbor_alltoallw_init(const void* sendbuf, Numbers sendcounts, Numbers sdispls,
-                                 const MPI_Datatype* sendtypes, void* recvbuf, Numbers recvcounts, Numbers rdispls,
-                                 const MPI_Datatype* recvtypes, MPI_Comm comm, MPI_Info info, MPI_Request* request) {
+void mpi_neighbor_alltoallw_init(const void* sendbuf, IntegerArray sendcounts, IntegerArray sdispls,
+                                 const MPI_Datatype* sendtypes, void* recvbuf, IntegerArray recvcounts,
+                                 IntegerArray rdispls, const MPI_Datatype* recvtypes, MPI_Comm comm, MPI_Info info,
+                                 MPI_Request* request) {
   alltoall({comm, info, request}, UserMixedBlocks{sendbuf, sendcounts, sdispls, sendtypes},
            UserMixedBlocks{recvbuf, recvcounts, rdispls, recvtypes});
 }

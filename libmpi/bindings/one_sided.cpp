@@ -58,10 +58,10 @@ void require_elements(const UserData& data, const Buffer& buffer, const datatype
 }
 
 // The request argument of MPI_Rput and its like; empty for the calls that have none.
-class Outcome {
+class OptionalRequest {
  public:
-  Outcome() = default;
-  Outcome(MPI_Request* request) : request_(&required(request, "request")) {}
+  OptionalRequest() = default;
+  OptionalRequest(MPI_Request* request) : request_(&required(request, "request")) {}
 
   bool has_request() const { return request_ != nullptr; }
 
@@ -74,7 +74,7 @@ class Outcome {
     if (!request) {
       request = make_ref<p2p::Request>();
       request->complete();
-      window.keep_moving();
+      window.progress_while_polling();
     }
     request->owner = Ref<Object>(window);
     *request_ = new_handle<MPI_Request>(*request);
@@ -83,44 +83,45 @@ class Outcome {
   MPI_Request* request_ = nullptr;
 };
 
-[[gnu::noinline]] void move_any(rma::Access::Kind kind, rma::Window& window, const UserData& data,
-                                const UserTarget& target, Outcome outcome) {
+[[gnu::noinline]] void put_or_get_slowly(rma::Access::Kind kind, rma::Window& window, const UserData& data,
+                                         const UserTarget& target, OptionalRequest out_request) {
   const bool putting = kind == rma::Access::Kind::put;
   const Buffer here = buffer_of(data);
-  rma::Access access{.kind = kind, .target = buffer_of(target), .has_request = outcome.has_request()};
-  if (!is_target(window, target.rank)) return outcome.report(window);
+  rma::Access access{.kind = kind, .target = buffer_of(target), .has_request = out_request.has_request()};
+  if (!is_target(window, target.rank)) return out_request.report(window);
   putting ? require_fit(here, access.target, "target") : require_fit(access.target, here, "origin");
   (putting ? access.origin : access.result) = here;
-  outcome.report(window, window.access(target.rank, target.displacement, access));
+  out_request.report(window, window.access(target.rank, target.displacement, access));
 }
 
 // Put and get, with a fast path for the usual case: the same contiguous type and count at both ends.
 template <rma::Access::Kind kind>
-[[gnu::always_inline]] inline void move(UserData data, UserTarget target, MPI_Win win, Outcome outcome) {
+[[gnu::always_inline]] inline void put_or_get(UserData data, UserTarget target, MPI_Win win,
+                                              OptionalRequest out_request) {
   constexpr bool putting = kind == rma::Access::Kind::put;
   rma::Window& window = checked<rma::Window>(win);
   const datatype::Datatype& type = checked_datatype(data.type);
   if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
     const Buffer here = checked_buffer(data.address, data.count, type);
-    std::byte* row = window.row_at_hand(target.rank, target.displacement, type.buffer(nullptr, data.count));
-    if (row != nullptr && here.bytes != 0) [[likely]] {
-      std::memcpy(putting ? row : here.base, putting ? here.base : row, here.bytes);
-      return outcome.report(window);
+    std::byte* address = window.direct_address(target.rank, target.displacement, type.buffer(nullptr, data.count));
+    if (address != nullptr && here.bytes != 0) [[likely]] {
+      std::memcpy(putting ? address : here.base, putting ? here.base : address, here.bytes);
+      return out_request.report(window);
     }
   }
-  move_any(kind, window, UserData{data}, UserTarget{target}, outcome);
+  put_or_get_slowly(kind, window, UserData{data}, UserTarget{target}, out_request);
 }
 
 // `result` is null for an access that fetches nothing.
 void accumulate(const UserData& origin, const UserData* result, const UserTarget& target, MPI_Op op, MPI_Win win,
-                Outcome outcome) {
+                OptionalRequest out_request) {
   rma::Window& window = checked<rma::Window>(win);
   const datatype::Datatype& type = checked<datatype::Datatype>(target.type);
   rma::Access access{.kind = result != nullptr ? rma::Access::Kind::get_accumulate : rma::Access::Kind::accumulate,
                      .target = buffer_of(target),
                      .op = &checked<op::Op>(op),
                      .element = type.made_of(),
-                     .has_request = outcome.has_request()};
+                     .has_request = out_request.has_request()};
   access.op->check_accumulates(type);
   if (access.op->id() != op::OpId::no_op) {
     access.origin = buffer_of(origin);
@@ -132,28 +133,28 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
     require_elements(*result, access.result, access.element, "result");
     require_fit(access.target, access.result, "result");
   }
-  if (!is_target(window, target.rank)) return outcome.report(window);
-  outcome.report(window, window.access(target.rank, target.displacement, access));
+  if (!is_target(window, target.rank)) return out_request.report(window);
+  out_request.report(window, window.access(target.rank, target.displacement, access));
 }
 
 void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  move<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  put_or_get<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rput(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  move<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  put_or_get<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
-  move<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
+  put_or_get<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
 void mpi_rget(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
               MPI_Count count, MPI_Datatype type, MPI_Win win, MPI_Request* request) {
-  move<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
+  put_or_get<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
 void mpi_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
@@ -192,11 +193,11 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
   const Buffer origin = operation.id() != op::OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
   const Buffer result = checked_buffer(result_addr, 1, type);
   const Buffer target = type.buffer(nullptr, 1);
-  std::byte* row = window.row_at_hand(rank, disp, target);
-  if (row != nullptr && kernel != nullptr) [[likely]] {
+  std::byte* address = window.direct_address(rank, disp, target);
+  if (address != nullptr && kernel != nullptr) [[likely]] {
     const std::lock_guard guard(window.memory()[rank].locks->updates);
-    std::memcpy(result.base, row, target.bytes);
-    if (origin.bytes != 0) kernel(origin.base, row, row, 1);
+    std::memcpy(result.base, address, target.bytes);
+    if (origin.bytes != 0) kernel(origin.base, address, address, 1);
     return;
   }
   rma::Access access{rma::Access::Kind::get_accumulate, origin, result, target, &operation, &type};

@@ -15,7 +15,7 @@ op::Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*
   if (function == nullptr) fail_for_null("user_fn");
   return [function](const void* in, void* inout, Count count, const datatype::Datatype& type) {
     constexpr Count most = std::numeric_limits<Length>::max();
-    const LentType lent{type};
+    const TemporaryTypeHandle lent{type};
     const Unlocked unlocked;
     for (Count done = 0; done < count; done += std::min(count - done, most)) {
       auto length = static_cast<Length>(std::min(count - done, most));

@@ -1,6 +1,6 @@
 #include "libmpi/messaging/partitioned.hpp"
 
-#include "libmpi/bindings/parcels.hpp"
+#include "libmpi/bindings/message_args.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -15,8 +15,8 @@ void init(const void* buf, int partitions, MPI_Count count, MPI_Datatype type, i
   if (count < 0 || __builtin_mul_overflow(count, partitions, &total)) {
     fail(ErrorCode::count, "{} partitions cannot have {} items each", partitions, count);
   }
-  messaging::Parcel parcel = checked_parcel(buf, total, type, peer, tag, comm, Wildcards::refused);
-  handle = new_handle<MPI_Request>(*make_ref<Partitioned>(std::move(parcel), partitions));
+  messaging::MessageArgs args = checked_message_args(buf, total, type, peer, tag, comm, Wildcards::refused);
+  handle = new_handle<MPI_Request>(*make_ref<Partitioned>(std::move(args), partitions));
 }
 
 template <class Partitioned>

@@ -1,7 +1,7 @@
 // Receives, alone and together with a send; and probes.
 #include <new>
 
-#include "libmpi/bindings/parcels.hpp"
+#include "libmpi/bindings/message_args.hpp"
 #include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 #include "libmpi/p2p/job.hpp"
@@ -17,15 +17,16 @@ void wait_and_report(const p2p::Request& request, MPI_Status* status) {
 
 [[gnu::flatten]] void receive_now(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                                   MPI_Status* status) {
-  wait_and_report(messaging::ImmediateReceive{checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)},
-                  status);
+  wait_and_report(
+      messaging::ImmediateReceive{checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed)},
+      status);
 }
 
 [[gnu::flatten]] void start_receive(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                                     MPI_Request* request) {
-  messaging::Parcel parcel = checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed);
+  messaging::MessageArgs args = checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateReceive>(std::move(parcel)));
+  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateReceive>(std::move(args)));
 }
 
 void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {
@@ -39,17 +40,18 @@ void mpi_irecv(void* buf, MPI_Count count, MPI_Datatype type, int source, int ta
 
 void mpi_recv_init(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                    MPI_Request* request) {
-  hand_out_persistent(
-      make_ref<messaging::ReceiveRequest>(checked_parcel(buf, count, type, source, tag, comm, Wildcards::allowed)),
-      request);
+  hand_out_persistent(make_ref<messaging::ReceiveRequest>(
+                          checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed)),
+                      request);
 }
 
 void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag, void* recvbuf,
                   MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                   MPI_Status* status) {
-  messaging::Parcel outgoing = checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
+  messaging::MessageArgs outgoing =
+      checked_message_args(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
   messaging::ImmediateReceive receive{
-      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
+      checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
   try {
     messaging::ImmediateSend{std::move(outgoing), p2p::SendMode::standard}.wait();
   } catch (const std::bad_alloc&) {
@@ -63,14 +65,15 @@ void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendty
                    MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
   handle = new_handle<MPI_Request>(*messaging::start_exchange(
-      checked_parcel(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
-      checked_parcel(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
+      checked_message_args(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
+      checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
 }
 
 Ref<p2p::Request> start_replacing(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
                                   int recvtag, MPI_Comm comm) {
-  return messaging::start_exchange(checked_parcel(buf, count, type, dest, sendtag, comm, Wildcards::refused),
-                                   checked_parcel(buf, count, type, source, recvtag, comm, Wildcards::allowed), true);
+  return messaging::start_exchange(checked_message_args(buf, count, type, dest, sendtag, comm, Wildcards::refused),
+                                   checked_message_args(buf, count, type, source, recvtag, comm, Wildcards::allowed),
+                                   true);
 }
 
 void mpi_sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source, int recvtag,
@@ -158,7 +161,7 @@ Ref<p2p::Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, M
     if (message) error.origin = message->owner;
     throw;
   }
-  auto receive = make_ref<messaging::ReceiveRequest>(messaging::Parcel{
+  auto receive = make_ref<messaging::ReceiveRequest>(messaging::MessageArgs{
       .data = data, .type = static_cast<const datatype::Datatype*>(data.layout), .peer = p2p::no_process});
   from_nobody ? receive->start() : receive->start_with(message);
   if (message) handles.withdraw(*message);

@@ -115,19 +115,19 @@ void mpi_allreduce_init(const void* sendbuf, void* recvbuf, MPI_Count count, MPI
   allreduce({comm, info, request}, {sendbuf, recvbuf, type, op}, count);
 }
 
-void mpi_reduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
+void mpi_reduce_scatter(const void* sendbuf, void* recvbuf, IntegerArray counts, MPI_Datatype type, MPI_Op op,
                         MPI_Comm comm) {
   reduce_scatter(comm, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });
 }
 
-void mpi_ireduce_scatter(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
+void mpi_ireduce_scatter(const void* sendbuf, void* recvbuf, IntegerArray counts, MPI_Datatype type, MPI_Op op,
                          MPI_Comm comm, MPI_Request* request) {
   reduce_scatter({comm, request}, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });
 }
 
-void mpi_reduce_scatter_init(const void* sendbuf, void* recvbuf, Numbers counts, MPI_Datatype type, MPI_Op op,
+void mpi_reduce_scatter_init(const void* sendbuf, void* recvbuf, IntegerArray counts, MPI_Datatype type, MPI_Op op,
                              MPI_Comm comm, MPI_Info info, MPI_Request* request) {
   reduce_scatter({comm, info, request}, coll::Collective::reduce_scatter, {sendbuf, recvbuf, type, op},
                  [&](int rank) { return counts[rank]; });

@@ -1,5 +1,5 @@
 // Sends in the standard, synchronous and ready modes. A ready send is a standard one.
-#include "libmpi/bindings/parcels.hpp"
+#include "libmpi/bindings/message_args.hpp"
 #include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 
@@ -8,24 +8,24 @@ namespace {
 
 [[gnu::flatten]] void send_now(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                                p2p::SendMode mode) {
-  const messaging::Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
-  if (parcel.peer == p2p::no_process) return;
-  const Buffer data = parcel.data;
-  if (mode == p2p::SendMode::standard && p2p::engine.peer(parcel.destination()).try_send(data, parcel.outgoing()))
-    return;
-  p2p::send_and_wait(data, parcel.destination(), parcel.outgoing(), mode);
+  const messaging::MessageArgs args = checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused);
+  if (args.peer == p2p::no_process) return;
+  const Buffer data = args.data;
+  if (mode == p2p::SendMode::standard && p2p::engine.peer(args.destination()).try_send(data, args.outgoing())) return;
+  p2p::send_and_wait(data, args.destination(), args.outgoing(), mode);
 }
 
 [[gnu::flatten]] void start_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                                  MPI_Request* request, p2p::SendMode mode) {
-  messaging::Parcel parcel = checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused);
+  messaging::MessageArgs args = checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateSend>(std::move(parcel), mode));
+  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateSend>(std::move(args), mode));
 }
 
 Ref<messaging::SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
                                       MPI_Comm comm, p2p::SendMode mode) {
-  return make_ref<messaging::SendRequest>(checked_parcel(buf, count, type, dest, tag, comm, Wildcards::refused), mode);
+  return make_ref<messaging::SendRequest>(checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused),
+                                          mode);
 }
 
 void mpi_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {

@@ -26,7 +26,7 @@ const tools::EventType& checked_enumeration(MPI_T_enum enumtype) {
 }
 
 const std::shared_ptr<tools::EventListener>& checked_listener(MPI_T_event_registration registration) {
-  const auto& listeners = tools::tool_state().listeners;
+  const auto& listeners = tools::state().listeners;
   const auto found =
       std::ranges::find(listeners, static_cast<void*>(registration), &std::shared_ptr<tools::EventListener>::get);
   refuse_unless(found != listeners.end(), MPI_T_ERR_INVALID_HANDLE);
@@ -40,22 +40,22 @@ const tools::Event& checked_event(MPI_T_event_instance instance) {
 }
 
 // Events take no hints.
-void offer_no_hints(MPI_Info* info) {
+void store_empty_info(MPI_Info* info) {
   if (info != nullptr) give_info(make_ref<attached::Info>(), info);
 }
 
 int mpi_t_enum_get_info(MPI_T_enum enumtype, int* num, char* name, int* name_len) {
   return tool_call([&] {
     const tools::EventType& type = checked_enumeration(enumtype);
-    offer(num, type.elements.size());
-    offer_text(name, name_len, type.name);
+    store_optional(num, type.elements.size());
+    store_optional_text(name, name_len, type.name);
   });
 }
 
 int mpi_t_enum_get_item(MPI_T_enum enumtype, int index, int* value, char* name, int* name_len) {
   return tool_call([&] {
-    offer_text(name, name_len, checked_item(checked_enumeration(enumtype).elements, index));
-    offer(value, index);
+    store_optional_text(name, name_len, checked_item(checked_enumeration(enumtype).elements, index));
+    store_optional(value, index);
   });
 }
 
@@ -68,12 +68,12 @@ int mpi_t_source_get_info(int source_index, char* name, int* name_len, char* des
                           MPI_Info* info) {
   return tool_call([&] {
     refuse_unless(source_index == clock_source, MPI_T_ERR_INVALID_INDEX);
-    offer_text(name, name_len, "calls");
-    offer_text(desc, desc_len, "The program's MPI calls, timed by the node's monotonic clock.");
-    offer(ordering, MPI_T_SOURCE_UNORDERED);  // threads may raise events out of order
-    offer(ticks_per_second, ticks_in_a_second);
-    offer(max_ticks, INT64_MAX);
-    offer_no_hints(info);
+    store_optional_text(name, name_len, "calls");
+    store_optional_text(desc, desc_len, "The program's MPI calls, timed by the node's monotonic clock.");
+    store_optional(ordering, MPI_T_SOURCE_UNORDERED);  // threads may raise events out of order
+    store_optional(ticks_per_second, ticks_in_a_second);
+    store_optional(max_ticks, INT64_MAX);
+    store_empty_info(info);
   });
 }
 
@@ -97,12 +97,12 @@ int mpi_t_event_get_info(int event_index, char* name, int* name_len, int* verbos
                          int* desc_len, int* bind) {
   return tool_call([&] {
     const tools::EventType& type = checked_item(tools::event_types(), event_index);
-    offer_text(name, name_len, type.name);
-    offer_text(desc, desc_len, type.help);
-    offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
-    offer(enumtype, tool_handle<MPI_T_enum>(&type));
-    offer(bind, MPI_T_BIND_NO_OBJECT);
-    offer_no_hints(info);
+    store_optional_text(name, name_len, type.name);
+    store_optional_text(desc, desc_len, type.help);
+    store_optional(verbosity, MPI_T_VERBOSITY_USER_BASIC);
+    store_optional(enumtype, tool_handle<MPI_T_enum>(&type));
+    store_optional(bind, MPI_T_BIND_NO_OBJECT);
+    store_empty_info(info);
     if (num_elements == nullptr) return;
     const int room = std::exchange(*num_elements, static_cast<int>(type.elements.size()));
     for (int index = 0; index < std::min(room, *num_elements); ++index) {
@@ -118,7 +118,7 @@ int mpi_t_event_handle_alloc(int event_index, void* /*obj_handle*/, MPI_Info inf
     const auto listener = std::make_shared<tools::EventListener>(checked_item(tools::event_types(), event_index));
     checked_hints(info);
     store(registration, tool_handle<MPI_T_event_registration>(listener.get()));
-    tools::tool_state().listeners.push_back(listener);
+    tools::state().listeners.push_back(listener);
   });
 }
 
@@ -127,7 +127,7 @@ int mpi_t_event_handle_free(MPI_T_event_registration registration, void* user_da
   std::shared_ptr<tools::EventListener> listener;
   const int result = tool_call([&] {
     listener = checked_listener(registration);
-    std::erase(tools::tool_state().listeners, listener);
+    std::erase(tools::state().listeners, listener);
     if (function != nullptr) listener->on_free = [=] { function(registration, MPI_T_CB_REQUIRE_NONE, user_data); };
   });
   const Unlocked unlocked;

@@ -37,21 +37,22 @@ int class_of(const tools::PerformanceVariable& variable) {
   return variable.is_level ? MPI_T_PVAR_CLASS_LEVEL : MPI_T_PVAR_CLASS_COUNTER;
 }
 
-tools::ToolState::GaugeSession& checked_session(MPI_T_pvar_session session) {
-  return *checked_position(tools::tool_state().sessions, session, MPI_T_ERR_INVALID_SESSION);
+tools::State::VariableSession& checked_session(MPI_T_pvar_session session) {
+  return *checked_position(tools::state().sessions, session, MPI_T_ERR_INVALID_SESSION);
 }
 
-tools::Gauge& checked_gauge(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
+tools::VariableHandle& checked_variable_handle(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
   return *checked_position(checked_session(session), handle);
 }
 
-tools::Gauge& checked_counter(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal) {
-  tools::Gauge& gauge = checked_gauge(session, handle);
-  refuse_unless(!gauge.variable.is_level, refusal);
-  return gauge;
+tools::VariableHandle& checked_counter(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal) {
+  tools::VariableHandle& item = checked_variable_handle(session, handle);
+  refuse_unless(!item.variable.is_level, refusal);
+  return item;
 }
 
-int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal, void (*change)(tools::Gauge&)) {
+int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal,
+                    void (*change)(tools::VariableHandle&)) {
   return tool_call([&] {
     if (handle == MPI_T_PVAR_ALL_HANDLES) {
       std::ranges::for_each(checked_session(session), change);  // this has no effect on a level
@@ -63,15 +64,15 @@ int change_counters(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int re
 
 int mpi_t_init_thread(int required, int* provided) {
   if (provided == nullptr) return MPI_T_ERR_INVALID;
-  const std::scoped_lock lock{tools::tool_state().mutex};
-  ++tools::tool_state().initializations;
+  const std::scoped_lock lock{tools::state().mutex};
+  ++tools::state().initializations;
   *provided = required;
   return MPI_SUCCESS;
 }
 
 int mpi_t_finalize() {
   return tool_call([] {
-    tools::ToolState& state = tools::tool_state();
+    tools::State& state = tools::state();
     if (--state.initializations > 0) return;
     state.control_handles.clear();
     state.sessions.clear();
@@ -95,11 +96,11 @@ int mpi_t_category_get_info(int cat_index, char* name, int* name_len, char* desc
                             int* num_pvars, int* num_categories) {
   return tool_call([&] {
     const Category& category = checked_item(categories, cat_index);
-    offer_text(name, name_len, category.name);
-    offer_text(desc, desc_len, category.help);
-    offer(num_cvars, controls_in(cat_index));
-    offer(num_pvars, counters_in(cat_index));
-    offer(num_categories, 0);
+    store_optional_text(name, name_len, category.name);
+    store_optional_text(desc, desc_len, category.help);
+    store_optional(num_cvars, controls_in(cat_index));
+    store_optional(num_pvars, counters_in(cat_index));
+    store_optional(num_categories, 0);
   });
 }
 
@@ -136,13 +137,13 @@ int mpi_t_cvar_get_info(int cvar_index, char* name, int* name_len, int* verbosit
                         MPI_T_enum* enumtype, char* desc, int* desc_len, int* bind, int* scope) {
   return tool_call([&] {
     const SettingRow& row = checked_item(tools::control_variables(), cvar_index);
-    offer_text(name, name_len, row.key);
-    offer_text(desc, desc_len, row.help);
-    offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
-    offer(datatype, MPI_CHAR);
-    offer(enumtype, MPI_T_ENUM_NULL);
-    offer(bind, MPI_T_BIND_NO_OBJECT);
-    offer(scope, MPI_T_SCOPE_READONLY);
+    store_optional_text(name, name_len, row.key);
+    store_optional_text(desc, desc_len, row.help);
+    store_optional(verbosity, MPI_T_VERBOSITY_USER_BASIC);
+    store_optional(datatype, MPI_CHAR);
+    store_optional(enumtype, MPI_T_ENUM_NULL);
+    store_optional(bind, MPI_T_BIND_NO_OBJECT);
+    store_optional(scope, MPI_T_SCOPE_READONLY);
   });
 }
 
@@ -151,13 +152,13 @@ int mpi_t_cvar_handle_alloc(int cvar_index, void* /*obj_handle*/, MPI_T_cvar_han
     const SettingRow& row = checked_item(tools::control_variables(), cvar_index);
     required(handle, "the handle");
     store(count, max_setting_bytes);
-    *handle = tool_handle<MPI_T_cvar_handle>(&tools::tool_state().control_handles.emplace_back(&row));
+    *handle = tool_handle<MPI_T_cvar_handle>(&tools::state().control_handles.emplace_back(&row));
   });
 }
 
 int mpi_t_cvar_handle_free(MPI_T_cvar_handle* handle) {
   return tool_call([&] {
-    auto& all = tools::tool_state().control_handles;
+    auto& all = tools::state().control_handles;
     all.erase(checked_position(all, required(handle, "the handle")));
     *handle = MPI_T_CVAR_HANDLE_NULL;
   });
@@ -166,7 +167,7 @@ int mpi_t_cvar_handle_free(MPI_T_cvar_handle* handle) {
 int mpi_t_cvar_read(MPI_T_cvar_handle handle, void* buf) {
   return tool_call([&] {
     const std::optional<std::string> value =
-        tools::control_value(**checked_position(tools::tool_state().control_handles, handle));
+        tools::control_value(**checked_position(tools::state().control_handles, handle));
     if (!value) throw ToolError{MPI_T_ERR_NOT_ACCESSIBLE};
     store_text(static_cast<char*>(buf), max_setting_bytes, *value, "the buffer");
   });
@@ -174,7 +175,7 @@ int mpi_t_cvar_read(MPI_T_cvar_handle handle, void* buf) {
 
 int mpi_t_cvar_write(MPI_T_cvar_handle handle, const void* /*buf*/) {
   return tool_call([&] {
-    checked_position(tools::tool_state().control_handles, handle);
+    checked_position(tools::state().control_handles, handle);
     throw ToolError{MPI_T_ERR_CVAR_SET_NEVER};
   });
 }
@@ -196,29 +197,29 @@ int mpi_t_pvar_get_info(int pvar_index, char* name, int* name_len, int* verbosit
                         int* readonly, int* continuous, int* atomic) {
   return tool_call([&] {
     const tools::PerformanceVariable& variable = checked_item(tools::performance_variables(), pvar_index);
-    offer_text(name, name_len, variable.name);
-    offer_text(desc, desc_len, variable.help);
-    offer(verbosity, MPI_T_VERBOSITY_USER_BASIC);
-    offer(var_class, class_of(variable));
-    offer(datatype, MPI_UNSIGNED_LONG_LONG);
-    offer(enumtype, MPI_T_ENUM_NULL);
-    offer(bind, MPI_T_BIND_NO_OBJECT);
-    offer(readonly, variable.is_level);
-    offer(continuous, variable.is_level);
-    offer(atomic, !variable.is_level);
+    store_optional_text(name, name_len, variable.name);
+    store_optional_text(desc, desc_len, variable.help);
+    store_optional(verbosity, MPI_T_VERBOSITY_USER_BASIC);
+    store_optional(var_class, class_of(variable));
+    store_optional(datatype, MPI_UNSIGNED_LONG_LONG);
+    store_optional(enumtype, MPI_T_ENUM_NULL);
+    store_optional(bind, MPI_T_BIND_NO_OBJECT);
+    store_optional(readonly, variable.is_level);
+    store_optional(continuous, variable.is_level);
+    store_optional(atomic, !variable.is_level);
   });
 }
 
 int mpi_t_pvar_session_create(MPI_T_pvar_session* session) {
   return tool_call([&] {
     required(session, "the session");
-    *session = tool_handle<MPI_T_pvar_session>(&tools::tool_state().sessions.emplace_back());
+    *session = tool_handle<MPI_T_pvar_session>(&tools::state().sessions.emplace_back());
   });
 }
 
 int mpi_t_pvar_session_free(MPI_T_pvar_session* session) {
   return tool_call([&] {
-    auto& all = tools::tool_state().sessions;
+    auto& all = tools::state().sessions;
     all.erase(checked_position(all, required(session, "the session"), MPI_T_ERR_INVALID_SESSION));
     *session = MPI_T_PVAR_SESSION_NULL;
   });
@@ -227,52 +228,54 @@ int mpi_t_pvar_session_free(MPI_T_pvar_session* session) {
 int mpi_t_pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void* /*obj_handle*/, MPI_T_pvar_handle* handle,
                             int* count) {
   return tool_call([&] {
-    tools::ToolState::GaugeSession& gauges = checked_session(session);
+    tools::State::VariableSession& items = checked_session(session);
     const tools::PerformanceVariable& variable = checked_item(tools::performance_variables(), pvar_index);
     required(handle, "the handle");
     store(count, 1);
-    *handle = tool_handle<MPI_T_pvar_handle>(&gauges.emplace_back(variable));
+    *handle = tool_handle<MPI_T_pvar_handle>(&items.emplace_back(variable));
   });
 }
 
 int mpi_t_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle* handle) {
   return tool_call([&] {
-    tools::ToolState::GaugeSession& gauges = checked_session(session);
-    gauges.erase(checked_position(gauges, required(handle, "the handle")));
+    tools::State::VariableSession& items = checked_session(session);
+    items.erase(checked_position(items, required(handle, "the handle")));
     *handle = MPI_T_PVAR_HANDLE_NULL;
   });
 }
 
 int mpi_t_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
   return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP,
-                         [](tools::Gauge& gauge) { gauge.set_running(true); });
+                         [](tools::VariableHandle& item) { item.set_running(true); });
 }
 
 int mpi_t_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
   return change_counters(session, handle, MPI_T_ERR_PVAR_NO_STARTSTOP,
-                         [](tools::Gauge& gauge) { gauge.set_running(false); });
+                         [](tools::VariableHandle& item) { item.set_running(false); });
 }
 
 int mpi_t_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_WRITE, [](tools::Gauge& gauge) { gauge.exchange(0); });
+  return change_counters(session, handle, MPI_T_ERR_PVAR_NO_WRITE,
+                         [](tools::VariableHandle& item) { item.exchange(0); });
 }
 
 int mpi_t_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf) {
-  return tool_call([&] { store(static_cast<unsigned long long*>(buf), checked_gauge(session, handle).read()); });
+  return tool_call(
+      [&] { store(static_cast<unsigned long long*>(buf), checked_variable_handle(session, handle).read()); });
 }
 
 int mpi_t_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void* buf) {
   return tool_call([&] {
-    tools::Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
-    gauge.exchange(required(static_cast<const unsigned long long*>(buf), "the buffer"));
+    tools::VariableHandle& item = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
+    item.exchange(required(static_cast<const unsigned long long*>(buf), "the buffer"));
   });
 }
 
 int mpi_t_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void* buf) {
   return tool_call([&] {
-    tools::Gauge& gauge = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
+    tools::VariableHandle& item = checked_counter(session, handle, MPI_T_ERR_PVAR_NO_WRITE);
     unsigned long long& value = required(static_cast<unsigned long long*>(buf), "the buffer");
-    value = gauge.exchange(0);
+    value = item.exchange(0);
   });
 }
 

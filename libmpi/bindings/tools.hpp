@@ -22,8 +22,8 @@ inline void refuse_unless(bool holds, int code) {
 
 // Runs `body` under the tools' lock, and returns the code for the caller.
 inline int tool_call(FunctionRef<void()> body) {
-  const std::scoped_lock lock{tools::tool_state().mutex};
-  if (tools::tool_state().initializations == 0) return MPI_T_ERR_NOT_INITIALIZED;
+  const std::scoped_lock lock{tools::state().mutex};
+  if (tools::state().initializations == 0) return MPI_T_ERR_NOT_INITIALIZED;
   try {
     body();
     return MPI_SUCCESS;
@@ -37,13 +37,13 @@ inline int tool_call(FunctionRef<void()> body) {
 }
 
 template <class T, class Value>
-void offer(T* out, Value value) {
+void store_optional(T* out, Value value) {
   if (out != nullptr) *out = static_cast<T>(value);
 }
 
 // MPI_T's convention for strings: `*length` becomes the bytes written, with the terminator. Without a buffer it becomes
 // the size that the whole text needs.
-inline void offer_text(char* out, int* length, std::string_view text) {
+inline void store_optional_text(char* out, int* length, std::string_view text) {
   if (length == nullptr) return;
   const bool has_room = out != nullptr && *length > 0;
   *length = 1 + (has_room ? store_text(out, *length, text, "a text") : static_cast<int>(text.size()));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libmpi/abi/abi.hpp"
-#include "libmpi/datatype/recipe.hpp"
+#include "libmpi/datatype/definition.hpp"
 
 namespace mpid::bindings {
 

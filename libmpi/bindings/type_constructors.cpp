@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "libmpi/bindings/type_constants.hpp"
+#include "libmpi/datatype/definition.hpp"
 #include "libmpi/datatype/fortran_kinds.hpp"
-#include "libmpi/datatype/recipe.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -21,10 +21,10 @@ class Call {
  public:
   // The width of the count argument tells whether this is the large-count form.
   Call(datatype::Combiner combiner, std::size_t count_bytes)
-      : recipe_{.combiner = combiner, .large_counts = count_bytes > sizeof(int), .convention = convention} {}
+      : definition_{.combiner = combiner, .large_counts = count_bytes > sizeof(int), .convention = convention} {}
 
   Call& number(datatype::Role role, Count value) {
-    recipe_.arguments.push_back({role, {core_argument(role, value)}});
+    definition_.arguments.push_back({role, {core_argument(role, value)}});
     return *this;
   }
 
@@ -32,17 +32,17 @@ class Call {
   Call& array(datatype::Role role, const T* values, Count length, const char* name) {
     if (length < 0) fail(ErrorCode::count, "the count {} is negative", length);
     if (length > 0) required(values, name);
-    recipe_.arguments.push_back({role, {values, values + length}});
-    for (Count& value : recipe_.arguments.back().values) value = core_argument(role, value);
+    definition_.arguments.push_back({role, {values, values + length}});
+    for (Count& value : definition_.arguments.back().values) value = core_argument(role, value);
     return *this;
   }
 
   Call& type(MPI_Datatype handle) {
-    recipe_.types.emplace_back(checked<datatype::Datatype>(handle));
+    definition_.types.emplace_back(checked<datatype::Datatype>(handle));
     return *this;
   }
 
-  Ref<datatype::Datatype> create() { return datatype::create_datatype(std::move(recipe_)); }
+  Ref<datatype::Datatype> create() { return datatype::create(std::move(definition_)); }
 
   void create(MPI_Datatype* newtype) {
     required(newtype, "newtype");
@@ -50,7 +50,7 @@ class Call {
   }
 
  private:
-  datatype::Recipe recipe_;
+  datatype::Definition definition_;
 };
 
 void mpi_type_contiguous(auto count, MPI_Datatype old, MPI_Datatype* newtype) {
@@ -75,38 +75,39 @@ void mpi_type_create_hvector(auto count, Count length, Count stride, MPI_Datatyp
       .create(newtype);
 }
 
-void mpi_type_indexed(auto count, const auto* lengths, const auto* places, MPI_Datatype old, MPI_Datatype* newtype) {
+void mpi_type_indexed(auto count, const auto* lengths, const auto* displacements, MPI_Datatype old,
+                      MPI_Datatype* newtype) {
   Call call{datatype::Combiner::indexed, sizeof count};
   call.number(datatype::Role::count, count).array(datatype::Role::count, lengths, count, "array_of_blocklengths");
-  call.array(datatype::Role::count, places, count, "array_of_displacements").type(old).create(newtype);
+  call.array(datatype::Role::count, displacements, count, "array_of_displacements").type(old).create(newtype);
 }
 
-void mpi_type_create_hindexed(auto count, const auto* lengths, const auto* places, MPI_Datatype old,
+void mpi_type_create_hindexed(auto count, const auto* lengths, const auto* displacements, MPI_Datatype old,
                               MPI_Datatype* newtype) {
   Call call{datatype::Combiner::hindexed, sizeof count};
   call.number(datatype::Role::count, count).array(datatype::Role::count, lengths, count, "array_of_blocklengths");
-  call.array(datatype::Role::address, places, count, "array_of_displacements").type(old).create(newtype);
+  call.array(datatype::Role::address, displacements, count, "array_of_displacements").type(old).create(newtype);
 }
 
-void mpi_type_create_indexed_block(auto count, Count length, const auto* places, MPI_Datatype old,
+void mpi_type_create_indexed_block(auto count, Count length, const auto* displacements, MPI_Datatype old,
                                    MPI_Datatype* newtype) {
   Call call{datatype::Combiner::indexed_block, sizeof count};
   call.number(datatype::Role::count, count).number(datatype::Role::count, length);
-  call.array(datatype::Role::count, places, count, "array_of_displacements").type(old).create(newtype);
+  call.array(datatype::Role::count, displacements, count, "array_of_displacements").type(old).create(newtype);
 }
 
-void mpi_type_create_hindexed_block(auto count, Count length, const auto* places, MPI_Datatype old,
+void mpi_type_create_hindexed_block(auto count, Count length, const auto* displacements, MPI_Datatype old,
                                     MPI_Datatype* newtype) {
   Call call{datatype::Combiner::hindexed_block, sizeof count};
   call.number(datatype::Role::count, count).number(datatype::Role::count, length);
-  call.array(datatype::Role::address, places, count, "array_of_displacements").type(old).create(newtype);
+  call.array(datatype::Role::address, displacements, count, "array_of_displacements").type(old).create(newtype);
 }
 
-void mpi_type_create_struct(auto count, const auto* lengths, const auto* places, const MPI_Datatype* types,
+void mpi_type_create_struct(auto count, const auto* lengths, const auto* displacements, const MPI_Datatype* types,
                             MPI_Datatype* newtype) {
   Call call{datatype::Combiner::structure, sizeof count};
   call.number(datatype::Role::count, count).array(datatype::Role::count, lengths, count, "array_of_blocklengths");
-  call.array(datatype::Role::address, places, count, "array_of_displacements");
+  call.array(datatype::Role::address, displacements, count, "array_of_displacements");
   if (count > 0) required(types, "array_of_types");
   for (Count i = 0; i < count; ++i) call.type(types[i]);
   call.create(newtype);

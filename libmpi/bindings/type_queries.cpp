@@ -71,37 +71,37 @@ void mpi_status_set_elements_x(MPI_Status* status, MPI_Datatype type, MPI_Count 
 enum ContentsArray : std::uint8_t { integers, addresses, large_counts, datatypes };
 using Lengths = std::array<Count, 4>;
 
-ContentsArray array_for(datatype::Role role, const datatype::Recipe& recipe) {
+ContentsArray array_for(datatype::Role role, const datatype::Definition& definition) {
   if (role != datatype::Role::count && role != datatype::Role::address) return integers;
-  if (recipe.large_counts) return large_counts;
+  if (definition.large_counts) return large_counts;
   return role == datatype::Role::address ? addresses : integers;
 }
 
-Lengths envelope_of(const datatype::Recipe& recipe) {
+Lengths envelope_of(const datatype::Definition& definition) {
   Lengths lengths{};
-  for (const datatype::Argument& argument : recipe.arguments) {
-    lengths[array_for(argument.role, recipe)] += std::ssize(argument.values);
+  for (const datatype::Argument& argument : definition.arguments) {
+    lengths[array_for(argument.role, definition)] += std::ssize(argument.values);
   }
-  lengths[datatypes] = std::ssize(recipe.types);
+  lengths[datatypes] = std::ssize(definition.types);
   return lengths;
 }
 
 void require_no_large_counts(MPI_Datatype handle) {
-  const datatype::Recipe* recipe = checked<datatype::Datatype>(handle).recipe().get();
-  if (recipe != nullptr && recipe->large_counts) {
+  const datatype::Definition* definition = checked<datatype::Datatype>(handle).definition().get();
+  if (definition != nullptr && definition->large_counts) {
     fail(ErrorCode::type, "the datatype was made by a large-count call, so only the _c form can decode it");
   }
 }
 
 void mpi_type_get_envelope_c(MPI_Datatype type, auto* integer_count, auto* address_count, auto* large_count_count,
                              auto* datatype_count, int* combiner) {
-  const datatype::Recipe* recipe = checked<datatype::Datatype>(type).recipe().get();
-  const Lengths lengths = recipe != nullptr ? envelope_of(*recipe) : Lengths{};
+  const datatype::Definition* definition = checked<datatype::Datatype>(type).definition().get();
+  const Lengths lengths = definition != nullptr ? envelope_of(*definition) : Lengths{};
   store(integer_count, lengths[integers], "num_integers");
   store(address_count, lengths[addresses], "num_addresses");
   store(large_count_count, lengths[large_counts], "num_large_counts");
   store(datatype_count, lengths[datatypes], "num_datatypes");
-  store(combiner, recipe != nullptr ? abi_combiners[static_cast<int>(recipe->combiner)] : MPI_COMBINER_NAMED,
+  store(combiner, definition != nullptr ? abi_combiners[static_cast<int>(definition->combiner)] : MPI_COMBINER_NAMED,
         "combiner");
 }
 
@@ -120,23 +120,23 @@ void require_room(const void* array, Count room, Count needed, const char* name)
 void mpi_type_get_contents_c(MPI_Datatype type, Count integer_room, Count address_room, Count large_count_room,
                              Count datatype_room, int* integer, MPI_Aint* address, MPI_Count* large_count,
                              MPI_Datatype* datatype) {
-  const datatype::Recipe* recipe = checked<datatype::Datatype>(type).recipe().get();
-  if (recipe == nullptr) fail(ErrorCode::type, "a named datatype has no contents");
-  const Lengths lengths = envelope_of(*recipe);
+  const datatype::Definition* definition = checked<datatype::Datatype>(type).definition().get();
+  if (definition == nullptr) fail(ErrorCode::type, "a named datatype has no contents");
+  const Lengths lengths = envelope_of(*definition);
   require_room(integer, integer_room, lengths[integers], "array_of_integers");
   require_room(address, address_room, lengths[addresses], "array_of_addresses");
   require_room(large_count, large_count_room, lengths[large_counts], "array_of_large_counts");
   require_room(datatype, datatype_room, lengths[datatypes], "array_of_datatypes");
 
-  for (const datatype::Argument& argument : recipe->arguments) {
-    const ContentsArray array = array_for(argument.role, *recipe);
+  for (const datatype::Argument& argument : definition->arguments) {
+    const ContentsArray array = array_for(argument.role, *definition);
     for (const Count value : argument.values) {
       if (array == integers) store(integer++, abi_argument(argument.role, value));
       if (array == addresses) store(address++, value);
       if (array == large_counts) store(large_count++, value);
     }
   }
-  for (const Ref<const datatype::Datatype>& old : recipe->types) *datatype++ = handle_to_copy_of(*old);
+  for (const Ref<const datatype::Datatype>& old : definition->types) *datatype++ = handle_to_copy_of(*old);
 }
 
 void mpi_type_get_contents(MPI_Datatype type, int integer_room, int address_room, int datatype_room, int* integer,

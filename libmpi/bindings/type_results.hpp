@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "libmpi/abi/abi.hpp"
-#include "libmpi/datatype/recipe.hpp"
+#include "libmpi/datatype/definition.hpp"
 
 namespace mpid::bindings {
 
@@ -21,12 +21,12 @@ inline MPI_Datatype handle_to_copy_of(const datatype::Datatype& type) {
 }
 
 // A datatype handle that lasts for one callback. The user may have freed their own while the operation was under way.
-class LentType {
+class TemporaryTypeHandle {
  public:
-  explicit LentType(const datatype::Datatype& type)
+  explicit TemporaryTypeHandle(const datatype::Datatype& type)
       : type_(const_cast<datatype::Datatype&>(type)), handle_(new_handle<MPI_Datatype>(type_)) {}
-  LentType(const LentType&) = delete;
-  ~LentType() { handles.withdraw(type_); }
+  TemporaryTypeHandle(const TemporaryTypeHandle&) = delete;
+  ~TemporaryTypeHandle() { handles.withdraw(type_); }
 
   MPI_Datatype handle() const { return handle_; }
 

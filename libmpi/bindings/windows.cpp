@@ -16,15 +16,15 @@ struct KnownHint {
 };
 
 // We need none of these assertions, and only store them for the user to read back.
-constexpr std::array<KnownHint, 6> promises{{{"no_locks", "false"},
-                                             {"accumulate_ordering", "rar,raw,war,waw"},
-                                             {"accumulate_ops", "same_op_no_op"},
-                                             {"mpi_accumulate_granularity", "0"},
-                                             {"same_size", "false"},
-                                             {"same_disp_unit", "false"}}};
+constexpr std::array<KnownHint, 6> assertions{{{"no_locks", "false"},
+                                               {"accumulate_ordering", "rar,raw,war,waw"},
+                                               {"accumulate_ops", "same_op_no_op"},
+                                               {"mpi_accumulate_granularity", "0"},
+                                               {"same_size", "false"},
+                                               {"same_disp_unit", "false"}}};
 
 void take_promises(rma::Window& window, const attached::Info& given) {
-  for (const KnownHint& hint : promises) {
+  for (const KnownHint& hint : assertions) {
     if (const std::string* value = given.find(hint.key)) window.hints->set(hint.key, *value);
   }
 }
@@ -42,7 +42,7 @@ rma::Window& make_window(rma::WindowShape shape, MPI_Info info, MPI_Comm comm, M
 
   const Ref<rma::Window> window = make_ref<rma::Window>(communicator, shape);
   window->hints = make_ref<attached::Info>();
-  for (const KnownHint& hint : promises) window->hints->set(hint.key, hint.initial);
+  for (const KnownHint& hint : assertions) window->hints->set(hint.key, hint.initial);
   if (shape.flavor == rma::WindowFlavor::shared) {
     window->hints->set("alloc_shared_noncontig", shape.may_leave_gaps ? "true" : "false");
   }

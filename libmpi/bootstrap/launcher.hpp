@@ -41,19 +41,18 @@ class Launcher {
   virtual void finalize() = 0;
   virtual void send_snapshot(const std::string& /*fields*/) {}
 
-  // This returns if the launcher is going to stop the job itself. The program then gets its signal and can save its
-  // work.
+  // This returns if the launcher is going to stop the job. The program then gets its signal and can save its work.
   virtual void report_lost_link(wire::LinkFailed failure) { end_job(failure); }
 
   // `cause` is a wire::Abort or a wire::LinkFailed.
   [[noreturn]] void end_job(const auto& cause) {
-    die_of(cause);
+    report_and_exit(cause);
     __builtin_unreachable();
   }
 
  private:
-  virtual void die_of(const wire::Abort& abort) = 0;
-  virtual void die_of(const wire::LinkFailed& failure) = 0;
+  virtual void report_and_exit(const wire::Abort& abort) = 0;
+  virtual void report_and_exit(const wire::LinkFailed& failure) = 0;
 };
 
 }  // namespace mpid::bootstrap

@@ -89,12 +89,12 @@ class PmiLauncher final : public Unsupervised {
     welcome.node_of_rank = nodes_in_mapping(mapping ? *mapping : "", size);
 
     const std::vector<std::uint32_t>& nodes = welcome.node_of_rank;
-    const auto neighbours = static_cast<std::uint32_t>(std::count(nodes.begin(), nodes.end(), nodes[rank]));
-    if (neighbours > max_ranks_per_node) must(Result<void>{make_error("a node has over {} ranks", max_ranks_per_node)});
-    welcome.crowded = neighbours > ::sysconf(_SC_NPROCESSORS_ONLN);
+    const auto local_size = static_cast<std::uint32_t>(std::count(nodes.begin(), nodes.end(), nodes[rank]));
+    if (local_size > max_ranks_per_node) must(Result<void>{make_error("a node has over {} ranks", max_ranks_per_node)});
+    welcome.crowded = local_size > ::sysconf(_SC_NPROCESSORS_ONLN);
     welcome.supervisor_pid = static_cast<std::uint32_t>(::getppid());
-    if (neighbours < size) welcome.address = address_for_other_nodes(welcome.node_name);
-    meet(std::find(nodes.begin(), nodes.end(), nodes[rank]) - nodes.begin() == rank, neighbours);
+    if (local_size < size) welcome.address = address_for_other_nodes(welcome.node_name);
+    share_world_and_memory(std::find(nodes.begin(), nodes.end(), nodes[rank]) - nodes.begin() == rank, local_size);
   }
 
   int socket() const override { return released ? -1 : pmi_.socket(); }
@@ -106,14 +106,14 @@ class PmiLauncher final : public Unsupervised {
   }
 
   void publish_endpoint(std::string content) override {
-    must(pmi_.put(fmt::format("mpid-card-{}", welcome.rank), to_hex(content)));
+    must(pmi_.put(fmt::format("mpid-endpoint-{}", welcome.rank), to_hex(content)));
     must(pmi_.barrier());
   }
 
   void find_endpoint(std::uint32_t rank) override {
     if (released)
       must(Result<void>{make_error("the launcher gives no address, as of rank {}, after MPI_Finalize", rank)});
-    on_endpoint({rank, from_hex(must(pmi_.get(fmt::format("mpid-card-{}", rank))))});
+    on_endpoint({rank, from_hex(must(pmi_.get(fmt::format("mpid-endpoint-{}", rank))))});
   }
 
   void finalize() override { must(pmi_.enter_barrier()); }
@@ -126,7 +126,7 @@ class PmiLauncher final : public Unsupervised {
   }
 
   // Rank 0 chooses the world's id, and the first rank of each node creates the node's shared memory.
-  void meet(bool first_on_node, std::uint32_t neighbours) {
+  void share_world_and_memory(bool first_on_node, std::uint32_t local_size) {
     const std::string memory_key = fmt::format("mpid-memory-{}", welcome.node_of_rank[welcome.rank]);
     if (welcome.rank == 0) {
       must(pmi_.put("mpid-world", std::to_string(welcome.world)));
@@ -134,7 +134,7 @@ class PmiLauncher final : public Unsupervised {
     }
     if (first_on_node) {
       memory_ = SharedFile::create();
-      if (::ftruncate(memory_.descriptor(), static_cast<off_t>(segment_bytes(neighbours))) < 0 ||
+      if (::ftruncate(memory_.descriptor(), static_cast<off_t>(segment_bytes(local_size))) < 0 ||
           ::pwrite(memory_.descriptor(), &board_version, sizeof board_version, 0) < 0) {
         must(Result<void>{errno_error("make shared memory")});
       }
@@ -222,7 +222,7 @@ Result<std::unique_ptr<Launcher>> join_pmi_launcher() {
   if (!connection) return connection.error().context("cannot reach the launcher that PMI_FD names");
 
   auto launcher = std::make_unique<PmiLauncher>(std::move(*connection));
-  if (const Result<void> placed = launcher->place_alone(); !placed) return placed.error();
+  if (const Result<void> filled = launcher->fill_welcome(); !filled) return filled.error();
   launcher->join(static_cast<std::uint32_t>(*rank), static_cast<std::uint32_t>(*size));
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }

@@ -48,7 +48,7 @@ void flush_standard_streams() {
   }
 }
 
-Result<void> Unsupervised::place_alone() {
+Result<void> Unsupervised::fill_welcome() {
   Result<JobSettings> settings = job_settings_from_environment();
   if (!settings) return settings.error();
   welcome.version = wire::version;
@@ -72,21 +72,21 @@ void Unsupervised::warn(const wire::Warning& warning) {
   std::fprintf(stderr, "%s\n", printable(line).c_str());
 }
 
-void Unsupervised::die_of(const wire::Abort& abort) {
+void Unsupervised::report_and_exit(const wire::Abort& abort) {
   const int status = report(std::to_string(welcome.rank), abort);
   before_exit(status);
   ::_exit(status);
 }
 
-void Unsupervised::die_of(const wire::LinkFailed& failure) {
+void Unsupervised::report_and_exit(const wire::LinkFailed& failure) {
   const char* whose = failure.peer_world == welcome.world ? "" : " of a connected job";
-  die_of(
+  report_and_exit(
       wire::Abort{ended_by_mpid_status, fmt::format("lost rank {}{}: {}", failure.peer_rank, whose, failure.reason)});
 }
 
 Result<std::unique_ptr<Launcher>> run_as_singleton() {
   auto launcher = std::make_unique<Unsupervised>();
-  if (const Result<void> placed = launcher->place_alone(); !placed) return placed.error();
+  if (const Result<void> filled = launcher->fill_welcome(); !filled) return filled.error();
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 

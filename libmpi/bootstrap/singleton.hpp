@@ -9,7 +9,7 @@ namespace mpid::bootstrap {
 // The launcher of a process without a supervisor. Used as it is, it makes a world of one process.
 class Unsupervised : public Launcher {
  public:
-  Result<void> place_alone();  // with the settings of MPID_SET_*
+  Result<void> fill_welcome();  // with the settings of MPID_SET_*
 
   bool supervised() const override { return false; }
   int socket() const override { return -1; }
@@ -24,8 +24,8 @@ class Unsupervised : public Launcher {
 
  private:
   void refuse() { on_answer({.ok = false, .text = "this process was not started by mpictl"}); }
-  void die_of(const wire::Abort& abort) override;
-  void die_of(const wire::LinkFailed& failure) override;
+  void report_and_exit(const wire::Abort& abort) override;
+  void report_and_exit(const wire::LinkFailed& failure) override;
   virtual void before_exit(int /*status*/) {}
 };
 

@@ -80,8 +80,8 @@ class Supervised final : public Launcher {
     send(std::move(failure));
   }
 
-  void die_of(const wire::Abort& abort) override { send_last(abort); }
-  void die_of(const wire::LinkFailed& failure) override { send_last(failure); }
+  void report_and_exit(const wire::Abort& abort) override { send_last(abort); }
+  void report_and_exit(const wire::LinkFailed& failure) override { send_last(failure); }
 
  private:
   [[noreturn]] void exit_without_supervisor() const {

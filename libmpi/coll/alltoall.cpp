@@ -1,23 +1,23 @@
 // All-to-all exchanges, among all ranks or among neighbours.
 #include <algorithm>
 
-#include "libmpi/coll/direct.hpp"
 #include "libmpi/coll/plans.hpp"
+#include "libmpi/coll/shared_memory.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
 bool takes_bruck(const Team& team, const Blocks& blocks) {
-  return !team.remote && blocks.alike() && team.size >= tuning.coll.bruck_min_ranks && blocks.first.bytes != 0 &&
+  return !team.remote && blocks.uniform() && team.size >= tuning.coll.bruck_min_ranks && blocks.first.bytes != 0 &&
          blocks.first.bytes <= tuning.coll.bruck_max_block_bytes;
 }
 
 // Bruck's algorithm: a block whose destination is n members ahead makes one hop for each set bit of n.
-void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, const Blocks& in) {
+void alltoall_bruck(Schedule& schedule, const Team& team, const Blocks& out, const Blocks& in) {
   const std::uint64_t block_bytes = in.first.bytes;
   const auto take_blocks = [&](int count) { return schedule.scratch().take(count * block_bytes); };
-  const auto row = [&](std::byte* start, int first, int count) {
+  const auto blocks_at = [&](std::byte* start, int first, int count) {
     return bytes_at(start + (first * block_bytes), count * block_bytes);
   };
   std::byte* by_distance = take_blocks(team.size);
@@ -25,27 +25,27 @@ void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, c
   std::byte* arriving = take_blocks(team.size / 2);
 
   for (int distance = 0; distance < team.size; ++distance) {
-    schedule.copy(out[team.around(distance)], row(by_distance, distance, 1));
+    schedule.copy(out[team.around(distance)], blocks_at(by_distance, distance, 1));
   }
   for (int hop = 1; hop < team.size; hop *= 2) {
     const auto for_each_hopping = [&](const auto& visit) {
       int packed = 0;
       for (int first = hop; first < team.size; first += 2 * hop) {
         const int count = std::min(hop, team.size - first);
-        visit(row(by_distance, first, count), packed, count);
+        visit(blocks_at(by_distance, first, count), packed, count);
         packed += count;
       }
       return packed;
     };
-    const int hopping =
-        for_each_hopping([&](Buffer blocks, int at, int count) { schedule.copy(blocks, row(leaving, at, count)); });
-    schedule.send(team[team.around(hop)], row(leaving, 0, hopping));
-    schedule.receive(team[team.around(-hop)], row(arriving, 0, hopping));
+    const int hopping = for_each_hopping(
+        [&](Buffer blocks, int at, int count) { schedule.copy(blocks, blocks_at(leaving, at, count)); });
+    schedule.send(team[team.around(hop)], blocks_at(leaving, 0, hopping));
+    schedule.receive(team[team.around(-hop)], blocks_at(arriving, 0, hopping));
     schedule.await();
-    for_each_hopping([&](Buffer blocks, int at, int count) { schedule.copy(row(arriving, at, count), blocks); });
+    for_each_hopping([&](Buffer blocks, int at, int count) { schedule.copy(blocks_at(arriving, at, count), blocks); });
   }
   for (int distance = 0; distance < team.size; ++distance) {
-    schedule.copy(row(by_distance, distance, 1), in[team.around(-distance)]);
+    schedule.copy(blocks_at(by_distance, distance, 1), in[team.around(-distance)]);
   }
 }
 
@@ -54,10 +54,10 @@ void alltoall_in_hops(Schedule& schedule, const Team& team, const Blocks& out, c
 template <class Visit>
 void for_each_partner(const Schedule& schedule, const Visit& visit) {
   const Team& peers = schedule.placement().peers();
-  const int turns = std::max(peers.size, schedule.communicator().size());
+  const int steps = std::max(peers.size, schedule.communicator().size());
   const int rank = schedule.communicator().rank();
-  for (int turn = 0; turn < turns; ++turn) {
-    const int peer = turn >= rank ? turn - rank : turn - rank + turns;
+  for (int step = 0; step < steps; ++step) {
+    const int peer = step >= rank ? step - rank : step - rank + steps;
     if (peer < peers.size && peer != peers.self) visit(peer);
   }
 }
@@ -65,9 +65,9 @@ void for_each_partner(const Schedule& schedule, const Visit& visit) {
 }  // namespace
 
 void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
-  if (alltoall_directly(schedule, out, in)) return;
+  if (alltoall_in_shared_memory(schedule, out, in)) return;
   const Team& peers = schedule.placement().peers();
-  if (takes_bruck(peers, in)) return alltoall_in_hops(schedule, peers, out, in);
+  if (takes_bruck(peers, in)) return alltoall_bruck(schedule, peers, out, in);
   int partners = 0;
   for_each_partner(schedule, [&](int peer) {
     const Buffer leaving = out[peer];
@@ -81,9 +81,9 @@ void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
 }
 
 void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
-  if (alltoall_directly(schedule, blocks, blocks)) return;
+  if (alltoall_in_shared_memory(schedule, blocks, blocks)) return;
   const Team& team = schedule.placement().everyone();
-  if (takes_bruck(team, blocks)) return alltoall_in_hops(schedule, team, blocks, blocks);
+  if (takes_bruck(team, blocks)) return alltoall_bruck(schedule, team, blocks, blocks);
 
   // Programs choose MPI_IN_PLACE to save memory, so only a few blocks are copied aside at a time.
   std::uint64_t room = std::min(blocks.total_bytes(team.size), tuning.local_coll.alltoall_in_place_bytes);
@@ -114,8 +114,8 @@ void plan_neighbor_alltoall(Schedule& schedule, const Blocks& out, const Blocks&
   // On a grid, the block sent to the lower neighbour arrives there from the upper side. Receiving in swapped pairs
   // keeps that true when both neighbours are the same process.
   const int swap_pairs = topology.kind == comm::Topology::Kind::cartesian ? 1 : 0;
-  for (int turn = 0; turn < std::ssize(topology.sources); ++turn) {
-    const int index = turn ^ swap_pairs;
+  for (int step = 0; step < std::ssize(topology.sources); ++step) {
+    const int index = step ^ swap_pairs;
     const int from = topology.sources[index];
     if (from != p2p::no_process && in[index].bytes != 0) schedule.receive(team[from], in[index]);
   }

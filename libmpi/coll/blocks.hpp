@@ -14,11 +14,11 @@ struct Blocks {
   Count stride_bytes = 0;
   const Buffer* listed = nullptr;
 
-  static Blocks in_a_row(const void* start, std::uint64_t block_bytes) {
+  static Blocks contiguous(const void* start, std::uint64_t block_bytes) {
     return {.first = bytes_at(start, block_bytes), .stride_bytes = static_cast<Count>(block_bytes)};
   }
 
-  bool alike() const { return listed == nullptr; }
+  bool uniform() const { return listed == nullptr; }
 
   Buffer operator[](int index) const {
     if (listed != nullptr) return listed[index];
@@ -30,20 +30,20 @@ struct Blocks {
 
 // The blocks as contiguous bytes, so that several can travel in one message. If they are not contiguous in the user's
 // memory, this is a copy.
-class BlockRow {
+class PackedBlocks {
  public:
   // `order` lists the blocks by index; null means ascending order.
-  BlockRow(Schedule& schedule, const Blocks& blocks, int count, const int* order = nullptr);
+  PackedBlocks(Schedule& schedule, const Blocks& blocks, int count, const int* order = nullptr);
 
-  Buffer operator()(Members places) const {
-    return bytes_at(start_ + offsets_[places.first], offsets_[places.last] - offsets_[places.first]);
+  Buffer operator()(MemberRange positions) const {
+    return bytes_at(start_ + offsets_[positions.first], offsets_[positions.last] - offsets_[positions.first]);
   }
 
   void fill_from_blocks();
   void copy_to_blocks();
 
  private:
-  Buffer block(int place) const { return blocks_[order_ != nullptr ? order_[place] : place]; }
+  Buffer block(int position) const { return blocks_[order_ != nullptr ? order_[position] : position]; }
 
   Schedule& schedule_;
   Blocks blocks_;

@@ -1,13 +1,13 @@
 // Barrier and broadcast.
-#include "libmpi/coll/direct.hpp"
+#include "libmpi/coll/data_movement.hpp"
 #include "libmpi/coll/plans.hpp"
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/shared_memory.hpp"
 
 namespace mpid::coll {
 namespace {
 
 // Dissemination barrier: each round doubles the number of members whose arrival a member knows of.
-void disseminate(Schedule& schedule, const Team& team) {
+void dissemination_barrier(Schedule& schedule, const Team& team) {
   for (int distance = 1; distance < team.size; distance *= 2) {
     schedule.send(team[team.around(distance)], {});
     schedule.receive(team[team.around(-distance)], {});
@@ -18,7 +18,7 @@ void disseminate(Schedule& schedule, const Team& team) {
 // Member 0 waits until all have arrived, runs `meet`, and then releases them.
 template <class Meet>
 void meet_at_first(Schedule& schedule, const Team& team, const Meet& meet) {
-  const auto nothing = [](Members) { return Buffer{}; };
+  const auto nothing = [](MemberRange) { return Buffer{}; };
   const Tree tree(team, 0);
   gather_along(schedule, team, tree, nothing);
   if (team.self == 0) meet();
@@ -28,7 +28,7 @@ void meet_at_first(Schedule& schedule, const Team& team, const Meet& meet) {
 }  // namespace
 
 void plan_barrier(Schedule& schedule) {
-  if (barrier_directly(schedule)) return;
+  if (barrier_in_shared_memory(schedule)) return;
   const Placement& placement = schedule.placement();
   const Team& everyone = placement.everyone();
   if (placement.peers().remote) {
@@ -37,18 +37,18 @@ void plan_barrier(Schedule& schedule) {
       schedule.receive(placement.peers()[0], {});
       schedule.await();
     });
-  } else if (placement.layered()) {
-    const Layers layers = placement.layers();
-    meet_at_first(schedule, layers.node, [&] { disseminate(schedule, layers.leaders); });
+  } else if (placement.hierarchical()) {
+    const Hierarchy hierarchy = placement.hierarchy();
+    meet_at_first(schedule, hierarchy.node, [&] { dissemination_barrier(schedule, hierarchy.leaders); });
   } else if (everyone.crowded && everyone.size > 2) {
     meet_at_first(schedule, everyone, [] {});
   } else {
-    disseminate(schedule, everyone);
+    dissemination_barrier(schedule, everyone);
   }
 }
 
 void plan_broadcast(Schedule& schedule, const Buffer& data, int root) {
-  if (data.bytes == 0 || root == p2p::no_process || broadcast_directly(schedule, data, root)) return;
+  if (data.bytes == 0 || root == p2p::no_process || broadcast_in_shared_memory(schedule, data, root)) return;
   schedule.demand_full_messages();
   const Team& peers = schedule.placement().peers();
   if (!peers.remote) return broadcast_to_everyone(schedule, data, root);

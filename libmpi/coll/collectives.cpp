@@ -22,68 +22,68 @@ void plan_integer_allreduce(Schedule& schedule, std::span<std::int64_t> values, 
   constexpr op::OpId operations[] = {op::OpId::sum, op::OpId::min, op::OpId::max};
   schedule.set_reduction(
       {op::predefined_op(operations[static_cast<int>(combine)]), datatype::predefined_type(datatype::TypeId::int64)});
-  std::byte* place = std::as_writable_bytes(values).data();
-  plan_allreduce(schedule, {place, place, std::ssize(values)});
+  std::byte* data = std::as_writable_bytes(values).data();
+  plan_allreduce(schedule, {data, data, std::ssize(values)});
 }
 
 }  // namespace
 
-void barrier(comm::Communicator& communicator) { run(communicator, Collective::own_barrier, plan_barrier); }
+void barrier(comm::Communicator& communicator) { run(communicator, Collective::internal_barrier, plan_barrier); }
 
 void broadcast(comm::Communicator& communicator, const Buffer& data, int root) {
-  run(communicator, Collective::own_broadcast, plan_broadcast, data, root);
+  run(communicator, Collective::internal_broadcast, plan_broadcast, data, root);
 }
 
 void gather(comm::Communicator& communicator, const Buffer& mine, void* all, int root) {
-  run(communicator, Collective::own_gather, plan_gather, mine, Blocks::in_a_row(all, mine.bytes), root);
+  run(communicator, Collective::internal_gather, plan_gather, mine, Blocks::contiguous(all, mine.bytes), root);
 }
 
 void allgather(comm::Communicator& communicator, const Buffer& mine, void* all) {
-  run(communicator, Collective::own_allgather, plan_allgather, mine, Blocks::in_a_row(all, mine.bytes));
+  run(communicator, Collective::internal_allgather, plan_allgather, mine, Blocks::contiguous(all, mine.bytes));
 }
 
 void allgatherv(comm::Communicator& communicator, const Buffer& mine, std::span<const Buffer> all) {
-  run(communicator, Collective::own_allgather, plan_allgather, mine, listed(all));
+  run(communicator, Collective::internal_allgather, plan_allgather, mine, listed(all));
 }
 
 void alltoall(comm::Communicator& communicator, const void* out, void* in, std::uint64_t block_bytes) {
-  run(communicator, Collective::own_alltoall, plan_alltoall, Blocks::in_a_row(out, block_bytes),
-      Blocks::in_a_row(in, block_bytes));
+  run(communicator, Collective::internal_alltoall, plan_alltoall, Blocks::contiguous(out, block_bytes),
+      Blocks::contiguous(in, block_bytes));
 }
 
 void alltoallv(comm::Communicator& communicator, std::span<const Buffer> out, std::span<const Buffer> in) {
-  run(communicator, Collective::own_alltoall, plan_alltoall, listed(out), listed(in));
+  run(communicator, Collective::internal_alltoall, plan_alltoall, listed(out), listed(in));
 }
 
 void allreduce(comm::Communicator& communicator, std::span<std::int64_t> values, Combine combine) {
-  run(communicator, Collective::own_allreduce, plan_integer_allreduce, values, combine);
+  run(communicator, Collective::internal_allreduce, plan_integer_allreduce, values, combine);
 }
 
 Ref<p2p::Request> start_barrier(comm::Communicator& communicator) {
-  return start(communicator, Collective::own_barrier, plan_barrier);
+  return start(communicator, Collective::internal_barrier, plan_barrier);
 }
 
 Ref<p2p::Request> start_broadcast(comm::Communicator& communicator, const Buffer& data, int root) {
-  return start(communicator, Collective::own_broadcast, plan_broadcast, data, root);
+  return start(communicator, Collective::internal_broadcast, plan_broadcast, data, root);
 }
 
 Ref<p2p::Request> start_allgather(comm::Communicator& communicator, const Buffer& mine, void* all) {
-  return start(communicator, Collective::own_allgather, plan_allgather, mine, Blocks::in_a_row(all, mine.bytes));
+  return start(communicator, Collective::internal_allgather, plan_allgather, mine, Blocks::contiguous(all, mine.bytes));
 }
 
 Ref<p2p::Request> start_alltoall(comm::Communicator& communicator, const void* out, void* in,
                                  std::uint64_t block_bytes) {
-  return start(communicator, Collective::own_alltoall, plan_alltoall, Blocks::in_a_row(out, block_bytes),
-               Blocks::in_a_row(in, block_bytes));
+  return start(communicator, Collective::internal_alltoall, plan_alltoall, Blocks::contiguous(out, block_bytes),
+               Blocks::contiguous(in, block_bytes));
 }
 
 Ref<p2p::Request> start_alltoallv(comm::Communicator& communicator, std::span<const Buffer> out,
                                   std::span<const Buffer> in) {
-  return start(communicator, Collective::own_alltoall, plan_alltoall, listed(out), listed(in));
+  return start(communicator, Collective::internal_alltoall, plan_alltoall, listed(out), listed(in));
 }
 
 Ref<p2p::Request> start_allreduce(comm::Communicator& communicator, std::span<std::int64_t> values, Combine combine) {
-  return start(communicator, Collective::own_allreduce, plan_integer_allreduce, values, combine);
+  return start(communicator, Collective::internal_allreduce, plan_integer_allreduce, values, combine);
 }
 
 }  // namespace mpid::coll

@@ -1,7 +1,7 @@
 // Gather, scatter and allgather. Empty blocks are not sent.
-#include "libmpi/coll/direct.hpp"
+#include "libmpi/coll/data_movement.hpp"
 #include "libmpi/coll/plans.hpp"
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/shared_memory.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -16,9 +16,9 @@ bool is_root(const Team& peers, int root) { return peers.remote ? root == p2p::r
 
 // Scratch memory for the blocks of our subtree, which we relay.
 auto relayed_blocks(Schedule& schedule, const Tree& tree, std::uint64_t block_bytes) {
-  const Members subtree = tree.subtree();
+  const MemberRange subtree = tree.subtree();
   std::byte* start = schedule.scratch().take((subtree.last - subtree.first) * block_bytes);
-  return [=](Members members) {
+  return [=](MemberRange members) {
     return bytes_at(start + ((members.first - subtree.first) * block_bytes),
                     (members.last - members.first) * block_bytes);
   };
@@ -26,42 +26,42 @@ auto relayed_blocks(Schedule& schedule, const Tree& tree, std::uint64_t block_by
 
 void allgather_between_groups(Schedule& schedule, const Buffer& mine, const Blocks& all) {
   const Team& peers = schedule.placement().peers();
-  BlockRow row(schedule, all, peers.size);
+  PackedBlocks packed(schedule, all, peers.size);
   if (mine.bytes != 0) schedule.send(peers[0], mine);
   for (int peer = 0; schedule.communicator().rank() == 0 && peer < peers.size; ++peer) {
-    if (all[peer].bytes != 0) schedule.receive(peers[peer], row({peer, peer + 1}));
+    if (all[peer].bytes != 0) schedule.receive(peers[peer], packed({peer, peer + 1}));
   }
   schedule.await();
-  broadcast_to_everyone(schedule, row({0, peers.size}), 0);
-  row.copy_to_blocks();
+  broadcast_to_everyone(schedule, packed({0, peers.size}), 0);
+  packed.copy_to_blocks();
 }
 
 void allgather_through_leaders(Schedule& schedule, const Buffer& mine, const Blocks& all) {
   const Placement& placement = schedule.placement();
-  const Layers layers = placement.layers();
-  BlockRow row(schedule, all, placement.everyone().size, placement.ranks_by_node());
-  const int first = placement.node_start(layers.leaders.self);
-  const auto of_members = [&](Members members) { return row({first + members.first, first + members.last}); };
-  const auto of_nodes = [&](Members nodes) {
-    return row({placement.node_start(nodes.first), placement.node_start(nodes.last)});
+  const Hierarchy hierarchy = placement.hierarchy();
+  PackedBlocks packed(schedule, all, placement.everyone().size, placement.ranks_by_node());
+  const int first = placement.node_start(hierarchy.leaders.self);
+  const auto of_members = [&](MemberRange members) { return packed({first + members.first, first + members.last}); };
+  const auto of_nodes = [&](MemberRange nodes) {
+    return packed({placement.node_start(nodes.first), placement.node_start(nodes.last)});
   };
-  schedule.copy(mine, of_members({layers.node.self, layers.node.self + 1}));
-  gather_along(schedule, layers.node, Tree(layers.node, 0), of_members);
-  if (layers.leading()) allgather_in(schedule, layers.leaders, of_nodes);
-  broadcast_in(schedule, layers.node, of_nodes({0, layers.leaders.size}), 0);
-  row.copy_to_blocks();
+  schedule.copy(mine, of_members({hierarchy.node.self, hierarchy.node.self + 1}));
+  gather_along(schedule, hierarchy.node, Tree(hierarchy.node, 0), of_members);
+  if (hierarchy.leading()) allgather_in(schedule, hierarchy.leaders, of_nodes);
+  broadcast_in(schedule, hierarchy.node, of_nodes({0, hierarchy.leaders.size}), 0);
+  packed.copy_to_blocks();
 }
 
 void allgather_small_blocks(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all) {
-  BlockRow row(schedule, all, team.size);
-  schedule.copy(mine, row({team.self, team.self + 1}));
+  PackedBlocks packed(schedule, all, team.size);
+  schedule.copy(mine, packed({team.self, team.self + 1}));
   if (team.crowded) {
-    gather_along(schedule, team, Tree(team, 0), row);
-    broadcast_in(schedule, team, row({0, team.size}), 0);
+    gather_along(schedule, team, Tree(team, 0), packed);
+    broadcast_in(schedule, team, packed({0, team.size}), 0);
   } else {
-    allgather_in(schedule, team, row);
+    allgather_in(schedule, team, packed);
   }
-  row.copy_to_blocks();
+  packed.copy_to_blocks();
 }
 
 void allgather_in_one_round(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all) {
@@ -106,10 +106,10 @@ void plan_gather(Schedule& schedule, const Buffer& mine, const Blocks& all, int 
   }
   const Tree tree(team, root);
   if (team.self == root) {
-    BlockRow row(schedule, all, team.size);
-    schedule.copy(mine, row({root, root + 1}));
-    gather_along(schedule, team, tree, row);
-    row.copy_to_blocks();
+    PackedBlocks packed(schedule, all, team.size);
+    schedule.copy(mine, packed({root, root + 1}));
+    gather_along(schedule, team, tree, packed);
+    packed.copy_to_blocks();
   } else {
     const auto relayed = relayed_blocks(schedule, tree, mine.bytes);
     schedule.copy(mine, relayed({team.self, team.self + 1}));
@@ -124,9 +124,9 @@ void plan_scatter(Schedule& schedule, const Buffer& mine, const Blocks& all, int
   }
   const Tree tree(team, root);
   if (team.self == root) {
-    BlockRow row(schedule, all, team.size);
-    row.fill_from_blocks();
-    scatter_along(schedule, team, tree, row);
+    PackedBlocks packed(schedule, all, team.size);
+    packed.fill_from_blocks();
+    scatter_along(schedule, team, tree, packed);
     schedule.copy(all[root], mine);
   } else {
     const auto relayed = relayed_blocks(schedule, tree, mine.bytes);
@@ -136,24 +136,24 @@ void plan_scatter(Schedule& schedule, const Buffer& mine, const Blocks& all, int
 }
 
 void plan_allgather(Schedule& schedule, const Buffer& mine, const Blocks& all) {
-  if (allgather_directly(schedule, mine, all)) return;
+  if (allgather_in_shared_memory(schedule, mine, all)) return;
   const Placement& placement = schedule.placement();
   const Team& team = placement.peers();
   if (team.remote) return allgather_between_groups(schedule, mine, all);
-  if (team.size <= tuning.coll.one_round_allgather_max_ranks && !placement.layered())
+  if (team.size <= tuning.coll.one_round_allgather_max_ranks && !placement.hierarchical())
     return allgather_in_one_round(schedule, team, mine, all);
   const std::uint64_t total_bytes = all.total_bytes(team.size);
   if (total_bytes == 0) return;
   const bool large = total_bytes >= tuning.coll.ring_min_block_bytes * team.size;
   // If each node holds consecutive ranks, a ring over all ranks carries each block into each node just once, as a ring
   // of the leaders would.
-  if (placement.layered() && !(large && placement.nodes_follow_ranks())) {
+  if (placement.hierarchical() && !(large && placement.nodes_follow_ranks())) {
     return allgather_through_leaders(schedule, mine, all);
   }
   if (!large) return allgather_small_blocks(schedule, team, mine, all);
   if (team.crowded) return allgather_in_one_round(schedule, team, mine, all);
   schedule.copy(mine, all[team.self]);
-  allgather_in_ring(schedule, team, [&](Members one) { return all[one.first]; });
+  allgather_in_ring(schedule, team, [&](MemberRange one) { return all[one.first]; });
 }
 
 }  // namespace mpid::coll

@@ -4,8 +4,7 @@
 
 namespace mpid::coll {
 
-// Whether a Layout's unpack() always gets whole elements of this type. Transports cut a message at multiples of 64
-// bytes.
+// Whether a Layout's unpack() always gets whole elements. Transports cut a message at multiples of 64 bytes.
 inline bool can_combine_on_arrival(const datatype::Datatype& element) { return 64 % element.size() == 0; }
 
 }  // namespace mpid::coll

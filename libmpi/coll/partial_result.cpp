@@ -41,12 +41,12 @@ Blocks ItemArrays::take(int copies, Count count) const {
   return {.first = {datatype::Datatype::displaced(memory, lead - span.offset)}, .stride_bytes = stride};
 }
 
-void PartialResult::exchange_and_absorb(int member) {
+void PartialResult::exchange_and_combine(int member) {
   schedule_.send(team_[member], current(all()));
-  absorb(member, all(), true);
+  combine_with(member, all(), true);
 }
 
-void PartialResult::absorb(int member, ItemRange range, bool being_sent) {
+void PartialResult::combine_with(int member, ItemRange range, bool being_sent) {
   const Reduction& reduction = schedule_.reduction();
   const bool ours_on_left = team_.self < member;
   const std::byte* ours = arrays_.at(items_.input, range.first);

@@ -47,11 +47,11 @@ class PartialResult {
 
   // Both combine our items with those of `member`, the lower member's on the left, and wait for the round's transfers.
   // Afterwards only `range` is valid.
-  void absorb(int member, ItemRange range) { absorb(member, range, false); }
-  void exchange_and_absorb(int member);
+  void combine_with(int member, ItemRange range) { combine_with(member, range, false); }
+  void exchange_and_combine(int member);
 
  private:
-  void absorb(int member, ItemRange range, bool being_sent);
+  void combine_with(int member, ItemRange range, bool being_sent);
   std::byte* output_array();
 
   Schedule& schedule_;

@@ -1,10 +1,10 @@
 // Reduce, allreduce, reduce-scatter and the scans.
 #include <algorithm>
 
-#include "libmpi/coll/direct.hpp"
+#include "libmpi/coll/data_movement.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/reduce_in_team.hpp"
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/shared_memory.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -19,17 +19,17 @@ bool begin_reduction(Schedule& schedule, const Items& items) {
 // Reducing node by node changes the order of the operands, unless each node holds consecutive ranks.
 bool reduces_by_node(const Schedule& schedule) {
   const Placement& placement = schedule.placement();
-  return placement.layered() && (placement.nodes_follow_ranks() || schedule.reduction().op->commutative());
+  return placement.hierarchical() && (placement.nodes_follow_ranks() || schedule.reduction().op->commutative());
 }
 
 void reduce_everyone(Schedule& schedule, const Items& items, int root) {
   const Placement& placement = schedule.placement();
   if (!reduces_by_node(schedule)) return reduce_in(schedule, placement.everyone(), items, root, false);
-  const Layers layers = placement.layers(root);
-  if (!layers.leading()) return reduce_in(schedule, layers.node, items, layers.leader, false);
+  const Hierarchy hierarchy = placement.hierarchy(root);
+  if (!hierarchy.leading()) return reduce_in(schedule, hierarchy.node, items, hierarchy.leader, false);
   std::byte* of_node = placement.everyone().self == root ? items.output : ItemArrays(schedule).take(items.count);
-  reduce_in(schedule, layers.node, {items.input, of_node, items.count}, layers.leader, true);
-  reduce_in(schedule, layers.leaders, {of_node, of_node, items.count}, layers.root, true);
+  reduce_in(schedule, hierarchy.node, {items.input, of_node, items.count}, hierarchy.leader, true);
+  reduce_in(schedule, hierarchy.leaders, {of_node, of_node, items.count}, hierarchy.root, true);
 }
 
 // Reduces our group's items at its rank 0, which starts sending the result to rank `to` of the other group.
@@ -85,14 +85,14 @@ void plan_reduce(Schedule& schedule, const Items& items, int root) {
 }
 
 void plan_allreduce(Schedule& schedule, const Items& items) {
-  if (!begin_reduction(schedule, items) || allreduce_directly(schedule, items)) return;
+  if (!begin_reduction(schedule, items) || allreduce_in_shared_memory(schedule, items)) return;
   const Placement& placement = schedule.placement();
   if (placement.peers().remote) return allreduce_between_groups(schedule, items);
   if (!reduces_by_node(schedule)) return allreduce_in(schedule, placement.everyone(), items);
-  const Layers layers = placement.layers();
-  reduce_in(schedule, layers.node, items, 0, true);
-  if (layers.leading()) allreduce_in(schedule, layers.leaders, {items.output, items.output, items.count});
-  broadcast_in(schedule, layers.node, ItemArrays(schedule).buffer(items.output, items.count), 0);
+  const Hierarchy hierarchy = placement.hierarchy();
+  reduce_in(schedule, hierarchy.node, items, 0, true);
+  if (hierarchy.leading()) allreduce_in(schedule, hierarchy.leaders, {items.output, items.output, items.count});
+  broadcast_in(schedule, hierarchy.node, ItemArrays(schedule).buffer(items.output, items.count), 0);
 }
 
 void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const Count> starts) {
@@ -109,7 +109,7 @@ void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const
   if (!schedule.placement().peers().remote && (team.size <= few_ranks || (even && large))) {
     return reduce_shares_in(schedule, team, items.input, items.output, share_of);
   }
-  const bool flat = !schedule.placement().peers().remote && !schedule.placement().layered() && !team.crowded;
+  const bool flat = !schedule.placement().peers().remote && !schedule.placement().hierarchical() && !team.crowded;
   if (flat && arrays.bytes(items.count) >= tuning.coll.halving_reduce_scatter_min_bytes) {
     return reduce_shares_by_halving(schedule, team, items, share_of);
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "libmpi/coll/leaves.hpp"
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/data_movement.hpp"
+#include "libmpi/coll/reduction_tree.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -18,13 +18,12 @@ ItemRange share_after(ItemRange range, int leaf, int distance) {
   return range;
 }
 
-// Combines the items of a pair at the member that acts for its leaf. Returns false on the other member, which drops
-// out.
-bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
-  if (!leaves.is_paired(team.self)) return true;
-  const bool goes_on = leaves.member_at(leaves.leaf_of(team.self)) == team.self;
+// Combines the items of a pair at the member that acts for its leaf. Returns false on the member that drops out.
+bool pair_up(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial) {
+  if (!tree.is_paired(team.self)) return true;
+  const bool goes_on = tree.member_at(tree.leaf_of(team.self)) == team.self;
   if (goes_on) {
-    partial.absorb(team.self ^ 1, partial.all());
+    partial.combine_with(team.self ^ 1, partial.all());
   } else {
     schedule.send(team[team.self ^ 1], partial.current(partial.all()));
     schedule.await();
@@ -33,26 +32,27 @@ bool pair_up(Schedule& schedule, const Team& team, const Leaves& leaves, Partial
 }
 
 // Recursive halving. `items_of` gives the items that a leaf still holds, as share_after() does.
-void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial,
+void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
                  FunctionRef<ItemRange(int leaf, int distance)> items_of) {
-  const int leaf = leaves.leaf_of(team.self);
-  for (int distance = 1; distance < leaves.count(); distance *= 2) {
-    const int partner = leaves.member_at(leaf ^ distance);
+  const int leaf = tree.leaf_of(team.self);
+  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+    const int partner = tree.member_at(leaf ^ distance);
     schedule.send(team[partner], partial.current(items_of(leaf ^ distance, 2 * distance)));
-    partial.absorb(partner, items_of(leaf, 2 * distance));
+    partial.combine_with(partner, items_of(leaf, 2 * distance));
   }
 }
 
-void halve_items(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial) {
-  halve_items(schedule, team, leaves, partial,
+void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial) {
+  halve_items(schedule, team, tree, partial,
               [&](int leaf, int distance) { return share_after(partial.all(), leaf, distance); });
 }
 
 // Gathers the shares that halve_items() has left, at the leaf `only`, or at all leaves if that is -1.
-void join_shares(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial, int only = -1) {
-  const int leaf = leaves.leaf_of(team.self);
-  for (int distance = leaves.count() / 2; distance > 0; distance /= 2) {
-    const Partner partner = team[leaves.member_at(leaf ^ distance)];
+void join_shares(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
+                 int only = -1) {
+  const int leaf = tree.leaf_of(team.self);
+  for (int distance = tree.leaves() / 2; distance > 0; distance /= 2) {
+    const Partner partner = team[tree.member_at(leaf ^ distance)];
     const bool leaving = only >= 0 && ((leaf ^ only) & distance) != 0;
     if (leaving || only < 0) schedule.send(partner, partial.output(share_after(partial.all(), leaf, 2 * distance)));
     if (!leaving) schedule.receive(partner, partial.output(share_after(partial.all(), leaf ^ distance, 2 * distance)));
@@ -61,15 +61,16 @@ void join_shares(Schedule& schedule, const Team& team, const Leaves& leaves, Par
   }
 }
 
-void reduce_up_the_tree(Schedule& schedule, const Team& team, const Leaves& leaves, PartialResult& partial, int root) {
-  const int leaf = leaves.leaf_of(team.self);
-  for (int distance = 1; distance < leaves.count(); distance *= 2) {
-    const int partner = leaves.member_at(leaf ^ distance);
-    if (((leaf ^ leaves.leaf_of(root)) & distance) != 0) {
+void reduce_up_the_tree(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
+                        int root) {
+  const int leaf = tree.leaf_of(team.self);
+  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+    const int partner = tree.member_at(leaf ^ distance);
+    if (((leaf ^ tree.leaf_of(root)) & distance) != 0) {
       schedule.send(team[partner], partial.current(partial.all()));
       return schedule.await();
     }
-    partial.absorb(partner, partial.all());
+    partial.combine_with(partner, partial.all());
   }
 }
 
@@ -84,15 +85,15 @@ void collect_and_combine(Schedule& schedule, const Team& team, const Items& item
   schedule.await();
 
   // Each result replaces its right operand, as an MPI_User_function does.
-  const Leaves leaves(team.size);
-  for (int pair = 0; pair < leaves.pairs(); ++pair) {
+  const ReductionTree tree(team.size);
+  for (int pair = 0; pair < tree.pairs(); ++pair) {
     std::byte* right = copies[(2 * pair) + 1].base;
     schedule.combine({copies[2 * pair].base, right, right, items.count});
   }
-  const auto copy_at = [&](int leaf) { return copies[leaf + std::min(leaf + 1, leaves.pairs())].base; };
-  for (int distance = 1; distance < leaves.count(); distance *= 2) {
-    for (int leaf = (2 * distance) - 1; leaf < leaves.count(); leaf += 2 * distance) {
-      std::byte* out = 2 * distance == leaves.count() ? items.output : copy_at(leaf);
+  const auto copy_at = [&](int leaf) { return copies[leaf + std::min(leaf + 1, tree.pairs())].base; };
+  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+    for (int leaf = (2 * distance) - 1; leaf < tree.leaves(); leaf += 2 * distance) {
+      std::byte* out = 2 * distance == tree.leaves() ? items.output : copy_at(leaf);
       schedule.combine({copy_at(leaf - distance), copy_at(leaf), out, items.count});
     }
   }
@@ -105,7 +106,7 @@ void allreduce_in_shares(Schedule& schedule, const Team& team, const Items& item
   };
   const auto share_of = [&](int member) { return ItemRange{start(member), start(member + 1)}; };
   reduce_shares_in(schedule, team, items.input, arrays.at(items.output, start(team.self)), share_of);
-  allgather_in(schedule, team, [&](Members members) {
+  allgather_in(schedule, team, [&](MemberRange members) {
     return arrays.buffer(items.output, ItemRange{start(members.first), start(members.last)});
   });
 }
@@ -114,8 +115,8 @@ bool is_flat(const Team& team, std::uint64_t bytes) {
   return team.crowded && team.size > 2 && bytes <= tuning.coll.flat_reduction_max_bytes;
 }
 
-bool splits_items(const Leaves& leaves, std::uint64_t bytes, Count count) {
-  return bytes >= tuning.coll.split_reduction_min_bytes && count >= leaves.count();
+bool splits_items(const ReductionTree& tree, std::uint64_t bytes, Count count) {
+  return bytes >= tuning.coll.split_reduction_min_bytes && count >= tree.leaves();
 }
 
 }  // namespace
@@ -129,15 +130,15 @@ void reduce_in(Schedule& schedule, const Team& team, const Items& items, int roo
     schedule.send(team[root], input);
     return schedule.await();
   }
-  const Leaves leaves(team.size, root);
+  const ReductionTree tree(team.size, root);
   PartialResult partial(schedule, team, items, may_use_output || team.self == root);
-  if (!pair_up(schedule, team, leaves, partial)) return;
+  if (!pair_up(schedule, team, tree, partial)) return;
   // In a tree of at most two levels, the root receives no more bytes than it would with recursive halving.
-  if (leaves.count() <= 4 || team.crowded || !splits_items(leaves, input.bytes, items.count)) {
-    return reduce_up_the_tree(schedule, team, leaves, partial, root);
+  if (tree.leaves() <= 4 || team.crowded || !splits_items(tree, input.bytes, items.count)) {
+    return reduce_up_the_tree(schedule, team, tree, partial, root);
   }
-  halve_items(schedule, team, leaves, partial);
-  join_shares(schedule, team, leaves, partial, leaves.leaf_of(root));
+  halve_items(schedule, team, tree, partial);
+  join_shares(schedule, team, tree, partial, tree.leaf_of(root));
 }
 
 void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
@@ -147,25 +148,25 @@ void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
     reduce_in(schedule, team, items, 0, true);
     return broadcast_in(schedule, team, output, 0);
   }
-  const Leaves leaves(team.size);
-  if (leaves.pairs() > 0 && items.count >= team.size &&
+  const ReductionTree tree(team.size);
+  if (tree.pairs() > 0 && items.count >= team.size &&
       output.bytes >= tuning.coll.pairwise_allreduce_min_share_bytes * team.size) {
     return allreduce_in_shares(schedule, team, items);
   }
   PartialResult partial(schedule, team, items, true);
-  if (!pair_up(schedule, team, leaves, partial)) {
+  if (!pair_up(schedule, team, tree, partial)) {
     schedule.receive(team[team.self ^ 1], output);
     return schedule.await();
   }
-  if (splits_items(leaves, output.bytes, items.count)) {
-    halve_items(schedule, team, leaves, partial);
-    join_shares(schedule, team, leaves, partial);
+  if (splits_items(tree, output.bytes, items.count)) {
+    halve_items(schedule, team, tree, partial);
+    join_shares(schedule, team, tree, partial);
   } else {
-    for (int distance = 1; distance < leaves.count(); distance *= 2) {
-      partial.exchange_and_absorb(leaves.member_at(leaves.leaf_of(team.self) ^ distance));
+    for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+      partial.exchange_and_combine(tree.member_at(tree.leaf_of(team.self) ^ distance));
     }
   }
-  if (!leaves.is_paired(team.self)) return;
+  if (!tree.is_paired(team.self)) return;
   schedule.send(team[team.self ^ 1], output);
   schedule.await();
 }
@@ -183,7 +184,7 @@ void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* inp
   if (items.count == 0) return schedule.await();
   if (team.size == 2 && input != output) {
     PartialResult partial(schedule, team, items, true);
-    return partial.absorb(team.self ^ 1, partial.all());
+    return partial.combine_with(team.self ^ 1, partial.all());
   }
   collect_and_combine(schedule, team, items);
 }
@@ -193,14 +194,14 @@ void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* inp
 void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items& items,
                               FunctionRef<ItemRange(int)> share_of) {
   const ItemArrays arrays(schedule);
-  const Leaves leaves(team.size);
-  const auto slots_of = [&](int leaf, int distance) { return share_after({0, leaves.count()}, leaf, distance); };
+  const ReductionTree tree(team.size);
+  const auto slots_of = [&](int leaf, int distance) { return share_after({0, tree.leaves()}, leaf, distance); };
   std::byte* slots = arrays.take(items.count);
-  auto* starts = schedule.scratch().take_array<Count>(leaves.count() + 1);
+  auto* starts = schedule.scratch().take_array<Count>(tree.leaves() + 1);
   starts[0] = 0;
-  for (int slot = 0; slot < leaves.count(); ++slot) {
-    const int first = leaves.member_at(static_cast<int>(slots_of(slot, leaves.count()).first));
-    const ItemRange shares{share_of(first).first, share_of(leaves.is_paired(first) ? first + 1 : first).last};
+  for (int slot = 0; slot < tree.leaves(); ++slot) {
+    const int first = tree.member_at(static_cast<int>(slots_of(slot, tree.leaves()).first));
+    const ItemRange shares{share_of(first).first, share_of(tree.is_paired(first) ? first + 1 : first).last};
     starts[slot + 1] = starts[slot] + shares.count();
     schedule.copy(arrays.buffer(items.input, shares), arrays.buffer(slots, ItemRange{starts[slot], starts[slot + 1]}));
   }
@@ -210,11 +211,11 @@ void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items&
 
   const Buffer output = arrays.buffer(items.output, share_of(team.self).count());
   PartialResult partial(schedule, team, {slots, slots, items.count}, true);
-  if (pair_up(schedule, team, leaves, partial)) {
-    halve_items(schedule, team, leaves, partial, items_of);
-    const ItemRange left = items_of(leaves.leaf_of(team.self), leaves.count());
+  if (pair_up(schedule, team, tree, partial)) {
+    halve_items(schedule, team, tree, partial, items_of);
+    const ItemRange left = items_of(tree.leaf_of(team.self), tree.leaves());
     const Count middle = left.first + share_of(team.self).count();
-    if (leaves.is_paired(team.self)) schedule.send(team[team.self ^ 1], partial.current({middle, left.last}));
+    if (tree.is_paired(team.self)) schedule.send(team[team.self ^ 1], partial.current({middle, left.last}));
     schedule.copy(partial.current({left.first, middle}), output);
   } else {
     schedule.receive(team[team.self ^ 1], output);

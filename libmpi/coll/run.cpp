@@ -52,7 +52,7 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task {
 
 bool has_collective_requests() { return requests != 0; }
 
-Ref<p2p::Request> make_collective_request(Schedule::Pointer schedule) {
+Ref<p2p::Request> make_request(Schedule::Pointer schedule) {
   const Form form = schedule->form();
   Ref<p2p::Request> request = make_ref<CollectiveRequest>(std::move(schedule));
   if (form == Form::persistent) {

@@ -7,7 +7,7 @@
 namespace mpid::coll {
 
 // A request that executes the recorded steps. It has been started, unless it is persistent.
-Ref<p2p::Request> make_collective_request(Schedule::Pointer schedule);
+Ref<p2p::Request> make_request(Schedule::Pointer schedule);
 bool has_collective_requests();
 
 // Returns null for the blocking form, which has completed by then.
@@ -16,7 +16,7 @@ Ref<p2p::Request> run_collective(Schedule::Pointer schedule, Collective collecti
   schedule->open(collective);
   plan(*schedule, args...);
   schedule->await();
-  if (schedule->form() != Form::blocking) return make_collective_request(std::move(schedule));
+  if (schedule->form() != Form::blocking) return make_request(std::move(schedule));
   if (const std::optional<MpiError>& error = schedule->error()) [[unlikely]]
     throw MpiError(*error);
   return {};

@@ -25,15 +25,14 @@ Schedule::Pointer Schedule::make(comm::Communicator& communicator, Form form) {
 }
 
 void Schedule::Recycle::operator()(Schedule* schedule) const {
-  // Memory ran out in the middle of a round. Its transfers cannot be withdrawn and still use the schedule, so it is
-  // leaked.
+  // Memory ran out in the middle of a round. Its transfers cannot be withdrawn, so the schedule has to stay.
   if (schedule->sends_.used + schedule->receives_.used != 0) return;
   if (spare_count == spare_schedules.size()) {
     delete schedule;
     return;
   }
   schedule->full_messages_ = false;
-  schedule->receive_put_off_ = false;
+  schedule->has_deferred_receive_ = false;
   schedule->watcher_ = nullptr;
   schedule->steps_.clear();
   schedule->kept_.clear();
@@ -49,17 +48,18 @@ void Schedule::send(Partner to, const Buffer& data) {
 
 void Schedule::receive(Partner from, const Buffer& into) {
   if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::receive, .partner = from, .to = into});
-  if (receive_put_off_) start_receive(put_off_from_, put_off_into_);
-  receive_put_off_ = true;
-  put_off_from_ = from;
-  put_off_into_ = into;
+  if (has_deferred_receive_) start_receive(deferred_from_, deferred_into_);
+  has_deferred_receive_ = true;
+  deferred_from_ = from;
+  deferred_into_ = into;
 }
 
 void Schedule::await() {
   if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::await});
-  if (std::exchange(receive_put_off_, false)) {
-    const p2p::Status status = p2p::receive_and_wait(put_off_into_, envelope(put_off_from_.rank, put_off_from_.remote));
-    check_size(status, put_off_into_.bytes);
+  if (std::exchange(has_deferred_receive_, false)) {
+    const p2p::Status status =
+        p2p::receive_and_wait(deferred_into_, envelope(deferred_from_.rank, deferred_from_.remote));
+    check_size(status, deferred_into_.bytes);
   }
   if (sends_.used + receives_.used == 0) return;
   if (!round_done()) p2p::wait_until([this] { return round_done(); }, [this](p2p::Needs& needs) { explain(needs); });

@@ -125,9 +125,9 @@ class Schedule {
   Reduction reduction_;
 
   // A blocking collective defers its latest receive until await(), where it can take the engine's blocking fast path.
-  bool receive_put_off_ = false;
-  Partner put_off_from_;
-  Buffer put_off_into_;
+  bool has_deferred_receive_ = false;
+  Partner deferred_from_;
+  Buffer deferred_into_;
 
   Round<p2p::Send> sends_;
   Round<SizedReceive> receives_;

@@ -20,8 +20,8 @@ class Scratch {
   static constexpr std::size_t aligned(std::size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
   std::byte* take(std::size_t bytes) {
-    if (bytes > near_.size() - near_used_) return take_from_heap(bytes);
-    return near_.data() + std::exchange(near_used_, near_used_ + aligned(bytes));
+    if (bytes > inline_.size() - inline_used_) return take_from_heap(bytes);
+    return inline_.data() + std::exchange(inline_used_, inline_used_ + aligned(bytes));
   }
 
   // The array is not initialised.
@@ -37,20 +37,20 @@ class Scratch {
   }
 
   void clear() {
-    near_used_ = 0;
-    far_.clear();
+    inline_used_ = 0;
+    heap_.clear();
   }
 
  private:
   std::byte* take_from_heap(std::size_t bytes) {
     std::size_t room = bytes + alignment;
-    void* start = far_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(room)).get();
+    void* start = heap_.emplace_back(std::make_unique_for_overwrite<std::byte[]>(room)).get();
     return static_cast<std::byte*>(std::align(alignment, bytes, start, room));
   }
 
-  std::size_t near_used_ = 0;
-  std::vector<std::unique_ptr<std::byte[]>> far_;
-  alignas(alignment) std::array<std::byte, 4096> near_;
+  std::size_t inline_used_ = 0;
+  std::vector<std::unique_ptr<std::byte[]>> heap_;
+  alignas(alignment) std::array<std::byte, 4096> inline_;
 };
 
 }  // namespace mpid::coll

@@ -28,15 +28,15 @@ constexpr char names[][24] = {"barrier",
                               "neighbor_alltoall",
                               "neighbor_alltoallv",
                               "neighbor_alltoallw"};
-static_assert(std::size(names) == static_cast<std::size_t>(Collective::own_barrier));
-static_assert(static_cast<int>(Collective::own_allreduce) < 1 << CollectiveTag::collective_bits);
+static_assert(std::size(names) == static_cast<std::size_t>(Collective::internal_barrier));
+static_assert(static_cast<int>(Collective::internal_allreduce) < 1 << CollectiveTag::collective_bits);
 
 }  // namespace
 
 std::string CollectiveTag::function() const {
   const std::size_t collective = tag % (1 << collective_bits);
   if (collective >= std::size(names)) return {};
-  const auto form = static_cast<Form>(turn() >> number_bits);
+  const auto form = static_cast<Form>(sequence() >> number_bits);
   std::string name = form == Form::nonblocking ? "i" : "";
   name += names[collective];
   name[0] = static_cast<char>(name[0] - 'a' + 'A');

@@ -36,12 +36,12 @@ enum class Collective : std::uint8_t {
   neighbor_alltoallv,
   neighbor_alltoallw,
   // The library's own, inside calls such as MPI_Comm_split.
-  own_barrier,
-  own_broadcast,
-  own_gather,
-  own_allgather,
-  own_alltoall,
-  own_allreduce,
+  internal_barrier,
+  internal_broadcast,
+  internal_gather,
+  internal_allgather,
+  internal_alltoall,
+  internal_allreduce,
 };
 
 struct CollectiveTag {
@@ -49,12 +49,12 @@ struct CollectiveTag {
   static constexpr int number_bits = 24;
 
   static constexpr int of(Form form, std::uint32_t number, Collective collective) {
-    const auto turn = static_cast<std::uint32_t>(form) << number_bits | number % (1U << number_bits);
-    return static_cast<int>(turn << collective_bits | static_cast<std::uint32_t>(collective));
+    const auto sequence = static_cast<std::uint32_t>(form) << number_bits | number % (1U << number_bits);
+    return static_cast<int>(sequence << collective_bits | static_cast<std::uint32_t>(collective));
   }
 
-  int turn() const { return tag >> collective_bits; }  // the form and the number
-  std::string function() const;                        // such as "MPI_Ibcast"; empty for the library's own
+  int sequence() const { return tag >> collective_bits; }  // the form and the number
+  std::string function() const;                            // such as "MPI_Ibcast"; empty for the library's own
 
   int tag = 0;
 };

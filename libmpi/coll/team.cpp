@@ -4,7 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "libmpi/coll/blackboard.hpp"
+#include "libmpi/coll/shared_slots.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid::coll {
@@ -23,7 +23,7 @@ Placement::Placement(const comm::Communicator& communicator)
     : Object(ObjectKind::group),
       everyone_{.group = &communicator.group(), .size = communicator.size(), .self = communicator.rank()} {
   // Processes of different worlds do not know each other's nodes, so they treat the communicator as flat.
-  if (!communicator.group().has_strangers()) {
+  if (!communicator.group().spans_worlds()) {
     if (on_one_node(communicator.group())) {
       everyone_.crowded = p2p::welcome().crowded;
       shares_memory_ = !communicator.is_inter() && p2p::shares_memory(everyone_[everyone_.around(1)].process);
@@ -60,7 +60,7 @@ void Placement::sort_by_node(const comm::Group& group) {
   for (std::size_t node = 0; node < numbers.size(); ++node) leaders_.push_back(by_node_[node_starts_[node]]);
 }
 
-Layers Placement::layers(int root) const {
+Hierarchy Placement::hierarchy(int root) const {
   const int node = node_of_rank_[everyone_.self];
   const int* first = by_node_.data() + node_starts_[node];
   const int* last = by_node_.data() + node_starts_[node + 1];

@@ -9,7 +9,7 @@
 
 namespace mpid::coll {
 
-class Blackboard;
+class SharedSlots;
 
 // The other end of a transfer. It is packed to fit one register.
 struct Partner {
@@ -43,7 +43,7 @@ struct Team {
 
 // The two teams of a collective that crosses nodes: the members on our node, and one leader from each node. The root
 // leads its own node, and the lowest rank leads every other node.
-struct Layers {
+struct Hierarchy {
   Team node;
   int leader = 0;  // in `node`
   Team leaders;
@@ -69,17 +69,17 @@ class Placement final : public Object {
   bool shares_memory() const { return shares_memory_; }  // true for an intra-communicator whose members all do
 
   // Whether there are several nodes, and one of them has several members. The next four functions require that.
-  bool layered() const { return !by_node_.empty(); }
+  bool hierarchical() const { return !by_node_.empty(); }
   bool nodes_follow_ranks() const { return nodes_follow_ranks_; }
-  Layers layers(int root = 0) const;
+  Hierarchy hierarchy(int root = 0) const;
   const int* ranks_by_node() const { return by_node_.data(); }
   int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
 
   std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
 
   // The state of shared_memory.cpp.
-  std::unique_ptr<Blackboard> blackboard;
-  int calls_without_blackboard = 0;
+  std::unique_ptr<SharedSlots> shared_slots;
+  int calls_without_slots = 0;
 
  private:
   void sort_by_node(const comm::Group& group);

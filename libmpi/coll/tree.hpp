@@ -6,7 +6,7 @@
 namespace mpid::coll {
 
 // The members [first, last).
-struct Members {
+struct MemberRange {
   int first = 0;
   int last = 0;
 };
@@ -22,7 +22,7 @@ class Tree {
       return;
     }
     for (int head = root; head != self_;) {
-      const Members handed = hand_over(subtree_, head);
+      const MemberRange handed = hand_over(subtree_, head);
       if (self_ < handed.first || self_ >= handed.last) continue;
       parent_ = head;
       subtree_ = handed;
@@ -32,23 +32,23 @@ class Tree {
 
   bool has_parent() const { return parent_ >= 0; }
   int parent() const { return parent_; }
-  Members subtree() const { return subtree_; }
+  MemberRange subtree() const { return subtree_; }
 
   // Visits the children's subtrees, the largest first. Each child is the first member of its subtree.
   template <class Visit>
   void for_each_branch(const Visit& visit) const {
     if (flat_) {
       for (int child = subtree_.first; child < subtree_.last; ++child) {
-        if (child != self_) visit(Members{child, child + 1});
+        if (child != self_) visit(MemberRange{child, child + 1});
       }
       return;
     }
-    for (Members kept = subtree_; kept.last - kept.first > 1;) visit(hand_over(kept, self_));
+    for (MemberRange kept = subtree_; kept.last - kept.first > 1;) visit(hand_over(kept, self_));
   }
 
  private:
   // Takes the half without `head` out of `members`.
-  static Members hand_over(Members& members, int head) {
+  static MemberRange hand_over(MemberRange& members, int head) {
     const int middle = members.first + ((members.last - members.first) / 2);
     if (head < middle) return {middle, std::exchange(members.last, middle)};
     return {std::exchange(members.first, middle), middle};
@@ -57,7 +57,7 @@ class Tree {
   int self_;
   bool flat_;
   int parent_ = -1;
-  Members subtree_;
+  MemberRange subtree_;
 };
 
 }  // namespace mpid::coll

@@ -10,8 +10,8 @@
 namespace mpid::comm {
 namespace {
 
-void for_each_stranger(const Group& group, void (*visit)(transport::ProcessIndex)) {
-  if (!group.has_strangers()) return;
+void for_each_member_if_foreign(const Group& group, void (*visit)(transport::ProcessIndex)) {
+  if (!group.spans_worlds()) return;
   for (int rank = 0; rank < group.size(); ++rank) visit(group.process(rank));
 }
 
@@ -26,7 +26,7 @@ Communicator::Communicator(p2p::Context context, Ref<Group> group)
       group_(std::move(group)),
       peers_(group_) {
   all.push_back(*this);
-  for_each_stranger(*peers_, p2p::hold_process);
+  for_each_member_if_foreign(*peers_, p2p::hold_process);
 }
 
 Communicator::Communicator(p2p::Context context, Ref<Group> group, Ref<Group> remote_group)
@@ -39,11 +39,11 @@ Communicator::Communicator(p2p::Context context, Ref<Group> group, Ref<Group> re
       peers_(std::move(remote_group)),
       local_(make_ref<Communicator>(mix_process(context_, group_->process(0)), group_)) {
   all.push_back(*this);
-  for_each_stranger(*peers_, p2p::hold_process);
+  for_each_member_if_foreign(*peers_, p2p::hold_process);
 }
 
 Communicator::~Communicator() {
-  for_each_stranger(*peers_, p2p::drop_process);
+  for_each_member_if_foreign(*peers_, p2p::drop_process);
   all.remove(*this);
 }
 
@@ -53,11 +53,11 @@ const Communicator* Communicator::find(p2p::Context context) {
 
 bool Communicator::is_first_group() const { return p2p::id_of(group_->process(0)) < p2p::id_of(peers_->process(0)); }
 
-Likeness compare(const Communicator& first, const Communicator& second) {
-  if (&first == &second) return Likeness::identical;
-  if (first.is_inter() != second.is_inter()) return Likeness::unequal;
+Comparison compare(const Communicator& first, const Communicator& second) {
+  if (&first == &second) return Comparison::identical;
+  if (first.is_inter() != second.is_inter()) return Comparison::unequal;
   return std::max(
-      {Likeness::congruent, compare(first.group(), second.group()), compare(first.peers(), second.peers())});
+      {Comparison::congruent, compare(first.group(), second.group()), compare(first.peers(), second.peers())});
 }
 
 Communicator* world_communicator() { return handles.find<Communicator>(attached::predefined::world); }

@@ -50,11 +50,11 @@ class Communicator : public attached::ErrorTarget {
   Communicator& local_communicator() { return local_ ? *local_ : *this; }
   // True in exactly one group of an inter-communicator.
   bool is_first_group() const;
-  bool has_strangers() const { return group_->has_strangers() || peers_->has_strangers(); }
+  bool spans_worlds() const { return group_->spans_worlds() || peers_->spans_worlds(); }
 
   p2p::Context context(Purpose purpose) const { return context_ | static_cast<p2p::Context>(purpose); }
   // The context for a derived communicator. All members must call this equally often.
-  p2p::Context next_context() { return mix(context_, ++offspring_); }
+  p2p::Context next_context() { return mix(context_, ++derived_count_); }
 
   static const Communicator* find(p2p::Context context);  // a linear search, for reports; null if there is none
 
@@ -73,7 +73,7 @@ class Communicator : public attached::ErrorTarget {
   int rank_;
   int size_;
   int peer_count_;
-  std::uint64_t offspring_ = 0;
+  std::uint64_t derived_count_ = 0;
   Ref<Group> group_;
   Ref<Group> peers_;
   Ref<Communicator> local_;
@@ -82,7 +82,7 @@ class Communicator : public attached::ErrorTarget {
   static inline constinit List<Communicator, &Communicator::link_> all;
 };
 
-Likeness compare(const Communicator& first, const Communicator& second);
+Comparison compare(const Communicator& first, const Communicator& second);
 
 // Both are null unless MPI_Init has been called and MPI_Finalize has not.
 Communicator* world_communicator();

@@ -20,8 +20,7 @@ int grid_rank(Dimensions dimensions, std::span<const int> coordinates);  // fail
 // The rank that lies `steps` away along one dimension, or no_process.
 int grid_neighbour(Dimensions dimensions, int rank, std::size_t direction, std::int64_t steps);
 
-// MPI_Dims_create: replaces the zeros among `sizes`, largest first and as evenly as possible, so that the product is
-// `processes`.
+// Replaces the zeros among `sizes`, largest first and as evenly as possible, so that the product is `processes`.
 void balance_grid(int processes, std::span<int> sizes);
 
 }  // namespace mpid::comm

@@ -41,16 +41,16 @@ Ref<Group> derived_from(const Group& origin, std::vector<transport::ProcessIndex
 Group::Group(transport::ProcessIndex first, int size) : Object(object_kind), first_(first), size_(size) {
   if (size == 0) return;
   rank_ = rank_of(p2p::own_process());
-  has_strangers_ = process(size - 1) >= p2p::world_size();
+  spans_worlds_ = process(size - 1) >= p2p::world_size();
 }
 
 Group::Group(std::vector<transport::ProcessIndex> members)
     : Object(object_kind), size_(static_cast<int>(members.size())), members_(std::move(members)) {
   const transport::ProcessIndex own = p2p::own_process();
-  const transport::ProcessIndex first_stranger = p2p::world_size();
+  const transport::ProcessIndex first_foreign = p2p::world_size();
   for (int rank = 0; rank < size_; ++rank) {
     if (members_[rank] == own) rank_ = rank;
-    has_strangers_ |= members_[rank] >= first_stranger;
+    spans_worlds_ |= members_[rank] >= first_foreign;
   }
 }
 
@@ -138,16 +138,16 @@ std::vector<int> ranks_in(const Group& group, std::span<const RankRange> ranges)
   return ranks;
 }
 
-Likeness compare(const Group& first, const Group& second) {
-  if (&first == &second) return Likeness::identical;
-  if (first.size() != second.size()) return Likeness::unequal;
-  Likeness likeness = Likeness::identical;
+Comparison compare(const Group& first, const Group& second) {
+  if (&first == &second) return Comparison::identical;
+  if (first.size() != second.size()) return Comparison::unequal;
+  Comparison comparison = Comparison::identical;
   for (int rank = 0; rank < first.size(); ++rank) {
     if (first.process(rank) == second.process(rank)) continue;
-    if (!second.contains(first.process(rank))) return Likeness::unequal;
-    likeness = Likeness::similar;
+    if (!second.contains(first.process(rank))) return Comparison::unequal;
+    comparison = Comparison::similar;
   }
-  return likeness;
+  return comparison;
 }
 
 }  // namespace mpid::comm

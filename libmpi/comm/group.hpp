@@ -31,7 +31,7 @@ class Group : public Object {
   std::vector<transport::ProcessIndex> members() const;
 
   // Whether a member belongs to another world than ours, after a spawn or connect.
-  bool has_strangers() const { return has_strangers_; }
+  bool spans_worlds() const { return spans_worlds_; }
 
   Ref<Object> session;  // the session that the group derives from, if any
 
@@ -39,7 +39,7 @@ class Group : public Object {
   transport::ProcessIndex first_ = 0;
   int size_ = 0;
   int rank_ = no_rank;
-  bool has_strangers_ = false;
+  bool spans_worlds_ = false;
   std::vector<transport::ProcessIndex> members_;  // empty if they are consecutive
   mutable std::vector<int> ranks_by_process_;     // sorted by process; made on first use
 };
@@ -63,7 +63,7 @@ struct RankRange {
 };
 std::vector<int> ranks_in(const Group& group, std::span<const RankRange> ranges);
 
-enum class Likeness : std::uint8_t { identical, congruent, similar, unequal };  // from most to least alike
-Likeness compare(const Group& first, const Group& second);
+enum class Comparison : std::uint8_t { identical, congruent, similar, unequal };  // from most to least alike
+Comparison compare(const Group& first, const Group& second);
 
 }  // namespace mpid::comm

@@ -9,7 +9,7 @@
 namespace mpid::construct {
 namespace {
 
-struct Choice {
+struct SplitArgs {
   std::uint64_t colour = 0;
   std::int32_t key = 0;
   std::int32_t takes_part = 0;
@@ -23,8 +23,8 @@ Ref<comm::Communicator> child_of(const comm::Communicator& parent, p2p::Context 
 }
 
 // The peers that have given the same colour, in the order of their keys.
-Ref<comm::Group> like_minded_peers(comm::Communicator& communicator, const Choice& mine) {
-  const std::vector<Choice> choices = coll::allgather(communicator, mine);
+Ref<comm::Group> peers_with_colour(comm::Communicator& communicator, const SplitArgs& mine) {
+  const std::vector<SplitArgs> choices = coll::allgather(communicator, mine);
   std::vector<int> ranks;
   for (int rank = 0; rank < communicator.peer_count(); ++rank) {
     if (choices[rank].takes_part != 0 && choices[rank].colour == mine.colour) ranks.push_back(rank);
@@ -43,10 +43,10 @@ void require_subset(const comm::Group& group, const comm::Communicator& parent) 
 
 // The members have no common counter to derive a context from. So the first member picks a fresh one, and broadcasts it
 // on a temporary communicator whose context all can compute.
-Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context meeting_place) {
+Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context setup_context) {
   if (group.rank() == comm::no_rank) return {};
   p2p::Context context = comm::fresh_context();
-  coll::broadcast(*make_ref<comm::Communicator>(comm::mix_group(meeting_place, group), group), bytes_of(context), 0);
+  coll::broadcast(*make_ref<comm::Communicator>(comm::mix_group(setup_context, group), group), bytes_of(context), 0);
   return make_ref<comm::Communicator>(context, group);
 }
 
@@ -54,17 +54,17 @@ Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context meeting_pla
 
 Ref<comm::Communicator> duplicate(comm::Communicator& parent) {
   const p2p::Context context = parent.next_context();
-  Ref<comm::Communicator> twin = parent.is_inter() ? child_of(parent, context, parent.group(), parent.peers())
-                                                   : child_of(parent, context, parent.group());
-  twin->topology = parent.topology;
-  return twin;
+  Ref<comm::Communicator> child = parent.is_inter() ? child_of(parent, context, parent.group(), parent.peers())
+                                                    : child_of(parent, context, parent.group());
+  child->topology = parent.topology;
+  return child;
 }
 
 Ref<comm::Communicator> split(comm::Communicator& parent, std::optional<std::uint64_t> colour, int key) {
-  const Choice mine{.colour = colour.value_or(0), .key = key, .takes_part = colour ? 1 : 0};
+  const SplitArgs mine{.colour = colour.value_or(0), .key = key, .takes_part = colour ? 1 : 0};
   const p2p::Context context = comm::mix(parent.next_context(), mine.colour);
-  const Ref<comm::Group> peers = like_minded_peers(parent, mine);
-  const Ref<comm::Group> group = parent.is_inter() ? like_minded_peers(parent.local_communicator(), mine) : peers;
+  const Ref<comm::Group> peers = peers_with_colour(parent, mine);
+  const Ref<comm::Group> group = parent.is_inter() ? peers_with_colour(parent.local_communicator(), mine) : peers;
   if (!colour || peers->size() == 0) return {};
   return parent.is_inter() ? child_of(parent, context, group, peers) : child_of(parent, context, group);
 }

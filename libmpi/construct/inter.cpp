@@ -1,7 +1,7 @@
 // How two groups connect. Each leader broadcasts what it receives to its own group.
 //
-//   leader <-> leader   Introduction   a context of the group's own, and its members' ranks if they are of one world
-//   leader <-> leader   endpoints      of all members; only if the two groups are not of the same single world
+//   leader <-> leader   GroupDescription   a fresh context, and the members' ranks if they are of one world
+//   leader <-> leader   endpoints          of all members; only if the two groups are not of the same single world
 #include "libmpi/construct/inter.hpp"
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 namespace mpid::construct {
 namespace {
 
-struct Introduction {
+struct GroupDescription {
   p2p::Context context = 0;
   std::uint64_t world = 0;
   std::vector<transport::ProcessIndex> ranks;  // empty if the members are of several worlds
@@ -23,14 +23,16 @@ struct Introduction {
   void fields(auto& visit) { visit(context, world, ranks); }
 };
 
-[[noreturn]] void fail_to_understand() { fail(ErrorCode::other, "the other group's leader sent a damaged message"); }
+[[noreturn]] void fail_for_damaged_message() {
+  fail(ErrorCode::other, "the other group's leader sent a damaged message");
+}
 
 Ref<comm::Group> group_from_endpoints(comm::Communicator& local, int leader, Exchange exchange) {
   const transport::EndpointAddress own = p2p::own_endpoint();
   std::string ours(local.rank() == leader ? local.size() * sizeof own : 0, '\0');
   coll::gather(local, bytes_of(own), ours.data(), leader);
-  const std::string theirs = leader_does(local, leader, [&] { return exchange(ours); });
-  if (theirs.empty() || theirs.size() % sizeof(transport::EndpointAddress) != 0) fail_to_understand();
+  const std::string theirs = run_on_leader(local, leader, [&] { return exchange(ours); });
+  if (theirs.empty() || theirs.size() % sizeof(transport::EndpointAddress) != 0) fail_for_damaged_message();
 
   std::vector<transport::ProcessIndex> members;
   for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(transport::EndpointAddress)) {
@@ -62,7 +64,7 @@ std::string exchange_messages(transport::ProcessIndex other, const p2p::Envelope
 
 }  // namespace
 
-std::string leader_does(comm::Communicator& local, int leader, FunctionRef<std::string()> work) {
+std::string run_on_leader(comm::Communicator& local, int leader, FunctionRef<std::string()> work) {
   struct {
     std::int64_t code = 0;
     std::uint64_t bytes = 0;
@@ -84,12 +86,12 @@ std::string leader_does(comm::Communicator& local, int leader, FunctionRef<std::
   return text;
 }
 
-Ref<comm::Communicator> bridge(comm::Communicator& local, int leader, Exchange exchange) {
-  Introduction ours{.context = local.next_context(), .world = p2p::welcome().world};
-  if (!local.has_strangers()) ours.ranks = local.group().members();
-  Result<Introduction> theirs = wire::decode_fields<Introduction>(
-      leader_does(local, leader, [&] { return exchange(wire::encode_fields(ours)); }));
-  if (!theirs) fail_to_understand();
+Ref<comm::Communicator> connect_groups(comm::Communicator& local, int leader, Exchange exchange) {
+  GroupDescription ours{.context = local.next_context(), .world = p2p::welcome().world};
+  if (!local.spans_worlds()) ours.ranks = local.group().members();
+  Result<GroupDescription> theirs = wire::decode_fields<GroupDescription>(
+      run_on_leader(local, leader, [&] { return exchange(wire::encode_fields(ours)); }));
+  if (!theirs) fail_for_damaged_message();
 
   const bool one_world = !ours.ranks.empty() && !theirs->ranks.empty() && ours.world == theirs->world;
   const Ref<comm::Group> remote =

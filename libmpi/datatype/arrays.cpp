@@ -9,8 +9,7 @@
 namespace mpid::datatype {
 namespace {
 
-// The items that are selected in one dimension: `repeats` whole blocks, `period` apart, and then a partial block of
-// `rest`.
+// The items selected in one dimension: `repeats` whole blocks, `period` apart, and then `rest` items of another.
 struct Selection {
   Count size = 0;
   Count start = 0;
@@ -54,7 +53,7 @@ Count block_size_of(Distribution distribution, Count given, Count size, Count pr
   return given;
 }
 
-Selection deal(Count size, Count block, Count processes, Count coordinate) {
+Selection select_cyclic(Count size, Count block, Count processes, Count coordinate) {
   const Count whole_blocks = size / block;
   return {.size = size,
           .start = checked_product(coordinate, block),
@@ -66,41 +65,43 @@ Selection deal(Count size, Count block, Count processes, Count coordinate) {
 
 void check_grid(const std::vector<Count>& grid, Count processes, Count rank) {
   if (rank < 0 || rank >= processes) fail(ErrorCode::arg, "rank {} is not one of {} processes", rank, processes);
-  Count places = 1;
+  Count points = 1;
   for (const Count length : grid) {
     if (length < 1) fail(ErrorCode::arg, "the process grid has a dimension of {}", length);
-    places = checked_product(places, length);
+    points = checked_product(points, length);
   }
-  if (places != processes) fail(ErrorCode::arg, "the process grid has {} places for {} processes", places, processes);
+  if (points != processes) fail(ErrorCode::arg, "the process grid has {} places for {} processes", points, processes);
 }
 
 }  // namespace
 
-TypeMap subarray_map(const Recipe& recipe) {
-  std::vector<Selection> dimensions(dimension_count(recipe.number(0)));
+TypeMap subarray_map(const Definition& definition) {
+  std::vector<Selection> dimensions(dimension_count(definition.number(0)));
   for (std::size_t i = 0; i < dimensions.size(); ++i) {
-    const Selection taken{.size = recipe.array(1)[i], .start = recipe.array(3)[i], .length = recipe.array(2)[i]};
+    const Selection taken{
+        .size = definition.array(1)[i], .start = definition.array(3)[i], .length = definition.array(2)[i]};
     if (taken.length < 0 || taken.length > taken.size || taken.start < 0 || taken.start > taken.size - taken.length) {
       fail(ErrorCode::arg, "dimension {} has {} items, and so no {} of them from index {} on", i, taken.size,
            taken.length, taken.start);
     }
     dimensions[i] = taken;
   }
-  return nest(*recipe.types[0], std::move(dimensions), recipe.number(4));
+  return nest(*definition.types[0], std::move(dimensions), definition.number(4));
 }
 
-TypeMap darray_map(const Recipe& recipe) {
-  std::vector<Selection> dimensions(dimension_count(recipe.number(2)));
-  const std::vector<Count>& grid = recipe.array(6);
-  Count rank = recipe.number(1);
-  check_grid(grid, recipe.number(0), rank);
+TypeMap darray_map(const Definition& definition) {
+  std::vector<Selection> dimensions(dimension_count(definition.number(2)));
+  const std::vector<Count>& grid = definition.array(6);
+  Count rank = definition.number(1);
+  check_grid(grid, definition.number(0), rank);
   for (std::size_t i = dimensions.size(); i-- > 0; rank /= grid[i]) {  // the grid is always in C's order
-    const Count size = recipe.array(3)[i];
+    const Count size = definition.array(3)[i];
     if (size < 0) fail(ErrorCode::arg, "dimension {} has the negative size {}", i, size);
-    const Count block = block_size_of(static_cast<Distribution>(recipe.array(4)[i]), recipe.array(5)[i], size, grid[i]);
-    dimensions[i] = deal(size, block, grid[i], rank % grid[i]);
+    const Count block =
+        block_size_of(static_cast<Distribution>(definition.array(4)[i]), definition.array(5)[i], size, grid[i]);
+    dimensions[i] = select_cyclic(size, block, grid[i], rank % grid[i]);
   }
-  return nest(*recipe.types[0], std::move(dimensions), recipe.number(7));
+  return nest(*definition.types[0], std::move(dimensions), definition.number(7));
 }
 
 }  // namespace mpid::datatype

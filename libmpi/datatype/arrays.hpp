@@ -1,11 +1,11 @@
 // The type maps of MPI_Type_create_subarray and MPI_Type_create_darray.
 #pragma once
 
-#include "libmpi/datatype/recipe.hpp"
+#include "libmpi/datatype/definition.hpp"
 
 namespace mpid::datatype {
 
-TypeMap subarray_map(const Recipe& recipe);
-TypeMap darray_map(const Recipe& recipe);
+TypeMap subarray_map(const Definition& definition);
+TypeMap darray_map(const Definition& definition);
 
 }  // namespace mpid::datatype

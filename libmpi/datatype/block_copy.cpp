@@ -67,15 +67,15 @@ void copy_strided(std::byte* to, Count to_stride, const std::byte* from, Count f
   });
 }
 
-void gather_blocks(std::byte* row, const std::byte* base, std::span<const Count> offsets, Count bytes) {
+void gather_blocks(std::byte* packed, const std::byte* base, std::span<const Count> offsets, Count bytes) {
   with_copy_of(bytes, [=](auto copy) {
-    for (std::size_t i = 0; i < offsets.size(); ++i) copy(row + (i * bytes), base + offsets[i]);
+    for (std::size_t i = 0; i < offsets.size(); ++i) copy(packed + (i * bytes), base + offsets[i]);
   });
 }
 
-void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::byte* row, Count bytes) {
+void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::byte* packed, Count bytes) {
   with_copy_of(bytes, [=](auto copy) {
-    for (std::size_t i = 0; i < offsets.size(); ++i) copy(base + offsets[i], row + (i * bytes));
+    for (std::size_t i = 0; i < offsets.size(); ++i) copy(base + offsets[i], packed + (i * bytes));
   });
 }
 

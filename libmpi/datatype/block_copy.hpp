@@ -13,8 +13,8 @@ namespace mpid::datatype {
 void copy_strided(std::byte* to, Count to_stride, const std::byte* from, Count from_stride, Count bytes, Count count);
 
 // Blocks of `bytes` each, at `offsets` on one side and contiguous on the other.
-void gather_blocks(std::byte* row, const std::byte* base, std::span<const Count> offsets, Count bytes);
-void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::byte* row, Count bytes);
+void gather_blocks(std::byte* packed, const std::byte* base, std::span<const Count> offsets, Count bytes);
+void scatter_blocks(std::byte* base, std::span<const Count> offsets, const std::byte* packed, Count bytes);
 
 // Copies between `half` and twice `half` bytes, with two fixed-size moves that may overlap.
 template <Count half>

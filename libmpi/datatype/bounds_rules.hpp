@@ -6,7 +6,7 @@
 
 namespace mpid::datatype {
 
-struct Recipe;
+struct Definition;
 
 enum class Convention : std::uint8_t { standard, open_mpi, mpich };
 
@@ -20,6 +20,6 @@ struct BoundsRules {
   bool marks_are_inherited = true;  // if false, only MPI_LB and MPI_UB themselves override other bounds
 };
 
-BoundsRules bounds_rules_for(const Recipe& recipe);
+BoundsRules bounds_rules_for(const Definition& definition);
 
 }  // namespace mpid::datatype

@@ -6,14 +6,14 @@
 
 namespace mpid::datatype {
 
-Datatype::Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined)
+Datatype::Datatype(TypeMap map, std::shared_ptr<const Definition> definition, const Predefined* predefined)
     : Object(object_kind),
       committed_(predefined != nullptr),
       dense_(map.shape.pattern == nullptr && (map.extent == map.shape.bytes || map.shape.bytes == 0)),
       map_(std::move(map)),
       predefined_(predefined),
-      recipe_(std::move(recipe)) {
-  if (predefined != nullptr && recipe_ == nullptr && size() != 0) map_.made_of = this;
+      definition_(std::move(definition)) {
+  if (predefined != nullptr && definition_ == nullptr && size() != 0) map_.made_of = this;
 }
 
 Datatype::~Datatype() = default;

@@ -15,7 +15,7 @@
 
 namespace mpid::datatype {
 
-struct Recipe;
+struct Definition;
 
 // An entry of a type's signature: `count` consecutive items of one type.
 struct Member {
@@ -44,7 +44,7 @@ class Datatype final : public Object, public Layout {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::datatype;
   // `definition` is null for a named type, and for one that no user sees.
-  Datatype(TypeMap map, std::shared_ptr<const Recipe> recipe, const Predefined* predefined = nullptr);
+  Datatype(TypeMap map, std::shared_ptr<const Definition> definition, const Predefined* predefined = nullptr);
   ~Datatype() override;
 
   Count size() const { return map_.shape.bytes; }
@@ -53,7 +53,7 @@ class Datatype final : public Object, public Layout {
   Count true_lower_bound() const { return map_.true_lower_bound; }
   Count true_extent() const { return map_.true_extent; }
   const TypeMap& map() const { return map_; }
-  const std::shared_ptr<const Recipe>& recipe() const { return recipe_; }
+  const std::shared_ptr<const Definition>& definition() const { return definition_; }
 
   const Predefined* predefined() const { return predefined_; }  // also for the types of MPI_Type_create_f90_*
   const Datatype* made_of() const { return map_.made_of; }      // null if the type is mixed, or empty
@@ -102,7 +102,7 @@ class Datatype final : public Object, public Layout {
   bool dense_;
   TypeMap map_;
   const Predefined* predefined_;
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const Definition> definition_;
 
  public:  // these come last, so that the fields which every message reads share a cache line
   attached::Attributes attributes;
@@ -111,7 +111,7 @@ class Datatype final : public Object, public Layout {
 
 // Serialises a type for another process of the same architecture. The decoded type is committed, and has the same
 // layout, bounds and made_of(), but no other signature. For a predefined type, sending its TypeId is shorter.
-std::vector<std::byte> encode_datatype(const Datatype& type);
-Ref<Datatype> decode_datatype(std::span<const std::byte> encoded);
+std::vector<std::byte> encode(const Datatype& type);
+Ref<Datatype> decode(std::span<const std::byte> encoded);
 
 }  // namespace mpid::datatype

@@ -110,12 +110,12 @@ class Decoder {
 
 }  // namespace
 
-std::vector<std::byte> encode_datatype(const Datatype& type) {
+std::vector<std::byte> encode(const Datatype& type) {
   const Encoder encoder{type};
   return {encoder.bytes().begin(), encoder.bytes().end()};
 }
 
-Ref<Datatype> decode_datatype(std::span<const std::byte> encoded) {
+Ref<Datatype> decode(std::span<const std::byte> encoded) {
   Ref<Datatype> type = make_ref<Datatype>(Decoder{encoded}.take_map(), nullptr);
   type->commit();
   return type;

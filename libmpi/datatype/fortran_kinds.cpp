@@ -55,13 +55,13 @@ const RealKind& real_kind(Count precision, Count range) {
   fail(ErrorCode::arg, "no real kind has a precision of {} and a range of {}", precision, range);
 }
 
-TypeId kind_of(const Recipe& recipe) {
-  if (recipe.combiner == Combiner::f90_integer) return integer_kind(recipe.number(0));
-  const RealKind& kind = real_kind(recipe.number(0), recipe.number(1));
-  return recipe.combiner == Combiner::f90_real ? kind.real : kind.complex;
+TypeId kind_of(const Definition& definition) {
+  if (definition.combiner == Combiner::f90_integer) return integer_kind(definition.number(0));
+  const RealKind& kind = real_kind(definition.number(0), definition.number(1));
+  return definition.combiner == Combiner::f90_real ? kind.real : kind.complex;
 }
 
-bool same_question(const Recipe& first, const Recipe& second) {
+bool same_arguments(const Definition& first, const Definition& second) {
   return first.combiner == second.combiner && first.number(0) == second.number(0) &&
          first.arguments.back().values == second.arguments.back().values;
 }
@@ -70,14 +70,14 @@ bool same_question(const Recipe& first, const Recipe& second) {
 
 Datatype& type_of_kind(Combiner combiner, const std::vector<Count>& arguments) {
   static auto& made = *new std::vector<Ref<Datatype>>;
-  Recipe recipe{.combiner = combiner};
-  for (const Count argument : arguments) recipe.arguments.push_back({Role::integer, {argument}});
+  Definition definition{.combiner = combiner};
+  for (const Count argument : arguments) definition.arguments.push_back({Role::integer, {argument}});
   for (const Ref<Datatype>& type : made) {
-    if (same_question(*type->recipe(), recipe)) return *type;
+    if (same_arguments(*type->definition(), definition)) return *type;
   }
-  const Datatype& named = predefined_type(kind_of(recipe));
+  const Datatype& named = predefined_type(kind_of(definition));
   made.push_back(
-      make_ref<Datatype>(named.map(), std::make_shared<const Recipe>(std::move(recipe)), named.predefined()));
+      make_ref<Datatype>(named.map(), std::make_shared<const Definition>(std::move(definition)), named.predefined()));
   handles.publish(*made.back());
   return *made.back();
 }

@@ -1,7 +1,7 @@
 // The types that match Fortran's kinds, as gfortran chooses them.
 #pragma once
 
-#include "libmpi/datatype/recipe.hpp"
+#include "libmpi/datatype/definition.hpp"
 
 namespace mpid::datatype {
 

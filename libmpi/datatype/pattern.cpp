@@ -7,7 +7,7 @@ namespace {
 
 bool is_continued_by(const Pattern& pattern, Count stride) {
   Count length = 0;
-  return pattern.items_alike() && pattern.offsets.empty() &&
+  return pattern.uniform_items() && pattern.offsets.empty() &&
          !__builtin_mul_overflow(pattern.count, pattern.stride, &length) && length == stride;
 }
 
@@ -16,7 +16,7 @@ bool all_neighbours(const std::vector<Shape>& items, const Relation& related) {
   return std::equal(items.begin(), items.end() - 1, items.begin() + 1, related);
 }
 
-void set_places(Pattern& pattern, const std::vector<Shape>& items) {
+void set_offsets(Pattern& pattern, const std::vector<Shape>& items) {
   pattern.stride = items[1].offset - items[0].offset;
   if (all_neighbours(items, [&](const Shape& a, const Shape& b) { return b.offset - a.offset == pattern.stride; })) {
     return;
@@ -76,7 +76,7 @@ Shape ShapeList::finish() const {
   if (items_.size() == 1) return items_[0];
   auto pattern = std::make_shared<Pattern>();
   pattern->count = std::ssize(items_);
-  set_places(*pattern, items_);
+  set_offsets(*pattern, items_);
   set_sizes(*pattern, items_);
   set_inners(*pattern, items_);
   return {.offset = items_[0].offset, .bytes = pattern->start_of(pattern->count), .pattern = pattern};

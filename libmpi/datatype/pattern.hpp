@@ -32,7 +32,7 @@ struct Pattern {
     return std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1;
   }
 
-  bool items_alike() const { return starts.empty() && inners.empty(); }
+  bool uniform_items() const { return starts.empty() && inners.empty(); }
   bool only_runs() const { return inner == nullptr && inners.empty(); }
 };
 

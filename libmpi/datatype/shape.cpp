@@ -23,40 +23,40 @@ class Copier {
 
   explicit Copier(Stream stream) : stream_(stream) {}
 
-  void run(Count place, Count bytes) {
+  void run(Count displacement, Count bytes) {
     if constexpr (packs) {
-      copy_block(stream_, address(place), bytes);
+      copy_block(stream_, address(displacement), bytes);
     } else {
-      copy_block(address(place), stream_, bytes);
+      copy_block(address(displacement), stream_, bytes);
     }
     stream_ += bytes;
   }
 
-  void strided_runs(Count place, Count bytes, Count count, Count stride) {
-    copy(stream_, bytes, place, stride, bytes, count);
+  void strided_runs(Count displacement, Count bytes, Count count, Count stride) {
+    copy(stream_, bytes, displacement, stride, bytes, count);
     stream_ += count * bytes;
   }
 
-  void listed_runs(Count place, Count bytes, std::span<const Count> offsets) {
+  void listed_runs(Count displacement, Count bytes, std::span<const Count> offsets) {
     if constexpr (packs) {
-      gather_blocks(stream_, address(place), offsets, bytes);
+      gather_blocks(stream_, address(displacement), offsets, bytes);
     } else {
-      scatter_blocks(address(place), offsets, stream_, bytes);
+      scatter_blocks(address(displacement), offsets, stream_, bytes);
     }
     stream_ += std::ssize(offsets) * bytes;
   }
 
   // `starts` has one more value than `offsets`. The loop works on a local copy, because the compiler must assume that
   // each store could change a member.
-  void uneven_runs(Count place, std::span<const Count> offsets, const Count* starts) {
+  void uneven_runs(Count displacement, std::span<const Count> offsets, const Count* starts) {
     Copier local = *this;
-    for (std::size_t i = 0; i < offsets.size(); ++i) local.run(place + offsets[i], starts[i + 1] - starts[i]);
+    for (std::size_t i = 0; i < offsets.size(); ++i) local.run(displacement + offsets[i], starts[i + 1] - starts[i]);
     *this = local;
   }
 
   // An array of small structures is copied field by field, so that each loop has one block size. Batches keep the data
   // in the cache. Returns false if the records do not suit that.
-  bool take_records(const Pattern& record, Count place, Count count, Count stride) {
+  bool take_records(const Pattern& record, Count displacement, Count count, Count stride) {
     const Count batch = tuning.datatype.by_field_batch_records;
     const Count record_bytes = record.start_of(record.count);
     if (!record.only_runs() || count <= record.count || record_bytes > tuning.datatype.by_field_max_record_bytes)
@@ -64,8 +64,8 @@ class Copier {
     for (Count first = 0; first < count; first += batch) {
       const Count records = std::min(batch, count - first);
       for (Count field = 0; field < record.count; ++field) {
-        copy(stream_ + record.start_of(field), record_bytes, place + (first * stride) + record.offset_of(field), stride,
-             record.bytes_of(field), records);
+        copy(stream_ + record.start_of(field), record_bytes, displacement + (first * stride) + record.offset_of(field),
+             stride, record.bytes_of(field), records);
       }
       stream_ += records * record_bytes;
     }
@@ -74,13 +74,13 @@ class Copier {
 
  private:
   // NOLINTNEXTLINE(performance-no-int-to-ptr): displacements may be relative to MPI_BOTTOM, which is null
-  static std::byte* address(Count place) { return reinterpret_cast<std::byte*>(place); }
+  static std::byte* address(Count displacement) { return reinterpret_cast<std::byte*>(displacement); }
 
-  static void copy(Stream stream, Count stream_stride, Count place, Count stride, Count bytes, Count count) {
+  static void copy(Stream stream, Count stream_stride, Count displacement, Count stride, Count bytes, Count count) {
     if constexpr (packs) {
-      copy_strided(stream, stream_stride, address(place), stride, bytes, count);
+      copy_strided(stream, stream_stride, address(displacement), stride, bytes, count);
     } else {
-      copy_strided(address(place), stride, stream, stream_stride, bytes, count);
+      copy_strided(address(displacement), stride, stream, stream_stride, bytes, count);
     }
   }
 
@@ -92,75 +92,75 @@ class RunMerger {
  public:
   explicit RunMerger(RunVisitor visit) : visit_(visit) {}
 
-  void run(Count place, Count bytes) {
-    if (place != place_ + bytes_) {
+  void run(Count displacement, Count bytes) {
+    if (displacement != start_ + bytes_) {
       flush();
-      place_ = place;
+      start_ = displacement;
     }
     bytes_ += bytes;
   }
-  void strided_runs(Count place, Count bytes, Count count, Count stride) {
-    if (stride == bytes) return run(place, count * bytes);
-    for (Count i = 0; i < count; ++i) run(place + (i * stride), bytes);
+  void strided_runs(Count displacement, Count bytes, Count count, Count stride) {
+    if (stride == bytes) return run(displacement, count * bytes);
+    for (Count i = 0; i < count; ++i) run(displacement + (i * stride), bytes);
   }
-  void listed_runs(Count place, Count bytes, std::span<const Count> offsets) {
-    for (const Count offset : offsets) run(place + offset, bytes);
+  void listed_runs(Count displacement, Count bytes, std::span<const Count> offsets) {
+    for (const Count offset : offsets) run(displacement + offset, bytes);
   }
-  void uneven_runs(Count place, std::span<const Count> offsets, const Count* starts) {
-    for (std::size_t i = 0; i < offsets.size(); ++i) run(place + offsets[i], starts[i + 1] - starts[i]);
+  void uneven_runs(Count displacement, std::span<const Count> offsets, const Count* starts) {
+    for (std::size_t i = 0; i < offsets.size(); ++i) run(displacement + offsets[i], starts[i + 1] - starts[i]);
   }
-  static bool take_records(const Pattern& /*record*/, Count /*place*/, Count /*count*/, Count /*stride*/) {
+  static bool take_records(const Pattern& /*record*/, Count /*displacement*/, Count /*count*/, Count /*stride*/) {
     return false;
   }
 
   void flush() {
-    if (bytes_ != 0) visit_(place_, bytes_);
+    if (bytes_ != 0) visit_(start_, bytes_);
     bytes_ = 0;
   }
 
  private:
   RunVisitor visit_;
-  Count place_ = 0;
+  Count start_ = 0;
   Count bytes_ = 0;
 };
 
 // The items from `first` up to `last`, all whole.
 template <class Sink>
-void walk_items(const Pattern& pattern, Count place, Count first, Count last, Sink& sink) {
+void walk_items(const Pattern& pattern, Count displacement, Count first, Count last, Sink& sink) {
   const Count count = last - first;
-  if (pattern.offsets.empty() && pattern.items_alike()) {
-    const Count start = place + (first * pattern.stride);
+  if (pattern.offsets.empty() && pattern.uniform_items()) {
+    const Count start = displacement + (first * pattern.stride);
     if (pattern.inner == nullptr) return sink.strided_runs(start, pattern.item_bytes, count, pattern.stride);
     if (sink.take_records(*pattern.inner, start, count, pattern.stride)) return;
   }
   if (!pattern.offsets.empty() && pattern.only_runs()) {
     const std::span<const Count> offsets = std::span{pattern.offsets}.subspan(first, count);
-    if (pattern.starts.empty()) return sink.listed_runs(place, pattern.item_bytes, offsets);
-    return sink.uneven_runs(place, offsets, &pattern.starts[first]);
+    if (pattern.starts.empty()) return sink.listed_runs(displacement, pattern.item_bytes, offsets);
+    return sink.uneven_runs(displacement, offsets, &pattern.starts[first]);
   }
   for (Count item = first; item < last; ++item) {
     if (const Pattern* inner = pattern.inner_of(item)) {
-      walk_items(*inner, place + pattern.offset_of(item), 0, inner->count, sink);
+      walk_items(*inner, displacement + pattern.offset_of(item), 0, inner->count, sink);
     } else {
-      sink.run(place + pattern.offset_of(item), pattern.bytes_of(item));
+      sink.run(displacement + pattern.offset_of(item), pattern.bytes_of(item));
     }
   }
 }
 
 // The stream from `begin` up to `end`: the rest of one item, whole items, and the start of another.
 template <class Sink>
-void walk_range(const Pattern* pattern, Count place, Count begin, Count end, Sink& sink) {
-  if (pattern == nullptr) return sink.run(place + begin, end - begin);
+void walk_range(const Pattern* pattern, Count displacement, Count begin, Count end, Sink& sink) {
+  if (pattern == nullptr) return sink.run(displacement + begin, end - begin);
   const auto walk_part_of = [&](Count item) {
     const Count start = pattern->start_of(item);
-    walk_range(pattern->inner_of(item), place + pattern->offset_of(item), std::max<Count>(begin - start, 0),
+    walk_range(pattern->inner_of(item), displacement + pattern->offset_of(item), std::max<Count>(begin - start, 0),
                std::min(end - start, pattern->bytes_of(item)), sink);
   };
   Count first = pattern->item_at(begin);
   const Count last = pattern->item_at(end);
   if (first == last) return walk_part_of(first);
   if (pattern->start_of(first) != begin) walk_part_of(first++);
-  if (first != last) walk_items(*pattern, place, first, last, sink);
+  if (first != last) walk_items(*pattern, displacement, first, last, sink);
   if (pattern->start_of(last) != end) walk_part_of(last);
 }
 

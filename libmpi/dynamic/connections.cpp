@@ -22,23 +22,23 @@ class Connections : p2p::Task {
     Ref<p2p::Request> barrier = coll::start_barrier(communicator);
     if (barrier->done()) return barrier;
     barrier->watcher = this;
-    partings_.push_back({kept, barrier});
+    disconnects_.push_back({kept, barrier});
     return barrier;
   }
 
   void leave_all() {
     while (!open_.empty()) leave(*open_.back());
-    if (!partings_.empty()) p2p::wait_until([this] { return partings_.empty(); });
+    if (!disconnects_.empty()) p2p::wait_until([this] { return disconnects_.empty(); });
   }
 
   void forget_finished() {
-    std::erase_if(partings_, [](const Parting& parting) { return parting.barrier->done(); });
+    std::erase_if(disconnects_, [](const Disconnect& closing) { return closing.barrier->done(); });
   }
 
   comm::Communicator* parent = nullptr;
 
  private:
-  struct Parting {
+  struct Disconnect {
     Ref<comm::Communicator> communicator;
     Ref<p2p::Request> barrier;
   };
@@ -46,7 +46,7 @@ class Connections : p2p::Task {
   void run() override { forget_finished(); }
 
   std::vector<Ref<comm::Communicator>> open_;
-  std::vector<Parting> partings_;
+  std::vector<Disconnect> disconnects_;
 };
 
 Connections& connections() {
@@ -57,19 +57,19 @@ Connections& connections() {
 }  // namespace
 
 void add_connection(comm::Communicator& communicator) {
-  if (communicator.has_strangers()) connections().add(communicator);
+  if (communicator.spans_worlds()) connections().add(communicator);
 }
 
 void leave_connection(comm::Communicator& communicator) {
-  if (communicator.has_strangers()) connections().leave(communicator);
+  if (communicator.spans_worlds()) connections().leave(communicator);
 }
 
 void disconnect(comm::Communicator& communicator) {
   messaging::complete_freed_requests([&](const comm::Communicator& each) { return &each == &communicator; });
-  if (!communicator.has_strangers()) {
+  if (!communicator.spans_worlds()) {
     coll::barrier(communicator);
-  } else if (const Ref<p2p::Request> parting = connections().leave(communicator)) {
-    parting->wait();
+  } else if (const Ref<p2p::Request> closing = connections().leave(communicator)) {
+    closing->wait();
     connections().forget_finished();
   }
 }

@@ -31,10 +31,10 @@ std::optional<transport::ProcessIndex> find_partner_that_has_left(p2p::Explain e
 // The partner's last messages may have arrived since our last progress. So the job ends only when a second call finds
 // the same partner gone in the same wait.
 void end_job_if_partner_has_left(p2p::Explain explain) {
-  static std::pair<std::uint64_t, std::optional<transport::ProcessIndex>> suspicion;
+  static std::pair<std::uint64_t, std::optional<transport::ProcessIndex>> previous;
   const std::optional<transport::ProcessIndex> partner = find_partner_that_has_left(explain);
   const std::pair found{vitals->sleeping_wait.load(), partner};
-  if (std::exchange(suspicion, found) != found || !partner) return;
+  if (std::exchange(previous, found) != found || !partner) return;
   const transport::ProcessId id = p2p::id_of(*partner);
   p2p::abort_job(bootstrap::ended_by_mpid_status,
                  fmt::format("{} waits for rank {}{}, which has exited", current_call != nullptr ? current_call : "MPI",

@@ -73,9 +73,9 @@ std::string LeaderLink::exchange(const std::string& ours) {
   return theirs;
 }
 
-Ref<comm::Communicator> meet(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open) {
+Ref<comm::Communicator> connect_over_link(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open) {
   std::optional<LeaderLink> link;
-  return construct::bridge(local, root, [&](const std::string& ours) {
+  return construct::connect_groups(local, root, [&](const std::string& ours) {
     if (!link) link = open();
     return link->exchange(ours);
   });

@@ -31,7 +31,7 @@ class LeaderLink {
 
 // Creates the inter-communicator with the group at the other end of the link that `root` opens. If that fails, all
 // members of `local` fail.
-Ref<comm::Communicator> meet(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open);
+Ref<comm::Communicator> connect_over_link(comm::Communicator& local, int root, FunctionRef<LeaderLink()> open);
 
 // Waits until `descriptor` is ready, or returns false if `alarm` becomes readable first. An alarm of -1 means none.
 // Several threads may wait for the same descriptor.

@@ -109,7 +109,7 @@ std::vector<char*> pointers_to(Words& words) {
 
 // The kernel sends the death signal when the forking thread exits, not the process. So each child is started by a
 // thread of its own, which runs this and waits for the child.
-void tend(const std::shared_ptr<OwnJob>& job, Words command, Words environment) {
+void run_mpictl(const std::shared_ptr<OwnJob>& job, Words command, Words environment) {
   const pid_t child = start_mpictl(pointers_to(command).data(), pointers_to(environment).data());
   int status = W_EXITCODE(status_of_failed_start, 0);
   if (child > 0) ::waitpid(child, &status, 0);
@@ -144,7 +144,7 @@ std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request) {
   auto job = std::make_shared<OwnJob>();
   job->ended = opened(::eventfd(0, EFD_CLOEXEC), ErrorCode::spawn, "eventfd");
   const AllSignalsBlocked blocked;
-  std::thread{tend, job, submit_command(request), submit_environment(request)}.detach();
+  std::thread{run_mpictl, job, submit_command(request), submit_environment(request)}.detach();
   own_jobs().push_back(job);
   return job;
 }

@@ -21,8 +21,8 @@ namespace mpid::dynamic {
 namespace {
 
 constexpr std::size_t max_silent_callers = 64;  // beyond this, the oldest is dropped
-constexpr std::chrono::milliseconds time_between_calls{250};
-constexpr std::string_view nod = "+";
+constexpr std::chrono::milliseconds time_between_dials{250};
+constexpr std::string_view ack = "+";
 
 using Ports = std::map<std::string, std::shared_ptr<Port>, std::less<>>;
 
@@ -42,10 +42,10 @@ std::string_view secret_of(const transport::EndpointAddress& endpoint) {
 }
 
 // Compares in constant time, so that timing does not reveal the secret.
-bool is_secret(std::string_view said, const transport::EndpointAddress& endpoint) {
+bool is_secret(std::string_view presented, const transport::EndpointAddress& endpoint) {
   const std::string_view secret = secret_of(endpoint);
-  int difference = said.size() != secret.size() ? 1 : 0;
-  for (std::size_t index = 0; index < said.size(); ++index) difference |= said[index] ^ secret[index];
+  int difference = presented.size() != secret.size() ? 1 : 0;
+  for (std::size_t index = 0; index < presented.size(); ++index) difference |= presented[index] ^ secret[index];
   return difference == 0;
 }
 
@@ -68,35 +68,35 @@ void watch_for_silence(const Fd& socket) {
 
 Fd alarm_for(Timeout timeout) { return timeout ? start_alarm(*timeout) : Fd{}; }
 
-bool hear_nod(LeaderLink& link) {
+bool read_ack(LeaderLink& link) {
   char byte = 0;
-  return link.read(bytes_of(byte)) && byte == nod.front();
+  return link.read(bytes_of(byte)) && byte == ack.front();
 }
 
-[[noreturn]] void fail_for_time(const transport::EndpointAddress& endpoint) {
+[[noreturn]] void fail_for_timeout(const transport::EndpointAddress& endpoint) {
   fail(ErrorCode::port, "{} did not accept in time; the hint `timeout` sets how long to wait",
        transport::describe_address(endpoint));
 }
 
-Result<LeaderLink> try_to_call(const transport::EndpointAddress& endpoint, const Fd& alarm) {
+Result<LeaderLink> try_to_dial(const transport::EndpointAddress& endpoint, const Fd& alarm) {
   Result<Fd> socket = transport::begin_connect_to_endpoint(endpoint);
   if (!socket) return socket.error().context("{}", transport::describe_address(endpoint));
   watch_for_silence(*socket);
   LeaderLink link{std::move(*socket), false};
-  if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_time(endpoint);
+  if (!wait_unless(alarm.get(), link.socket(), POLLOUT)) fail_for_timeout(endpoint);
   if (link.write(secret_of(endpoint))) return link;
   const int error = errno;
   return Error{std::strerror(error), error}.context("{}", transport::describe_address(endpoint));
 }
 
 // Connects and sends the secret. It retries through a short network outage.
-LeaderLink call(const transport::EndpointAddress& endpoint, const Fd& alarm) {
+LeaderLink dial(const transport::EndpointAddress& endpoint, const Fd& alarm) {
   const std::int64_t deadline_ns = monotonic_ns() + (silence_limit_ms() * millisecond_ns);
   for (;;) {
-    Result<LeaderLink> link = try_to_call(endpoint, alarm);
+    Result<LeaderLink> link = try_to_dial(endpoint, alarm);
     if (link) return std::move(*link);
     if (!transport::may_pass(link.error().error_number()) || monotonic_ns() >= deadline_ns ||
-        !wait_unless(alarm.get(), start_alarm(time_between_calls).get(), POLLIN)) {
+        !wait_unless(alarm.get(), start_alarm(time_between_dials).get(), POLLIN)) {
       fail(ErrorCode::port, "{}", link.error().message());
     }
   }
@@ -121,7 +121,7 @@ std::optional<LeaderLink> Port::accept(int alarm) {
     if (Fd client = take_client()) {
       watch_for_silence(client);
       LeaderLink link{std::move(client), true};
-      if (link.write(nod) && wait_unless(alarm, link.socket(), POLLIN) && hear_nod(link)) return link;
+      if (link.write(ack) && wait_unless(alarm, link.socket(), POLLIN) && read_ack(link)) return link;
     } else if (!admit_caller() && !wait_unless(alarm, activity_.get(), POLLIN)) {
       return std::nullopt;
     }
@@ -130,22 +130,21 @@ std::optional<LeaderLink> Port::accept(int alarm) {
 
 void Port::close() { ::shutdown(listener_.get(), SHUT_RDWR); }
 
-// Returns the first caller that has sent the secret. Callers that have sent anything else, or have hung up, are
-// dropped.
+// Returns the first caller that has sent the secret. Callers that sent anything else, or hung up, are dropped.
 Fd Port::take_client() {
   for (auto caller = callers_.begin(); caller != callers_.end();) {
     decltype(endpoint_.secret) piece{};
-    const ssize_t received = ::recv(caller->socket.get(), piece.data(), piece.size() - caller->said.size(), 0);
+    const ssize_t received = ::recv(caller->socket.get(), piece.data(), piece.size() - caller->presented.size(), 0);
     const bool has_left = received == 0 || (received < 0 && errno != EAGAIN && errno != EINTR);
-    if (received > 0) caller->said.append(piece.begin(), piece.begin() + received);
-    if (!has_left && caller->said.size() < piece.size()) {
+    if (received > 0) caller->presented.append(piece.begin(), piece.begin() + received);
+    if (!has_left && caller->presented.size() < piece.size()) {
       ++caller;
       continue;
     }
     Caller finished = std::move(*caller);
     caller = callers_.erase(caller);
     watch(EPOLL_CTL_DEL, finished.socket);
-    if (is_secret(finished.said, endpoint_)) return std::move(finished.socket);
+    if (is_secret(finished.presented, endpoint_)) return std::move(finished.socket);
   }
   return {};
 }
@@ -201,9 +200,9 @@ LeaderLink accept_at(std::string_view name, Timeout timeout) {
 LeaderLink connect_to(std::string_view name, Timeout timeout) {
   const transport::EndpointAddress endpoint = parse_port_name(name);
   const Fd alarm = alarm_for(timeout);
-  LeaderLink link = call(endpoint, alarm);
-  if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_time(endpoint);
-  if (!hear_nod(link) || !link.write(nod)) {
+  LeaderLink link = dial(endpoint, alarm);
+  if (!wait_unless(alarm.get(), link.socket(), POLLIN)) fail_for_timeout(endpoint);
+  if (!read_ack(link) || !link.write(ack)) {
     fail(ErrorCode::port, "{} has been closed, or is another port than the one named",
          transport::describe_address(endpoint));
   }

@@ -29,7 +29,7 @@ class Port {
  private:
   struct Caller {
     Fd socket;
-    std::string said;
+    std::string presented;
   };
 
   Fd take_client();

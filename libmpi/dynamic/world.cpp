@@ -23,7 +23,7 @@ void predefine_communicator(HandleIndex index, const char* name, transport::Proc
 
 void connect_to_parent(const std::string& port) {
   const Ref<comm::Communicator> parent =
-      meet(*comm::world_communicator(), 0, [&] { return connect_to(port, std::nullopt); });
+      connect_over_link(*comm::world_communicator(), 0, [&] { return connect_to(port, std::nullopt); });
   parent->name = "MPI_COMM_PARENT";
   handles.publish(*parent);
   add_connection(*parent);

@@ -64,8 +64,7 @@ class TextList {
   Scratch<char*> pointers_;
 };
 
-// The arguments of `count` programs: a matrix with a row for each, which ends at a blank string. It is read only at the
-// root.
+// The arguments of `count` programs, at the root only: a matrix with a row for each, which ends at a blank string.
 class ArgumentLists {
  public:
   ArgumentLists(const char* matrix, std::size_t length, int count, int root, MPI_Fint comm);

@@ -24,14 +24,14 @@ Access::Access(Direction direction, UserData data, const View& view)
 }
 
 std::span<std::byte> Access::stage(ByteRange part, Workspace& workspace) const {
-  if (in_a_row()) return {stream_.base + part.begin, static_cast<std::size_t>(part.bytes())};
+  if (contiguous()) return {stream_.base + part.begin, static_cast<std::size_t>(part.bytes())};
   const std::span<std::byte> staged = workspace.take(part.bytes());
   if (writes()) stream_.pack(part.begin, staged);
   return staged;
 }
 
 void Access::deliver(Count start, std::span<const std::byte> staged) const {
-  if (!in_a_row()) stream_.unpack(start, staged);
+  if (!contiguous()) stream_.unpack(start, staged);
 }
 
 Count Access::finish(Count moved) const {

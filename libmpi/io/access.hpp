@@ -31,7 +31,7 @@ class Access {
   Direction direction() const { return direction_; }
   bool writes() const { return direction_ == Direction::write; }
   Count bytes() const { return static_cast<Count>(stream_.bytes); }
-  bool in_a_row() const { return stream_.layout == nullptr; }
+  bool contiguous() const { return stream_.layout == nullptr; }
 
   // A part of the stream as contiguous bytes: the user's memory if that is contiguous, or else a copy in `workspace`.
   // After reading into it, pass the part that was filled to deliver().

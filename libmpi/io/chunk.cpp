@@ -13,18 +13,18 @@ constexpr std::uint64_t all_bits = ~std::uint64_t{0};
 
 }  // namespace
 
-void append_combs(const View& view, ByteRange positions, std::vector<Comb>& combs) {
-  Comb comb;
+void append_run_vectors(const View& view, ByteRange positions, std::vector<RunVector>& vectors) {
+  RunVector runs;
   view.for_each_run(positions, [&](Count offset, Count bytes) {
-    if (bytes == comb.bytes && comb.count == 1) comb.stride = offset - comb.offset;
-    if (bytes == comb.bytes && offset == comb.offset + (comb.count * comb.stride)) {
-      ++comb.count;
+    if (bytes == runs.bytes && runs.count == 1) runs.stride = offset - runs.offset;
+    if (bytes == runs.bytes && offset == runs.offset + (runs.count * runs.stride)) {
+      ++runs.count;
       return;
     }
-    if (comb.count != 0) combs.push_back(comb);
-    comb = {.offset = offset, .bytes = bytes, .count = 1};
+    if (runs.count != 0) vectors.push_back(runs);
+    runs = {.offset = offset, .bytes = bytes, .count = 1};
   });
-  if (comb.count != 0) combs.push_back(comb);
+  if (runs.count != 0) vectors.push_back(runs);
 }
 
 void Chunk::reset(ByteRange offsets) {
@@ -33,20 +33,20 @@ void Chunk::reset(ByteRange offsets) {
   marks_.assign((offsets.bytes() / word_bits) + 1, 0);
 }
 
-void Chunk::put(std::span<const Comb> combs, const std::byte* data) {
-  for (const Comb& comb : combs) {
-    const Count start = comb.offset - offsets_.begin;
-    datatype::copy_strided(&bytes_[start], comb.stride, data, comb.bytes, comb.bytes, comb.count);
-    data += comb.count * comb.bytes;
-    for (Count i = 0; i < comb.count; ++i) mark(start + (i * comb.stride), start + (i * comb.stride) + comb.bytes);
+void Chunk::put(std::span<const RunVector> vectors, const std::byte* data) {
+  for (const RunVector& runs : vectors) {
+    const Count start = runs.offset - offsets_.begin;
+    datatype::copy_strided(&bytes_[start], runs.stride, data, runs.bytes, runs.bytes, runs.count);
+    data += runs.count * runs.bytes;
+    for (Count i = 0; i < runs.count; ++i) mark(start + (i * runs.stride), start + (i * runs.stride) + runs.bytes);
   }
 }
 
-void Chunk::get(std::span<const Comb> combs, std::byte* data) const {
-  for (const Comb& comb : combs) {
-    datatype::copy_strided(data, comb.bytes, &bytes_[comb.offset - offsets_.begin], comb.stride, comb.bytes,
-                           comb.count);
-    data += comb.count * comb.bytes;
+void Chunk::get(std::span<const RunVector> vectors, std::byte* data) const {
+  for (const RunVector& runs : vectors) {
+    datatype::copy_strided(data, runs.bytes, &bytes_[runs.offset - offsets_.begin], runs.stride, runs.bytes,
+                           runs.count);
+    data += runs.count * runs.bytes;
   }
 }
 

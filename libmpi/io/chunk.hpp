@@ -10,7 +10,7 @@ namespace mpid::io {
 
 // `count` runs of one length, evenly spaced in a file, like an MPI vector type. A regular view needs few of these,
 // however short its runs.
-struct Comb {
+struct RunVector {
   Count offset = 0;
   Count bytes = 0;
   Count stride = 0;
@@ -18,7 +18,7 @@ struct Comb {
 };
 
 // Appends the runs of `positions`.
-void append_combs(const View& view, ByteRange positions, std::vector<Comb>& combs);
+void append_run_vectors(const View& view, ByteRange positions, std::vector<RunVector>& vectors);
 
 class Chunk {
  public:
@@ -26,8 +26,8 @@ class Chunk {
   void reset(ByteRange offsets);
 
   // `data` holds the bytes of all the runs, packed.
-  void put(std::span<const Comb> combs, const std::byte* data);
-  void get(std::span<const Comb> combs, std::byte* data) const;
+  void put(std::span<const RunVector> vectors, const std::byte* data);
+  void get(std::span<const RunVector> vectors, std::byte* data) const;
 
   void read(const Storage& storage);
   // Writes the bytes that were put, and no others.

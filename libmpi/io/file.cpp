@@ -59,7 +59,7 @@ File::File(comm::Communicator& communicator, const std::string& name, const Open
   require_same(*communicator_, mode.given, "the access mode");
   open_everywhere(hints);
   const bool remote = coll::allreduce(*communicator_, storage_.on_nfs() ? 1 : 0, coll::Combine::maximum) != 0;
-  buffering_ = Buffering{*communicator_, remote};
+  buffering_ = CollectiveBuffering{*communicator_, remote};
   require_one_file();
   buffering_.apply(*communicator_, hints);
   shared_pointer_.emplace(*communicator_);
@@ -70,20 +70,19 @@ File::File(comm::Communicator& communicator, const std::string& name, const Open
   });
 }
 
-// Only rank 0 creates the file. A path that is not on a shared file system then gives an error, not one file on each
-// node.
+// Only rank 0 creates the file. A path outside a shared file system then gives an error, not one file on each node.
 void File::open_everywhere(const attached::Info& hints) {
   const std::string path = path_of_file_name(name_);
   const int flags = access_flags(mode_);
-  if (mode_.delete_on_close && leads()) path_to_delete_ = absolute(path);
+  if (mode_.delete_on_close && is_rank_zero()) path_to_delete_ = absolute(path);
   if (mode_.create) {
     const int creating = flags | O_CREAT | (mode_.exclusive ? O_EXCL : 0);
     agree_on(*communicator_, [&] {
-      if (leads()) storage_.open(path, creating, permissions_for_new_file(hints));
+      if (is_rank_zero()) storage_.open(path, creating, permissions_for_new_file(hints));
     });
   }
   agree_on(*communicator_, [&] {
-    if (!mode_.create || !leads()) storage_.open_existing(path, flags);
+    if (!mode_.create || !is_rank_zero()) storage_.open_existing(path, flags);
   });
 }
 
@@ -96,7 +95,7 @@ void File::require_one_file() {
          "{} is one file for rank 0 and another for rank {}, as on each node's own disk: write to a shared file system",
          name_, rank);
   }
-  buffering_.rule_out();
+  buffering_.disable();
 }
 
 comm::Communicator& File::idle_communicator() const {
@@ -128,7 +127,7 @@ void File::close() {
   shared_pointer_->stop_serving();
   if (mode_.delete_on_close) {
     agree_on(*communicator_, [&] {
-      if (leads()) delete_file(path_to_delete_);
+      if (is_rank_zero()) delete_file(path_to_delete_);
     });
   }
   outcome.throw_if_failed(votes);
@@ -140,7 +139,7 @@ void File::change_size(Count bytes, void (Storage::*change)(Count) const) {
   require_same(idle_communicator(), bytes, "the size");  // also waits for all earlier accesses
   if (bytes < 0) fail(ErrorCode::arg, "the size {} is negative", bytes);
   agree_on(*communicator_, [&] {
-    if (leads()) std::invoke(change, storage_, bytes);
+    if (is_rank_zero()) std::invoke(change, storage_, bytes);
   });
 }
 
@@ -182,7 +181,7 @@ void File::change_view(std::optional<Count> displacement, FunctionRef<View(Count
   Count shared = 0;
   if (mode_.sequential) {
     coll::barrier(communicator);
-    if (leads()) shared = shared_position();
+    if (is_rank_zero()) shared = shared_position();
     coll::broadcast(communicator, bytes_of(shared), 0);
   }
   View view;

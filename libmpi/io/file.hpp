@@ -28,7 +28,7 @@ enum class Whence : std::uint8_t { start, current, end };
 
 // Where an access starts. Unless the offset is given, the access advances that file pointer.
 struct Start {
-  enum class Kind : std::uint8_t { given, own_pointer, shared_pointer, in_rank_order };
+  enum class Kind : std::uint8_t { given, individual_pointer, shared_pointer, in_rank_order };
 
   Kind kind = Kind::given;
   Count offset = 0;
@@ -56,7 +56,7 @@ class File final : public attached::ErrorTarget {
                 FunctionRef<const attached::Info&()> hints);
   void seek_shared(Count offset, FunctionRef<Whence()> whence);
 
-  Ref<p2p::Request> start_together(Direction direction, const Start& start, FunctionRef<UserData()> data);
+  Ref<p2p::Request> start_collective(Direction direction, const Start& start, FunctionRef<UserData()> data);
   void begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data);
   Ref<p2p::Request> end_split(Direction direction, Start::Kind kind);
 
@@ -83,7 +83,7 @@ class File final : public attached::ErrorTarget {
     Ref<p2p::Request> request;
   };
 
-  bool leads() const { return communicator_->rank() == 0; }
+  bool is_rank_zero() const { return communicator_->rank() == 0; }
   comm::Communicator& idle_communicator() const;
   void open_everywhere(const attached::Info& hints);
   void require_one_file();
@@ -92,14 +92,14 @@ class File final : public attached::ErrorTarget {
   void change_size(Count bytes, void (Storage::*change)(Count) const);
   void require_random_access() const;
   void require_no_split() const;
-  Count sought(Count offset, Whence whence, Count current) const;
+  Count seek_target(Count offset, Whence whence, Count current) const;
 
   Access prepare(Direction direction, const Start& start, UserData data) const;
   ByteRange claim(const Start& start, const Access& access);
   Count claim_in_rank_order(Count bytes);
-  bool gathers(const Start& start) const;
-  void stand_by(Direction direction, const Start& start);
-  p2p::Status move_alone(const Access& access, ByteRange positions) const;
+  bool uses_two_phase(const Start& start) const;
+  void take_part_without_data(Direction direction, const Start& start);
+  p2p::Status access_independently(const Access& access, ByteRange positions) const;
 
   Ref<comm::Communicator> communicator_;  // a duplicate, so that our messages never match the user's
   std::string name_;
@@ -107,7 +107,7 @@ class File final : public attached::ErrorTarget {
   Storage storage_;
   std::string path_to_delete_;
   View view_;
-  Buffering buffering_;
+  CollectiveBuffering buffering_;
   bool atomic_ = false;
   Count pointer_ = 0;  // both pointers are positions of the view, in bytes
   std::optional<SharedPointer> shared_pointer_;

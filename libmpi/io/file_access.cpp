@@ -9,7 +9,7 @@
 namespace mpid::io {
 
 // `current` and the result are positions.
-Count File::sought(Count offset, Whence whence, Count current) const {
+Count File::seek_target(Count offset, Whence whence, Count current) const {
   Count origin = 0;
   if (whence == Whence::current) origin = current / view_.etype_bytes();
   if (whence == Whence::end) origin = view_.etypes_before(size());
@@ -22,7 +22,7 @@ Count File::sought(Count offset, Whence whence, Count current) const {
 
 void File::seek(Count offset, FunctionRef<Whence()> whence) {
   require_random_access();
-  pointer_is_set_.establish([&] { pointer_ = sought(offset, whence(), pointer_); });
+  pointer_is_set_.establish([&] { pointer_ = seek_target(offset, whence(), pointer_); });
 }
 
 void File::seek_shared(Count offset, FunctionRef<Whence()> whence) {
@@ -31,7 +31,7 @@ void File::seek_shared(Count offset, FunctionRef<Whence()> whence) {
     require_same(idle_communicator(), offset, "the offset");  // also waits for all earlier accesses
     agree_on(*communicator_, [&] {
       const Whence origin = whence();
-      if (leads()) shared_pointer_->set(sought(offset, origin, shared_pointer_->fetch_add(0)));
+      if (is_rank_zero()) shared_pointer_->set(seek_target(offset, origin, shared_pointer_->fetch_add(0)));
     });
   });
 }
@@ -48,9 +48,9 @@ Access File::prepare(Direction direction, const Start& start, UserData data) con
   if (direction == Direction::write && !mode_.write) {
     fail(ErrorCode::read_only, "{} was opened with MPI_MODE_RDONLY", name_);
   }
-  if (start.kind == Start::Kind::given || start.kind == Start::Kind::own_pointer) require_random_access();
+  if (start.kind == Start::Kind::given || start.kind == Start::Kind::individual_pointer) require_random_access();
   view_is_set_.require();
-  if (start.kind == Start::Kind::own_pointer) pointer_is_set_.require();
+  if (start.kind == Start::Kind::individual_pointer) pointer_is_set_.require();
   if (start.kind == Start::Kind::shared_pointer || start.kind == Start::Kind::in_rank_order)
     shared_pointer_is_set_.require();
   Access access{direction, std::move(data), view_};
@@ -69,7 +69,7 @@ Count File::claim_in_rank_order(Count bytes) {
     if (rank == communicator_->rank()) before = total;
     total += wanted[rank];
   }
-  Count first = leads() ? shared_pointer_->fetch_add(total) : 0;
+  Count first = is_rank_zero() ? shared_pointer_->fetch_add(total) : 0;
   coll::broadcast(*communicator_, bytes_of(first), 0);
   return first + before;
 }
@@ -80,36 +80,36 @@ ByteRange File::claim(const Start& start, const Access& access) {
   if (start.kind == Start::Kind::shared_pointer) first = shared_pointer_->fetch_add(access.bytes());
   if (start.kind == Start::Kind::in_rank_order) first = claim_in_rank_order(access.bytes());
   const ByteRange positions = view_.positions(first, access.bytes());
-  if (start.kind == Start::Kind::own_pointer) pointer_ = positions.end;
+  if (start.kind == Start::Kind::individual_pointer) pointer_ = positions.end;
   return positions;
 }
 
-p2p::Status File::move_alone(const Access& access, ByteRange positions) const {
+p2p::Status File::access_independently(const Access& access, ByteRange positions) const {
   std::optional<RangeLock> lock;
   if (atomic_ && access.bytes() != 0) lock.emplace(storage_, view_.offsets_around(positions), access.direction());
-  const Count moved = transfer_alone(storage_, view_, access, positions);
+  const Count moved = transfer_independently(storage_, view_, access, positions);
   lock.reset();
   return {.bytes = static_cast<std::uint64_t>(access.finish(moved))};
 }
 
 p2p::Status File::transfer(Direction direction, const Start& start, UserData data) {
   const Access access = prepare(direction, start, std::move(data));
-  return move_alone(access, claim(start, access));
+  return access_independently(access, claim(start, access));
 }
 
 // Ordered accesses share one view and follow each other in the file, so they never interleave and are not gathered.
-bool File::gathers(const Start& start) const {
+bool File::uses_two_phase(const Start& start) const {
   return !atomic_ && buffering_.enabled() && communicator_->size() > 1 && start.kind != Start::Kind::in_rank_order;
 }
 
 // A process whose own access is refused still takes part, or the others would match this collective with its next one.
-void File::stand_by(Direction direction, const Start& start) {
+void File::take_part_without_data(Direction direction, const Start& start) {
   if (start.kind == Start::Kind::in_rank_order) claim_in_rank_order(0);
-  if (gathers(start))
+  if (uses_two_phase(start))
     two_phase_.start({direction, {.type = datatype::predefined_type(datatype::TypeId::byte)}, view_}, {});
 }
 
-Ref<p2p::Request> File::start_together(Direction direction, const Start& start, FunctionRef<UserData()> data) {
+Ref<p2p::Request> File::start_collective(Direction direction, const Start& start, FunctionRef<UserData()> data) {
   require_no_split();
   const bool in_rank_order = start.kind == Start::Kind::in_rank_order;
   std::optional<Access> access;
@@ -118,16 +118,16 @@ Ref<p2p::Request> File::start_together(Direction direction, const Start& start, 
     access = prepare(direction, start, data());
     if (!in_rank_order) positions = claim(start, *access);
   } catch (const MpiError&) {
-    stand_by(direction, start);
+    take_part_without_data(direction, start);
     throw;
   }
   if (in_rank_order) positions = claim(start, *access);
-  return gathers(start) ? two_phase_.start(std::move(*access), positions)
-                        : finished_request(move_alone(*access, positions));
+  return uses_two_phase(start) ? two_phase_.start(std::move(*access), positions)
+                               : finished_request(access_independently(*access, positions));
 }
 
 void File::begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data) {
-  split_ = Split{direction, start.kind, start_together(direction, start, data)};
+  split_ = Split{direction, start.kind, start_collective(direction, start, data)};
 }
 
 Ref<p2p::Request> File::end_split(Direction direction, Start::Kind kind) {

@@ -28,23 +28,24 @@ std::optional<Count> number_hint(const attached::Info& hints, const char* key, C
 
 }  // namespace
 
-Buffering::Buffering(comm::Communicator& communicator, bool remote) : candidates_(communicator.size()) {
+CollectiveBuffering::CollectiveBuffering(comm::Communicator& communicator, bool remote)
+    : candidates_(communicator.size()) {
   std::unordered_map<std::uint32_t, int> ranks_on_node;
-  std::vector<int> place_on_node(communicator.size());
+  std::vector<int> local_rank(communicator.size());
   for (int rank = 0; rank < communicator.size(); ++rank) {
-    place_on_node[rank] = communicator.has_strangers() ? 0 : ranks_on_node[p2p::node_of(communicator.peer(rank))]++;
-    if (place_on_node[rank] < tuning.io.aggregators_per_node) ++choice_.aggregators;
+    local_rank[rank] = communicator.spans_worlds() ? 0 : ranks_on_node[p2p::node_of(communicator.peer(rank))]++;
+    if (local_rank[rank] < tuning.io.aggregators_per_node) ++choice_.aggregators;
   }
   std::iota(candidates_.begin(), candidates_.end(), 0);
   std::stable_sort(candidates_.begin(), candidates_.end(),
-                   [&](int first, int second) { return place_on_node[first] < place_on_node[second]; });
+                   [&](int first, int second) { return local_rank[first] < local_rank[second]; });
 
   remote = remote || ranks_on_node.size() != 1;
   choice_.buffer_bytes = remote ? tuning.io.remote_buffer_bytes : tuning.io.local_buffer_bytes;
   long_run_bytes_ = remote ? tuning.io.remote_long_run_bytes : tuning.io.local_long_run_bytes;
 }
 
-void Buffering::apply(comm::Communicator& communicator, const attached::Info& hints) {
+void CollectiveBuffering::apply(comm::Communicator& communicator, const attached::Info& hints) {
   if (const std::string* enabled = hints.find("collective_buffering")) {
     if (*enabled == "true" || *enabled == "false") choice_.enabled = *enabled == "true" ? 1 : 0;
   }
@@ -54,7 +55,7 @@ void Buffering::apply(comm::Communicator& communicator, const attached::Info& hi
   coll::broadcast(communicator, bytes_of(choice_), 0);
 }
 
-void Buffering::describe(attached::Info& hints) const {
+void CollectiveBuffering::describe(attached::Info& hints) const {
   hints.set("collective_buffering", enabled() ? "true" : "false");
   hints.set("cb_buffer_size", std::to_string(choice_.buffer_bytes));
   hints.set("cb_nodes", std::to_string(choice_.aggregators));

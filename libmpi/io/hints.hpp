@@ -1,5 +1,4 @@
-// The file hints that take effect. A malformed or out-of-range one is ignored; MPI_File_get_info shows the values in
-// use.
+// The file hints that take effect. An invalid one is ignored; MPI_File_get_info shows the values in use.
 #pragma once
 
 #include <vector>
@@ -10,18 +9,18 @@
 namespace mpid::io {
 
 // The settings of two-phase I/O, which are the same on all processes of a file.
-class Buffering {
+class CollectiveBuffering {
  public:
-  Buffering() = default;
+  CollectiveBuffering() = default;
   // Collective. `remote` says whether each system call costs a trip over the network.
-  Buffering(comm::Communicator& communicator, bool remote);
+  CollectiveBuffering(comm::Communicator& communicator, bool remote);
 
   // Collective. Only rank 0's hints are used.
   void apply(comm::Communicator& communicator, const attached::Info& hints);
   void describe(attached::Info& hints) const;
 
   // Turns gathering off for good. Processes that have opened different files must not read for each other.
-  void rule_out() { possible_ = false; }
+  void disable() { possible_ = false; }
 
   bool enabled() const { return possible_ && choice_.enabled != 0; }
   Count buffer_bytes() const { return choice_.buffer_bytes; }

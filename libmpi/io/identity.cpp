@@ -22,7 +22,7 @@ bool spans_nodes(const comm::Communicator& communicator) {
 }
 
 // Random, because another job may be opening a copy at the same time.
-Count far_byte() {
+Count random_high_offset() {
   std::uint32_t distance = 0;
   fill_randomly(distance);
   return std::numeric_limits<Count>::max() - 1 - distance;
@@ -40,16 +40,16 @@ bool is_another_file(const Storage& storage, const Identity& first) {
 
 int first_rank_with_another_file(comm::Communicator& communicator, const Storage& storage) {
   if (communicator.size() == 1) return comm::no_rank;
-  const bool leads = communicator.rank() == 0;
+  const bool is_rank_zero = communicator.rank() == 0;
   Identity first{storage.inode()};
-  if (leads && first.inode.medium == Medium::local && spans_nodes(communicator)) {
-    if (const Count byte = far_byte(); storage.mark(byte)) first.marked_byte = byte;
+  if (is_rank_zero && first.inode.medium == Medium::local && spans_nodes(communicator)) {
+    if (const Count byte = random_high_offset(); storage.mark(byte)) first.marked_byte = byte;
   }
   coll::broadcast(communicator, bytes_of(first), 0);
-  const bool differs = !leads && is_another_file(storage, first);
+  const bool differs = !is_rank_zero && is_another_file(storage, first);
   const auto lowest =
       coll::allreduce(communicator, differs ? communicator.rank() : communicator.size(), coll::Combine::minimum);
-  if (leads && first.marked_byte != 0) storage.unmark(first.marked_byte);
+  if (is_rank_zero && first.marked_byte != 0) storage.unmark(first.marked_byte);
   return lowest < communicator.size() ? static_cast<int>(lowest) : comm::no_rank;
 }
 

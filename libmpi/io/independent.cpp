@@ -10,9 +10,9 @@ namespace {
 
 // Data sieving: short runs that lie close together are cut out of one larger read that includes the gaps. Writes cannot
 // do this, since the gaps may belong to another process.
-class RunReader {
+class SievingReader {
  public:
-  RunReader(const Storage& storage, Count last_offset) : storage_(storage), last_offset_(last_offset) {}
+  SievingReader(const Storage& storage, Count last_offset) : storage_(storage), last_offset_(last_offset) {}
 
   Count read(Count offset, std::span<std::byte> into) {
     const Count bytes = std::ssize(into);
@@ -45,7 +45,7 @@ void write_runs(const Storage& storage, const View& view, ByteRange positions, s
 }
 
 Count read_runs(const Storage& storage, const View& view, ByteRange positions, std::span<std::byte> into) {
-  RunReader reader{storage, view.offsets_around(positions).end};
+  SievingReader reader{storage, view.offsets_around(positions).end};
   Count done = 0;
   bool ended = false;
   view.for_each_run(positions, [&](Count offset, Count bytes) {
@@ -59,8 +59,8 @@ Count read_runs(const Storage& storage, const View& view, ByteRange positions, s
 
 }  // namespace
 
-Count transfer_alone(const Storage& storage, const View& view, const Access& access, ByteRange positions) {
-  const Count step = access.in_a_row() ? access.bytes() : tuning.io.staging_bytes;
+Count transfer_independently(const Storage& storage, const View& view, const Access& access, ByteRange positions) {
+  const Count step = access.contiguous() ? access.bytes() : tuning.io.staging_bytes;
   Workspace workspace;
   for (Count done = 0; done < access.bytes(); done += step) {
     const ByteRange part{done, std::min(access.bytes(), done + step)};

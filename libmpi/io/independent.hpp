@@ -6,6 +6,6 @@
 namespace mpid::io {
 
 // Returns how much of the stream moved, which is less than all only if a read meets the end of the file.
-Count transfer_alone(const Storage& storage, const View& view, const Access& access, ByteRange positions);
+Count transfer_independently(const Storage& storage, const View& view, const Access& access, ByteRange positions);
 
 }  // namespace mpid::io

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "libmpi/datatype/definition.hpp"
 #include "libmpi/datatype/external32.hpp"
-#include "libmpi/datatype/recipe.hpp"
 #include "libmpi/datatype/signature.hpp"
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
@@ -129,9 +129,9 @@ class Rescaler {
   }
 
   Ref<const datatype::Datatype> rescale_derived(const datatype::Datatype& type) {
-    datatype::Recipe recipe = *type.recipe();
-    for (Ref<const datatype::Datatype>& old : recipe.types) old = rescale(*old);
-    return datatype::create_datatype(std::move(recipe));
+    datatype::Definition definition = *type.definition();
+    for (Ref<const datatype::Datatype>& old : definition.types) old = rescale(*old);
+    return datatype::create(std::move(definition));
   }
 
   const Representation& representation_;

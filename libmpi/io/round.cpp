@@ -10,14 +10,14 @@ Count Round::plan(const View& view, ByteRange positions, Count first_offset, Cou
                   std::span<const int> aggregators) {
   aggregators_ = aggregators;
   asked_.assign(communicator_.size(), {});
-  asked_combs_.clear();
+  asked_vectors_.clear();
   Count chunk_end = first_offset;
   for (const int aggregator : aggregators) {
     chunk_end += std::min(chunk_bytes, INT64_MAX - chunk_end);
     const ByteRange inside{positions.begin, view.position_at(chunk_end, positions)};
-    const Count combs_before = std::ssize(asked_combs_);
-    append_combs(view, inside, asked_combs_);
-    asked_[aggregator] = {.combs = std::ssize(asked_combs_) - combs_before, .bytes = inside.bytes()};
+    const Count vectors_before = std::ssize(asked_vectors_);
+    append_run_vectors(view, inside, asked_vectors_);
+    asked_[aggregator] = {.vectors = std::ssize(asked_vectors_) - vectors_before, .bytes = inside.bytes()};
     positions.begin = inside.end;
   }
   return positions.begin;
@@ -28,22 +28,22 @@ Ref<p2p::Request> Round::start_shares() {
   return coll::start_alltoall(communicator_, asked_.data(), served_.data(), sizeof(Share));
 }
 
-Ref<p2p::Request> Round::start_combs() {
+Ref<p2p::Request> Round::start_vectors() {
   std::vector<Buffer> out(communicator_.size());
-  const Comb* next = asked_combs_.data();
+  const RunVector* next = asked_vectors_.data();
   for (const int aggregator : aggregators_) {
-    out[aggregator] = bytes_at(next, asked_[aggregator].combs * sizeof(Comb));
-    next += asked_[aggregator].combs;
+    out[aggregator] = bytes_at(next, asked_[aggregator].vectors * sizeof(RunVector));
+    next += asked_[aggregator].vectors;
   }
   Count total = 0;
-  for (const Share& share : served_) total += share.combs;
-  served_combs_.resize(total);
+  for (const Share& share : served_) total += share.vectors;
+  served_vectors_.resize(total);
   std::vector<Buffer> in;
   in.reserve(served_.size());
-  next = served_combs_.data();
+  next = served_vectors_.data();
   for (const Share& share : served_) {
-    in.push_back(bytes_at(next, share.combs * sizeof(Comb)));
-    next += share.combs;
+    in.push_back(bytes_at(next, share.vectors * sizeof(RunVector)));
+    next += share.vectors;
   }
   return coll::start_alltoallv(communicator_, out, in);
 }
@@ -74,35 +74,35 @@ Ref<p2p::Request> Round::start_data(Direction direction) {
 
 template <class Visit>
 void Round::for_each_served(const Visit& visit) {
-  std::span<const Comb> rest = served_combs_;
+  std::span<const RunVector> rest = served_vectors_;
   for (std::size_t rank = 0; rank < served_.size(); ++rank) {
-    if (served_[rank].combs != 0) visit(rest.first(served_[rank].combs), served_data_[rank].base);
-    rest = rest.subspan(served_[rank].combs);
+    if (served_[rank].vectors != 0) visit(rest.first(served_[rank].vectors), served_data_[rank].base);
+    rest = rest.subspan(served_[rank].vectors);
   }
 }
 
 void Round::reset_chunk() {
   ByteRange offsets{INT64_MAX, 0};
-  for_each_served([&](std::span<const Comb> combs, const std::byte* /*data*/) {
-    const Comb& last = combs.back();
-    offsets.begin = std::min(offsets.begin, combs.front().offset);
+  for_each_served([&](std::span<const RunVector> vectors, const std::byte* /*data*/) {
+    const RunVector& last = vectors.back();
+    offsets.begin = std::min(offsets.begin, vectors.front().offset);
     offsets.end = std::max(offsets.end, last.offset + ((last.count - 1) * last.stride) + last.bytes);
   });
   chunk_.reset(offsets);
 }
 
 void Round::write_chunk(const Storage& storage) {
-  if (served_combs_.empty()) return;
+  if (served_vectors_.empty()) return;
   reset_chunk();
-  for_each_served([&](std::span<const Comb> combs, const std::byte* data) { chunk_.put(combs, data); });
+  for_each_served([&](std::span<const RunVector> vectors, const std::byte* data) { chunk_.put(vectors, data); });
   chunk_.write(storage);
 }
 
 void Round::read_chunk(const Storage& storage) {
-  if (served_combs_.empty()) return;
+  if (served_vectors_.empty()) return;
   reset_chunk();
   chunk_.read(storage);
-  for_each_served([&](std::span<const Comb> combs, std::byte* data) { chunk_.get(combs, data); });
+  for_each_served([&](std::span<const RunVector> vectors, std::byte* data) { chunk_.get(vectors, data); });
 }
 
 }  // namespace mpid::io

@@ -13,8 +13,7 @@
 
 namespace mpid::io {
 
-// One object is reused for all rounds of a file. The request of each start_ call must be done before a step uses its
-// result.
+// One object serves all rounds of a file. The request of each start_ call must be done before its result is used.
 class Round {
  public:
   explicit Round(comm::Communicator& communicator) : communicator_(communicator) {}
@@ -24,7 +23,7 @@ class Round {
              std::span<const int> aggregators);
 
   Ref<p2p::Request> start_shares();
-  Ref<p2p::Request> start_combs();
+  Ref<p2p::Request> start_vectors();
   // `own_data` is the bytes of the positions that plan() took.
   void set_data(std::span<std::byte> own_data);
   Ref<p2p::Request> start_data(Direction direction);
@@ -34,7 +33,7 @@ class Round {
 
  private:
   struct Share {
-    Count combs = 0;
+    Count vectors = 0;
     Count bytes = 0;
   };
 
@@ -47,12 +46,12 @@ class Round {
 
   // What this process asks of each rank. Its vectors and data are stored in the order of the aggregators.
   std::vector<Share> asked_;
-  std::vector<Comb> asked_combs_;
+  std::vector<RunVector> asked_vectors_;
   std::vector<Buffer> asked_data_;
 
   // What each rank asks of this process, in rank order.
   std::vector<Share> served_;
-  std::vector<Comb> served_combs_;
+  std::vector<RunVector> served_vectors_;
   std::vector<Buffer> served_data_;
   Workspace served_bytes_;
   Chunk chunk_;

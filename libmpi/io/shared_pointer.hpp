@@ -1,7 +1,6 @@
 // A file's shared pointer: one word in a memfd of rank 0, so that it needs no lock and leaves no file behind.
 //
-// Processes on rank 0's node map the word when they first need it. The others, and any that cannot map it, send a
-// message:
+// Processes on rank 0's node map the word when they first need it. The others, and any that cannot, send a message:
 //
 //   client -> rank 0   amount      served whenever rank 0 is in any MPI call
 //   client <- rank 0   the value before the amount was added

@@ -55,8 +55,7 @@ class Storage {
   void preallocate(Count bytes) const;
   void sync() const;
 
-  // A mark is a lock on one byte, so it is visible only to processes that have the same file open. None of these
-  // blocks.
+  // A mark is a lock on one byte, so only processes that have the same file open see it. None of these blocks.
   bool mark(Count byte) const;
   void unmark(Count byte) const;
   bool lacks_mark(Count byte) const;  // false if that cannot be told

@@ -8,20 +8,21 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/io/agreement.hpp"
 #include "libmpi/io/independent.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::io {
 namespace {
 
 constexpr Count page_bytes = 4096;
 
-struct Wish {
+struct FileRange {
   ByteRange offsets;
   Count bytes = 0;
   std::int32_t has_short_runs = 0;
   std::int32_t ascending = 1;
 };
 
-Wish wish_for(const View& view, ByteRange positions, Count long_run_bytes) {
+FileRange file_range_of(const View& view, ByteRange positions, Count long_run_bytes) {
   if (positions.bytes() == 0) return {};
   const ByteRange offsets = view.offsets_around(positions);
   const bool one_run = offsets.bytes() == positions.bytes();
@@ -33,23 +34,25 @@ Wish wish_for(const View& view, ByteRange positions, Count long_run_bytes) {
 
 // The offsets to gather, if gathering pays. In a sparse range few runs would merge, and most rounds would be empty. If
 // many processes read the same bytes, an aggregator would have to hold a copy for each.
-std::optional<ByteRange> range_to_gather(std::vector<Wish>& wishes) {
-  std::erase_if(wishes, [](const Wish& wish) { return wish.bytes == 0; });
-  if (wishes.empty()) return std::nullopt;
-  std::sort(wishes.begin(), wishes.end(),
-            [](const Wish& a, const Wish& b) { return a.offsets.begin < b.offsets.begin; });
-  ByteRange range{wishes[0].offsets.begin, wishes[0].offsets.begin};
+std::optional<ByteRange> range_to_gather(std::vector<FileRange>& file_ranges) {
+  std::erase_if(file_ranges, [](const FileRange& file_range) { return file_range.bytes == 0; });
+  if (file_ranges.empty()) return std::nullopt;
+  std::sort(file_ranges.begin(), file_ranges.end(),
+            [](const FileRange& a, const FileRange& b) { return a.offsets.begin < b.offsets.begin; });
+  ByteRange range{file_ranges[0].offsets.begin, file_ranges[0].offsets.begin};
   Count total = 0;
   bool interleaved = false;
   bool short_runs = false;
-  for (const Wish& wish : wishes) {
-    if (wish.ascending == 0) return std::nullopt;
-    interleaved = interleaved || wish.offsets.begin < range.end;
-    short_runs = short_runs || wish.has_short_runs != 0;
-    range.end = std::max(range.end, wish.offsets.end);
-    total += wish.bytes;
+  for (const FileRange& file_range : file_ranges) {
+    if (file_range.ascending == 0) return std::nullopt;
+    interleaved = interleaved || file_range.offsets.begin < range.end;
+    short_runs = short_runs || file_range.has_short_runs != 0;
+    range.end = std::max(range.end, file_range.offsets.end);
+    total += file_range.bytes;
   }
-  if (!interleaved || !short_runs || total < range.bytes() / 8 || total / 2 > range.bytes()) return std::nullopt;
+  const bool sparse = total < range.bytes() / tuning.two_phase.max_sparseness;
+  const bool overlapping = total / tuning.two_phase.max_overlap > range.bytes();
+  if (!interleaved || !short_runs || sparse || overlapping) return std::nullopt;
   return range;
 }
 
@@ -96,15 +99,15 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
     next_ = next;
   }
 
-  void exchange_wishes() {
-    wish_ = wish_for(queue_.view_, positions_, queue_.buffering_.long_run_bytes());
-    wishes_.resize(queue_.communicator_.size());
-    await(coll::start_allgather(queue_.communicator_, bytes_of(wish_), wishes_.data()), &Transfer::decide);
+  void exchange_file_ranges() {
+    file_range_ = file_range_of(queue_.view_, positions_, queue_.buffering_.long_run_bytes());
+    file_ranges_.resize(queue_.communicator_.size());
+    await(coll::start_allgather(queue_.communicator_, bytes_of(file_range_), file_ranges_.data()), &Transfer::decide);
   }
 
   void decide() {
-    const std::optional<ByteRange> range = range_to_gather(wishes_);
-    if (!range) return succeed(transfer_alone(queue_.storage_, queue_.view_, access_, positions_));
+    const std::optional<ByteRange> range = range_to_gather(file_ranges_);
+    if (!range) return succeed(transfer_independently(queue_.storage_, queue_.view_, access_, positions_));
     if (!access_.writes()) {
       outcome_.attempt([&] { rest_.end = queue_.view_.position_at(queue_.storage_.size(), rest_); });
     }
@@ -131,7 +134,7 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
   void ask() {
     staged_ = access_.stage(part_, queue_.staging_);
     queue_.round_.set_data(staged_);
-    await(queue_.round_.start_combs(), &Transfer::read);
+    await(queue_.round_.start_vectors(), &Transfer::read);
     if (access_.writes()) await(queue_.round_.start_data(Direction::write), &Transfer::write);
   }
 
@@ -163,11 +166,11 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
   TwoPhaseQueue& queue_;
   Access access_;
   const ByteRange positions_;
-  Step next_ = &Transfer::exchange_wishes;
+  Step next_ = &Transfer::exchange_file_ranges;
   std::vector<Ref<p2p::Request>> awaited_;
 
-  Wish wish_;
-  std::vector<Wish> wishes_;
+  FileRange file_range_;
+  std::vector<FileRange> file_ranges_;
   Count chunk_bytes_ = 0;
   ByteRange offsets_left_;
   ByteRange rest_;  // the positions that no round has taken
@@ -178,7 +181,7 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
 };
 
 TwoPhaseQueue::TwoPhaseQueue(comm::Communicator& communicator, const Storage& storage, const View& view,
-                             const Buffering& buffering)
+                             const CollectiveBuffering& buffering)
     : communicator_(communicator), storage_(storage), view_(view), buffering_(buffering), round_(communicator) {}
 
 TwoPhaseQueue::~TwoPhaseQueue() = default;

@@ -18,7 +18,8 @@ namespace mpid::io {
 // processes send the same collectives in the same order.
 class TwoPhaseQueue {
  public:
-  TwoPhaseQueue(comm::Communicator& communicator, const Storage& storage, const View& view, const Buffering& buffering);
+  TwoPhaseQueue(comm::Communicator& communicator, const Storage& storage, const View& view,
+                const CollectiveBuffering& buffering);
   ~TwoPhaseQueue();
 
   Ref<p2p::Request> start(Access access, ByteRange positions);
@@ -31,7 +32,7 @@ class TwoPhaseQueue {
   comm::Communicator& communicator_;
   const Storage& storage_;
   const View& view_;
-  const Buffering& buffering_;
+  const CollectiveBuffering& buffering_;
   Round round_;
   Workspace staging_;
   std::deque<Ref<Transfer>> transfers_;

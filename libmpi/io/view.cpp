@@ -12,14 +12,14 @@ namespace {
 constexpr Count unlimited = std::numeric_limits<Count>::max();
 
 // The number of runs in a type, and whether they are in order. Distances count from the type's first byte.
-struct Survey {
+struct RunSummary {
   Count runs = 1;
   Count last_start = 0;
   Count last_end = 0;
   bool ordered = true;   // no run starts before the one that it follows
   bool disjoint = true;  // nor before that one ends
 
-  void append(const Survey& item, Count offset) {
+  void append(const RunSummary& item, Count offset) {
     ordered = ordered && item.ordered && offset >= last_start;
     disjoint = disjoint && item.disjoint && offset >= last_end;
     runs += item.runs;
@@ -28,24 +28,24 @@ struct Survey {
   }
 };
 
-Survey survey(const datatype::Pattern* pattern, Count bytes) {
+RunSummary summarize(const datatype::Pattern* pattern, Count bytes) {
   if (pattern == nullptr) return {.last_end = bytes};
-  Survey item = survey(pattern->inner_of(0), pattern->bytes_of(0));
-  Survey all = item;
-  if (pattern->items_alike() && pattern->offsets.empty()) {
+  RunSummary item = summarize(pattern->inner_of(0), pattern->bytes_of(0));
+  RunSummary all = item;
+  if (pattern->uniform_items() && pattern->offsets.empty()) {
     all.append(item, pattern->stride);  // the second item shows how all of them follow each other
     const Count last = pattern->offset_of(pattern->count - 1);
     return {pattern->count * item.runs, last + item.last_start, last + item.last_end, all.ordered, all.disjoint};
   }
   for (Count i = 1; i < pattern->count; ++i) {
-    if (!pattern->items_alike()) item = survey(pattern->inner_of(i), pattern->bytes_of(i));
+    if (!pattern->uniform_items()) item = summarize(pattern->inner_of(i), pattern->bytes_of(i));
     all.append(item, pattern->offset_of(i));
   }
   return all;
 }
 
-Survey checked_survey(const datatype::Datatype& type, const char* role, bool writable) {
-  const Survey found = survey(type.map().shape.pattern.get(), type.size());
+RunSummary checked_summary(const datatype::Datatype& type, const char* role, bool writable) {
+  const RunSummary found = summarize(type.map().shape.pattern.get(), type.size());
   if (type.true_lower_bound() < 0) fail(ErrorCode::io, "the {} has a negative displacement", role);
   if (!found.ordered) fail(ErrorCode::io, "the {}'s displacements decrease", role);
   if (writable && !found.disjoint)
@@ -72,14 +72,14 @@ View::View(Count displacement, const datatype::Datatype& etype, const datatype::
       tile_(representation.in_file(filetype)) {
   if (displacement < 0) fail(ErrorCode::arg, "the displacement {} is negative", displacement);
   const Ref<const datatype::Datatype> unit = representation.in_file(etype);
-  checked_survey(*unit, "etype", writable);
+  checked_summary(*unit, "etype", writable);
   etype_bytes_ = std::max<Count>(unit->size(), 1);
   if (empty()) return;
   if (unit->size() == 0 || tile_->size() % etype_bytes_ != 0) {
     fail(ErrorCode::type, "a filetype of {} bytes is not made of etypes of {}", tile_->size(), unit->size());
   }
   if (tile_->extent() < 0) fail(ErrorCode::io, "the filetype has the negative extent {}", tile_->extent());
-  const Survey tile = checked_survey(*tile_, "filetype", writable);
+  const RunSummary tile = checked_summary(*tile_, "filetype", writable);
   ascending_ = tile.disjoint && tile_->extent() >= tile.last_end;
   typical_run_bytes_ = tile_->dense() ? unlimited : tile_->size() / tile.runs;
 }

@@ -1,5 +1,5 @@
-// The part of a file that one process sees, as a stream of bytes. A position counts in that stream, an offset in the
-// file.
+// The part of a file that one process sees, as a stream of bytes. A position counts bytes in that stream, and an offset
+// counts bytes in the file.
 #pragma once
 
 #include "libmpi/datatype/datatype.hpp"

@@ -10,11 +10,10 @@ namespace {
 
 class SendBuffer;
 
-// One buffered message. Its data is freed once it has been sent, but it can be cancelled for as long as the object
-// lives.
+// One buffered message. Its data is freed once it has been sent, but it can be cancelled while the object lives.
 class Copy final : public p2p::Send, p2p::Task {
  public:
-  Copy(SendBuffer& buffer, const Parcel& parcel);
+  Copy(SendBuffer& buffer, const MessageArgs& args);
 
   // Tries to cancel the message, and completes `request` with the outcome.
   void cancel_for(p2p::Request& request) {
@@ -46,16 +45,16 @@ class SendBuffer final : public Object {
   std::list<Ref<Copy>> copies;
 };
 
-Copy::Copy(SendBuffer& buffer, const Parcel& parcel)
+Copy::Copy(SendBuffer& buffer, const MessageArgs& args)
     : buffer_(buffer),
-      bytes_(parcel.data.bytes),
+      bytes_(args.data.bytes),
       data_(std::make_unique_for_overwrite<std::byte[]>(bytes_)),
       position_(buffer.copies.emplace(buffer.copies.end(), this)) {
   buffer.used_bytes += bytes_;
-  parcel.data.pack(0, {data_.get(), bytes_});
+  args.data.pack(0, {data_.get(), bytes_});
   watcher = this;
-  owner = parcel.communicator;
-  send(bytes_at(data_.get(), bytes_), parcel.destination(), parcel.outgoing());
+  owner = args.communicator;
+  send(bytes_at(data_.get(), bytes_), args.destination(), args.outgoing());
 }
 
 void Copy::run() {
@@ -85,25 +84,25 @@ SendBuffer* buffer_for(const comm::Communicator& communicator) {
   return buffer_in(session != nullptr && session->send_buffer ? session->send_buffer : process_buffer_slot());
 }
 
-Ref<Copy> send_copy(const Parcel& parcel) {
-  if (parcel.peer == p2p::no_process) return {};
-  const Ref<SendBuffer> buffer = buffer_for(*parcel.communicator);
+Ref<Copy> send_copy(const MessageArgs& args) {
+  if (args.peer == p2p::no_process) return {};
+  const Ref<SendBuffer> buffer = buffer_for(*args.communicator);
   if (!buffer) fail(ErrorCode::buffer, "no buffer is attached: call MPI_Buffer_attach first");
   if (!buffer->copies.empty()) p2p::progress();
-  while (!buffer->has_room_for(parcel.data.bytes)) {
+  while (!buffer->has_room_for(args.data.bytes)) {
     if (p2p::progress()) continue;
     fail(ErrorCode::buffer, "the message has {} bytes, but the attached buffer holds {}, of which {} are in use",
-         parcel.data.bytes, buffer->attachment.bytes.value_or(0), buffer->used_bytes);
+         args.data.bytes, buffer->attachment.bytes.value_or(0), buffer->used_bytes);
   }
-  return make_ref<Copy>(*buffer, parcel);
+  return make_ref<Copy>(*buffer, args);
 }
 
 class BufferedSend final : public p2p::Request {
  public:
-  explicit BufferedSend(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
+  explicit BufferedSend(MessageArgs args) : args_(std::move(args)) { owner = args_.communicator; }
 
   void start() override {
-    copy_ = send_copy(parcel_);
+    copy_ = send_copy(args_);
     complete();
   }
 
@@ -114,7 +113,7 @@ class BufferedSend final : public p2p::Request {
   }
 
  private:
-  Parcel parcel_;
+  MessageArgs args_;
   Ref<Copy> copy_;
 };
 
@@ -147,8 +146,8 @@ Ref<p2p::Request> start_flush(const BufferSlot& slot) {
   return request;
 }
 
-void buffered_send(const Parcel& parcel) { send_copy(parcel); }
+void buffered_send(const MessageArgs& args) { send_copy(args); }
 
-Ref<p2p::Request> make_buffered_send(Parcel parcel) { return make_ref<BufferedSend>(std::move(parcel)); }
+Ref<p2p::Request> make_buffered_send(MessageArgs args) { return make_ref<BufferedSend>(std::move(args)); }
 
 }  // namespace mpid::messaging

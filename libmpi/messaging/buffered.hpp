@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/messaging/message_args.hpp"
 
 namespace mpid::messaging {
 
@@ -23,8 +23,8 @@ Attachment detach_buffer(BufferSlot& slot);  // waits until its messages have le
 Ref<p2p::Request> start_flush(const BufferSlot& slot);
 
 // It uses the buffer of the communicator, else that of its session, else that of the process.
-void buffered_send(const Parcel& parcel);
+void buffered_send(const MessageArgs& args);
 // For MPI_Bsend_init. Each start() copies and sends the message, and completes the request.
-Ref<p2p::Request> make_buffered_send(Parcel parcel);
+Ref<p2p::Request> make_buffered_send(MessageArgs args);
 
 }  // namespace mpid::messaging

@@ -23,9 +23,9 @@ void send_empty(transport::ProcessIndex to, p2p::Context context) {
 }
 
 // Once created, answers every partner that asks whether this process is finalizing.
-class Answerer final : p2p::Task {
+class FinalizeResponder final : p2p::Task {
  public:
-  Answerer() {
+  FinalizeResponder() {
     question_.watcher = this;
     listen();
   }
@@ -60,7 +60,7 @@ bool add_partners(const p2p::Request& request, std::set<transport::ProcessIndex>
   const comm::Communicator& communicator = *communicator_of(request);
   p2p::Needs needs;
   request.explain(needs);
-  if (communicator.has_strangers() || needs.list.empty() ||
+  if (communicator.spans_worlds() || needs.list.empty() ||
       needs.list.front().context != communicator.context(comm::Purpose::point_to_point)) {
     return false;
   }
@@ -93,7 +93,7 @@ void complete_freed_requests(WhichCommunicators which) {
 }
 
 void complete_or_cancel_freed_requests(WhichCommunicators which) {
-  [[maybe_unused]] static const Answerer& answerer = *new Answerer;
+  [[maybe_unused]] static const FinalizeResponder& responder = *new FinalizeResponder;
   std::vector<Ref<p2p::Request>> messages = find_freed_requests(which);
   std::set<transport::ProcessIndex> partners;
   std::erase_if(messages, [&](const Ref<p2p::Request>& request) { return !add_partners(*request, partners); });

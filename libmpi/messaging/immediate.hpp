@@ -1,7 +1,7 @@
 // MPI_Isend, MPI_Irecv and their like: requests that start in their constructor, and only once. This is the fast path.
 #pragma once
 
-#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/messaging/message_args.hpp"
 #include "libmpi/p2p/first_start.hpp"
 #include "libmpi/support/pooled.hpp"
 
@@ -9,10 +9,10 @@ namespace mpid::messaging {
 
 class ImmediateSend final : public p2p::Send, public Pooled<ImmediateSend> {
  public:
-  ImmediateSend(Parcel&& parcel, p2p::SendMode mode) : type_(std::move(parcel.type)) {
-    parcel.peer == p2p::no_process ? complete()
-                                   : send_first(Buffer{parcel.data}, parcel.destination(), parcel.outgoing(), mode);
-    owner = std::move(parcel.communicator);
+  ImmediateSend(MessageArgs&& args, p2p::SendMode mode) : type_(std::move(args.type)) {
+    args.peer == p2p::no_process ? complete()
+                                 : send_first(Buffer{args.data}, args.destination(), args.outgoing(), mode);
+    owner = std::move(args.communicator);
   }
 
  private:
@@ -21,14 +21,14 @@ class ImmediateSend final : public p2p::Send, public Pooled<ImmediateSend> {
 
 class ImmediateReceive final : public p2p::Receive, public Pooled<ImmediateReceive> {
  public:
-  explicit ImmediateReceive(Parcel&& parcel) : type_(std::move(parcel.type)) {
-    if (parcel.peer != p2p::no_process) {
-      receive_first(parcel.data, parcel.wanted());
+  explicit ImmediateReceive(MessageArgs&& args) : type_(std::move(args.type)) {
+    if (args.peer != p2p::no_process) {
+      receive_first(args.data, args.wanted());
     } else {
       status = no_process_status;
       complete();
     }
-    owner = std::move(parcel.communicator);
+    owner = std::move(args.communicator);
   }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 
 class Exchange final : public p2p::Request, p2p::Task {
  public:
-  Exchange(Parcel outgoing, Parcel incoming, std::unique_ptr<std::byte[]> copy)
+  Exchange(MessageArgs outgoing, MessageArgs incoming, std::unique_ptr<std::byte[]> copy)
       : copy_(std::move(copy)), send_(std::move(outgoing), p2p::SendMode::standard), receive_(std::move(incoming)) {
     owner = receive_.owner;
     send_.watcher = receive_.watcher = this;
@@ -47,7 +47,7 @@ class Exchange final : public p2p::Request, p2p::Task {
 
 }  // namespace
 
-Ref<p2p::Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace) {
+Ref<p2p::Request> start_exchange(MessageArgs outgoing, MessageArgs incoming, bool replace) {
   std::unique_ptr<std::byte[]> copy;
   if (replace && outgoing.peer != p2p::no_process && incoming.peer != p2p::no_process) {
     copy = std::make_unique_for_overwrite<std::byte[]>(outgoing.data.bytes);

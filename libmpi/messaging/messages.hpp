@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/messaging/message_args.hpp"
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/support/pooled.hpp"
 
@@ -12,26 +12,26 @@ namespace mpid::messaging {
 // Nothing is sent before start().
 class SendRequest final : public p2p::Send, public Pooled<SendRequest> {
  public:
-  SendRequest(Parcel parcel, p2p::SendMode mode) : parcel_(std::move(parcel)), mode_(mode) {
-    owner = parcel_.communicator;
+  SendRequest(MessageArgs args, p2p::SendMode mode) : args_(std::move(args)), mode_(mode) {
+    owner = args_.communicator;
   }
 
   void start() override {
-    if (parcel_.peer == p2p::no_process) return complete();
-    send(parcel_.data, parcel_.destination(), parcel_.outgoing(), mode_);
+    if (args_.peer == p2p::no_process) return complete();
+    send(args_.data, args_.destination(), args_.outgoing(), mode_);
   }
 
  private:
-  Parcel parcel_;
+  MessageArgs args_;
   p2p::SendMode mode_;
 };
 
 class ReceiveRequest final : public p2p::Receive, public Pooled<ReceiveRequest> {
  public:
-  explicit ReceiveRequest(Parcel parcel) : parcel_(std::move(parcel)) { owner = parcel_.communicator; }
+  explicit ReceiveRequest(MessageArgs args) : args_(std::move(args)) { owner = args_.communicator; }
 
   void start() override {
-    if (parcel_.peer != p2p::no_process) return receive(parcel_.data, parcel_.wanted());
+    if (args_.peer != p2p::no_process) return receive(args_.data, args_.wanted());
     status = no_process_status;
     complete();
   }
@@ -39,14 +39,14 @@ class ReceiveRequest final : public p2p::Receive, public Pooled<ReceiveRequest> 
   // For a message that a matched probe took.
   void start_with(Ref<p2p::Message> message) {
     owner = message->owner;
-    receive(parcel_.data, std::move(message));
+    receive(args_.data, std::move(message));
   }
 
  private:
-  Parcel parcel_;
+  MessageArgs args_;
 };
 
 // Starts a send and a receive as one request, whose status is the receive's. With `replace`, they may share a buffer.
-Ref<p2p::Request> start_exchange(Parcel outgoing, Parcel incoming, bool replace);
+Ref<p2p::Request> start_exchange(MessageArgs outgoing, MessageArgs incoming, bool replace);
 
 }  // namespace mpid::messaging

@@ -12,11 +12,11 @@ struct PartitionedOrder final : Object {
   std::map<std::tuple<bool, int, int>, std::uint64_t> made;  // by direction, peer and tag
 };
 
-p2p::Context next_context(const Parcel& parcel, bool sending) {
-  Ref<Object>& slot = parcel.communicator->partitioned_order;
+p2p::Context next_context(const MessageArgs& args, bool sending) {
+  Ref<Object>& slot = args.communicator->partitioned_order;
   if (!slot) slot = make_ref<PartitionedOrder>();
-  const std::uint64_t number = ++static_cast<PartitionedOrder&>(*slot).made[{sending, parcel.peer, parcel.tag}];
-  return parcel.communicator->context(comm::Purpose::partitioned) + number * (comm::purpose_mask + 1);
+  const std::uint64_t number = ++static_cast<PartitionedOrder&>(*slot).made[{sending, args.peer, args.tag}];
+  return args.communicator->context(comm::Purpose::partitioned) + number * (comm::purpose_mask + 1);
 }
 
 void check_partition(const p2p::Request& request, int partition, std::size_t partitions) {
@@ -27,10 +27,10 @@ void check_partition(const p2p::Request& request, int partition, std::size_t par
 
 }  // namespace
 
-PartitionedSend::PartitionedSend(Parcel parcel, int partitions)
-    : parcel_(std::move(parcel)), envelope_(parcel_.outgoing()), ready_(partitions) {
-  envelope_.context = next_context(parcel_, true);
-  owner = parcel_.communicator;
+PartitionedSend::PartitionedSend(MessageArgs args, int partitions)
+    : args_(std::move(args)), envelope_(args_.outgoing()), ready_(partitions) {
+  envelope_.context = next_context(args_, true);
+  owner = args_.communicator;
   make_persistent();
 }
 
@@ -51,18 +51,18 @@ void PartitionedSend::mark_ready(int partition) {
 
 void PartitionedSend::send_if_ready() {
   if (ready_count_ < ready_.size()) return;
-  parcel_.peer == p2p::no_process ? complete() : send(parcel_.data, parcel_.destination(), envelope_);
+  args_.peer == p2p::no_process ? complete() : send(args_.data, args_.destination(), envelope_);
 }
 
-PartitionedReceive::PartitionedReceive(Parcel parcel, int partitions)
-    : parcel_(std::move(parcel)), envelope_(parcel_.wanted()), partitions_(partitions) {
-  envelope_.context = next_context(parcel_, false);
-  owner = parcel_.communicator;
+PartitionedReceive::PartitionedReceive(MessageArgs args, int partitions)
+    : args_(std::move(args)), envelope_(args_.wanted()), partitions_(partitions) {
+  envelope_.context = next_context(args_, false);
+  owner = args_.communicator;
   make_persistent();
 }
 
 void PartitionedReceive::start() {
-  if (parcel_.peer != p2p::no_process) return receive(parcel_.data, envelope_);
+  if (args_.peer != p2p::no_process) return receive(args_.data, envelope_);
   status = no_process_status;
   complete();
 }

@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/messaging/message_args.hpp"
 
 namespace mpid::messaging {
 
 class PartitionedSend final : public p2p::Send {
  public:
-  PartitionedSend(Parcel parcel, int partitions);
+  PartitionedSend(MessageArgs args, int partitions);
 
   void start() override;
   void cancel() override { p2p::Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
@@ -18,7 +18,7 @@ class PartitionedSend final : public p2p::Send {
  private:
   void send_if_ready();
 
-  Parcel parcel_;
+  MessageArgs args_;
   p2p::Envelope envelope_;
   std::vector<bool> ready_;
   std::size_t ready_count_ = 0;
@@ -26,14 +26,14 @@ class PartitionedSend final : public p2p::Send {
 
 class PartitionedReceive final : public p2p::Receive {
  public:
-  PartitionedReceive(Parcel parcel, int partitions);
+  PartitionedReceive(MessageArgs args, int partitions);
 
   void start() override;
   void cancel() override { p2p::Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
   bool has_arrived(int partition);
 
  private:
-  Parcel parcel_;
+  MessageArgs args_;
   p2p::Envelope envelope_;
   int partitions_;
 };

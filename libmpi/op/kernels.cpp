@@ -137,7 +137,7 @@ Kernel real_kernel(OpId op, datatype::Family family) {
   if (family == datatype::Family::real) return number_kernel<T>(op);
   if (op == OpId::sum) return complex_sum<T>;
   if (op == OpId::product)
-    return scalar_loop<Product, std::complex<T>>;  // AVX loops would use FMA, which rounds differently
+    return scalar_loop<Product, std::complex<T>>;  // wider loops would use FMA, and round differently
   return nullptr;
 }
 

@@ -46,9 +46,8 @@ class Op final : public Object {
   bool is_user_defined() const { return id_ == OpId::user; }
   bool commutative() const { return commutative_; }
 
-  // Each fails with ErrorCode::op unless the operation suits the type. A predefined operation suits a derived type if
-  // it suits its made_of(). MPI_REPLACE and MPI_NO_OP are only for accumulates, and a user's operation only for
-  // reductions.
+  // Each fails with ErrorCode::op unless the operation suits the type, or the made_of() of a derived type. MPI_REPLACE
+  // and MPI_NO_OP are only for accumulates, and a user's operation is only for reductions, of any type.
   void check_reduces(const datatype::Datatype& type) const;
   void check_accumulates(const datatype::Datatype& type) const;
 

@@ -38,7 +38,7 @@ inline datatype::Datatype::Span span_of(const Buffer& data) {
 void update_atomically(const Access& access, UpdateLock& lock);
 
 // The target's base must be its address in this process.
-inline void carry_out(const Access& access, UpdateLock& lock) {
+inline void execute(const Access& access, UpdateLock& lock) {
   if (access.kind == Access::Kind::put) return copy_stream(access.origin, access.target, access.origin.bytes);
   if (access.kind == Access::Kind::get) return copy_stream(access.target, access.result, access.target.bytes);
   update_atomically(access, lock);

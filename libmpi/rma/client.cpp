@@ -9,10 +9,10 @@
 namespace mpid::rma {
 namespace {
 
-// Orders may queue up at both ends. An origin that is this far ahead of a target waits for it.
+// Commands may queue up at both ends. An origin that is this far ahead of a target waits for it.
 constexpr std::uint64_t max_unconfirmed_bytes = 16 << 20;
-constexpr std::uint64_t queued_order_bytes = 1024;  // what one costs there, besides its packet
-// The same for the orders that it keeps until they have left or been answered, to all targets together.
+constexpr std::uint64_t queued_packet_bytes = 1024;  // what one costs there, besides its packet
+// The same for the commands that it keeps until they have left or been answered, to all targets together.
 constexpr std::uint64_t max_charged_bytes = 16 << 20;
 constexpr std::uint32_t max_copies = 4096;  // under way to one target
 
@@ -21,20 +21,20 @@ bool suits_device(const Access& access) {
          (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
 }
 
-Order order_for(const Access& access, std::uint64_t type_bytes) {
-  Order order{.command = Command::access,
-              .access = access.kind,
-              .offset = reinterpret_cast<std::uintptr_t>(access.target.base),
-              .target_bytes = access.target.bytes,
-              .data_bytes = access.origin.bytes,
-              .type_bytes = type_bytes};
+Header header_for(const Access& access, std::uint64_t type_bytes) {
+  Header header{.command = Command::access,
+                .access = access.kind,
+                .offset = reinterpret_cast<std::uintptr_t>(access.target.base),
+                .target_bytes = access.target.bytes,
+                .data_bytes = access.origin.bytes,
+                .type_bytes = type_bytes};
   if (access.op != nullptr) {
-    order.op = static_cast<std::uint8_t>(access.op->id());
-    order.element = static_cast<std::uint16_t>(access.element->predefined()->id);
+    header.op = static_cast<std::uint8_t>(access.op->id());
+    header.element = static_cast<std::uint16_t>(access.element->predefined()->id);
   }
-  order.type_follows = sizeof order + type_bytes > max_packet_bytes;
-  order.data_follows = sizeof order + (order.type_follows ? 0 : type_bytes) + order.data_bytes > max_packet_bytes;
-  return order;
+  header.type_follows = sizeof header + type_bytes > max_packet_bytes;
+  header.data_follows = sizeof header + (header.type_follows ? 0 : type_bytes) + header.data_bytes > max_packet_bytes;
+  return header;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Order order_for(const Access& access, std::uint64_t type_bytes) {
 Ref<p2p::Request> Client::access(int rank, const Access& access, transport::RemoteAddress part) {
   const bool may_copy = part && suits_device(access) && !targets_[rank].operations_before_lock;
   return may_copy && p2p::device_memory()->reaches(communicator_.peer(rank)) ? copy(rank, access, part)
-                                                                             : send_order(rank, access);
+                                                                             : send_access(rank, access);
 }
 
 Ref<p2p::Request> Client::copy(int rank, const Access& access, transport::RemoteAddress part) {
@@ -89,11 +89,11 @@ p2p::Need Client::reply_from(int rank) const {
   return {.kind = p2p::Need::Kind::lock, .context = communicator_.context(comm::Purpose::one_sided), .rank = rank};
 }
 
-Ref<p2p::Request> Client::send_order(int rank, const Access& access) {
+Ref<p2p::Request> Client::send_access(int rank, const Access& access) {
   make_room(rank);
   std::vector<std::byte> type;
-  if (access.target.layout != nullptr) type = datatype::encode_datatype(type_of(access.target));
-  const Order order = order_for(access, type.size());
+  if (access.target.layout != nullptr) type = datatype::encode(type_of(access.target));
+  const Header header = header_for(access, type.size());
 
   std::array<std::byte, max_packet_bytes> packet;
   std::size_t packet_bytes = 0;
@@ -101,17 +101,17 @@ Ref<p2p::Request> Client::send_order(int rank, const Access& access) {
     data.pack(0, {packet.data() + packet_bytes, data.bytes});
     packet_bytes += data.bytes;
   };
-  append(bytes_of(order));
-  if (!order.type_follows) append(bytes_at(type.data(), type.size()));
-  if (!order.data_follows) append(access.origin);
+  append(bytes_of(header));
+  if (!header.type_follows) append(bytes_at(type.data(), type.size()));
+  if (!header.data_follows) append(access.origin);
 
-  const bool uses_buffers_later = access.fetches() || order.data_follows;
+  const bool uses_buffers_later = access.fetches() || header.data_follows;
   Ref<Operation> operation;
-  if (uses_buffers_later || order.type_follows) operation = make_ref<Operation>(*this, rank);
+  if (uses_buffers_later || header.type_follows) operation = make_ref<Operation>(*this, rank);
   if (access.fetches()) operation->expect_reply(access.result, access.target.bytes);
   send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), operation);
-  if (order.type_follows) operation->send_type(std::move(type));
-  if (order.data_follows) operation->send_data(access.origin);
+  if (header.type_follows) operation->send_type(std::move(type));
+  if (header.data_follows) operation->send_data(access.origin);
   return uses_buffers_later && access.has_request ? operation->make_request() : Ref<p2p::Request>();
 }
 
@@ -120,23 +120,23 @@ void Client::command(int rank, Command command, LockKind lock) {
   if (command == Command::lock) target.operations_before_lock = operations_made_;
   if (command == Command::unlock || command == Command::complete) {
     await_copies(rank, 0);
-    target.unconfirmed_write = {};  // the order follows the writes into the target's memory
+    target.unconfirmed_write = {};  // the command follows the writes into the target's memory
   }
-  const Order order{.command = command, .lock = lock};
+  const Header header{.command = command, .lock = lock};
   const bool has_reply = command == Command::flush || command == Command::unlock;
   Ref<Operation> operation;
   if (has_reply) {
     operation = make_ref<Operation>(*this, rank);
     operation->expect_confirmation();
   }
-  send_packet(rank, std::as_bytes(std::span{&order, 1}), has_reply, operation);
+  send_packet(rank, std::as_bytes(std::span{&header, 1}), has_reply, operation);
 }
 
 void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation) {
   std::uint64_t& unconfirmed_bytes = targets_[rank].unconfirmed_bytes;
-  unconfirmed_bytes += packet.size() + queued_order_bytes;
+  unconfirmed_bytes += packet.size() + queued_packet_bytes;
   if (has_reply) operation->charge(std::exchange(unconfirmed_bytes, 0));  // the reply will confirm them
-  const p2p::Envelope envelope = envelope_from(communicator_, communicator_.rank(), Lane::packets);
+  const p2p::Envelope envelope = envelope_from(communicator_, communicator_.rank(), Tag::packets);
   if (p2p::try_send(bytes_at(packet.data(), packet.size()), communicator_.peer(rank), envelope)) return;
   if (!operation) operation = make_ref<Operation>(*this, rank);
   operation->send_packet(packet);
@@ -172,29 +172,29 @@ void Client::Operation::charge(std::uint64_t bytes) {
 void Client::Operation::expect_reply(const Buffer& into, std::uint64_t bytes) {
   if (into.layout != nullptr) result_type_ = type_of(into);
   reply_bytes_ = bytes;
-  reply_.receive(into, envelope_from(client_.communicator_, rank_, Lane::replies));
+  reply_.receive(into, envelope_from(client_.communicator_, rank_, Tag::replies));
 }
 
 void Client::Operation::send_packet(std::span<const std::byte> packet) {
   charge(packet.size());
   packet_.assign(packet.begin(), packet.end());
-  send(packet_transfer_, bytes_at(packet_.data(), packet_.size()), Lane::packets);
+  send(packet_transfer_, bytes_at(packet_.data(), packet_.size()), Tag::packets);
 }
 
 void Client::Operation::send_type(std::vector<std::byte> encoded) {
   charge(encoded.size());
   encoded_type_ = std::move(encoded);
-  send(type_transfer_, bytes_at(encoded_type_.data(), encoded_type_.size()), Lane::followers);
+  send(type_transfer_, bytes_at(encoded_type_.data(), encoded_type_.size()), Tag::payloads);
 }
 
 void Client::Operation::send_data(const Buffer& data) {
   if (data.layout != nullptr) data_type_ = type_of(data);
-  send(data_transfer_, data, Lane::followers);
+  send(data_transfer_, data, Tag::payloads);
 }
 
-void Client::Operation::send(p2p::Send& transfer, const Buffer& data, Lane lane) const {
+void Client::Operation::send(p2p::Send& transfer, const Buffer& data, Tag tag) const {
   const comm::Communicator& communicator = client_.communicator_;
-  transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), lane));
+  transfer.send(data, communicator.peer(rank_), envelope_from(communicator, communicator.rank(), tag));
 }
 
 void Client::Operation::put(const Buffer& data, transport::RemoteAddress to) {

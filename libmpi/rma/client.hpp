@@ -26,14 +26,14 @@ class Client {
     if (targets_[rank].unconfirmed_write.address != 0) confirm_writes(rank);
     if (targets_[rank].unconfirmed_bytes != 0) command(rank, Command::flush);
   }
-  // Waits for the messages and replies of all orders so far.
+  // Waits for the messages and replies of all commands so far.
   void await(int rank);
 
   // Fails, once, if a target has dropped an access.
   void report_refusals();
 
  private:
-  // The transfers of one order. It keeps itself alive until they are done.
+  // The transfers of one command. It keeps itself alive until they are done.
   class Operation final : public Object, private p2p::Task {
    public:
     Operation(Client& client, int rank);
@@ -57,7 +57,7 @@ class Client {
 
    private:
     void run() override;
-    void send(p2p::Send& transfer, const Buffer& data, Lane lane) const;
+    void send(p2p::Send& transfer, const Buffer& data, Tag tag) const;
     transport::RemoteMemory::Done begin_copy(const Buffer& local);
 
     Client& client_;
@@ -78,7 +78,7 @@ class Client {
 
   struct Target {
     List<Operation, &Operation::link> operations;
-    std::uint64_t unconfirmed_bytes = 0;                  // sent since the last order that has a reply
+    std::uint64_t unconfirmed_bytes = 0;                  // sent since the last command that has a reply
     transport::RemoteAddress unconfirmed_write;           // the device's last, unless a read has followed
     std::uint32_t copies = 0;                             // that the device has under way
     std::optional<std::uint64_t> operations_before_lock;  // until a reply shows that the lock is granted
@@ -89,7 +89,7 @@ class Client {
   void await_copies(int rank, std::uint32_t most_left);
   void make_room(int rank);
   p2p::Need reply_from(int rank) const;
-  Ref<p2p::Request> send_order(int rank, const Access& access);
+  Ref<p2p::Request> send_access(int rank, const Access& access);
   void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation);
 
   const comm::Communicator& communicator_;

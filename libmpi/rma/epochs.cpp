@@ -4,8 +4,7 @@
 
 namespace mpid::rma {
 
-// A fence opens an epoch only if accesses and another fence follow, so an earlier fence never conflicts with a new
-// epoch.
+// A fence opens an epoch only if accesses and another fence follow, so it never conflicts with a new epoch.
 void Window::require_no_access_epoch() const {
   if (epoch_ == Epoch::started) fail(ErrorCode::rma_sync, "an access epoch is still open: call MPI_Win_complete first");
   if (epoch_ == Epoch::locked) fail(ErrorCode::rma_sync, "a lock is still held: call MPI_Win_unlock first");
@@ -33,7 +32,7 @@ std::vector<int> Window::ranks_of(const comm::Group& group) const {
 
 void Window::fence(bool opens_epoch) {
   require_no_epoch();
-  if (!memory_.all_at_hand()) await_all(Completion::at_target);
+  if (!memory_.all_direct()) await_all(Completion::at_target);
   coll::barrier(*communicator_);
   epoch_ = opens_epoch ? Epoch::fenced : Epoch::none;
   client_.report_refusals();
@@ -55,7 +54,7 @@ void Window::start(const comm::Group& targets) {
         .kind = p2p::Need::Kind::meeting, .context = communicator_->context(comm::Purpose::one_sided), .rank = rank};
     if (posts == 0) p2p::wait_until([&] { return posts != 0; }, [&](p2p::Needs& needs) { needs.list.push_back(post); });
     --posts;
-    rights_[rank] = Right::started;
+    permissions_[rank] = Permission::started;
   }
 }
 
@@ -64,7 +63,7 @@ void Window::complete() {
   for (const int rank : started_targets_) {
     client_.command(rank, Command::complete);
     if (memory_.is_dynamic()) client_.ask_to_confirm(rank);  // the reply reports refused accesses
-    rights_[rank] = Right::none;
+    permissions_[rank] = Permission::none;
   }
   for (const int rank : started_targets_) client_.await(rank);
   epoch_ = Epoch::none;
@@ -89,17 +88,17 @@ bool Window::test() {
 
 void Window::lock(int rank, std::optional<LockKind> kind) {
   if (epoch_ != Epoch::locked) require_no_access_epoch();
-  if (rights_[rank] != Right::none) fail(ErrorCode::rma_sync, "rank {} is locked already", rank);
+  if (permissions_[rank] != Permission::none) fail(ErrorCode::rma_sync, "rank {} is locked already", rank);
   epoch_ = Epoch::locked;
   ++locked_targets_;
   take_lock(rank, kind);
 }
 
 void Window::unlock(int rank) {
-  if (epoch_ != Epoch::locked || rights_[rank] == Right::none) {
+  if (epoch_ != Epoch::locked || permissions_[rank] == Permission::none) {
     fail(ErrorCode::rma_sync, "rank {} was not locked with MPI_Win_lock", rank);
   }
-  give_up_lock(rank);
+  release_lock(rank);
   if (--locked_targets_ == 0) epoch_ = Epoch::none;
   client_.await(rank);
   synchronize_memory();
@@ -111,8 +110,8 @@ void Window::lock_all(std::optional<LockKind> kind) {
   require_no_access_epoch();
   epoch_ = Epoch::locked_all;
   for (int rank = 0; rank < communicator_->size(); ++rank) {
-    if (kind && !memory_[rank].at_hand()) {
-      rights_[rank] = Right::lock_on_first_use;
+    if (kind && !memory_[rank].is_direct()) {
+      permissions_[rank] = Permission::lock_on_first_use;
     } else {
       take_lock(rank, kind);
     }
@@ -121,7 +120,7 @@ void Window::lock_all(std::optional<LockKind> kind) {
 
 void Window::unlock_all() {
   if (epoch_ != Epoch::locked_all) fail(ErrorCode::rma_sync, "the window was not locked with MPI_Win_lock_all");
-  for (int rank = 0; rank < communicator_->size(); ++rank) give_up_lock(rank);
+  for (int rank = 0; rank < communicator_->size(); ++rank) release_lock(rank);
   epoch_ = Epoch::none;
   await_all(Completion::at_origin);
   synchronize_memory();
@@ -130,24 +129,24 @@ void Window::unlock_all() {
 
 void Window::take_lock(int rank, std::optional<LockKind> kind) {
   if (!kind) {
-    rights_[rank] = Right::unchecked;
+    permissions_[rank] = Permission::unchecked;
     return;
   }
-  rights_[rank] = kind == LockKind::shared ? Right::shared_lock : Right::exclusive_lock;
-  if (memory_[rank].at_hand()) return memory_.acquire(rank, *kind);
+  permissions_[rank] = kind == LockKind::shared ? Permission::shared_lock : Permission::exclusive_lock;
+  if (memory_[rank].is_direct()) return memory_.acquire(rank, *kind);
   client_.command(rank, Command::lock, *kind);
 }
 
 // After this and client_.await(rank), all accesses have taken effect at that rank.
-void Window::give_up_lock(int rank) {
-  const Right right = std::exchange(rights_[rank], Right::none);
-  const bool at_hand = memory_[rank].at_hand();
-  if (right != Right::shared_lock && right != Right::exclusive_lock) {
-    if (!at_hand) client_.ask_to_confirm(rank);
+void Window::release_lock(int rank) {
+  const Permission permission = std::exchange(permissions_[rank], Permission::none);
+  const bool is_direct = memory_[rank].is_direct();
+  if (permission != Permission::shared_lock && permission != Permission::exclusive_lock) {
+    if (!is_direct) client_.ask_to_confirm(rank);
     return;
   }
-  const LockKind kind = right == Right::shared_lock ? LockKind::shared : LockKind::exclusive;
-  if (!at_hand) return client_.command(rank, Command::unlock, kind);
+  const LockKind kind = permission == Permission::shared_lock ? LockKind::shared : LockKind::exclusive;
+  if (!is_direct) return client_.command(rank, Command::unlock, kind);
   if (memory_.release(rank, kind)) client_.command(rank, Command::retry_locks);
 }
 

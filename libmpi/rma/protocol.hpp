@@ -25,7 +25,7 @@ namespace mpid::rma {
 
 enum class Command : std::uint8_t { access, lock, unlock, flush, retry_locks, post, complete };
 
-struct Order {
+struct Header {
   Command command{};
   LockKind lock{};
   Access::Kind access{};
@@ -39,12 +39,12 @@ struct Order {
   std::uint64_t type_bytes = 0;  // of the target's encoded datatype; 0 if the target is contiguous
 };
 
-inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Order);
+inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Header);
 
-enum class Lane : std::uint8_t { packets, followers, replies };
+enum class Tag : std::uint8_t { packets, payloads, replies };
 
-inline p2p::Envelope envelope_from(const comm::Communicator& communicator, int rank, Lane lane) {
-  return {.context = communicator.context(comm::Purpose::one_sided), .source = rank, .tag = static_cast<int>(lane)};
+inline p2p::Envelope envelope_from(const comm::Communicator& communicator, int rank, Tag tag) {
+  return {.context = communicator.context(comm::Purpose::one_sided), .source = rank, .tag = static_cast<int>(tag)};
 }
 
 // A transfer that counts as done until it is started.

@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::byte confirmation{1};
 
-Order order_in(std::span<const std::byte> packet) {
-  Order order;
-  std::memcpy(&order, packet.data(), sizeof order);
-  return order;
+Header header_in(std::span<const std::byte> packet) {
+  Header header;
+  std::memcpy(&header, packet.data(), sizeof header);
+  return header;
 }
 
 // An error here has no user's call to return from, and would leave the origin waiting. So it ends the job.
@@ -30,7 +30,7 @@ void or_end_job(const Work& work) {
 }
 
 // Memory for the command that is being served. Small sizes need no allocation.
-class Room {
+class ScratchBuffer {
  public:
   Buffer take(std::uint64_t bytes) {
     if (bytes <= small_.size()) return bytes_at(small_.data(), bytes);
@@ -71,9 +71,9 @@ class AccumulatingLayout final : public Layout {
 }  // namespace
 
 // Serves the commands of one origin. While one waits for a transfer or for the lock, later ones queue behind it.
-class Server::Line final : public p2p::Task {
+class Server::OriginQueue final : public p2p::Task {
  public:
-  Line(Server& server, int origin) : server_(server), origin_(origin) {}
+  OriginQueue(Server& server, int origin) : server_(server), origin_(origin) {}
 
   void accept(std::span<const std::byte> packet) {
     if (!backlog_.empty() || !serve(packet)) backlog_.emplace_back(packet.begin(), packet.end());
@@ -99,21 +99,21 @@ class Server::Line final : public p2p::Task {
 
   // Advances the command as far as it can without waiting. Returns whether it is finished.
   bool serve(std::span<const std::byte> packet) {
-    const Order order = order_in(packet);
-    const std::span<const std::byte> rest = packet.subspan(sizeof order);
+    const Header header = header_in(packet);
+    const std::span<const std::byte> rest = packet.subspan(sizeof header);
     while (receive_.done() && send_.done()) {
       switch (stage_) {
         case Stage::begin:
-          stage_ = begin(order);
+          stage_ = begin(header);
           break;
         case Stage::locking:
           return false;
         case Stage::reading_type:
-          read_data(order, rest);
+          read_data(header, rest);
           stage_ = Stage::reading_data;
           break;
         case Stage::reading_data:
-          finish_access(order, rest);
+          finish_access(header, rest);
           stage_ = Stage::ending;
           break;
         case Stage::ending:
@@ -124,17 +124,17 @@ class Server::Line final : public p2p::Task {
     return false;
   }
 
-  Stage begin(const Order& order) {
-    if (order.command == Command::access) {
-      if (order.type_follows) encoded_type_ = receive_follower(room_.take(order.type_bytes));
+  Stage begin(const Header& header) {
+    if (header.command == Command::access) {
+      if (header.type_follows) encoded_type_ = receive_payload(scratch_.take(header.type_bytes));
       return Stage::reading_type;
     }
-    if (order.command == Command::lock) return lock(order.lock);
-    if (order.command == Command::complete) {
+    if (header.command == Command::lock) return lock(header.lock);
+    if (header.command == Command::complete) {
       ++server_.completions;
       return Stage::ending;
     }
-    if (order.command == Command::unlock && server_.memory_.release(server_.communicator_.rank(), order.lock)) {
+    if (header.command == Command::unlock && server_.memory_.release(server_.communicator_.rank(), header.lock)) {
       server_.retry_locks();
     }
     reply(bytes_of(confirmation));
@@ -150,54 +150,54 @@ class Server::Line final : public p2p::Task {
     return Stage::locking;
   }
 
-  void read_data(const Order& order, std::span<const std::byte> rest) {
-    Buffer target{datatype::Datatype::displaced(server_.memory_.own().base, static_cast<Count>(order.offset)),
-                  order.target_bytes};
-    if (order.type_bytes != 0) {
-      type_ = datatype::decode_datatype({order.type_follows ? encoded_type_.base : rest.data(), order.type_bytes});
+  void read_data(const Header& header, std::span<const std::byte> rest) {
+    Buffer target{datatype::Datatype::displaced(server_.memory_.own().base, static_cast<Count>(header.offset)),
+                  header.target_bytes};
+    if (header.type_bytes != 0) {
+      type_ = datatype::decode({header.type_follows ? encoded_type_.base : rest.data(), header.type_bytes});
       target.layout = type_.get();
     }
-    access_ = {.kind = order.access, .target = target};
-    if (order.op != 0) {
-      access_.op = &op::predefined_op(static_cast<op::OpId>(order.op));
-      access_.element = &datatype::predefined_type(static_cast<datatype::TypeId>(order.element));
+    access_ = {.kind = header.access, .target = target};
+    if (header.op != 0) {
+      access_.op = &op::predefined_op(static_cast<op::OpId>(header.op));
+      access_.element = &datatype::predefined_type(static_cast<datatype::TypeId>(header.element));
     }
     const bool in_range = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target);
     refused_ |= !in_range;
-    to_carry_out_ = in_range;
-    if (!order.data_follows) return;
+    must_execute_ = in_range;
+    if (!header.data_follows) return;
     if (in_range && (access_.kind == Access::Kind::put || AccumulatingLayout::suits(access_))) {
-      to_carry_out_ = false;
-      receive_follower(access_.kind == Access::Kind::put ? target : Buffer{nullptr, order.data_bytes, &accumulating_});
+      must_execute_ = false;
+      receive_payload(access_.kind == Access::Kind::put ? target : Buffer{nullptr, header.data_bytes, &accumulating_});
     } else {
-      access_.origin = receive_follower(room_.take(order.data_bytes));
+      access_.origin = receive_payload(scratch_.take(header.data_bytes));
     }
   }
 
-  void finish_access(const Order& order, std::span<const std::byte> rest) {
+  void finish_access(const Header& header, std::span<const std::byte> rest) {
     if (access_.kind == Access::Kind::get) return reply(access_.target);
-    if (!order.data_follows) access_.origin = bytes_at(rest.last(order.data_bytes).data(), order.data_bytes);
-    if (to_carry_out_ && access_.fetches()) access_.result = result_room_.take(access_.target.bytes);
-    if (to_carry_out_) carry_out(access_, locks().updates);
+    if (!header.data_follows) access_.origin = bytes_at(rest.last(header.data_bytes).data(), header.data_bytes);
+    if (must_execute_ && access_.fetches()) access_.result = result_scratch_.take(access_.target.bytes);
+    if (must_execute_) execute(access_, locks().updates);
     if (access_.fetches()) reply(access_.result);
   }
 
   void end() {
     stage_ = Stage::begin;
     type_ = {};
-    room_.clear();
-    result_room_.clear();
+    scratch_.clear();
+    result_scratch_.clear();
   }
 
-  Buffer receive_follower(const Buffer& into) {
-    receive_.receive(into, envelope_from(server_.communicator_, origin_, Lane::followers));
+  Buffer receive_payload(const Buffer& into) {
+    receive_.receive(into, envelope_from(server_.communicator_, origin_, Tag::payloads));
     return into;
   }
 
   void reply(Buffer data) {
     if (std::exchange(refused_, false)) data = {};
     const comm::Communicator& communicator = server_.communicator_;
-    const p2p::Envelope envelope = envelope_from(communicator, communicator.rank(), Lane::replies);
+    const p2p::Envelope envelope = envelope_from(communicator, communicator.rank(), Tag::replies);
     if (!p2p::try_send(data, communicator.peer(origin_), envelope))
       send_.send(data, communicator.peer(origin_), envelope);
   }
@@ -208,22 +208,22 @@ class Server::Line final : public p2p::Task {
   int origin_;
   Stage stage_ = Stage::begin;
   LockKind lock_kind_{};
-  bool to_carry_out_ = false;
+  bool must_execute_ = false;
   bool refused_ = false;
   EpochLock::Ticket ticket_ = 0;
   Access access_;
   AccumulatingLayout accumulating_{access_, locks().updates};
   Buffer encoded_type_;
   Ref<datatype::Datatype> type_;
-  Room room_;
-  Room result_room_;
+  ScratchBuffer scratch_;
+  ScratchBuffer result_scratch_;
   std::list<std::vector<std::byte>> backlog_;
   Idle<p2p::Receive> receive_{*this};
   Idle<p2p::Send> send_{*this};
 };
 
 Server::Server(const comm::Communicator& communicator, WindowMemory& memory)
-    : posts(communicator.size()), communicator_(communicator), memory_(memory), lines_(communicator.size()) {
+    : posts(communicator.size()), communicator_(communicator), memory_(memory), queues_(communicator.size()) {
   listen();
 }
 
@@ -232,8 +232,8 @@ Server::~Server() {
 }
 
 void Server::stop() {
-  for (const std::unique_ptr<Line>& line : lines_) {
-    if (line && !line->idle()) p2p::wait_until([&] { return line->idle(); });
+  for (const std::unique_ptr<OriginQueue>& queue : queues_) {
+    if (queue && !queue->idle()) p2p::wait_until([&] { return queue->idle(); });
   }
   stopped_ = true;
   inbox_.cancel();
@@ -241,7 +241,7 @@ void Server::stop() {
 }
 
 void Server::listen() {
-  inbox_.receive(bytes_of(packet_), envelope_from(communicator_, p2p::any_source, Lane::packets));
+  inbox_.receive(bytes_of(packet_), envelope_from(communicator_, p2p::any_source, Tag::packets));
 }
 
 void Server::run() {
@@ -254,19 +254,19 @@ void Server::run() {
 }
 
 void Server::dispatch(int origin, std::span<const std::byte> packet) {
-  const Command command = order_in(packet).command;
+  const Command command = header_in(packet).command;
   if (command == Command::post) {
     ++posts[origin];
   } else if (command == Command::retry_locks) {
     retry_locks();
   } else {
-    if (!lines_[origin]) lines_[origin] = std::make_unique<Line>(*this, origin);
-    lines_[origin]->accept(packet);
+    if (!queues_[origin]) queues_[origin] = std::make_unique<OriginQueue>(*this, origin);
+    queues_[origin]->accept(packet);
   }
 }
 
 void Server::retry_locks() {
-  std::erase_if(waiting_for_lock_, [](Line* line) { return line->take_lock_if_granted(); });
+  std::erase_if(waiting_for_lock_, [](OriginQueue* queue) { return queue->take_lock_if_granted(); });
 }
 
 }  // namespace mpid::rma

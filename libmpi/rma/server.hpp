@@ -24,7 +24,7 @@ class Server final : private p2p::Task {
   std::size_t completions = 0;
 
  private:
-  class Line;
+  class OriginQueue;
 
   void run() override;
   void listen();
@@ -33,8 +33,8 @@ class Server final : private p2p::Task {
 
   const comm::Communicator& communicator_;
   WindowMemory& memory_;
-  std::vector<std::unique_ptr<Line>> lines_;  // by origin; null until it has sent a command
-  std::vector<Line*> waiting_for_lock_;
+  std::vector<std::unique_ptr<OriginQueue>> queues_;  // by origin; null until it has sent a command
+  std::vector<OriginQueue*> waiting_for_lock_;
   bool stopped_ = false;
   Idle<p2p::Receive> inbox_{*this};
   std::array<std::byte, max_packet_bytes> packet_;

@@ -34,7 +34,7 @@ Window::Window(comm::Communicator& parent, const WindowShape& shape)
       disp_unit(static_cast<int>(std::min<Count>(shape.displacement_unit, std::numeric_limits<int>::max()))),
       communicator_(construct::duplicate(parent)),
       memory_(*communicator_, shape),
-      rights_(parent.size()),
+      permissions_(parent.size()),
       client_(*communicator_),
       server_(*communicator_, memory_) {
   base = memory_.own().base;
@@ -48,26 +48,26 @@ void Window::close() {
 }
 
 Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
-  require_right(rank);
+  require_permission(rank);
   Buffer& target = access.target;
   if (target.bytes == 0) return {};
   const Part& part = memory_[rank];
   const bool dynamic = memory_.is_dynamic();
   target.base = datatype::Datatype::displaced(
       target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
-  if (!part.at_hand()) {
-    if (rights_[rank] == Right::lock_on_first_use) take_lock(rank, LockKind::shared);
+  if (!part.is_direct()) {
+    if (permissions_[rank] == Permission::lock_on_first_use) take_lock(rank, LockKind::shared);
     return client_.access(rank, access, part.remote);
   }
   target.base = datatype::Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
   if (dynamic && !memory_.regions().cover(target)) {
     fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
   }
-  carry_out(access, part.locks->updates);
+  execute(access, part.locks->updates);
   return {};
 }
 
-void Window::flush_orders(int rank, Completion completion) {
+void Window::flush_remote(int rank, Completion completion) {
   if (completion == Completion::at_target) client_.ask_to_confirm(rank);
   client_.await(rank);
   client_.report_refusals();
@@ -76,7 +76,7 @@ void Window::flush_orders(int rank, Completion completion) {
 void Window::flush_all(Completion completion) {
   if (epoch_ == Epoch::none) fail(ErrorCode::rma_sync, "no access epoch is open: lock the window first");
   synchronize_memory();
-  if (memory_.all_at_hand()) return;
+  if (memory_.all_direct()) return;
   await_all(completion);
   client_.report_refusals();
 }

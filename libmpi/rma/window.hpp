@@ -38,12 +38,13 @@ class Window final : public attached::ErrorTarget {
 
   // The fast path: the address in this process of a contiguous target. Null if the access needs access(), which also
   // reports all errors.
-  std::byte* row_at_hand(int rank, Count displacement, const Buffer& target) const {
-    if (rank < 0 || rank >= std::ssize(rights_) || !has_right(rank)) return nullptr;
+  std::byte* direct_address(int rank, Count displacement, const Buffer& target) const {
+    if (rank < 0 || rank >= std::ssize(permissions_) || !may_access(rank)) return nullptr;
     if (target.layout != nullptr || target.base != nullptr) return nullptr;
     const Part& part = memory_[rank];
     Count offset = 0;
-    if (!part.at_hand() || displacement < 0 || __builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
+    if (!part.is_direct() || displacement < 0 ||
+        __builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
         static_cast<Count>(target.bytes) > part.bytes - offset) {
       return nullptr;
     }
@@ -66,21 +67,21 @@ class Window final : public attached::ErrorTarget {
 
   enum class Completion : std::uint8_t { at_origin, at_target };
   void flush(int rank, Completion completion) {
-    require_right(rank);
-    if (!memory_[rank].at_hand()) return flush_orders(rank, completion);
+    require_permission(rank);
+    if (!memory_[rank].is_direct()) return flush_remote(rank, completion);
     if (completion == Completion::at_target) std::atomic_thread_fence(std::memory_order_seq_cst);
-    keep_moving();
+    progress_while_polling();
   }
   void flush_all(Completion completion);
   void synchronize_memory() {
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    keep_moving();
+    progress_while_polling();
   }
 
   // Programs poll with flush and sync, which never wait if the part is direct. The update that they poll for may need
   // our progress or our core, so these calls make progress now and then.
-  void keep_moving() {
-    if (memory_.all_at_hand() && ++polls_ < tuning.rma.calls_between_progress) return;
+  void progress_while_polling() {
+    if (memory_.all_direct() && ++polls_ < tuning.rma.calls_between_progress) return;
     polls_ = 0;
     p2p::progress_politely();
   }
@@ -99,25 +100,25 @@ class Window final : public attached::ErrorTarget {
 
  private:
   // What allows us to access a target, apart from a fence.
-  enum class Right : std::uint8_t { none, started, unchecked, lock_on_first_use, shared_lock, exclusive_lock };
+  enum class Permission : std::uint8_t { none, started, unchecked, lock_on_first_use, shared_lock, exclusive_lock };
   enum class Epoch : std::uint8_t { none, fenced, started, locked, locked_all };
 
-  bool has_right(int rank) const { return rights_[rank] != Right::none || epoch_ == Epoch::fenced; }
-  void require_right(int rank) const {
-    if (!has_right(rank)) [[unlikely]]
+  bool may_access(int rank) const { return permissions_[rank] != Permission::none || epoch_ == Epoch::fenced; }
+  void require_permission(int rank) const {
+    if (!may_access(rank)) [[unlikely]]
       fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
   }
   void require_no_access_epoch() const;
   void require_exposure_epoch() const;
   std::vector<int> ranks_of(const comm::Group& group) const;
   void take_lock(int rank, std::optional<LockKind> kind);
-  void give_up_lock(int rank);
-  void flush_orders(int rank, Completion completion);
+  void release_lock(int rank);
+  void flush_remote(int rank, Completion completion);
   void await_all(Completion completion);
 
   Ref<comm::Communicator> communicator_;
   WindowMemory memory_;
-  std::vector<Right> rights_;
+  std::vector<Permission> permissions_;
   Epoch epoch_ = Epoch::none;
   unsigned polls_ = 0;
   int locked_targets_ = 0;

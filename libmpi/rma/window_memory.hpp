@@ -30,11 +30,11 @@ struct Part {
   PartLocks* locks = nullptr;       // null unless we work on it ourselves, without its owner
   transport::RemoteAddress remote;  // where our device reaches it, if it does
 
-  bool at_hand() const { return locks != nullptr; }
+  bool is_direct() const { return locks != nullptr; }
 };
 
-// Our own part is always at hand. So are the allocated parts of the ranks that share memory with us, unless we cannot
-// get their file.
+// We always access our own part directly, and so the allocated parts of the ranks that share memory with us, unless we
+// cannot get their file.
 class WindowMemory {
  public:
   // Collective. It fails on all ranks or on none.
@@ -42,14 +42,14 @@ class WindowMemory {
 
   const Part& operator[](int rank) const { return parts_[rank]; }
   const Part& own() const { return parts_[communicator_.rank()]; }
-  bool all_at_hand() const { return neighbours_.size() == parts_.size(); }
+  bool all_direct() const { return neighbours_.size() == parts_.size(); }
 
   void close_to_devices() { exposed_ = {}; }
 
   bool is_dynamic() const { return dynamic_; }
   AttachedRegions& regions() { return regions_; }
 
-  // For parts at hand. release() returns whether the owner's server waits for the lock, and has to be told.
+  // For direct parts. release() returns whether the owner's server waits for the lock, and has to be told.
   void acquire(int rank, LockKind kind);
   bool release(int rank, LockKind kind);
 
@@ -64,7 +64,7 @@ class WindowMemory {
   comm::Communicator& communicator_;
   bool dynamic_;
   std::vector<Part> parts_;
-  std::vector<int> neighbours_;  // the ranks whose parts are at hand
+  std::vector<int> neighbours_;  // the ranks whose parts are direct
   std::size_t ranks_with_devices_ = 0;
   Mapping mapping_;
   transport::Region exposed_;

@@ -69,6 +69,14 @@ struct Tuning {
     std::uint64_t max_owed_bytes = 128 << 10;  // more is returned in a frame of its own
   } credit;
 
+  // When collective I/O gathers its data. All ranks of a file must agree on these, so they may never be probed either.
+  struct TwoPhase {
+    // The accessed range is at most this many times the bytes that are accessed in it.
+    int max_sparseness = 8;
+    // The bytes that all ranks access are at most this many times their range.
+    int max_overlap = 2;
+  } two_phase;
+
   // The values of the remaining sections may differ between processes.
   struct LocalColl {
     // A pairwise all-to-all waits for its transfers after this many partners.

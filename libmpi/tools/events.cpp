@@ -16,18 +16,18 @@ constexpr std::array<EventType, 1> types = {{
      communicator_elements},
 }};
 
-struct Audience {
+struct Recipient {
   std::shared_ptr<EventListener> listener;
   EventCallbacks callbacks;  // as they were when the event happened
 };
 
-std::vector<Audience> audience_of(const EventType& type) {
-  const std::scoped_lock lock{tool_state().mutex};
-  std::vector<Audience> audience;
-  for (const std::shared_ptr<EventListener>& listener : tool_state().listeners) {
-    if (&listener->type == &type) audience.push_back({listener, listener->callbacks});
+std::vector<Recipient> recipients_of(const EventType& type) {
+  const std::scoped_lock lock{state().mutex};
+  std::vector<Recipient> recipients;
+  for (const std::shared_ptr<EventListener>& listener : state().listeners) {
+    if (&listener->type == &type) recipients.push_back({listener, listener->callbacks});
   }
-  return audience;
+  return recipients;
 }
 
 void deliver(const Event& event, const EventCallbacks& callbacks, CallbackSafety needed) {
@@ -49,13 +49,13 @@ std::int64_t event_clock_ns() {
 }
 
 void raise_event(const EventType& type, std::span<const int> data) {
-  std::vector<Audience> audience = audience_of(type);
-  if (audience.empty()) return;
+  std::vector<Recipient> recipients = recipients_of(type);
+  if (recipients.empty()) return;
   const Event event{.type = &type, .time_ns = event_clock_ns(), .data = data};
   const CallbackSafety needed = engine_lock.is_shared() ? CallbackSafety::threads : CallbackSafety::none;
   const Unlocked unlocked;
-  for (const Audience& one : audience) deliver(event, one.callbacks, needed);
-  audience.clear();  // may destroy a listener, whose on_free must run unlocked too
+  for (const Recipient& one : recipients) deliver(event, one.callbacks, needed);
+  recipients.clear();  // may destroy a listener, whose on_free must run unlocked too
 }
 
 }  // namespace mpid::tools

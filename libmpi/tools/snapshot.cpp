@@ -42,7 +42,7 @@ Transfer describe(const p2p::Need& need) {
   if (purpose == comm::Purpose::point_to_point) transfer.purpose = Transfer::Purpose::point_to_point;
   if (purpose == comm::Purpose::collective) {
     transfer.purpose = Transfer::Purpose::collective;
-    transfer.tag = coll::CollectiveTag{need.tag}.turn();
+    transfer.tag = coll::CollectiveTag{need.tag}.sequence();
     transfer.collective = coll::CollectiveTag{need.tag}.function();
   }
   if (communicator == nullptr) return transfer;

@@ -13,18 +13,18 @@
 namespace mpid::tools {
 
 // A tool's handle is the address of an item here.
-struct ToolState {
-  using GaugeSession = std::list<Gauge>;
+struct State {
+  using VariableSession = std::list<VariableHandle>;
 
   std::mutex mutex;
   int initializations = 0;
   std::list<const SettingRow*> control_handles;
-  std::list<GaugeSession> sessions;
+  std::list<VariableSession> sessions;
   std::vector<std::shared_ptr<EventListener>> listeners;
 };
 
-inline ToolState& tool_state() {
-  static ToolState& state = *new ToolState;
+inline State& state() {
+  static State& state = *new State;
   return state;
 }
 

@@ -44,22 +44,22 @@ std::optional<std::string> control_value(const SettingRow& row) {
 
 std::span<const PerformanceVariable> performance_variables() { return variables; }
 
-std::uint64_t Gauge::read() const {
+std::uint64_t VariableHandle::read() const {
   if (variable.is_level) return now();
   return running_ ? counted_ + (now() - since_) : counted_;
 }
 
-std::uint64_t Gauge::exchange(std::uint64_t value) {
+std::uint64_t VariableHandle::exchange(std::uint64_t value) {
   const std::uint64_t before = std::exchange(since_, now());
   return std::exchange(counted_, value) + (running_ ? since_ - before : 0);
 }
 
-void Gauge::set_running(bool running) {
+void VariableHandle::set_running(bool running) {
   counted_ = exchange(0);
   running_ = running;
 }
 
 // A tool's thread may read while the program's only MPI thread, which takes no lock, counts.
-std::uint64_t Gauge::now() const { return std::atomic_ref{*variable.value}.load(std::memory_order_relaxed); }
+std::uint64_t VariableHandle::now() const { return std::atomic_ref{*variable.value}.load(std::memory_order_relaxed); }
 
 }  // namespace mpid::tools

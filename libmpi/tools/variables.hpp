@@ -26,9 +26,9 @@ struct PerformanceVariable {
 std::span<const PerformanceVariable> performance_variables();
 
 // A tool's handle for a performance variable. For a counter it starts stopped at zero, and counts only while it runs.
-class Gauge {
+class VariableHandle {
  public:
-  explicit Gauge(const PerformanceVariable& variable) : variable(variable) {}
+  explicit VariableHandle(const PerformanceVariable& variable) : variable(variable) {}
 
   std::uint64_t read() const;
   std::uint64_t exchange(std::uint64_t value);  // for counters: reads and writes without losing a count in between

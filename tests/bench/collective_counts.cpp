@@ -63,19 +63,19 @@ void allreduce(Schedule& schedule, std::uint64_t bytes) { plan_allreduce(schedul
 void scan(Schedule& schedule, std::uint64_t bytes) { plan_scan(schedule, items(bytes)); }
 
 void gather(Schedule& schedule, std::uint64_t bytes) {
-  plan_gather(schedule, bytes_at(input, bytes), Blocks::in_a_row(output, bytes), 0);
+  plan_gather(schedule, bytes_at(input, bytes), Blocks::contiguous(output, bytes), 0);
 }
 
 void scatter(Schedule& schedule, std::uint64_t bytes) {
-  plan_scatter(schedule, bytes_at(output, bytes), Blocks::in_a_row(input, bytes), 0);
+  plan_scatter(schedule, bytes_at(output, bytes), Blocks::contiguous(input, bytes), 0);
 }
 
 void allgather(Schedule& schedule, std::uint64_t bytes) {
-  plan_allgather(schedule, bytes_at(input, bytes), Blocks::in_a_row(output, bytes));
+  plan_allgather(schedule, bytes_at(input, bytes), Blocks::contiguous(output, bytes));
 }
 
 void alltoall(Schedule& schedule, std::uint64_t bytes) {
-  plan_alltoall(schedule, Blocks::in_a_row(input, bytes), Blocks::in_a_row(output, bytes));
+  plan_alltoall(schedule, Blocks::contiguous(input, bytes), Blocks::contiguous(output, bytes));
 }
 
 void reduce_scatter(Schedule& schedule, std::uint64_t bytes) {

@@ -76,11 +76,11 @@ TEST_CASE("regular lists and repeats of repeats become one repeat, and adjacent 
 
 TEST_CASE("a decoded type has the places and bounds of the one that was encoded") {
   const Ref<Datatype> type = intricate();
-  const std::vector<std::byte> encoded = encode_datatype(*type);
-  const Ref<Datatype> copy = decode_datatype(encoded);
+  const std::vector<std::byte> encoded = encode(*type);
+  const Ref<Datatype> copy = decode(encoded);
   CHECK(offsets_of(*copy, 0, 3 * copy->size()) == offsets_of(*type, 0, 3 * type->size()));
   CHECK(copy->span(3).bytes == type->span(3).bytes);
-  CHECK_THROWS_AS(decode_datatype(std::span{encoded}.first(encoded.size() - 8)), MpiError);
+  CHECK_THROWS_AS(decode(std::span{encoded}.first(encoded.size() - 8)), MpiError);
 }
 
 }  // namespace

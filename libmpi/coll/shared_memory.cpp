@@ -1,35 +1,35 @@
-#include "libmpi/coll/direct.hpp"
+#include "libmpi/coll/shared_memory.hpp"
 
 #include <algorithm>
 
-#include "libmpi/coll/blackboard.hpp"
-#include "libmpi/coll/leaves.hpp"
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/data_movement.hpp"
+#include "libmpi/coll/reduction_tree.hpp"
+#include "libmpi/coll/shared_slots.hpp"
 #include "libmpi/support/mailbox.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
 namespace {
 
-constexpr std::uint64_t turn_bytes = Blackboard::max_notice_bytes;
+constexpr std::uint64_t round_bytes = SharedSlots::max_payload_bytes;
 
 template <class T>
 std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
   auto* all = schedule.scratch().take_array<T>(team.size);
   all[team.self] = own;
   allgather_in(schedule, team,
-               [&](Members row) { return bytes_at(all + row.first, (row.last - row.first) * sizeof own); });
+               [&](MemberRange range) { return bytes_at(all + range.first, (range.last - range.first) * sizeof own); });
   return {all, static_cast<std::size_t>(team.size)};
 }
 
-[[gnu::noinline]] std::unique_ptr<Blackboard> set_up_blackboard(Schedule& schedule, const Team& team) {
+[[gnu::noinline]] std::unique_ptr<SharedSlots> set_up_slots(Schedule& schedule, const Team& team) {
   SharedFile file = team.self == 0 ? SharedFile::create() : SharedFile();
   SharedFile::Address address = file.address();
   broadcast_in(schedule, team, bytes_of(address), 0);
   if (team.self != 0) file = SharedFile::open(address);
   Mapping memory;
   const auto map_on_all = [&] {
-    if (Blackboard::may_make_another()) memory = Mapping(file, Blackboard::bytes_for(team.size));
+    if (SharedSlots::may_make_another()) memory = Mapping(file, SharedSlots::bytes_for(team.size));
     return std::ranges::count(gather_from_all(schedule, team, memory.start() != nullptr), false) == 0;
   };
   if (!map_on_all()) {
@@ -39,27 +39,27 @@ std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
     });
     if (!map_on_all()) return nullptr;
   }
-  return std::make_unique<Blackboard>(team, schedule.communicator().context(comm::Purpose::collective),
-                                      std::move(memory));
+  return std::make_unique<SharedSlots>(team, schedule.communicator().context(comm::Purpose::collective),
+                                       std::move(memory));
 }
 
 // Counts a call that could use the slots, and sets them up after enough such calls. Null if there are none.
-Blackboard* blackboard_for(Schedule& schedule) {
+SharedSlots* slots_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
   if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
   const Team& team = placement.everyone();
-  if (placement.calls_without_blackboard < tuning.shared_coll.calls_before_setup &&
-      ++placement.calls_without_blackboard == tuning.shared_coll.calls_before_setup && team.size > 1 &&
+  if (placement.calls_without_slots < tuning.shared_coll.calls_before_setup &&
+      ++placement.calls_without_slots == tuning.shared_coll.calls_before_setup && team.size > 1 &&
       team.size <= (team.crowded ? tuning.shared_coll.max_crowded_ranks : tuning.shared_coll.max_ranks)) {
-    placement.blackboard = set_up_blackboard(schedule, team);
+    placement.shared_slots = set_up_slots(schedule, team);
   }
-  if (placement.blackboard) placement.blackboard->begin_call(schedule.tag());
-  return placement.blackboard.get();
+  if (placement.shared_slots) placement.shared_slots->begin_call(schedule.tag());
+  return placement.shared_slots.get();
 }
 
 // Long data takes many rounds, and in each every member waits for all others. That does not pay in a crowded team.
-Blackboard* blackboard_for(Schedule& schedule, bool is_short) {
-  return !is_short && schedule.placement().everyone().crowded ? nullptr : blackboard_for(schedule);
+SharedSlots* slots_for(Schedule& schedule, bool is_short) {
+  return !is_short && schedule.placement().everyone().crowded ? nullptr : slots_for(schedule);
 }
 
 // Combines one operand of each member in the order of reduction_tree.hpp.
@@ -67,10 +67,10 @@ template <class OperandOf>
 class Fold {
  public:
   Fold(op::Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
-      : kernel_(kernel), leaves_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
+      : kernel_(kernel), tree_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
 
   // `out` may be the first operand, but no other. `spare` is scratch memory from spare_for().
-  void into(std::byte* out, std::byte* spare) const { subtree(0, leaves_.count(), out, spare); }
+  void into(std::byte* out, std::byte* spare) const { subtree(0, tree_.leaves(), out, spare); }
 
  private:
   const std::byte* subtree(int first, int width, std::byte* out, std::byte* spare) const {
@@ -79,14 +79,14 @@ class Fold {
       kernel_(left, subtree(first + (width / 2), width / 2, spare, spare + bytes_), out, count_);
       return out;
     }
-    const int member = leaves_.member_at(first);
-    if (!leaves_.is_paired(member)) return operand_of_(member);
+    const int member = tree_.member_at(first);
+    if (!tree_.is_paired(member)) return operand_of_(member);
     kernel_(operand_of_(member), operand_of_(member + 1), out, count_);
     return out;
   }
 
   op::Kernel kernel_;
-  Leaves leaves_;
+  ReductionTree tree_;
   OperandOf operand_of_;
   Count count_;
   std::uint64_t bytes_;
@@ -97,57 +97,59 @@ std::byte* spare_for(Schedule& schedule, int members, std::uint64_t bytes) {
 }
 
 // Each of two members combines all items itself.
-void allreduce_in_pair(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
+void allreduce_in_pair(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
   const Reduction& reduction = schedule.reduction();
-  const int self = board.team().self;
+  const int self = slots.team().self;
   const Count item_bytes = reduction.type->size();
-  const Count per_turn = bytes <= turn_bytes ? items.count : static_cast<Count>(turn_bytes) / item_bytes;
-  for (Count first = 0; first < items.count; first += per_turn) {
-    const Count count = std::min(per_turn, items.count - first);
+  const Count per_round = bytes <= round_bytes ? items.count : static_cast<Count>(round_bytes) / item_bytes;
+  for (Count first = 0; first < items.count; first += per_round) {
+    const Count count = std::min(per_round, items.count - first);
     const std::uint64_t piece_bytes = count * item_bytes;
     const std::byte* ours = items.input + (first * item_bytes);
-    copy_bytes(board.draft(piece_bytes), ours, piece_bytes);
-    board.take_turn(bytes, piece_bytes);
-    const std::byte* theirs = board.notice(1 - self, piece_bytes);
+    copy_bytes(slots.next_payload(piece_bytes), ours, piece_bytes);
+    slots.exchange(bytes, piece_bytes);
+    const std::byte* theirs = slots.payload_of(1 - self, piece_bytes);
     reduction.kernel(self == 0 ? ours : theirs, self == 0 ? theirs : ours, items.output + (first * item_bytes), count);
   }
 }
 
-void allreduce_whole(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
-  const int members = board.team().size;
-  copy_bytes(board.draft(bytes), items.input, bytes);
+void allreduce_whole(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
+  const int members = slots.team().size;
+  copy_bytes(slots.next_payload(bytes), items.input, bytes);
   std::byte* spare = spare_for(schedule, members, bytes);
-  const auto operand_of = [&](int member) { return board.notice(member, bytes); };
-  board.take_turn(bytes, {items.output, bytes}, [&] {
+  const auto operand_of = [&](int member) { return slots.payload_of(member, bytes); };
+  slots.exchange(bytes, {items.output, bytes}, [&] {
     Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes).into(items.output, spare);
   });
 }
 
 // In each round a member posts one segment of its input. Each member reduces one piece of that segment, and writes the
 // result over that piece in all payloads. A member picks up the result two rounds later, when it reuses the buffer.
-void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& items, std::uint64_t bytes) {
-  const Team& team = board.team();
+void allreduce_in_pieces(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
+  const Team& team = slots.team();
   const Reduction& reduction = schedule.reduction();
   const std::uint64_t item_bytes = reduction.type->size();
   const std::uint64_t unit = item_bytes * cache_line_bytes;
-  const std::uint64_t piece_bytes = std::min(turn_bytes / team.size / unit, (bytes / team.size / unit) + 1) * unit;
-  const std::uint64_t stretch_bytes = piece_bytes * team.size;
+  const std::uint64_t piece_bytes = std::min(round_bytes / team.size / unit, (bytes / team.size / unit) + 1) * unit;
+  const std::uint64_t segment_bytes = piece_bytes * team.size;
   std::byte* spare = spare_for(schedule, team.size, piece_bytes);
   const auto length_at = [&](std::uint64_t start, std::uint64_t most) {
     return start < bytes ? std::min(most, bytes - start) : 0;
   };
 
-  for (std::uint64_t start = 0;; start += stretch_bytes) {
-    std::byte* draft = board.draft(stretch_bytes);
-    if (start >= 2 * stretch_bytes) {
-      const std::uint64_t finished = start - (2 * stretch_bytes);
-      copy_bytes(items.output + finished, draft, length_at(finished, stretch_bytes));
-      if (finished + stretch_bytes >= bytes) return;
+  for (std::uint64_t start = 0;; start += segment_bytes) {
+    std::byte* segment = slots.next_payload(segment_bytes);
+    if (start >= 2 * segment_bytes) {
+      const std::uint64_t finished = start - (2 * segment_bytes);
+      copy_bytes(items.output + finished, segment, length_at(finished, segment_bytes));
+      if (finished + segment_bytes >= bytes) return;
     }
-    if (start < bytes) copy_bytes(draft, items.input + start, length_at(start, stretch_bytes));
-    board.take_turn(bytes, stretch_bytes);
+    if (start < bytes) copy_bytes(segment, items.input + start, length_at(start, segment_bytes));
+    slots.exchange(bytes, segment_bytes);
     const std::uint64_t length = length_at(start + (team.self * piece_bytes), piece_bytes);
-    const auto piece_of = [&](int member) { return board.notice(member, stretch_bytes) + (team.self * piece_bytes); };
+    const auto piece_of = [&](int member) {
+      return slots.payload_of(member, segment_bytes) + (team.self * piece_bytes);
+    };
     Fold(reduction.kernel, team.size, piece_of, static_cast<Count>(length / item_bytes), piece_bytes)
         .into(piece_of(0), spare);
     for (int member = 1; member < team.size; ++member) copy_bytes(piece_of(member), piece_of(0), length);
@@ -155,7 +157,7 @@ void allreduce_in_pieces(Schedule& schedule, Blackboard& board, const Items& ite
 }
 
 // A Layout may be packed and unpacked only at offsets that are multiples of 64 bytes.
-std::uint64_t slice_bytes(int slices) { return turn_bytes / slices / cache_line_bytes * cache_line_bytes; }
+std::uint64_t slice_bytes(int slices) { return round_bytes / slices / cache_line_bytes * cache_line_bytes; }
 
 // Data beyond the end of the block is dropped: copying the member's own block has already raised the error.
 void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* slice, std::uint64_t bytes) {
@@ -164,85 +166,85 @@ void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* sl
 
 }  // namespace
 
-bool barrier_directly(Schedule& schedule) {
-  Blackboard* board = blackboard_for(schedule);
-  if (board != nullptr) board->take_turn(0, {}, [] {});
-  return board != nullptr;
+bool barrier_in_shared_memory(Schedule& schedule) {
+  SharedSlots* slots = slots_for(schedule);
+  if (slots != nullptr) slots->exchange(0, {}, [] {});
+  return slots != nullptr;
 }
 
-bool broadcast_directly(Schedule& schedule, const Buffer& data, int root) {
+bool broadcast_in_shared_memory(Schedule& schedule, const Buffer& data, int root) {
   // A broadcast to a single rank is just a message.
   const bool pays = data.bytes >= tuning.shared_coll.broadcast_min_bytes && schedule.placement().everyone().size > 2;
-  Blackboard* board = pays ? blackboard_for(schedule, false) : nullptr;
-  if (board == nullptr) return false;
-  board->begin_call(schedule.tag(), root);
-  const bool is_root = board->team().self == root;
-  for (std::uint64_t offset = 0; offset < data.bytes; offset += turn_bytes) {
-    const std::uint64_t bytes = std::min(turn_bytes, data.bytes - offset);
-    if (is_root) data.pack(offset, {board->draft(bytes), bytes});
-    board->take_turn(data.bytes, bytes);
-    if (!is_root) data.unpack(offset, {board->notice(root, bytes), bytes});
+  SharedSlots* slots = pays ? slots_for(schedule, false) : nullptr;
+  if (slots == nullptr) return false;
+  slots->begin_call(schedule.tag(), root);
+  const bool is_root = slots->team().self == root;
+  for (std::uint64_t offset = 0; offset < data.bytes; offset += round_bytes) {
+    const std::uint64_t bytes = std::min(round_bytes, data.bytes - offset);
+    if (is_root) data.pack(offset, {slots->next_payload(bytes), bytes});
+    slots->exchange(data.bytes, bytes);
+    if (!is_root) data.unpack(offset, {slots->payload_of(root, bytes), bytes});
   }
   return true;
 }
 
-bool allgather_directly(Schedule& schedule, const Buffer& mine, const Blocks& all) {
-  const bool pays = all.alike() && mine.bytes <= tuning.shared_coll.max_block_bytes;
-  Blackboard* board = pays ? blackboard_for(schedule, mine.bytes <= tuning.shared_coll.short_block_max_bytes) : nullptr;
-  if (board == nullptr) return false;
-  const Team& team = board->team();
+bool allgather_in_shared_memory(Schedule& schedule, const Buffer& mine, const Blocks& all) {
+  const bool pays = all.uniform() && mine.bytes <= tuning.shared_coll.max_block_bytes;
+  SharedSlots* slots = pays ? slots_for(schedule, mine.bytes <= tuning.shared_coll.short_block_max_bytes) : nullptr;
+  if (slots == nullptr) return false;
+  const Team& team = slots->team();
   schedule.copy(mine, all[team.self]);
   std::uint64_t offset = 0;
   do {
-    const std::uint64_t bytes = std::min(turn_bytes, mine.bytes - offset);
-    mine.pack(offset, {board->draft(bytes), bytes});
-    board->take_turn(mine.bytes, bytes);
+    const std::uint64_t bytes = std::min(round_bytes, mine.bytes - offset);
+    mine.pack(offset, {slots->next_payload(bytes), bytes});
+    slots->exchange(mine.bytes, bytes);
     for (int member = 0; member < team.size; ++member) {
-      if (member != team.self) unpack_slice(all[member], offset, board->notice(member, bytes), bytes);
+      if (member != team.self) unpack_slice(all[member], offset, slots->payload_of(member, bytes), bytes);
     }
-  } while ((offset += turn_bytes) < mine.bytes);
+  } while ((offset += round_bytes) < mine.bytes);
   return true;
 }
 
 // A payload has one slice for each other member, ordered by that member's distance from the writer.
-bool alltoall_directly(Schedule& schedule, const Blocks& out, const Blocks& in) {
+bool alltoall_in_shared_memory(Schedule& schedule, const Blocks& out, const Blocks& in) {
   const Team& team = schedule.placement().everyone();
   const std::uint64_t block_bytes = out.first.bytes;
   const bool is_short = block_bytes <= tuning.shared_coll.short_block_max_bytes &&
                         block_bytes * team.size <= 2 * tuning.shared_coll.short_block_max_bytes;
-  const bool pays = out.alike() && block_bytes <= tuning.shared_coll.max_block_bytes;
-  Blackboard* board = pays ? blackboard_for(schedule, is_short) : nullptr;
-  if (board == nullptr) return false;
+  const bool pays = out.uniform() && block_bytes <= tuning.shared_coll.max_block_bytes;
+  SharedSlots* slots = pays ? slots_for(schedule, is_short) : nullptr;
+  if (slots == nullptr) return false;
   schedule.copy(out[team.self], in[team.self]);
   const std::uint64_t most_bytes = is_short ? block_bytes : slice_bytes(team.size - 1);
   std::uint64_t offset = 0;
   do {
     const std::uint64_t bytes = std::min(most_bytes, block_bytes - offset);
-    const std::uint64_t notice_bytes = bytes * (team.size - 1);
-    std::byte* draft = board->draft(notice_bytes);
+    const std::uint64_t payload_bytes = bytes * (team.size - 1);
+    std::byte* payload = slots->next_payload(payload_bytes);
     for (int distance = 1; distance < team.size; ++distance) {
-      out[team.around(distance)].pack(offset, {draft + ((distance - 1) * bytes), bytes});
+      out[team.around(distance)].pack(offset, {payload + ((distance - 1) * bytes), bytes});
     }
-    board->take_turn(block_bytes, notice_bytes);
+    slots->exchange(block_bytes, payload_bytes);
     for (int distance = 1; distance < team.size; ++distance) {
       const int member = team.around(-distance);
-      unpack_slice(in[member], offset, board->notice(member, notice_bytes) + ((distance - 1) * bytes), bytes);
+      unpack_slice(in[member], offset, slots->payload_of(member, payload_bytes) + ((distance - 1) * bytes), bytes);
     }
   } while ((offset += most_bytes) < block_bytes);
   return true;
 }
 
-bool allreduce_directly(Schedule& schedule, const Items& items) {
+bool allreduce_in_shared_memory(Schedule& schedule, const Items& items) {
   if (schedule.reduction().kernel == nullptr) return false;
   const std::uint64_t bytes = items.count * schedule.reduction().type->size();
   const int members = schedule.placement().everyone().size;
   const bool whole = bytes * members <= tuning.shared_coll.whole_reduction_max_bytes;
-  Blackboard* board = blackboard_for(schedule, whole);
-  if (board == nullptr) return false;
+  SharedSlots* slots = slots_for(schedule, whole);
+  if (slots == nullptr) return false;
   if (members == 2) {
-    allreduce_in_pair(schedule, *board, items, bytes);
+    allreduce_in_pair(schedule, *slots, items, bytes);
   } else {
-    (whole ? allreduce_whole : allreduce_in_pieces)(schedule, *board, items, bytes);
+    (whole ? allreduce_whole : allreduce_in_pieces)(schedule, *slots, items, bytes);
   }
   return true;
 }

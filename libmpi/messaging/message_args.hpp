@@ -7,7 +7,7 @@
 namespace mpid::messaging {
 
 // The checked arguments of one of the user's sends or receives.
-struct Parcel {
+struct MessageArgs {
   Buffer data;
   Ref<const datatype::Datatype> type;  // only if `data` refers to it
   Ref<comm::Communicator> communicator;

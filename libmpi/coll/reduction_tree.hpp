@@ -10,15 +10,15 @@
 
 namespace mpid::coll {
 
-class Leaves {
+class ReductionTree {
  public:
   // The lower member of a pair acts for its leaf, unless the upper one is the root.
-  explicit Leaves(int members, int root = 0)
-      : count_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
-        pairs_(members - count_),
+  explicit ReductionTree(int members, int root = 0)
+      : leaves_(static_cast<int>(std::bit_floor(static_cast<unsigned>(members)))),
+        pairs_(members - leaves_),
         root_(root) {}
 
-  int count() const { return count_; }
+  int leaves() const { return leaves_; }
   int pairs() const { return pairs_; }
   bool is_paired(int member) const { return member < 2 * pairs_; }
   int leaf_of(int member) const { return is_paired(member) ? member / 2 : member - pairs_; }
@@ -28,7 +28,7 @@ class Leaves {
   }
 
  private:
-  int count_;
+  int leaves_;
   int pairs_;
   int root_;
 };

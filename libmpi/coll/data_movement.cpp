@@ -1,4 +1,4 @@
-#include "libmpi/coll/spread.hpp"
+#include "libmpi/coll/data_movement.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,45 +9,46 @@ namespace mpid::coll {
 namespace {
 
 void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& data, int root) {
-  const Buffer row = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
-  const std::uint64_t share_bytes = Scratch::aligned((row.bytes / team.size) + 1);
-  const auto start = [&](int member) { return std::min(member * share_bytes, row.bytes); };
-  const auto shares = [&](Members members) {
-    return bytes_at(row.base + start(members.first), start(members.last) - start(members.first));
+  const Buffer packed = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
+  const std::uint64_t share_bytes = Scratch::aligned((packed.bytes / team.size) + 1);
+  const auto start = [&](int member) { return std::min(member * share_bytes, packed.bytes); };
+  const auto shares = [&](MemberRange members) {
+    return bytes_at(packed.base + start(members.first), start(members.last) - start(members.first));
   };
-  if (team.self == root) schedule.copy(data, row);
+  if (team.self == root) schedule.copy(data, packed);
   scatter_along(schedule, team, Tree(team, root), shares);
   allgather_in(schedule, team, shares, root);
-  if (team.self != root) schedule.copy(row, data);
+  if (team.self != root) schedule.copy(packed, data);
 }
 
 // Visits `count` members from `first` on: as one range, or as two if they wrap around.
 template <class Visit>
-void for_rows(const Team& team, int first, int count, const Visit& visit) {
-  visit(Members{first, std::min(first + count, team.size)});
-  if (first + count > team.size) visit(Members{0, first + count - team.size});
+void for_ranges(const Team& team, int first, int count, const Visit& visit) {
+  visit(MemberRange{first, std::min(first + count, team.size)});
+  if (first + count > team.size) visit(MemberRange{0, first + count - team.size});
 }
 
 // Recursive doubling, for a team whose size is a power of two. In each round two members swap all the shares they hold.
-void allgather_in_pairs(Schedule& schedule, const Team& team, Shares shares, int complete) {
+void allgather_by_doubling(Schedule& schedule, const Team& team, Shares shares, int complete) {
   for (int held = 1; held < team.size; held *= 2) {
     const int partner = team.self ^ held;
-    const auto row_of = [&](int member) { return shares({member / held * held, (member / held * held) + held}); };
-    if (partner != complete) schedule.send(team[partner], row_of(team.self));
-    if (team.self != complete) schedule.receive(team[partner], row_of(partner));
+    const auto shares_of = [&](int member) { return shares({member / held * held, (member / held * held) + held}); };
+    if (partner != complete) schedule.send(team[partner], shares_of(team.self));
+    if (team.self != complete) schedule.receive(team[partner], shares_of(partner));
     schedule.await();
   }
 }
 
 // Bruck's algorithm: each round doubles the shares that a member has, which are its own and the following ones.
-void allgather_by_doubling(Schedule& schedule, const Team& team, Shares shares, int complete) {
+void allgather_bruck(Schedule& schedule, const Team& team, Shares shares, int complete) {
   for (int held = 1; held < team.size; held *= 2) {
     const int count = std::min(held, team.size - held);
     const int to = team.around(-held);
     const int from = team.around(held);
-    if (to != complete) for_rows(team, team.self, count, [&](Members row) { schedule.send(team[to], shares(row)); });
+    if (to != complete)
+      for_ranges(team, team.self, count, [&](MemberRange range) { schedule.send(team[to], shares(range)); });
     if (team.self != complete) {
-      for_rows(team, from, count, [&](Members row) { schedule.receive(team[from], shares(row)); });
+      for_ranges(team, from, count, [&](MemberRange range) { schedule.receive(team[from], shares(range)); });
     }
     schedule.await();
   }
@@ -56,7 +57,7 @@ void allgather_by_doubling(Schedule& schedule, const Team& team, Shares shares, 
 }  // namespace
 
 void gather_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares) {
-  tree.for_each_branch([&](Members branch) { schedule.receive(team[branch.first], shares(branch)); });
+  tree.for_each_branch([&](MemberRange branch) { schedule.receive(team[branch.first], shares(branch)); });
   schedule.await();
   if (!tree.has_parent()) return;
   schedule.send(team[tree.parent()], shares(tree.subtree()));
@@ -68,7 +69,7 @@ void scatter_along(Schedule& schedule, const Team& team, const Tree& tree, Share
     schedule.receive(team[tree.parent()], shares(tree.subtree()));
     schedule.await();
   }
-  tree.for_each_branch([&](Members branch) { schedule.send(team[branch.first], shares(branch)); });
+  tree.for_each_branch([&](MemberRange branch) { schedule.send(team[branch.first], shares(branch)); });
   schedule.await();
 }
 
@@ -77,15 +78,15 @@ void broadcast_in(Schedule& schedule, const Team& team, const Buffer& data, int 
       !team.crowded) {
     return broadcast_in_shares(schedule, team, data, root);
   }
-  scatter_along(schedule, team, Tree(team, root), [&](Members) { return data; });
+  scatter_along(schedule, team, Tree(team, root), [&](MemberRange) { return data; });
 }
 
 void broadcast_to_everyone(Schedule& schedule, const Buffer& data, int root) {
   const Placement& placement = schedule.placement();
-  if (!placement.layered()) return broadcast_in(schedule, placement.everyone(), data, root);
-  const Layers layers = placement.layers(root);
-  if (layers.leading()) broadcast_in(schedule, layers.leaders, data, layers.root);
-  broadcast_in(schedule, layers.node, data, layers.leader);
+  if (!placement.hierarchical()) return broadcast_in(schedule, placement.everyone(), data, root);
+  const Hierarchy hierarchy = placement.hierarchy(root);
+  if (hierarchy.leading()) broadcast_in(schedule, hierarchy.leaders, data, hierarchy.root);
+  broadcast_in(schedule, hierarchy.node, data, hierarchy.leader);
 }
 
 void allgather_in(Schedule& schedule, const Team& team, Shares shares, int complete) {
@@ -93,7 +94,7 @@ void allgather_in(Schedule& schedule, const Team& team, Shares shares, int compl
     return allgather_in_ring(schedule, team, shares, complete);
   }
   const bool pairs_up = std::has_single_bit(static_cast<unsigned>(team.size));
-  (pairs_up ? allgather_in_pairs : allgather_by_doubling)(schedule, team, shares, complete);
+  (pairs_up ? allgather_by_doubling : allgather_bruck)(schedule, team, shares, complete);
 }
 
 void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int complete) {

@@ -3,7 +3,7 @@
 
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/bindings/buffers.hpp"
-#include "libmpi/messaging/parcel.hpp"
+#include "libmpi/messaging/message_args.hpp"
 
 namespace mpid::bindings {
 
@@ -24,8 +24,9 @@ inline int checked_message_tag(int tag, Wildcards wildcards) {
   fail(ErrorCode::tag, "the tag {} is negative", tag);
 }
 
-[[gnu::always_inline]] inline messaging::Parcel checked_parcel(const void* address, Count count, MPI_Datatype type,
-                                                               int rank, int tag, MPI_Comm comm, Wildcards wildcards) {
+[[gnu::always_inline]] inline messaging::MessageArgs checked_message_args(const void* address, Count count,
+                                                                          MPI_Datatype type, int rank, int tag,
+                                                                          MPI_Comm comm, Wildcards wildcards) {
   comm::Communicator& communicator = checked<comm::Communicator>(comm);
   // Other MPIs let an empty message go without a type, and programs rely on that.
   const Buffer data = count == 0 && type == MPI_DATATYPE_NULL ? Buffer{} : checked_buffer(address, count, type);

@@ -8,8 +8,7 @@
 // member may then overwrite the payload that this one has posted.
 //
 // Where many members share few cores, reading all slots on all members costs too much. There only the last member to
-// arrive reads them. It announces the end of the round, with the result if there is one, and the others poll only the
-// announcement.
+// arrive reads them. It announces the end of the round, and any result, in one line that the others poll.
 //
 // Each member maps the memory until it frees the communicator.
 #pragma once
@@ -28,24 +27,24 @@
 
 namespace mpid::coll {
 
-class Blackboard {
+class SharedSlots {
  public:
-  static constexpr std::uint64_t max_notice_bytes = 64 << 10;
+  static constexpr std::uint64_t max_payload_bytes = 64 << 10;
   static constexpr std::uint64_t max_result_bytes = 4000;
 
   static std::uint64_t bytes_for(int members) {
-    return sizeof(Announcement) + (std::uint64_t{2} * members * (sizeof(Head) + max_notice_bytes));
+    return sizeof(Announcement) + (std::uint64_t{2} * members * (sizeof(Slot) + max_payload_bytes));
   }
 
   // The kernel limits the mappings of a process, so most of them are left to the program.
-  static bool may_make_another() { return boards < max_boards; }
+  static bool may_make_another() { return instances < max_instances; }
 
-  Blackboard(const Team& team, p2p::Context context, Mapping memory)
-      : team_(team), context_(context), memory_(std::move(memory)), slips_(team.size) {
-    ++boards;
+  SharedSlots(const Team& team, p2p::Context context, Mapping memory)
+      : team_(team), context_(context), memory_(std::move(memory)), headers_(team.size) {
+    ++instances;
   }
-  Blackboard(const Blackboard&) = delete;
-  ~Blackboard() { --boards; }
+  SharedSlots(const SharedSlots&) = delete;
+  ~SharedSlots() { --instances; }
 
   const Team& team() const { return team_; }
 
@@ -56,69 +55,67 @@ class Blackboard {
   }
 
   // Where to write our next payload. The caller must have finished reading the payloads of the last round.
-  std::byte* draft(std::uint64_t bytes) {
+  std::byte* next_payload(std::uint64_t bytes) {
     vitals->bytes_by(TransportKind::shm) += bytes;
-    return text(long_turns_ + 1, team_.self, bytes);
+    return payload(long_rounds_ + 1, team_.self, bytes);
   }
   // Posts our payload and waits for all others. Fails if a member gives another `size`. The caller chooses what `size`
   // measures, but equal sizes must imply equal `payload_bytes`.
-  void take_turn(std::uint64_t size, std::uint64_t notice_bytes);
-  // The same for a caller that needs only a `result`, which `compute` derives from the payloads and is equal on all
-  // members.
-  void take_turn(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> work_out);
-  std::byte* notice(int member, std::uint64_t bytes) { return text(long_turns_, member, bytes); }
+  void exchange(std::uint64_t size, std::uint64_t payload_bytes);
+  // The same for a caller that needs only a `result` that is equal on all members. `compute` makes it of the payloads.
+  void exchange(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> compute);
+  std::byte* payload_of(int member, std::uint64_t bytes) { return payload(long_rounds_, member, bytes); }
 
  private:
-  // A header is copied in and out as a whole, since a polling member takes the cache line away between any two
-  // accesses.
-  struct Slip {
-    std::byte short_text[48];
+  // A header is copied as a whole, since a polling member takes the cache line away between any two accesses.
+  struct Header {
+    std::byte short_payload[48];
     std::uint64_t size;
   };
   // Aligned to two cache lines, because processors fetch lines in pairs.
-  struct alignas(128) Head {
-    Slip slip;
+  struct alignas(128) Slot {
+    Header header;
     std::atomic<std::uint64_t> stamp;
   };
   struct alignas(128) Announcement {
-    std::atomic<std::uint64_t> turn;
-    std::atomic<std::uint64_t> claimed_turn;  // breaks the tie if two members both find that they came last
+    std::atomic<std::uint64_t> round;
+    std::atomic<std::uint64_t> claimed_round;  // breaks the tie if two members both find that they came last
     bool has_result;
     std::byte result[max_result_bytes];
   };
 
-  static constexpr int max_boards = 256;
-  static inline constinit int boards = 0;
+  static constexpr int max_instances = 256;
+  static inline constinit int instances = 0;
 
-  std::size_t place(std::uint64_t turn, int member) const {
-    return team_.size == 2 ? (turn + member) % 2 : ((turn % 2) * team_.size) + member;
+  std::size_t slot_index(std::uint64_t round, int member) const {
+    return team_.size == 2 ? (round + member) % 2 : ((round % 2) * team_.size) + member;
   }
-  std::uint64_t stamp() const { return turn_ ^ call_; }
-  Head* heads() const { return reinterpret_cast<Head*>(memory_.start()); }
+  std::uint64_t stamp() const { return round_ ^ call_; }
+  Slot* slots() const { return reinterpret_cast<Slot*>(memory_.start()); }
   Announcement& announcement() const {
-    return *reinterpret_cast<Announcement*>(heads() + (std::size_t{2} * team_.size));
+    return *reinterpret_cast<Announcement*>(slots() + (std::size_t{2} * team_.size));
   }
-  std::byte* text(std::uint64_t turn, int member, std::uint64_t bytes) {
-    if (bytes <= sizeof(Slip::short_text)) return slips_[member].short_text;
-    return reinterpret_cast<std::byte*>(&announcement() + 1) + (place(turn, member) * max_notice_bytes);
+  std::byte* payload(std::uint64_t round, int member, std::uint64_t bytes) {
+    if (bytes <= sizeof(Header::short_payload)) return headers_[member].short_payload;
+    return reinterpret_cast<std::byte*>(&announcement() + 1) + (slot_index(round, member) * max_payload_bytes);
   }
   void post(std::uint64_t size);
-  bool collect_slips();
-  void wait_for_slips();
+  bool collect_headers();
+  void wait_for_headers();
   bool is_last();
   void announce(const std::span<std::byte>* result);
   void wait_for_announcement();
   void wake_others() const;
   bool sizes_agree() const;
-  void finish_turn(std::uint64_t notice_bytes);
+  void finish_round(std::uint64_t payload_bytes);
   void explain(p2p::Needs& needs) const;
 
   Team team_;
   p2p::Context context_;
   Mapping memory_;
-  std::uint64_t turn_ = 0;
-  std::uint64_t long_turns_ = 0;  // rounds whose payloads did not fit the header; only these switch buffers
-  std::vector<Slip> slips_;       // by member
+  std::uint64_t round_ = 0;
+  std::uint64_t long_rounds_ = 0;  // rounds whose payloads did not fit the header; only these switch buffers
+  std::vector<Header> headers_;    // by member
   int collected_ = 0;
   int tag_ = 0;
   std::uint64_t call_ = 0;

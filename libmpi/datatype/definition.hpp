@@ -40,7 +40,7 @@ struct Argument {
   std::vector<Count> values;  // one, unless the argument is an array
 };
 
-struct Recipe {
+struct Definition {
   Combiner combiner;
   bool large_counts = false;        // whether the call was a _c one
   std::vector<Argument> arguments;  // all the numbers of the call, in its order
@@ -52,7 +52,7 @@ struct Recipe {
 };
 
 // Checks the arguments, except for the lengths of the arrays.
-Ref<Datatype> create_datatype(Recipe recipe);
+Ref<Datatype> create(Definition definition);
 
 // A new type with the same layout and definition as `type`, but without its name and attributes.
 Ref<Datatype> copy_of(const Datatype& type);

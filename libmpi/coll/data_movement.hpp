@@ -8,7 +8,7 @@
 namespace mpid::coll {
 
 // Gives this process's buffer for the data of a range of members.
-using Shares = FunctionRef<Buffer(Members)>;
+using Shares = FunctionRef<Buffer(MemberRange)>;
 
 void gather_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
 void scatter_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
@@ -17,8 +17,7 @@ void broadcast_in(Schedule& schedule, const Team& team, const Buffer& data, int 
 // Goes through one leader on each node, if the placement is hierarchical.
 void broadcast_to_everyone(Schedule& schedule, const Buffer& data, int root);
 
-// Each member starts with its own share and ends with all. The member `complete`, if any, starts with all and receives
-// nothing.
+// Each member starts with its own share and ends with all. The member `complete`, if any, starts with all.
 void allgather_in(Schedule& schedule, const Team& team, Shares shares, int complete = -1);
 // The same in size - 1 rounds. It calls `shares` only for single members.
 void allgather_in_ring(Schedule& schedule, const Team& team, Shares shares, int complete = -1);
