@@ -15,11 +15,11 @@ namespace mpid {
 namespace {
 
 constexpr const char* usual_socket = "/run/mpid/mpid.sock";
-constexpr std::chrono::seconds patience{15};  // a daemon at work shows signs of life far more often
+constexpr std::chrono::seconds timeout{15};  // a daemon at work shows signs of life far more often
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 20;
 
 Result<Fd> dial(const std::string& path) {
-  Result<Fd> socket = connect_unix(path, patience);
+  Result<Fd> socket = connect_unix(path, timeout);
   if (socket) return socket;
   return Error{"mpid does not answer at " + printable(socket.error().message()), socket.error().error_number()};
 }
@@ -45,7 +45,7 @@ Result<void> receive(const Fd& daemon, void* buffer, std::size_t size) {
     } else if (count == 0 || errno == ECONNRESET) {
       return Error{"mpid closed the connection before it answered; it may be restarting", ECONNRESET};
     } else if (errno == EAGAIN) {
-      return make_error("mpid has not answered for {} s", patience.count());
+      return make_error("mpid has not answered for {} s", timeout.count());
     } else if (errno != EINTR) {
       return errno_error("read mpid's answer");
     }

@@ -16,7 +16,7 @@
 namespace mpid {
 namespace {
 
-constexpr std::chrono::seconds patience{10};  // for mpid to come back, or to learn what became of the lead
+constexpr std::chrono::seconds timeout{10};  // for mpid to come back, or to learn what became of the lead
 constexpr std::chrono::milliseconds retry_delay{200};
 
 class Follower {
@@ -34,7 +34,7 @@ class Follower {
       if (outcome_) return *outcome_;
       if (std::exchange(printed_, false)) print_message("the connection to the job broke, so output may be missing");
       const auto now = std::chrono::steady_clock::now();
-      if (!deadline || heard_) deadline = now + patience;
+      if (!deadline || heard_) deadline = now + timeout;
       if (now > *deadline) return (lead ? Error{loss_} : lead.error()).context("job {}", job_);
       std::this_thread::sleep_for(retry_delay);
     }

@@ -14,7 +14,7 @@ namespace {
 
 using protocol::Inspection;
 
-constexpr std::chrono::seconds patience{60};  // a lead answers within half of it, unless others have asked first
+constexpr std::chrono::seconds timeout{60};  // a lead answers within half of it, unless others have asked first
 
 std::optional<Result<Inspection>> outcome_of(const std::string& frame) {
   protocol::ToClient message;
@@ -44,9 +44,9 @@ Result<Inspection> ask_lead(Fd lead, bool with_stacks) {
   request.mutable_inspect()->set_stacks(with_stacks);
   connection->send(request.SerializeAsString());
   Timer deadline{loop};
-  deadline.start(patience, [&] { loop.stop(); });
+  deadline.start(timeout, [&] { loop.stop(); });
   loop.run();
-  return outcome.value_or(make_error("its supervisor has not answered for {}", format_duration(patience)));
+  return outcome.value_or(make_error("its supervisor has not answered for {}", format_duration(timeout)));
 }
 
 // Root may inspect the job of a user, whose supervisor is not to be trusted with root's terminal.
@@ -89,7 +89,7 @@ std::string as_json(const Inspection& inspection) {
                     .set("nodes", array_of(group.nodes()))
                     .set("state", group.state())
                     .set("call", text_or_null(group.call()))
-                    .set("place", text_or_null(group.place()))
+                    .set("place", text_or_null(group.call_site()))
                     .set("description", group.line()));
   }
   Json stacks = Json::array();

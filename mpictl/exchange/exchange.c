@@ -7,14 +7,14 @@ enum { most_words = 1 << 18 };
 static unsigned sent[most_words];
 static unsigned received[most_words];
 
-static unsigned word_of(int rank, int place) { return ((unsigned)rank * 2654435761U) + (unsigned)place; }
+static unsigned word_of(int rank, int index) { return ((unsigned)rank * 2654435761U) + (unsigned)index; }
 
 static void swap(int rank, int to, int from, int words) {
-  for (int place = 0; place < words; ++place) sent[place] = word_of(rank, place);
+  for (int index = 0; index < words; ++index) sent[index] = word_of(rank, index);
   MPI_Sendrecv(sent, words, MPI_UNSIGNED, to, 0, received, words, MPI_UNSIGNED, from, 0, MPI_COMM_WORLD,
                MPI_STATUS_IGNORE);
-  for (int place = 0; place < words; ++place) {
-    if (received[place] == word_of(from, place)) continue;
+  for (int index = 0; index < words; ++index) {
+    if (received[index] == word_of(from, index)) continue;
     fprintf(stderr, "the message from rank %d to rank %d arrived damaged\n", from, rank);
     MPI_Abort(MPI_COMM_WORLD, 1);
   }

@@ -6,8 +6,8 @@
 
 #include "mpictl/submit/submitter.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/launch/daemonless_session.hpp"
 #include "mpid/launch/dead_jobs.hpp"
-#include "mpid/launch/lone_session.hpp"
 #include "mpid/launch/supervisor_process.hpp"
 
 namespace mpid {
@@ -61,11 +61,11 @@ class OwnLead {
       return;
     }
     enclosure_ = started->enclosure;
-    session_ = LoneSession::create(orders_.assignment.job());
+    session_ = DaemonlessSession::create(orders_.assignment.job());
     protocol::ToSupervisor message;
     protocol::Assignment& assignment = *message.mutable_assignment() = orders_.assignment;
     assignment.set_session_directory(session_ ? session_->session().directory : no_session_directory);
-    assignment.set_lone_session(session_.has_value());
+    assignment.set_daemonless_session(session_.has_value());
     assignment.set_cgroup(enclosure_.cgroup);
     control_ = UnixConnection::adopt(loop_, std::move(started->control));
     control_->send_with(message.SerializeAsString(), std::move(descriptors));
@@ -106,7 +106,7 @@ class OwnLead {
   SupervisorProcess supervisor_{loop_, *containment_};
   std::unique_ptr<UnixConnection> control_;
   Enclosure enclosure_;
-  std::optional<LoneSession> session_;
+  std::optional<DaemonlessSession> session_;
   int open_steps_ = 2;  // the talk with the lead, and the sweep
   std::optional<Error> failure_;
   std::string how_it_ended_;

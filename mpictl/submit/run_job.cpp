@@ -2,7 +2,7 @@
 
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/follow.hpp"
-#include "mpictl/submit/lone_job.hpp"
+#include "mpictl/submit/daemonless_job.hpp"
 #include "mpictl/submit/submitter.hpp"
 
 namespace mpid {

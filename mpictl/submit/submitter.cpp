@@ -15,8 +15,8 @@
 namespace mpid {
 namespace {
 
-constexpr std::chrono::seconds patience_for_answer{20};
-constexpr std::chrono::seconds patience_after_second_interrupt{5};
+constexpr std::chrono::seconds answer_timeout{20};
+constexpr std::chrono::seconds timeout_after_second_interrupt{5};
 constexpr unsigned seconds_for_last_message = 3;
 
 void change_mask(int how, int signal) {
@@ -62,7 +62,7 @@ Result<std::unique_ptr<Submitter>> Submitter::open(Loop& loop) {
   return submitter;
 }
 
-Submitter::Submitter(Loop& loop) : loop_(loop), impatience_(loop) {
+Submitter::Submitter(Loop& loop) : loop_(loop), answer_deadline_(loop) {
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask_before_);
 }
 
@@ -127,7 +127,7 @@ void Submitter::receive(const std::string& frame) {
   if (!message.ParseFromString(frame)) {
     finish();
   } else if (frame.empty()) {
-    if (!insisting_) impatience_.cancel();
+    if (!insisting_) answer_deadline_.cancel();
   } else if (message.has_started()) {
     started(message.started());
   } else if (message.has_notice()) {
@@ -177,7 +177,7 @@ void Submitter::interrupt(int signal) {
   if (repeated && (insisting_ || (signal != SIGINT && signal != SIGQUIT))) return;
   if (!repeated) outcome_.interrupt = signal;
   insisting_ = repeated;
-  impatience_.start(repeated ? patience_after_second_interrupt : patience_for_answer, [this] {
+  answer_deadline_.start(repeated ? timeout_after_second_interrupt : answer_timeout, [this] {
     outcome_.lead_silent = true;
     finish();
   });
@@ -199,7 +199,7 @@ void Submitter::send(const protocol::FromClient& message) { lead_->send(message.
 
 void Submitter::finish() {
   lead_.reset();
-  impatience_.cancel();
+  answer_deadline_.cancel();
   done_();
 }
 

@@ -54,7 +54,7 @@ class Submitter {
   bool detach_ = false;
   bool stopping_ = false;
   bool insisting_ = false;  // after a second interrupt
-  Timer impatience_;
+  Timer answer_deadline_;
   Outcome outcome_;
   Callback done_;
   std::deque<std::shared_ptr<Notice>> notices_;  // the first is being printed

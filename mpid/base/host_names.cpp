@@ -104,15 +104,16 @@ Result<Names> expand(std::string_view pattern) {
 // One item of `nodes`: NAMES[=ADDRESSES][:PORT].
 Result<std::vector<NodeEntry>> parse_node_item(std::string_view item) {
   const std::size_t equals = item.find('=');
-  const HostAndNumber place = split_host_and_number(equals == npos ? item : item.substr(equals + 1));
-  const Result<Names> addresses = expand_host_names(place.host);
+  const HostAndNumber location = split_host_and_number(equals == npos ? item : item.substr(equals + 1));
+  const Result<Names> addresses = expand_host_names(location.host);
   if (!addresses) return addresses.error();
   const Result<Names> names = equals == npos ? addresses : expand_host_names(item.substr(0, equals));
   if (!names) return names.error();
   if (names->size() != addresses->size()) {
     return make_error("{} has {} names for {} addresses", in_quotes(item), names->size(), addresses->size());
   }
-  const Result<std::uint64_t> port = place.number ? parse_number(*place.number, 1, 65535) : Result<std::uint64_t>{0};
+  const Result<std::uint64_t> port =
+      location.number ? parse_number(*location.number, 1, 65535) : Result<std::uint64_t>{0};
   if (!port) return port.error().context("the port of {}", in_quotes(item));
   std::vector<NodeEntry> nodes;
   nodes.reserve(names->size());

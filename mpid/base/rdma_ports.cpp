@@ -51,10 +51,10 @@ long distance_to(const std::string& device_folder, const std::vector<std::uint32
   const std::vector<std::string_view> distances = split(row, " ");
   const std::vector<long> nodes = numbers_in(attribute(folder + "online"));
   long sum = 0;
-  for (std::size_t place = 0; place < std::min(nodes.size(), distances.size()); ++place) {
-    for (const long cpu : numbers_in(attribute(fmt::format("{}node{}/cpulist", folder, nodes[place])))) {
+  for (std::size_t index = 0; index < std::min(nodes.size(), distances.size()); ++index) {
+    for (const long cpu : numbers_in(attribute(fmt::format("{}node{}/cpulist", folder, nodes[index])))) {
       if (std::find(cpus.begin(), cpus.end(), cpu) != cpus.end())
-        sum += leading_number(distances[place]) - local_distance;
+        sum += leading_number(distances[index]) - local_distance;
     }
   }
   return sum;

@@ -24,9 +24,9 @@ template <class Enum, const auto& Names>
 struct Choice {
   static constexpr SettingShape shape = SettingShape::text;
   static Result<Enum> parse(std::string_view text) {
-    const Result<std::size_t> place = choose(text, Names);
-    if (!place) return place.error();
-    return static_cast<Enum>(*place);
+    const Result<std::size_t> index = choose(text, Names);
+    if (!index) return index.error();
+    return static_cast<Enum>(*index);
   }
   static std::string print(Enum value) { return std::string{Names[static_cast<std::size_t>(value)]}; }
 };

@@ -57,12 +57,12 @@ Result<void> identify(Configuration& configuration) {
   NodeSettings& node = configuration.settings.node;
   if (node.name.empty()) node.name = machine_name();
   if (!node.nodes.empty()) {
-    const Result<std::size_t> place = find_node(node.nodes, node.name);
-    if (!place) {
+    const Result<std::size_t> index = find_node(node.nodes, node.name);
+    if (!index) {
       return make_error("{}: nodes: this node, {}, is not among them, or not as one alone; add it, or set `name`",
                         value_for(configuration, "nodes").origin, in_quotes(node.name));
     }
-    node.name = node.nodes[*place].name;
+    node.name = node.nodes[*index].name;
   }
   value_for(configuration, "name").text = node.name;
   return {};

@@ -56,10 +56,10 @@ class Tally {
   // Groups may overlap, so a bare name in one is never a repeat.
   Result<void> add(const std::string& host, std::uint32_t slots, bool in_group) {
     if (++count_ > max_host_mentions) return make_error("more than the limit of {} hosts", max_host_mentions);
-    const Result<std::size_t> place = find(host);
-    if (!place) return place.error();
-    Mentions& mentions = mentions_[*place];
-    if (mentions.slots == 0 && mentions.bare == 0) order_.push_back(*place);
+    const Result<std::size_t> index = find(host);
+    if (!index) return index.error();
+    Mentions& mentions = mentions_[*index];
+    if (mentions.slots == 0 && mentions.bare == 0) order_.push_back(*index);
     mentions.slots += slots;
     if (slots > 0 || (in_group && mentions.bare > 0)) return {};
     ++mentions.bare;
@@ -69,13 +69,13 @@ class Tally {
 
   Result<std::vector<HostEntry>> entries() const {
     std::vector<HostEntry> hosts;
-    for (const std::size_t place : order_) {
-      const Mentions& mentions = mentions_[place];
+    for (const std::size_t index : order_) {
+      const Mentions& mentions = mentions_[index];
       const std::uint64_t slots = mentions.slots + (repeats_ || mentions.slots > 0 ? mentions.bare : 0);
       if (slots > max_host_slots) {
-        return make_error("host {} has more than the limit of {} slots", nodes_[place].name, max_host_slots);
+        return make_error("host {} has more than the limit of {} slots", nodes_[index].name, max_host_slots);
       }
-      hosts.push_back({.name = nodes_[place].name, .slots = static_cast<std::uint32_t>(slots)});
+      hosts.push_back({.name = nodes_[index].name, .slots = static_cast<std::uint32_t>(slots)});
     }
     return hosts;
   }
@@ -89,10 +89,10 @@ class Tally {
   // Daemons that share a machine may have loopback addresses of their own, so those are looked up first.
   Result<std::size_t> find(const std::string& host) const {
     const bool looks_local = is_loopback(host);
-    Result<std::size_t> place = index_.find(looks_local && !host.starts_with("127.") ? node_.name : host);
-    if (place) return place;
+    Result<std::size_t> index = index_.find(looks_local && !host.starts_with("127.") ? node_.name : host);
+    if (index) return index;
     if (looks_local) return index_.find(node_.name);
-    if (!node_.nodes.empty()) return place;
+    if (!node_.nodes.empty()) return index;
     const std::vector<std::string_view> shorter = shorter_names(host);
     if (std::find(shorter.begin(), shorter.end(), alone_[0].address) != shorter.end()) return std::size_t{0};
     return make_error("unknown host {}: this node, {}, belongs to no cluster, as its `nodes` setting is empty",

@@ -15,11 +15,11 @@ std::vector<std::string_view> shorter_names(std::string_view name) {
 }
 
 NodeIndex::NodeIndex(std::span<const NodeEntry> nodes) : nodes_(nodes) {
-  for (std::size_t place = 0; place < nodes.size(); ++place) {
-    const auto add = [place](std::vector<std::size_t>& places) {
-      if (places.empty() || places.back() != place) places.push_back(place);
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    const auto add = [index](std::vector<std::size_t>& indices) {
+      if (indices.empty() || indices.back() != index) indices.push_back(index);
     };
-    const NodeEntry& node = nodes[place];
+    const NodeEntry& node = nodes[index];
     add(by_name_[node.name]);
     add(by_address_[node.address]);
     for (const std::string_view name : shorter_names(node.name)) add(by_short_name_[name]);
@@ -28,8 +28,8 @@ NodeIndex::NodeIndex(std::span<const NodeEntry> nodes) : nodes_(nodes) {
 }
 
 const std::vector<std::size_t>* NodeIndex::candidates(std::string_view host) const {
-  for (const Places* places : {&by_name_, &by_address_, &by_short_name_}) {
-    if (const auto found = places->find(host); found != places->end()) return &found->second;
+  for (const Indices* indices : {&by_name_, &by_address_, &by_short_name_}) {
+    if (const auto found = indices->find(host); found != indices->end()) return &found->second;
   }
   for (const std::string_view name : shorter_names(host)) {
     if (const auto found = by_name_.find(name); found != by_name_.end()) return &found->second;
@@ -38,16 +38,16 @@ const std::vector<std::size_t>* NodeIndex::candidates(std::string_view host) con
 }
 
 Result<std::size_t> NodeIndex::find(std::string_view host) const {
-  const std::vector<std::size_t>* const places = candidates(host);
-  if (places == nullptr) {
+  const std::vector<std::size_t>* const indices = candidates(host);
+  if (indices == nullptr) {
     std::vector<std::string_view> names;
     names.reserve(nodes_.size());
     for (const NodeEntry& node : nodes_) names.emplace_back(node.name);
     return make_error("unknown host {}: it is not in the `nodes` setting{}", in_quotes(host), suggestion(host, names));
   }
-  if (places->size() == 1) return places->front();
-  return make_error("host {} could mean node {} or {}", in_quotes(host), nodes_[(*places)[0]].name,
-                    nodes_[(*places)[1]].name);
+  if (indices->size() == 1) return indices->front();
+  return make_error("host {} could mean node {} or {}", in_quotes(host), nodes_[(*indices)[0]].name,
+                    nodes_[(*indices)[1]].name);
 }
 
 }  // namespace mpid

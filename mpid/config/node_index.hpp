@@ -22,14 +22,14 @@ class NodeIndex {
   Result<std::size_t> find(std::string_view host) const;  // `host` is in lower case
 
  private:
-  using Places = std::unordered_map<std::string_view, std::vector<std::size_t>>;
+  using Indices = std::unordered_map<std::string_view, std::vector<std::size_t>>;
 
   const std::vector<std::size_t>* candidates(std::string_view host) const;
 
   std::span<const NodeEntry> nodes_;
-  Places by_name_;
-  Places by_address_;
-  Places by_short_name_;
+  Indices by_name_;
+  Indices by_address_;
+  Indices by_short_name_;
 };
 
 }  // namespace mpid

@@ -92,8 +92,8 @@ bool MemoryClaims::look() {
   std::erase_if(files, [this](const SharedFile& file) { return settled_.contains(file.note); });
   if (files.empty()) return true;
   const Result<std::vector<ProcessStatus>> processes = list_descendants([](pid_t) { return false; });
-  for (std::size_t place = 0; processes && place < processes->size() && !files.empty(); ++place) {
-    const std::string used = files_used_by((*processes)[place].pid);
+  for (std::size_t index = 0; processes && index < processes->size() && !files.empty(); ++index) {
+    const std::string used = files_used_by((*processes)[index].pid);
     std::erase_if(files, [&](const SharedFile& file) {
       if (used.find(fmt::format(" {}\n", file.path)) == std::string::npos) return false;
       ::mknod(fmt::format("{}/{}", session_directory_, file.note).c_str(), S_IFREG | 0600, 0);

@@ -41,15 +41,15 @@ struct Invocation {
 
 Result<Invocation> parse(std::span<char*> words) {
   Invocation invocation;
-  for (std::size_t place = 0; place < words.size(); ++place) {
-    const std::string_view word = words[place];
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    const std::string_view word = words[index];
     if (word == "--help" || word == "-h") return Invocation{.text_to_print = help};
     if (word == "--version") return Invocation{.text_to_print = fmt::format("mpid {}\n", build_info::version)};
     if (word == "--check-config") {
       invocation.check_only = true;
     } else if (word == "--config" || word.starts_with("--config=")) {
-      const std::string_view next = place + 1 < words.size() ? words[place + 1] : "";
-      invocation.configuration_path = word == "--config" ? (++place, next) : word.substr(word.find('=') + 1);
+      const std::string_view next = index + 1 < words.size() ? words[index + 1] : "";
+      invocation.configuration_path = word == "--config" ? (++index, next) : word.substr(word.find('=') + 1);
       if (invocation.configuration_path.empty()) return Error{"--config needs a file"};
     } else {
       return make_error("unknown argument {}; 'mpid --help' lists the options", in_quotes(word));

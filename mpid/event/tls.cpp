@@ -240,10 +240,10 @@ struct TlsListener::Impl {
 
   void greet(Fd accepted) {
     if (handshakes.size() == max_handshakes) handshakes.pop_front();
-    const auto place = handshakes.insert(handshakes.end(), std::make_unique<TlsStream>(loop));
-    (*place)->accept(std::move(accepted), keys, [this, place](bool succeeded) {
-      std::unique_ptr<TlsStream> stream = std::move(*place);
-      handshakes.erase(place);
+    const auto position = handshakes.insert(handshakes.end(), std::make_unique<TlsStream>(loop));
+    (*position)->accept(std::move(accepted), keys, [this, position](bool succeeded) {
+      std::unique_ptr<TlsStream> stream = std::move(*position);
+      handshakes.erase(position);
       if (succeeded) OnConnection{on_connection}(std::move(stream));  // a copy, as it may destroy the listener
     });
   }

@@ -103,9 +103,9 @@ class Session final : public TlsSession {
 
   static unsigned find_key(SSL* ssl, const char* name, unsigned char* key, unsigned max_key) {
     Session& session = of(ssl);
-    for (std::size_t place = 0; place < session.keys_.size(); ++place) {
-      if (tls_key_name(session.keys_[place]) != name) continue;
-      session.chosen_ = place;
+    for (std::size_t index = 0; index < session.keys_.size(); ++index) {
+      if (tls_key_name(session.keys_[index]) != name) continue;
+      session.chosen_ = index;
       return static_cast<unsigned>(session.key().copy(reinterpret_cast<char*>(key), max_key));
     }
     return 0;
@@ -167,7 +167,7 @@ std::string tls_key_name(const std::string& key) {
   unsigned char digest[SHA256_DIGEST_LENGTH];
   openssl().SHA256(reinterpret_cast<const unsigned char*>(input.data()), input.size(), digest);
   std::string name = "mpid-";
-  for (int place = 0; place < 8; ++place) name += fmt::format("{:02x}", digest[place]);
+  for (int index = 0; index < 8; ++index) name += fmt::format("{:02x}", digest[index]);
   return name;
 }
 

@@ -53,7 +53,7 @@ void JobIds::skip_past(std::string_view earlier_id) {
   last_ = std::max(last_, time);
 }
 
-std::string lone_job_id() {
+std::string daemonless_job_id() {
   std::uint64_t random = 0;
   if (::getrandom(&random, sizeof random, GRND_NONBLOCK) < 0) random = static_cast<std::uint64_t>(::getpid());
   return in_digits(random, hash_digits) + '-' + in_digits(wall_clock_ms(), time_digits);

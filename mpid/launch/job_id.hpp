@@ -20,7 +20,7 @@ class JobIds {
 };
 
 // For a job that no daemon took.
-std::string lone_job_id();
+std::string daemonless_job_id();
 
 // Whether `text` has the form of an id, and so is safe in a path or a unit's name.
 bool is_job_id(std::string_view text);

@@ -26,7 +26,7 @@ off_t claims_on(const Core& core, const Fd& claims) {
 }
 
 // Returns false if another launcher took one of the chosen cores first.
-bool choose_and_claim(const std::vector<Core>& cores, const CoreRequest& request, LoneGrant& choice) {
+bool choose_and_claim(const std::vector<Core>& cores, const CoreRequest& request, DaemonlessGrant& choice) {
   const flock release = bytes_at(0, 0, F_UNLCK);
   ::fcntl(choice.claim.get(), F_OFD_SETLK, &release);
 
@@ -45,16 +45,16 @@ bool choose_and_claim(const std::vector<Core>& cores, const CoreRequest& request
 
 }  // namespace
 
-Result<LoneGrant> choose_cores_alone(const CoreRequest& request) {
+Result<DaemonlessGrant> choose_cores_alone(const CoreRequest& request) {
   const bool more_than_cpus = request.slots() > allowed_cpus().size();
   const bool unstated = request.binding == Binding::automatic && request.cores_per_rank == 0;
   if ((unstated || request.binding == Binding::none) && (more_than_cpus || request.slots() == 1)) {
-    return LoneGrant{.grant = {.crowded = more_than_cpus}};
+    return DaemonlessGrant{.grant = {.crowded = more_than_cpus}};
   }
   const Result<std::vector<Core>> cores = discover_cores();
   if (!cores) return cores.error();
 
-  LoneGrant choice{.claim = Fd{::open("/dev/full", O_WRONLY | O_CLOEXEC)}};
+  DaemonlessGrant choice{.claim = Fd{::open("/dev/full", O_WRONLY | O_CLOEXEC)}};
   for (std::size_t attempt = 0; attempt <= cores->size(); ++attempt) {
     if (choose_and_claim(*cores, request, choice)) break;
   }

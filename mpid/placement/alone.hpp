@@ -7,12 +7,12 @@
 
 namespace mpid {
 
-struct LoneGrant {
+struct DaemonlessGrant {
   CoreGrant grant;
   Fd claim;  // while it is open, other launchers on this machine bind their ranks elsewhere if they can
 };
 
 // Loads hwloc only if the answer depends on it.
-Result<LoneGrant> choose_cores_alone(const CoreRequest& request);
+Result<DaemonlessGrant> choose_cores_alone(const CoreRequest& request);
 
 }  // namespace mpid

@@ -15,11 +15,11 @@ Result<void> serve() {
   const Result<std::string> input = read_file("/proc/self/fd/0", protocol::max_job_frame_bytes);
   protocol::Lookup lookup;
   if (!input || !lookup.ParseFromString(*input)) return Error{"only a job's supervisor starts this program"};
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{lookup.patience_ms()};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{lookup.timeout_ms()};
 
   protocol::Found found;
-  PlaceFinder finder;
-  for (const protocol::Lookup::Callers& callers : lookup.callers()) found.add_places(finder.find(callers));
+  CallSiteFinder finder;
+  for (const protocol::Lookup::Callers& callers : lookup.callers()) found.add_call_sites(finder.find(callers));
   for (const std::uint32_t pid : lookup.pids()) {
     if (std::chrono::steady_clock::now() > deadline) break;
     *found.add_processes() = take_stacks(static_cast<pid_t>(pid));

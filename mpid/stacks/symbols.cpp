@@ -65,7 +65,7 @@ Location locate(Dwfl* image, Dwarf_Addr address) {
   return location;
 }
 
-std::string PlaceFinder::find(const protocol::Lookup::Callers& callers) {
+std::string CallSiteFinder::find(const protocol::Lookup::Callers& callers) {
   std::string innermost;
   for (const protocol::Lookup::Address& caller : callers.addresses()) {
     Location location{.library = without_folder(caller.file().c_str())};
@@ -77,7 +77,7 @@ std::string PlaceFinder::find(const protocol::Lookup::Callers& callers) {
   return innermost;
 }
 
-Dwfl* PlaceFinder::image_of(const std::string& file) {
+Dwfl* CallSiteFinder::image_of(const std::string& file) {
   const auto [entry, is_new] = images_.try_emplace(file, new_image());
   Dwfl* image = entry->second.get();
   if (is_new) {

@@ -28,7 +28,7 @@ struct Location {
 
 Location locate(Dwfl* image, Dwarf_Addr address);
 
-class PlaceFinder {
+class CallSiteFinder {
  public:
   // The innermost of the callers that has a line number, or else the innermost.
   std::string find(const protocol::Lookup::Callers& callers);

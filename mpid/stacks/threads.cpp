@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t max_threads = 64;
 constexpr std::size_t max_frames = 64;
-constexpr timespec patience_for_stop{1, 0};  // a thread that waits for a dead file server never stops
+constexpr timespec stop_timeout{1, 0};  // a thread that waits for a dead file server never stops
 
 // elfutils would attach with a SIGSTOP, which leaves the process stopped if we are killed meanwhile.
 class HeldThread {
@@ -36,7 +36,7 @@ class HeldThread {
     ::sigprocmask(SIG_BLOCK, &news, nullptr);
     int status = 0;
     while (::waitpid(thread_, &status, __WALL | WNOHANG) == 0) {
-      if (::sigtimedwait(&news, nullptr, &patience_for_stop) < 0) return Error{"it is stuck in the kernel"};
+      if (::sigtimedwait(&news, nullptr, &stop_timeout) < 0) return Error{"it is stuck in the kernel"};
     }
     if (!WIFSTOPPED(status)) return Error{"it has ended"};
     if (status >> 16 == 0) signal_ = WSTOPSIG(status);  // it stopped for a signal, which it must still get

@@ -12,12 +12,13 @@
 #include "mpid/event/blocking_io.hpp"
 #include "mpid/event/signals.hpp"
 #include "mpid/launch/confinement.hpp"
-#include "mpid/launch/lone_session.hpp"
+#include "mpid/launch/daemonless_session.hpp"
+#include "mpid/supervisor/common/starter_link.hpp"
+#include "mpid/supervisor/common/wording.hpp"
 #include "mpid/supervisor/lead/lead.hpp"
-#include "mpid/supervisor/member.hpp"
-#include "mpid/supervisor/relay.hpp"
-#include "mpid/supervisor/starter_link.hpp"
-#include "mpid/supervisor/wording.hpp"
+#include "mpid/supervisor/node/member.hpp"
+#include "mpid/supervisor/node/node.hpp"
+#include "mpid/supervisor/relay/relay.hpp"
 
 namespace mpid {
 namespace {
@@ -58,9 +59,12 @@ class Supervisor {
   void assume_role(const protocol::Assignment& assignment, Fd client) {
     assignment_ = assignment;
     if (assignment.has_confinement()) take_on(assignment.confinement());
-    if (assignment.lone_session()) session_ = LoneSession::hold(assignment.session_directory());
+    if (assignment.daemonless_session()) session_ = DaemonlessSession::hold(assignment.session_directory());
     if (assignment.role() == protocol::Assignment::LEAD) {
-      role_ = std::make_unique<Lead>(loop_, assignment_, starter_, std::move(client));
+      const auto make_own_node = [this](SendToLead send) {
+        return std::make_unique<Node>(loop_, assignment_, std::move(send));
+      };
+      role_ = std::make_unique<Lead>(loop_, assignment_, starter_, make_own_node, std::move(client));
     } else if (assignment.role() == protocol::Assignment::MEMBER) {
       role_ = std::make_unique<Member>(loop_, assignment_, starter_);
     } else {
@@ -76,7 +80,7 @@ class Supervisor {
     }
   }
 
-  void obey(const protocol::ToSupervisor& order, Fd client) {
+  void receive_order(const protocol::ToSupervisor& order, Fd client) {
     if (order.has_release()) {
       if (!assignment_.held()) return;
       assignment_.set_held(false);
@@ -86,17 +90,17 @@ class Supervisor {
     if (order.has_cancel()) {
       role_->cancel(order.cancel());
     } else {
-      role_->obey(order, std::move(client));
+      role_->receive_order(order, std::move(client));
     }
   }
 
   Loop loop_;
   protocol::Assignment assignment_;
-  std::optional<LoneSession> session_;
+  std::optional<DaemonlessSession> session_;
   StarterLink starter_{loop_,
                        Fd{protocol::control_descriptor},
                        {.on_assignment = std::bind_front(&Supervisor::assume_role, this),
-                        .on_order = std::bind_front(&Supervisor::obey, this),
+                        .on_order = std::bind_front(&Supervisor::receive_order, this),
                         .on_abandoned = [this] { loop_.stop(); }}};
   std::unique_ptr<Role> role_;
   std::unique_ptr<SignalWatch> signals_;

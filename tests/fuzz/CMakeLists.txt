@@ -36,7 +36,7 @@ mpid_add_fuzzer(records FILES mpid/daemon/jobs/record_store.cpp mpid/daemon/jobs
                               mpid/launch/job_id.cpp mpid/containment/remove_tree.cpp
                         LIBRARIES mpid_event mpid_protocol mpid_service)
 mpid_add_fuzzer(mpiexec FILES mpictl/mpiexec/flags.cpp mpictl/mpiexec/policies.cpp)
-mpid_add_fuzzer(pmi FILES libmpi/bootstrap/pmi_connection.cpp mpid/supervisor/pmi/pmi_text.cpp
-                          mpid/supervisor/messages.cpp
+mpid_add_fuzzer(pmi FILES libmpi/bootstrap/pmi_connection.cpp mpid/supervisor/node/pmi/pmi_text.cpp
+                          mpid/supervisor/common/messages.cpp
                     LIBRARIES mpid_protocol)
-mpid_add_fuzzer(elf FILES mpid/supervisor/elf/elf_file.cpp mpid/supervisor/elf/loader_cache.cpp LIBRARIES elf)
+mpid_add_fuzzer(elf FILES mpid/supervisor/node/elf/elf_file.cpp mpid/supervisor/node/elf/loader_cache.cpp LIBRARIES elf)

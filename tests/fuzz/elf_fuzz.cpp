@@ -1,7 +1,7 @@
 // A user's program and its libraries, and the loader's cache.
 #include "mpid/base/file.hpp"
-#include "mpid/supervisor/elf/elf_file.hpp"
-#include "mpid/supervisor/elf/loader_cache.hpp"
+#include "mpid/supervisor/node/elf/elf_file.hpp"
+#include "mpid/supervisor/node/elf/loader_cache.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {

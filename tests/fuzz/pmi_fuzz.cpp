@@ -1,6 +1,6 @@
 // The lines of PMI-1, as a launcher's answers and as a rank's requests.
 #include "libmpi/bootstrap/pmi_connection.hpp"
-#include "mpid/supervisor/pmi/pmi_text.hpp"
+#include "mpid/supervisor/node/pmi/pmi_text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {

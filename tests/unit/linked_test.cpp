@@ -6,9 +6,9 @@
 
 #include "libmpi/bootstrap/pmi.hpp"
 #include "mpid/base/file.hpp"
-#include "mpid/supervisor/elf/loaded_files.hpp"
-#include "mpid/supervisor/elf/loader_cache.hpp"
-#include "mpid/supervisor/pmi/pmi_text.hpp"
+#include "mpid/supervisor/node/elf/loaded_files.hpp"
+#include "mpid/supervisor/node/elf/loader_cache.hpp"
+#include "mpid/supervisor/node/pmi/pmi_text.hpp"
 #include "tests/unit/catch.hpp"
 
 namespace mpid {

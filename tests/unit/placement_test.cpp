@@ -78,7 +78,7 @@ TEST_CASE("the jobs inside a dedicated one share its cores, and those inside ano
 
 TEST_CASE("launchers without a daemon bind inside the allowed CPUs") {
   const CpuList allowed = allowed_cpus();
-  const LoneGrant choice = must(choose_cores_alone({.ranks = 3, .binding = Binding::core}));
+  const DaemonlessGrant choice = must(choose_cores_alone({.ranks = 3, .binding = Binding::core}));
   REQUIRE(choice.grant.cpus_of_rank.size() == 3);
   for (const CpuList& cpus : choice.grant.cpus_of_rank) {
     CHECK((!cpus.empty() && std::includes(allowed.begin(), allowed.end(), cpus.begin(), cpus.end())));

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <random>
 
-#include "mpid/supervisor/messages.hpp"
-#include "mpid/supervisor/streams/labeller.hpp"
-#include "mpid/supervisor/streams/line_buffer.hpp"
-#include "mpid/supervisor/streams/line_guard.hpp"
-#include "mpid/supervisor/wording.hpp"
+#include "mpid/supervisor/common/messages.hpp"
+#include "mpid/supervisor/common/wording.hpp"
+#include "mpid/supervisor/lead/streams/labeller.hpp"
+#include "mpid/supervisor/lead/streams/line_guard.hpp"
+#include "mpid/supervisor/node/streams/line_buffer.hpp"
 #include "tests/unit/catch.hpp"
 
 namespace mpid {
@@ -42,11 +42,11 @@ TEST_CASE("a carriage return ends a line, unless this stream's newline follows i
 
 TEST_CASE("the tail of a block waits for its end, unless it may be a prompt") {
   using namespace std::chrono_literals;
-  CHECK(partial_line_hold(20, Company::never_prompts) == 250ms);
-  CHECK(partial_line_hold(8192, Company::none) == 250ms);
-  CHECK(partial_line_hold(8200, Company::may_prompt) == 2s);
-  CHECK_FALSE(partial_line_hold(8192, Company::may_prompt));
-  CHECK_FALSE(partial_line_hold(8200, Company::never_prompts));
+  CHECK(partial_line_hold(20, OutputSharing::never_prompts) == 250ms);
+  CHECK(partial_line_hold(8192, OutputSharing::none) == 250ms);
+  CHECK(partial_line_hold(8200, OutputSharing::may_prompt) == 2s);
+  CHECK_FALSE(partial_line_hold(8192, OutputSharing::may_prompt));
+  CHECK_FALSE(partial_line_hold(8200, OutputSharing::never_prompts));
 }
 
 TEST_CASE("the text of other ranks waits for the end of an open line, but not for ever") {

@@ -11,7 +11,7 @@ namespace {
 constexpr const char* service = "org.freedesktop.systemd1";
 constexpr const char* object = "/org/freedesktop/systemd1";
 constexpr const char* manager = "org.freedesktop.systemd1.Manager";
-constexpr std::chrono::seconds patience{25};  // a daemon-reload holds calls back
+constexpr std::chrono::seconds timeout{25};  // a daemon-reload holds calls back
 
 sd_bus* connect_directly() {
   sd_bus* bus = nullptr;
@@ -32,8 +32,8 @@ ManagerCall::ManagerCall(Loop& loop, const Request& request, Done done)
     watch_.emplace(loop, socket_.get());
   }
   start_.start({}, [this] { process(); });
-  deadline_.start(patience, [this] {
-    outcome_ = Error{fmt::format("systemd did not answer within {} s", patience.count()), ETIMEDOUT};
+  deadline_.start(timeout, [this] {
+    outcome_ = Error{fmt::format("systemd did not answer within {} s", timeout.count()), ETIMEDOUT};
     process();
   });
 }

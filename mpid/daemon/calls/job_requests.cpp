@@ -71,7 +71,7 @@ Work cancel_job(const Node& node, const protocol::Call& call, const std::string&
     cancel.set_cancelled(true);
     cancel.set_reason(fmt::format("job {} was cancelled by {} on node {}", job->id(),
                                   describe_user(call.account().uid(), call.account().name()), caller));
-    call.account().uid() == 0 ? job->cancel_in_haste(cancel) : job->cancel(cancel);
+    call.account().uid() == 0 ? job->cancel_with_node_grace(cancel) : job->cancel(cancel);
   }
   respond(info ? done() : refusal(info.error()));
   return nullptr;
@@ -93,7 +93,7 @@ Work signal_job(const Node& node, const protocol::Call& call, const Respond& res
     if (request.signal() == SIGKILL && call.account().uid() == 0) {  // the ranks' children would have the job's grace
       protocol::Cancel cancel = failure(fmt::format("job {} was killed by SIGKILL from root", job->id()));
       cancel.set_exit_status(protocol::exit_status::of_signal(SIGKILL));
-      job->cancel_in_haste(cancel);
+      job->cancel_with_node_grace(cancel);
     }
   }
   respond(info ? done() : refusal(info.error()));

@@ -92,7 +92,8 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
   if (call.has_end()) {
     // The job is off the list, where nobody could cancel it any more.
-    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job())) job->cancel_in_haste(call.end().cancel());
+    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job()))
+      job->cancel_with_node_grace(call.end().cancel());
     return answer_now(respond, done());
   }
   return serve_request(node, call, caller, respond);

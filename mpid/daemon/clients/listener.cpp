@@ -104,17 +104,18 @@ void ClientListener::serve_in_turn(Client& client, const protocol::Request& requ
 
 void ClientListener::welcome(Fd socket, const protocol::Account& account) {
   const std::uint32_t uid = account.uid();
-  const auto place = clients_.emplace(clients_.end());
+  const auto position = clients_.emplace(clients_.end());
   const auto serve = std::bind_front(&ClientListener::serve_in_turn, this);
-  *place = std::make_unique<Client>(loop_, std::move(socket), account, serve, [this, place, uid] {
-    callers_[uid].getting_history.erase(place->get());
+  *position = std::make_unique<Client>(loop_, std::move(socket), account, serve, [this, position, uid] {
+    callers_[uid].getting_history.erase(position->get());
     if (--callers_[uid].clients == 0) callers_.erase(uid);
-    clients_.erase(place);
+    clients_.erase(position);
   });
   if (++callers_[uid].clients > max_clients_of_user) {
-    (*place)->refuse(make_error("mpid is serving {} requests of uid {}, which is the limit", max_clients_of_user, uid));
+    (*position)->refuse(
+        make_error("mpid is serving {} requests of uid {}, which is the limit", max_clients_of_user, uid));
   } else if (::geteuid() != 0 && uid != ::geteuid()) {
-    (*place)->refuse(make_error("this mpid runs as uid {}, and serves no other user", ::geteuid()));
+    (*position)->refuse(make_error("this mpid runs as uid {}, and serves no other user", ::geteuid()));
   }
 }
 

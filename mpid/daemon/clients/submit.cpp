@@ -10,7 +10,7 @@ namespace mpid {
 namespace {
 
 // What our own parent has counts as plain too: it is the machine's, even where we were given namespaces of our own.
-bool is_set_apart(const protocol::Submit& submit) {
+bool is_sandboxed(const protocol::Submit& submit) {
   if (submit.surroundings().empty()) return false;
   static const std::set<std::string> plain = [] {
     std::set<std::string> facts;
@@ -56,7 +56,7 @@ struct Submission {
     const protocol::Part& part = plan->record.part();
     Result<Lease> cores = part.ranks() > 0 && !plan->record.held() ? node.cores.take(part) : Lease{};
     if (!cores) return refuse_here(cores.error());
-    const bool is_clients_child = part.ranks() == part.job().ranks() && is_set_apart(submit);
+    const bool is_clients_child = part.ranks() == part.job().ranks() && is_sandboxed(submit);
     Fd socket = client.accept(part.job().id(), is_clients_child);
     if (!socket) return;
     const std::shared_ptr<Job> lead = node.jobs.add(std::move(plan->record), std::move(*cores));

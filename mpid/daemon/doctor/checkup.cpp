@@ -49,13 +49,13 @@ class Checkup {
     }
     checkup_.set_nodes(static_cast<std::uint32_t>(missing_));
     for (const std::string& name : node.mesh.nodes()) {
-      Patient& patient = patients_.emplace_back(Patient{name});
-      patient.call = node.mesh.call(name, call, [this, &patient](const auto& answer) { examined(patient, answer); });
+      CheckedNode& checked = checked_nodes_.emplace_back(CheckedNode{name});
+      checked.call = node.mesh.call(name, call, [this, &checked](const auto& answer) { examined(checked, answer); });
     }
   }
 
  private:
-  struct Patient {
+  struct CheckedNode {
     std::string name;
     Work call;
     Work probe;
@@ -66,25 +66,25 @@ class Checkup {
     *checkup_.add_findings() = finding(name, check, problem, cure);
   }
 
-  void examined(Patient& patient, const Result<protocol::Answer>& answer) {
-    if (std::exchange(patient.has_answered, true)) return;
+  void examined(CheckedNode& checked, const Result<protocol::Answer>& answer) {
+    if (std::exchange(checked.has_answered, true)) return;
     if (!answer) {
-      *checkup_.add_findings() = explain_silence(patient.name, answer.error());
-      return finish(patient);
+      *checkup_.add_findings() = explain_silence(checked.name, answer.error());
+      return finish(checked);
     }
     const protocol::Examination& report = answer->examination();
     checkup_.mutable_findings()->MergeFrom(report.findings());
-    compare_clock(patient.name, report.clock_ms());
-    compare_setup(patient.name, answer->state(), report);
+    compare_clock(checked.name, report.clock_ms());
+    compare_setup(checked.name, answer->state(), report);
     if (const protocol::NodeState& state = answer->state();
         state.slots() > 0 && !state.drained() && !state.contended()) {
-      report.why_no_job().empty() ? checkup_.add_nodes_to_try(patient.name)
+      report.why_no_job().empty() ? checkup_.add_nodes_to_try(checked.name)
                                   : checkup_.set_why_no_job(report.why_no_job());
-      if (report.why_no_job().empty() && report.uses_rdma()) checkup_.add_rdma_nodes(patient.name);
+      if (report.why_no_job().empty() && report.uses_rdma()) checkup_.add_rdma_nodes(checked.name);
     }
-    patient.probe = try_probe(node_, patient.name, report.probe(), [this, &patient](const auto& found) {
+    checked.probe = try_probe(node_, checked.name, report.probe(), [this, &checked](const auto& found) {
       if (found) *checkup_.add_findings() = *found;
-      finish(patient);
+      finish(checked);
     });
   }
 
@@ -121,8 +121,8 @@ class Checkup {
     }
   }
 
-  void finish(Patient& patient) {
-    patient.call.reset();
+  void finish(CheckedNode& checked) {
+    checked.call.reset();
     if (--missing_ == 0) done_(checkup_);
   }
 
@@ -131,7 +131,7 @@ class Checkup {
   std::size_t missing_;
   std::uint64_t asked_ms_ = wall_clock_ms();
   Fd probe_;
-  std::list<Patient> patients_;
+  std::list<CheckedNode> checked_nodes_;
   protocol::Checkup checkup_;
 };
 

@@ -55,16 +55,16 @@ Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share, boo
 }
 
 Lease CoreQueue::find(const std::string& job) const {
-  const auto place =
+  const auto position =
       std::find_if(leases_.begin(), leases_.end(), [&](const auto& each) { return each.lock()->job == job; });
-  return place == leases_.end() ? nullptr : place->lock();
+  return position == leases_.end() ? nullptr : position->lock();
 }
 
 Lease CoreQueue::enlist(const protocol::Part& part) {
-  const auto place = leases_.emplace(leases_.end());
-  const auto give_up = [this, place](CoreLease* ended) {
+  const auto position = leases_.emplace(leases_.end());
+  const auto give_up = [this, position](CoreLease* ended) {
     const std::unique_ptr<CoreLease> owner{ended};
-    leases_.erase(place);
+    leases_.erase(position);
     if (!ended->is_borrowed) ledger_.remove(ended->grant.share);
     if (ended->lender && ended->lender->lent) ended->lender->lent->remove(ended->grant.share);
     serve();
@@ -77,7 +77,7 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
                             .cpus = {part.cpus().begin(), part.cpus().end()}};
   Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(), request},
               give_up};
-  *place = lease;
+  *position = lease;
   if (const Lease outer = find(lease->outer_job); outer && request.cpus.empty())
     lease->request.cpus = outer->request.cpus;
   return lease;

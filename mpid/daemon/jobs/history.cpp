@@ -16,9 +16,9 @@ void History::add(const protocol::JobInfo& job) {
 }
 
 std::optional<protocol::JobInfo> History::find(const std::string& job) const {
-  const auto place = jobs_.find(job);
+  const auto found = jobs_.find(job);
   protocol::JobInfo info;
-  if (place == jobs_.end() || !info.ParseFromString(place->second)) return std::nullopt;
+  if (found == jobs_.end() || !info.ParseFromString(found->second)) return std::nullopt;
   return info;
 }
 

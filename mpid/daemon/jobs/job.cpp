@@ -307,7 +307,7 @@ void Job::cancel(const protocol::Cancel& cancel) {
   enforce_after(cancel.at_once() ? 0ms : grace());
 }
 
-void Job::cancel_in_haste(const protocol::Cancel& cancel) {
+void Job::cancel_with_node_grace(const protocol::Cancel& cancel) {
   const bool is_news = !record_.hurried() && record_.has_cancel();
   record_.set_hurried(true);
   if (is_news && phase_ == Phase::supervised) context_.records.save(record_);

@@ -42,8 +42,8 @@ class Job {
   void adopt(Fd control);
   void close_without_supervisor(const std::string& reason);
 
-  void cancel(const protocol::Cancel& cancel);           // and kills the supervisor, if that does not end the job
-  void cancel_in_haste(const protocol::Cancel& cancel);  // with no more than the node's own grace
+  void cancel(const protocol::Cancel& cancel);  // and kills the supervisor, if that does not end the job
+  void cancel_with_node_grace(const protocol::Cancel& cancel);  // with no more than the node's own grace
   void signal(std::uint32_t number);
   void follow(Fd client, bool with_output);
   void ask_for_port();

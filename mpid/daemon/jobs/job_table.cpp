@@ -132,8 +132,8 @@ std::shared_ptr<Job> JobTable::add(protocol::Record record, Lease cores) {
 }
 
 std::shared_ptr<Job> JobTable::find(const std::string& job) const {
-  const auto place = live_.find(job);
-  return place == live_.end() ? nullptr : place->second;
+  const auto found = live_.find(job);
+  return found == live_.end() ? nullptr : found->second;
 }
 
 Result<protocol::JobInfo> JobTable::describe(const std::string& id) const {

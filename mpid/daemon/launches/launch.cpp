@@ -89,7 +89,7 @@ void Launch::reserved(const std::string& name, const Result<protocol::Answer>& a
 void Launch::retry_or_fail(const Error& why) {
   reservations_.clear();
   granted_ = 0;
-  if (is_hopeless(why, node_.settings().node_timeout)) return lead_->cancel(failure(why.message()));
+  if (should_give_up(why, node_.settings().node_timeout)) return lead_->cancel(failure(why.message()));
   retry_.start(retry_delay, [this] { advance(); });
 }
 
@@ -125,7 +125,7 @@ void Launch::member_answered(const protocol::JobNode& member, const Result<proto
     return;
   }
   if (!is_refusal(answer.error()) && !unanswered_.contains(&member)) return;  // its supervisor needs no daemon
-  if (is_hopeless(answer.error(), std::min(time_for_a_restart, node_.settings().node_timeout / 2))) {
+  if (should_give_up(answer.error(), std::min(time_for_a_restart, node_.settings().node_timeout / 2))) {
     protocol::Cancel cancel = failure(answer.error().message());
     cancel.set_lost_race(answer.error().error_number() == lost_race);
     return lead_->cancel(cancel);
@@ -136,10 +136,10 @@ void Launch::member_answered(const protocol::JobNode& member, const Result<proto
   });
 }
 
-bool Launch::is_hopeless(const Error& why, std::chrono::milliseconds patience) {
+bool Launch::should_give_up(const Error& why, std::chrono::milliseconds timeout) {
   const auto now = std::chrono::steady_clock::now();
   if (!troubled_since_) troubled_since_ = now;
-  return is_refusal(why) || now - *troubled_since_ > patience;
+  return is_refusal(why) || now - *troubled_since_ > timeout;
 }
 
 protocol::Call Launch::call_for(const protocol::JobNode& member, protocol::Part* (protocol::Call::*kind)()) const {
@@ -170,8 +170,8 @@ void Launch::end_members() {
 }
 
 void Launches::add(std::shared_ptr<Job> lead) {
-  const auto place = launches_.emplace(launches_.end());
-  *place = std::make_unique<Launch>(node_, std::move(lead), [this, place] { launches_.erase(place); });
+  const auto position = launches_.emplace(launches_.end());
+  *position = std::make_unique<Launch>(node_, std::move(lead), [this, position] { launches_.erase(position); });
 }
 
 bool Launches::are_settled() const {

@@ -28,7 +28,7 @@ class Launch {
   void reserve_next();
   void reserved(const std::string& name, const Result<protocol::Answer>& answer);
   void retry_or_fail(const Error& why);
-  bool is_hopeless(const Error& why, std::chrono::milliseconds patience);
+  bool should_give_up(const Error& why, std::chrono::milliseconds timeout);
   void start_members();
   void ask_member(const protocol::JobNode& member);
   void member_answered(const protocol::JobNode& member, const Result<protocol::Answer>& answer);

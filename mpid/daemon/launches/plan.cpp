@@ -166,14 +166,14 @@ void lay_out(const Node& node, const protocol::Submit& submit, const std::vector
              const std::vector<std::uint32_t>& counts, Plan& plan) {
   protocol::Part& part = *plan.record.mutable_part();
   std::vector<std::uint32_t> used_counts;
-  for (std::size_t place = 0; place < offers.size(); ++place) {
-    const NodeOffer& offer = offers[place];
-    if (counts[place] == 0) continue;
-    used_counts.push_back(counts[place]);
+  for (std::size_t index = 0; index < offers.size(); ++index) {
+    const NodeOffer& offer = offers[index];
+    if (counts[index] == 0) continue;
+    used_counts.push_back(counts[index]);
     protocol::JobNode& member = *part.mutable_job()->add_nodes();
     member.set_name(offer.name);
-    member.set_ranks(counts[place]);
-    if (offer.name == node.settings().name) part.set_ranks(counts[place]);
+    member.set_ranks(counts[index]);
+    if (offer.name == node.settings().name) part.set_ranks(counts[index]);
     if (submit.dedicated() || node.mesh.state_of(offer.name).contended()) plan.record.set_held(true);
     plan.assignment.add_nodes(offer.name);
     plan.assignment.set_universe_size(plan.assignment.universe_size() + offer.slots);

@@ -28,8 +28,8 @@ void Membership::publish(protocol::NodeState own) {
 }
 
 Membership::Change Membership::merge(const protocol::NodeState& heard) {
-  const auto [place, is_first] = states_.try_emplace(heard.name());
-  protocol::NodeState& known = place->second;
+  const auto [found, is_first] = states_.try_emplace(heard.name());
+  protocol::NodeState& known = found->second;
   if (!is_first && !outranks(heard, known)) return Change::none;
   news_.insert(heard.name());
   if (heard.name() == own_name_) {
@@ -58,8 +58,8 @@ void Membership::forget(const std::string& node) {
 }
 
 const protocol::NodeState* Membership::find(const std::string& node) const {
-  const auto place = states_.find(node);
-  return place == states_.end() ? nullptr : &place->second;
+  const auto found = states_.find(node);
+  return found == states_.end() ? nullptr : &found->second;
 }
 
 bool Membership::is_up(const std::string& node) const {

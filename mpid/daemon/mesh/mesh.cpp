@@ -69,7 +69,7 @@ Result<void> Mesh::listen(const Endpoint& endpoint, const std::vector<std::strin
   Result<Fd> socket = listen_tcp(endpoint.address, {endpoint.port, endpoint.port});
   if (!socket) return socket.error();
   listener_ = std::make_unique<TlsListener>(context_.loop, std::move(*socket), keys, [this](auto link) {
-    visitors_.emplace_back(context_, std::move(link), [this](Visitor& visitor) { return admit(visitor); });
+    incoming_links_.emplace_back(context_, std::move(link), [this](IncomingLink& incoming) { return admit(incoming); });
   });
   listening_at_ = endpoint;
   return {};
@@ -104,17 +104,17 @@ void Mesh::drop_links_with_old_keys() {
   for (Peer* peer : ring_) {
     if (is_stale(peer->link())) peer->disconnect(Error{"the key of its link was withdrawn"});
   }
-  for (Visitor& visitor : visitors_) {
-    if (is_stale(visitor.link()) || (!visitor.node().empty() && !peers_.contains(visitor.node()))) visitor.close();
+  for (IncomingLink& incoming : incoming_links_) {
+    if (is_stale(incoming.link()) || (!incoming.node().empty() && !peers_.contains(incoming.node()))) incoming.close();
   }
 }
 
-Result<void> Mesh::admit(Visitor& visitor) {
-  if (!peers_.contains(visitor.node())) return make_error("its nodes setting does not list {}", visitor.node());
-  for (Visitor& other : visitors_) {
-    if (&other != &visitor && other.node() == visitor.node()) other.close();
+Result<void> Mesh::admit(IncomingLink& incoming) {
+  if (!peers_.contains(incoming.node())) return make_error("its nodes setting does not list {}", incoming.node());
+  for (IncomingLink& other : incoming_links_) {
+    if (&other != &incoming && other.node() == incoming.node()) other.close();
   }
-  dialled_address_ = visitor.link()->local().address;
+  dialled_address_ = incoming.link()->local().address;
   return {};
 }
 
@@ -214,8 +214,8 @@ void Mesh::probe() {
 
 void Mesh::tick() {
   for (Peer* peer : ring_) peer->tick();
-  for (Visitor& visitor : visitors_) visitor.tick();
-  visitors_.remove_if([](const Visitor& visitor) { return visitor.link() == nullptr; });
+  for (IncomingLink& incoming : incoming_links_) incoming.tick();
+  incoming_links_.remove_if([](const IncomingLink& incoming) { return incoming.link() == nullptr; });
   probe();
   if (listener_) tick_timer_.start(context_.tick(), [this] { tick(); });
 }
@@ -245,7 +245,7 @@ void Mesh::spread_soon() {
     *frame.mutable_gossip() = membership_.take_news();
     const std::string bytes = frame.SerializeAsString();
     for (Peer* peer : ring_) peer->spread(bytes);
-    for (Visitor& visitor : visitors_) visitor.spread(bytes);
+    for (IncomingLink& incoming : incoming_links_) incoming.spread(bytes);
   });
 }
 
@@ -286,14 +286,14 @@ Work Mesh::gather(std::vector<NodeCall> calls, OnAnswers done) {
     if (all.missing > 0) return;
     all.finish.start(0s, [done = std::move(all.done), answers = std::move(all.answers)] { done(answers); });
   };
-  for (std::size_t place = 0; place < calls.size(); ++place) {
-    const auto on_answer = [&all = *all, place, finish_if_complete](const Result<protocol::Answer>& answer) {
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    const auto on_answer = [&all = *all, index, finish_if_complete](const Result<protocol::Answer>& answer) {
       if (answer && answer->more()) return;
-      all.answers[place] = answer;
+      all.answers[index] = answer;
       --all.missing;
       finish_if_complete();
     };
-    all->calls.push_back(call(calls[place].node, std::move(calls[place].call), on_answer));
+    all->calls.push_back(call(calls[index].node, std::move(calls[index].call), on_answer));
   }
   finish_if_complete();
   return all;

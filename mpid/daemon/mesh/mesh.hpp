@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "mpid/daemon/mesh/incoming_link.hpp"
 #include "mpid/daemon/mesh/peer.hpp"
-#include "mpid/daemon/mesh/visitor.hpp"
 
 namespace mpid {
 
@@ -55,7 +55,7 @@ class Mesh {
   Result<void> listen(const Endpoint& endpoint, const std::vector<std::string>& keys);
   void replace_peers(const NodeSettings& settings);
   void drop_links_with_old_keys();
-  Result<void> admit(Visitor& visitor);
+  Result<void> admit(IncomingLink& incoming);
   void hear(const protocol::NodeState& state);
   void reachability_changed(Peer& peer);
   void check_nodes_after(const Peer& lost);
@@ -74,7 +74,7 @@ class Mesh {
   std::vector<Peer*> ring_;  // from this node's successor round to its predecessor
   std::size_t next_probe_ = 0;
   std::map<std::string, bool> logged_as_up_;
-  std::list<Visitor> visitors_;
+  std::list<IncomingLink> incoming_links_;
   std::string stated_address_;   // ours, if the nodes setting gives it in numbers
   std::string dialled_address_;  // ours, as the last visitor had it
   Endpoint listening_at_;

@@ -17,9 +17,9 @@ class OpenCalls {
     const std::uint64_t id = call.id();
     works_[id] = nullptr;
     Work work = serve_(call, caller, lifetime_.guard([this, id, send = std::move(send)](protocol::Answer answer) {
-      const auto place = works_.find(id);
-      if (place == works_.end()) return;
-      if (!answer.more()) release_later(loop_, std::move(works_.extract(place).mapped()));
+      const auto found = works_.find(id);
+      if (found == works_.end()) return;
+      if (!answer.more()) release_later(loop_, std::move(works_.extract(found).mapped()));
       answer.set_id(id);
       send(std::move(answer));
     }));

@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds idle_link_lifetime = 10min;
-constexpr std::chrono::milliseconds patience_with_a_down_node = 2500ms;  // allows for one lost SYN
+constexpr std::chrono::milliseconds down_node_timeout = 2500ms;  // allows for one lost SYN
 
 }  // namespace
 
@@ -60,7 +60,7 @@ bool Peer::check() {
 void Peer::connect() {
   if (link_ || dialler_) return;
   const bool expected = !trouble_ && context_.membership.is_up(entry_.name);
-  const auto timeout = expected ? context_.node_timeout : std::min(context_.node_timeout, patience_with_a_down_node);
+  const auto timeout = expected ? context_.node_timeout : std::min(context_.node_timeout, down_node_timeout);
   dialler_ = std::make_unique<Dialler>(context_, entry_, timeout,
                                        [this](Result<Dialler::Opened> result) { opened(std::move(result)); });
 }
@@ -88,10 +88,10 @@ void Peer::receive(const std::string& frame) {
   for (const protocol::NodeState& state : message.gossip().nodes()) context_.hear(state);
   const protocol::Answer& answer = message.answer();
   if (answer.has_state()) context_.hear(answer.state());
-  const auto place = calls_.find(answer.id());
-  if (place == calls_.end()) return;
-  const std::shared_ptr<OpenCall> open = place->second.lock();
-  if (!answer.more()) calls_.erase(place);
+  const auto found = calls_.find(answer.id());
+  if (found == calls_.end()) return;
+  const std::shared_ptr<OpenCall> open = found->second.lock();
+  if (!answer.more()) calls_.erase(found);
   open->on_answer(outcome_of(answer));
 }
 

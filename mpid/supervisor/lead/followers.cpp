@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "mpid/base/quantity.hpp"
-#include "mpid/supervisor/job_link.hpp"
+#include "mpid/supervisor/common/job_link.hpp"
 
 namespace mpid {
 namespace {
@@ -49,15 +49,15 @@ void Followers::add(std::unique_ptr<Connection> connection, bool with_output) {
   if (!timer_.running()) beat();
 }
 
-Followers::Place Followers::enrol(std::unique_ptr<Connection> connection, bool with_output) {
-  const auto place =
+Followers::Position Followers::enrol(std::unique_ptr<Connection> connection, bool with_output) {
+  const auto position =
       followers_.insert(followers_.end(), {.connection = std::move(connection), .with_output = with_output});
   with_output_ += with_output ? 1 : 0;
-  place->connection->start({.on_frame = [this, place](const std::string& frame) { receive(*place, frame); },
-                            .on_closed = [this, place](const Error&) { remove(place); },
-                            .on_drained = [this, place] { drained(place); }},
-                           max_client_frame_bytes);
-  return place;
+  position->connection->start({.on_frame = [this, position](const std::string& frame) { receive(*position, frame); },
+                               .on_closed = [this, position](const Error&) { remove(position); },
+                               .on_drained = [this, position] { drained(position); }},
+                              max_client_frame_bytes);
+  return position;
 }
 
 void Followers::receive(Follower& follower, const std::string& frame) const {
@@ -119,7 +119,7 @@ void Followers::await_readers(std::size_t unread_before) {
   }
 }
 
-void Followers::drained(Place follower) {
+void Followers::drained(Position follower) {
   if (result_frame_.empty()) {
     tell_missed(*follower);
   } else if (follower->connection->queued_bytes() == 0) {
@@ -127,7 +127,7 @@ void Followers::drained(Place follower) {
   }
 }
 
-void Followers::remove(Place follower) {
+void Followers::remove(Position follower) {
   with_output_ -= follower->with_output ? 1 : 0;
   followers_.erase(follower);
   if (followers_.empty() && done_) done_();

@@ -37,13 +37,13 @@ class Followers {
     std::size_t missed_bytes = 0;
     std::unique_ptr<Lifetime> inspection;  // each may ask once
   };
-  using Place = std::list<Follower>::iterator;
+  using Position = std::list<Follower>::iterator;
 
-  Place enrol(std::unique_ptr<Connection> connection, bool with_output);
+  Position enrol(std::unique_ptr<Connection> connection, bool with_output);
   void await_readers(std::size_t unread_before);
   void receive(Follower& follower, const std::string& frame) const;
-  void drained(Place follower);
-  void remove(Place follower);
+  void drained(Position follower);
+  void remove(Position follower);
   void beat();
   void remember(bool is_error, std::string_view text);
   static void tell_missed(Follower& follower);

@@ -5,7 +5,7 @@
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rank_wire.hpp"
-#include "mpid/supervisor/wording.hpp"
+#include "mpid/supervisor/common/wording.hpp"
 
 namespace mpid {
 namespace {
@@ -37,27 +37,28 @@ Result<void> check_ranks(const protocol::Submission& submission, std::uint32_t p
 
 }  // namespace
 
-Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, Fd client)
+Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, const MakeOwnNode& make_own_node,
+           Fd client)
     : loop_(loop),
       assignment_(assignment),
       starter_(starter),
       client_(UnixConnection::adopt(loop, std::move(client))),
       followers_(loop, node_timeout_of(assignment), std::bind_front(&Lead::inspect, this)),
-      roster_(loop, assignment,
-              {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
-               .on_message = std::bind_front(&Lead::receive_from_node, this),
-               .on_lost = std::bind_front(&Lead::lose_node, this),
-               .on_all_gone = std::bind_front(&Lead::conclude_if_done, this),
-               .on_follower = std::bind_front(&Followers::add, &followers_)}),
-      coordinator_(loop, roster_,
+      nodes_(loop, assignment, make_own_node,
+             {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
+              .on_message = std::bind_front(&Lead::receive_from_node, this),
+              .on_lost = std::bind_front(&Lead::lose_node, this),
+              .on_all_gone = std::bind_front(&Lead::conclude_if_done, this),
+              .on_follower = std::bind_front(&Followers::add, &followers_)}),
+      coordinator_(loop, nodes_,
                    {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
                     .on_started = std::bind_front(&Lead::announce_start, this),
                     .on_notice = std::bind_front(&Lead::pass_notice, this),
                     .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
                                    .on_late = std::bind_front(&Lead::note, this)},
                     .on_all_ended = std::bind_front(&Lead::terminate, this, 0)}),
-      detective_(loop, roster_, std::bind_front(&Lead::report_deadlock, this)),
-      output_(loop, {.on_pressure = std::bind_front(&Roster::pause_output, &roster_),
+      detective_(loop, nodes_, std::bind_front(&Lead::report_deadlock, this)),
+      output_(loop, {.on_pressure = std::bind_front(&NodeLinks::pause_output, &nodes_),
                      .on_text = std::bind_front(&Followers::show, &followers_),
                      .on_failed = std::bind_front(&Lead::lose_output, this),
                      .on_idle = std::bind_front(&Lead::conclude_if_done, this)}),
@@ -65,28 +66,28 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
   client_->start({.on_frame = std::bind_front(&Lead::receive_from_client, this),
                   .on_closed = [this](const Error&) { lose_client(); }},
                  protocol::max_job_frame_bytes);
-  if (roster_.complete()) return;
+  if (nodes_.complete()) return;
   stalls_.start();
-  if (!assignment.held()) roster_.expect_members();
-  if (const Result<std::uint16_t> port = roster_.listen()) {
+  if (!assignment.held()) nodes_.expect_members();
+  if (const Result<std::uint16_t> port = nodes_.listen()) {
     starter_.report_listening(*port);
   } else {
     fail(make_refusal(port.error().context("node {}", assignment.node())));
   }
 }
 
-void Lead::obey(const protocol::ToSupervisor& order, Fd client) {
+void Lead::receive_order(const protocol::ToSupervisor& order, Fd client) {
   if (order.has_signal()) {
     signal_ranks(static_cast<int>(order.signal()));
   } else if (order.has_follow() && client) {
     followers_.add(UnixConnection::adopt(loop_, std::move(client)), order.follow().with_output());
   } else if (order.has_release() && !ending_) {
-    roster_.expect_members();
+    nodes_.expect_members();
     launch_if_ready();
   } else if (order.has_notice()) {
     pass_notice(order.notice());
   } else if (order.has_listen()) {
-    const Result<std::uint16_t> port = roster_.listen();
+    const Result<std::uint16_t> port = nodes_.listen();
     starter_.report_listening(port ? *port : 0);
   }
 }
@@ -141,21 +142,21 @@ void Lead::take_streams(Fd input, Fd output, Fd error) {
     output_.use_descriptors(std::move(output), options.merged() ? Fd{} : std::move(error));
   if (options.input() == protocol::StreamOptions::INPUT_NONE) return;
   const bool one_reader = options.input() == protocol::StreamOptions::INPUT_ONE_RANK;
-  if (one_reader && assignment_.node_of_rank(static_cast<int>(options.input_rank())) == roster_.own()) {
-    roster_.hand_input(std::move(input));
+  if (one_reader && assignment_.node_of_rank(static_cast<int>(options.input_rank())) == nodes_.own()) {
+    nodes_.hand_input(std::move(input));
   } else {
     unhanded_input_ = std::move(input);
   }
 }
 
 void Lead::launch_if_ready() {
-  if (ending_ || !submission_ || assignment_.held() || !roster_.complete()) return;
+  if (ending_ || !submission_ || assignment_.held() || !nodes_.complete()) return;
   if (const std::chrono::milliseconds timeout{submission_->timeout_ms()}; timeout.count() > 0) {
     timeout_.start(timeout, [this, timeout] { time_out(timeout); });
   }
   protocol::ToNode message;
   *message.mutable_plan() = plan_;
-  roster_.broadcast(message);
+  nodes_.broadcast(message);
   if (suspended_) suspend(true);
   coordinator_.prepare_first(submission_->programs(),
                              {assignment_.node_of_rank().begin(), assignment_.node_of_rank().end()},
@@ -206,7 +207,7 @@ void Lead::feed_input() {
   const auto send = [this](std::uint32_t node, const std::string& bytes) {
     protocol::ToNode message;
     message.set_input(bytes);
-    roster_.send(node, std::move(message));
+    nodes_.send(node, std::move(message));
   };
   input_.emplace(loop_, std::move(unhanded_input_), nodes,
                  JobInput::Handlers{.send = send, .on_failed = [this](const Error& why) { fail(make_refusal(why)); }});
@@ -214,7 +215,7 @@ void Lead::feed_input() {
 
 void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   if (message.has_output()) {
-    if (message.output().is_error() || plan_.streams().merged()) chooser_.overhear(message.output().data());
+    if (message.output().is_error() || plan_.streams().merged()) chooser_.scan_errors(message.output().data());
     output_.write(std::move(*message.mutable_output()));
   } else if (message.has_input_taken() && input_) {
     input_->taken(node, message.input_taken());
@@ -236,11 +237,11 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
 Result<void> Lead::follow_mpi(std::uint32_t node, const protocol::ToLead& message) {
   if (message.has_prepared() && message.prepared().world() == 0) chooser_.add(message.prepared());
   if (message.has_fetch()) pmi_.take(node, message.fetch());
-  if (message.has_vacated() && message.vacated() == 0) pmi_.vacate(node);
+  if (message.has_mpi_done() && message.mpi_done() == 0) pmi_.note_mpi_done(node);
   if (message.has_fence()) return pmi_.take(node, message.fence());
   if (!message.has_joined()) return {};
   const protocol::RankId& rank = message.joined();
-  return chooser_.check_joiner(rank, describe_rank(rank.world(), rank.rank(), roster_.name(node)));
+  return chooser_.check_joiner(rank, describe_rank(rank.world(), rank.rank(), nodes_.name(node)));
 }
 
 void Lead::pass_notice(const std::string& text) {
@@ -266,19 +267,20 @@ void Lead::signal_ranks(int signal) {
   }
   protocol::ToNode message;
   message.set_signal(static_cast<std::uint32_t>(signal));
-  roster_.broadcast(message);
+  nodes_.broadcast(message);
 }
 
 void Lead::suspend(bool suspended) {
   suspended_ = suspended;
   protocol::ToNode message;
   message.set_suspend(suspended);
-  roster_.broadcast(message);
+  nodes_.broadcast(message);
 }
 
 void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
   if (started_ && !ending_) {
-    detective_.inspect(request.stacks(), [reply](const Detective::Findings& findings) { reply(findings.inspection); });
+    detective_.inspect(request.stacks(),
+                       [reply](const DeadlockDetector::Findings& findings) { reply(findings.inspection); });
     return;
   }
   protocol::Inspection nothing;
@@ -286,7 +288,7 @@ void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
   reply(nothing);
 }
 
-void Lead::report_deadlock(const Detective::Findings& findings) {
+void Lead::report_deadlock(const DeadlockDetector::Findings& findings) {
   on_deadlock_ == OnDeadlock::abort ? fail(make_refusal(findings.text)) : tell_user(findings.text);
 }
 
@@ -296,8 +298,8 @@ void Lead::time_out(std::chrono::milliseconds timeout) {
       make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout)));
   if (!started_ || ending_ || cause_) return cancel(cause);
   note(cause);
-  output_.limit_patience(grace_);  // already, since a job that ends during the look never gets to cancel()
-  detective_.take_last_look([this, cause](const Detective::Findings& findings) {
+  output_.limit_wait(grace_);  // already, since a job that ends during the look never gets to cancel()
+  detective_.take_final_survey([this, cause](const DeadlockDetector::Findings& findings) {
     cause_ = cause;
     cause_->mutable_reason()->append(findings.inspection.deadlock().empty() ? findings.text : "\n" + findings.text);
     cancel(cause);
@@ -309,7 +311,7 @@ void Lead::cancel(const Cause& cause) {
   if (cause_ && !cause_->cancelled() && cause.cancelled() && cause_->exit_status() == cause.exit_status())
     cause_.reset();
   note(cause);
-  output_.limit_patience(cause.at_once() ? std::chrono::milliseconds{} : grace_);
+  output_.limit_wait(cause.at_once() ? std::chrono::milliseconds{} : grace_);
   terminate(cause.at_once() ? SIGKILL : SIGTERM);
 }
 
@@ -318,7 +320,7 @@ void Lead::interrupt(int signal) {
   const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
   const bool at_once = from_keyboard && ending_ && cause_;
   note(make_cancellation(status::of_signal(signal), with_running_ranks("interrupted by " + signal_name(signal))));
-  output_.limit_patience(at_once ? std::chrono::milliseconds{} : grace_);
+  output_.limit_wait(at_once ? std::chrono::milliseconds{} : grace_);
   terminate(at_once ? SIGKILL : (from_keyboard ? signal : SIGTERM));
 }
 
@@ -326,33 +328,32 @@ void Lead::lose_client() {
   client_.reset();
   if (client_knows_start_ && submission_ && submission_->detach()) return;
   note(make_cancellation(status::of_signal(SIGTERM), "the mpictl that submitted the job has gone"));
-  output_.limit_patience(patience_without_client);
+  output_.limit_wait(patience_without_client);
   terminate(SIGTERM);
 }
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
   if (!cause_) {
     note(explain_loss(node, why));
-  } else if (started_ && !roster_.output_ended(node) && lost_output_.empty()) {
-    lost_output_ = fmt::format("node {} was then lost, so some of its output may be missing", roster_.name(node));
+  } else if (started_ && !nodes_.output_ended(node) && lost_output_.empty()) {
+    lost_output_ = fmt::format("node {} was then lost, so some of its output may be missing", nodes_.name(node));
   }
   terminate(SIGTERM);
   if (input_) input_->closed(node);
   coordinator_.lose_node(node);
-  pmi_.vacate(node);
+  pmi_.note_mpi_done(node);
 }
 
 Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
   if (const auto stall = stalls_.recent_stall()) {
     return make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
-                                    assignment_.node(), format_duration(*stall), roster_.name(node)));
+                                    assignment_.node(), format_duration(*stall), nodes_.name(node)));
   }
   std::vector<std::uint32_t> ranks;
   for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
     if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));
   }
-  return make_refusal(
-      fmt::format("lost node {} with {}: {}", roster_.name(node), describe_ranks(ranks), why.message()));
+  return make_refusal(fmt::format("lost node {} with {}: {}", nodes_.name(node), describe_ranks(ranks), why.message()));
 }
 
 void Lead::lose_output(const Error& why) {
@@ -384,17 +385,17 @@ void Lead::terminate(int signal) {
   detective_.stop();
   protocol::ToNode message;
   message.set_terminate(static_cast<std::uint32_t>(signal));
-  roster_.broadcast(message);
+  nodes_.broadcast(message);
   coordinator_.stop();
   pmi_.stop();
   output_.make_room();
-  roster_.stop_waiting();
+  nodes_.stop_waiting();
 }
 
 // A reader may take as long as it likes, but not hold the job's cores and those who wait for the job. So after a while
 // the job is over for all but its submitter. Files are different: whoever waits for the job will read them next.
 void Lead::conclude_if_done() {
-  if (!roster_.all_gone() || concluded_) return;
+  if (!nodes_.all_gone() || concluded_) return;
   output_.flush();
   if (!output_.idle()) {
     if (!output_.to_files()) last_reader_.start(node_timeout_of(assignment_), [this] { publish_result(); });
@@ -414,7 +415,7 @@ protocol::JobResult Lead::result() const {
     if (!loss.empty()) reason.insert(std::min(reason.find('\n'), reason.size()), "; " + loss);
   }
   *result.mutable_usage() = usage_;
-  result.set_lost_race(cause_ && cause_->lost_race() && !roster_.complete());  // no rank starts before it is complete
+  result.set_lost_race(cause_ && cause_->lost_race() && !nodes_.complete());  // no rank starts before it is complete
   result.set_error_line_open(output_.error_line_open());
   return result;
 }

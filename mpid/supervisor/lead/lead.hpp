@@ -5,16 +5,16 @@
 #include <optional>
 #include <vector>
 
-#include "mpid/supervisor/choice/chooser.hpp"
-#include "mpid/supervisor/hangs/detective.hpp"
-#include "mpid/supervisor/lead/coordinator.hpp"
+#include "mpid/supervisor/common/role.hpp"
+#include "mpid/supervisor/common/starter_link.hpp"
 #include "mpid/supervisor/lead/followers.hpp"
-#include "mpid/supervisor/lead/roster.hpp"
-#include "mpid/supervisor/pmi/exchange.hpp"
-#include "mpid/supervisor/role.hpp"
-#include "mpid/supervisor/starter_link.hpp"
-#include "mpid/supervisor/streams/job_input.hpp"
-#include "mpid/supervisor/streams/job_output.hpp"
+#include "mpid/supervisor/lead/hangs/deadlock_detector.hpp"
+#include "mpid/supervisor/lead/mpi_chooser.hpp"
+#include "mpid/supervisor/lead/nodes/node_links.hpp"
+#include "mpid/supervisor/lead/pmi_exchange.hpp"
+#include "mpid/supervisor/lead/streams/job_input.hpp"
+#include "mpid/supervisor/lead/streams/job_output.hpp"
+#include "mpid/supervisor/lead/worlds/coordinator.hpp"
 
 namespace mpid {
 
@@ -22,10 +22,11 @@ namespace mpid {
 // failure that it learns is the job's.
 class Lead final : public Role {
  public:
-  Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, Fd client);
+  Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, const MakeOwnNode& make_own_node,
+       Fd client);
 
   void cancel(const Cause& cause) override;
-  void obey(const protocol::ToSupervisor& order, Fd client) override;
+  void receive_order(const protocol::ToSupervisor& order, Fd client) override;
 
  private:
   // The start.
@@ -47,7 +48,7 @@ class Lead final : public Role {
   void signal_ranks(int signal);
   void suspend(bool suspended);
   void inspect(const protocol::Inspect& request, Followers::Reply reply);
-  void report_deadlock(const Detective::Findings& findings);
+  void report_deadlock(const DeadlockDetector::Findings& findings);
 
   // The end.
   void time_out(std::chrono::milliseconds timeout);
@@ -69,11 +70,11 @@ class Lead final : public Role {
   StarterLink& starter_;
   std::unique_ptr<UnixConnection> client_;
   Followers followers_;
-  Roster roster_;
+  NodeLinks nodes_;
   Coordinator coordinator_;
-  Detective detective_;
+  DeadlockDetector detective_;
   MpiChooser chooser_;
-  PmiExchange pmi_{roster_, assignment_};
+  PmiExchange pmi_{nodes_, assignment_};
   JobOutput output_;
   Fd unhanded_input_;
   std::optional<JobInput> input_;

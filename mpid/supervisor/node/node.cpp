@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "mpid/base/quantity.hpp"
-#include "mpid/supervisor/streams/descriptor_name.hpp"
+#include "mpid/supervisor/node/streams/descriptor_name.hpp"
 
 namespace mpid {
 namespace {
@@ -199,7 +199,7 @@ void Node::suspend(bool suspended) {
 }
 
 void Node::terminate(int signal) {
-  surveyor_.cancel();
+  survey_responder_.cancel();
   if (memory_claims_) memory_claims_->look();
   for (auto& [number, world] : worlds_) world.processes.stop_starting();
   if (!teardown_) {
@@ -207,8 +207,8 @@ void Node::terminate(int signal) {
       return std::any_of(worlds_.begin(), worlds_.end(),
                          [](auto& world) { return !world.second.processes.complete(); });
     };
-    const auto vacate_all = [this] {
-      for (auto& [number, world] : worlds_) report_vacated(world);
+    const auto report_all_mpi_done = [this] {
+      for (auto& [number, world] : worlds_) report_mpi_done(world);
     };
     teardown_.emplace(job_.loop, Teardown::Parts{.enclosure = enclosure_.get(),
                                                  .outputs = outputs_,
@@ -219,7 +219,7 @@ void Node::terminate(int signal) {
                                                  .describe = std::bind_front(&Node::describe_processes, this),
                                                  .wind_down = std::bind_front(&Node::wind_down, this),
                                                  .on_cut_short = std::bind_front(&Node::report_cut_short, this),
-                                                 .on_killed = vacate_all,
+                                                 .on_killed = report_all_mpi_done,
                                                  .done = [this] { report_finished(); }});
   }
   teardown_->ask(signal);
@@ -237,14 +237,14 @@ void Node::wind_down(bool nearly_over) {
   for (auto& [number, world] : worlds_) {
     world.service.wind_down(awaited);
     if (world.pmi) world.pmi->wind_down(awaited);
-    if (world.service.is_vacated() && (!world.pmi || world.pmi->is_vacated())) report_vacated(world);
+    if (world.service.is_mpi_done() && (!world.pmi || world.pmi->is_mpi_done())) report_mpi_done(world);
   }
 }
 
-void Node::report_vacated(World& world) const {
-  if (std::exchange(world.vacated, true)) return;
+void Node::report_mpi_done(World& world) const {
+  if (std::exchange(world.mpi_done, true)) return;
   protocol::ToLead message;
-  message.set_vacated(world.layout->number());
+  message.set_mpi_done(world.layout->number());
   job_.send(std::move(message));
 }
 
@@ -269,7 +269,7 @@ void Node::survey(protocol::Survey survey) {
   for (const auto& entry : worlds_) {
     entry.second.processes.for_each_running([&](std::uint32_t rank, pid_t pid) { running[{entry.first, rank}] = pid; });
   }
-  surveyor_.begin(std::move(survey), std::move(running));
+  survey_responder_.begin(std::move(survey), std::move(running));
 }
 
 void Node::greet(RankConnection& connection, const wire::Hello& hello) {
@@ -286,15 +286,15 @@ Result<std::array<Fd, 3>> Node::open_streams(std::uint32_t world, std::uint32_t 
   const protocol::StreamOptions& options = job_.plan.streams();
   Result<Fd> input = open_input(world, rank);
   if (!input) return input.error();
-  Company company = reads_input(world, rank) ? Company::may_prompt : Company::never_prompts;
-  if (world == 0 && worlds_.at(0).layout->size() == 1) company = Company::none;
-  Result<Fd> output = outputs_.open({world, rank, false, company},
+  OutputSharing sharing = reads_input(world, rank) ? OutputSharing::may_prompt : OutputSharing::never_prompts;
+  if (world == 0 && worlds_.at(0).layout->size() == 1) sharing = OutputSharing::none;
+  Result<Fd> output = outputs_.open({world, rank, false, sharing},
                                     options.has_output_terminal() ? &options.output_terminal() : nullptr);
   if (!output) return output.error();
   Result<Fd> error = Fd{};
   if (!options.merged()) {
     error =
-        outputs_.open({world, rank, true, company}, options.has_error_terminal() ? &options.error_terminal() : nullptr);
+        outputs_.open({world, rank, true, sharing}, options.has_error_terminal() ? &options.error_terminal() : nullptr);
   }
   if (!error) return error.error();
   return std::array{std::move(*input), std::move(*output), std::move(*error)};
@@ -334,8 +334,8 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
   }
   if (status != 0 && ended.limit_note().empty()) ended.set_limit_note(limit_note(enclosure_->usage()));
   job_.send(std::move(message));
-  if (!home.processes.complete() || !home.service.is_vacated()) return;
-  report_vacated(home);
+  if (!home.processes.complete() || !home.service.is_mpi_done()) return;
+  report_mpi_done(home);
   worlds_.erase(world);
 }
 

@@ -9,30 +9,29 @@
 #include <string>
 
 #include "mpid/containment/abandoned_memory.hpp"
-#include "mpid/supervisor/hangs/surveyor.hpp"
+#include "mpid/supervisor/node/hangs/survey_responder.hpp"
+#include "mpid/supervisor/node/pmi/pmi_service.hpp"
 #include "mpid/supervisor/node/rank_processes.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
+#include "mpid/supervisor/node/streams/rank_inputs.hpp"
+#include "mpid/supervisor/node/streams/rank_outputs.hpp"
 #include "mpid/supervisor/node/teardown.hpp"
 #include "mpid/supervisor/node/world_service.hpp"
-#include "mpid/supervisor/pmi/pmi_service.hpp"
-#include "mpid/supervisor/streams/rank_inputs.hpp"
-#include "mpid/supervisor/streams/rank_outputs.hpp"
 
 namespace mpid {
 
 // One node's part of a job: it does what the lead says (link.proto), and reports what the ranks do. It does not know
 // whether the lead is in this process.
-class Node {
+class Node final : public OwnNode {
  public:
   Node(Loop& loop, const protocol::Assignment& assignment, SendToLead send);
 
-  void receive(protocol::ToNode message);
+  void receive(protocol::ToNode message) override;
+  void pause_output(bool paused) override { outputs_.pause(paused); }
+  void hand_input(Fd input) override { direct_input_ = std::move(input); }
+
   void terminate(int signal);
   void lose_lead();
-  void pause_output(bool paused) { outputs_.pause(paused); }
-
-  // The submitter's own descriptor, for the one rank that reads it.
-  void hand_input(Fd input) { direct_input_ = std::move(input); }
 
  private:
   struct World {
@@ -42,7 +41,7 @@ class Node {
     std::unique_ptr<PmiService> pmi;  // only for a first world that keeps its own MPI
     WorldService service;
     RankProcesses processes;
-    bool vacated = false;
+    bool mpi_done = false;
   };
 
   Result<void> take_plan(protocol::JobPlan plan);
@@ -52,7 +51,7 @@ class Node {
   void drop(std::uint32_t world);
   void suspend(bool suspended);
   void wind_down(bool nearly_over);
-  void report_vacated(World& world) const;
+  void report_mpi_done(World& world) const;
   Signaller::Job describe_processes() const;
   void survey(protocol::Survey survey);
   void greet(RankConnection& connection, const wire::Hello& hello);
@@ -74,7 +73,7 @@ class Node {
   Fd direct_input_;
   std::set<std::string> input_names_;
   MpiRanks mpi_ranks_{job_};
-  Surveyor surveyor_{job_, mpi_ranks_};
+  SurveyResponder survey_responder_{job_, mpi_ranks_};
   std::map<std::uint32_t, World> worlds_;
   std::optional<MemoryClaims> memory_claims_;  // of a job that keeps its own MPI
   bool suspended_ = false;

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "mpid/base/fd.hpp"
-#include "mpid/supervisor/choice/inspection.hpp"
-#include "mpid/supervisor/messages.hpp"
-#include "mpid/supervisor/node/environment.hpp"
-#include "mpid/supervisor/node/executable.hpp"
+#include "mpid/supervisor/common/messages.hpp"
+#include "mpid/supervisor/node/program/environment.hpp"
+#include "mpid/supervisor/node/program/executable.hpp"
+#include "mpid/supervisor/node/program/inspection.hpp"
 
 namespace mpid {
 

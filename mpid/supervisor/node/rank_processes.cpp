@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "mpid/supervisor/choice/chooser.hpp"
-#include "mpid/supervisor/choice/stand_ins.hpp"
-#include "mpid/supervisor/pmi/pmi_service.hpp"
-#include "mpid/supervisor/wording.hpp"
+#include "mpid/supervisor/common/mpi_needs.hpp"
+#include "mpid/supervisor/common/wording.hpp"
+#include "mpid/supervisor/node/pmi/pmi_service.hpp"
+#include "mpid/supervisor/node/program/stand_ins.hpp"
 
 namespace mpid {
 namespace {
@@ -78,8 +78,8 @@ void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
   if (failure) *report.mutable_failure() = *failure;
   for (const auto& [number, program] : programs_) *report.add_needs() = program.inspection.needs;
   if (job_.plan.report_bindings() && world_->number() == 0) {
-    for (std::size_t place = 0; place < world_->ranks.size(); ++place) {
-      report.add_notices(describe(world_->ranks[place]) + ' ' + describe_binding(cpus_of(place)));
+    for (std::size_t local_rank = 0; local_rank < world_->ranks.size(); ++local_rank) {
+      report.add_notices(describe(world_->ranks[local_rank]) + ' ' + describe_binding(cpus_of(local_rank)));
     }
   }
   job_.send(std::move(message));
@@ -126,8 +126,8 @@ void RankProcesses::stop_starting() {
 }
 
 void RankProcesses::for_each_running(const std::function<void(std::uint32_t rank, pid_t pid)>& visit) const {
-  for (std::size_t place = 0; place < processes_.size(); ++place) {
-    if (processes_[place].pidfd) visit(world_->ranks[place], processes_[place].pid);
+  for (std::size_t local_rank = 0; local_rank < processes_.size(); ++local_rank) {
+    if (processes_[local_rank].pidfd) visit(world_->ranks[local_rank], processes_[local_rank].pid);
   }
 }
 
@@ -146,22 +146,22 @@ void RankProcesses::start_some() {
 // The forks follow each other directly, since each page that is written between two of them must be copied.
 Result<void> RankProcesses::start_up_to(std::size_t end) {
   const std::size_t first = processes_.size();
-  const auto blame = [this](std::size_t place, const Error& error) {
-    return error.context("cannot start {}", describe(world_->ranks[place]));
+  const auto blame = [this](std::size_t local_rank, const Error& error) {
+    return error.context("cannot start {}", describe(world_->ranks[local_rank]));
   };
   std::deque<RankExec> execs;
-  for (std::size_t place = first; place < end; ++place) {
-    const std::uint32_t rank = world_->ranks[place];
+  for (std::size_t local_rank = first; local_rank < end; ++local_rank) {
+    const std::uint32_t rank = world_->ranks[local_rank];
     Result<std::array<Fd, 3>> streams = hooks_.open_streams(rank);
-    if (!streams) return blame(place, streams.error());
-    Result<PmiService::Access> access = pmi_ != nullptr ? pmi_->admit(place) : PmiService::Access{};
-    if (!access) return blame(place, access.error());
-    std::vector<std::string> identity = identity_variables(job_, supervisor_socket_, *world_, place);
+    if (!streams) return blame(local_rank, streams.error());
+    Result<PmiService::Access> access = pmi_ != nullptr ? pmi_->admit(local_rank) : PmiService::Access{};
+    if (!access) return blame(local_rank, access.error());
+    std::vector<std::string> identity = identity_variables(job_, supervisor_socket_, *world_, local_rank);
     identity.insert(identity.end(), access->variables.begin(), access->variables.end());
     execs.emplace_back(rank, programs_.at(world_->program_of(rank)), job_.plan.inheritance(), std::move(identity),
                        std::move(*streams));
     execs.back().pass_on(std::move(access->socket));
-    if (const protocol::CpuSet* cpus = cpus_of(place)) execs.back().bind_to(*cpus);
+    if (const protocol::CpuSet* cpus = cpus_of(local_rank)) execs.back().bind_to(*cpus);
   }
   std::vector<Result<Child>> children;
   children.reserve(execs.size());
@@ -176,13 +176,13 @@ Result<void> RankProcesses::start_up_to(std::size_t end) {
 }
 
 void RankProcesses::watch(Child child) {
-  const std::size_t place = processes_.size();
+  const std::size_t local_rank = processes_.size();
   Process& process = processes_.emplace_back();
   process.pid = child.pid;
   process.pidfd = std::move(child.pidfd);
   ::fcntl(process.pidfd.get(), F_SETFL, O_NONBLOCK);
   process.exit_watch.emplace(job_.loop, process.pidfd.get());
-  process.exit_watch->when_readable([this, place] { reap(place); });
+  process.exit_watch->when_readable([this, local_rank] { reap(local_rank); });
   ++running_;
 }
 
@@ -209,12 +209,12 @@ void RankProcesses::report_started(const std::optional<Cause>& failure) {
   job_.send(std::move(message));
 }
 
-void RankProcesses::reap(std::size_t place) {
-  Process& process = processes_[place];
+void RankProcesses::reap(std::size_t local_rank) {
+  Process& process = processes_[local_rank];
   siginfo_t exit{};
   if (::waitid(P_PIDFD, static_cast<id_t>(process.pidfd.get()), &exit, WEXITED) < 0 && errno == EAGAIN) {
     // A debugger holds it, and the descriptor stays readable.
-    process.retry.emplace(job_.loop).start(std::chrono::milliseconds{20}, [this, place] { reap(place); });
+    process.retry.emplace(job_.loop).start(std::chrono::milliseconds{20}, [this, local_rank] { reap(local_rank); });
     return;
   }
   process.exit_watch.reset();
@@ -222,7 +222,7 @@ void RankProcesses::reap(std::size_t place) {
   --running_;
   read_exec_reports();  // a failure to start comes before the exit that follows from it
   const auto on_exit = hooks_.on_exit;
-  on_exit(world_->ranks[place], exit);
+  on_exit(world_->ranks[local_rank], exit);
 }
 
 void RankProcesses::signal(int signal) {
@@ -231,8 +231,8 @@ void RankProcesses::signal(int signal) {
   }
 }
 
-const protocol::CpuSet* RankProcesses::cpus_of(std::size_t place) const {
-  const auto index = static_cast<int>(place);
+const protocol::CpuSet* RankProcesses::cpus_of(std::size_t local_rank) const {
+  const auto index = static_cast<int>(local_rank);
   const bool bound = world_->number() == 0 && index < job_.assignment.cpus_of_rank_size();
   return bound ? &job_.assignment.cpus_of_rank(index) : nullptr;
 }

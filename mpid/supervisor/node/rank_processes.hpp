@@ -11,7 +11,7 @@
 
 #include "mpid/containment/rank_enclosure.hpp"
 #include "mpid/event/lifetime.hpp"
-#include "mpid/supervisor/node/local_world.hpp"
+#include "mpid/supervisor/node/context/local_world.hpp"
 #include "mpid/supervisor/node/rank_exec.hpp"
 
 namespace mpid {
@@ -55,8 +55,8 @@ class RankProcesses {
   void watch(Child child);
   void read_exec_reports();
   void report_started(const std::optional<Cause>& failure);
-  void reap(std::size_t place);
-  const protocol::CpuSet* cpus_of(std::size_t place) const;
+  void reap(std::size_t local_rank);
+  const protocol::CpuSet* cpus_of(std::size_t local_rank) const;
   std::string describe(std::uint32_t rank) const;
 
   const JobContext& job_;

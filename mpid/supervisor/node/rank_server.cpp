@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "mpid/supervisor/messages.hpp"
+#include "mpid/supervisor/common/messages.hpp"
 
 namespace mpid {
 

@@ -11,7 +11,7 @@
 
 #include "mpid/base/wire_codec.hpp"
 #include "mpid/event/connection.hpp"
-#include "mpid/supervisor/node/local_world.hpp"
+#include "mpid/supervisor/node/context/local_world.hpp"
 
 namespace mpid {
 

@@ -15,9 +15,9 @@ class Segment {
   static Result<Segment> create(std::size_t local_ranks);
 
   Result<Fd> share() const;
-  void announce_mail(std::size_t place) const { board_->doorbells[place].announce_mail(); }
-  void announce_departure(std::size_t place) const { board_->doorbells[place].has_left.store(1); }
-  const Vitals& vitals(std::size_t place) const { return board_->vitals[place]; }
+  void announce_mail(std::size_t local_rank) const { board_->doorbells[local_rank].announce_mail(); }
+  void announce_departure(std::size_t local_rank) const { board_->doorbells[local_rank].has_left.store(1); }
+  const Vitals& vitals(std::size_t local_rank) const { return board_->vitals[local_rank]; }
 
  private:
   struct Unmap {

@@ -10,7 +10,7 @@
 
 #include "mpid/base/file.hpp"
 #include "mpid/containment/descendants.hpp"
-#include "mpid/supervisor/streams/descriptor_name.hpp"
+#include "mpid/supervisor/node/streams/descriptor_name.hpp"
 
 namespace mpid {
 namespace {
@@ -96,7 +96,7 @@ void Signaller::send(RankEnclosure& enclosure, int signal, const Job& job) {
   enclosure.signal_all(SIGCONT);
 }
 
-void Signaller::press_filters(std::chrono::milliseconds time, bool all) {
+void Signaller::signal_overdue_filters(std::chrono::milliseconds time, bool all) {
   if (filters_.empty()) return;
   const std::vector<Process> processes = list_processes();
   std::set<std::string> written;

@@ -28,7 +28,7 @@ class Signaller {
 
   // Counts `time` against each filter that nothing writes to any more, or against all, and signals those that have
   // had their share.
-  void press_filters(std::chrono::milliseconds time, bool all);
+  void signal_overdue_filters(std::chrono::milliseconds time, bool all);
   bool spares_filters() const { return !filters_.empty(); }
 
   bool handler_lives();  // a process that was ready to handle the signal

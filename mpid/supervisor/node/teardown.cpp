@@ -63,7 +63,7 @@ void Teardown::look() {
   if (last_signal_ != 0) parts_.wind_down(std::chrono::steady_clock::now() - signalled_at_ >= parts_.grace * 4 / 5);
   const bool flooded = parts_.outputs.bytes_read() > flood_mark_;
   if (!parts_.outputs.take_was_paused() || flooded) {
-    signaller_.press_filters(time_between_looks, overdue_);
+    signaller_.signal_overdue_filters(time_between_looks, overdue_);
     if (!parts_.ranks_run() && !signaller_.handler_lives()) linger(flooded);
   }
   advance();

@@ -8,7 +8,7 @@
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/loop.hpp"
 #include "mpid/supervisor/node/signaller.hpp"
-#include "mpid/supervisor/streams/rank_outputs.hpp"
+#include "mpid/supervisor/node/streams/rank_outputs.hpp"
 
 namespace mpid {
 

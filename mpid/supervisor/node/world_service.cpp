@@ -7,7 +7,7 @@
 #include <set>
 
 #include "mpid/base/settings_table.hpp"
-#include "mpid/supervisor/messages.hpp"
+#include "mpid/supervisor/common/messages.hpp"
 
 namespace mpid {
 namespace {
@@ -38,66 +38,66 @@ std::vector<std::string> print_job_settings(const JobSettings& job) {
 }  // namespace
 
 WorldService::WorldService(const JobContext& job, MpiRanks& mpi_ranks, std::shared_ptr<const LocalWorld> world)
-    : job_(job), mpi_ranks_(mpi_ranks), world_(std::move(world)), seats_(world_->ranks.size()) {}
+    : job_(job), mpi_ranks_(mpi_ranks), world_(std::move(world)), states_(world_->ranks.size()) {}
 
 WorldService::~WorldService() {
-  for (const Seat& seat : seats_) {
-    if (seat.connection != nullptr) seat.connection->handlers = {};
+  for (const RankState& state : states_) {
+    if (state.connection != nullptr) state.connection->handlers = {};
   }
 }
 
 void WorldService::greet(RankConnection& connection, std::uint32_t rank) {
-  const std::optional<std::size_t> place = world_->place_of(rank);
-  if (!place || seats_[*place].closed) {
+  const std::optional<std::size_t> local_rank = world_->local_rank_of(rank);
+  if (!local_rank || states_[*local_rank].closed) {
     connection.send(
         wire::Answer{.text = fmt::format("rank {} is not running on node {}", rank, job_.assignment.node())});
     return;
   }
-  const Seat& seat = seats_[*place];
-  if (seat.holder != connection.pid() && is_alive(seat.holder)) {
+  const RankState& state = states_[*local_rank];
+  if (state.mpi_pid != connection.pid() && is_alive(state.mpi_pid)) {
     connection.send(wire::RunAlone{});
     return;
   }
-  if (seat.connection != nullptr) desert(*place);
-  if (seat.in_mpi && world_->size() > 1) {
+  if (state.connection != nullptr) program_exited(*local_rank);
+  if (state.in_mpi && world_->size() > 1) {
     connection.send(wire::Answer{.text = "an earlier program of this rank ended without calling MPI_Finalize"});
-  } else if (const Result<void> welcomed = welcome(connection, *place); !welcomed) {
-    const Error error = welcomed.error().context("shared memory for {} ranks", seats_.size());
+  } else if (const Result<void> welcomed = welcome(connection, *local_rank); !welcomed) {
+    const Error error = welcomed.error().context("shared memory for {} ranks", states_.size());
     connection.send(wire::Answer{.text = error.message()});
   }
 }
 
-Result<void> WorldService::welcome(RankConnection& connection, std::size_t place) {
-  Seat& seat = seats_[place];
-  const std::uint32_t number = seat.rounds_begun;
+Result<void> WorldService::welcome(RankConnection& connection, std::size_t local_rank) {
+  RankState& state = states_[local_rank];
+  const std::uint32_t number = state.rounds_begun;
   if (!rounds_.contains(number)) {
-    Result<Segment> segment = Segment::create(seats_.size());
+    Result<Segment> segment = Segment::create(states_.size());
     if (!segment) return segment.error();
     rounds_.emplace(number, Round{.segment = std::move(*segment)});
     protocol::ToLead message;
-    *message.mutable_joined() = make_rank_id(world_->number(), world_->ranks[place], number);
+    *message.mutable_joined() = make_rank_id(world_->number(), world_->ranks[local_rank], number);
     job_.send(std::move(message));
   }
   Result<Fd> memory = rounds_.at(number).segment.share();
   if (!memory) return memory.error();
   std::vector<Fd> descriptors;
   descriptors.push_back(std::move(*memory));
-  connection.send(make_welcome(place, number), std::move(descriptors));
+  connection.send(make_welcome(local_rank, number), std::move(descriptors));
 
-  seat = {.connection = &connection, .holder = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
-  connection.handlers = {.on_message = std::bind_front(&WorldService::receive, this, place),
-                         .on_closed = [this, place] { desert(place); }};
-  const auto ask = [this, place, number](const std::string& survey) {
-    mail_frame(place, number, {wire::Kind::survey, survey});
+  state = {.connection = &connection, .mpi_pid = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
+  connection.handlers = {.on_message = std::bind_front(&WorldService::receive, this, local_rank),
+                         .on_closed = [this, local_rank] { program_exited(local_rank); }};
+  const auto ask = [this, local_rank, number](const std::string& survey) {
+    mail_frame(local_rank, number, {wire::Kind::survey, survey});
   };
-  mpi_ranks_.join(key_of(id_of(place)),
-                  {.pid = seat.holder, .vitals = &rounds_.at(number).segment.vitals(place), .ask = ask});
+  mpi_ranks_.join(key_of(id_of(local_rank)),
+                  {.pid = state.mpi_pid, .vitals = &rounds_.at(number).segment.vitals(local_rank), .ask = ask});
   return {};
 }
 
-wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_number) const {
+wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t round_number) const {
   const protocol::Assignment& assignment = job_.assignment;
-  const std::uint32_t rank = world_->ranks[place];
+  const std::uint32_t rank = world_->ranks[local_rank];
   return {
       .version = wire::version,
       .world = world_->plan.id() + round_number,
@@ -120,14 +120,14 @@ wire::Welcome WorldService::make_welcome(std::size_t place, std::uint32_t round_
   };
 }
 
-void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view fields) {
-  if (kind == wire::Kind::snapshot) return mpi_ranks_.on_snapshot(key_of(id_of(place)), fields);
+void WorldService::receive(std::size_t local_rank, wire::Kind kind, std::string_view fields) {
+  if (kind == wire::Kind::snapshot) return mpi_ranks_.on_snapshot(key_of(id_of(local_rank)), fields);
   const auto handle_as = [&]<class Message>() {
     if (kind != Message::kind) return;
     if (const Result<Message> message = wire::decode_fields<Message>(fields)) {
-      handle(place, *message);
+      handle(local_rank, *message);
     } else {
-      handle(place,
+      handle(local_rank,
              wire::Abort{.code = protocol::exit_status::refused, .reason = "it sent its supervisor a damaged message"});
     }
   };
@@ -136,32 +136,32 @@ void WorldService::receive(std::size_t place, wire::Kind kind, std::string_view 
                         wire::Name, wire::Warning>();
 }
 
-void WorldService::handle(std::size_t place, const wire::Endpoint& endpoint) {
+void WorldService::handle(std::size_t local_rank, const wire::Endpoint& endpoint) {
   protocol::ToLead message;
-  *message.mutable_endpoint()->mutable_rank() = id_of(place);
+  *message.mutable_endpoint()->mutable_rank() = id_of(local_rank);
   message.mutable_endpoint()->set_text(endpoint.content.substr(0, wire::Endpoint::max_content_bytes));
   take_endpoint(message.endpoint());
   if (spans_nodes()) job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::FindEndpoint& question) {
+void WorldService::handle(std::size_t local_rank, const wire::FindEndpoint& question) {
   if (question.rank >= world_->size()) return;
-  EndpointSlot& slot = rounds_.at(round_of(place)).endpoints[question.rank];
+  EndpointSlot& slot = rounds_.at(round_of(local_rank)).endpoints[question.rank];
   if (slot.content) {
-    mail(place, round_of(place), wire::Endpoint{.rank = question.rank, .content = *slot.content});
+    mail(local_rank, round_of(local_rank), wire::Endpoint{.rank = question.rank, .content = *slot.content});
     return;
   }
-  slot.waiting_places.push_back(place);
-  if (slot.waiting_places.size() > 1 || world_->place_of(question.rank)) return;
+  slot.waiting_local_ranks.push_back(local_rank);
+  if (slot.waiting_local_ranks.size() > 1 || world_->local_rank_of(question.rank)) return;
   protocol::ToLead message;
-  *message.mutable_find_endpoint() = make_rank_id(world_->number(), question.rank, round_of(place));
+  *message.mutable_find_endpoint() = make_rank_id(world_->number(), question.rank, round_of(local_rank));
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::Finalize& /*finalize*/) {
-  if (std::exchange(seats_[place].finalizing, true)) return;
-  mpi_ranks_.begin_finalizing(key_of(id_of(place)));
-  if (++rounds_.at(round_of(place)).finalizing == seats_.size()) report_finalizing(round_of(place));
+void WorldService::handle(std::size_t local_rank, const wire::Finalize& /*finalize*/) {
+  if (std::exchange(states_[local_rank].finalizing, true)) return;
+  mpi_ranks_.begin_finalizing(key_of(id_of(local_rank)));
+  if (++rounds_.at(round_of(local_rank)).finalizing == states_.size()) report_finalizing(round_of(local_rank));
 }
 
 void WorldService::report_finalizing(std::uint32_t round_number) {
@@ -171,33 +171,34 @@ void WorldService::report_finalizing(std::uint32_t round_number) {
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::Abort& abort) {
-  seats_[place].failed = true;
+void WorldService::handle(std::size_t local_rank, const wire::Abort& abort) {
+  states_[local_rank].failed = true;
   protocol::ToLead message;
-  *message.mutable_aborted()->mutable_rank() = id_of(place);
+  *message.mutable_aborted()->mutable_rank() = id_of(local_rank);
   message.mutable_aborted()->set_code(abort.code);
   message.mutable_aborted()->set_reason(abort.reason);
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::LinkFailed& failure) {
-  seats_[place].failed |= !failure.goes_on;
+void WorldService::handle(std::size_t local_rank, const wire::LinkFailed& failure) {
+  states_[local_rank].failed |= !failure.goes_on;
   protocol::ToLead message;
   protocol::RankLinkFailed& report = *message.mutable_link_failed();
-  *report.mutable_rank() = id_of(place);
+  *report.mutable_rank() = id_of(local_rank);
   report.set_peer_world_id(failure.peer_world);
   report.set_peer_rank(failure.peer_rank);
   report.set_reason(failure.reason);
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::Spawn& spawn) {
-  seats_[place].asking = true;
+void WorldService::handle(std::size_t local_rank, const wire::Spawn& spawn) {
+  states_[local_rank].asking = true;
   protocol::ToLead message;
   protocol::SpawnQuestion& question = *message.mutable_spawn();
-  *question.mutable_rank() = id_of(place);
+  *question.mutable_rank() = id_of(local_rank);
   question.set_parent_port(spawn.parent_port);
-  const protocol::Program& parent = world_->plan.programs(static_cast<int>(world_->program_of(world_->ranks[place])));
+  const protocol::Program& parent =
+      world_->plan.programs(static_cast<int>(world_->program_of(world_->ranks[local_rank])));
   for (const wire::SpawnProgram& wanted : spawn.programs) {
     protocol::Program& program = *question.add_programs();
     program.mutable_command()->Add(wanted.command.begin(), wanted.command.end());
@@ -209,20 +210,20 @@ void WorldService::handle(std::size_t place, const wire::Spawn& spawn) {
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::Name& name) {
-  seats_[place].asking = true;
+void WorldService::handle(std::size_t local_rank, const wire::Name& name) {
+  states_[local_rank].asking = true;
   protocol::ToLead message;
   protocol::NameQuestion& question = *message.mutable_name();
-  *question.mutable_rank() = id_of(place);
+  *question.mutable_rank() = id_of(local_rank);
   question.set_action(static_cast<std::uint32_t>(name.action));
   question.set_service(name.service);
   question.set_port(name.port);
   job_.send(std::move(message));
 }
 
-void WorldService::handle(std::size_t place, const wire::Warning& warning) {
+void WorldService::handle(std::size_t local_rank, const wire::Warning& warning) {
   protocol::ToLead message;
-  *message.mutable_warning()->mutable_rank() = id_of(place);
+  *message.mutable_warning()->mutable_rank() = id_of(local_rank);
   message.mutable_warning()->set_text(warning.text);
   job_.send(std::move(message));
 }
@@ -232,49 +233,50 @@ void WorldService::take_endpoint(const protocol::RankText& endpoint) {
   if (round == rounds_.end()) return;
   EndpointSlot& slot = round->second.endpoints[endpoint.rank().rank()];
   slot.content = endpoint.text();
-  for (const std::size_t place : std::exchange(slot.waiting_places, {})) {
-    mail(place, round->first, wire::Endpoint{.rank = endpoint.rank().rank(), .content = endpoint.text()});
+  for (const std::size_t local_rank : std::exchange(slot.waiting_local_ranks, {})) {
+    mail(local_rank, round->first, wire::Endpoint{.rank = endpoint.rank().rank(), .content = endpoint.text()});
   }
 }
 
 void WorldService::release(std::uint32_t round_number) {
-  for (std::size_t place = 0; place < seats_.size(); ++place) {
-    const Seat& seat = seats_[place];
-    if (seat.connection == nullptr || !seat.in_mpi || !seat.finalizing || round_of(place) != round_number) continue;
-    mail(place, round_number, wire::Released{});
-    seats_[place].in_mpi = false;
-    mpi_ranks_.leave(key_of(id_of(place)));
+  for (std::size_t local_rank = 0; local_rank < states_.size(); ++local_rank) {
+    const RankState& state = states_[local_rank];
+    if (state.connection == nullptr || !state.in_mpi || !state.finalizing || round_of(local_rank) != round_number)
+      continue;
+    mail(local_rank, round_number, wire::Released{});
+    states_[local_rank].in_mpi = false;
+    mpi_ranks_.leave(key_of(id_of(local_rank)));
   }
 }
 
 void WorldService::answer(const protocol::RankAnswer& answer) {
-  const std::optional<std::size_t> place = world_->place_of(answer.rank().rank());
-  if (place && std::exchange(seats_[*place].asking, false)) {
-    mail(*place, answer.rank().round(), wire::Answer{.ok = answer.ok(), .text = answer.text()});
+  const std::optional<std::size_t> local_rank = world_->local_rank_of(answer.rank().rank());
+  if (local_rank && std::exchange(states_[*local_rank].asking, false)) {
+    mail(*local_rank, answer.rank().round(), wire::Answer{.ok = answer.ok(), .text = answer.text()});
   }
 }
 
 void WorldService::close_rank(protocol::RankEnded& ended) {
-  const std::optional<std::size_t> place = world_->place_of(ended.rank().rank());
-  if (!place) return;
-  Seat& seat = seats_[*place];
-  seat.closed = true;
+  const std::optional<std::size_t> local_rank = world_->local_rank_of(ended.rank().rank());
+  if (!local_rank) return;
+  RankState& state = states_[*local_rank];
+  state.closed = true;
   mpi_ranks_.end(ended);
-  ended.set_in_mpi(seat.in_mpi);
-  ended.mutable_rank()->set_round(seat.rounds_begun - (seat.in_mpi ? 1 : 0));
+  ended.set_in_mpi(state.in_mpi);
+  ended.mutable_rank()->set_round(state.rounds_begun - (state.in_mpi ? 1 : 0));
 }
 
 void WorldService::wind_down(Awaited awaited) {
   std::set<std::uint32_t> finalizing_rounds;
   bool all_finalizing = true;
-  for (std::size_t place = 0; place < seats_.size(); ++place) {
-    Seat& seat = seats_[place];
-    all_finalizing &= seat.is_gone() || (seat.connection != nullptr && seat.finalizing);
-    if (seat.connection == nullptr) continue;
-    if (seat.failed) seat.connection->hang_up();  // the signal has not ended it, and it has nothing more to do
-    if (seat.finalizing && seat.in_mpi) finalizing_rounds.insert(round_of(place));
-    if (awaited == Awaited::living_here && std::exchange(seat.asking, false))
-      mail(place, round_of(place), wire::Answer{.text = "the job is being stopped"});
+  for (std::size_t local_rank = 0; local_rank < states_.size(); ++local_rank) {
+    RankState& state = states_[local_rank];
+    all_finalizing &= state.is_gone() || (state.connection != nullptr && state.finalizing);
+    if (state.connection == nullptr) continue;
+    if (state.failed) state.connection->hang_up();  // the signal has not ended it, and it has nothing more to do
+    if (state.finalizing && state.in_mpi) finalizing_rounds.insert(round_of(local_rank));
+    if (awaited == Awaited::living_here && std::exchange(state.asking, false))
+      mail(local_rank, round_of(local_rank), wire::Answer{.text = "the job is being stopped"});
   }
   for (const std::uint32_t round_number : finalizing_rounds) {
     if (all_finalizing) report_finalizing(round_number);
@@ -283,39 +285,42 @@ void WorldService::wind_down(Awaited awaited) {
   }
 }
 
-bool WorldService::is_vacated() const { return std::all_of(seats_.begin(), seats_.end(), std::mem_fn(&Seat::is_gone)); }
-
-void WorldService::desert(std::size_t place) {
-  protocol::ToLead message;
-  *message.mutable_deserted() = id_of(place);
-  depart(place);
-  if (seats_[place].in_mpi && !seats_[place].closed) job_.send(std::move(message));
+bool WorldService::is_mpi_done() const {
+  return std::all_of(states_.begin(), states_.end(), std::mem_fn(&RankState::is_gone));
 }
 
-void WorldService::depart(std::size_t place) {
-  mpi_ranks_.leave(key_of(id_of(place)));
-  std::exchange(seats_[place].connection, nullptr)->handlers = {};
-  rounds_.at(round_of(place)).segment.announce_departure(place);
-  if (++rounds_.at(round_of(place)).departed == seats_.size()) rounds_.erase(round_of(place));
+void WorldService::program_exited(std::size_t local_rank) {
+  protocol::ToLead message;
+  *message.mutable_program_exited() = id_of(local_rank);
+  depart(local_rank);
+  if (states_[local_rank].in_mpi && !states_[local_rank].closed) job_.send(std::move(message));
+}
+
+void WorldService::depart(std::size_t local_rank) {
+  mpi_ranks_.leave(key_of(id_of(local_rank)));
+  std::exchange(states_[local_rank].connection, nullptr)->handlers = {};
+  rounds_.at(round_of(local_rank)).segment.announce_departure(local_rank);
+  if (++rounds_.at(round_of(local_rank)).departed == states_.size()) rounds_.erase(round_of(local_rank));
 }
 
 template <class Message>
-void WorldService::mail(std::size_t place, std::uint32_t round_number, Message message) {
-  mail_frame(place, round_number, {Message::kind, wire::encode_fields(std::move(message))});
+void WorldService::mail(std::size_t local_rank, std::uint32_t round_number, Message message) {
+  mail_frame(local_rank, round_number, {Message::kind, wire::encode_fields(std::move(message))});
 }
 
-void WorldService::mail_frame(std::size_t place, std::uint32_t round_number, const wire::Frame& frame) {
-  RankConnection* connection = seats_[place].connection;
-  if (connection == nullptr || round_of(place) != round_number) return;
+void WorldService::mail_frame(std::size_t local_rank, std::uint32_t round_number, const wire::Frame& frame) {
+  RankConnection* connection = states_[local_rank].connection;
+  if (connection == nullptr || round_of(local_rank) != round_number) return;
   const Segment& segment = rounds_.at(round_number).segment;
   connection->send_frame(frame);
-  segment.announce_mail(place);
+  segment.announce_mail(local_rank);
   // What did not fit into the socket is written later, perhaps after the rank has gone back to sleep.
-  if (connection->backed_up()) connection->handlers.on_drained = [&segment, place] { segment.announce_mail(place); };
+  if (connection->backed_up())
+    connection->handlers.on_drained = [&segment, local_rank] { segment.announce_mail(local_rank); };
 }
 
-protocol::RankId WorldService::id_of(std::size_t place) const {
-  return make_rank_id(world_->number(), world_->ranks[place], round_of(place));
+protocol::RankId WorldService::id_of(std::size_t local_rank) const {
+  return make_rank_id(world_->number(), world_->ranks[local_rank], round_of(local_rank));
 }
 
 }  // namespace mpid

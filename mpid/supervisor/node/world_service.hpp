@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "mpid/supervisor/hangs/mpi_ranks.hpp"
-#include "mpid/supervisor/node/local_world.hpp"
+#include "mpid/supervisor/node/context/local_world.hpp"
+#include "mpid/supervisor/node/hangs/mpi_ranks.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
 #include "mpid/supervisor/node/segment.hpp"
 
@@ -34,15 +34,15 @@ class WorldService {
 
   // Called again and again while the job is being stopped, after its ranks have had the signal.
   void wind_down(Awaited awaited);
-  bool is_vacated() const;  // no rank here will call MPI again
+  bool is_mpi_done() const;  // no rank here will call MPI again
 
  private:
-  struct Seat {
+  struct RankState {
     // The program of a rank may outlive the script that started it.
     bool is_gone() const { return in_mpi ? connection == nullptr : closed; }
 
     RankConnection* connection = nullptr;  // from Welcome on; a session may need it after Released
-    pid_t holder = 0;                      // the last process that was welcomed
+    pid_t mpi_pid = 0;                     // the last process that was welcomed
     std::uint32_t rounds_begun = 0;
     bool in_mpi = false;
     bool finalizing = false;
@@ -52,7 +52,7 @@ class WorldService {
   };
   struct EndpointSlot {
     std::optional<std::string> content;
-    std::vector<std::size_t> waiting_places;
+    std::vector<std::size_t> waiting_local_ranks;
   };
   struct Round {
     Segment segment;
@@ -62,32 +62,32 @@ class WorldService {
     bool reported = false;  // as finalizing
   };
 
-  Result<void> welcome(RankConnection& connection, std::size_t place);
-  wire::Welcome make_welcome(std::size_t place, std::uint32_t round_number) const;
-  void receive(std::size_t place, wire::Kind kind, std::string_view fields);
-  void handle(std::size_t place, const wire::Endpoint& endpoint);
-  void handle(std::size_t place, const wire::FindEndpoint& question);
-  void handle(std::size_t place, const wire::Finalize& /*finalize*/);
-  void handle(std::size_t place, const wire::Abort& abort);
-  void handle(std::size_t place, const wire::LinkFailed& failure);
-  void handle(std::size_t place, const wire::Spawn& spawn);
-  void handle(std::size_t place, const wire::Name& name);
-  void handle(std::size_t place, const wire::Warning& warning);
+  Result<void> welcome(RankConnection& connection, std::size_t local_rank);
+  wire::Welcome make_welcome(std::size_t local_rank, std::uint32_t round_number) const;
+  void receive(std::size_t local_rank, wire::Kind kind, std::string_view fields);
+  void handle(std::size_t local_rank, const wire::Endpoint& endpoint);
+  void handle(std::size_t local_rank, const wire::FindEndpoint& question);
+  void handle(std::size_t local_rank, const wire::Finalize& /*finalize*/);
+  void handle(std::size_t local_rank, const wire::Abort& abort);
+  void handle(std::size_t local_rank, const wire::LinkFailed& failure);
+  void handle(std::size_t local_rank, const wire::Spawn& spawn);
+  void handle(std::size_t local_rank, const wire::Name& name);
+  void handle(std::size_t local_rank, const wire::Warning& warning);
   void report_finalizing(std::uint32_t round_number);
-  void desert(std::size_t place);
-  void depart(std::size_t place);
+  void program_exited(std::size_t local_rank);
+  void depart(std::size_t local_rank);
   template <class Message>
-  void mail(std::size_t place, std::uint32_t round_number, Message message);
-  void mail_frame(std::size_t place, std::uint32_t round_number, const wire::Frame& frame);
+  void mail(std::size_t local_rank, std::uint32_t round_number, Message message);
+  void mail_frame(std::size_t local_rank, std::uint32_t round_number, const wire::Frame& frame);
 
   bool spans_nodes() const { return world_->ranks.size() < world_->size(); }
-  std::uint32_t round_of(std::size_t place) const { return seats_[place].rounds_begun - 1; }
-  protocol::RankId id_of(std::size_t place) const;
+  std::uint32_t round_of(std::size_t local_rank) const { return states_[local_rank].rounds_begun - 1; }
+  protocol::RankId id_of(std::size_t local_rank) const;
 
   const JobContext& job_;
   MpiRanks& mpi_ranks_;
   std::shared_ptr<const LocalWorld> world_;
-  std::vector<Seat> seats_;  // by place
+  std::vector<RankState> states_;  // by place
   std::map<std::uint32_t, Round> rounds_;
 };
 

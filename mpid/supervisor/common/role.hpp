@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mpid/base/fd.hpp"
+#include "mpid/supervisor/common/messages.hpp"
+
+namespace mpid {
+
+// What a supervisor process is to its job: lead, member or relay. It stops the loop when its part is done.
+class Role {
+ public:
+  virtual ~Role() = default;
+
+  virtual void cancel(const Cause& cause) = 0;
+  virtual void receive_order(const protocol::ToSupervisor& /*order*/, Fd /*client*/) {}  // any other order of mpid's
+};
+
+}  // namespace mpid

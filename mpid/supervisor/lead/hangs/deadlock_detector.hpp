@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mpid/event/loop.hpp"
+#include "mpid/supervisor/lead/hangs/survey_result.hpp"
+#include "mpid/supervisor/lead/nodes/job_nodes.hpp"
+
+namespace mpid {
+
+// The lead's part in finding out what the ranks do. It surveys them (proof.hpp) when somebody asks, and by itself for
+// as long as the nodes' NodeActivity suggests a deadlock. One inquiry runs at a time.
+class DeadlockDetector {
+ public:
+  struct Findings {
+    protocol::Inspection inspection;
+    std::string text;  // for a message: the report of a deadlock, or else lines about the ranks to append
+  };
+  using Done = std::function<void(const Findings&)>;
+
+  DeadlockDetector(Loop& loop, JobNodes& nodes, Done on_deadlock);
+
+  std::uint64_t eager_limit_bytes = 0;
+
+  bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it was for the detective
+  void inspect(bool with_stacks, Done done);
+  void take_final_survey(Done done);  // at once and in haste; nothing follows it
+  void stop();
+
+ private:
+  struct Request {
+    Done done;  // none if it is our own
+    bool with_stacks = false;
+    std::chrono::milliseconds timeout{};
+  };
+
+  void take_activity(std::uint32_t node, const protocol::NodeActivity& activity);
+  void survey_if_suspicious();
+  void begin_request();
+  void survey(std::vector<wire::Process> suspects);
+  void end_survey();
+  void end_request(const Findings* findings);
+  Findings conclude() const;
+
+  JobNodes& nodes_;
+  Done on_deadlock_;
+  std::set<std::uint32_t> nodes_awake_;
+  std::set<std::uint32_t> nodes_waiting_;
+  std::set<std::uint32_t> nodes_finalizing_;
+  bool reported_ = false;  // a deadlock never ends, so once is enough
+  bool stopped_ = false;
+  Timer pause_;
+
+  std::deque<Request> requests_;  // the first is under way
+  std::uint64_t survey_number_ = 0;
+  std::set<std::uint32_t> awaited_nodes_;
+  std::optional<SurveyResult> first_;  // during the second survey
+  SurveyResult latest_;
+  Timer deadline_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+#include "mpid/event/lifetime.hpp"
+#include "mpid/event/loop.hpp"
+#include "mpid/protocol/link.pb.h"
+#include "mpid/supervisor/lead/streams/line_guard.hpp"
+
+namespace mpid {
+
+// The lead's writer of all ranks' output, to the submitter's descriptors or to files. The writes run on other threads,
+// since they block for as long as the reader likes.
+class JobOutput {
+ public:
+  struct Handlers {
+    std::function<void(bool paused)> on_pressure;
+    std::function<void(bool is_error, std::string_view text)> on_text;  // a copy, for attach
+    std::function<void(const Error&)> on_failed;  // once for each destination, which then discards what it gets
+    Callback on_idle;
+  };
+
+  JobOutput(Loop& loop, Handlers handlers);
+
+  void label_lines() { labelled_ = true; }
+  void use_descriptors(Fd output, Fd error);  // without `error`, both streams go to `output`
+  void open_files(const std::string& pattern, const std::string& job, std::uint32_t ranks,
+                  std::function<void(Result<void>)> done);
+
+  void write(protocol::RankOutput output);
+  void flush();  // no more will come, so nothing waits for the end of an open line
+  bool idle() const { return pending_bytes_ == 0; }
+  bool to_files() const { return to_files_; }
+  bool error_line_open() const;
+
+  // For a job that is ending: takes more from the ranks than the reader has, so that their last words do not block.
+  void make_room();
+
+  // For a job that is told to end: from now on, a destination that keeps us waiting this long is given up.
+  void limit_wait(std::chrono::milliseconds timeout);
+  std::string describe_unread() const;  // what was given up for that, or nothing
+
+ private:
+  struct Destination;
+
+  static Result<std::vector<std::shared_ptr<Destination>>> create_files(const std::string& pattern,
+                                                                        const std::string& job, std::uint32_t ranks);
+  const std::shared_ptr<Destination>& destination_of(const protocol::RankOutput& output) const;
+  void queue(protocol::RankOutput output);
+  void start_writing(const std::shared_ptr<Destination>& destination);
+  void finish_writing(const std::shared_ptr<Destination>& destination, const Result<void>& written);
+  void give_up(Destination& destination);
+  void give_up_stalled();
+  void account(std::size_t pending_bytes);
+
+  Loop& loop_;
+  Handlers handlers_;
+  std::vector<std::shared_ptr<Destination>> destinations_;  // output and error, one for both, or one for each rank
+  LineGuard output_lines_;  // of the first destination; a further file has only one rank
+  LineGuard error_lines_;
+  bool to_files_ = false;
+  bool labelled_ = false;
+  std::size_t pending_bytes_ = 0;
+  bool ending_ = false;
+  bool paused_ = false;
+  std::chrono::milliseconds max_wait_ = std::chrono::milliseconds::max();
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
+  Timer wait_timer_;
+  Lifetime lifetime_;
+};
+
+}  // namespace mpid

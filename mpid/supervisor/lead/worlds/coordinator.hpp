@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mpid/supervisor/lead/nodes/job_nodes.hpp"
+#include "mpid/supervisor/lead/worlds/failure_policy.hpp"
+#include "mpid/supervisor/lead/worlds/name_service.hpp"
+#include "mpid/supervisor/lead/worlds/world.hpp"
+
+namespace mpid {
+
+// What the ranks of a job need done across nodes: starting each world everywhere or nowhere, endpoints, the wait in
+// MPI_Finalize, spawning and names.
+class Coordinator {
+ public:
+  struct Handlers {
+    Callback on_prepared;  // the first world can start on every node; start_first() lets it
+    Callback on_started;
+    std::function<void(const std::string&)> on_notice;
+    FailurePolicy::Handlers on_failure;
+    Callback on_all_ended;
+  };
+
+  Coordinator(Loop& loop, JobNodes& nodes, Handlers handlers);
+
+  void prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                     const std::string& parent_port);
+  void start_first();
+  void receive(std::uint32_t node, const protocol::ToLead& message);
+  void lose_node(std::uint32_t node);
+
+  // The job is ending. No further world starts, and MPI_Finalize no longer waits for nodes whose ranks are gone.
+  void stop();
+
+  std::string describe_running() const { return policy_.describe_running(); }
+
+ private:
+  World& prepare(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
+                 const std::string& parent_port);
+  void start(World& world);
+  bool count_report(const protocol::WorldReport& report);
+  void prepared(const protocol::WorldReport& report);
+  void started(const protocol::WorldReport& report);
+  void receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message);
+  void joined(World& world, const protocol::RankId& rank);
+  void note_mpi_done(World& world, std::uint32_t node);
+  void release_finalized(World& world);
+  void hand_out_endpoint(World& world, const protocol::RankId& rank);
+  void rank_ended(World& world, const protocol::RankEnded& ended);
+  void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
+  Result<std::vector<std::uint32_t>> place_spawned(std::uint32_t asking_node,
+                                                   const protocol::SpawnQuestion& question) const;
+  void answer(const protocol::RankId& rank, const Result<std::string>& outcome);
+  void send_to_nodes(const World& world, const protocol::ToNode& message);
+  void forget(std::uint32_t world);
+
+  JobNodes& nodes_;
+  Handlers handlers_;
+  Worlds worlds_;
+  std::uint32_t next_world_ = 0;
+  bool warned_ = false;
+  bool stopped_ = false;
+  FailurePolicy policy_;
+  NameService names_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "mpid/event/loop.hpp"
+#include "mpid/supervisor/common/messages.hpp"
+#include "mpid/supervisor/lead/nodes/job_nodes.hpp"
+#include "mpid/supervisor/lead/worlds/world.hpp"
+
+namespace mpid {
+
+// Decides which of the things that ranks do are the job's failure, and words the cause.
+class FailurePolicy {
+ public:
+  struct Handlers {
+    std::function<void(const Cause&)> on_fatal;  // the job must end
+    std::function<void(const Cause&)> on_late;   // after MPI_Finalize: it sets the status, and kills nobody
+  };
+
+  FailurePolicy(Loop& loop, JobNodes& nodes, const Worlds& worlds, Handlers handlers);
+
+  // `worlds` already counts each event.
+  void rank_ended(const World& world, const protocol::RankEnded& ended);
+  void check_all_can_join(const World& world);
+  void program_exited(const protocol::RankId& rank);
+  void rank_aborted(const protocol::RankAborted& aborted);
+  void link_failed(const protocol::RankLinkFailed& failure);
+  void probe_answered();
+
+  std::string describe_running() const;  // "rank 0 on node n1 and 3 more were still running", or nothing
+  std::string word(const protocol::RankText& warning) const;
+
+ private:
+  std::string describe(const protocol::RankId& rank) const;
+  std::size_t running_ranks() const;
+
+  JobNodes& nodes_;
+  const Worlds& worlds_;
+  Handlers handlers_;
+  Timer program_exit_timer_;
+  Timer link_timer_;
+  std::optional<Cause> broken_link_;
+  Timer abort_timer_;
+  std::optional<Cause> doubted_abort_;                          // while it may yet turn out to be a symptom
+  std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;  // world and rank of each that has aborted meanwhile
+};
+
+}  // namespace mpid

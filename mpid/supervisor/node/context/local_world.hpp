@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+#include <optional>
+#include <vector>
+
+#include "mpid/base/settings.hpp"
+#include "mpid/event/loop.hpp"
+#include "mpid/protocol/link.pb.h"
+#include "mpid/supervisor/common/own_node.hpp"
+
+namespace mpid {
+
+// In a job that is being stopped: for which ranks MPI_Finalize and the barriers of PMI still wait.
+enum class Awaited : std::uint8_t {
+  living,
+  living_here,  // the lead is lost
+  nobody        // grace is nearly over
+};
+
+// What all parts of a node know about the job. The Node owns it.
+struct JobContext {
+  Loop& loop;
+  const protocol::Assignment& assignment;
+  SendToLead send;
+  protocol::JobPlan plan;
+  JobSettings settings;
+  bool linked = false;  // its programs keep their own MPI
+};
+
+// One world, as one node sees it. A rank's place is its number among the node's own.
+struct LocalWorld {
+  explicit LocalWorld(protocol::WorldPlan world_plan);
+
+  std::uint32_t number() const { return plan.world(); }
+  std::uint32_t size() const { return static_cast<std::uint32_t>(node_of_rank.size()); }
+  std::uint32_t program_of(std::uint32_t rank) const;
+  std::optional<std::size_t> local_rank_of(std::uint32_t rank) const;
+
+  protocol::WorldPlan plan;
+  std::vector<std::uint32_t> node_of_rank;  // nodes count from 0, in the order of their first ranks
+  std::vector<std::uint32_t> ranks;         // this node's, by place
+  bool crowded = false;
+};
+
+}  // namespace mpid

@@ -1,0 +1,85 @@
+#include "mpid/supervisor/node/hangs/lookup.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+
+#include "mpid/base/file.hpp"
+#include "mpid/base/quantity.hpp"
+#include "mpid/event/blocking_io.hpp"
+#include "mpid/protocol/protocol.hpp"
+#include "mpid/supervisor/node/program/executable.hpp"
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_answer_bytes = 256 << 20;
+
+std::string program_path() {
+  const std::string path = own_executable();
+  return path.substr(0, path.rfind('/') + 1) + "mpid-stacks";
+}
+
+}  // namespace
+
+LookupProcess::LookupProcess(Loop& loop, const protocol::Lookup& lookup, std::chrono::milliseconds limit, Done done)
+    : loop_(loop), done_(std::move(done)), timer_(loop) {
+  if (const Result<void> started = start(lookup); !started) {
+    timer_.start({}, [this, error = started.error()] { finish(error); });
+    return;
+  }
+  timer_.start(limit, [this, limit] { finish(make_error("it took more than {}", format_duration(limit))); });
+  exit_watch_.emplace(loop, child_.pidfd.get()).when_readable([this] { finish(read_answer()); });
+}
+
+// The wait is on another thread, since a process that reads from a dead file server may be slow to die.
+LookupProcess::~LookupProcess() {
+  exit_watch_.reset();
+  if (!child_.pidfd) return;
+  ::syscall(SYS_pidfd_send_signal, child_.pidfd.get(), SIGKILL, nullptr, 0);
+  const auto reap = [pidfd = std::make_shared<Fd>(std::move(child_.pidfd))] {
+    siginfo_t exit{};
+    ::waitid(P_PIDFD, static_cast<id_t>(pidfd->get()), &exit, WEXITED);
+  };
+  loop_.offload(reap, [] {});
+}
+
+// Its environment is empty, so that elfutils asks no server for debug information.
+Result<void> LookupProcess::start(const protocol::Lookup& lookup) {
+  const Fd question{::memfd_create("lookup", MFD_CLOEXEC)};
+  answer_.reset(::memfd_create("found", MFD_CLOEXEC));
+  if (!question || !answer_) return errno_error("memfd_create");
+  if (Result<void> written = write_blocking(question.get(), lookup.SerializeAsString()); !written) return written;
+  std::string path = program_path();
+  char* const arguments[] = {path.data(), nullptr};
+  Result<Child> child = start_child(-1, [&] {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    if (::dup2(question.get(), STDIN_FILENO) < 0 || ::dup2(answer_.get(), STDOUT_FILENO) < 0) return;
+    ::execve(arguments[0], arguments, arguments + 1);
+  });
+  if (!child) return child.error();
+  child_ = std::move(*child);
+  return {};
+}
+
+Result<protocol::Found> LookupProcess::read_answer() const {
+  const Result<std::string> bytes = read_file(fmt::format("/proc/self/fd/{}", answer_.get()), max_answer_bytes);
+  protocol::Found found;
+  if (!bytes || bytes->empty() || !found.ParseFromString(*bytes)) return Error{"it gave no answer"};
+  return found;
+}
+
+void LookupProcess::finish(const Result<protocol::Found>& found) {
+  timer_.cancel();
+  exit_watch_.reset();
+  const Done done = std::move(done_);
+  done(found ? found : found.error().context("mpid-stacks"));
+}
+
+}  // namespace mpid

@@ -1,0 +1,90 @@
+#include "mpid/supervisor/node/member.hpp"
+
+#include <csignal>
+
+namespace mpid {
+namespace {
+
+constexpr std::size_t max_queued_output_bytes = 256 << 10;
+
+}  // namespace
+
+Member::Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter)
+    : loop_(loop),
+      assignment_(assignment),
+      starter_(starter),
+      node_(loop, assignment, std::bind_front(&Member::send, this)) {
+  using Hello = protocol::LinkHello;
+  const auto lose_lead = std::bind_front(&Member::lose_lead, this);
+  JobLink::Handlers handlers{
+      .connection = {.on_frame = std::bind_front(&Member::receive, this), .on_closed = lose_lead},
+      .on_silence = lose_lead};
+  control_.emplace(loop, dial_lead(loop, assignment, Hello::CONTROL), Hello::CONTROL, node_timeout_of(assignment),
+                   handlers);
+  handlers.connection.on_drained = [this] { node_.pause_output(false); };
+  handlers.on_silence = [this](const Error& why) { cancel(loss_of_lead(why)); };  // the other link can still say so
+  streams_.emplace(loop, dial_lead(loop, assignment, Hello::STREAMS), Hello::STREAMS, node_timeout_of(assignment),
+                   handlers);
+}
+
+void Member::cancel(const Cause& cause) {
+  protocol::ToLead message;
+  *message.mutable_cancel() = cause;
+  send(message);
+  node_.terminate(cause.at_once() ? SIGKILL : SIGTERM);
+}
+
+void Member::receive(const std::string& frame) {
+  heard_lead_ = true;
+  protocol::ToNode message;
+  if (message.ParseFromString(frame)) {
+    node_.receive(std::move(message));
+  } else {
+    lose_lead(Error{"it sent a damaged message"});
+  }
+}
+
+void Member::send(const protocol::ToLead& message) {
+  if (control_ && (message.has_output() || message.has_output_ended())) {
+    streams_->send(message.SerializeAsString());
+    if (streams_->queued_bytes() > max_queued_output_bytes) node_.pause_output(true);
+  } else if (control_) {
+    control_->send(message.SerializeAsString());
+  }
+  finished_ |= message.has_finished();
+  exit_if_done();
+}
+
+void Member::lose_lead(const Error& why) {
+  if (!finished_) {
+    lost_lead_ = loss_of_lead(why);
+    if (!heard_lead_) send_cause(*lost_lead_);
+  }
+  control_.reset();
+  streams_.reset();
+  node_.pause_output(false);
+  node_.lose_lead();
+  exit_if_done();
+}
+
+Cause Member::loss_of_lead(const Error& why) const {
+  return make_refusal(fmt::format("node {} lost the job's lead on node {}: {}", assignment_.node(),
+                                  assignment_.lead_node(), why.message()));
+}
+
+// If only one of the two links came up, the lead would see no more than its closing.
+void Member::send_cause(const Cause& cause) {
+  protocol::ToLead message;
+  *message.mutable_cancel() = cause;
+  control_->send(message.SerializeAsString());
+  streams_->send(message.SerializeAsString());
+}
+
+// The lead closes first: if we did, TCP could discard output that it has not read yet.
+void Member::exit_if_done() {
+  if (!finished_ || control_) return;
+  if (lost_lead_) starter_.report_result(make_result(*std::exchange(lost_lead_, std::nullopt)));
+  loop_.stop();
+}
+
+}  // namespace mpid

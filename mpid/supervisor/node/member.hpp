@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "mpid/supervisor/common/job_link.hpp"
+#include "mpid/supervisor/common/role.hpp"
+#include "mpid/supervisor/common/starter_link.hpp"
+#include "mpid/supervisor/node/node.hpp"
+
+namespace mpid {
+
+// The supervisor on a node other than the lead's. It joins its Node to the job links, and ends it if they break.
+class Member final : public Role {
+ public:
+  Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter);
+
+  void cancel(const Cause& cause) override;
+
+ private:
+  void receive(const std::string& frame);
+  void send(const protocol::ToLead& message);
+  void lose_lead(const Error& why);
+  Cause loss_of_lead(const Error& why) const;
+  void send_cause(const Cause& cause);
+  void exit_if_done();
+
+  Loop& loop_;
+  const protocol::Assignment& assignment_;
+  StarterLink& starter_;
+  Node node_;
+  std::optional<JobLink> control_;  // none once the lead has let go, or is lost
+  std::optional<JobLink> streams_;
+  bool heard_lead_ = false;
+  bool finished_ = false;
+  std::optional<Cause> lost_lead_;
+};
+
+}  // namespace mpid

@@ -1,0 +1,30 @@
+// What a script, or a wrapper such as numactl, may go on to run. It is a guess from the words of the command line and
+// of the scripts that they name: nothing is run.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "mpid/supervisor/node/program/environment.hpp"
+#include "mpid/supervisor/node/program/executable.hpp"
+
+namespace mpid {
+
+// Past these it goes on with what it has.
+inline constexpr std::size_t max_mentioned_names = 256;  // also the arguments that are read
+inline constexpr std::size_t max_mentioned_paths = 1024;
+inline constexpr std::size_t max_mentioned_folders = 16;
+inline constexpr std::size_t max_script_bytes = 64 << 10;  // that are read of each script and argument
+
+struct Mentions {
+  std::vector<std::string> programs;  // the paths of ELF files
+  std::string gpu_module;             // the first that a script imports
+};
+
+// It may block.
+Mentions find_mentions(const Executable& executable, std::span<const std::string> arguments, int directory,
+                       const Environment& environment);
+
+}  // namespace mpid
