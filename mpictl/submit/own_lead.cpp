@@ -77,7 +77,7 @@ class OwnLead {
     if (session_) dead.sessions = session_->abandoned_neighbours();
     if (dead.empty()) return;
     ++open_steps_;
-    loop_.offload([dead] { dead.sweep(); }, [this] { step_done(); });
+    loop_.offload(lifetime_, [dead] { dead.sweep(); }, [this] { step_done(); });
   }
 
   void sweep(const std::string& how) {
@@ -110,6 +110,7 @@ class OwnLead {
   int open_steps_ = 2;  // the talk with the lead, and the sweep
   std::optional<Error> failure_;
   std::string how_it_ended_;
+  Lifetime lifetime_;
 };
 
 }  // namespace

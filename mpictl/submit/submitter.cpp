@@ -140,10 +140,12 @@ void Submitter::receive(const std::string& frame) {
 }
 
 void Submitter::print_notice() {
-  loop_.offload([notice = notices_.front()] { notice->print(); }, lifetime_.guard([this] {
-    notices_.pop_front();
-    if (!notices_.empty()) print_notice();
-  }));
+  loop_.offload(
+      lifetime_, [notice = notices_.front()] { notice->print(); },
+      [this] {
+        notices_.pop_front();
+        if (!notices_.empty()) print_notice();
+      });
 }
 
 void Submitter::started(const std::string& job) {
@@ -151,7 +153,7 @@ void Submitter::started(const std::string& job) {
     outcome_.detached_job = job;
     finish();
   } else if (terminal_pipe_) {
-    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); }, {});
+    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); });
   }
 }
 

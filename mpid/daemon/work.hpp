@@ -1,4 +1,4 @@
-// How the daemon's parts wait for each other.
+// How the daemon's parts own the operations that they wait for.
 #pragma once
 
 #include <functional>
@@ -10,47 +10,54 @@
 
 namespace mpid {
 
-// Something under way. Letting go of it abandons it, and none of its callbacks comes after that.
+// Owns the state of an operation under way. Releasing it abandons the operation: the state has a Lifetime or a Timer,
+// so none of its callbacks runs after that.
 using Work = std::shared_ptr<void>;
 
-// For an owner that is told from inside its work that the work is done.
-inline void release_later(Loop& loop, Work work) {
-  if (work) loop.post([work = std::move(work)] {});
-}
-
-// Runs `task`, which may block and must own all that it uses, on another thread, and then `done` with what it returned.
+// Loop::offload() as a Work. The Work owns `done`, so a task that never returns does not keep what `done` has captured.
 template <class Task, class Done>
 [[nodiscard]] Work in_background(Loop& loop, Task task, Done done) {
   using Value = decltype(task());
-  const auto value = std::make_shared<std::unique_ptr<Value>>();
-  auto receiver = std::make_shared<std::function<void(Value)>>(std::move(done));
-  loop.offload([value, task = std::move(task)] { *value = std::make_unique<Value>(task()); },
-               [value, weak = std::weak_ptr{receiver}] {
-                 if (const auto alive = weak.lock()) (*alive)(std::move(**value));
-               });
-  return receiver;
+  struct State {
+    std::function<void(Value)> done;
+    Lifetime lifetime;
+  };
+  const auto state = std::make_shared<State>();
+  state->done = std::move(done);
+  loop.offload(state->lifetime, std::move(task),
+               [&state = *state](Value value) { std::exchange(state.done, {})(std::move(value)); });
+  return state;
 }
 
-// Those who want to hear of a change. They hear of it from the loop, so they may change things in turn.
+// Callbacks that want to know of a change. They are called from the loop, so they may make further changes.
 class Observers {
  public:
   [[nodiscard]] Work add(Callback callback) {
-    std::erase_if(callbacks_, [](const auto& each) { return each.expired(); });
-    auto shared = std::make_shared<Callback>(std::move(callback));
-    callbacks_.push_back(shared);
-    return shared;
+    std::erase_if(entries_, [](const Entry& entry) { return entry.alive.expired(); });
+    const auto observer = std::make_shared<Observer>();
+    observer->callback = std::make_shared<Callback>(std::move(callback));
+    entries_.push_back({observer.get(), observer->lifetime.witness()});
+    return observer;
   }
 
   void notify(Loop& loop) const {
-    for (const std::weak_ptr<Callback>& weak : callbacks_) {
-      loop.post([weak] {
-        if (const auto callback = weak.lock()) (*callback)();
-      });
+    for (const Entry& entry : entries_) {
+      if (entry.alive.expired()) continue;
+      loop.post(entry.observer->lifetime, [observer = entry.observer] { (*std::shared_ptr{observer->callback})(); });
     }
   }
 
  private:
-  std::vector<std::weak_ptr<Callback>> callbacks_;
+  struct Observer {
+    std::shared_ptr<Callback> callback;  // shared, since it may release its own Work while it runs
+    Lifetime lifetime;
+  };
+  struct Entry {
+    const Observer* observer;
+    Lifetime::Witness alive;
+  };
+
+  std::vector<Entry> entries_;
 };
 
 }  // namespace mpid

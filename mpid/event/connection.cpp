@@ -118,7 +118,7 @@ class SocketConnection final : public UnixConnection {
   }
 
   void read_frames() {
-    const std::weak_ptr<bool> alive = lifetime_;
+    const Lifetime::Witness alive = lifetime_.witness();
     for (int frames = 0; frames < frames_per_turn && reading(); ++frames) {
       const Result<bool> complete = read_frame();
       const std::shared_ptr<Handlers> handlers = handlers_;  // they may be replaced while they run
@@ -187,8 +187,7 @@ class SocketConnection final : public UnixConnection {
 
   void announce_drained() {
     if (std::exchange(drain_posted_, true)) return;
-    loop_.post([this, alive = std::weak_ptr{lifetime_}] {
-      if (alive.expired()) return;
+    loop_.post(lifetime_, [this] {
       drain_posted_ = false;
       const std::shared_ptr<Handlers> handlers = handlers_;
       if (watch_ && outgoing_.empty() && handlers && handlers->on_drained) handlers->on_drained();
@@ -198,7 +197,6 @@ class SocketConnection final : public UnixConnection {
   Loop& loop_;
   Fd socket_;
   std::optional<Watch> watch_;  // none once released
-  std::shared_ptr<bool> lifetime_ = std::make_shared<bool>();
   std::shared_ptr<Handlers> handlers_;
   std::size_t max_frame_bytes_ = 0;
   bool paused_ = false;
@@ -211,6 +209,7 @@ class SocketConnection final : public UnixConnection {
   std::deque<Outgoing> outgoing_;
   std::size_t queued_bytes_ = 0;
   std::size_t received_bytes_ = 0;
+  Lifetime lifetime_;
 };
 
 }  // namespace

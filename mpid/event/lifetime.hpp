@@ -1,3 +1,8 @@
+// The runtime's one way to keep a callback from running after the object that it uses is gone.
+//
+// An object that hands out callbacks has a Lifetime as its last member, and passes each callback through guard().
+// Loop::post() and Loop::offload() take the Lifetime and do that themselves. Timer, Watch and Connection hold a
+// Lifetime of their own, so the callbacks of one that is a member need nothing more.
 #pragma once
 
 #include <memory>
@@ -5,14 +10,26 @@
 
 namespace mpid {
 
-// A member that lets an object hand callbacks to something which may outlive it.
 class Lifetime {
  public:
+  // Tells whether a Lifetime has ended: for code that goes on after a callback which may have destroyed the object.
+  class Witness {
+   public:
+    bool expired() const { return token_.expired(); }
+
+   private:
+    friend class Lifetime;
+    explicit Witness(const std::shared_ptr<char>& token) : token_(token) {}
+
+    std::weak_ptr<char> token_;
+  };
+
   Lifetime() = default;
   Lifetime(const Lifetime&) = delete;
   Lifetime& operator=(const Lifetime&) = delete;
 
-  // `callback`, made to do nothing once this object is gone.
+  // Returns `callback`, wrapped so that it does nothing once this Lifetime is destroyed. The wrapper owns the callback,
+  // and must be called on the loop's thread.
   template <class Function>
   auto guard(Function callback) const {
     return [alive = witness(), callback = std::move(callback)](auto&&... arguments) mutable {
@@ -20,10 +37,10 @@ class Lifetime {
     };
   }
 
-  std::weak_ptr<void> witness() const { return token_; }  // expires with this object
+  Witness witness() const { return Witness{token_}; }
 
  private:
-  std::shared_ptr<void> token_ = std::make_shared<char>();
+  std::shared_ptr<char> token_ = std::make_shared<char>();
 };
 
 }  // namespace mpid

@@ -35,8 +35,16 @@ void Loop::run() {
 }
 
 void Loop::stop() { impl_->context.stop(); }
-void Loop::post(Callback callback) { asio::post(impl_->context, std::move(callback)); }
-void Loop::offload(Callback work, Callback done) { impl_->workers.add(std::move(work), std::move(done)); }
+
+void Loop::post(const Lifetime& owner, Callback callback) {
+  asio::post(impl_->context, owner.guard(std::move(callback)));
+}
+
+void Loop::release_later(std::shared_ptr<void> object) {
+  if (object) asio::post(impl_->context, [object = std::move(object)] {});
+}
+
+void Loop::run_on_worker(Callback task, Callback done) { impl_->workers.add(std::move(task), std::move(done)); }
 
 struct Timer::Impl {
   explicit Impl(asio::io_context& context) : timer(context) {}
@@ -44,18 +52,18 @@ struct Timer::Impl {
   asio::steady_timer timer;
   Callback callback;
   std::uint64_t starts = 0;  // Asio cannot cancel a wait that has expired but not yet been delivered
+  Lifetime lifetime;
 };
 
-Timer::Timer(Loop& loop) : impl_(std::make_shared<Impl>(loop.impl().context)) {}
-Timer::~Timer() { impl_->callback = nullptr; }
+Timer::Timer(Loop& loop) : impl_(std::make_unique<Impl>(loop.impl().context)) {}
+Timer::~Timer() = default;
 
 void Timer::start(std::chrono::nanoseconds delay, Callback callback) {
   impl_->callback = std::move(callback);
   impl_->timer.expires_after(delay);
-  impl_->timer.async_wait([weak = std::weak_ptr{impl_}, start = ++impl_->starts](const ErrorCode&) {
-    const std::shared_ptr<Impl> impl = weak.lock();
-    if (impl && impl->starts == start && impl->callback) std::exchange(impl->callback, nullptr)();
-  });
+  impl_->timer.async_wait(impl_->lifetime.guard([impl = impl_.get(), start = ++impl_->starts](const ErrorCode&) {
+    if (impl->starts == start && impl->callback) std::exchange(impl->callback, nullptr)();
+  }));
 }
 
 void Timer::cancel() {
@@ -67,7 +75,7 @@ bool Timer::running() const { return impl_->callback != nullptr; }
 
 // Asio makes a descriptor non-blocking when it waits for it, which would reach every process that shares it. So for a
 // blocking one, Asio waits for a stand-in: an epoll instance that holds just that descriptor.
-struct Watch::Impl : std::enable_shared_from_this<Impl> {
+struct Watch::Impl {
   using Descriptor = asio::posix::stream_descriptor;
 
   struct Direction {
@@ -86,12 +94,10 @@ struct Watch::Impl : std::enable_shared_from_this<Impl> {
   void wait(Direction& direction, Callback callback) {
     direction.callback = std::move(callback);
     if (std::exchange(direction.waiting, true)) return;
-    auto deliver = [weak = weak_from_this(), &direction](const ErrorCode& = {}) {
-      const std::shared_ptr<Impl> self = weak.lock();
-      if (!self) return;
+    auto deliver = lifetime.guard([&direction](const ErrorCode& = {}) {
       direction.waiting = false;
       if (direction.callback) std::exchange(direction.callback, nullptr)();
-    };
+    });
     if (direct.is_open()) {
       direct.async_wait(direction.wait_type, deliver);
     } else if (direction.stand_in || make_stand_in(direction)) {
@@ -114,9 +120,10 @@ struct Watch::Impl : std::enable_shared_from_this<Impl> {
   Descriptor direct;
   Direction reading{Descriptor::wait_read, EPOLLIN};
   Direction writing{Descriptor::wait_write, EPOLLOUT};
+  Lifetime lifetime;
 };
 
-Watch::Watch(Loop& loop, int descriptor) : impl_(std::make_shared<Impl>(loop.impl().context, descriptor)) {}
+Watch::Watch(Loop& loop, int descriptor) : impl_(std::make_unique<Impl>(loop.impl().context, descriptor)) {}
 
 Watch::~Watch() {
   cancel();

@@ -157,7 +157,7 @@ class TlsStream final : public TlsConnection {
   void advance() {
     deferred_.cancel();
     if (on_handshake_ && (established() || failure_)) return std::exchange(on_handshake_, {})(established());
-    const std::weak_ptr<void> alive = lifetime_.witness();
+    const Lifetime::Witness alive = lifetime_.witness();
     while (wants_frames()) {
       std::optional<std::string> frame = take_frame();
       if (!frame) break;

@@ -112,7 +112,7 @@ void SupervisorProcess::start(const EnclosureRequest& request, const std::option
   handlers_ = std::move(handlers);
   int ends[2];
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-    loop_.post(lifetime_.guard([this, error = errno_error("socketpair")] { enclosed(error); }));
+    loop_.post(lifetime_, [this, error = errno_error("socketpair")] { enclosed(error); });
     return;
   }
   control_.reset(ends[0]);
@@ -150,9 +150,7 @@ void SupervisorProcess::sweep(const Enclosure& enclosure, const Session& session
   const auto remove_files = [this, session, done = std::move(done)] {
     // Mostly the supervisor has left nothing, and that needs no thread.
     if (session.top.empty() || ::rmdir(session.top.c_str()) == 0 || errno == ENOENT) return done({});
-    const auto removed = std::make_shared<Result<void>>();
-    loop_.offload([removed, session] { *removed = remove_session(session); },
-                  lifetime_.guard([removed, done] { done(*removed); }));
+    loop_.offload(lifetime_, [session] { return remove_session(session); }, done);
   };
   containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_files));
 }

@@ -79,13 +79,12 @@ TEST_CASE("work that blocks for ever holds up neither other work nor the loop's 
   std::array<Fd, 2> ends = socket_pair();
   Loop loop;
   bool done = false;
-  loop.offload(
-      [socket = std::make_shared<Fd>(std::move(ends[0]))] {
-        char byte = 0;
-        ::recv(socket->get(), &byte, 1, 0);
-      },
-      {});
-  loop.offload([&] { done = true; }, [&] { loop.stop(); });
+  loop.offload([socket = std::make_shared<Fd>(std::move(ends[0]))] {
+    char byte = 0;
+    ::recv(socket->get(), &byte, 1, 0);
+  });
+  const Lifetime owner;
+  loop.offload(owner, [&] { done = true; }, [&] { loop.stop(); });
   loop.run();
   CHECK(done);
 }

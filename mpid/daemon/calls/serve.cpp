@@ -47,20 +47,24 @@ Work drain_node(const Node& node, const protocol::Call& call, const std::string&
   const std::string stated = printable(trimmed(order.reason()).substr(0, Drain::max_reason_bytes));
   const std::string reason = order.resume() ? "" : stated.empty() ? "no reason was given" : stated;
 
-  const auto waiting = std::make_shared<Work>();
-  node.drain.set(reason, [&node, reason, caller, respond, wait = order.wait(),
-                          weak = std::weak_ptr{waiting}](const Result<void>& saved) {
+  struct Wait {
+    Work observer;
+    Lifetime lifetime;
+  };
+  const auto waiting = std::make_shared<Wait>();
+  const Callback await_idle = waiting->lifetime.guard([&node, &observer = waiting->observer, respond] {
+    observer = node.jobs.observe([&node, respond] {
+      if (is_idle(node)) respond(done());
+    });
+  });
+  node.drain.set(reason, [&node, reason, caller, respond, wait = order.wait(), await_idle](const Result<void>& saved) {
     if (!saved) return respond(refusal(saved.error().context("node {}", node.settings().name)));
     reason.empty() ? log_node(LogLevel::info, "resumed from {}", caller)
                    : log_node(LogLevel::info, "drained from {}: {}", caller, reason);
     protocol::Answer answer = with_state(node);
     answer.set_more(wait && !is_idle(node));
     respond(answer);
-    if (const std::shared_ptr<Work> observer = weak.lock(); observer && answer.more()) {
-      *observer = node.jobs.observe([&node, respond] {
-        if (is_idle(node)) respond(done());
-      });
-    }
+    if (answer.more()) await_idle();
   });
   return waiting;
 }

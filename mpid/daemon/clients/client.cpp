@@ -44,7 +44,7 @@ void Client::show_signs_of_life() {
 
 void Client::reply(const protocol::Reply& reply) {
   if (std::exchange(answered_, true)) return finish();
-  release_later(loop_, std::move(step_));
+  loop_.release_later(std::move(step_));
   connection_->send(reply.SerializeAsString());
   connection_->queued_bytes() == 0 ? finish() : timer_.start(timeout, [this] { finish(); });
 }

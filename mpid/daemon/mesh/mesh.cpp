@@ -263,12 +263,11 @@ Work Mesh::call(const std::string& node, protocol::Call call, OnAnswer on_answer
 
 Work Mesh::call_here(protocol::Call call, OnAnswer on_answer) {
   const auto calls = std::make_shared<OpenCalls>(context_.loop, context_.serve);
-  const auto deliver = [weak = std::weak_ptr{calls}, on_answer = std::move(on_answer)](const protocol::Answer& answer) {
-    if (const auto alive = weak.lock()) on_answer(outcome_of(answer));
+  const auto deliver = [&loop = context_.loop, &calls = *calls,
+                        on_answer = std::move(on_answer)](protocol::Answer answer) {
+    loop.post(calls.lifetime(), [on_answer, answer = std::move(answer)] { on_answer(outcome_of(answer)); });
   };
-  calls->open(call, own_name(), [&loop = context_.loop, deliver](protocol::Answer answer) {
-    loop.post([deliver, answer = std::move(answer)] { deliver(answer); });
-  });
+  calls->open(call, own_name(), deliver);
   return calls;
 }
 

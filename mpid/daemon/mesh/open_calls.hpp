@@ -19,7 +19,7 @@ class OpenCalls {
     Work work = serve_(call, caller, lifetime_.guard([this, id, send = std::move(send)](protocol::Answer answer) {
       const auto found = works_.find(id);
       if (found == works_.end()) return;
-      if (!answer.more()) release_later(loop_, std::move(works_.extract(found).mapped()));
+      if (!answer.more()) loop_.release_later(std::move(works_.extract(found).mapped()));
       answer.set_id(id);
       send(std::move(answer));
     }));
@@ -28,6 +28,7 @@ class OpenCalls {
 
   void abandon(std::uint64_t id) { works_.erase(id); }
   bool empty() const { return works_.empty(); }
+  const Lifetime& lifetime() const { return lifetime_; }
 
  private:
   Loop& loop_;

@@ -22,15 +22,12 @@ Peer::~Peer() { disconnect(Error{"its entry in the nodes setting has changed"});
 
 Work Peer::call(protocol::Call call, OnAnswer on_answer) {
   const std::uint64_t id = ++last_call_;
-  auto close = lifetime_.guard([this, id] { abandon(id); });
-  const std::shared_ptr<OpenCall> open{new OpenCall{.on_answer = std::move(on_answer)},
-                                       [close](OpenCall* ended) mutable {
-                                         close();
-                                         delete ended;
-                                       }};
+  const auto open = std::make_shared<OpenCall>();
+  open->on_answer = std::move(on_answer);
+  open->abandon = lifetime_.guard([this, id] { abandon(id); });
   call.set_id(id);
   *open->frame.mutable_call() = std::move(call);
-  calls_[id] = open;
+  calls_[id] = open.get();
   idle_ticks_ = 0;
   link_ ? link_->send(open->frame.SerializeAsString()) : connect();
   return open;
@@ -74,7 +71,7 @@ void Peer::opened(Result<Dialler::Opened> opened) {
                max_mesh_frame_bytes);
   incarnation_ = opened->hello.self().incarnation();
   silent_ticks_ = idle_ticks_ = 0;
-  for (const auto& [id, open] : calls_) link_->send(open.lock()->frame.SerializeAsString());
+  for (const auto& [id, open] : calls_) link_->send(open->frame.SerializeAsString());
   if (neighbour_) send_heartbeat(context_.membership.everything());
   const bool had_trouble = std::exchange(trouble_, std::nullopt).has_value();
   context_.hear_hello(opened->hello);
@@ -90,9 +87,9 @@ void Peer::receive(const std::string& frame) {
   if (answer.has_state()) context_.hear(answer.state());
   const auto found = calls_.find(answer.id());
   if (found == calls_.end()) return;
-  const std::shared_ptr<OpenCall> open = found->second.lock();
+  const OnAnswer on_answer = found->second->on_answer;  // a copy, since it may release the call
   if (!answer.more()) calls_.erase(found);
-  open->on_answer(outcome_of(answer));
+  on_answer(outcome_of(answer));
 }
 
 // A link's end says little: the daemon there may have dropped an old key. A new attempt tells whether it is gone.
@@ -110,10 +107,8 @@ void Peer::unreachable(const Error& why) {
 void Peer::disconnect(const Error& why) {
   link_.reset();
   const Error error{fmt::format("node {} is down: {}", entry_.name, printable(why.message())), why.error_number()};
-  for (const auto& [id, weak] : std::exchange(calls_, {})) {
-    context_.loop.post([weak = weak, error] {
-      if (const auto open = weak.lock()) open->on_answer(error);
-    });
+  for (const auto& [id, open] : std::exchange(calls_, {})) {
+    context_.loop.post(open->lifetime, [on_answer = open->on_answer, error] { on_answer(error); });
   }
 }
 

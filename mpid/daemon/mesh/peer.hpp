@@ -36,9 +36,14 @@ class Peer {
   void tick();
 
  private:
+  // The Work of a call owns it.
   struct OpenCall {
+    ~OpenCall() { abandon(); }
+
     protocol::MeshFrame frame;
     OnAnswer on_answer;
+    Callback abandon;
+    Lifetime lifetime;
   };
 
   void connect();
@@ -61,7 +66,7 @@ class Peer {
   bool may_redial_ = true;  // at once, and once in a tick
   unsigned silent_ticks_ = 0;
   unsigned idle_ticks_ = 0;
-  std::map<std::uint64_t, std::weak_ptr<OpenCall>> calls_;
+  std::map<std::uint64_t, const OpenCall*> calls_;
   std::uint64_t last_call_ = 0;
   Work check_;
   Lifetime lifetime_;

@@ -41,25 +41,26 @@ void RankProcesses::prepare() {
     Programs programs;
     std::optional<Cause> failure;
   };
-  const auto outcome = std::make_shared<Outcome>();
   // The thread has its own copies, since a dead file server may keep it beyond the job's end.
-  auto work = [outcome, world = world_, assignment = job_.assignment, inheritance = job_.plan.inheritance()] {
+  auto work = [world = world_, assignment = job_.assignment, inheritance = job_.plan.inheritance()] {
+    Outcome outcome;
     for (const std::uint32_t rank : world->ranks) {
       const std::uint32_t number = world->program_of(rank);
-      if (outcome->programs.contains(number)) continue;
+      if (outcome.programs.contains(number)) continue;
       auto prepared = prepare_program(assignment, inheritance, world->plan.programs(static_cast<int>(number)),
                                       describe_rank(world->number(), rank, assignment.node()));
       if (const Cause* cause = std::get_if<Cause>(&prepared)) {
-        outcome->failure = *cause;
-        return;
+        outcome.failure = *cause;
+        break;
       }
-      outcome->programs.emplace(number, std::get<PreparedProgram>(std::move(prepared)));
+      outcome.programs.emplace(number, std::get<PreparedProgram>(std::move(prepared)));
     }
+    return outcome;
   };
-  job_.loop.offload(std::move(work), lifetime_.guard([this, outcome] {
-    programs_ = std::move(outcome->programs);
-    report_prepared(outcome->failure ? outcome->failure : refusal_of_spawn());
-  }));
+  job_.loop.offload(lifetime_, std::move(work), [this](Outcome outcome) {
+    programs_ = std::move(outcome.programs);
+    report_prepared(outcome.failure ? outcome.failure : refusal_of_spawn());
+  });
 }
 
 std::optional<Cause> RankProcesses::refusal_of_spawn() const {

@@ -111,7 +111,7 @@ void Teardown::sweep() {
     if (ran_another_mpi) remove_abandoned_memory(path);
     (void)remove_tree(path);
   };
-  loop_.offload(remove_files, lifetime_.guard(parts_.done));
+  loop_.offload(lifetime_, remove_files, parts_.done);
 }
 
 }  // namespace mpid

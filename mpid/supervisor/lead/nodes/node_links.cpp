@@ -34,8 +34,7 @@ NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const M
     if (message.has_output()) {
       receive(own_, std::move(message));
     } else {
-      loop_.post(
-          lifetime_.guard([this, message = std::move(message)]() mutable { receive(own_, std::move(message)); }));
+      loop_.post(lifetime_, [this, message = std::move(message)]() mutable { receive(own_, std::move(message)); });
     }
   });
 }
@@ -105,8 +104,7 @@ void NodeLinks::send(std::uint32_t node, protocol::ToNode message) {
   Entry& entry = entries_[node];
   if (entry.gone || !entry.present) return;
   if (node == own_) {
-    loop_.post(
-        lifetime_.guard([this, message = std::move(message)]() mutable { own_node_->receive(std::move(message)); }));
+    loop_.post(lifetime_, [this, message = std::move(message)]() mutable { own_node_->receive(std::move(message)); });
   } else if (std::optional<JobLink>& link = message.has_input() ? entry.streams : entry.control) {
     link->send(message.SerializeAsString());
   }

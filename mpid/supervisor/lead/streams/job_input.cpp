@@ -37,9 +37,9 @@ void JobInput::closed(std::uint32_t node) {
 void JobInput::read_more() {
   if (reading_ || full_nodes_ > 0 || untaken_bytes_.empty()) return;
   reading_ = true;
-  const auto bytes = std::make_shared<Result<std::string>>(Error{});
-  loop_.offload([bytes, source = source_] { *bytes = read_blocking(source->get(), chunk_bytes); },
-                lifetime_.guard([this, bytes] { hand_out(*bytes); }));
+  loop_.offload(
+      lifetime_, [source = source_] { return read_blocking(source->get(), chunk_bytes); },
+      std::bind_front(&JobInput::hand_out, this));
 }
 
 void JobInput::hand_out(const Result<std::string>& bytes) {

@@ -72,12 +72,11 @@ Result<std::vector<std::shared_ptr<JobOutput::Destination>>> JobOutput::create_f
 void JobOutput::open_files(const std::string& pattern, const std::string& job, std::uint32_t ranks,
                            std::function<void(Result<void>)> done) {
   to_files_ = true;
-  const auto files = std::make_shared<Result<std::vector<std::shared_ptr<Destination>>>>(Error{});
-  loop_.offload([=] { *files = create_files(pattern, job, ranks); },
-                lifetime_.guard([this, files, done = std::move(done)] {
-                  if (*files) destinations_ = std::move(**files);
-                  done(*files ? Result<void>{} : files->error());
-                }));
+  const auto opened = [this, done = std::move(done)](Result<std::vector<std::shared_ptr<Destination>>> files) {
+    if (files) destinations_ = std::move(*files);
+    done(files ? Result<void>{} : files.error());
+  };
+  loop_.offload(lifetime_, [=] { return create_files(pattern, job, ranks); }, opened);
 }
 
 const std::shared_ptr<JobOutput::Destination>& JobOutput::destination_of(const protocol::RankOutput& output) const {
@@ -117,9 +116,9 @@ bool JobOutput::error_line_open() const {
 
 void JobOutput::start_writing(const std::shared_ptr<Destination>& destination) {
   destination->in_flight.swap(destination->queued);
-  const auto written = std::make_shared<Result<void>>();
-  loop_.offload([=] { *written = write_blocking(destination->descriptor.get(), destination->in_flight); },
-                lifetime_.guard([this, destination, written] { finish_writing(destination, *written); }));
+  loop_.offload(
+      lifetime_, [=] { return write_blocking(destination->descriptor.get(), destination->in_flight); },
+      std::bind_front(&JobOutput::finish_writing, this, destination));
 }
 
 void JobOutput::finish_writing(const std::shared_ptr<Destination>& destination, const Result<void>& written) {

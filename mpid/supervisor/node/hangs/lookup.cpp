@@ -46,7 +46,7 @@ LookupProcess::~LookupProcess() {
     siginfo_t exit{};
     ::waitid(P_PIDFD, static_cast<id_t>(pidfd->get()), &exit, WEXITED);
   };
-  loop_.offload(reap, [] {});
+  loop_.offload(reap);
 }
 
 // Its environment is empty, so that elfutils asks no server for debug information.

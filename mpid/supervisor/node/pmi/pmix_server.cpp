@@ -85,7 +85,7 @@ Host* the_host = nullptr;
 void on_loop(std::function<void(Host&)> work) {
   const std::lock_guard lock{host_mutex};
   if (the_host == nullptr) return;
-  the_host->world.job().loop.post(the_host->lifetime.guard([host = the_host, work = std::move(work)] { work(*host); }));
+  the_host->world.job().loop.post(the_host->lifetime, [host = the_host, work = std::move(work)] { work(*host); });
 }
 
 void for_rank(const pmix_proc_t* process, std::function<void(LinkedWorld&, std::size_t local_rank)> work) {
@@ -248,13 +248,12 @@ void PmixServer::start(std::vector<std::string> nodes, std::function<void(const 
                     .nodes = std::move(nodes),
                     .universe_size = world.universe_size(),
                     .folder = world.folder()};
-  const auto outcome = std::make_shared<Result<PmixVariables>>(Error{});
-  world.job().loop.offload([job, outcome] { *outcome = start_pmix(job, callbacks, client_lost); },
-                           host_->lifetime.guard([this, outcome, done = std::move(done)] {
-                             if (*outcome) host_->variables = std::move(**outcome);
-                             for (const protocol::Fetch& fetch : std::exchange(host_->early_fetches, {})) take(fetch);
-                             done(*outcome ? Result<void>{} : outcome->error());
-                           }));
+  const auto started = [this, done = std::move(done)](Result<PmixVariables> variables) {
+    if (variables) host_->variables = std::move(*variables);
+    for (const protocol::Fetch& fetch : std::exchange(host_->early_fetches, {})) take(fetch);
+    done(variables ? Result<void>{} : variables.error());
+  };
+  world.job().loop.offload(host_->lifetime, [job] { return start_pmix(job, callbacks, client_lost); }, started);
 }
 
 const std::vector<std::string>& PmixServer::variables_of(std::size_t local_rank) const {
