@@ -15,6 +15,7 @@ namespace mpid {
 enum class TransportKind : std::uint8_t { shm, verbs, tcp };
 enum class OnDeadlock : std::uint8_t { abort, report, ignore };
 enum class MpiChoice : std::uint8_t { automatic, mpid, linked };
+enum class JobLogLevel : std::uint8_t { info, debug };
 
 // What overrides the verbs transport's own choices.
 struct VerbsSettings {
@@ -32,6 +33,7 @@ struct JobSettings {
   OnDeadlock on_deadlock{};
   MpiChoice mpi{};
   VerbsSettings verbs;
+  JobLogLevel log_level{};
 };
 
 struct PortRange {

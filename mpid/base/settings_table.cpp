@@ -16,6 +16,7 @@ namespace type = setting_type;
 constexpr std::string_view environment_prefix = "MPID_SET_";
 constexpr std::array<std::string_view, 3> deadlock_actions{"abort", "report", "ignore"};
 constexpr std::array<std::string_view, 3> mpi_choices{"auto", "mpid", "linked"};
+constexpr std::array<std::string_view, 2> log_levels{"info", "debug"};
 
 template <auto Member>
 constexpr bool is_of_node = std::is_invocable_v<decltype(Member), NodeSettings&>;
@@ -105,6 +106,8 @@ constexpr std::array rows{
         "The port's GID. auto: 0 on InfiniBand; on RoCE, a version 2 GID of the data network."),
     row<&VerbsSettings::mtu_bytes, type::Mtu>(
         "verbs_mtu", "auto", "The most bytes in an RDMA packet, from 256 to 4096. auto: what both ports allow."),
+    row<&Job::log_level, type::Choice<JobLogLevel, log_levels>>(
+        "log_level", "info", "info or debug. debug: the job's supervisors log what they do, on standard error."),
 };
 
 }  // namespace

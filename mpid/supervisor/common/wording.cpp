@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <vector>
 
 #include "mpid/base/text.hpp"
 
@@ -29,6 +30,15 @@ std::string format_ranges(std::span<const std::uint32_t> numbers) {
 
 std::string describe_ranks(std::span<const std::uint32_t> ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + format_ranges(ranks);
+}
+
+std::string describe_key(RankKey key) { return describe_keys({&key, 1}); }
+
+std::string describe_keys(std::span<const RankKey> keys) {
+  std::vector<std::uint32_t> ranks;
+  for (const RankKey key : keys) ranks.push_back(key.rank);
+  const std::uint32_t world = keys.front().world;
+  return describe_ranks(ranks) + (world == 0 ? "" : fmt::format(" of spawned world {}", world));
 }
 
 std::string describe_last_call(std::string_view call, bool under_way) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "mpid/supervisor/common/rank_key.hpp"
+
 namespace mpid {
 
 // "rank 3 on node n1", or "rank 3 of spawned world 1 on node n1".
@@ -16,6 +18,9 @@ std::string format_ranges(std::span<const std::uint32_t> numbers);
 
 // "rank 3" or "ranks 0-3,8".
 std::string describe_ranks(std::span<const std::uint32_t> ranks);
+
+std::string describe_key(RankKey key);                     // "rank 3", or "rank 3 of spawned world 1"
+std::string describe_keys(std::span<const RankKey> keys);  // ascending, and of one world
 
 // " in MPI_Send" or " outside MPI, after MPI_Send", to append; nothing if there was no call.
 std::string describe_last_call(std::string_view call, bool under_way);

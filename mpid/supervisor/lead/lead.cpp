@@ -10,10 +10,6 @@
 namespace mpid {
 namespace {
 
-namespace status = protocol::exit_status;
-
-constexpr std::chrono::seconds patience_without_client{1};
-
 std::string parent_port_in(const protocol::Inheritance& inheritance) {
   const std::string prefix = std::string{wire::parent_port_variable} + '=';
   for (const std::string& entry : inheritance.environment()) {
@@ -42,26 +38,32 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
     : loop_(loop),
       assignment_(assignment),
       starter_(starter),
+      state_([this](Phase phase) { log_.write("phase {}", name_of(phase)); }),
       client_(UnixConnection::adopt(loop, std::move(client))),
       followers_(loop, node_timeout_of(assignment), std::bind_front(&Lead::inspect, this)),
-      nodes_(loop, assignment, make_own_node,
+      nodes_(loop, assignment, make_own_node, log_,
              {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
               .on_message = std::bind_front(&Lead::receive_from_node, this),
               .on_lost = std::bind_front(&Lead::lose_node, this),
-              .on_all_gone = std::bind_front(&Lead::conclude_if_done, this),
+              .on_all_gone =
+                  [this] {
+                    state_.all_nodes_gone();
+                    finish_if_flushed();
+                  },
               .on_follower = std::bind_front(&Followers::add, &followers_)}),
-      coordinator_(loop, nodes_,
-                   {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
-                    .on_started = std::bind_front(&Lead::announce_start, this),
-                    .on_notice = std::bind_front(&Lead::pass_notice, this),
-                    .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
-                                   .on_late = std::bind_front(&Lead::note, this)},
-                    .on_all_ended = std::bind_front(&Lead::terminate, this, 0)}),
-      detective_(loop, nodes_, std::bind_front(&Lead::report_deadlock, this)),
-      output_(loop, {.on_pressure = std::bind_front(&NodeLinks::pause_output, &nodes_),
-                     .on_text = std::bind_front(&Followers::show, &followers_),
-                     .on_failed = std::bind_front(&Lead::lose_output, this),
-                     .on_idle = std::bind_front(&Lead::conclude_if_done, this)}),
+      coordinator_(nodes_, {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
+                            .on_started = std::bind_front(&Lead::announce_start, this),
+                            .on_notice = std::bind_front(&Lead::pass_notice, this),
+                            .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
+                                           .on_late = std::bind_front(&JobState::fail_after_finalize, &state_),
+                                           .run_after = std::bind_front(&Lead::run_after, this)},
+                            .on_all_ended = [this] { carry_out(state_.all_ranks_ended()); }}),
+      deadlock_detector_(loop, nodes_, std::bind_front(&Lead::report_deadlock, this)),
+      output_(loop,
+              {.on_pressure = std::bind_front(&NodeLinks::pause_output, &nodes_),
+               .on_text = std::bind_front(&Followers::show, &followers_),
+               .on_failed = [this](const Error& why) { carry_out(state_.output_failed(why, assignment_.node())); },
+               .on_idle = std::bind_front(&Lead::finish_if_flushed, this)}),
       timeout_(loop) {
   client_->start({.on_frame = std::bind_front(&Lead::receive_from_client, this),
                   .on_closed = [this](const Error&) { lose_client(); }},
@@ -81,7 +83,7 @@ void Lead::receive_order(const protocol::ToSupervisor& order, Fd client) {
     signal_ranks(static_cast<int>(order.signal()));
   } else if (order.has_follow() && client) {
     followers_.add(UnixConnection::adopt(loop_, std::move(client)), order.follow().with_output());
-  } else if (order.has_release() && !ending_) {
+  } else if (order.has_release() && !state_.is_ending()) {
     nodes_.expect_members();
     launch_if_ready();
   } else if (order.has_notice()) {
@@ -100,7 +102,9 @@ void Lead::receive_from_client(const std::string& frame) {
     const Result<void> taken = take_submission(std::move(*message.mutable_submission()), client_->take_descriptors());
     taken ? launch_if_ready() : fail(make_refusal(taken.error()));
   } else if (message.has_interrupt()) {
-    interrupt(static_cast<int>(message.interrupt()));
+    client_->send({});  // tells mpictl that the lead is responsive
+    log_.write("mpictl has got {}", signal_name(static_cast<int>(message.interrupt())));
+    carry_out(state_.interrupt(static_cast<int>(message.interrupt()), coordinator_.describe_running()));
   } else if (message.has_signal()) {
     signal_ranks(static_cast<int>(message.signal()));
   } else if (message.has_suspend()) {
@@ -118,9 +122,8 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   const Result<JobSettings> settings = read_job_settings(plan_.settings());
   if (!settings) return settings.error();
   mpi_setting_ = settings->mpi;
-  grace_ = within_ceilings(*settings, assignment_).grace;
   on_deadlock_ = settings->on_deadlock;
-  detective_.eager_limit_bytes = settings->eager_limit_bytes;
+  deadlock_detector_.eager_limit_bytes = settings->eager_limit_bytes;
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
   plan_.set_universe_size(assignment_.universe_size());
@@ -131,8 +134,10 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
     take_streams(std::move(streams[0]), std::move(streams[1]), std::move(streams[2]));
   }
   if (plan_.streams().label()) output_.label_lines();
-  if (submission.detach() && assignment_.held()) tell_client_started();
   submission_ = std::move(submission);
+  state_.submitted(within_ceilings(*settings, assignment_).grace, submission_->detach());
+  if (settings->log_level == JobLogLevel::debug) enable_log();
+  if (submission_->detach() && assignment_.held()) tell_client_started();
   return {};
 }
 
@@ -150,7 +155,7 @@ void Lead::take_streams(Fd input, Fd output, Fd error) {
 }
 
 void Lead::launch_if_ready() {
-  if (ending_ || !submission_ || assignment_.held() || !nodes_.complete()) return;
+  if (!state_.try_start(!assignment_.held(), nodes_.complete())) return;
   if (const std::chrono::milliseconds timeout{submission_->timeout_ms()}; timeout.count() > 0) {
     timeout_.start(timeout, [this, timeout] { time_out(timeout); });
   }
@@ -165,6 +170,8 @@ void Lead::launch_if_ready() {
 
 void Lead::choose_mpi() {
   if (const Result<void> chosen = chooser_.choose(mpi_setting_); !chosen) return fail(make_refusal(chosen.error()));
+  log_.write("the job runs on {} MPI: {}", chooser_.choice()->linked() ? "its own" : "mpid's",
+             chooser_.choice()->reason());
   if (chooser_.choice()->linked()) pmi_.announce();
   open_output();
 }
@@ -178,20 +185,20 @@ void Lead::open_output() {
   }
   const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
   output_.open_files(pattern, assignment_.job(), ranks, [this](const Result<void>& opened) {
-    if (ending_) return;
+    if (state_.is_ending()) return;
     opened ? coordinator_.start_first() : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
   });
 }
 
 void Lead::announce_start() {
-  started_ = true;
+  state_.ranks_started();
   starter_.report_started(*chooser_.choice());
   tell_client_started();
   if (unhanded_input_) feed_input();
 }
 
 void Lead::tell_client_started() {
-  client_knows_start_ = true;
+  state_.submitter_told_of_start();
   protocol::ToClient message;
   message.set_started(assignment_.job());
   if (client_) client_->send(message.SerializeAsString());
@@ -227,7 +234,9 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
     *usage_.Add() = message.finished();
   } else if (message.has_notice()) {
     tell_user(message.notice());
-  } else if (!detective_.receive(node, message)) {
+  } else if (message.has_log()) {
+    log_.write("node {}: {}", nodes_.name(node), message.log());
+  } else if (!deadlock_detector_.receive(node, message)) {
     const Result<void> followed = follow_mpi(node, message);
     followed ? coordinator_.receive(node, message) : fail(make_refusal(followed.error()));
   }
@@ -278,67 +287,37 @@ void Lead::suspend(bool suspended) {
 }
 
 void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
-  if (started_ && !ending_) {
-    detective_.inspect(request.stacks(),
-                       [reply](const DeadlockDetector::Findings& findings) { reply(findings.inspection); });
-    return;
+  if (const std::optional<std::string_view> why = state_.why_no_inspection()) {
+    protocol::Inspection nothing;
+    nothing.add_gaps(std::string{*why});
+    return reply(nothing);
   }
-  protocol::Inspection nothing;
-  nothing.add_gaps(ending_ ? "the job is ending" : "the job has not started yet");
-  reply(nothing);
+  deadlock_detector_.inspect(request.stacks(),
+                             [reply](const DeadlockDetector::Findings& findings) { reply(findings.inspection); });
 }
 
 void Lead::report_deadlock(const DeadlockDetector::Findings& findings) {
   on_deadlock_ == OnDeadlock::abort ? fail(make_refusal(findings.text)) : tell_user(findings.text);
 }
 
-// The cause is noted first, so that nothing which happens during the look takes its place.
 void Lead::time_out(std::chrono::milliseconds timeout) {
-  const Cause cause =
-      make_failure(status::timed_out, with_running_ranks("timed out after " + format_duration(timeout)));
-  if (!started_ || ending_ || cause_) return cancel(cause);
-  note(cause);
-  output_.limit_wait(grace_);  // already, since a job that ends during the look never gets to cancel()
-  detective_.take_final_survey([this, cause](const DeadlockDetector::Findings& findings) {
-    cause_ = cause;
-    cause_->mutable_reason()->append(findings.inspection.deadlock().empty() ? findings.text : "\n" + findings.text);
-    cancel(cause);
-  });
+  log_.write("the job's timeout has passed");
+  carry_out(state_.time_out(timeout, coordinator_.describe_running()));
 }
 
 void Lead::cancel(const Cause& cause) {
-  // systemctl signals a whole scope at once, so a rank may die of it before its supervisor learns why.
-  if (cause_ && !cause_->cancelled() && cause.cancelled() && cause_->exit_status() == cause.exit_status())
-    cause_.reset();
-  note(cause);
-  output_.limit_wait(cause.at_once() ? std::chrono::milliseconds{} : grace_);
-  terminate(cause.at_once() ? SIGKILL : SIGTERM);
-}
-
-void Lead::interrupt(int signal) {
-  client_->send({});
-  const bool from_keyboard = signal == SIGINT || signal == SIGQUIT;
-  const bool at_once = from_keyboard && ending_ && cause_;
-  note(make_cancellation(status::of_signal(signal), with_running_ranks("interrupted by " + signal_name(signal))));
-  output_.limit_wait(at_once ? std::chrono::milliseconds{} : grace_);
-  terminate(at_once ? SIGKILL : (from_keyboard ? signal : SIGTERM));
+  log_.write("cancelled: {}", cause.reason());
+  carry_out(state_.cancel(cause));
 }
 
 void Lead::lose_client() {
   client_.reset();
-  if (client_knows_start_ && submission_ && submission_->detach()) return;
-  note(make_cancellation(status::of_signal(SIGTERM), "the mpictl that submitted the job has gone"));
-  output_.limit_wait(patience_without_client);
-  terminate(SIGTERM);
+  log_.write("mpictl has closed its connection");
+  carry_out(state_.submitter_lost());
 }
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
-  if (!cause_) {
-    note(explain_loss(node, why));
-  } else if (started_ && !nodes_.output_ended(node) && lost_output_.empty()) {
-    lost_output_ = fmt::format("node {} was then lost, so some of its output may be missing", nodes_.name(node));
-  }
-  terminate(SIGTERM);
+  carry_out(state_.node_lost(nodes_.name(node), nodes_.output_ended(node), [&] { return explain_loss(node, why); }));
   if (input_) input_->closed(node);
   coordinator_.lose_node(node);
   pmi_.note_mpi_done(node);
@@ -356,33 +335,18 @@ Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
   return make_refusal(fmt::format("lost node {} with {}: {}", nodes_.name(node), describe_ranks(ranks), why.message()));
 }
 
-void Lead::lose_output(const Error& why) {
-  const bool closed = why.error_number() == EPIPE;
-  if (cause_ && !closed && lost_output_.empty()) lost_output_ = "output was lost: " + why.message();
-  fail(make_failure(closed ? status::of_signal(SIGPIPE) : status::refused,
-                    why.context("node {}", assignment_.node()).message()));
-}
-
-std::string Lead::with_running_ranks(const std::string& reason) const {
-  const std::string running = started_ ? coordinator_.describe_running() : "the job had not started yet";
-  return running.empty() ? reason : reason + "; " + running;
-}
-
-void Lead::note(const Cause& cause) {
-  if (!cause_) cause_ = cause;
-}
-
-void Lead::fail(const Cause& cause) {
-  note(cause);
-  terminate(SIGTERM);
+void Lead::carry_out(const JobState::Orders& orders) {
+  if (orders.output_wait) output_.limit_wait(*orders.output_wait);
+  if (orders.terminate) terminate(*orders.terminate);
+  if (!orders.final_survey) return;
+  deadlock_detector_.take_final_survey([this](const DeadlockDetector::Findings& findings) {
+    carry_out(state_.final_survey_ended(findings.inspection.deadlock().empty() ? findings.text : "\n" + findings.text));
+  });
 }
 
 void Lead::terminate(int signal) {
-  if (ending_ && signal != SIGKILL && (signalled_ || signal == 0)) return;
-  ending_ = true;
-  signalled_ = signal != 0;
   if (signal == 0 || signal == SIGKILL) input_.reset();
-  detective_.stop();
+  deadlock_detector_.stop();
   protocol::ToNode message;
   message.set_terminate(static_cast<std::uint32_t>(signal));
   nodes_.broadcast(message);
@@ -392,39 +356,57 @@ void Lead::terminate(int signal) {
   nodes_.stop_waiting();
 }
 
-// A reader may take as long as it likes, but not hold the job's cores and those who wait for the job. So after a while
-// the job is over for all but its submitter. Files are different: whoever waits for the job will read them next.
-void Lead::conclude_if_done() {
-  if (!nodes_.all_gone() || concluded_) return;
+// A slow reader of the output may delay the submitter, but must not hold the job's cores or its followers. So they get
+// the result after node_timeout at the latest. Output files are always completed first, since a follower reads them
+// next.
+void Lead::finish_if_flushed() {
+  if (!state_.awaits_output()) return;
   output_.flush();
   if (!output_.idle()) {
-    if (!output_.to_files()) last_reader_.start(node_timeout_of(assignment_), [this] { publish_result(); });
+    if (!output_.to_files()) last_reader_.start(node_timeout_of(assignment_), [this] { report_result(); });
     return;
   }
-  concluded_ = true;
-  publish_result();
+  report_result();
+  state_.finish();
   followers_.conclude(result(), std::move(client_), [this] { loop_.stop(); });
 }
 
 protocol::JobResult Lead::result() const {
-  protocol::JobResult result = make_result(cause_.value_or(Cause{}));
+  protocol::JobResult result = state_.result({.advice = chooser_.advice(),
+                                              .unread_output = output_.describe_unread(),
+                                              .all_nodes_connected = nodes_.complete()});
   if (chooser_.choice()) *result.mutable_mpi() = *chooser_.choice();
-  std::string& reason = *result.mutable_reason();
-  if (result.exit_status() != 0 && !chooser_.advice().empty()) reason += "; " + chooser_.advice();
-  for (const std::string& loss : {lost_output_, output_.describe_unread()}) {
-    if (!loss.empty()) reason.insert(std::min(reason.find('\n'), reason.size()), "; " + loss);
-  }
   *result.mutable_usage() = usage_;
-  result.set_lost_race(cause_ && cause_->lost_race() && !nodes_.complete());  // no rank starts before it is complete
   result.set_error_line_open(output_.error_line_open());
   return result;
 }
 
-void Lead::publish_result() {
-  if (std::exchange(published_, true)) return;
+void Lead::report_result() {
+  if (!state_.try_report()) return;
   const protocol::JobResult outcome = result();
   starter_.report_result(outcome);
   followers_.announce(outcome);
+}
+
+// The log never enters the job's output. mpictl prints it on standard error, and so does `attach` for a detached job.
+void Lead::enable_log() {
+  log_.enable([this, start = std::chrono::steady_clock::now()](const std::string& text) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    const std::string line = fmt::format("debug {:.3f}: {}", elapsed.count(), text);
+    pass_notice(line);
+    if (submission_->detach() && state_.phase() < Phase::reported)
+      followers_.show(true, fmt::format("mpictl: {}\n", line));
+  });
+  log_.write("phase {}: job {}, ranks {}, nodes {}, lead on node {}", name_of(state_.phase()), assignment_.job(),
+             assignment_.node_of_rank_size(), assignment_.nodes_size(), assignment_.node());
+}
+
+void Lead::run_after(std::chrono::milliseconds delay, Callback callback) {
+  const auto timer = delays_.emplace(delays_.end(), loop_);
+  timer->start(delay, [this, timer, callback = std::move(callback)] {
+    delays_.erase(timer);
+    callback();
+  });
 }
 
 }  // namespace mpid

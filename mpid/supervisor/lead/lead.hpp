@@ -1,14 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "mpid/supervisor/common/debug_log.hpp"
 #include "mpid/supervisor/common/role.hpp"
 #include "mpid/supervisor/common/starter_link.hpp"
 #include "mpid/supervisor/lead/followers.hpp"
 #include "mpid/supervisor/lead/hangs/deadlock_detector.hpp"
+#include "mpid/supervisor/lead/job_state.hpp"
 #include "mpid/supervisor/lead/mpi_chooser.hpp"
 #include "mpid/supervisor/lead/nodes/node_links.hpp"
 #include "mpid/supervisor/lead/pmi_exchange.hpp"
@@ -18,8 +21,8 @@
 
 namespace mpid {
 
-// The supervisor on the submitting node. It takes a job from its submission to its result, and the first cause of
-// failure that it learns is the job's.
+// The supervisor on the submitting node, which takes a job from its submission to its result. It does the I/O, and
+// leaves the decisions to JobState (the phases), Coordinator (the worlds) and FailurePolicy (what counts as a failure).
 class Lead final : public Role {
  public:
   Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter, const MakeOwnNode& make_own_node,
@@ -52,27 +55,29 @@ class Lead final : public Role {
 
   // The end.
   void time_out(std::chrono::milliseconds timeout);
-  void interrupt(int signal);
   void lose_client();
   void lose_node(std::uint32_t node, const Error& why);
   Cause explain_loss(std::uint32_t node, const Error& why);
-  void lose_output(const Error& why);
-  std::string with_running_ranks(const std::string& reason) const;
-  void note(const Cause& cause);
-  void fail(const Cause& cause);
+  void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
+  void carry_out(const JobState::Orders& orders);
   void terminate(int signal);
-  void conclude_if_done();
+  void finish_if_flushed();
   protocol::JobResult result() const;
-  void publish_result();
+  void report_result();
+
+  void enable_log();
+  void run_after(std::chrono::milliseconds delay, Callback callback);
 
   Loop& loop_;
   const protocol::Assignment& assignment_;
   StarterLink& starter_;
+  DebugLog log_;
+  JobState state_;
   std::unique_ptr<UnixConnection> client_;
   Followers followers_;
   NodeLinks nodes_;
   Coordinator coordinator_;
-  DeadlockDetector detective_;
+  DeadlockDetector deadlock_detector_;
   MpiChooser chooser_;
   PmiExchange pmi_{nodes_, assignment_};
   JobOutput output_;
@@ -81,21 +86,13 @@ class Lead final : public Role {
 
   std::optional<protocol::Submission> submission_;
   protocol::JobPlan plan_;
-  std::chrono::milliseconds grace_{};
   OnDeadlock on_deadlock_{};
   MpiChoice mpi_setting_{};
   Timer timeout_;
+  std::list<Timer> delays_;
   Timer last_reader_{loop_};  // runs while only the reader of the output is waited for
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;
-  bool started_ = false;
-  bool client_knows_start_ = false;
-  bool ending_ = false;
-  bool signalled_ = false;
-  bool published_ = false;
-  bool concluded_ = false;
-  std::optional<Cause> cause_;
-  std::string lost_output_;  // the first loss that the cause does not tell of
   Repeated<protocol::NodeUsage> usage_;
 };
 

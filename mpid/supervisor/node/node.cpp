@@ -143,6 +143,13 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
   Result<JobSettings> settings = read_job_settings(job_.plan.settings());
   if (!settings) return settings.error();
   job_.settings = within_ceilings(std::move(*settings), job_.assignment);
+  if (job_.settings.log_level == JobLogLevel::debug) {
+    job_.log.enable([this](const std::string& line) {
+      protocol::ToLead message;
+      message.set_log(line);
+      job_.send(std::move(message));
+    });
+  }
   Result<std::unique_ptr<RankEnclosure>> enclosure = RankEnclosure::open(job_.loop, job_.assignment.cgroup());
   if (!enclosure) return enclosure.error();
   enclosure_ = std::move(*enclosure);
@@ -210,7 +217,8 @@ void Node::terminate(int signal) {
     const auto report_all_mpi_done = [this] {
       for (auto& [number, world] : worlds_) report_mpi_done(world);
     };
-    teardown_.emplace(job_.loop, Teardown::Parts{.enclosure = enclosure_.get(),
+    teardown_.emplace(job_.loop, Teardown::Parts{.log = job_.log,
+                                                 .enclosure = enclosure_.get(),
                                                  .outputs = outputs_,
                                                  .session_directory = job_.assignment.session_directory(),
                                                  .grace = job_.settings.grace,

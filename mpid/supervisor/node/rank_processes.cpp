@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "mpid/base/text.hpp"
 #include "mpid/supervisor/common/mpi_needs.hpp"
 #include "mpid/supervisor/common/wording.hpp"
 #include "mpid/supervisor/node/pmi/pmi_service.hpp"
@@ -21,6 +22,11 @@ std::string describe_binding(const protocol::CpuSet* cpus) {
   std::vector<std::uint32_t> numbers{cpus->cpus().begin(), cpus->cpus().end()};
   std::sort(numbers.begin(), numbers.end());
   return fmt::format("is bound to CPU{} {}", numbers.size() == 1 ? "" : "s", format_ranges(numbers));
+}
+
+std::string describe_exit(const siginfo_t& exit) {
+  return exit.si_code == CLD_EXITED ? fmt::format("exited with status {}", exit.si_status)
+                                    : "was killed by " + signal_name(exit.si_status);
 }
 
 }  // namespace
@@ -185,6 +191,11 @@ void RankProcesses::watch(Child child) {
   process.exit_watch.emplace(job_.loop, process.pidfd.get());
   process.exit_watch->when_readable([this, local_rank] { reap(local_rank); });
   ++running_;
+  if (job_.log.enabled()) {
+    const std::uint32_t rank = world_->ranks[local_rank];
+    job_.log.write("{} started with pid {}: {}", describe_key({world_->number(), rank}), process.pid,
+                   join(programs_.at(world_->program_of(rank)).command, " "));
+  }
 }
 
 void RankProcesses::read_exec_reports() {
@@ -221,6 +232,9 @@ void RankProcesses::reap(std::size_t local_rank) {
   process.exit_watch.reset();
   process.pidfd.reset();
   --running_;
+  if (job_.log.enabled()) {
+    job_.log.write("{} {}", describe_key({world_->number(), world_->ranks[local_rank]}), describe_exit(exit));
+  }
   read_exec_reports();  // a failure to start comes before the exit that follows from it
   const auto on_exit = hooks_.on_exit;
   on_exit(world_->ranks[local_rank], exit);

@@ -7,6 +7,7 @@
 
 #include "mpid/containment/abandoned_memory.hpp"
 #include "mpid/containment/remove_tree.hpp"
+#include "mpid/supervisor/common/wording.hpp"
 
 namespace mpid {
 namespace {
@@ -40,6 +41,7 @@ void Teardown::ask(int signal) {
 }
 
 void Teardown::send(int signal) {
+  if (parts_.log.enabled()) parts_.log.write("sending {} to the job's processes", signal_name(signal));
   if (std::exchange(last_signal_, signal) == 0) {
     signalled_at_ = std::chrono::steady_clock::now();
     deadline_.start(parts_.grace, [this] {
@@ -81,6 +83,7 @@ void Teardown::linger(bool flooded) {
 }
 
 void Teardown::kill() {
+  parts_.log.write("killing any process that is left{}", overdue_ ? ", since the grace is over" : "");
   stage_ = Stage::killing;
   next_look_.cancel();
   deadline_.start(unkillable_after, [this] { drain(); });
@@ -93,6 +96,7 @@ void Teardown::kill() {
 
 void Teardown::drain() {
   if (stage_ != Stage::killing) return;
+  parts_.log.write("reading the last output");
   stage_ = Stage::draining;
   deadline_.cancel();
   parts_.on_killed();
@@ -102,6 +106,7 @@ void Teardown::drain() {
 
 // What cannot be removed here, our starter tries again.
 void Teardown::sweep() {
+  parts_.log.write("removing the session directory");
   stage_ = Stage::sweeping;
   if (!parts_.ran_another_mpi && ::rmdir(parts_.session_directory.c_str()) == 0) {
     parts_.done();

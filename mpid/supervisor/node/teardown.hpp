@@ -7,6 +7,7 @@
 #include "mpid/containment/rank_enclosure.hpp"
 #include "mpid/event/lifetime.hpp"
 #include "mpid/event/loop.hpp"
+#include "mpid/supervisor/common/debug_log.hpp"
 #include "mpid/supervisor/node/signaller.hpp"
 #include "mpid/supervisor/node/streams/rank_outputs.hpp"
 
@@ -21,6 +22,7 @@ namespace mpid {
 class Teardown {
  public:
   struct Parts {
+    const DebugLog& log;
     RankEnclosure* enclosure = nullptr;  // none if no rank was ever started
     RankOutputs& outputs;
     std::string session_directory;

@@ -8,6 +8,7 @@
 
 #include "mpid/base/settings_table.hpp"
 #include "mpid/supervisor/common/messages.hpp"
+#include "mpid/supervisor/common/wording.hpp"
 
 namespace mpid {
 namespace {
@@ -84,6 +85,7 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t local
   descriptors.push_back(std::move(*memory));
   connection.send(make_welcome(local_rank, number), std::move(descriptors));
 
+  log_call(local_rank, "MPI_Init");
   state = {.connection = &connection, .mpi_pid = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
   connection.handlers = {.on_message = std::bind_front(&WorldService::receive, this, local_rank),
                          .on_closed = [this, local_rank] { program_exited(local_rank); }};
@@ -160,6 +162,7 @@ void WorldService::handle(std::size_t local_rank, const wire::FindEndpoint& ques
 
 void WorldService::handle(std::size_t local_rank, const wire::Finalize& /*finalize*/) {
   if (std::exchange(states_[local_rank].finalizing, true)) return;
+  log_call(local_rank, "MPI_Finalize");
   mpi_ranks_.begin_finalizing(key_of(id_of(local_rank)));
   if (++rounds_.at(round_of(local_rank)).finalizing == states_.size()) report_finalizing(round_of(local_rank));
 }
@@ -317,6 +320,11 @@ void WorldService::mail_frame(std::size_t local_rank, std::uint32_t round_number
   // What did not fit into the socket is written later, perhaps after the rank has gone back to sleep.
   if (connection->backed_up())
     connection->handlers.on_drained = [&segment, local_rank] { segment.announce_mail(local_rank); };
+}
+
+void WorldService::log_call(std::size_t local_rank, const char* call) const {
+  if (job_.log.enabled())
+    job_.log.write("{} is in {}", describe_key({world_->number(), world_->ranks[local_rank]}), call);
 }
 
 protocol::RankId WorldService::id_of(std::size_t local_rank) const {

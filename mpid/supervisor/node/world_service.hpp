@@ -80,6 +80,7 @@ class WorldService {
   void mail(std::size_t local_rank, std::uint32_t round_number, Message message);
   void mail_frame(std::size_t local_rank, std::uint32_t round_number, const wire::Frame& frame);
 
+  void log_call(std::size_t local_rank, const char* call) const;
   bool spans_nodes() const { return world_->ranks.size() < world_->size(); }
   std::uint32_t round_of(std::size_t local_rank) const { return states_[local_rank].rounds_begun - 1; }
   protocol::RankId id_of(std::size_t local_rank) const;

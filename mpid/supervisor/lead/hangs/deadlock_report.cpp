@@ -5,6 +5,7 @@
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/supervisor/common/wording.hpp"
 #include "mpid/supervisor/lead/hangs/rank_states.hpp"
 
 namespace mpid {

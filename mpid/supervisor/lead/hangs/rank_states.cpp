@@ -20,8 +20,6 @@ constexpr std::size_t max_needs_shown = 3;
 constexpr std::size_t max_nodes_shown = 3;
 constexpr std::size_t least_ranks_folded_by_distance = 5;
 
-std::string world_suffix(std::uint32_t world) { return world == 0 ? "" : fmt::format(" of spawned world {}", world); }
-
 // The words for one rank. With `by_distance`, all ranks of a ring or a grid get the same.
 class State {
  public:
@@ -140,14 +138,6 @@ std::vector<std::pair<Key, std::vector<RankKey>>> by_first_rank(const std::map<K
 }
 
 }  // namespace
-
-std::string describe_key(RankKey key) { return describe_keys({&key, 1}); }
-
-std::string describe_keys(std::span<const RankKey> keys) {
-  std::vector<std::uint32_t> ranks;
-  for (const RankKey key : keys) ranks.push_back(key.rank);
-  return describe_ranks(ranks) + world_suffix(keys.front().world);
-}
 
 std::string describe_communicator(const Transfer& transfer) {
   const std::string& name = transfer.communicator_name;

@@ -9,8 +9,6 @@
 
 namespace mpid {
 
-std::string describe_key(RankKey key);                     // "rank 3", or "rank 3 of spawned world 1"
-std::string describe_keys(std::span<const RankKey> keys);  // ascending, and of one world
 std::string describe_communicator(const wire::Transfer& transfer);
 
 Repeated<protocol::Inspection::Group> group_ranks(const SurveyResult& survey);

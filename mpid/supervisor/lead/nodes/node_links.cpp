@@ -12,9 +12,10 @@ constexpr std::size_t max_hello_bytes = 4096;
 }  // namespace
 
 NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node,
-                     Handlers handlers)
+                     const DebugLog& log, Handlers handlers)
     : loop_(loop),
       assignment_(assignment),
+      log_(log),
       handlers_(std::move(handlers)),
       arrival_alarm_(loop, node_timeout_of(assignment)) {
   const auto enrol = [this](const std::string& name) {
@@ -92,6 +93,8 @@ void NodeLinks::admit(std::unique_ptr<Connection> connection, const protocol::Li
   std::optional<JobLink>& link = hello.purpose() == protocol::LinkHello::CONTROL ? entry.control : entry.streams;
   link.emplace(loop_, std::move(connection), hello.purpose(), node_timeout_of(assignment_),
                JobLink::Handlers{{std::bind_front(&NodeLinks::receive_frame, this, node), on_lost}, on_lost});
+  log_.write("node {} has opened its {} link", entry.name,
+             hello.purpose() == protocol::LinkHello::CONTROL ? "control" : "stream");
   entry.present = entry.control && entry.streams;
   if (!entry.present) return;
   arrival_alarm_.heard();  // a large job may take long, as long as nodes keep coming
@@ -103,6 +106,7 @@ void NodeLinks::admit(std::unique_ptr<Connection> connection, const protocol::Li
 void NodeLinks::send(std::uint32_t node, protocol::ToNode message) {
   Entry& entry = entries_[node];
   if (entry.gone || !entry.present) return;
+  if (log_.enabled()) log_message("to", node, summarize(message));
   if (node == own_) {
     loop_.post(lifetime_, [this, message = std::move(message)]() mutable { own_node_->receive(std::move(message)); });
   } else if (std::optional<JobLink>& link = message.has_input() ? entry.streams : entry.control) {
@@ -137,11 +141,16 @@ void NodeLinks::receive_frame(std::uint32_t node, const std::string& frame) {
 }
 
 void NodeLinks::receive(std::uint32_t node, protocol::ToLead message) {
+  if (log_.enabled()) log_message("from", node, summarize(message));
   Entry& entry = entries_[node];
   entry.finished |= message.has_finished();
   entry.output_ended |= message.has_output_ended();
   handlers_.on_message(node, std::move(message));
   if (entry.finished && entry.output_ended) dismiss(node);
+}
+
+void NodeLinks::log_message(const char* direction, std::uint32_t node, const std::string& summary) const {
+  if (!summary.empty()) log_.write("{} node {}: {}", direction, name(node), summary);
 }
 
 void NodeLinks::stop_waiting() {
@@ -159,6 +168,7 @@ void NodeLinks::give_up_absent(const Error& why) {
 
 void NodeLinks::lose(std::uint32_t node, const Error& why) {
   if (entries_[node].gone) return;
+  log_.write("node {} is lost: {}", name(node), why.message());
   handlers_.on_lost(node, why);
   dismiss(node);
 }
@@ -166,6 +176,7 @@ void NodeLinks::lose(std::uint32_t node, const Error& why) {
 void NodeLinks::dismiss(std::uint32_t node) {
   Entry& entry = entries_[node];
   if (std::exchange(entry.gone, true)) return;
+  if (entry.control) log_.write("the links to node {} are closed", entry.name);
   entry.control.reset();
   entry.streams.reset();
   if (--remaining_ == 0) handlers_.on_all_gone();

@@ -12,6 +12,7 @@
 
 #include "mpid/event/connection.hpp"
 #include "mpid/event/lifetime.hpp"
+#include "mpid/supervisor/common/debug_log.hpp"
 #include "mpid/supervisor/common/job_link.hpp"
 #include "mpid/supervisor/common/own_node.hpp"
 #include "mpid/supervisor/lead/nodes/job_nodes.hpp"
@@ -31,7 +32,8 @@ class NodeLinks final : public JobNodes {
     std::function<void(std::unique_ptr<Connection>, bool with_output)> on_follower;
   };
 
-  NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node, Handlers handlers);
+  NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node, const DebugLog& log,
+            Handlers handlers);
   ~NodeLinks() override;
 
   Result<std::uint16_t> listen();  // for members and relays; a second call gives the same port
@@ -64,12 +66,14 @@ class NodeLinks final : public JobNodes {
   void admit(std::unique_ptr<Connection> connection, const protocol::LinkHello& hello);
   void receive_frame(std::uint32_t node, const std::string& frame);
   void receive(std::uint32_t node, protocol::ToLead message);
+  void log_message(const char* direction, std::uint32_t node, const std::string& summary) const;
   void give_up_absent(const Error& why);
   void lose(std::uint32_t node, const Error& why);
   void dismiss(std::uint32_t node);
 
   Loop& loop_;
   const protocol::Assignment& assignment_;
+  const DebugLog& log_;
   Handlers handlers_;
   std::deque<Entry> entries_;
   std::unordered_map<std::string, std::uint32_t> numbers_;

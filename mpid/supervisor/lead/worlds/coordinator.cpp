@@ -45,8 +45,8 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
 
 }  // namespace
 
-Coordinator::Coordinator(Loop& loop, JobNodes& nodes, Handlers handlers)
-    : nodes_(nodes), handlers_(std::move(handlers)), policy_(loop, nodes, worlds_, handlers_.on_failure) {}
+Coordinator::Coordinator(JobNodes& nodes, Handlers handlers)
+    : nodes_(nodes), handlers_(std::move(handlers)), policy_(nodes, worlds_, handlers_.on_failure) {}
 
 void Coordinator::prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
                                 const std::string& parent_port) {
@@ -186,7 +186,7 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
       answer(message.name().rank(), names_.answer(message.name()));
       break;
     case Kind::kWarning:
-      if (!std::exchange(warned_, true)) handlers_.on_notice(policy_.word(message.warning()));
+      if (!std::exchange(warned_, true)) handlers_.on_notice(policy_.describe_warning(message.warning()));
       break;
     default:
       break;

@@ -24,7 +24,7 @@ class Coordinator {
     Callback on_all_ended;
   };
 
-  Coordinator(Loop& loop, JobNodes& nodes, Handlers handlers);
+  Coordinator(JobNodes& nodes, Handlers handlers);
 
   void prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
                      const std::string& parent_port);

@@ -32,17 +32,12 @@ Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
 
 }  // namespace
 
-FailurePolicy::FailurePolicy(Loop& loop, JobNodes& nodes, const Worlds& worlds, Handlers handlers)
-    : nodes_(nodes),
-      worlds_(worlds),
-      handlers_(std::move(handlers)),
-      program_exit_timer_(loop),
-      link_timer_(loop),
-      abort_timer_(loop) {}
+FailurePolicy::FailurePolicy(JobNodes& nodes, const Worlds& worlds, Handlers handlers)
+    : nodes_(nodes), worlds_(worlds), handlers_(std::move(handlers)) {}
 
 void FailurePolicy::rank_ended(const World& world, const protocol::RankEnded& ended) {
   if (aborters_.contains({world.number, ended.rank().rank()})) {
-    handlers_.on_fatal(*doubted_abort_);
+    handlers_.on_fatal(*pending_abort_);
   } else if (ended.exit_code() != 0 || ended.signal() != 0) {
     const bool finalized = ended.rank().round() > 0 && !ended.in_mpi();
     (finalized ? handlers_.on_late : handlers_.on_fatal)(failure_of(ended, describe(ended.rank())));
@@ -64,10 +59,12 @@ void FailurePolicy::check_all_can_join(const World& world) {
 }
 
 void FailurePolicy::program_exited(const protocol::RankId& rank) {
-  if (program_exit_timer_.running() || running_ranks() <= 1) return;
+  if (awaits_wrapper_ || running_ranks() <= 1) return;
   const Cause cause =
       make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank)));
-  program_exit_timer_.start(wrapper_exit_delay, [this, cause] {
+  awaits_wrapper_ = true;
+  handlers_.run_after(wrapper_exit_delay, [this, cause] {
+    awaits_wrapper_ = false;
     if (running_ranks() > 1) handlers_.on_fatal(cause);
   });
 }
@@ -84,9 +81,9 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
   const bool is_ours = aborted.rank().protocol() == protocol::RankId::RANK_WIRE;
   if (is_ours && (aborted.reason().empty() || worlds_.size() == 1)) return handlers_.on_fatal(cause);
   aborters_.emplace(aborted.rank().world(), aborted.rank().rank());
-  if (doubted_abort_) return;
-  doubted_abort_ = cause;
-  abort_timer_.start(peer_exit_delay, [this] { handlers_.on_fatal(*doubted_abort_); });
+  if (pending_abort_) return;
+  pending_abort_ = cause;
+  handlers_.run_after(peer_exit_delay, [this] { handlers_.on_fatal(*pending_abort_); });
 }
 
 // The link is to blame only if the peer's node, asked a little later, is there and has reported no death.
@@ -103,7 +100,7 @@ void FailurePolicy::link_failed(const protocol::RankLinkFailed& failure) {
   broken_link_ = make_refusal(
       fmt::format("the link from {} to {} failed: {}", describe(failure.rank()), peer, quote_reason(failure.reason())));
   const std::uint32_t node = known ? home->second.node_of_rank[failure.peer_rank()] : nodes_.own();
-  link_timer_.start(peer_exit_delay, [this, node] {
+  handlers_.run_after(peer_exit_delay, [this, node] {
     protocol::ToNode message;
     message.set_probe(true);
     nodes_.send(node, std::move(message));
@@ -111,14 +108,14 @@ void FailurePolicy::link_failed(const protocol::RankLinkFailed& failure) {
 }
 
 void FailurePolicy::probe_answered() {
-  if (program_exit_timer_.running()) {
-    link_timer_.start(peer_exit_delay, [this] { probe_answered(); });
+  if (awaits_wrapper_) {
+    handlers_.run_after(peer_exit_delay, [this] { probe_answered(); });
   } else if (broken_link_) {
     handlers_.on_fatal(*broken_link_);
   }
 }
 
-std::string FailurePolicy::word(const protocol::RankText& warning) const {
+std::string FailurePolicy::describe_warning(const protocol::RankText& warning) const {
   return fmt::format("{} {}", describe(warning.rank()), quote_reason(warning.text()));
 }
 

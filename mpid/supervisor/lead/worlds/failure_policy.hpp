@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -19,10 +20,11 @@ class FailurePolicy {
  public:
   struct Handlers {
     std::function<void(const Cause&)> on_fatal;  // the job must end
-    std::function<void(const Cause&)> on_late;   // after MPI_Finalize: it sets the status, and kills nobody
+    std::function<void(const Cause&)> on_late;   // after MPI_Finalize: it sets the status, and ends no rank
+    std::function<void(std::chrono::milliseconds, Callback)> run_after;
   };
 
-  FailurePolicy(Loop& loop, JobNodes& nodes, const Worlds& worlds, Handlers handlers);
+  FailurePolicy(JobNodes& nodes, const Worlds& worlds, Handlers handlers);
 
   // `worlds` already counts each event.
   void rank_ended(const World& world, const protocol::RankEnded& ended);
@@ -33,7 +35,7 @@ class FailurePolicy {
   void probe_answered();
 
   std::string describe_running() const;  // "rank 0 on node n1 and 3 more were still running", or nothing
-  std::string word(const protocol::RankText& warning) const;
+  std::string describe_warning(const protocol::RankText& warning) const;
 
  private:
   std::string describe(const protocol::RankId& rank) const;
@@ -42,11 +44,9 @@ class FailurePolicy {
   JobNodes& nodes_;
   const Worlds& worlds_;
   Handlers handlers_;
-  Timer program_exit_timer_;
-  Timer link_timer_;
+  bool awaits_wrapper_ = false;  // an MPI program has exited, and the script around it has not yet
   std::optional<Cause> broken_link_;
-  Timer abort_timer_;
-  std::optional<Cause> doubted_abort_;                          // while it may yet turn out to be a symptom
+  std::optional<Cause> pending_abort_;                          // while it may yet turn out to be a symptom
   std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;  // world and rank of each that has aborted meanwhile
 };
 

@@ -8,6 +8,7 @@
 #include "mpid/base/settings.hpp"
 #include "mpid/event/loop.hpp"
 #include "mpid/protocol/link.pb.h"
+#include "mpid/supervisor/common/debug_log.hpp"
 #include "mpid/supervisor/common/own_node.hpp"
 
 namespace mpid {
@@ -26,6 +27,7 @@ struct JobContext {
   SendToLead send;
   protocol::JobPlan plan;
   JobSettings settings;
+  DebugLog log;
   bool linked = false;  // its programs keep their own MPI
 };
 
