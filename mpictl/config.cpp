@@ -18,7 +18,7 @@ Result<Values> values_in_file() {
   return std::move(configuration->values);
 }
 
-// The daemon's values count: it may have been started with another file, or not yet have read a change.
+// Prefers the running daemon's values: it may have been started with another file, or not have reloaded a change.
 Result<Values> node_values() {
   const Result<Fd> daemon = find_daemon();
   if (!daemon) return daemon.error();

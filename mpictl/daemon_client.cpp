@@ -15,7 +15,7 @@ namespace mpid {
 namespace {
 
 constexpr const char* usual_socket = "/run/mpid/mpid.sock";
-constexpr std::chrono::seconds timeout{15};  // a daemon at work shows signs of life far more often
+constexpr std::chrono::seconds timeout{15};  // a busy daemon sends heartbeats far more often
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 20;
 
 Result<Fd> dial(const std::string& path) {
@@ -26,7 +26,8 @@ Result<Fd> dial(const std::string& path) {
 
 bool is_absent(const Result<Fd>& socket) { return !socket && socket.error().error_number() == ENOENT; }
 
-// A failure shows when the answer is read, and that may be a refusal which was sent first.
+// Errors are ignored here and reported when the answer is read, since the daemon may have sent a refusal before it
+// closed.
 void send_frame(const Fd& daemon, std::string frame) {
   const std::uint32_t size = htole32(static_cast<std::uint32_t>(frame.size()));
   frame.insert(0, reinterpret_cast<const char*>(&size), sizeof size);

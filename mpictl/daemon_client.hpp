@@ -11,7 +11,7 @@ namespace mpid {
 // node is configured, so that a job may run without one. A daemon that should answer and does not is an error.
 Result<Fd> find_daemon();
 
-// The same for a command that cannot do without.
+// As find_daemon(), but no daemon is an error.
 Result<Fd> require_daemon();
 
 // Sends one request and waits for the answer. A refusal is an error, with a printable message.

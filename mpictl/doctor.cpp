@@ -71,7 +71,8 @@ Result<void> exchange(std::vector<std::string> nodes, const std::vector<std::str
   return run_mpictl(std::move(words), join(nodes, "\n"));
 }
 
-// An ordinary job would fall back on TCP, and succeed. Returns what to add to the line of try_job().
+// Runs a job with RDMA forced, since an ordinary job would fall back on TCP. Returns text to add to the line of
+// try_job().
 std::string try_rdma(protocol::Checkup& checkup) {
   const auto& nodes = checkup.rdma_nodes();
   if (nodes.empty()) return {};
@@ -95,7 +96,7 @@ std::string try_job(protocol::Checkup& checkup) {
   return "An MPI job failed";
 }
 
-// A daemon that should answer and does not is what a health check is there to find.
+// A daemon that does not answer is reported as a finding, not as an error.
 protocol::Checkup examine_cluster() {
   protocol::Request request;
   request.set_doctor(true);

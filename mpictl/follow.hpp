@@ -9,7 +9,7 @@
 
 namespace mpid {
 
-// A socket that speaks job.proto.
+// Returns a socket to the job's lead, or to a relay, that speaks job.proto.
 Result<Fd> reach_lead(const std::string& job, bool with_output);
 
 // Blocks until the job has ended, and meanwhile prints its output if asked to.
@@ -18,7 +18,7 @@ Result<protocol::JobResult> await_result(const std::string& job, bool with_outpu
 // Prints the reason, if there is one, and returns the exit status.
 int report_result(const protocol::JobResult& result);
 
-// Both in turn. An interrupt ends this process, and leaves the job alone.
+// await_result() and then report_result(). An interrupt ends this process, and leaves the job alone.
 Result<int> follow_job(const std::string& job, bool with_output);
 
 }  // namespace mpid

@@ -49,7 +49,7 @@ Result<Inspection> ask_lead(Fd lead, bool with_stacks) {
   return outcome.value_or(make_error("its supervisor has not answered for {}", format_duration(timeout)));
 }
 
-// Root may inspect the job of a user, whose supervisor is not to be trusted with root's terminal.
+// The text is escaped again here: root may be inspecting a user's job, whose supervisor is not trusted.
 std::string as_text(const Inspection& inspection) {
   std::string text;
   const auto add_line = [&](std::string_view line) { text += printable(line) + '\n'; };

@@ -12,7 +12,7 @@
 namespace mpid {
 namespace {
 
-// Otherwise the next descriptor that we open would take a closed one's place.
+// If 0, 1 or 2 stayed closed, the next file that we open would get that number.
 void open_closed_standard_streams() {
   for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
     if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", O_RDWR);

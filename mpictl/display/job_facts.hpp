@@ -13,7 +13,7 @@ std::string state_name(protocol::JobInfo::State state);
 Cell state_cell(const protocol::JobInfo& job);
 std::string user_name(const protocol::JobInfo& job);
 std::string node_ranges(const protocol::JobInfo& job);  // "n[1-4,7],login"
-std::string run_time(const protocol::JobInfo& job);     // or, while it waits, the time of that
+std::string run_time(const protocol::JobInfo& job);     // or how long it has waited, if it has not started
 std::string reason_of(const protocol::JobInfo& job);    // why it ended, or what it waits for
 
 Json job_json(const protocol::JobInfo& job);

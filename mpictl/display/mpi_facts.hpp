@@ -8,7 +8,7 @@
 
 namespace mpid {
 
-// Where the time and the data of a job that has run on our library went, over all its nodes.
+// A job's time in MPI and its bytes by transport, summed over its nodes. Only jobs on our library have them.
 class MpiFacts {
  public:
   static std::optional<MpiFacts> of(const protocol::JobInfo& job);

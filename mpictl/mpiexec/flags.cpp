@@ -63,7 +63,7 @@ Result<void> set_directory(Arguments values, Translation& translation) {
   return {};
 }
 
-// A name alone asks for what every variable gets anyway.
+// A name without a value needs nothing, since the whole environment is passed on anyway.
 Result<void> export_variable(Arguments values, Translation& translation) {
   const std::string& entry = values[0];
   if (entry.find('=') != std::string::npos) {

@@ -39,7 +39,7 @@ Result<Arguments> read_flags(Arguments arguments, Translation& translation) {
   return arguments;
 }
 
-// Ranks fill the hosts in order, so hosts that stand with each program can be had as one list.
+// Ranks fill the hosts in order, so the host lists of the programs can be joined into one.
 Result<void> join_hosts(Translation& translation) {
   const std::vector<std::string>& hosts = translation.hosts_of_program;
   const auto unnamed = static_cast<std::size_t>(std::count(hosts.begin(), hosts.end(), ""));

@@ -31,7 +31,8 @@ Result<NodeOffer> offer_this_node(const protocol::Submit& placement, const Confi
   }
   offer.stated_ranks = resolved->front().slots;
   if (node.slots || placement.ranks() > 0) return offer;
-  const Result<std::vector<Core>> cores = discover_cores();  // only here does it matter that threads are not cores
+  // hwloc is loaded only here, where cores and threads differ.
+  const Result<std::vector<Core>> cores = discover_cores();
   if (!cores) return cores.error();
   offer.slots = static_cast<std::uint32_t>(cores->size());
   return offer;

@@ -40,7 +40,7 @@ protocol::Inheritance own_inheritance() {
   ::umask(inheritance.umask());
   for (std::uint32_t resource = 0; resource < RLIM_NLIMITS; ++resource) {
     rlimit limit{};
-    // What may be locked in memory is each node's to say: verbs need all of it.
+    // RLIMIT_MEMLOCK is not inherited: verbs need all the locked memory that each node allows.
     if (resource == RLIMIT_MEMLOCK || ::getrlimit(static_cast<decltype(RLIMIT_CORE)>(resource), &limit) < 0) continue;
     protocol::SoftLimit& soft = *inheritance.add_limits();
     soft.set_resource(resource);

@@ -11,7 +11,7 @@ namespace mpid {
 protocol::Inheritance own_inheritance();
 bool is_ignored(int signal);
 
-// As the shell spells it where that is right: other nodes may have the link, and not what it leads to here.
+// $PWD if that is valid, with its symbolic links: other nodes may have the link but not its target here.
 Result<std::string> working_directory();
 
 // Notes which of standard output and error are terminals, and whether they are one.

@@ -13,7 +13,7 @@
 namespace mpid {
 namespace {
 
-// Most jobs need no scratch space, so they run where nothing can be written. Nobody can make this path.
+// The session directory if no folder is writable; most jobs run without one. This path can never be created.
 constexpr const char* no_session_directory = "/dev/null/no-writable-folder";
 
 class OwnLead {
@@ -52,7 +52,7 @@ class OwnLead {
     return {};
   }
 
-  // The supervisor takes a millisecond to load, in which all this costs nothing.
+  // This runs while the supervisor is still loading, so it adds nothing to the start time.
   void supervisor_started(Result<SupervisorProcess::Started> started) {
     std::vector<Fd> descriptors = std::move(orders_.descriptors);
     if (!started) {
@@ -107,7 +107,7 @@ class OwnLead {
   std::unique_ptr<UnixConnection> control_;
   Enclosure enclosure_;
   std::optional<DaemonlessSession> session_;
-  int open_steps_ = 2;  // the talk with the lead, and the sweep
+  int open_steps_ = 2;  // the exchange with the lead, and the sweep
   std::optional<Error> failure_;
   std::string how_it_ended_;
   Lifetime lifetime_;

@@ -73,8 +73,8 @@ Result<void> read_programs(const JobWords& words, JobRequest& request) {
   return {};
 }
 
-// PBS writes one line for each core, which on a large cluster would outgrow a request. Two bare mentions show that the
-// list repeats names, so a third entry can state the rest of the run.
+// Compresses repeats: PBS writes one line for each core, which on a large cluster would not fit into a request. Two
+// bare entries show that the list repeats names, and a third has the count of the rest.
 void add_hosts(const std::vector<HostEntry>& entries, protocol::Submit& placement) {
   const HostEntry* previous = nullptr;
   protocol::Host* host = nullptr;
@@ -176,7 +176,7 @@ Result<void> read_input(const JobWords& words, JobRequest& request) {
   return {};
 }
 
-// A percent sign in the name of the working directory is no code.
+// A percent sign in the working directory's name is escaped, so that it is not read as part of the pattern.
 Result<std::string> absolute_pattern(const std::string& pattern) {
   if (pattern.starts_with('/')) return pattern;
   const Result<std::string> here = working_directory();
@@ -228,13 +228,13 @@ Result<JobRequest> make_request(const JobWords& words) {
   return request;
 }
 
-// A singleton that spawns is a launcher as mpiexec is.
+// A singleton that spawns is treated like mpiexec.
 void describe_caller(const JobWords& words, protocol::Submit& placement) {
   const bool wants_children = words.from_mpiexec || std::getenv(wire::parent_port_variable) != nullptr;
   const char* outer_job = std::getenv("MPID_JOB");
   if (outer_job != nullptr && !words.detach) placement.set_outer_job(outer_job);
   protocol::Confinement& confinement = *placement.mutable_confinement() = own_confinement();
-  // A rank's binding is the outer job's way to share out its cores, and no limit on the jobs that the rank submits.
+  // A rank's own CPU binding does not limit the jobs that it submits.
   if (outer_job == nullptr || words.from_mpiexec) {
     const CpuList cpus = allowed_cpus();
     confinement.mutable_cpus()->Add(cpus.begin(), cpus.end());

@@ -39,7 +39,7 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
     return 0;
   }
   if (result.lost_race() && outcome.interrupt == 0 && attempt < max_attempts) {
-    Result<Fd> again = require_daemon();  // which now knows that the job must queue
+    Result<Fd> again = require_daemon();  // it now knows that the job must queue
     if (again) return run_through_daemon(std::move(*again), request, attempt + 1);
   }
   if (outcome.result || outcome.lead_silent) return report_result(result);

@@ -66,8 +66,9 @@ Submitter::Submitter(Loop& loop) : loop_(loop), answer_deadline_(loop) {
   ::pthread_sigmask(SIG_SETMASK, nullptr, &mask_before_);
 }
 
-// The last message may block on a full pipe, and Ctrl-C must work then. The status is settled, so nothing else may.
-// SIGTERM must leave time for it: the job's failure can be what sends it, by ending the singleton that spawned the job.
+// Unblocks signals, since the last message may block on a full pipe and Ctrl-C must work then. SIGUSR1, SIGUSR2 and
+// SIGPIPE stay blocked, as the exit status is settled. SIGTERM is delayed so that the message still appears: the job's
+// failure may itself cause it, by ending the singleton that spawned the job.
 Submitter::~Submitter() {
   lead_.reset();
   if (signals_) signals_->deliver_pending();
@@ -103,7 +104,7 @@ Result<std::vector<Fd>> Submitter::share_streams(const protocol::Submission& sub
     if (!streams.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)))
       return errno_error("share the standard streams");
   }
-  // Job control works only for us, so the job gets a pipe, and we read the terminal.
+  // Only this process is under the shell's job control, so it reads the terminal and the job gets a pipe.
   if (submission.streams().input() != protocol::StreamOptions::INPUT_NONE && ::isatty(STDIN_FILENO) != 0) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) < 0) return errno_error("pipe for the terminal's input");
@@ -185,7 +186,8 @@ void Submitter::interrupt(int signal) {
   });
 }
 
-// Once the lead has been told. Where no shell could resume us the kernel discards the signal, and the job goes on.
+// Stops this process after the lead has been told to suspend the job. In an orphaned process group the kernel discards
+// SIGTSTP, and the job is resumed.
 void Submitter::stop_with_job() {
   if (stopping_) signals_->deliver_pending();  // a script around us stops at once, so `fg` may have come already
   if (!std::exchange(stopping_, false)) return;

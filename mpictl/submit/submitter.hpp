@@ -23,7 +23,7 @@ class Submitter {
     bool lead_silent = false;
   };
 
-  // From now until the destructor, the signals that are the job's no longer act on this process.
+  // From now until the destructor, signals are forwarded to the job and do not act on this process.
   static Result<std::unique_ptr<Submitter>> open(Loop& loop);
   explicit Submitter(Loop& loop);
   ~Submitter();

@@ -10,7 +10,7 @@
 namespace mpid {
 namespace {
 
-// `fg` tells a running job nothing, so while input is waiting for somebody else we must look again.
+// `fg` sends a running job no signal, so a background job polls while input is pending.
 constexpr int foreground_check_ms = 100;
 constexpr std::size_t chunk_bytes = 4096;
 

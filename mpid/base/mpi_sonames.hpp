@@ -1,4 +1,4 @@
-// The names under which programs ask for an MPI's libraries, and which ours answer to. It needs no library at run time.
+// The sonames of MPIs' libraries, which our libraries also have. This header needs no library at run time.
 #pragma once
 
 #include <array>
@@ -29,7 +29,7 @@ inline constexpr auto mpi_sonames = std::to_array<MpiSoname>({
     {"libmpichfort.so.12", MpiAbi::mpich, false},
 });
 
-// Lies beside those libraries. Named in LD_AUDIT, it makes the loader take them wherever a program says to look.
+// Installed beside those libraries. As LD_AUDIT, it makes the loader choose them whatever a program's search path is.
 inline constexpr const char* redirector_name = "libmpid_redirect.so";
 
 constexpr const char* file_name_in(const char* path) {

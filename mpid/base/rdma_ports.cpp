@@ -42,7 +42,7 @@ std::vector<long> numbers_in(const std::string& list) {
   return numbers;
 }
 
-// The sum, over `cpus`, of the NUMA distance to a device. One whose place is unknown is as near as can be.
+// The sum, over `cpus`, of the NUMA distance to a device. It is 0 if the device's NUMA node is unknown.
 long distance_to(const std::string& device_folder, const std::vector<std::uint32_t>& cpus, const std::string& sysfs) {
   constexpr long local_distance = 10;
   const std::string folder = sysfs + "/devices/system/node/";
@@ -67,7 +67,7 @@ Gid gid_of(const std::string& address) {
   return ::inet_pton(AF_INET6, mapped.c_str(), gid.data()) == 1 ? gid : Gid{};
 }
 
-// The lower, the likelier that the other nodes can reach it.
+// The lower the result, the likelier it is that other nodes can reach this GID.
 int rank_of_gid(const Gid& gid, const Gid& own_address) {
   if (gid == own_address) return 0;
   if (gid[0] == 0 && gid[10] == 0xff && gid[11] == 0xff) return 1;

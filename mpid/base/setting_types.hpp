@@ -17,7 +17,7 @@
 
 namespace mpid::setting_type {
 
-// The place of `text` among `names`, whatever its case.
+// The index of `text` in `names`, ignoring case.
 Result<std::size_t> choose(std::string_view text, std::span<const std::string_view> names);
 
 template <class Enum, const auto& Names>

@@ -81,7 +81,7 @@ struct Settings {
   NodeSettings node;
   JobSettings job;
 
-  // The ceiling holds users back, not the admin.
+  // max_grace limits users, but never cuts the grace that the admin has set.
   std::chrono::milliseconds longest_grace() const { return std::max(node.max_grace, job.grace); }
 };
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view default_origin = "default";
 
-// What the tables of one file have come to so far. A short range stands for many hosts.
+// Totals over the tables of one file, for its limits: a short range can stand for many hosts.
 struct Tables {
   static constexpr std::size_t max_hosts_in_all = 1 << 20;
 
@@ -83,7 +83,7 @@ Result<bool> matches(const std::string& patterns, const std::string& node_name, 
   return matched;
 }
 
-// Every node checks every table, so that `mpid --check-config` on one of them speaks for all.
+// Every node checks every table, so `mpid --check-config` on one node is valid for all.
 Result<void> apply_override(const TomlEntry& entry, Configuration& configuration, Tables& tables) {
   if (entry.keys[2] == "name" || entry.keys[2] == "nodes") return misplaced(entry, "put it above the first table");
   const Result<bool> matched = matches(entry.keys[1], configuration.settings.node.name, tables);

@@ -38,7 +38,7 @@ class CrossCheck {
   }
 
  private:
-  // A range may name more than there is, but each item of the list must fit something.
+  // A range may name hosts that do not exist, but each item of the list must match some node.
   Result<void> check_pattern(const std::string& pattern) {
     if (!checked_patterns_.insert(pattern).second) return {};
     const std::vector<std::string_view> items = split_host_list(pattern);

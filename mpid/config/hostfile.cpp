@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::array<std::string_view, 5> slot_keys{"slots", "cpu", "count", "np", "ppn"};
 constexpr std::array<std::string_view, 4> max_slot_keys{"max_slots", "max-slots", "slots_max", "slots-max"};
-constexpr std::array<std::string_view, 2> route_keys{"ifhn", "port"};  // how ssh gets there; the mesh knows its own way
+constexpr std::array<std::string_view, 2> route_keys{"ifhn", "port"};  // ssh's route to the host; ignored
 constexpr std::array<std::string_view, 2> suggested_keys{"slots", "max_slots"};
 
 bool is_among(std::string_view key, std::span<const std::string_view> keys) {

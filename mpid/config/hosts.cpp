@@ -103,7 +103,7 @@ class Tally {
   std::vector<NodeEntry> alone_;
   std::span<const NodeEntry> nodes_;
   NodeIndex index_;
-  std::vector<Mentions> mentions_;  // by place in nodes_
+  std::vector<Mentions> mentions_;  // indexed like nodes_
   std::vector<std::size_t> order_;
   std::unordered_set<std::string> bare_names_;
   std::size_t count_ = 0;

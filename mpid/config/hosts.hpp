@@ -36,8 +36,8 @@ Result<std::vector<HostEntry>> parse_host_list(std::string_view list);
 Result<std::vector<HostEntry>> read_hostfile(const std::string& path);
 Result<std::vector<HostEntry>> parse_hostfile(std::string_view text, std::string_view file_name);
 
-// The place in `nodes` of the one that `host` means: by its name, its address, or its short or full name where only one
-// node fits. It asks no name service.
+// The index in `nodes` of the node that `host` means: by its name, its address, or its short or full name where only
+// one node fits. It asks no name service.
 Result<std::size_t> find_node(std::span<const NodeEntry> nodes, std::string_view host);
 
 // One entry for each node that `hosts` names, under the node's own name, in the order of first mention. The slots of a

@@ -13,7 +13,7 @@ namespace mpid {
 // For one item of the list: the hosts of its ranges, or itself if it has wildcards.
 Result<std::vector<std::string>> expand_pattern_item(std::string_view item);
 
-// What a pattern can call some nodes: a short name fits a full one.
+// The names by which a pattern can match some nodes. A short name matches a full one.
 class NodeNames {
  public:
   void add(const std::string& node_name);

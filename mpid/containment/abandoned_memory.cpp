@@ -18,7 +18,7 @@ constexpr const char* folder = "/dev/shm";
 constexpr std::array name_starts{"mpich_shar_", "mpich_s_shar_", "mpich_shm_", "mpich_vci_", "vader_segment.",
                                  "sm_segment.", "osc_sm.",       "osc_rdma.",  "open_mpi.",  "ucx_shm_posix_"};
 constexpr std::size_t max_maps_bytes = std::size_t{64} << 20;
-constexpr std::chrono::milliseconds first_pause{2};  // a file appears before its maker has it open
+constexpr std::chrono::milliseconds first_pause{2};  // a file is visible before its creator has it open
 constexpr std::chrono::milliseconds last_pause{2048};
 
 struct SharedFile {

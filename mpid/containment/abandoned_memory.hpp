@@ -1,6 +1,6 @@
-// Other MPIs share memory through files in /dev/shm, and a job that is killed leaves them there. No name proves whose a
-// file is. So a job claims those that it is seen to use, by a note in its session directory, which outlives its
-// supervisor.
+// Other MPIs share memory through files in /dev/shm, and a killed job leaves them there. A file's name does not show
+// which job owns it. So a job claims each file that it is seen to use, with a note in its session directory, which
+// outlives its supervisor.
 #pragma once
 
 #include <unistd.h>

@@ -26,7 +26,7 @@ Result<void> HeldChild::start(const ChildBody& body) {
 }
 
 Child HeldChild::release() {
-  ::send(gate_.get(), "", 1, MSG_NOSIGNAL);  // if the child has been killed, its pidfd tells
+  ::send(gate_.get(), "", 1, MSG_NOSIGNAL);  // if the child is dead, its pidfd reports that
   gate_.reset();
   return std::exchange(child_, {});
 }

@@ -43,7 +43,7 @@ Result<void> set_limits(const std::string& group, const EnclosureRequest& reques
   return write_kernel_file(ranks + "/memory.max", std::to_string(request.memory_bytes));
 }
 
-// Mostly there is nothing but the leaves, and a search for more takes longer than their removal.
+// Tries the two leaves first: there are usually no other groups, and a search takes longer than the removal.
 Result<void> remove(const std::string& group) {
   for (const std::string& leaf : {ranks_leaf(group), supervisor_leaf(group)}) ::rmdir(leaf.c_str());
   return cgroup::remove(group);
@@ -53,7 +53,7 @@ void leave_and_remove() {
   const Result<std::string> own = cgroup::of_process(0);
   if (!own) return;
   const std::string group = own->substr(0, own->rfind('/'));
-  if (*own != supervisor_leaf(group) || !is_job(group) || group.ends_with(".scope")) return;  // that is systemd's
+  if (*own != supervisor_leaf(group) || !is_job(group) || group.ends_with(".scope")) return;  // systemd removes a scope
   if (write_kernel_file(group + "/../cgroup.procs", "0")) static_cast<void>(cgroup::remove(group));
 }
 

@@ -26,7 +26,7 @@ Result<void> remove(const std::string& group);
 // For a supervisor that has outlived its starter: removes the job's group that it is in, if any.
 void leave_and_remove();
 
-// The refusal of a memory limit.
+// The error for a memory limit that cannot be enforced.
 Error cannot_limit_memory(const std::string& cause);
 
 }  // namespace mpid::job_cgroup

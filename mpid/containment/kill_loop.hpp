@@ -9,9 +9,8 @@
 
 namespace mpid {
 
-// Repeats a round of killing until one finds nothing left. Usually the first does. The pauses start short, because
-// cgroup.events would tell of an empty group some 10 ms late, and nothing at all tells of a subreaper's last
-// descendant.
+// Repeats a round of killing until no process is left, which is usually after the first. It polls with short pauses:
+// cgroup.events reports an empty group some 10 ms late, and no event reports the end of a subreaper's last descendant.
 class KillLoop {
  public:
   using Round = std::function<bool()>;  // returns whether nothing is left

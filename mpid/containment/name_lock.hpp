@@ -20,7 +20,7 @@ inline void lock_name(const Fd& folder, std::string_view name) {
   ::fcntl(folder.get(), F_OFD_SETLK, &lock);
 }
 
-// Through another descriptor than `folder`. Where locks do not work, every name counts as locked.
+// Whether a descriptor other than `folder` holds the lock. Where locks do not work, every name counts as locked.
 inline bool is_name_locked(const Fd& folder, std::string_view name) {
   flock probe = lock_on_name(name, F_WRLCK);
   return ::fcntl(folder.get(), F_OFD_GETLK, &probe) < 0 || probe.l_type != F_UNLCK;

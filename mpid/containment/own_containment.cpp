@@ -29,7 +29,7 @@ Result<std::string> writable_own_cgroup() {
 
 }  // namespace
 
-bool systemd_is_running() { return ::access("/run/systemd/system", F_OK) == 0; }  // as sd_booted(3) tells
+bool systemd_is_running() { return ::access("/run/systemd/system", F_OK) == 0; }  // the test of sd_booted(3)
 
 std::unique_ptr<Containment> Containment::without_systemd(Loop& loop) { return std::make_unique<OwnContainment>(loop); }
 
@@ -78,7 +78,8 @@ Result<EnclosedSupervisor> OwnContainment::enclose(const EnclosureRequest& reque
 
 Result<Child> OwnContainment::enter_cgroup(const std::string& group, const EnclosureRequest& request,
                                            const Entry& enter) {
-  // The kernel hands a controller down only from the root group, or from one without processes. set_limits() finds out.
+  // The kernel enables a controller for children only in the root group, or in one without processes. set_limits()
+  // reports a failure.
   if (request.memory_bytes > 0)
     static_cast<void>(write_kernel_file(*own_cgroup_ + "/cgroup.subtree_control", "+memory"));
   // Until the supervisor is in it, the group would look like that of a dead job.

@@ -11,7 +11,7 @@
 namespace mpid {
 namespace {
 
-// Deaths come in bursts, and most are of children whose starter reaps them meanwhile.
+// Reaping is delayed, since exits come in bursts and most are of children that their starter reaps meanwhile.
 constexpr std::chrono::milliseconds reaping_delay{20};
 
 // The pid of a child that has ended, 0 if all of them live, or -1 if there is no such child.
@@ -74,7 +74,7 @@ bool Subreaper::kill(Victims victims) {
     kill_with_group(process, own_session);
     const bool is_child = children_.contains(process.pid);
     if (process.ended && !is_child) ::waitpid(process.pid, nullptr, WNOHANG);
-    // Even an orphan that has ended calls for another round: it may have forked after /proc was listed.
+    // An orphan that has exited still needs another round: it may have forked after /proc was listed.
     if (!process.ended || !is_child) none_left = false;
   }
   return none_left;

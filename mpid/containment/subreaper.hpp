@@ -29,7 +29,8 @@ class Subreaper {
   // One round of killing. Returns whether none was left to kill.
   bool kill(Victims victims);
 
-  // Returns whether it got through them all: an ended child of ours hides the orphans behind it.
+  // Returns whether all were reaped. waitid() shows one child at a time, so an unreaped child of our own hides the
+  // rest.
   bool reap_orphans();
 
  private:

@@ -98,7 +98,7 @@ void Daemon::reload() {
   });
 }
 
-// Others must know at once that jobs have to queue here, or they would send some to be refused.
+// Contention is published at once, or other nodes would send jobs that are then refused here.
 void Daemon::cores_changed() {
   cores_.is_contended() ? mesh_.publish_soon(0ms) : mesh_.publish_soon();
   jobs_.notify_observers();
@@ -133,7 +133,7 @@ void Daemon::stop() {
   });
 }
 
-// Jobs that are half started get the time to finish that. What is left at the deadline is the next daemon's to recover.
+// Waits for jobs that are being started. The next daemon recovers whatever is unfinished at the deadline.
 void Daemon::stop_when_settled(std::chrono::steady_clock::time_point deadline, bool without_jobs) {
   const bool settled = jobs_.is_settled() && launches_.are_settled() && !clients_->has_clients() &&
                        (!without_jobs || jobs_.live().empty());

@@ -71,8 +71,8 @@ void prepare_process() {
   ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// Once the daemon is built, this does not return. Its parts hold callbacks into each other, and the kernel takes them
-// apart more safely than destructors could, with threads still at work in the name service or on a hung disk.
+// Once the daemon is built, this exits without running destructors: the daemon's parts hold callbacks into each other,
+// and threads may still be blocked in the name service or on a hung disk.
 Result<void> serve(const std::string& configuration_path, Setup setup) {
   Loop loop;
   Daemon* daemon = nullptr;
@@ -90,7 +90,7 @@ Result<void> serve(const std::string& configuration_path, Setup setup) {
   std::_Exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-// A service manager need not try again after one of these.
+// Marks an error after which a service manager should not restart mpid.
 Error as_misuse(const Error& why) { return Error{why.message(), EINVAL}; }
 
 Result<void> run(std::span<char*> words) {

@@ -22,8 +22,8 @@ protocol::NodeState Node::own_state() const {
   return state;
 }
 
-// News of a node's load takes a moment. What our own jobs use of it we know exactly, so a script that submits one job
-// after another gets each placed by the truth.
+// Other nodes report their load with a delay. The slots of the jobs that this node took are counted here instead, so
+// jobs that a script submits in quick succession are placed correctly.
 protocol::NodeList Node::list_nodes() const {
   std::map<std::string, std::uint64_t> used_slots = jobs.slots_by_node();
   protocol::NodeList list;

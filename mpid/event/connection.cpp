@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t header_bytes = 4;
 constexpr std::size_t max_descriptors = 8;         // with one frame
-constexpr std::size_t max_read_bytes = 256 << 10;  // so that a size alone claims little memory
+constexpr std::size_t max_read_bytes = 256 << 10;  // so that a frame's header alone cannot make us allocate much
 constexpr int frames_per_turn = 16;
 
 struct alignas(cmsghdr) ControlBuffer {

@@ -7,8 +7,8 @@
 
 namespace mpid {
 
-// For a timer that ends the wait for somebody else. It runs in slices, and a time in which this process was stopped or
-// frozen uses up only one of them, so the other side is not blamed for it.
+// Starts a timeout for another process's answer. It runs in slices, and a time in which this process was stopped or
+// frozen uses up only one slice, so our own stall is not taken for the other side's.
 inline void start_deadline(Timer& timer, std::chrono::nanoseconds delay, Callback callback, int slices = 4) {
   if (slices == 1) return timer.start(delay, std::move(callback));
   timer.start(delay / slices, [&timer, rest = delay - (delay / slices), callback = std::move(callback), slices] {

@@ -87,7 +87,7 @@ struct Watch::Impl {
   };
 
   Impl(asio::io_context& context, int descriptor) : context(context), descriptor(descriptor), direct(context) {
-    ErrorCode ignored;  // the stand-in gets another try
+    ErrorCode ignored;  // on failure, wait() falls back on the stand-in
     if ((::fcntl(descriptor, F_GETFL) & O_NONBLOCK) != 0) direct.assign(descriptor, ignored);
   }
 

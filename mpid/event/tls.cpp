@@ -132,7 +132,7 @@ class TlsStream final : public TlsConnection {
     while (written_ < wire_.size()) {
       const ssize_t size = ::send(socket_.get(), wire_.data() + written_, wire_.size() - written_, MSG_NOSIGNAL);
       if (size < 0 && (errno == EAGAIN || errno == EINTR)) return watch_->when_writable([this] { flush(); });
-      // The reading side reports a broken connection, once it has delivered the peer's last words.
+      // The reading side reports a broken connection, after it has delivered the peer's last frames.
       if (size < 0) cannot_write_ = true;
       written_ = size < 0 ? wire_.size() : written_ + static_cast<std::size_t>(size);
     }

@@ -76,7 +76,8 @@ void WorkerPool::add(Callback work, Callback done) {
   std::unique_lock lock{shared_->mutex};
   if (shared_->idle_threads <= shared_->tasks.size() && shared_->threads < max_threads) {
     if (!start_thread([shared = shared_] { shared->serve(); })) {
-      // The process is out of threads, and those that it has may all be blocked: a stalled loop is the lesser evil.
+      // No thread can be started, and the existing ones may all be blocked. So the work runs on the loop, even though
+      // it may stall it.
       shared_->deliver([work = std::move(work), done = std::move(done)] {
         work();
         if (done) done();

@@ -51,7 +51,7 @@ protocol::Confinement own_confinement() {
   protocol::Confinement confinement;
   for (std::uint32_t resource = 0; resource < RLIM_NLIMITS; ++resource) {
     rlimit limit{};
-    // What may be locked in memory is each node's to say: verbs need all of it.
+    // RLIMIT_MEMLOCK is not inherited: verbs need all the locked memory that each node allows.
     if (resource == RLIMIT_MEMLOCK || ::getrlimit(static_cast<Resource>(resource), &limit) < 0) continue;
     if (limit.rlim_max == RLIM_INFINITY) continue;
     protocol::HardLimit& hard = *confinement.add_limits();
@@ -67,7 +67,8 @@ protocol::Confinement own_confinement() {
   return confinement;
 }
 
-// The kernel refuses only what would give this process more than it has, and then it has less than the submitter.
+// Errors are ignored: the kernel refuses only to raise this process's rights, which are then already below the
+// submitter's.
 void take_on(const protocol::Confinement& confinement) {
   if (!confinement.cpus().empty()) keep_to(confinement.cpus());
   if (confinement.nice() != 0) ::setpriority(PRIO_PROCESS, 0, confinement.nice());

@@ -1,4 +1,4 @@
-// The part of a submitter's confinement that any process can take upon itself, without privileges.
+// The submitter's limits and scheduling settings, which any process can apply to itself without privileges.
 #pragma once
 
 #include "mpid/protocol/job.pb.h"
@@ -7,7 +7,7 @@ namespace mpid {
 
 protocol::Confinement own_confinement();  // without its CPUs
 
-// Call it before the process has a second thread, since much of it is the thread's.
+// Call it before the process has a second thread, since many of these settings are per thread.
 void take_on(const protocol::Confinement& confinement);
 
 }  // namespace mpid

@@ -32,7 +32,7 @@ DaemonlessSession::DaemonlessSession(std::string folder, std::string job)
     : folder_(std::move(folder)),
       job_(std::move(job)),
       lock_(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) {
-  // The name can be foreseen, so another user may have taken it.
+  // The name is predictable, so another user may have created it.
   if (struct stat status{}; ::fstat(lock_.get(), &status) < 0 || status.st_uid != ::geteuid()) lock_.reset();
   lock_name(lock_, job_);
 }

@@ -1,7 +1,7 @@
-// The session directory of a job whose supervisor is mpictl's child: PLACE/mpid-UID-BOOT/JOB.
+// The session directory of a job whose supervisor is mpictl's child: ROOT/mpid-UID-BOOT/JOB.
 //
 // The folder between holds the sessions of one user since one boot of one machine, so a look for those of dead jobs is
-// short, and finds none from another machine that shares the place. mpictl and the supervisor each lock the job's name
+// short, and finds none from another machine that shares the root. mpictl and the supervisor each lock the job's name
 // there, and the last job to end removes the folder.
 #pragma once
 
@@ -16,8 +16,8 @@ namespace mpid {
 
 class DaemonlessSession {
  public:
-  // In the first place that can be written: the session directory of an outer job, so that it is swept with that one,
-  // $TMPDIR, /tmp, $XDG_RUNTIME_DIR, /var/tmp or /dev/shm.
+  // Creates it in the first of these that is writable: the session directory of an outer job (so that it is swept with
+  // that one), $TMPDIR, /tmp, $XDG_RUNTIME_DIR, /var/tmp, /dev/shm.
   static std::optional<DaemonlessSession> create(const std::string& job);
   static DaemonlessSession hold(const std::string& directory);  // for the supervisor
 

@@ -78,8 +78,8 @@ void DeadJobs::sweep() const {
   for (const Session& session : sessions) static_cast<void>(remove_session(session));
 }
 
-// A starter locks the name until the supervisor is in its leaf, so the lock is tested first. The names of mpid's own
-// groups go on after the id.
+// A starter holds the name's lock until the supervisor is in its leaf, so the lock is tested first. The groups of
+// mpid's own jobs have a suffix after the id, and do not match.
 std::vector<std::string> abandoned_cgroups_beside(const std::string& job_cgroup) {
   if (job_cgroup.empty()) return {};
   const std::string parent = job_cgroup.substr(0, job_cgroup.rfind('/'));

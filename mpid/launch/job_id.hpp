@@ -25,8 +25,7 @@ std::string daemonless_job_id();
 // Whether `text` has the form of an id, and so is safe in a path or a unit's name.
 bool is_job_id(std::string_view text);
 
-// The id, a dot, and a hash of it and of `maker`: a name for a folder that neither a person nor another maker would
-// use.
+// The id, a dot, and a hash of the id and `maker`. No person and no other maker would give a folder that name.
 std::string sealed(const std::string& id, const std::string& maker);
 
 bool was_taken_by(std::string_view id, std::string_view node);

@@ -148,14 +148,15 @@ void SupervisorProcess::kill() {
 void SupervisorProcess::sweep(const Enclosure& enclosure, const Session& session, Callback on_stuck,
                               std::function<void(Result<void>)> done) {
   const auto remove_files = [this, session, done = std::move(done)] {
-    // Mostly the supervisor has left nothing, and that needs no thread.
+    // Usually the folder is empty, and removing it needs no thread.
     if (session.top.empty() || ::rmdir(session.top.c_str()) == 0 || errno == ENOENT) return done({});
     loop_.offload(lifetime_, [session] { return remove_session(session); }, done);
   };
   containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_files));
 }
 
-// The pid may have gone to another process. The folder in /proc stands for one process, to the checks and the signal.
+// The pid may have been reused. The open /proc folder refers to one process, so the checks and the signal apply to the
+// same one.
 void kill_supervisor_behind(const Fd& connection, uid_t user) {
   ucred peer{};
   socklen_t size = sizeof peer;

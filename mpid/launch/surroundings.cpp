@@ -31,7 +31,7 @@ void add_namespaces(const std::string& process, Facts& facts) {
   }
 }
 
-// Landlock does not show, but no_new_privs does, which it takes.
+// /proc does not show Landlock, but it shows no_new_privs, which Landlock requires.
 void add_restrictions(const std::string& process, Facts& facts) {
   const std::string status = text_of(process + "/status");
   for (const std::string_view line : split(status, "\n")) {

@@ -13,7 +13,7 @@ bool is_open(const Core& core, const CoreRequest& request) {
   return std::ranges::any_of(core.cpus, [&](std::uint32_t cpu) { return allows(request, cpu); });
 }
 
-// Binding a job that leaves cores free would squeeze threads that it never told us of.
+// By default a job that leaves cores free is not bound, since it may have threads that it has not declared.
 Binding binding_for(const CoreRequest& request, std::uint64_t free_cores) {
   if (request.binding != Binding::automatic) return request.binding;
   return request.cores_per_rank > 0 || request.dedicated || request.slots() == free_cores ? Binding::core
@@ -34,7 +34,7 @@ bool CoreLedger::has_room(const CoreRequest& request) const {
 CoreGrant CoreLedger::choose(const CoreRequest& request) const {
   if (request.ranks == 0) return {};
   std::vector<std::uint32_t> usable = least_used_first(request);
-  if (usable.empty()) return {.crowded = request.slots() > request.cpus.size()};  // its CPUs are none of ours
+  if (usable.empty()) return {.crowded = request.slots() > request.cpus.size()};  // none of its CPUs is in the ledger
   const std::uint64_t free = std::min<std::uint64_t>(free_cores(), usable.size());
   CoreGrant grant{.crowded = request.slots() > free,
                   .share = {.slots = request.slots(), .dedicated = request.dedicated}};

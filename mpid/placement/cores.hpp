@@ -23,7 +23,7 @@ struct CoreRequest {
 
 // What a ledger counts for one job.
 struct CoreShare {
-  std::vector<std::uint32_t> cores;  // the places in the ledger of those that it is bound to
+  std::vector<std::uint32_t> cores;  // the ledger's indices of the cores that it is bound to
   std::uint64_t slots = 0;           // bound or not
   bool dedicated = false;
 };

@@ -7,7 +7,7 @@ namespace mpid {
 namespace {
 
 using Counts = std::vector<std::uint32_t>;
-using Order = std::vector<std::size_t>;  // places among the offers
+using Order = std::vector<std::size_t>;  // indices into the offers
 
 std::uint64_t total(const Counts& counts) { return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}); }
 

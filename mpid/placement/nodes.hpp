@@ -30,7 +30,7 @@ struct Spread {
 // The number of ranks for each of `offers`.
 Result<std::vector<std::uint32_t>> place_ranks(const Spread& spread, const std::vector<NodeOffer>& offers);
 
-// For each rank, its node's place in `ranks_on_node`.
+// For each rank, its node's index in `ranks_on_node`.
 std::vector<std::uint32_t> node_of_each_rank(const std::vector<std::uint32_t>& ranks_on_node, bool cyclic);
 
 }  // namespace mpid

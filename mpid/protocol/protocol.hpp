@@ -6,7 +6,7 @@
 
 namespace mpid::protocol {
 
-// Added fields leave it alone. It changes only when old and new processes can no longer work together.
+// The version does not change when fields are added, only when old and new processes can no longer work together.
 inline constexpr std::uint32_t version = 1;
 
 inline constexpr std::size_t max_job_frame_bytes = std::size_t{32} << 20;  // between the processes of one job

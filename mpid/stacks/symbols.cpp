@@ -56,7 +56,7 @@ Location locate(Dwfl* image, Dwarf_Addr address) {
   Location location{.library = without_folder(
                         ::dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)),
                     .function = function_name(::dwfl_module_addrname(module, address))};
-  if (location.is_in_system()) return location;  // its lines help nobody, and are slow to read
+  if (location.is_in_system()) return location;  // line numbers there are of no use, and are slow to read
   int number = 0;
   if (const char* file =
           ::dwfl_lineinfo(::dwfl_module_getsrc(module, address), nullptr, &number, nullptr, nullptr, nullptr)) {

@@ -23,14 +23,15 @@
 namespace mpid {
 namespace {
 
-// What an admin sends to a whole scope, or a rank to its parent, must not end the supervisor before it has reported.
+// A signal that an admin sends to the whole scope, or a rank to its parent, must not end the supervisor before it has
+// reported.
 void block_signals() {
   sigset_t all;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, nullptr);
 }
 
-// The submitter's soft limits are for the ranks.
+// The submitter's soft limits apply to the ranks, not to the supervisor.
 void raise_soft_limits() {
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_CPU, RLIMIT_MEMLOCK}) {
     rlimit limit{};
@@ -128,7 +129,7 @@ int main() {
   try {
     const mpid::Fd starter{::fcntl(mpid::protocol::control_descriptor, F_DUPFD_CLOEXEC, 0)};
     const int status = mpid::Supervisor{}.run();
-    if (mpid::is_closed(starter)) mpid::job_cgroup::leave_and_remove();  // nobody else will
+    if (mpid::is_closed(starter)) mpid::job_cgroup::leave_and_remove();  // the starter is gone, and cannot do it
     ::_exit(status);  // without destroying statics, since a worker thread may still be blocked in a write
   } catch (const std::exception& error) {
     return mpid::complain(error.what());

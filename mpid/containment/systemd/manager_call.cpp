@@ -56,7 +56,8 @@ int ManagerCall::send(const Request& request) {
   sd_bus_message* call = nullptr;
   if (status >= 0) status = sd_bus_message_new_method_call(bus, &call, service, object, manager, request.method);
   if (status >= 0) status = request.append_arguments(call);
-  if (status >= 0) status = sd_bus_call_async(bus, nullptr, call, on_reply, this, UINT64_MAX);  // we keep the time
+  // No timeout: deadline_ has it.
+  if (status >= 0) status = sd_bus_call_async(bus, nullptr, call, on_reply, this, UINT64_MAX);
   sd_bus_message_unref(call);
   return status;
 }

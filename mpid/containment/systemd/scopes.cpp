@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* slice = "mpid.slice";
 constexpr std::uint64_t unlimited = UINT64_MAX;
-constexpr std::uint64_t supervisor_tasks = 256;  // room above the ranks' limit, so that they meet theirs first
+constexpr std::uint64_t supervisor_tasks = 256;  // extra room, so that the ranks reach their own limit first
 constexpr std::uint64_t stop_timeout_microseconds = 30'000'000;
 constexpr std::size_t max_description_bytes = 200;
 
@@ -97,7 +97,7 @@ class Scopes final : public OwnContainment {
     std::optional<ManagerCall> call;
   };
 
-  // The kernel says where the child is, which also settles a call whose answer was lost.
+  // Reads the child's cgroup from the kernel, which also gives the outcome of a call whose answer was lost.
   Result<EnclosedSupervisor> finish(const EnclosureRequest& request, HeldChild& child, const Result<void>& answer) {
     const std::string unit = plan(request.job).unit;
     const Result<std::string> group = cgroup::of_process(child.pid());

@@ -1,4 +1,4 @@
-// A node's part in a job that another node took, or that had to wait.
+// The calls that reserve and start this node's part of a job which another node took, or which had to wait.
 #include <utility>
 
 #include "mpid/daemon/calls/serve.hpp"
@@ -10,14 +10,15 @@ namespace {
 
 using Admitted = std::function<Work(const protocol::Account&)>;
 
-// With our state, since the caller may have placed the job by old news.
+// The refusal includes this node's state, since the caller may have placed the job by outdated information.
 protocol::Answer refusal_by(const Node& node, const Error& why) {
   protocol::Answer answer = refusal(why.context("node {} refuses the job", node.settings().name));
   *answer.mutable_state() = node.mesh.publish();
   return answer;
 }
 
-// A drain turns away neither a job that already has its place in the queue, nor one inside a job that runs here.
+// A drained node still accepts a job that is already in its queue, and one that is submitted inside a job that runs
+// here.
 Result<void> check_part(const Node& node, const protocol::Part& part, const protocol::Account& account) {
   if (!is_job_id(part.job().id()) || part.ranks() == 0) return Error{"the request is malformed"};
   const bool is_known = node.cores.has(part.job().id()) || node.cores.has(part.outer_job());
@@ -39,7 +40,7 @@ Work admit_part(const Node& node, const protocol::Call& call, const protocol::Pa
   return step;
 }
 
-// Of a supervisor that fails before it has reached its lead, only we can tell the cause.
+// Reports the supervisor's start or failure. If it fails before it reaches its lead, only this daemon knows the cause.
 Work report_start(const std::shared_ptr<Job>& job, const protocol::Call& call, const Respond& respond) {
   auto report = [job, respond, watch = call.watch_start(), told = false]() mutable {
     if (job->has_ended()) {
@@ -85,7 +86,8 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   return report_start(job, call, respond);
 }
 
-// After a restart on either side we are asked again. What the first attempt has left must be gone before a second.
+// The call is repeated after a restart of either daemon. The remains of the first attempt must be gone before a second
+// starts.
 Work start_member_once(const Node& node, const protocol::Call& call, const protocol::Account& account,
                        const Respond& respond) {
   const std::string& id = call.start().job().id();

@@ -95,7 +95,7 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_start()) return start_part(node, call, caller, respond);
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
   if (call.has_end()) {
-    // The job is off the list, where nobody could cancel it any more.
+    // The job is no longer listed, so nobody could cancel it later; it gets only the node's grace.
     if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job()))
       job->cancel_with_node_grace(call.end().cancel());
     return answer_now(respond, done());

@@ -43,7 +43,7 @@ Result<Fd> listen_anew(const std::string& path) {
     ::unlink(path.c_str());
   }
   Result<Fd> socket = listen_unix(path);
-  // Who may do what is decided for each request, with a message that a file's mode could not give.
+  // Access is checked for each request, which gives a clearer error than a file mode would.
   if (socket && ::chmod(path.c_str(), 0666) < 0) return errno_error("open {} to all users", path);
   return socket;
 }
@@ -90,7 +90,7 @@ void ClientListener::accept() {
   if (const Result<protocol::Account> account = account_of_peer(socket)) welcome(std::move(socket), *account);
 }
 
-// The whole history takes megabytes, which we hold for as long as the client does not read them.
+// Limits the concurrent replies with the whole history, since each takes megabytes until its client has read it.
 void ClientListener::serve_in_turn(Client& client, const protocol::Request& request) {
   if (!request.list_jobs().all()) return serve_(client, request);
   if (auto& served = callers_[client.account().uid()].getting_history; served.size() < max_histories_of_user) {

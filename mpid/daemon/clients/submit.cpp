@@ -9,7 +9,8 @@
 namespace mpid {
 namespace {
 
-// What our own parent has counts as plain too: it is the machine's, even where we were given namespaces of our own.
+// Whether the submitter has surroundings that differ from ours and from our parent's. The parent's count too, since
+// mpid itself may run in namespaces of its own.
 bool is_sandboxed(const protocol::Submit& submit) {
   if (submit.surroundings().empty()) return false;
   static const std::set<std::string> plain = [] {
@@ -34,7 +35,8 @@ struct Submission {
     client.refuse(why.context("node {} refuses the job", node.settings().name));
   }
 
-  // A named node that we believe down is asked all the same: it may be back, and else we learn what is wrong now.
+  // A named node that is believed down is called anyway: it may be back, and otherwise the call gives the current
+  // reason.
   void reach_named_nodes() const {
     std::vector<Mesh::NodeCall> calls;
     for (const HostEntry& host : named) {

@@ -88,7 +88,7 @@ class Checkup {
     });
   }
 
-  // It read its clock at some time between our question and its answer.
+  // The node read its clock at some time between our call and its answer.
   void compare_clock(const std::string& name, std::uint64_t clock_ms) {
     const std::uint64_t now_ms = wall_clock_ms();
     const bool is_ahead = clock_ms > now_ms;

@@ -1,4 +1,4 @@
-// One node's part of `mpictl doctor`: it checks itself, and its way back to the caller.
+// One node's part of `mpictl doctor`: it checks itself, and that it can reach the caller.
 #pragma once
 
 #include "mpid/daemon/node.hpp"

@@ -83,13 +83,13 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
   return lease;
 }
 
-// A dedicated job that a smaller `slots` has overtaken in the queue still gets its turn, alone.
+// A queued dedicated job that no longer fits because `slots` was lowered still runs, once the node is empty.
 bool CoreQueue::has_room(const CoreRequest& request) const {
   const std::uint64_t used = ledger_.used_slots();
   return ledger_.has_room(request) && (!request.dedicated || used == 0 || used + request.slots() <= slots_);
 }
 
-// The nearest job around this one that has cores of the node's.
+// The nearest enclosing job whose cores are not borrowed.
 Lease CoreQueue::lender_for(const CoreLease& lease) const {
   const CoreLease* inner = &lease;
   for (std::size_t depth = 0; depth < leases_.size() && !inner->outer_job.empty(); ++depth) {

@@ -30,7 +30,7 @@ struct CoreLease {
   Callback on_granted;
 
   bool is_borrowed = false;           // the grant is not in the node's ledger
-  std::shared_ptr<CoreLease> lender;  // whose cores so stay taken; none after a restart
+  std::shared_ptr<CoreLease> lender;  // keeps the lender's cores taken; empty after a restart
   std::optional<CoreLedger> lent;     // what the jobs inside this one have borrowed
 };
 using Lease = std::shared_ptr<CoreLease>;

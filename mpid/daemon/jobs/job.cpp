@@ -48,7 +48,7 @@ void set_cpus(Message& message, const Lease& cores) {
 
 }  // namespace
 
-// Daemons that share a machine may share a cgroup too, and each needs a place of its own there for its part of a job.
+// Daemons that share a machine may share a cgroup too, so outside systemd the name includes the node's.
 std::string JobContext::enclosure_name(const std::string& job) const {
   return containment.plan(job).unit.empty() ? job + '.' + configuration.settings.node.name.substr(0, 128) : job;
 }
@@ -220,7 +220,8 @@ void Job::adopt(Fd control) {
 
 void Job::close_without_supervisor(const std::string& reason) { sweep(reason); }
 
-// Our child's end shows on its pidfd. Of an adopted supervisor we have only the connection.
+// The exit of our own child is seen on its pidfd. For an adopted supervisor, the closing of the connection is the only
+// sign.
 void Job::supervise(Fd control) {
   phase_ = Phase::supervised;
   control_ = UnixConnection::adopt(context_.loop, std::move(control));
@@ -235,7 +236,7 @@ void Job::supervise(Fd control) {
                   max_control_frame_bytes);
 }
 
-// With what was asked while there was no supervisor to tell.
+// Passes on the requests that came while there was no supervisor.
 void Job::catch_up() {
   if (record_.has_cancel()) cancel(protocol::Cancel{record_.cancel()});
   pass_on_followers();
@@ -276,8 +277,8 @@ void Job::note_start() {
   record_.set_started_uptime_ms(uptime_ms());
 }
 
-// The lead ends the job at its timeout. This is for one that does not. A member counts from its own start, and the lead
-// from that of the last member, for which it waits up to node_timeout.
+// Enforces the timeout in case the lead does not. A member counts from its own start, but the lead counts from the
+// start of the last member, which may be up to node_timeout later.
 void Job::watch_timeout() {
   if (info().timeout_ms() == 0 || record_.held()) return;
   const milliseconds limit{info().timeout_ms()};
@@ -320,7 +321,8 @@ milliseconds Job::grace() const {
   return milliseconds{std::min<std::uint64_t>(record_.part().grace_ms(), ceiling.count())};
 }
 
-// A later call can only bring the end nearer. A supervisor that counts on a longer grace is told when it is over.
+// A later call can only make the deadline earlier. A supervisor that assumes a longer grace is told when this one is
+// over.
 void Job::enforce_after(milliseconds delay) {
   const auto end_of_grace = std::chrono::steady_clock::now() + delay;
   if (enforcement_.running() && end_of_grace >= end_of_grace_) return;

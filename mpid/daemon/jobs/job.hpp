@@ -25,7 +25,7 @@ struct JobContext {
   std::function<void(Job&)> on_stuck;
   std::function<void(Job&)> on_gone;
 
-  // What the containment knows a job by.
+  // The job's name in the containment.
   std::string enclosure_name(const std::string& job) const;
   std::string session_top(const std::string& job) const;
 };
@@ -36,7 +36,7 @@ class Job {
 
   Job(const JobContext& context, protocol::Record record, Lease cores);
 
-  // One of these four begins its life.
+  // Call exactly one of these four first.
   void start(protocol::Assignment assignment, Fd client);  // what depends on this node is added to the assignment
   void start_through_client(protocol::Assignment assignment, Fd client);  // see Reply.caller_starts_lead
   void adopt(Fd control);
@@ -107,7 +107,7 @@ class Job {
   std::unique_ptr<UnixConnection> control_;
   std::optional<std::uint32_t> port_;
 
-  // What waits for the supervisor.
+  // Kept until there is a supervisor to pass them to.
   protocol::Assignment assignment_;
   RecordFiles::Handles handles_;
   Fd client_;

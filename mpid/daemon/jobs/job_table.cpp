@@ -95,7 +95,7 @@ void JobTable::recover_job(const std::string& id) {
                 : fmt::format("node {} went down while the job was running", settings().name));
 }
 
-// What can be known of a job whose record is lost.
+// Reconstructs as much as possible of a lost record.
 protocol::Record JobTable::guess_record(const std::string& id) const {
   protocol::Record record;
   const bool is_ours = was_taken_by(id, settings().name);
@@ -211,7 +211,7 @@ void JobTable::gone(const Job& job) {
   } else {
     records_.remove(job.id());
   }
-  release_later(context_.loop, std::move(live_.extract(job.id()).mapped()));
+  context_.loop.release_later(std::move(live_.extract(job.id()).mapped()));
   notify_observers();
 }
 

@@ -9,7 +9,7 @@
 
 namespace mpid {
 
-// mpid ends a job, or refuses it, for `reason`.
+// The cause for a job that mpid itself ends or refuses.
 protocol::Cancel failure(const std::string& reason);
 protocol::JobResult result_of(const protocol::Cancel& cancel);
 
@@ -17,12 +17,12 @@ protocol::JobResult result_of(const protocol::Cancel& cancel);
 protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::JobInfo& job);
 protocol::MpiUsed vetted(const protocol::MpiUsed& reported);
 
-std::size_t max_result_bytes(const protocol::JobInfo& job);  // of one that needs no cutting
+std::size_t max_result_bytes(const protocol::JobInfo& job);  // of a result that vetted() does not cut
 
 // Sets the result, the state and the time.
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result);
 
-// Ends a client's conversation of job.proto in the lead's stead.
+// Sends a client the result (job.proto) in place of the lead, and closes the socket.
 void tell_result(Fd client, protocol::JobResult result);
 
 }  // namespace mpid

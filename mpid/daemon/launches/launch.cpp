@@ -51,8 +51,8 @@ void Launch::advance() {
   start_members();
 }
 
-// Once the ranks run, trouble between daemons is not the job's. A job that is still held then was released by a daemon
-// that did not live to record it.
+// Once the ranks run, failures between daemons no longer affect the job. If the job is still marked as held, a daemon
+// released it and died before it could record that.
 void Launch::leave_running_job() {
   members_asked_ = true;
   retry_.cancel();

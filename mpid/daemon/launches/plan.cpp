@@ -32,7 +32,7 @@ Result<void> check_ranges(const protocol::Submit& submit) {
 
 Result<JobSettings> settings_of(const Node& node, const protocol::Submit& submit) {
   std::vector<SettingValue> values = node.configuration.job_values();
-  // mpid has no use for the others, and a later mpictl may know more of them.
+  // Only `grace` is read: mpid needs no other setting, and a later mpictl may know more of them.
   for (const protocol::JobSetting& setting : submit.settings()) {
     if (setting.key() == "grace") values.push_back({setting.key(), setting.text(), printable(setting.origin())});
   }
@@ -90,7 +90,7 @@ void look_past_running_jobs(const protocol::Submit& submit, std::vector<NodeOffe
   for (NodeOffer& offer : offers) offer.used_slots = 0;
 }
 
-// The caller's word is enough, since it can only name a job of its own.
+// The caller's claim needs no proof, since only a job of the same user is accepted.
 const Job* outer_job_of(const Node& node, const protocol::Submit& submit, const protocol::Account& account) {
   const std::shared_ptr<Job> job = node.jobs.find(submit.outer_job());
   return job && !job->has_ended() && job->info().uid() == account.uid() ? job.get() : nullptr;
@@ -119,7 +119,7 @@ std::vector<NodeOffer> offers_inside(const Node& node, const Job& outer) {
   return offers;
 }
 
-// A job that runs on a drained node goes on, and so do the launchers in its script.
+// A job that runs on a drained node goes on, so the jobs that its script starts may use that node.
 void undrain(const std::vector<NodeOffer>& offers, protocol::NodeList& nodes) {
   std::set<std::string_view> names;
   for (const NodeOffer& offer : offers) names.insert(offer.name);
@@ -137,7 +137,7 @@ Result<std::vector<NodeOffer>> offers_for(const Node& node, const protocol::Subm
   if (!named.empty()) return named_offers(nodes, named);
   if (submit.this_node_only()) return named_offers(nodes, {{node.settings().name}});
   const auto is_contended = [&](const NodeOffer& offer) { return node.mesh.state_of(offer.name).contended(); };
-  // Elsewhere it might queue behind a job that waits for the outer one.
+  // On other nodes it might queue behind a job that waits for the outer one.
   if (submit.per_node() == 0 && fits(submit, inside) && std::ranges::any_of(inside, is_contended)) return inside;
   Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
   if (offers && (submit.dedicated() || std::any_of(offers->begin(), offers->end(), is_contended))) {
@@ -183,8 +183,8 @@ void lay_out(const Node& node, const protocol::Submit& submit, const std::vector
   part.mutable_job()->set_ranks(static_cast<std::uint32_t>(node_of_rank.size()));
 }
 
-// A lead without ranks does next to nothing of the user's work, and must outlast the limits of a login node. It does
-// write the job's output.
+// A lead without ranks does almost none of the user's work, and must not be killed by the limits of a login node. It
+// does write the job's output.
 void confine(const protocol::Confinement& confinement, Plan& plan) {
   protocol::Part& part = *plan.record.mutable_part();
   if (part.ranks() > 0) {

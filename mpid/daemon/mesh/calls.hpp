@@ -21,7 +21,7 @@ using Respond = std::function<void(protocol::Answer)>;
 // Serves a call from the node `caller`. What it returns is kept until the call is closed.
 using Serve = std::function<Work(const protocol::Call&, const std::string& caller, const Respond&)>;
 
-// The error number of a refusal that would not have come if the caller had had the latest news of the node's cores.
+// The error number of a refusal that is due to the caller's outdated view of the node's cores.
 inline constexpr int lost_race = ERESTART;
 
 inline protocol::Answer refusal(const Error& why) {

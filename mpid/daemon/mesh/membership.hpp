@@ -1,4 +1,4 @@
-// What this daemon believes of every node, and which of it is news. It does no input or output.
+// This daemon's view of every node's state, and which changes are still to be gossiped. It does no I/O.
 #pragma once
 
 #include <map>
@@ -13,11 +13,13 @@ class Membership {
  public:
   enum class Change : std::uint8_t { none, details, went_down, came_up, restarted };
 
-  // `incarnation` should exceed every sequence of the daemon's earlier lives, as the time does. If not, it catches up.
+  // `incarnation` should exceed every sequence number of the daemon's earlier runs, as the current time does. If it
+  // does not, merge() raises the sequence.
   Membership(const std::string& own_name, std::uint64_t incarnation);
 
   void publish(protocol::NodeState own);  // name, sequence and incarnation are set here
-  // Keeps the later of two states. What is said of this node and would outrank its own word is refuted.
+  // Keeps the later of two states. A later state about this node itself is refuted, by raising our own sequence above
+  // it.
   Change merge(const protocol::NodeState& heard);
   void declare_down(const std::string& node, const std::string& reason);
   void forget(const std::string& node);

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto spread_delay = 10ms;  // so that news which comes together travels together
+constexpr auto spread_delay = 10ms;  // so that changes which come together are sent together
 constexpr std::size_t probes_per_tick = 4;
 constexpr std::size_t checks_per_loss = 8;
 constexpr std::size_t max_probes = 16;  // under way at once
@@ -135,7 +135,7 @@ protocol::NodeState Mesh::state_of(const std::string& node) const {
   return state;
 }
 
-// Never by our own name, which a stock /etc/hosts turns into 127.0.1.1.
+// Our own host name is never resolved for this, since a stock /etc/hosts maps it to 127.0.1.1.
 std::string Mesh::own_address() const {
   if (!stated_address_.empty()) return stated_address_;
   if (!dialled_address_.empty()) return dialled_address_;
@@ -160,7 +160,8 @@ void Mesh::hear(const protocol::NodeState& state) {
   note_change(state.name());
 }
 
-// A failure is told to others once. If only we cannot reach the node, it refutes that, and the matter rests.
+// A failure is gossiped once. If only this daemon cannot reach the node, the node refutes it, and it is not gossiped
+// again.
 void Mesh::reachability_changed(Peer& peer) {
   if (peer.is_silent() && membership_.is_up(peer.entry().name)) check_nodes_after(peer);
   if (const auto& trouble = peer.trouble()) membership_.declare_down(peer.entry().name, *trouble);
@@ -168,8 +169,8 @@ void Mesh::reachability_changed(Peer& peer) {
   note_change(peer.entry().name);
 }
 
-// A switch or a rack takes a run of nodes with it, and those that watched them too. Each loss starts several checks, so
-// the time to find them all grows only with the logarithm of their number.
+// The loss of a switch or a rack takes out a run of nodes, including those that watched them. Each loss starts several
+// checks, so the time to find them all grows only with the logarithm of their number.
 void Mesh::check_nodes_after(const Peer& lost) {
   const auto first = static_cast<std::size_t>(std::find(ring_.begin(), ring_.end(), &lost) - ring_.begin());
   for (std::size_t step = 1, checks = 0; step < ring_.size() && checks < checks_per_loss; ++step) {

@@ -76,7 +76,7 @@ class Mesh {
   std::map<std::string, bool> logged_as_up_;
   std::list<IncomingLink> incoming_links_;
   std::string stated_address_;   // ours, if the nodes setting gives it in numbers
-  std::string dialled_address_;  // ours, as the last visitor had it
+  std::string dialled_address_;  // ours, as the latest incoming link has it
   Endpoint listening_at_;
   std::unique_ptr<TlsListener> listener_;
   Timer tick_timer_;

@@ -40,7 +40,7 @@ void Peer::abandon(std::uint64_t id) {
   link_->send(frame.SerializeAsString());
 }
 
-// Only the exchange of Hellos lets the node refute what we believe, so an idle link is opened anew.
+// A node learns that we believe it down only from our Hello, so an idle link is reopened.
 void Peer::probe() {
   if (calls_.empty()) link_.reset();
   connect();
@@ -92,7 +92,7 @@ void Peer::receive(const std::string& frame) {
   on_answer(outcome_of(answer));
 }
 
-// A link's end says little: the daemon there may have dropped an old key. A new attempt tells whether it is gone.
+// A closed link does not mean that the node is down: its daemon may have dropped an old key. Dialling again finds out.
 void Peer::closed(const Error& why) {
   disconnect(why);
   if (neighbour_ && std::exchange(may_redial_, false)) connect();
@@ -123,7 +123,7 @@ void Peer::heard_of(Membership::Change change) {
   if (link_ && incarnation_ != context_.membership.find(entry_.name)->incarnation()) {
     disconnect(Error{"its daemon has restarted"});
   }
-  // An attempt or a silence from before its return would end with telling everybody that it is down again.
+  // A dial or a silence that began before the node came back would make us declare it down again.
   silent_ticks_ = 0;
   if (trouble_ || dialler_) {
     dialler_.reset();

@@ -23,11 +23,11 @@ class Peer {
   const TlsConnection* link() const { return link_.get(); }
   // Why the node could not be reached, the last time that we tried.
   const std::optional<std::string>& trouble() const { return trouble_; }
-  bool is_silent() const { return trouble_ && silent_; }  // so it took long to find that out
+  bool is_silent() const { return trouble_ && silent_; }  // the failure was a timeout or an unreachable host
 
   [[nodiscard]] Work call(protocol::Call call, OnAnswer on_answer);
-  void probe();  // of a node that is believed down
-  bool check();  // that the node answers; false if we are about to learn that anyway
+  void probe();  // dials a node that is believed down
+  bool check();  // pings the node; false if other traffic will show its state anyway
   void disconnect(const Error& why);
   void heard_of(Membership::Change change);
 
@@ -63,7 +63,7 @@ class Peer {
   std::optional<std::string> trouble_;
   bool silent_ = false;
   bool neighbour_ = false;
-  bool may_redial_ = true;  // at once, and once in a tick
+  bool may_redial_ = true;  // an immediate redial is allowed once in each tick
   unsigned silent_ticks_ = 0;
   unsigned idle_ticks_ = 0;
   std::map<std::uint64_t, const OpenCall*> calls_;

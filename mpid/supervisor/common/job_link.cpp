@@ -70,8 +70,8 @@ std::optional<std::chrono::milliseconds> StallWatch::recent_stall() {
   return now - stall_end_ < 2 * node_timeout_ ? stall_ : std::nullopt;
 }
 
-// A node that is lost altogether is the control link's to report, so the other waits a little longer. That one is
-// watched from its first heartbeat, which goes ahead of all data: a supervisor of version 0.1.0 sends none there.
+// The control link reports a node that is lost altogether, so the stream link waits a little longer. The stream link is
+// watched only from its first heartbeat, since a supervisor of version 0.1.0 sends none on it.
 JobLink::JobLink(Loop& loop, std::unique_ptr<Connection> connection, protocol::LinkHello::Purpose purpose,
                  std::chrono::milliseconds node_timeout, Handlers handlers)
     : connection_(std::move(connection)),
@@ -107,7 +107,7 @@ void JobLink::watch() {
                });
 }
 
-// Part of a frame counts too, since a long one may take its time on a slow network.
+// Part of a frame counts as a sign of life, since a long frame can be slow on a slow network.
 void JobLink::beat() {
   if (paused_ || !peer_beats_ || connection_->received_bytes() != received_bytes_) note_life();
   if (connection_->queued_bytes() == 0) send({});

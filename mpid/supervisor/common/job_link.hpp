@@ -14,12 +14,12 @@ namespace mpid {
 std::chrono::milliseconds node_timeout_of(const protocol::Assignment& assignment);
 std::chrono::milliseconds heartbeat_period(std::chrono::milliseconds node_timeout);
 
-// Connects a member or relay to its lead, and says what for.
+// Connects a member or relay to its lead, and sends the LinkHello.
 std::unique_ptr<Connection> dial_lead(Loop& loop, const protocol::Assignment& assignment,
                                       protocol::LinkHello::Purpose purpose);
 
-// Notices that a peer has been silent for node_timeout. It counts its own ticks and not the clock, so time in which
-// this process was stalled is not held against the peer, and the socket is read between any two ticks.
+// Detects that a peer has been silent for node_timeout. It counts its own ticks, not clock time, so a stall of this
+// process does not count as the peer's silence. The socket is read between any two ticks.
 class SilenceAlarm {
  public:
   SilenceAlarm(Loop& loop, std::chrono::milliseconds node_timeout);
@@ -38,7 +38,7 @@ class SilenceAlarm {
   std::function<void(const Error&)> on_silence_;
 };
 
-// Notices that this process has stood still for so long that its peers may have given it up.
+// Detects that this process was stalled for so long that its peers may have declared it lost.
 class StallWatch {
  public:
   StallWatch(Loop& loop, std::chrono::milliseconds node_timeout) : timer_(loop), node_timeout_(node_timeout) {}
@@ -60,7 +60,7 @@ class StallWatch {
 class JobLink {
  public:
   struct Handlers {
-    Connection::Handlers connection;  // they never see a heartbeat
+    Connection::Handlers connection;  // heartbeats are not passed on
     std::function<void(const Error&)> on_silence;
   };
 

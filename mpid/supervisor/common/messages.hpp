@@ -21,7 +21,7 @@ using Repeated = google::protobuf::RepeatedPtrField<Message>;
 using Cause = protocol::Cancel;
 Cause make_failure(int exit_status, std::string reason);
 Cause make_refusal(std::string reason);
-Cause make_refusal(const Error& error);  // with the cure, where a limit is to blame
+Cause make_refusal(const Error& error);  // adds a hint if a resource limit is the cause
 Cause make_cancellation(int exit_status, std::string reason);
 protocol::JobResult make_result(const Cause& cause);
 
@@ -31,7 +31,8 @@ Repeated<protocol::RankBlock> fold_layout(std::span<const std::uint32_t> node_of
 std::vector<std::uint32_t> unfold_layout(const Repeated<protocol::RankBlock>& blocks);
 
 Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& settings);
-JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment);  // of this node
+// Applies this node's ceilings.
+JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment);
 
 PortRange ports_of(const protocol::Assignment& assignment);
 

@@ -1,4 +1,4 @@
-// How the libraries and symbols of MPIs are called.
+// The names of MPIs' libraries and symbols.
 #pragma once
 
 #include <string>
@@ -10,12 +10,12 @@ namespace mpid {
 
 using Abi = protocol::MpiNeeds::Abi;
 
-// Whose library the file is, in any version and whether or not we have one of that name; NONE if it is no MPI's.
+// The MPI that a library file belongs to, in any version, or NONE. We need not have a library of that name.
 Abi abi_of_library(const std::string& path);
 
 const char* name_of(Abi abi);  // "Open MPI"
 
-// Whether a symbol is named like those of an MPI: its interface in any language, its extensions and its insides.
+// Whether a symbol is named like one of an MPI: its interface in any language, its extensions or its internals.
 bool is_mpi_symbol(std::string_view name);
 
 // "MPI::COMM_WORLD" for a symbol of C++, and any other as it is.

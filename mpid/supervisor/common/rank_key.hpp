@@ -7,7 +7,7 @@
 
 namespace mpid {
 
-// A rank among all of its job.
+// Identifies a rank among all worlds of its job.
 struct RankKey {
   std::uint32_t world = 0;
   std::uint32_t rank = 0;

@@ -5,13 +5,13 @@
 
 namespace mpid {
 
-// What a supervisor process is to its job: lead, member or relay. It stops the loop when its part is done.
+// A supervisor's role in its job: lead, member or relay. The role stops the loop when its part is done.
 class Role {
  public:
   virtual ~Role() = default;
 
   virtual void cancel(const Cause& cause) = 0;
-  virtual void receive_order(const protocol::ToSupervisor& /*order*/, Fd /*client*/) {}  // any other order of mpid's
+  virtual void receive_order(const protocol::ToSupervisor& /*order*/, Fd /*client*/) {}  // any order but Cancel
 };
 
 }  // namespace mpid

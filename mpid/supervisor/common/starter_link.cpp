@@ -44,7 +44,7 @@ void StarterLink::take_assignment(const protocol::Assignment& assignment, std::v
   if (assignment.has_recovery_socket()) recovery_socket_ = *next++;
   if (recovery_socket_) {
     ::fcntl(recovery_socket_.get(), F_SETFL, O_NONBLOCK);
-    ::listen(recovery_socket_.get(), SOMAXCONN);  // again, so that the kernel names us to an mpid that dials
+    ::listen(recovery_socket_.get(), SOMAXCONN);  // again, so that SO_PEERCRED gives a new mpid our pid
     recovery_watch_.emplace(loop_, recovery_socket_.get());
     await_restarted_daemon();
   }
@@ -53,7 +53,7 @@ void StarterLink::take_assignment(const protocol::Assignment& assignment, std::v
 
 void StarterLink::await_restarted_daemon() {
   recovery_watch_->when_readable([this] {
-    connection_ = nullptr;  // its mpid is gone, and its descriptor may be the last that we can have
+    connection_ = nullptr;  // the old mpid is gone, and we may need this descriptor for the new one
     Fd socket{::accept4(recovery_socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (socket || errno != EMFILE) await_restarted_daemon();
     if (!socket) return;
@@ -80,7 +80,7 @@ void StarterLink::report_result(const protocol::JobResult& result) {
   protocol::FromSupervisor message;
   *message.mutable_result() = result;
   message.mutable_result()->clear_error_line_open();
-  // If the disk is full, mpid still hears the result, unless it is down too.
+  // If the disk is full, mpid still gets the result over the connection, unless mpid is down too.
   if (result_file_) (void)write_blocking(result_file_.get(), message.result().SerializeAsString());
   if (connection_) connection_->send(message.SerializeAsString());
 }

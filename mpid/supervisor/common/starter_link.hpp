@@ -10,7 +10,7 @@
 
 namespace mpid {
 
-// The supervisor's end of supervision.proto. It outlives mpid, and takes up with the next one.
+// The link to the process that started this supervisor (supervision.proto). If mpid restarts, the new mpid reconnects.
 class StarterLink {
  public:
   struct Handlers {

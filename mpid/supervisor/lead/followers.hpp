@@ -17,7 +17,7 @@ namespace mpid {
 // back: one that falls behind misses output, and is told so.
 class Followers {
  public:
-  using Reply = std::function<void(const protocol::Inspection&)>;  // it does nothing once the client has gone
+  using Reply = std::function<void(const protocol::Inspection&)>;  // does nothing once the client has gone
   using OnInspect = std::function<void(const protocol::Inspect&, Reply)>;
 
   Followers(Loop& loop, std::chrono::milliseconds node_timeout, OnInspect on_inspect);
@@ -25,9 +25,10 @@ class Followers {
   void add(std::unique_ptr<Connection> connection, bool with_output);
   void show(bool is_error, std::string_view text);
 
-  void announce(const protocol::JobResult& result);  // to all who follow the job, now or later
+  void announce(const protocol::JobResult& result);  // sends it to present and future followers
 
-  // After announce(), for the submitter. `done` comes when all is written, or nobody has read for node_timeout.
+  // Sends the submitter its result; call announce() first. `done` is called when all is written, or when no client has
+  // read anything for node_timeout.
   void conclude(const protocol::JobResult& result, std::unique_ptr<Connection> submitter, Callback done);
 
  private:
@@ -35,7 +36,7 @@ class Followers {
     std::unique_ptr<Connection> connection;
     bool with_output = false;
     std::size_t missed_bytes = 0;
-    std::unique_ptr<Lifetime> inspection;  // each may ask once
+    std::unique_ptr<Lifetime> inspection;  // set once the client has asked to inspect
   };
   using Position = std::list<Follower>::iterator;
 
@@ -52,7 +53,7 @@ class Followers {
   OnInspect on_inspect_;
   std::list<Follower> followers_;
   std::size_t with_output_ = 0;
-  std::deque<protocol::ToClient> recent_;  // what attach starts with
+  std::deque<protocol::ToClient> recent_;  // the latest output, which a new attach gets first
   std::size_t recent_bytes_ = 0;
   Timer timer_;
   std::string result_frame_;  // once announced

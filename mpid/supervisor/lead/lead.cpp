@@ -176,7 +176,7 @@ void Lead::choose_mpi() {
   open_output();
 }
 
-// Only now, so that a job which cannot start does not empty the files of an earlier one.
+// The output files are opened last, so that a job which cannot start does not empty those of an earlier job.
 void Lead::open_output() {
   const std::string& pattern = plan_.streams().output_pattern();
   if (pattern.empty()) {
@@ -242,7 +242,7 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   }
 }
 
-// What bears on the choice of the job's MPI, or serves one that is not ours.
+// Handles the messages that affect the choice of the job's MPI, and those of PMI and PMIx.
 Result<void> Lead::follow_mpi(std::uint32_t node, const protocol::ToLead& message) {
   if (message.has_prepared() && message.prepared().world() == 0) chooser_.add(message.prepared());
   if (message.has_fetch()) pmi_.take(node, message.fetch());
@@ -259,7 +259,7 @@ void Lead::pass_notice(const std::string& text) {
   if (client_) client_->send(message.SerializeAsString());
 }
 
-// A detached job has only its output for that.
+// A detached job has no submitter, so the text goes into its output.
 void Lead::tell_user(const std::string& text) {
   if (client_) return pass_notice(text);
   protocol::RankOutput line;
@@ -268,7 +268,7 @@ void Lead::tell_user(const std::string& text) {
   output_.write(std::move(line));
 }
 
-// Stopping and continuing are for all of the job's processes. Other signals are for the ranks, not their helpers.
+// SIGSTOP, SIGTSTP and SIGCONT go to all of the job's processes. Other signals go to the ranks, not to their children.
 void Lead::signal_ranks(int signal) {
   if (signal == SIGSTOP || signal == SIGTSTP || signal == SIGCONT) {
     suspend(signal != SIGCONT);

@@ -90,7 +90,7 @@ class Lead final : public Role {
   MpiChoice mpi_setting_{};
   Timer timeout_;
   std::list<Timer> delays_;
-  Timer last_reader_{loop_};  // runs while only the reader of the output is waited for
+  Timer last_reader_{loop_};  // runs while the lead waits only for the reader of the output
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;
   Repeated<protocol::NodeUsage> usage_;

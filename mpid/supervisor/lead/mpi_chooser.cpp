@@ -12,7 +12,7 @@ namespace {
 
 using protocol::MpiNeeds;
 
-// A complaint is among a process's last words, so a flood of output need not be searched.
+// The loader's error comes at the end of a process's output, so only the end of each piece is searched.
 constexpr std::size_t scanned_bytes = 4096;
 
 std::string reason_for_ours(const MpiNeeds& program) {
@@ -44,7 +44,7 @@ bool shows_tripwire(std::string_view errors) {
   return at != std::string_view::npos && (at == 0 || errors[at - 1] != '=');  // not in a listing of the environment
 }
 
-// MPICH 5 does not print the value that it has stumbled over.
+// MPICH 5 fails on its tripwire without printing the value.
 bool shows_pmi_failure(std::string_view errors) {
   return find(errors, "PMI_Init returned -1") != std::string_view::npos;
 }
@@ -63,7 +63,7 @@ void MpiChooser::add(const protocol::WorldReport& prepared) {
 }
 
 Result<void> MpiChooser::choose(MpiChoice setting) {
-  // The program that tells most comes first.
+  // The program that decides the choice is moved to the front.
   std::stable_partition(programs_.begin(), programs_.end(), names_an_mpi);
   std::stable_partition(programs_.begin(), programs_.end(), needs_its_own);
   const MpiNeeds first = programs_.empty() ? MpiNeeds{} : programs_[0];
@@ -84,7 +84,7 @@ Result<void> MpiChooser::choose(MpiChoice setting) {
   return {};
 }
 
-// On our libraries, programs of different ABIs do form one world.
+// For a job that keeps its own MPI. On our libraries, programs of different ABIs can form one world.
 Result<void> MpiChooser::check_one_mpi() const {
   const auto known = std::find_if(programs_.begin(), programs_.end(), names_an_mpi);
   if (known == programs_.end()) return {};

@@ -12,17 +12,17 @@
 
 namespace mpid {
 
-// The lead's.
 class MpiChooser {
  public:
-  void add(const protocol::WorldReport& prepared);  // each node's, for the first world
+  void add(const protocol::WorldReport& prepared);  // each node's report on the first world
   Result<void> choose(MpiChoice setting);
   const std::optional<protocol::MpiUsed>& choice() const { return choice_; }
 
-  // Scripts show only now what they run. The error is for a rank whose MPI is not that of the ranks before it.
+  // The MPI that a script runs is known only at MPI_Init. Fails for a rank whose MPI differs from that of earlier
+  // ranks.
   Result<void> check_joiner(const protocol::RankId& rank, const std::string& who);
 
-  // Looks in the ranks' errors for the loader's complaint about an MPI symbol, and for a tripwire.
+  // Searches the ranks' standard error for a missing MPI symbol or a tripwire (mpi_needs.hpp), and sets advice().
   void scan_errors(std::string_view errors);
   const std::string& advice() const { return advice_; }  // for a job that has failed; may be empty
 
@@ -35,7 +35,7 @@ class MpiChooser {
   Result<void> check_one_mpi() const;
 
   std::vector<protocol::MpiNeeds> programs_;
-  bool has_silent_node_ = false;  // its version knows no choice
+  bool has_silent_node_ = false;  // a node's version is too old to report MpiNeeds
   std::optional<protocol::MpiUsed> choice_;
   std::optional<Joiner> first_joiner_;
   std::string advice_;

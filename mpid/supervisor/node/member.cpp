@@ -22,7 +22,8 @@ Member::Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& 
   control_.emplace(loop, dial_lead(loop, assignment, Hello::CONTROL), Hello::CONTROL, node_timeout_of(assignment),
                    handlers);
   handlers.connection.on_drained = [this] { node_.pause_output(false); };
-  handlers.on_silence = [this](const Error& why) { cancel(loss_of_lead(why)); };  // the other link can still say so
+  // The control link can still report it.
+  handlers.on_silence = [this](const Error& why) { cancel(loss_of_lead(why)); };
   streams_.emplace(loop, dial_lead(loop, assignment, Hello::STREAMS), Hello::STREAMS, node_timeout_of(assignment),
                    handlers);
 }
@@ -72,7 +73,7 @@ Cause Member::loss_of_lead(const Error& why) const {
                                   assignment_.lead_node(), why.message()));
 }
 
-// If only one of the two links came up, the lead would see no more than its closing.
+// Sends on both links: if only one of them connected, the lead would otherwise see it close without a reason.
 void Member::send_cause(const Cause& cause) {
   protocol::ToLead message;
   *message.mutable_cancel() = cause;

@@ -10,7 +10,8 @@
 
 namespace mpid {
 
-// The supervisor on a node other than the lead's. It joins its Node to the job links, and ends it if they break.
+// The supervisor on a node other than the lead's. It connects its Node to the job links, and terminates the Node if
+// they break.
 class Member final : public Role {
  public:
   Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& starter);
@@ -29,7 +30,7 @@ class Member final : public Role {
   const protocol::Assignment& assignment_;
   StarterLink& starter_;
   Node node_;
-  std::optional<JobLink> control_;  // none once the lead has let go, or is lost
+  std::optional<JobLink> control_;  // empty once the lead has closed it, or is lost
   std::optional<JobLink> streams_;
   bool heard_lead_ = false;
   bool finished_ = false;

@@ -13,7 +13,7 @@
 namespace mpid {
 namespace {
 
-// Ranks on other nodes may still be taking what ours have sent, and would fail if these left at once.
+// After the loss of the lead, MPI_Finalize still waits this long: ranks on other nodes may be receiving from ours.
 constexpr std::chrono::seconds wait_without_lead{2};
 
 std::size_t allowed_cpu_count() {

@@ -75,7 +75,7 @@ class Node final : public OwnNode {
   MpiRanks mpi_ranks_{job_};
   SurveyResponder survey_responder_{job_, mpi_ranks_};
   std::map<std::uint32_t, World> worlds_;
-  std::optional<MemoryClaims> memory_claims_;  // of a job that keeps its own MPI
+  std::optional<MemoryClaims> memory_claims_;  // only for a job that keeps its own MPI
   bool suspended_ = false;
   std::optional<Teardown> teardown_;
   std::optional<std::chrono::steady_clock::time_point> lead_lost_at_;

@@ -99,7 +99,7 @@ void RankExec::run(int report_pipe) const {
     [[maybe_unused]] const ssize_t written = ::write(report_pipe, &failure, sizeof failure);
   };
   const auto& [input, output, error] = streams_;
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // for when whoever would sweep up after the supervisor dies with it
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // in case the supervisor and its starter die together
   if (::getppid() != supervisor_) ::_exit(protocol::exit_status::refused);
   ::prctl(PR_SET_PTRACER, supervisor_);  // or Yama would keep mpid-stacks out
   ::setpgid(0, 0);                       // so that a script's `kill 0` reaches its own processes alone

@@ -43,7 +43,7 @@ struct ExecFailure {
 
 Cause explain(const ExecFailure& failure, const PreparedProgram& program, const std::string& who);
 
-// Everything is laid out before the fork, since the child may only make system calls.
+// Starts one rank. All data is prepared before the fork, since the child may only make system calls.
 class RankExec {
  public:
   // The program and the inheritance must outlive this. Without a third stream, errors go to the second.
@@ -51,7 +51,7 @@ class RankExec {
            std::vector<std::string> identity, std::array<Fd, 3> streams);
 
   void bind_to(const protocol::CpuSet& cpus);
-  void pass_on(Fd descriptor) { passed_on_ = std::move(descriptor); }  // under its present number
+  void pass_on(Fd descriptor) { passed_on_ = std::move(descriptor); }  // the rank inherits it under the same number
   [[noreturn]] void run(int report_pipe) const;
 
  private:

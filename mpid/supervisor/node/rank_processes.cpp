@@ -225,7 +225,7 @@ void RankProcesses::reap(std::size_t local_rank) {
   Process& process = processes_[local_rank];
   siginfo_t exit{};
   if (::waitid(P_PIDFD, static_cast<id_t>(process.pidfd.get()), &exit, WEXITED) < 0 && errno == EAGAIN) {
-    // A debugger holds it, and the descriptor stays readable.
+    // A debugger is tracing the rank. Its pidfd stays readable, so a timer polls instead.
     process.retry.emplace(job_.loop).start(std::chrono::milliseconds{20}, [this, local_rank] { reap(local_rank); });
     return;
   }

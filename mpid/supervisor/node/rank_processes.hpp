@@ -30,7 +30,7 @@ class RankProcesses {
   RankProcesses(const JobContext& job, RankEnclosure& enclosure, std::shared_ptr<const LocalWorld> world,
                 std::string supervisor_socket, Hooks hooks);
 
-  void start(PmiService* pmi);  // where the ranks keep their own MPI; it must outlive this
+  void start(PmiService* pmi);  // null unless the ranks keep their own MPI; it must outlive this
   void hold(bool held);         // while held, no further rank is started
   void stop_starting();
   void signal(int signal);
@@ -66,12 +66,12 @@ class RankProcesses {
   Hooks hooks_;
   Programs programs_;
   PmiService* pmi_ = nullptr;
-  std::deque<Process> processes_;  // by place
+  std::deque<Process> processes_;  // by local rank
   std::size_t running_ = 0;
   bool starting_ = true;
   bool held_ = false;
   Timer next_batch_;
-  Fd report_reader_;  // each child holds the other end until it has been executed, or has written why not
+  Fd report_reader_;  // each child keeps the other end open until its exec, or writes an ExecFailure
   Fd report_writer_;
   std::optional<Watch> report_watch_;
   Lifetime lifetime_;

@@ -38,7 +38,7 @@ class RankConnection {
   bool backed_up() const { return connection_->queued_bytes() > 0; }
   pid_t pid() const { return pid_; }
 
-  Handlers handlers;  // set by whoever takes the Hello, and cleared when that one has no more use for the connection
+  Handlers handlers;  // set by the WorldService that accepts the Hello, and cleared when the rank leaves it
 
  private:
   friend class RankServer;
@@ -48,7 +48,8 @@ class RankConnection {
   pid_t pid_;
 };
 
-// Listens for MPI processes. It keeps each connection until the process closes it: one that loses it exits.
+// Listens for MPI processes. It keeps each connection open until the process closes it, since a rank that loses its
+// connection exits.
 class RankServer {
  public:
   struct Handlers {

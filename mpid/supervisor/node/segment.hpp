@@ -9,7 +9,8 @@
 
 namespace mpid {
 
-// The supervisor's hold on the memory that one world's ranks share on this node. Ranks keep theirs by mapping it.
+// The shared memory of one world's ranks on this node. It lives on after this object for as long as ranks have it
+// mapped.
 class Segment {
  public:
   static Result<Segment> create(std::size_t local_ranks);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t max_status_bytes = 1 << 20;  // it lists the user's groups
 
-// It may be the program itself that reads a pipe, and that should not run on for long.
+// A process that looks like a filter may be the program itself, so these times are short.
 constexpr std::chrono::milliseconds time_for_idle_filter{250};
 constexpr std::chrono::milliseconds time_for_busy_filter{1000};
 

@@ -20,18 +20,18 @@ class Signaller {
  public:
   struct Job {
     std::set<pid_t> ranks;
-    std::set<std::string> inputs;  // of the ranks, as in descriptor_name.hpp
+    std::set<std::string> inputs;  // the ranks' standard input, named as in descriptor_name.hpp
     std::set<std::string> outputs;
   };
 
   void send(RankEnclosure& enclosure, int signal, const Job& job);
 
-  // Counts `time` against each filter that nothing writes to any more, or against all, and signals those that have
-  // had their share.
+  // Adds `time` to the wait of each filter whose input has no writer left, or with `all` of every filter. Signals those
+  // whose wait is over.
   void signal_overdue_filters(std::chrono::milliseconds time, bool all);
   bool spares_filters() const { return !filters_.empty(); }
 
-  bool handler_lives();  // a process that was ready to handle the signal
+  bool handler_lives();  // whether a process that handles the signal still runs
   static bool any_at_work();
 
  private:

@@ -13,8 +13,8 @@ namespace mpid {
 namespace {
 
 constexpr std::chrono::milliseconds time_between_looks{50};
-constexpr std::chrono::milliseconds time_to_idle{250};  // for what outlives its rank to end unasked
-constexpr std::chrono::seconds unkillable_after{10};    // from then on such a process is mpid's concern
+constexpr std::chrono::milliseconds time_to_idle{250};  // for a process that outlives its rank to exit by itself
+constexpr std::chrono::seconds unkillable_after{10};    // after that, the process is left to mpid
 constexpr std::uint64_t max_late_bytes = 32 << 20;
 constexpr std::uint64_t max_late_bytes_per_pipe = 256 << 10;  // more than a filter and its two pipes hold
 
@@ -59,7 +59,7 @@ void Teardown::advance() {
   if (overdue_ ? programs_run || !signaller_.spares_filters() : !programs_run && parts_.outputs.all_closed()) kill();
 }
 
-// No event tells what processes other than the ranks are doing.
+// Polls, since no event reports what processes other than the ranks are doing.
 void Teardown::look() {
   next_look_.start(time_between_looks, [this] { look(); });
   if (last_signal_ != 0) parts_.wind_down(std::chrono::steady_clock::now() - signalled_at_ >= parts_.grace * 4 / 5);
@@ -104,7 +104,7 @@ void Teardown::drain() {
   advance();
 }
 
-// What cannot be removed here, our starter tries again.
+// If something cannot be removed here, our starter tries again.
 void Teardown::sweep() {
   parts_.log.write("removing the session directory");
   stage_ = Stage::sweeping;

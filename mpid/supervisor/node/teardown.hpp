@@ -30,8 +30,8 @@ class Teardown {
     bool ran_another_mpi = false;
     std::function<bool()> ranks_run;
     std::function<Signaller::Job()> describe;
-    std::function<void(bool nearly_over)> wind_down;  // again and again during grace
-    Callback on_cut_short;                            // a process that held the output had not done its work
+    std::function<void(bool nearly_over)> wind_down;  // called repeatedly during grace
+    Callback on_cut_short;                            // a process that held the output was still working
     Callback on_killed;
     Callback done;
   };
@@ -57,9 +57,9 @@ class Teardown {
   int last_signal_ = 0;
   Signaller signaller_;
   std::chrono::steady_clock::time_point signalled_at_;
-  std::chrono::milliseconds idled_{};  // by what outlives the ranks
+  std::chrono::milliseconds idled_{};  // time that leftover processes have spent idle
   std::chrono::milliseconds worked_{};
-  std::uint64_t flood_mark_;  // of bytes_read(): whatever writes past it would never stop
+  std::uint64_t flood_mark_;  // a writer that takes bytes_read() past this is taken to be endless
   bool overdue_ = false;
   Timer deadline_;
   Timer next_look_;

@@ -21,7 +21,7 @@ bool is_alive(pid_t pid) {
   return ::poll(&exit, 1, 0) == 0;
 }
 
-// The rest of node_timeout is for the rank to notice, and for the lead to rule out other causes.
+// Less than node_timeout, which leaves time for the rank to notice and for the lead to rule out other causes.
 std::uint64_t link_timeout_ms(std::uint64_t node_timeout_ms) {
   constexpr std::uint64_t reserve_ms = 2000;
   return node_timeout_ms - std::min(reserve_ms, node_timeout_ms / 3);
@@ -276,7 +276,7 @@ void WorldService::wind_down(Awaited awaited) {
     RankState& state = states_[local_rank];
     all_finalizing &= state.is_gone() || (state.connection != nullptr && state.finalizing);
     if (state.connection == nullptr) continue;
-    if (state.failed) state.connection->hang_up();  // the signal has not ended it, and it has nothing more to do
+    if (state.failed) state.connection->hang_up();  // it has survived the signal, and only waits to be ended
     if (state.finalizing && state.in_mpi) finalizing_rounds.insert(round_of(local_rank));
     if (awaited == Awaited::living_here && std::exchange(state.asking, false))
       mail(local_rank, round_of(local_rank), wire::Answer{.text = "the job is being stopped"});
@@ -317,7 +317,7 @@ void WorldService::mail_frame(std::size_t local_rank, std::uint32_t round_number
   const Segment& segment = rounds_.at(round_number).segment;
   connection->send_frame(frame);
   segment.announce_mail(local_rank);
-  // What did not fit into the socket is written later, perhaps after the rank has gone back to sleep.
+  // Bytes that did not fit into the socket are written later, so the rank may have to be woken again.
   if (connection->backed_up())
     connection->handlers.on_drained = [&segment, local_rank] { segment.announce_mail(local_rank); };
 }

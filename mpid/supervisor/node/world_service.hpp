@@ -32,7 +32,7 @@ class WorldService {
   // Fills in how far the rank, whose process has ended, came in MPI.
   void close_rank(protocol::RankEnded& ended);
 
-  // Called again and again while the job is being stopped, after its ranks have had the signal.
+  // Called repeatedly while the job is being stopped, after its ranks have been signalled.
   void wind_down(Awaited awaited);
   bool is_mpi_done() const;  // no rank here will call MPI again
 
@@ -42,7 +42,7 @@ class WorldService {
     bool is_gone() const { return in_mpi ? connection == nullptr : closed; }
 
     RankConnection* connection = nullptr;  // from Welcome on; a session may need it after Released
-    pid_t mpi_pid = 0;                     // the last process that was welcomed
+    pid_t mpi_pid = 0;                     // the last process that got a Welcome as this rank
     std::uint32_t rounds_begun = 0;
     bool in_mpi = false;
     bool finalizing = false;
@@ -59,7 +59,7 @@ class WorldService {
     std::map<std::uint32_t, EndpointSlot> endpoints;  // by rank
     std::size_t finalizing = 0;
     std::size_t departed = 0;
-    bool reported = false;  // as finalizing
+    bool reported = false;  // `finalizing` has been sent to the lead
   };
 
   Result<void> welcome(RankConnection& connection, std::size_t local_rank);
@@ -88,7 +88,7 @@ class WorldService {
   const JobContext& job_;
   MpiRanks& mpi_ranks_;
   std::shared_ptr<const LocalWorld> world_;
-  std::vector<RankState> states_;  // by place
+  std::vector<RankState> states_;  // by local rank
   std::map<std::uint32_t, Round> rounds_;
 };
 

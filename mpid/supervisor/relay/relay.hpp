@@ -24,7 +24,7 @@ class Relay final : public Role {
   std::unique_ptr<Connection> client_;
   std::unique_ptr<Connection> lead_;  // none after the result
   SilenceAlarm alarm_;
-  bool asked_ = false;  // the client says one thing at most: Inspect
+  bool asked_ = false;  // the client sends at most one message, Inspect
   bool paused_ = false;
 };
 

@@ -14,8 +14,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds usual_timeout{1500};
-constexpr milliseconds final_survey_timeout{
-    500};  // four of these fit the margin that mpid gives a lead past its timeout
+constexpr milliseconds final_survey_timeout{500};  // mpid allows a lead four of these after a timeout
 constexpr milliseconds least_pause{700};
 constexpr milliseconds pause_per_rank{1};  // so that surveys take a small share of the lead's time
 

@@ -14,8 +14,8 @@
 
 namespace mpid {
 
-// The lead's part in finding out what the ranks do. It surveys them (proof.hpp) when somebody asks, and by itself for
-// as long as the nodes' NodeActivity suggests a deadlock. One inquiry runs at a time.
+// Finds out what the ranks are doing, by two surveys of all nodes (proof.hpp). It does so on request, and by itself for
+// as long as the nodes' NodeActivity suggests a deadlock. One request runs at a time.
 class DeadlockDetector {
  public:
   struct Findings {
@@ -28,14 +28,14 @@ class DeadlockDetector {
 
   std::uint64_t eager_limit_bytes = 0;
 
-  bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it was for the detective
+  bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it has taken the message
   void inspect(bool with_stacks, Done done);
-  void take_final_survey(Done done);  // at once and in haste; nothing follows it
+  void take_final_survey(Done done);  // starts at once, with short timeouts; no survey follows
   void stop();
 
  private:
   struct Request {
-    Done done;  // none if it is our own
+    Done done;  // empty if the detector itself has made the request
     bool with_stacks = false;
     std::chrono::milliseconds timeout{};
   };
@@ -57,10 +57,10 @@ class DeadlockDetector {
   bool stopped_ = false;
   Timer pause_;
 
-  std::deque<Request> requests_;  // the first is under way
+  std::deque<Request> requests_;  // the first is being served
   std::uint64_t survey_number_ = 0;
   std::set<std::uint32_t> awaited_nodes_;
-  std::optional<SurveyResult> first_;  // during the second survey
+  std::optional<SurveyResult> first_;  // the first survey's result, during the second
   SurveyResult latest_;
   Timer deadline_;
 };

@@ -19,7 +19,7 @@ constexpr std::size_t max_calls_in_hint = 4;
 struct Step {
   RankKey rank;
   const wire::Wait* wait = nullptr;
-  const Transfer* need = nullptr;  // that leads to the next rank
+  const Transfer* need = nullptr;  // what it needs from the next rank of the chain
 };
 
 // Who waits for whom, as far as that is known: a whole cycle, or the way to a rank that waits for nobody in particular.
@@ -88,7 +88,7 @@ bool is_same_collective(const Transfer& one, const Transfer& other) {
          one.communicator == other.communicator && one.tag == other.tag;
 }
 
-// For a sender that has gone on, so that only its message tells what it has called.
+// For a sender that has already left the collective, so that only its message shows which one it called.
 std::string hint_passed_collective(const SurveyResult& survey, RankKey receiver, const Transfer& need,
                                    const Transfer& message) {
   const std::optional<RankKey> sender = survey.key_of(message.peer);
@@ -183,7 +183,7 @@ std::string hint_for(const SurveyResult& survey, const Chain& chain, std::uint64
     return fmt::format("{} has left out its side of that call, or has met an error: look for an early way to its end",
                        describe_key(*chain.finalizing));
   }
-  // A rank that is held in a send has not come to its collectives, which may well be right.
+  // Sends are checked first: a rank that is blocked in one has not reached its collectives, which may be correct.
   if (const Step* step = first_step([](const Transfer& need) { return is_message(need, Transfer::Kind::send); })) {
     return hint_buffering(*step, eager_limit_bytes);
   }

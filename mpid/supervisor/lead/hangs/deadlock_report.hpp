@@ -7,10 +7,10 @@
 
 namespace mpid {
 
-// A message has the headline, a line for each group of ranks, and the cure.
+// The user's message consists of the headline, a line for each group of ranks, and the hint.
 struct DeadlockReport {
   std::string headline;        // who waits for whom
-  std::vector<RankKey> named;  // in the headline
+  std::vector<RankKey> named;  // the ranks that the headline names
   std::string hint;            // or empty
 };
 

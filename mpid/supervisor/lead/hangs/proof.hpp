@@ -6,7 +6,7 @@
 // unless a rank has another thread that may call MPI, waits for something outside, or is connected to a world that is
 // not among them.
 //
-// Desertion. A rank waits for one that is in MPI_Finalize, and so starts nothing more, and no frame is on its way
+// Finalized peer. A rank waits for one that is in MPI_Finalize, and so starts nothing more, and no frame is on its way
 // between the two. Neither other ranks nor other threads can end that wait, unless it is one that they may cancel.
 #pragma once
 
@@ -19,8 +19,8 @@ namespace mpid {
 
 struct Deadlock {
   RankKey waiter;        // where an explanation starts
-  std::size_t wait = 0;  // of its threads' waits
-  std::size_t need = 0;  // of that wait's
+  std::size_t wait = 0;  // index in its Snapshot::waits
+  std::size_t need = 0;  // index in that wait's needs
 };
 
 // The ranks whose traffic a second survey must report; or nothing, if no second survey could prove a deadlock.

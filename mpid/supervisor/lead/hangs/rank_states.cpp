@@ -20,7 +20,8 @@ constexpr std::size_t max_needs_shown = 3;
 constexpr std::size_t max_nodes_shown = 3;
 constexpr std::size_t least_ranks_folded_by_distance = 5;
 
-// The words for one rank. With `by_distance`, all ranks of a ring or a grid get the same.
+// Describes one rank. With `by_distance`, peers are named by their offset, so all ranks of a ring or grid read the
+// same.
 class State {
  public:
   State(const SurveyResult& survey, RankKey key, bool by_distance)
@@ -39,7 +40,7 @@ class State {
   }
 
  private:
-  // The partners in a collective are the algorithm's business, and would keep its ranks from sharing a line.
+  // The peers within a collective are left out: they depend on the algorithm, and would give each rank its own line.
   std::string describe(const wire::Wait& wait) const {
     std::vector<std::string> parts;
     for (const Transfer& need : wait.needs) {
@@ -94,7 +95,7 @@ std::map<RankKey, std::string> describe_states(const SurveyResult& survey) {
   std::map<RankKey, std::string> texts;
   std::map<std::string, std::size_t> uses;
   for (const auto& [key, surveyed] : survey.ranks) ++uses[texts[key] = State{survey, key, false}.text()];
-  std::map<std::string, std::vector<RankKey>> unique_ranks;  // by their words by distance
+  std::map<std::string, std::vector<RankKey>> unique_ranks;  // keyed by their description with offsets
   for (const auto& [key, text] : texts) {
     if (uses[text] == 1) unique_ranks[State{survey, key, true}.text()].push_back(key);
   }

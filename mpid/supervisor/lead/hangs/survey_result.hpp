@@ -21,7 +21,7 @@ struct SurveyedRank {
 // What one survey has found in the whole job.
 struct SurveyResult {
   void add(const std::string& node, protocol::RankStatus status);
-  // It finds only the ranks of worlds that some snapshot has come from.
+  // These two find only the ranks of worlds from which some snapshot has come.
   std::optional<RankKey> key_of(const wire::Process& process) const;
   const SurveyedRank* find(const wire::Process& process) const;
 

@@ -29,8 +29,8 @@ NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const M
   remaining_ = entries_.size();
   absent_ = entries_.size() - 1;
 
-  // Messages cross the loop, so neither side is entered while it speaks. Output does not: it must feel pressure at
-  // once.
+  // Messages to and from our own node go through the loop, so neither side is re-entered while it sends. Output is
+  // passed on directly, so that back-pressure acts at once.
   own_node_ = make_own_node([this](protocol::ToLead message) {
     if (message.has_output()) {
       receive(own_, std::move(message));

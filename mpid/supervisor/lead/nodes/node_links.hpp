@@ -25,7 +25,7 @@ class TlsListener;
 class NodeLinks final : public JobNodes {
  public:
   struct Handlers {
-    Callback on_complete;  // every node is there
+    Callback on_complete;  // every node is connected
     std::function<void(std::uint32_t node, protocol::ToLead)> on_message;
     std::function<void(std::uint32_t node, const Error&)> on_lost;
     Callback on_all_gone;  // each has finished, or is lost
@@ -37,7 +37,7 @@ class NodeLinks final : public JobNodes {
   ~NodeLinks() override;
 
   Result<std::uint16_t> listen();  // for members and relays; a second call gives the same port
-  void expect_members();           // from now on, one that does not come in time is lost
+  void expect_members();           // from now on, a member that does not connect in time is lost
 
   std::uint32_t size() const override { return static_cast<std::uint32_t>(entries_.size()); }
   std::uint32_t own() const override { return own_; }
@@ -49,7 +49,7 @@ class NodeLinks final : public JobNodes {
   void send(std::uint32_t node, protocol::ToNode message) override;
   void hand_input(Fd input);
   void pause_output(bool paused);
-  void stop_waiting();  // for nodes that have not come yet
+  void stop_waiting();  // for nodes that have not connected yet
 
  private:
   struct Entry {

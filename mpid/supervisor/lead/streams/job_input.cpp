@@ -55,7 +55,7 @@ void JobInput::hand_out(const Result<std::string>& bytes) {
     untaken += chunk.size();
     if (untaken >= window_bytes_) ++full_nodes_;
   }
-  reading_ = chunk.empty();  // never again
+  reading_ = chunk.empty();  // after the end of the file, no read is started
   read_more();
 }
 

@@ -35,9 +35,9 @@ struct JobOutput::Destination {
   std::string in_flight;  // a worker thread reads it; empty while there is none
   Labeller labeller;
   bool line_open = false;
-  std::chrono::milliseconds waited{};  // since patience was limited
+  std::chrono::milliseconds waited{};  // since limit_wait()
   bool given_up = false;
-  std::size_t unread_bytes = 0;  // if it was given up for its slowness; the reader may have had some of them
+  std::size_t unread_bytes = 0;  // dropped because the reader was too slow; an upper bound
 };
 
 JobOutput::JobOutput(Loop& loop, Handlers handlers)
@@ -154,7 +154,7 @@ void JobOutput::limit_wait(std::chrono::milliseconds timeout) {
   if (!wait_timer_.running()) wait_timer_.start(wait_step, [this] { give_up_stalled(); });
 }
 
-// Each destination may keep us waiting for `max_wait_` in all, so neither a dead nor a very slow reader holds the job.
+// Each destination may block for `max_wait_` in total, so neither a dead nor a very slow reader holds up the job.
 void JobOutput::give_up_stalled() {
   for (const std::shared_ptr<Destination>& destination : destinations_) {
     if (destination->given_up || destination->in_flight.empty()) continue;

@@ -41,12 +41,12 @@ class JobOutput {
   bool to_files() const { return to_files_; }
   bool error_line_open() const;
 
-  // For a job that is ending: takes more from the ranks than the reader has, so that their last words do not block.
+  // For a job that is ending: buffers more, so that a slow reader does not block the ranks' last output.
   void make_room();
 
-  // For a job that is told to end: from now on, a destination that keeps us waiting this long is given up.
+  // For a job that is told to end: from now on, output is dropped for a destination that blocks this long in total.
   void limit_wait(std::chrono::milliseconds timeout);
-  std::string describe_unread() const;  // what was given up for that, or nothing
+  std::string describe_unread() const;  // what was dropped for that reason, or nothing
 
  private:
   struct Destination;
@@ -64,7 +64,7 @@ class JobOutput {
   Loop& loop_;
   Handlers handlers_;
   std::vector<std::shared_ptr<Destination>> destinations_;  // output and error, one for both, or one for each rank
-  LineGuard output_lines_;  // of the first destination; a further file has only one rank
+  LineGuard output_lines_;  // for the first destination; each further file has only one rank
   LineGuard error_lines_;
   bool to_files_ = false;
   bool labelled_ = false;

@@ -21,15 +21,15 @@ class LineGuard {
 
   LineGuard(Loop& loop, Write write) : write_(std::move(write)), timer_(loop) {}
 
-  void add(protocol::RankOutput output);  // not empty
-  void flush();                           // waits no longer
+  void add(protocol::RankOutput output);  // its data must not be empty
+  void flush();                           // writes all text that waits
 
  private:
   static constexpr std::chrono::seconds max_wait{2};
   static constexpr std::size_t max_waiting_bytes = 1 << 20;
   static constexpr std::size_t max_waiting_pieces = 4096;
 
-  using Rank = std::pair<std::uint32_t, std::uint32_t>;  // with its world
+  using Rank = std::pair<std::uint32_t, std::uint32_t>;  // world and rank
 
   bool may_write(const protocol::RankOutput& output) const;
   void write(protocol::RankOutput output);

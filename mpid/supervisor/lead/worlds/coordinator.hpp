@@ -12,12 +12,12 @@
 
 namespace mpid {
 
-// What the ranks of a job need done across nodes: starting each world everywhere or nowhere, endpoints, the wait in
-// MPI_Finalize, spawning and names.
+// Coordinates the job's worlds across nodes: it starts each world on all of its nodes or on none, passes endpoint
+// addresses on, holds the barrier of MPI_Finalize, and serves spawns and published names. It does no I/O itself.
 class Coordinator {
  public:
   struct Handlers {
-    Callback on_prepared;  // the first world can start on every node; start_first() lets it
+    Callback on_prepared;  // every node can start the first world; call start_first()
     Callback on_started;
     std::function<void(const std::string&)> on_notice;
     FailurePolicy::Handlers on_failure;

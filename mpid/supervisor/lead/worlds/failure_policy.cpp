@@ -9,9 +9,9 @@
 namespace mpid {
 namespace {
 
-// A symptom can reach us before its cause. These are the times that the cause is given.
+// A symptom can arrive before its cause. These are the times that we wait for the cause.
 constexpr std::chrono::seconds wrapper_exit_delay{2};      // for a script to pass on its program's status
-constexpr std::chrono::milliseconds peer_exit_delay{250};  // for a dying rank, whose sockets close before it is reaped
+constexpr std::chrono::milliseconds peer_exit_delay{250};  // a dying rank's sockets close before it is reaped
 
 constexpr std::size_t max_reason_bytes = 4096;
 
@@ -76,8 +76,8 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
   const Cause cause = make_failure(status, aborted.reason().empty()
                                                ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
                                                : fmt::format("{} failed: {}", who, quote_reason(aborted.reason())));
-  // Other MPIs abort a rank that has lost its link to another, and do not say so. Ours raises an error if the other
-  // side dies while two worlds meet.
+  // Some aborts may be a symptom, and are delayed. Other MPIs abort a rank that has lost its link to another without
+  // saying so. Our library raises an error if the other side dies while two worlds connect.
   const bool is_ours = aborted.rank().protocol() == protocol::RankId::RANK_WIRE;
   if (is_ours && (aborted.reason().empty() || worlds_.size() == 1)) return handlers_.on_fatal(cause);
   aborters_.emplace(aborted.rank().world(), aborted.rank().rank());
@@ -86,7 +86,7 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
   handlers_.run_after(peer_exit_delay, [this] { handlers_.on_fatal(*pending_abort_); });
 }
 
-// The link is to blame only if the peer's node, asked a little later, is there and has reported no death.
+// A broken link is the cause only if the peer's node answers a probe a little later, and has reported no death by then.
 void FailurePolicy::link_failed(const protocol::RankLinkFailed& failure) {
   if (broken_link_) return;
   const auto home = std::find_if(worlds_.begin(), worlds_.end(), [&](const Worlds::value_type& entry) {

@@ -15,7 +15,7 @@
 
 namespace mpid {
 
-// Decides which of the things that ranks do are the job's failure, and words the cause.
+// Decides which exits, aborts and broken links of ranks are a failure of the job, and words the cause.
 class FailurePolicy {
  public:
   struct Handlers {
@@ -26,7 +26,7 @@ class FailurePolicy {
 
   FailurePolicy(JobNodes& nodes, const Worlds& worlds, Handlers handlers);
 
-  // `worlds` already counts each event.
+  // The caller updates `worlds` before it reports an event.
   void rank_ended(const World& world, const protocol::RankEnded& ended);
   void check_all_can_join(const World& world);
   void program_exited(const protocol::RankId& rank);
@@ -46,8 +46,9 @@ class FailurePolicy {
   Handlers handlers_;
   bool awaits_wrapper_ = false;  // an MPI program has exited, and the script around it has not yet
   std::optional<Cause> broken_link_;
-  std::optional<Cause> pending_abort_;                          // while it may yet turn out to be a symptom
-  std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;  // world and rank of each that has aborted meanwhile
+  std::optional<Cause> pending_abort_;  // delayed, since it may be the symptom of another rank's death
+  // World and rank of each rank that has aborted during that delay.
+  std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;
 };
 
 }  // namespace mpid

@@ -29,14 +29,14 @@ struct World {
   std::uint64_t id = 0;
   std::vector<std::uint32_t> node_of_rank;
   std::vector<std::uint32_t> nodes;         // each once
-  std::optional<protocol::RankId> spawner;  // waits for the start
-  std::size_t awaited_nodes = 0;            // for `prepared`, and then for `started`
+  std::optional<protocol::RankId> spawner;  // the rank whose MPI_Comm_spawn waits for this world
+  std::size_t awaited_nodes = 0;            // nodes that still owe `prepared`, and later `started`
   std::vector<bool> ended;                  // by rank
   std::size_t running = 0;
 
   std::map<std::uint32_t, Round> rounds;
   std::set<std::uint32_t> mpi_done_nodes;
-  std::optional<protocol::RankId> latest_joiner;  // the first rank in the latest round
+  std::optional<protocol::RankId> latest_joiner;  // the first rank to begin the latest round (link.proto)
   std::optional<protocol::RankId> earliest_exit;  // of the ranks that have ended, one that completed the fewest rounds
 };
 

@@ -31,7 +31,7 @@ struct JobContext {
   bool linked = false;  // its programs keep their own MPI
 };
 
-// One world, as one node sees it. A rank's place is its number among the node's own.
+// One world, as one node sees it. A local rank is a rank's index among the world's ranks on this node.
 struct LocalWorld {
   explicit LocalWorld(protocol::WorldPlan world_plan);
 
@@ -42,7 +42,7 @@ struct LocalWorld {
 
   protocol::WorldPlan plan;
   std::vector<std::uint32_t> node_of_rank;  // nodes count from 0, in the order of their first ranks
-  std::vector<std::uint32_t> ranks;         // this node's, by place
+  std::vector<std::uint32_t> ranks;         // the world ranks on this node, by local rank
   bool crowded = false;
 };
 

@@ -137,7 +137,7 @@ std::optional<std::uint64_t> copy_relocation_of(GElf_Half machine) {
   }
 }
 
-// A program has room of its own for a library's variable, which therefore looks as if it were defined there.
+// The symbols with copy relocations: a library's variables, which look as if the program defined them.
 Result<std::set<std::size_t>> copied_symbols(const ElfFile& elf, const Table& symbols) {
   const Result<Table> relocations = elf.table(SHT_RELA, symbols.index);
   if (!relocations) return relocations.error();

@@ -37,7 +37,7 @@ LookupProcess::LookupProcess(Loop& loop, const protocol::Lookup& lookup, std::ch
   exit_watch_.emplace(loop, child_.pidfd.get()).when_readable([this] { finish(read_answer()); });
 }
 
-// The wait is on another thread, since a process that reads from a dead file server may be slow to die.
+// The child is reaped on another thread, since a process that reads from a dead file server may be slow to die.
 LookupProcess::~LookupProcess() {
   exit_watch_.reset();
   if (!child_.pidfd) return;

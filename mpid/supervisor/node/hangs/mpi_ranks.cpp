@@ -20,7 +20,7 @@ MpiRanks::Call MpiRanks::Rank::last_call() const {
   if (!in_mpi()) return final_call;
   char call[sizeof vitals->call + 1] = {};
   std::memcpy(call, vitals->call, sizeof vitals->call);
-  if (call[1] == '\0') return {.name = "MPI_Init"};  // which comes before the vitals are on the board
+  if (call[1] == '\0') return {.name = "MPI_Init"};  // no call is recorded before MPI_Init returns
   return {.name = "MPI_" + printable(call + 1), .under_way = call[0] != '\0'};
 }
 
@@ -81,7 +81,7 @@ void MpiRanks::look() {
   if (std::exchange(reported_activity_, report) != report) job_.send(std::move(message));
 }
 
-// A rank adds a sleep to its vitals only when it wakes, so its time in MPI_Finalize is taken here.
+// A rank adds a sleep to its vitals only when it wakes, so the supervisor measures its time in MPI_Finalize.
 void MpiRanks::account(RankKey key, const Rank& rank) {
   const Clock::time_point now = Clock::now();
   const nanoseconds lifetime = std::max(now - rank.joined, nanoseconds{1});

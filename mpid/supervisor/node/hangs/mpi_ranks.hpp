@@ -15,7 +15,7 @@
 
 namespace mpid {
 
-// One node's ranks that use our library, as their Vitals show them. It tells the lead when they come to rest.
+// Watches the Vitals of this node's ranks that use our library, and sends the lead a NodeActivity when that changes.
 class MpiRanks {
  public:
   using Clock = std::chrono::steady_clock;
@@ -36,7 +36,7 @@ class MpiRanks {
     bool owes_snapshot = false;
     bool finalizing = false;
 
-    Call final_call;  // once it has left
+    Call final_call;  // set once it has left MPI
     std::uint64_t wait_at_last_look = 0;
     Clock::time_point joined = Clock::now();
     Clock::time_point began_finalizing;

@@ -61,7 +61,7 @@ void SurveyResponder::cancel() {
   awaited_.clear();
 }
 
-// One question at a time, or they would pile up for a rank that is stopped.
+// A rank has at most one open question, or they would pile up for a rank that is stopped.
 void SurveyResponder::ask(MpiRanks::Rank& rank) const {
   if (!std::exchange(rank.owes_snapshot, true)) rank.ask(survey_.question());
 }
@@ -79,7 +79,7 @@ void SurveyResponder::take_snapshot(RankKey key, std::string_view snapshot) {
   if (awaited_.empty()) await_snapshots();
 }
 
-// No event tells that a rank has left its wait, or has been stopped, instead of answering.
+// Polls, since no event reports that a rank has left its wait or has been stopped, and so will not answer.
 void SurveyResponder::await_snapshots() {
   if (awaited_.empty() || MpiRanks::Clock::now() > deadline_) return look_up();
   timer_.start(time_between_checks, [this] {

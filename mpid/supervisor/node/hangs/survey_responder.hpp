@@ -9,8 +9,8 @@
 
 namespace mpid {
 
-// Answers the lead's Survey for one node: asks the ranks that sleep, has their places and stacks looked up, and sends a
-// RankStatus of each rank. A new survey replaces the one under way.
+// Answers the lead's Survey for one node: asks each sleeping rank for a snapshot, has call sites and stacks looked up,
+// and sends a RankStatus for each rank. A new survey replaces the one under way.
 class SurveyResponder {
  public:
   SurveyResponder(const JobContext& job, MpiRanks& mpi_ranks);

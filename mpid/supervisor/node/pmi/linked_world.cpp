@@ -95,7 +95,7 @@ void LinkedWorld::take(const protocol::Fence& fence) {
 void LinkedWorld::ask(std::size_t local_rank, wire::Name question, OnAnswer done) {
   if (question.action != wire::Name::Action::unpublish)
     return send_question(local_rank, std::move(question), std::move(done));
-  // The lead wants the port too, which neither PMI nor PMIx gives.
+  // The lead needs the port to unpublish a name. Neither PMI nor PMIx gives it, so it is looked up first.
   send_question(local_rank, {.action = wire::Name::Action::look_up, .service = question.service},
                 [this, local_rank, question, done = std::move(done)](const protocol::RankAnswer& found) mutable {
                   question.port = found.text();

@@ -15,8 +15,8 @@
 
 namespace mpid {
 
-// The ranks of this node that run on their own MPI, as the lead is told of them. The PMI-1 and PMIx servers translate
-// into these calls, so that such ranks are judged as ours are.
+// This node's ranks in a job that keeps its own MPI. The PMI-1 and PMIx servers report the ranks' requests here, and
+// this class sends the lead the same messages as WorldService does for ranks on our library.
 class LinkedWorld {
  public:
   using OnData = std::function<void(const std::string&)>;
@@ -37,9 +37,9 @@ class LinkedWorld {
   void abort(std::size_t local_rank, int code, Callback dismiss);  // `dismiss` makes it exit, if the signal does not
   void fail(std::size_t local_rank, const std::string& reason);
   void refuse(std::size_t local_rank, const char* function);
-  void print_error(std::size_t local_rank, std::string_view text);  // as if the rank had
+  void print_error(std::size_t local_rank, std::string_view text);  // to the rank's standard error
 
-  // Waits for `nodes` nodes, this one among them, to have the next fence of that `kind`.
+  // A barrier of `nodes` nodes that also gathers their data. Fences of one `kind` are matched in order.
   void fence(const std::string& kind, std::uint32_t nodes, std::string data, OnData done);
   void ask(std::size_t local_rank, wire::Name question, OnAnswer done);
 
@@ -57,10 +57,10 @@ class LinkedWorld {
  private:
   struct RankState {
     std::uint32_t rounds_begun = 0;
-    protocol::RankId::Protocol protocol{};  // of the latest
+    protocol::RankId::Protocol protocol{};  // of its latest round
     bool in_mpi = false;
     bool closed = false;
-    bool gone = false;  // it will come to no further barrier
+    bool gone = false;  // it will enter no further barrier
     Callback dismiss;
     std::deque<OnAnswer> questions;
   };
@@ -70,7 +70,7 @@ class LinkedWorld {
 
   const JobContext& job_;
   std::shared_ptr<const LocalWorld> world_;
-  std::vector<RankState> states_;  // by place
+  std::vector<RankState> states_;  // by local rank
   std::map<protocol::RankId::Protocol, std::uint32_t> rounds_reported_;
   std::map<std::string, std::uint64_t> fences_begun_;  // by kind
   std::map<std::string, OnData> open_fences_;          // by name

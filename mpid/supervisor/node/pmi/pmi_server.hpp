@@ -33,7 +33,7 @@ class PmiServer {
 
   Result<Fd> connect(std::size_t local_rank);  // the rank's end of its socket
   bool has_finalized(std::size_t local_rank) const { return clients_[local_rank].finalized; }
-  void disconnect(std::size_t local_rank);  // the rank has ended; what it said last still counts
+  void disconnect(std::size_t local_rank);  // the rank has ended; its last requests are still served
   void wind_down(Awaited awaited);          // as in WorldService
 
  private:
@@ -41,7 +41,7 @@ class PmiServer {
     Fd socket;
     std::optional<Watch> watch;
     std::string received;
-    pid_t mpi_pid = 0;  // the process that is in MPI; the socket is also that of its parents and children
+    pid_t mpi_pid = 0;  // the process that sent init; its parents and children share the socket
     Fd mpi_pidfd;
     std::optional<Watch> mpi_exit_watch;
     bool waits = false;  // for an answer
@@ -66,11 +66,11 @@ class PmiServer {
   void reject(std::size_t local_rank, const std::string& reason);
 
   LinkedWorld& world_;
-  std::deque<Client> clients_;  // by place
+  std::deque<Client> clients_;  // by local rank
   std::unordered_map<std::string, std::string> table_;
   std::size_t table_bytes_ = 0;
   std::string new_puts_;                 // since the last barrier: a line of KEY VALUE for each
-  std::vector<std::size_t> in_barrier_;  // places
+  std::vector<std::size_t> in_barrier_;  // local ranks
 };
 
 }  // namespace mpid

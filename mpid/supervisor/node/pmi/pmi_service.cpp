@@ -49,15 +49,15 @@ void PmiService::tune(Environment& environment) const {
   const LocalWorld& layout = world_.layout();
   if (pmix_state_ == Pmix::missing && layout.size() > 1) trip_open_mpi(environment);
   if (pmix_state_ != Pmix::served) return;
-  // MPICH 5 would see the variables of both, and refuse to choose.
+  // MPICH 5 would see the variables of both PMI-1 and PMIx, and refuse to choose.
   if (!environment.get("MPIR_CVAR_PMI_VERSION")) environment.set("MPIR_CVAR_PMI_VERSION", pmi_ ? "1" : "x");
   const auto suggest = [&](std::string_view parameter, std::string_view value) {
     const std::string name = fmt::format("OMPI_MCA_{}", parameter);
     if (!environment.get(name)) environment.set(name, value);
   };
-  // Version 4 would look for the launchers that it knows, find none, and run each rank alone.
+  // Open MPI 4 would look for the launchers that it knows, find none, and run each rank alone.
   suggest("schizo", "ompi");
-  // These files last as long as the job. There they are removed even if the supervisor is killed.
+  // Open MPI's files go into the session directory, which is removed even if the supervisor is killed.
   for (const char* parameter : {"orte_tmpdir_base", "btl_vader_backing_directory", "btl_sm_backing_directory"})
     suggest(parameter, world_.job().assignment.session_directory());
   if (layout.crowded) suggest("mpi_oversubscribe", "1");

@@ -25,7 +25,7 @@ class PmiService {
 
   // Starts the servers that the programs need. `done` may be called at once.
   void open(const std::vector<protocol::MpiNeeds>& programs, const std::function<void(const Result<void>&)>& done);
-  void tune(Environment& environment) const;  // a program's
+  void tune(Environment& environment) const;  // adds the variables that the program's MPI needs
   Result<Access> admit(std::size_t local_rank);
 
   // From the lead.

@@ -1,4 +1,4 @@
-// The texts of PMI-1.
+// Parsing and formatting for PMI-1.
 #pragma once
 
 #include <cstddef>

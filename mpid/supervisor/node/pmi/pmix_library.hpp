@@ -36,7 +36,7 @@ struct PmixJob {
   std::string folder;
 };
 
-using PmixVariables = std::vector<std::vector<std::string>>;  // by place: what leads a rank to the server
+using PmixVariables = std::vector<std::vector<std::string>>;  // by local rank: how it finds the server
 
 // It blocks. The library then calls `callbacks` and `on_lost_client` on a thread of its own.
 Result<PmixVariables> start_pmix(const PmixJob& job, pmix_server_module_t& callbacks,

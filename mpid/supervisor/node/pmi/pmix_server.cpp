@@ -12,7 +12,7 @@
 namespace mpid {
 namespace {
 
-// A request of the library's for data, which must be answered once.
+// A request for data from OpenPMIx, which must be answered exactly once.
 struct DataRequest {
   pmix_modex_cbfunc_t callback;
   void* state;

@@ -33,7 +33,7 @@ bool is_identity(std::string_view entry) {
          (name.starts_with("PMIX_") && !name.starts_with("PMIX_MCA_"));
 }
 
-// What an outer job of ours has set for Open MPI names that job's session directory.
+// Removes the Open MPI variables that an outer job of ours has set to its own session directory.
 void forget_outer_session(Environment& environment) {
   const std::string outer = fmt::format("={}", environment.get("MPID_SESSION_DIR").value_or(""));
   std::erase_if(environment.entries, [&](const std::string& entry) {

@@ -21,14 +21,14 @@ class Environment {
   std::vector<std::string> entries;
 };
 
-// What the ranks of one program share on this node. It may block.
+// The environment that the ranks of one program share on this node. It may block.
 Environment program_environment(const protocol::Assignment& assignment, const protocol::Inheritance& inheritance,
                                 const protocol::Program& program);
 
-// For ranks that write to a pipe, where Python would keep 8 KiB to itself and lose them when the job is ended.
+// For ranks that write to a pipe: Python would buffer 8 KiB there, and lose them if the job is ended.
 void ask_for_prompt_output(Environment& environment);
 
-// What tells one rank who it is. None of these names is in the program's environment.
+// The variables that give one rank its identity. program_environment() contains none of them.
 std::vector<std::string> identity_variables(const JobContext& job, const std::string& supervisor_socket,
                                             const LocalWorld& world, std::size_t local_rank);
 

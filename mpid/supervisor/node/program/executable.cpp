@@ -40,7 +40,7 @@ Result<std::string> locate(const std::string& name, std::string_view search_path
   return name;
 }
 
-// As much as the kernel looks at. Empty if the file may be executed but not read.
+// As much of the first line as the kernel reads for "#!". Empty if the file may be executed but not read.
 std::string first_line(const std::string& path, int directory) {
   const Fd file{open_past_lease(directory, path.c_str(), O_RDONLY)};
   std::array<char, 256> start{};

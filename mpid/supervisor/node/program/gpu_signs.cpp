@@ -54,7 +54,8 @@ std::string gpu_library_among(std::span<const LoadedFile> files) {
   return {};
 }
 
-// A program may have a hundred of the distribution's libraries, and those name their runtime or have device code.
+// Of the distribution's libraries only the sections are read: there can be a hundred, and they name their runtime or
+// have device code.
 std::string gpu_code_in(const LoadedFile& file, bool is_program, int directory) {
   const Fd opened = open_regular_file(file.path, directory);
   if (!opened) return {};

@@ -13,7 +13,7 @@
 
 namespace mpid {
 
-// By the names alone.
+// A GPU library, recognised by its file name.
 std::string gpu_library_among(std::span<const LoadedFile> files);
 
 // Device code, or a runtime that is linked statically or loaded later. It may block.

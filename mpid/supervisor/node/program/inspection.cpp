@@ -65,7 +65,7 @@ class Inspector {
       found.thread_local_bytes += files_[index].elf.thread_local_bytes;
     if (mpi_files_.empty()) {
       if (has_mpi_inside()) found.needs.set_abi(MpiNeeds::BUILT_IN);
-      found.escapes_search_path = !files_.empty() && files_[0].elf.rpath;  // for what it loads later
+      found.escapes_search_path = !files_.empty() && files_[0].elf.rpath;  // an rpath also applies to dlopen
       return found;
     }
     found.needs.set_abi(abi_of_library(mpi_files_[0]->name));
@@ -84,7 +84,7 @@ class Inspector {
 
   std::string gpu_library() const { return gpu_library_among(files_); }
 
-  // Nothing for a program without an MPI, or with ours.
+  // Empty for a program without an MPI, or with ours.
   std::string gpu_sign() const {
     if (std::all_of(mpi_files_.begin(), mpi_files_.end(), [this](const LoadedFile* file) { return is_ours(*file); }))
       return {};
@@ -127,7 +127,7 @@ class Inspector {
     return symbols ? std::move(*symbols) : ElfSymbols{};
   }
 
-  // A profiler or a serial stub defines MPI_Init too, but only an MPI defines its twin.
+  // A profiler or a serial stub defines MPI_Init too, but only an MPI defines PMPI_Init.
   bool has_mpi_inside() const {
     return std::any_of(files_.begin(), files_.end(), [this](const LoadedFile& file) {
       const SymbolTable table = &file == files_.data() ? SymbolTable::fullest : SymbolTable::dynamic;
@@ -141,7 +141,7 @@ class Inspector {
     }
     const std::set<std::string> missing = symbols_beyond_ours();
     if (missing.empty()) return {};
-    // The name may as well be one of the program's own, so only what its MPI has counts.
+    // The symbol may be the program's own, so it counts only if the program's MPI defines it.
     for (const LoadedFile* file : mpi_files_) {
       const std::vector<std::string> theirs = symbols_of(file->path).defined;
       const auto found = std::find_first_of(missing.begin(), missing.end(), theirs.begin(), theirs.end());
@@ -187,7 +187,7 @@ bool is_plain_tool(const std::string& program, int directory) {
   return !elf || std::none_of(elf->needed.begin(), elf->needed.end(), is_mpi_library);
 }
 
-// A script may load the module that has its program's MPI, so here that need not be found.
+// A script may first load the environment module that has its program's MPI, so that library need not be found here.
 std::string gpu_sign_among(const Mentions& mentions, const LibrarySearch& search) {
   if (!mentions.gpu_module.empty()) return "import of " + mentions.gpu_module;
   for (const std::string& program : mentions.programs) {

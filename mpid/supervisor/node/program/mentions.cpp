@@ -19,7 +19,7 @@ constexpr std::string_view separators = " \t\r\"'`;,|&()<>=";
 struct Script {
   std::string folder;
   std::string text;
-  bool runs_programs = true;  // as a shell does, by any of its words
+  bool runs_programs = true;  // like a shell script, in which any word may name a program
 };
 
 bool has_imports(std::string_view path) { return path.ends_with(".py") || path.ends_with(".jl"); }
@@ -86,7 +86,7 @@ class Reader {
     follow_file(name);
   }
 
-  // With the value of a leading variable that the job's environment has.
+  // Expands a variable at the start of `word`, if the job's environment has it.
   std::string expanded(std::string_view word) const {
     const std::string_view head = word.substr(0, word.find('/'));
     const std::vector<std::string_view> names = split(head == "~" ? "HOME" : head, "${}");

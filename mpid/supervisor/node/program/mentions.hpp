@@ -12,7 +12,7 @@
 
 namespace mpid {
 
-// Past these it goes on with what it has.
+// At these limits the search stops, and returns what it has found.
 inline constexpr std::size_t max_mentioned_names = 256;  // also the arguments that are read
 inline constexpr std::size_t max_mentioned_paths = 1024;
 inline constexpr std::size_t max_mentioned_folders = 16;

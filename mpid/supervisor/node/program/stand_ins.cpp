@@ -37,8 +37,8 @@ void take_out(Environment& environment, std::string_view list, std::string_view 
   items.size() > 2 ? environment.set(list, items.substr(1, items.size() - 2)) : environment.unset(list);
 }
 
-// With an auditor, glibc lays out the threads' storage before it has seen the program's libraries. Those that need a
-// fixed place in it must then fit into a reserve. Of two values for a tunable the later wins, which is the user's.
+// With LD_AUDIT, glibc lays out thread-local storage before it has seen the program's libraries. Those that need static
+// TLS must then fit into a reserve. The user's own value for that tunable comes later in the list, and so wins.
 void redirect(const Inspection& program, Environment& environment) {
   put_first(environment, "LD_AUDIT", redirector_path());
   put_first(environment, "GLIBC_TUNABLES",

@@ -1,4 +1,4 @@
-// The variables that bring a program which was built for another MPI to our libraries.
+// The variables that make a program which was built for another MPI load our libraries in its place.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,8 @@ const std::string& stand_in_folder();
 
 void offer_stand_ins(const Inspection& program, MpiChoice setting, std::uint32_t world_size, Environment& environment);
 
-// Open MPI without a PMIx server makes each rank a world of one, in silence. With this it fails instead.
+// Without a PMIx server, Open MPI silently makes each rank a world of one. This sets tripwires, so that it fails
+// instead.
 void trip_open_mpi(Environment& environment);
 
 // Undoes the two above, for a job that is started from within another.

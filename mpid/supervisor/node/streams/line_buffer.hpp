@@ -25,16 +25,16 @@ class LineBuffer {
   bool ends_lines_with_both_ = false;
 };
 
-// With whose text a rank's partial line could be spliced, and whether it could be a prompt.
+// Whether a rank's partial line could be mixed with other ranks' text, and whether it could be a prompt.
 enum class OutputSharing : std::uint8_t {
   none,        // a job's only rank, or one on a terminal, where programs write whole lines
   may_prompt,  // one of several, and it reads the job's input
   never_prompts
 };
 
-// How long to wait for the rest of a line whose start came at the end of `burst_bytes` that were written at once.
-// Nothing means until it comes. A program that buffers in blocks cuts lines anywhere and may then compute for hours,
-// while a prompt or a progress bar comes in a short write.
+// How long to hold a partial line that ended a write of `burst_bytes`; no value means until the line is complete. A
+// program that buffers in blocks cuts lines anywhere and may then compute for hours, while a prompt or a progress bar
+// comes in a short write.
 std::optional<std::chrono::milliseconds> partial_line_hold(std::size_t burst_bytes, OutputSharing sharing);
 
 }  // namespace mpid

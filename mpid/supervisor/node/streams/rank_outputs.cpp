@@ -55,7 +55,7 @@ struct RankOutputs::Pipe {
   Watch watch;
   Timer hold_timer;
   LineBuffer lines;
-  Clock::duration held_since{};  // in flowing time
+  Clock::duration held_since{};  // in flowing_time(), which leaves out pauses
   std::optional<std::chrono::milliseconds> hold;
   bool was_full = false;  // at the last read, which may therefore have cut a write in two
   bool waiting = false;
@@ -127,7 +127,7 @@ void RankOutputs::serve(std::uint64_t key) {
   const bool empty = count < 0 && errno == EAGAIN;
   if (count > 0) take(pipe, {buffer_.data(), static_cast<std::size_t>(count)});
   const bool ended = count > 0 ? pipe.drained_bytes > max_drained_bytes : !empty || draining_;
-  // The hold ends only at an empty pipe: otherwise it is we who are late, and the line's end may be there.
+  // A held line is overdue only once the pipe is empty, since the rest of the line may be in the pipe.
   const bool overdue = empty && pipe.hold && flowing_time() - pipe.held_since >= *pipe.hold;
   if (ended || overdue) deliver(pipe, pipe.lines.take_held());
   if (!ended) {
