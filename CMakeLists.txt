@@ -4,9 +4,13 @@ project(mpid VERSION 0.1.0 LANGUAGES C CXX)
 include(GNUInstallDirs)
 include(cmake/Conventions.cmake)
 option(BUILD_TESTING "Build the tests" ON)
+option(MPID_ASSERTIONS "Check the invariants of the MPI library at run time" OFF)
 
 add_subdirectory(mpid)
 add_subdirectory(mpictl)
+if(MPID_ASSERTIONS)
+  add_compile_definitions(MPID_ASSERTIONS)  # from here on: for the library, and the tests that include its headers
+endif()
 add_subdirectory(libmpi)
 add_subdirectory(packaging)
 add_subdirectory(units)

@@ -17,6 +17,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-fiel
                     "$<$<BOOL:${MPID_WERROR}>:-Werror>")
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/Odr.cmake)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
 # Our programs find each other by relative paths, so an installed tree can be moved. The build makes the same
@@ -33,6 +34,7 @@ function(mpid_ship target folder)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPID_STAGE}/${folder}
                                              LIBRARY_OUTPUT_DIRECTORY ${MPID_STAGE}/${folder})
   install(TARGETS ${target} DESTINATION ${folder})
+  set_property(GLOBAL APPEND PROPERTY MPID_SHIPPED_TARGETS ${target})
 endfunction()
 
 # Sets `variable` to the C++ sources below each of the folders that follow.

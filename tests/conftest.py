@@ -3,4 +3,4 @@
 import pytest
 
 pytest.register_assert_rewrite("harness")
-pytest_plugins = ["harness.fixtures"]
+pytest_plugins = ["harness.exit_status", "harness.fixtures"]

@@ -26,7 +26,7 @@ foreach(source ${sources})
 
   string(REGEX REPLACE "_test$" "" name ${program})
   add_test(NAME unit.${name} COMMAND ${program})
-  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 300 FAIL_REGULAR_EXPRESSION "No tests ran")
 endforeach()
 
 # Optimising the macros of Catch2 takes far longer than the tests run.
