@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import headers
 import layers
 import tidy
 from tidy import CACHE, ROOT
@@ -43,10 +44,19 @@ def is_c_or_cpp(file: Path) -> bool:
     return file.suffix in (".c", ".h", ".cpp", ".hpp")
 
 
-def tidy_passes(files: list[Path]) -> bool:
-    findings = tidy.findings_in(files, list(filter(is_c_or_cpp, files_below(ROOT)))) if files else []
-    print("".join(findings), end="")
-    return not findings
+def clang_verdicts(files: list[Path]) -> dict[str, bool]:
+    """Of the checks that compile. A header's flags come from a source that includes it, so all sources are scanned."""
+    if not files:
+        return {}
+    tidy.generate_headers()
+    commands = tidy.compile_commands([file for file in {*files_below(ROOT), *files} if file.suffix in (".c", ".cpp")])
+    inputs = tidy.scan_inputs(commands)
+    verdicts = {}
+    for name, check in ("the check of headers", headers.findings_in), ("clang-tidy", tidy.findings_in):
+        findings = check(files, commands, inputs)
+        print("".join(findings), end="", flush=True)
+        verdicts[name] = not findings
+    return verdicts
 
 
 def layers_pass(files: list[Path]) -> bool:
@@ -70,7 +80,7 @@ def main(arguments: list[str]) -> int:
         "shellcheck": passes(["shellcheck", "-x"], [file for file in files if SHELL_SCRIPT.match(file.read_bytes())]),
         "flake8": passes([sys.executable, "-m", "flake8"], python),
         "mypy": types_check(python),
-        "clang-tidy": tidy_passes(compiled),
+        **clang_verdicts(compiled),
     }
     failed = [name for name, passed in verdicts.items() if not passed]
     print(f"lint: {', '.join(failed)} found fault" if failed else f"lint: {len(files)} files are clean")

@@ -15,9 +15,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mpid"
 TIDY = "clang-tidy-19"
+ONLY_FOR_THE_BUILD = {"-Werror", "-flto", "-ffat-lto-objects", "-fno-lto"}  # so CI and a developer share the cache
 FINDING_START = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:warning|error|fatal error): )", re.MULTILINE)
 
 Commands = dict[Path, list[str]]
+Inputs = dict[Path, set[Path]]
 
 
 def generate_headers() -> None:
@@ -32,7 +34,7 @@ def compile_commands(sources: list[Path]) -> Commands:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     for entry in sorted(entries, key=lambda entry: ("_standard_" not in entry["command"], entry["command"])):
         words = shlex.split(entry["command"])
-        flags = [word for word in words[1:words.index("-o")] if word != "-Werror"]
+        flags = [word for word in words[1:words.index("-o")] if word not in ONLY_FOR_THE_BUILD]
         built.setdefault(Path(entry["file"]).resolve(), flags)
     commands: Commands = {}
     for source in sources:
@@ -55,9 +57,11 @@ def input_file(word_of_rule: str) -> Path:
     return (BUILD / word_of_rule.replace("\\ ", " ")).resolve()
 
 
-def scan_inputs(database: Path) -> dict[Path, set[Path]]:
+def scan_inputs(commands: Commands) -> Inputs:
     """The files that each source includes, and itself. A source that does not preprocess is left out."""
-    rules = subprocess.run(["clang-scan-deps-19", f"--compilation-database={database}"], text=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as folder:
+        scan = ["clang-scan-deps-19", f"--compilation-database={write_database(commands, folder)}"]
+        rules = subprocess.run(scan, text=True, capture_output=True)
     inputs = {}
     for rule in rules.stdout.replace("\\\n", " ").splitlines():
         files = [input_file(word) for word in re.split(r"(?<!\\) +", rule.strip())[1:]]
@@ -75,11 +79,11 @@ def tool_version() -> str:
     return subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
 
 
-def cache_entry(source: Path, command: list[str], inputs: set[Path]) -> Path:
+def cache_entry(check: str, source: Path, command: list[str], inputs: set[Path]) -> Path:
     settings = [folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT)]
     contents = sorted(fingerprint(file) for file in [*inputs, *filter(Path.exists, settings)])
     key = "\n".join([tool_version(), *command, *contents]).replace(str(ROOT), "")
-    return CACHE / "tidy" / hashlib.sha256(key.encode()).hexdigest()
+    return CACHE / check / hashlib.sha256(key.encode()).hexdigest()
 
 
 def run_tidy(source: Path, database: Path, entry: Path | None) -> str:
@@ -97,7 +101,7 @@ def run_tidy(source: Path, database: Path, entry: Path | None) -> str:
     return findings
 
 
-def choose_sources(wanted: list[Path], inputs: dict[Path, set[Path]]) -> list[Path]:
+def choose_sources(wanted: list[Path], inputs: Inputs) -> list[Path]:
     """The wanted sources, and for each wanted header that they do not include, the lightest source that does."""
     chosen = [file for file in wanted if file.suffix in (".c", ".cpp")]
     for header in wanted:
@@ -107,16 +111,13 @@ def choose_sources(wanted: list[Path], inputs: dict[Path, set[Path]]) -> list[Pa
     return chosen
 
 
-def findings_in(wanted: list[Path], all_files: list[Path]) -> list[str]:
-    """What clang-tidy has to say about the `wanted` among the project's C and C++ files."""
-    generate_headers()
-    commands = compile_commands([file for file in {*all_files, *wanted} if file.suffix in (".c", ".cpp")])
+def findings_in(wanted: list[Path], commands: Commands, inputs: Inputs) -> list[str]:
+    """clang-tidy's findings in the `wanted` files. The commands and inputs are those of all the project's sources."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         database = write_database(commands, folder)
-        inputs = scan_inputs(database)
 
         def check(source: Path) -> str:
-            entry = cache_entry(source, commands[source], inputs[source]) if source in inputs else None
+            entry = cache_entry("tidy", source, commands[source], inputs[source]) if source in inputs else None
             return run_tidy(source, database, entry)
 
         outputs = list(pool.map(check, choose_sources(wanted, inputs)))
