@@ -1,4 +1,4 @@
-"""Fortran plug-ins each have their own MPI_IN_PLACE and its like, and the library knows them all."""
+"""Fortran plug-ins each have their own copies of sentinels such as MPI_IN_PLACE. The library knows them all."""
 
 import pytest
 from harness import BIN, SANITIZED, output_of

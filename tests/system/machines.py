@@ -12,7 +12,7 @@ BED = Path(__file__).resolve().parent / "bed"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mpid"
 RUNTIME_LIBRARIES = ["libdw1", "libhwloc15", "libprotobuf-lite32", "libspdlog1.10", "libssl3"]
 PATIENCE = 180
-# On a busy host the kernel would take its own timer for broken.
+# On a busy host the guest kernel's check of its timer would fail.
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
 
 

@@ -1,6 +1,5 @@
-"""What can go wrong. Each fault is a context manager on a Trial: it is set up, and yields a function that strikes.
-
-When the context ends, the fault is mended. `endings` has how the job may fail: statuses, with patterns for the cause.
+"""The faults. Each is a context manager on a Trial: it yields a function that injects the fault, and removes the fault
+on exit.
 """
 
 import contextlib
@@ -12,29 +11,34 @@ import subprocess
 from dataclasses import dataclass, field
 from typing import Callable
 
-from harness import PATIENCE, soon
+from harness import soon
 from site_under_test import descriptors_of
 
 NODE_TIMEOUT = 3
 BRIEF = NODE_TIMEOUT / 8
 LONG = 2 * NODE_TIMEOUT + 1
+MPI_ERR_OTHER = 16  # the exit status after a failed MPI_Init, whose rank prints a message of its own
 
 LOST = r"(lost node {node}\b|node {node} (is down|went down|lost the job's)|lead on node {node}|{node} stood still)"
 # TCP takes a second or more to repeat each lost packet of a handshake.
 NO_HANDSHAKE = r"no answer within 3s|did not reach port \d+ of node n1 within 3s"
-DAEMON_GONE = r"({node} is down|mpid (closed the connection|does not answer)|{node}.* mpid|mpid.* ({node}|this node))"
+# The end of a daemon may fail a launch in two cases only: it is the daemon of the submitting node, or it stays away for
+# longer than a launch waits. Trial.allowed_causes() tells which holds.
+OWN_DAEMON_GONE = r"mpid closed the connection before it answered|mpid does not answer at"
+OTHER_DAEMON_GONE = r"node {node} is down"
+LAUNCH_WAITS = min(2, NODE_TIMEOUT / 2)
 NO_ROOM = r"{node}\b.*No space left"
 
 
 @dataclass
 class Fault:
     name: str
-    arrange: Callable
-    endings: dict = field(default_factory=dict)  # at any moment
-    launch_endings: dict = field(default_factory=dict)  # only until the ranks run
-    lasts: float = 0  # at most; it is mended sooner if the job ends
-    fatal: bool = False  # a job that it strikes in mid-run cannot succeed
-    takes_node: bool = False  # so other jobs there may end too
+    context: Callable
+    failures: dict = field(default_factory=dict)  # how the job may fail: exit statuses, with patterns for the message
+    launch_failures: dict = field(default_factory=dict)  # the same, but only until the ranks run
+    seconds: float = 0  # the fault is removed after this long, or when the job ends
+    fatal: bool = False  # a job whose ranks run cannot succeed
+    affects_other_jobs: bool = False  # so the bystander job keeps off the faulty node
 
 
 def send(pid, number):
@@ -44,18 +48,18 @@ def send(pid, number):
 
 def signal_to(find, number):
     @contextlib.contextmanager
-    def arrange(trial):
-        struck = []
+    def context(trial):
+        pids = []
 
-        def strike():
-            struck.extend(find(trial))
-            for pid in struck:
+        def inject():
+            pids.extend(find(trial))
+            for pid in pids:
                 send(pid, number)
-            return bool(struck)
-        yield strike
-        for pid in struck if number == signal.SIGSTOP else []:
+            return bool(pids)
+        yield inject
+        for pid in pids if number == signal.SIGSTOP else []:
             send(pid, signal.SIGCONT)
-    return arrange
+    return context
 
 
 def rank(trial):
@@ -76,22 +80,21 @@ def client(trial):
 
 def end_of_daemon(number):
     @contextlib.contextmanager
-    def arrange(trial):
-        yield lambda: trial.node.process.send_signal(number)
-        trial.node.process.wait(PATIENCE)
-        trial.node.start()
-    return arrange
+    def context(trial):
+        yield lambda: trial.end_daemon(number)
+        trial.start_daemon()
+    return context
 
 
 def firewall(chains, match=""):
     @contextlib.contextmanager
-    def arrange(trial):
+    def context(trial):
         rules = "".join(f"chain {hook} {{ type filter hook {hook} priority 0; {side} eth0 {match} drop; }}; "
                         for hook, side in (trial.random.choice(chains)))
         nft = [*trial.node.inside.enter, "nft"]
         yield lambda: subprocess.run([*nft, f"table ip fault {{ {rules} }}"], check=True)
         subprocess.run([*nft, "delete table ip fault"], check=True)
-    return arrange
+    return context
 
 
 IN, OUT = ("input", "iifname"), ("output", "oifname")
@@ -105,17 +108,18 @@ def freeze(trial):
 
 @contextlib.contextmanager
 def reboot(trial):
-    def strike():
+    def inject():
+        trial.ended_daemon = True
         trial.node.freeze()
         trial.node.link("down")
         trial.node.crash()
-    yield strike
+    yield inject
     trial.node.boot()
 
 
 def full_disk(name):
     @contextlib.contextmanager
-    def arrange(trial):
+    def context(trial):
         folder = trial.node.inside.path(trial.node.folder / name)
 
         def fill(path, block):
@@ -128,32 +132,32 @@ def full_disk(name):
                 return False
             return True
 
-        def strike():
+        def inject():
             fill(folder / "filler", bytes(1 << 16))
             count = 0
             while name == "sessions" and fill(folder / f"filler{count}", b""):  # a folder takes no block, but an inode
                 count += 1
-        yield strike
+        yield inject
         for filler in folder.glob("filler*"):
             filler.unlink()
-    return arrange
+    return context
 
 
 def limit(find, kind, choose):
     @contextlib.contextmanager
-    def arrange(trial):
+    def context(trial):
         before = {}
 
-        def strike():
+        def inject():
             for pid in find(trial):
                 with contextlib.suppress(ProcessLookupError, FileNotFoundError):
                     before[pid] = trial.set_soft_limit(pid, kind, choose(trial, pid))
             return bool(before)
-        yield strike
+        yield inject
         for pid, soft in before.items():
             with contextlib.suppress(ProcessLookupError):
                 trial.set_soft_limit(pid, kind, soft)
-    return arrange
+    return context
 
 
 def few_descriptors(trial, pid):
@@ -165,9 +169,9 @@ def few_processes(trial, _):
 
 
 def clock_step(with_restart):
-    """Only the daemons read the wall clock."""
+    """Steps the clock of the daemon alone, since no other process of a job reads the wall clock."""
     @contextlib.contextmanager
-    def arrange(trial):
+    def context(trial):
         node, link, plain = trial.node, trial.node.folder / trial.name, trial.node.program
 
         def restart(program):
@@ -176,52 +180,54 @@ def clock_step(with_restart):
             node.start()
             assert soon(trial.site.all_up, pause=0.1)
 
-        def strike():
+        def inject():
             link.symlink_to(str(trial.random.choice([-72, -2, 2, 72]) * 3600))
             if with_restart:
-                restart(node.program)
+                trial.end_daemon(signal.SIGTERM)
+                trial.start_daemon()
         restart(["env", f"LD_PRELOAD={trial.site.bin}/../clock.so", f"CLOCK_STEP={link}", *plain])
         trial.afterwards.callback(restart, plain)
-        yield strike
-    return arrange
+        yield inject
+    return context
 
 
-DESCRIPTORS = {125: r"Too many open files|{node} is down", 126: "Too many open files",
-               16: r"on {node}: MPI_Init: .*ulimit -n"}  # ranks inherit the limit
+DESCRIPTORS = {125: "Too many open files", 126: "Too many open files",
+               MPI_ERR_OTHER: r"on {node}: MPI_Init: .*ulimit -n"}  # ranks inherit the limit
 FAULTS = [
     Fault("kill a rank", signal_to(rank, signal.SIGKILL), {137: r"rank \d+ .*on node {node} was killed by SIGKILL"},
           fatal=True),
-    Fault("stop a rank", signal_to(rank, signal.SIGSTOP), lasts=LONG),
+    Fault("stop a rank", signal_to(rank, signal.SIGSTOP), seconds=LONG),
     Fault("kill a supervisor", signal_to(supervisor, signal.SIGKILL),
           {125: LOST + "|supervisor on node {node}"}, fatal=True),
-    Fault("stop a supervisor briefly", signal_to(supervisor, signal.SIGSTOP), lasts=BRIEF),
-    Fault("stop a supervisor", signal_to(supervisor, signal.SIGSTOP), {125: LOST}, lasts=LONG, fatal=True),
-    Fault("kill a daemon", end_of_daemon(signal.SIGKILL), launch_endings={125: DAEMON_GONE}, lasts=BRIEF),
-    Fault("kill a daemon for long", end_of_daemon(signal.SIGKILL), launch_endings={125: DAEMON_GONE}, lasts=LONG),
-    Fault("restart a daemon", end_of_daemon(signal.SIGTERM), launch_endings={125: DAEMON_GONE}),
-    Fault("stop a daemon briefly", signal_to(daemon, signal.SIGSTOP), lasts=BRIEF),
-    Fault("stop a daemon", signal_to(daemon, signal.SIGSTOP), launch_endings={125: LOST + "|node {node} .* is stalled"},
-          lasts=LONG),
+    Fault("stop a supervisor briefly", signal_to(supervisor, signal.SIGSTOP), seconds=BRIEF),
+    Fault("stop a supervisor", signal_to(supervisor, signal.SIGSTOP), {125: LOST}, seconds=LONG, fatal=True),
+    Fault("kill a daemon", end_of_daemon(signal.SIGKILL), seconds=BRIEF),
+    Fault("kill a daemon for long", end_of_daemon(signal.SIGKILL), seconds=LONG),
+    Fault("restart a daemon", end_of_daemon(signal.SIGTERM)),
+    Fault("stop a daemon briefly", signal_to(daemon, signal.SIGSTOP), seconds=BRIEF),
+    Fault("stop a daemon", signal_to(daemon, signal.SIGSTOP),
+          launch_failures={125: LOST + "|node {node} .* is stalled"}, seconds=LONG),
     Fault("kill the client", signal_to(client, signal.SIGKILL), {-signal.SIGKILL: ""}, fatal=True),
     Fault("interrupt the client", signal_to(client, signal.SIGINT), {130: "interrupted", -signal.SIGINT: ""},
           fatal=True),
-    Fault("stop the client", signal_to(client, signal.SIGSTOP), lasts=LONG),
-    Fault("cut a link briefly", firewall([[IN, OUT]]), lasts=BRIEF, takes_node=True),
-    Fault("cut a link", firewall([[IN, OUT]]), {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
-    Fault("cut a link one way", firewall([[IN], [OUT]]), {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
-    Fault("drop packets", firewall([[IN, OUT]], "numgen random mod 100 < 5"), launch_endings={125: NO_HANDSHAKE},
-          lasts=1, takes_node=True),
-    Fault("freeze a node briefly", freeze, lasts=BRIEF),
-    Fault("freeze a node", freeze, {125: LOST}, lasts=LONG, fatal=True, takes_node=True),
-    Fault("reboot a node", reboot, {125: f"{LOST}|{DAEMON_GONE}"}, lasts=BRIEF, fatal=True, takes_node=True),
-    Fault("fill the state disk", full_disk("state"), launch_endings={125: NO_ROOM}, lasts=1),
-    Fault("fill the session disk", full_disk("sessions"), launch_endings={125: NO_ROOM}, lasts=1),
+    Fault("stop the client", signal_to(client, signal.SIGSTOP), seconds=LONG),
+    Fault("cut a link briefly", firewall([[IN, OUT]]), seconds=BRIEF, affects_other_jobs=True),
+    Fault("cut a link", firewall([[IN, OUT]]), {125: LOST}, seconds=LONG, fatal=True, affects_other_jobs=True),
+    Fault("cut a link one way", firewall([[IN], [OUT]]), {125: LOST}, seconds=LONG, fatal=True,
+          affects_other_jobs=True),
+    Fault("drop packets", firewall([[IN, OUT]], "numgen random mod 100 < 5"), launch_failures={125: NO_HANDSHAKE},
+          seconds=1, affects_other_jobs=True),
+    Fault("freeze a node briefly", freeze, seconds=BRIEF),
+    Fault("freeze a node", freeze, {125: LOST}, seconds=LONG, fatal=True, affects_other_jobs=True),
+    Fault("reboot a node", reboot, {125: LOST}, seconds=BRIEF, fatal=True, affects_other_jobs=True),
+    Fault("fill the state disk", full_disk("state"), launch_failures={125: NO_ROOM}, seconds=1),
+    Fault("fill the session disk", full_disk("sessions"), launch_failures={125: NO_ROOM}, seconds=1),
     Fault("leave a daemon few descriptors", limit(daemon, resource.RLIMIT_NOFILE, few_descriptors),
-          launch_endings=DESCRIPTORS, lasts=1),
+          launch_failures=DESCRIPTORS, seconds=1),
     Fault("leave a supervisor few descriptors", limit(supervisor, resource.RLIMIT_NOFILE, few_descriptors),
-          launch_endings=DESCRIPTORS, lasts=1),
+          launch_failures=DESCRIPTORS, seconds=1),
     Fault("leave the user few processes", limit(daemon, resource.RLIMIT_NPROC, few_processes),
-          launch_endings={125: r"{node}\b.*(processes|ulimit -u)"}, lasts=1),
-    Fault("step the clock", clock_step(with_restart=False), lasts=BRIEF),
-    Fault("step the clock and restart", clock_step(with_restart=True), launch_endings={125: DAEMON_GONE}, lasts=LONG),
+          launch_failures={125: r"{node}\b.*(processes|ulimit -u)"}, seconds=1),
+    Fault("step the clock", clock_step(with_restart=False), seconds=BRIEF),
+    Fault("step the clock and restart", clock_step(with_restart=True), seconds=LONG),
 ]

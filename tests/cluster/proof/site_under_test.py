@@ -41,14 +41,14 @@ class Site(HostCluster):
         try:
             output, errors = process.communicate(timeout=10)
         except subprocess.TimeoutExpired:
-            print(f"\n{time.strftime('%X')} {node.name} is slow with {words}\n{whereabouts_of(node.process.pid)}")
+            print(f"\n{time.strftime('%X')} {node.name} is slow with {words}\n{scheduler_state_of(node.process.pid)}")
             output, errors = process.communicate(timeout=PATIENCE)
         finally:
             process.kill()
         return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
     def ask(self, node, *words):
-        """Empty while the daemon is away."""
+        """The JSON output of an mpictl command; an empty list if the daemon does not answer."""
         return json.loads(self.mpictl(0, node, [*words, "--json"]).stdout or "[]")
 
     def sees_all(self, node, **fields):
@@ -70,7 +70,7 @@ class Site(HostCluster):
             found += [str(path) for path in node.cgroup.iterdir() if path.is_dir()] if node.cgroup else []
         return found
 
-    def assert_at_rest(self):
+    def assert_idle_and_clean(self):
         """Every daemon lives, sees all others up and idle, and has nothing left of any job."""
         assert [node.name for node in self.nodes if node.process.poll() is not None] == [], "daemons have died"
         assert soon(lambda: not self.leftovers(), pause=0.1), self.leftovers()
@@ -85,8 +85,8 @@ def status_of(pid):
     return {}
 
 
-def whereabouts_of(pid):
-    """Tells a process that waits for its events from one that the kernel or the machine's load holds up."""
+def scheduler_state_of(pid):
+    """Shows whether a slow process is idle, blocked in the kernel, or starved of CPU."""
     return subprocess.run(f"cat /proc/loadavg /proc/{pid}/schedstat /proc/{pid}/stack; grep State /proc/{pid}/status",
                           shell=True, capture_output=True, text=True).stdout
 

@@ -16,12 +16,12 @@ CLUSTERS = min(5 * len(os.sched_getaffinity(0)), 16)
 
 def run_trials(tree, uid, plan, outcomes):
     """Returns a report of each trial that went wrong. The one after it gets a fresh cluster."""
-    reports, paces = [], {"launch": 0.1}
+    reports, durations = [], {"launch": 0.1}
     while plan:
         with Site(4, tree, disk="size=2m,nr_inodes=600") as site:
             site.start(node_timeout=f"{NODE_TIMEOUT}s", slots=2)
             while plan:
-                trial = Trial(site, uid, *plan.pop(), paces)
+                trial = Trial(site, uid, *plan.pop(), durations)
                 starts = [node.log.stat().st_size for node in site.nodes]
                 try:
                     outcomes.append((trial.fault.name, *trial.run()))

@@ -22,14 +22,14 @@ class Mesh(Site):
             node.sh(f"ip link set eth0 address {mac_of(node)}; ip -batch {neighbours}")
 
     def await_views(self, nodes, up):
-        """Until each of `nodes` sees just those of `up` up."""
+        """Waits until each of `nodes` sees the nodes in `up` as up, and no others."""
         for node in nodes:
             def seen_up():
                 return {each["name"] for each in self.ask(node, "nodes") if each["state"] == "up"}
             assert soon(lambda: seen_up() == {each.name for each in up}, 2 * PATIENCE, 0.2), (node.name, seen_up())
 
     def sent(self):
-        """By each node: bytes with their headers, and packets."""
+        """Each node's traffic: bytes, with their headers, and packets."""
         rows = (Path(f"/proc/{node.inside.holder.pid}/net/dev").read_text().partition("eth0:")[2].split()
                 for node in self.nodes)
         return [(int(row[8]), int(row[9])) for row in rows]
@@ -62,7 +62,7 @@ class Mesh(Site):
         assert_output_of_work(output_of(result), len(self.nodes), b"")
 
     def hold_everywhere(self):
-        """Its load lasts long enough to be told to every node, and so does its end."""
+        """The job runs long enough for every node to hear of its load, and later of its end."""
         job = output_of(self.mpictl(0, self.nodes[0], ["submit", "--detach", "--per-node", 1, "sleep", 600])).strip()
         assert soon(lambda: self.sees_all(self.nodes[-1], used_slots=1), pause=0.2)
         lead, = (pid for pid in self.nodes[0].inside.processes()
@@ -100,7 +100,7 @@ def exercise(count, tree, node_timeout):
         mesh.measure("forming", mesh.start_all)
         mesh.measure("an MPI job on all nodes", mesh.run_everywhere)
         mesh.measure("a job on all nodes whose load all hear of", mesh.hold_everywhere)
-        mesh.assert_at_rest()
+        mesh.assert_idle_and_clean()
         mesh.idle(min(node_timeout, 12))
 
         halves = mesh.nodes[:count // 2], mesh.nodes[count // 2:]
@@ -112,7 +112,7 @@ def exercise(count, tree, node_timeout):
         mesh.run_everywhere()
         mesh.measure("restarting all at once", mesh.restart_all)
         mesh.run_everywhere()
-        mesh.assert_at_rest()
+        mesh.assert_idle_and_clean()
         return mesh.figures
 
 

@@ -16,7 +16,7 @@ USERS = range(62100, 62105)
 AT_ONCE = 6
 
 
-class Errand:
+class RandomJob:
     """One job, of a random user, from a random node, on random nodes. Each method named run_... is a kind of job."""
 
     def __init__(self, site, seed):
@@ -107,7 +107,7 @@ def footprints(site):
     """The descriptors and KiB of each daemon at rest, once each has dialled all others."""
     for node in site.nodes:
         site.ask(node, "jobs")
-    site.assert_at_rest()
+    site.assert_idle_and_clean()
     pids = [node.process.pid for node in site.nodes]
     return [descriptors_of(pid) for pid in pids], [memory_kib_of(pid) for pid in pids]
 
@@ -130,7 +130,7 @@ def soak(site, what, count, run_batch):
 def test_mixed_jobs_of_several_users_end_right_and_leave_nothing(site, size, seed):
     with ThreadPoolExecutor(AT_ONCE) as pool:
         soak(site, "jobs", size(100, 10_000),
-             lambda numbers: list(pool.map(lambda number: Errand(site, seed * 1_000_000 + number).run(), numbers)))
+             lambda numbers: list(pool.map(lambda number: RandomJob(site, seed * 1_000_000 + number).run(), numbers)))
 
 
 def test_rounds_of_80_ranks_on_each_node_end_right_and_leave_nothing(site, size):
@@ -164,4 +164,4 @@ def test_a_user_at_the_limit_of_jobs_is_refused_and_others_are_served(tree, pyte
         assert [job["state"] for job in jobs] == ["running"] * 1000
         for job in jobs:
             output_of(site.mpictl(0, n1, ["cancel", job["id"]]))
-        site.assert_at_rest()
+        site.assert_idle_and_clean()
