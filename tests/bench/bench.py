@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Compares mpid with Open MPI and MPICH, and prints Markdown tables. The exit status is 1 if a row misses its target.
 
-The tree is $MPID_PREFIX, or build/stage. As root, everything runs in a private network namespace.
+The tree is $MPID_PREFIX, or build-bench/stage. As root, everything runs in a private network namespace.
 """
 
 import argparse
@@ -13,18 +13,18 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterator
 
+import regressions
 import report
-from contenders import Contender, ours, peers
+from contenders import OURS, Contender, ours, peers
 from jobs import compare_jobs, measure_growth
 from operations import time_operations
 from results import Result
-from rows import GROWTH, JOBS, OPERATIONS, SWEEPS, Row
+from rows import GROWTH, JOBS, OPERATIONS, SWEPT, Row
 from services import SERVICES, count_launch
 
 ROOT = Path(__file__).resolve().parents[2]
-COUNTER = ROOT / "build/tests/bench/collective_counts"
+COUNTER = ROOT / "build-bench/tests/bench/collective_counts"
 WHOLE_JOBS = [*((row, compare_jobs) for row in JOBS), *((row, measure_growth) for row in GROWTH), *SERVICES]
-SWEPT = [row for rows in SWEEPS.values() for row in rows]
 
 
 def isolate_network() -> None:
@@ -46,18 +46,36 @@ def measure(choose: Callable[[list[Row]], list[Row]], contenders: list[Contender
     yield from time_operations(choose(SWEPT), contenders, scratch)
 
 
+def compare_builds(choose: Callable[[list[Row]], list[Row]], builds: regressions.Builds, scratch: Path) -> int:
+    held = []
+    print(report.comparison_heading(list(builds)))
+    for row, pairs in regressions.plan(builds, scratch):
+        for chosen in choose([row]):
+            result, count = regressions.compare(chosen, pairs)
+            print(report.comparison_line(result, list(builds), count), flush=True)
+            held.append(result.holds)
+    print(f"{sum(held)} of {len(held)} rows on target")
+    return 0 if all(held) else 1
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", metavar="WORD", help="run the rows whose name has one of these; "
                         "for a sweep, whose name starts with one: 'sweep', 'sweep tcp bcast'")
     parser.add_argument("--rounds", type=int, help="instead of each row's own number")
     parser.add_argument("--write", action="store_true", help="run all rows, and put the tables and plots into docs/")
+    parser.add_argument("--against", type=Path, metavar="PREFIX",
+                        help="compare with the mpid that is installed there, and not with the other MPIs")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if options.write and options.words:
         parser.error("--write needs all rows, so name none")
-    if not peers():
+    if options.against and (options.write or "counts" in options.words):
+        parser.error("--against goes with neither --write nor counts")
+    if options.against and not (options.against / "bin/mpictl").exists():
+        parser.error(f"--against: there is no {options.against}/bin/mpictl")
+    if not options.against and not peers():
         parser.error("nothing to compare with: install libopenmpi-dev or libmpich-dev")
     return options
 
@@ -76,7 +94,13 @@ def main() -> int:
         sys.exit(f"bench: no such row; there are: {'; '.join(row.name for row in listed)}; sweep; counts")
     isolate_network()
 
-    contenders = [ours(Path(os.environ.get("MPID_PREFIX", ROOT / "build/stage")).resolve()), *peers()]
+    mpid = ours(Path(os.environ.get("MPID_PREFIX", ROOT / "build-bench/stage")).resolve())
+    if options.against:
+        with tempfile.TemporaryDirectory() as scratch:
+            builds = {OURS: mpid, regressions.EARLIER: ours(options.against.resolve())}
+            return compare_builds(choose, builds, Path(scratch))
+
+    contenders = [mpid, *peers()]
     names = [contender.name for contender in contenders]
     results, lines = {}, [report.results_heading(names)]
     print(lines[0])

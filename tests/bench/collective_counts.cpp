@@ -50,7 +50,7 @@ struct Shape {
   bool is_odd() const { return !std::has_single_bit(static_cast<unsigned>(p())); }
 };
 
-// No step is taken, so nothing touches these.
+// Steps are only recorded, so these buffers are never accessed.
 std::byte* input = nullptr;
 std::byte* output = nullptr;
 

@@ -17,6 +17,7 @@ class Contender:
     name: str
     compiler: str
     launchers: dict[str, str]  # by a row's mode. That of "remote" has {agent}, which stands in for ssh, and {host}
+    bin: Path = Path()  # of a build of mpid
 
     def folder(self, scratch: Path) -> Path:
         folder = scratch / self.name.replace(" ", "")
@@ -52,13 +53,14 @@ def ours(prefix: Path) -> Contender:
     programs = shlex.quote(str(prefix / "bin"))
     submit = f"{programs}/mpictl submit"
     return Contender(OURS, f"{programs}/mpicc", {"shm": submit, "tcp": f"{submit} --set transports=tcp",
-                                                 "crowded": submit, "remote": f"{submit} --hosts {{host}}"})
+                                                 "crowded": submit, "remote": f"{submit} --hosts {{host}}"},
+                     prefix / "bin")
 
 
-def floor(mpid: Contender) -> Contender:
-    """It runs beside a job of ours that has the cores already, and so must ask to be bound."""
-    bound = f"{mpid.launchers['shm']} --bind core"
-    return Contender(FLOOR, mpid.compiler, {"shm": bound, "tcp": bound, "crowded": mpid.launchers["crowded"]})
+def bound(mpid: Contender, name: str) -> Contender:
+    """For a job beside another of ours. That one has taken the cores, so this one is bound only if it asks."""
+    launchers = {mode: f"{mpid.launchers[mode]} --bind core" for mode in ("shm", "tcp")}
+    return Contender(name, mpid.compiler, mpid.launchers | launchers)
 
 
 def peers() -> list[Contender]:

@@ -63,7 +63,7 @@ def compare_jobs(row: Row, contenders: list[Contender], scratch: Path) -> Result
 
 
 def measure_growth(row: Row, contenders: list[Contender], scratch: Path) -> Result:
-    """The figure for fewer ranks stands as the floor."""
+    """Compares our figure with our own for fewer ranks, which is shown as the floor."""
     sizes = {OURS: row, FLOOR: dataclasses.replace(row, ranks=GROWTH_BASE_RANKS)}
     figures = {name: figure for name, sized in sizes.items() if (figure := run_job(contenders[0], sized, scratch))}
     return judge(row, [figures], against=FLOOR)

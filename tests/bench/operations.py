@@ -14,7 +14,7 @@ import subprocess
 from pathlib import Path
 from typing import Iterator, Optional
 
-from contenders import FLOOR, Contender, floor
+from contenders import FLOOR, Contender, bound
 from results import Result, Round, judge
 from rows import Row
 
@@ -75,9 +75,10 @@ class Servers(contextlib.ExitStack):
         return self.started[contender.name].ask(f"{test} {size} {0.02 if row.mode == 'crowded' else 0.002}")
 
     def rounds(self, row: Row) -> Iterator[tuple[Round, list[float]]]:
-        """With each, the cache line's time beside every figure."""
+        """Yields each round's figures, and the cache line's time that was measured with each."""
         mpid, *peers = self.contenders
-        players = [mpid, *(peer for peer in peers if peer.name.startswith(row.peers)), *[floor(mpid)] * bool(row.floor)]
+        players = [mpid, *(peer for peer in peers if peer.name.startswith(row.peers))]
+        players += [bound(mpid, FLOOR)] if row.floor else []
         players = [player for player in players if self.ask(player, row)]  # lets each start and prepare by itself
         for _ in range(row.rounds):
             players = players[1:] + players[:1]

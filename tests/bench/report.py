@@ -30,6 +30,11 @@ def ratio_of(result: Result) -> str:
     return text if result.holds else f"**{text}**"
 
 
+def verdict_of(result: Result) -> list[str]:
+    target = f"{'≥' if result.row.higher_wins else '≤'} {result.row.target}"
+    return [ratio_of(result), target, "ok" if result.holds else "**missed**"]
+
+
 def results_heading(names: list[str]) -> str:
     return heading_of(["Row", "Unit", *names, FLOOR, "Line (ns)", "Ratio", "Target", "Result"])
 
@@ -37,8 +42,16 @@ def results_heading(names: list[str]) -> str:
 def result_line(result: Result, names: list[str]) -> str:
     row = result.row
     return line_of([row.name, row.unit, *(number(result.medians.get(name)) for name in [*names, FLOOR]),
-                    f"{result.line_ns:.0f}" if result.line_ns else "-", ratio_of(result),
-                    f"{'≥' if row.higher_wins else '≤'} {row.target}", "ok" if result.holds else "**missed**"])
+                    f"{result.line_ns:.0f}" if result.line_ns else "-", *verdict_of(result)])
+
+
+def comparison_heading(names: list[str]) -> str:
+    return heading_of(["Row", "Unit", *names, "Pairs", "Ratio", "Target", "Result"])
+
+
+def comparison_line(result: Result, names: list[str], pairs: int) -> str:
+    return line_of([result.row.name, result.row.unit, *(number(result.medians.get(name)) for name in names), str(pairs),
+                    *verdict_of(result)])
 
 
 def sweep_table(results: dict[str, Result], mode: str) -> str:

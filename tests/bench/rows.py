@@ -26,7 +26,7 @@ class Row:
 
 # MPICH is many times slower with more MPI ranks than cores; waiting for it shows nothing.
 YIELDING = ("Open MPI",)
-WEIGHABLE = ("Open MPI", "MPICH 4")  # MPICH 5 does not finish within 40 s
+MEMORY_PEERS = ("Open MPI", "MPICH 4")  # MPICH 5 does not finish within 40 s
 
 OPERATIONS = [
     Row("shm pingpong 8B", 2, "shm", "messages pingpong 8", 0.8, floor="ring_pingpong"),
@@ -49,8 +49,11 @@ OPERATIONS = [
     Row("shm get 8B", 2, "shm", "one_sided get 8", 1.0),
     Row("shm fetch-and-op", 2, "shm", "one_sided fetch_and_op 8", 1.0),
     Row("file strided 4MiB", 2, "shm", "files strided_write 4194304", 1.0, "GB/s", rounds=9),
-    Row("crowded allreduce 8", 8, "crowded", "collectives allreduce 8", 0.7, floor="yield_barrier", peers=YIELDING),
-    Row("crowded allreduce 64", 64, "crowded", "collectives allreduce 8", 0.3, floor="yield_barrier", peers=YIELDING),
+    # With more ranks than cores, collectives take another path. These rows say nothing of 64 ranks on 64 cores.
+    Row("crowded allreduce 8 (the path for shared cores)", 8, "crowded", "collectives allreduce 8", 0.7,
+        floor="yield_barrier", peers=YIELDING),
+    Row("crowded allreduce 64 (the path for shared cores)", 64, "crowded", "collectives allreduce 8", 0.3,
+        floor="yield_barrier", peers=YIELDING),
     Row("tcp pingpong 8B", 2, "tcp", "messages pingpong 8", 1.0, floor="socket_pingpong"),
     Row("tcp bandwidth 1MiB", 2, "tcp", "messages bandwidth 1048576", 1.0, "GB/s", floor="socket_bandwidth"),
     Row("tcp rate 8B", 2, "tcp", "messages rate 8", 1.0, "M/s", floor="socket_rate"),
@@ -71,8 +74,8 @@ JOBS = [
     Row("LAMMPS melt 8", 8, "crowded", MELT, 0.8, "ms", peers=LINKED, rounds=5, proof="-4.7774327"),
     Row("ESPRESSO silicon 2", 2, "shm", SILICON, 0.9, "ms", peers=LINKED, rounds=7, proof="-15.844527"),
     Row("ESPRESSO silicon 8", 8, "crowded", SILICON, 0.8, "ms", peers=LINKED, rounds=5, proof="-15.844527"),
-    Row("memory hello 64", 64, "crowded", "memory 0", 0.5, "MiB", peers=WEIGHABLE, rounds=1),
-    Row("memory alltoall 64", 64, "crowded", "memory 1024", 0.5, "MiB", peers=WEIGHABLE, rounds=1),
+    Row("memory hello 64", 64, "crowded", "memory 0", 0.5, "MiB", peers=MEMORY_PEERS, rounds=1),
+    Row("memory alltoall 64", 64, "crowded", "memory 1024", 0.5, "MiB", peers=MEMORY_PEERS, rounds=1),
 ]
 
 # Against our own figure with `GROWTH_BASE_RANKS`.
@@ -103,3 +106,4 @@ def sweep(mode: str, program: str, test: str) -> list[Row]:
 SWEPT_TESTS = {"messages": ["pingpong", "bandwidth"], "collectives": ["allreduce", "bcast", "allgather", "alltoall"]}
 SWEEPS = {f"{mode} {test}": sweep(mode, program, test) for mode in ("shm", "tcp")
           for program, tests in SWEPT_TESTS.items() for test in tests}
+SWEPT = [row for rows in SWEEPS.values() for row in rows]

@@ -32,7 +32,7 @@ def launch_across_nodes(row: Row, contenders: list[Contender], scratch: Path) ->
     nodes, mpid = int(row.command), contenders[0]
     if not can_make_hosts():
         return judge(row, [])
-    with HostCluster([f"n{number}" for number in range(1, nodes + 1)]) as cluster:
+    with HostCluster([f"n{number}" for number in range(1, nodes + 1)], mpid.bin) as cluster:
         cluster.start()
         line = (f"env MPID_SOCKET={cluster.nodes[0].socket} {mpid.launchers['crowded']} "
                 f"--per-node {row.ranks // nodes} {mpid.program('hello', scratch)}")
@@ -50,14 +50,14 @@ def count_launch(mpid: Contender, scratch: Path) -> list[list[str]]:
     if not can_make_hosts():
         return []
     lines = []
-    with HostCluster([f"n{number}" for number in range(1, 9)]) as cluster:
+    with HostCluster([f"n{number}" for number in range(1, 9)], mpid.bin) as cluster:
         cluster.start().serve(cluster.admin)
 
         def wire_counts() -> list[int]:
             counts = [int(word) for word in cluster.nodes[0].sh("grep eth0 /proc/net/dev").split()[1:]]
             return [counts[1] + counts[9], counts[0] + counts[8]]
 
-        for ranks in 8, 8, 64, 512:  # the first job has the daemons meet
+        for ranks in 8, 8, 64, 512:  # the first job makes the daemons connect to each other
             before = wire_counts()
             output = output_of(cluster.admin.run(f"mpictl submit --per-node {ranks // 8} "
                                                  f"{mpid.program('launch_traffic', scratch)}"))
@@ -73,7 +73,7 @@ def stream_across_nodes(row: Row, contenders: list[Contender], scratch: Path) ->
         return judge(row, [])
     text, agent = scratch / "text", scratch / "rsh"
     text.write_bytes((b"x" * 63 + b"\n") * (STREAM_BYTES // 64))
-    with HostCluster(["n1", "n2"]) as cluster:
+    with HostCluster(["n1", "n2"], contenders[0].bin) as cluster:
         here, there = cluster.nodes
         for node in cluster.nodes:
             node.replace_file("/etc/hosts", "127.0.0.1 localhost\n10.77.0.1 n1\n10.77.0.2 n2\n")
@@ -95,7 +95,7 @@ def stream_across_nodes(row: Row, contenders: list[Contender], scratch: Path) ->
 
 
 def submit_many(row: Row, contenders: list[Contender], scratch: Path) -> Result:
-    with LoopbackCluster(1) as cluster:
+    with LoopbackCluster(1, contenders[0].bin) as cluster:
         def time_jobs(contender: Contender) -> dict[str, float]:
             script = f"seq {JOB_COUNT} | xargs -P 8 -I @ {job_line(contender, row, scratch)}"
             line = shlex.join(["env", f"MPID_SOCKET={cluster.nodes[0].socket}", "sh", "-c", script])
@@ -108,7 +108,7 @@ def submit_many(row: Row, contenders: list[Contender], scratch: Path) -> Result:
 
 def watch_idle_daemon(row: Row, contenders: list[Contender], scratch: Path) -> Result:
     """One of a mesh of four, after a job. The target is for the figure itself."""
-    with LoopbackCluster(4) as cluster:
+    with LoopbackCluster(4, contenders[0].bin) as cluster:
         daemon = cluster.nodes[0]
         cluster.serve(cluster.admin)
         output_of(cluster.admin.run(job_line(contenders[0], row, scratch)))

@@ -18,8 +18,8 @@ def reserve_port():
 
 
 class Daemon:
-    def __init__(self, name, folder, settings):
-        self.name, self.folder = name, folder
+    def __init__(self, name, folder, settings, bin=BIN):
+        self.name, self.folder, self.bin = name, folder, bin
         self.socket, self.sessions = folder / "sock", folder / "sessions"
         self.config, self.log = folder / "mpid.toml", folder / "log"
         folder.mkdir()
@@ -30,7 +30,7 @@ class Daemon:
 
     def start(self):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([BIN / "mpid", "--config", self.config], stdin=subprocess.DEVNULL,
+            self.process = subprocess.Popen([self.bin / "mpid", "--config", self.config], stdin=subprocess.DEVNULL,
                                             stdout=log, stderr=log, start_new_session=True)
 
     def stop(self):
@@ -44,9 +44,9 @@ class Daemon:
 class LoopbackCluster:
     """A context manager. One daemon has no mesh; `settings` go into every node's file."""
 
-    def __init__(self, count, **settings):
+    def __init__(self, count, bin=BIN, **settings):
         self.scratch = tempfile.TemporaryDirectory(prefix="mpid-test-")
-        self.admin = User(Path(self.scratch.name))
+        self.admin = User(Path(self.scratch.name), bin)
         names = [f"n{number}" for number in range(1, count + 1)]
         own_settings = [{}] * count
         self.reserved = []
@@ -57,7 +57,8 @@ class LoopbackCluster:
             settings.update(nodes=[f"{name}=127.0.0.1:{port}" for name, port in zip(names, ports)], allow_root=True,
                             key_file=str(self.admin.folder / "cluster.key"))
             own_settings = [{"port": port} for port in ports]
-        self.nodes = [Daemon(name, self.admin.folder / name, settings | own) for name, own in zip(names, own_settings)]
+        self.nodes = [Daemon(name, self.admin.folder / name, settings | own, bin)
+                      for name, own in zip(names, own_settings)]
 
     def __enter__(self):
         if not soon(self.all_up):

@@ -62,12 +62,12 @@ def process_state(pid):
 class User:
     """Runs bash commands in `folder`. A mark in their environment identifies whatever they leave running."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, bin=BIN):
         self.folder = folder
         self.mark = uuid.uuid4().hex
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith(("MPID_", "OMP_")) or name in ("MPID_CC", "MPID_CXX")}
-        self.env.update(PATH=f"{BIN}:{os.environ['PATH']}", HOME=str(folder), XDG_CONFIG_HOME=str(folder / ".config"),
+        self.env.update(PATH=f"{bin}:{os.environ['PATH']}", HOME=str(folder), XDG_CONFIG_HOME=str(folder / ".config"),
                         LC_ALL="C", TEST_MARK=self.mark)
 
     def start(self, command, stdin=DEVNULL):

@@ -41,7 +41,7 @@ def measure(host: Host, ranks: int, rounds: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build")
+    parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[2] / "build-bench")
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     print("| Row | Unit | Daemon and scope | No daemon | Added | Fork 64 | Ratio | Target | Result |")

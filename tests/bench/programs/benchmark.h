@@ -186,7 +186,7 @@ static inline void serve(const struct Test* tests) {
       bytes = (int)strtol(rest, &rest, 10);
       operations = begin_test(test, strtod(rest, NULL));
     }
-    time_batch(test, operations / 4);  // the other MPIs have had the caches
+    time_batch(test, operations / 4);  // refills the caches, which the other MPIs have used
     const double figure = test->figure(time_batch(test, operations) / (double)operations);
     const double line_ns = size == 2 ? line_nanoseconds(lines) : 0;
     if (rank == 0) require(fprintf(answers, "%g %g\n", figure, line_ns) > 0 && fflush(answers) == 0, "cannot answer");

@@ -11,7 +11,7 @@ static double own_mebibytes(void) {
   return strtod(line + 4, NULL) / 1024;
 }
 
-// The buffers are not the library's, so they must be gone before it is weighed.
+// The buffers are not the library's, so they are freed before its memory is measured.
 static void exchange(void) {
   const size_t length = (size_t)size * bytes;
   unsigned char* memory = mmap(NULL, 2 * length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

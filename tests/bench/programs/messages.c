@@ -18,7 +18,7 @@ static void round_trip(int count, MPI_Datatype type) {
 static void pingpong(void) { round_trip(bytes, MPI_BYTE); }
 static bool verify_pingpong(void) { return rank > 1 || holds(0, 1 - rank, 0, bytes); }
 
-// As in most programs, and unlike in pingpong, what a rank sends has just been written: it is what came last.
+// As in most programs, and unlike in pingpong, a rank sends data that was just written: the message it last received.
 static void echo(void) {
   if (rank == 1) MPI_Recv(received, bytes, MPI_BYTE, 0, data_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   if (rank < 2) MPI_Send(rank == 0 ? sent : received, bytes, MPI_BYTE, 1 - rank, data_tag, MPI_COMM_WORLD);
