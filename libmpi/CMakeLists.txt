@@ -32,16 +32,15 @@ set(generator ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py)
 
 # Has the generator write `output`; see generate.py for the arguments that follow.
 function(mpid_generate output)
-  cmake_parse_arguments(PARSE_ARGV 1 "" "" "" DEPENDS)
-  add_custom_command(OUTPUT ${output} COMMAND ${MPID_GENERATOR_PYTHON} -B ${generator} ${output} ${_UNPARSED_ARGUMENTS}
-                     DEPENDS ${generator_files} ${_DEPENDS} VERBATIM)
+  add_custom_command(OUTPUT ${output} COMMAND ${MPID_GENERATOR_PYTHON} -B ${generator} ${output} ${ARGN}
+                     DEPENDS ${generator_files} VERBATIM)
 endfunction()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 file(GLOB foreign_binding_sources CONFIGURE_DEPENDS bindings/foreign/*.cpp)
 foreach(source ${binding_sources} ${foreign_binding_sources})
   get_filename_component(topic ${source} NAME_WE)
-  mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc entry_points ${source} DEPENDS ${source})
+  mpid_generate(${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc entry_points ${source})
   list(APPEND entry_points ${CMAKE_CURRENT_BINARY_DIR}/entry_points/${topic}.inc)
 endforeach()
 foreach(list error_codes fortran_support)

@@ -25,7 +25,7 @@ std::optional<Result<Inspection>> outcome_of(const std::string& frame) {
   return std::nullopt;
 }
 
-Result<Inspection> ask_lead(Fd lead, bool with_stacks) {
+Result<Inspection> ask_lead(Fd lead, const protocol::Inspect& wanted) {
   Loop loop;
   std::optional<Result<Inspection>> outcome;
   const std::unique_ptr<UnixConnection> connection = UnixConnection::adopt(loop, std::move(lead));
@@ -41,7 +41,7 @@ Result<Inspection> ask_lead(Fd lead, bool with_stacks) {
                          }},
                     protocol::max_job_frame_bytes);
   protocol::FromClient request;
-  request.mutable_inspect()->set_stacks(with_stacks);
+  *request.mutable_inspect() = wanted;
   connection->send(request.SerializeAsString());
   Timer deadline{loop};
   deadline.start(timeout, [&] { loop.stop(); });
@@ -62,6 +62,8 @@ std::string as_text(const Inspection& inspection) {
     add_line(stack.title() + ':');
     for (const std::string& frame : stack.frames()) add_line("  " + frame);
   }
+  if (!inspection.events().empty()) text += "\nlatest events:\n";
+  for (const std::string& event : inspection.events()) add_line("  " + event);
   return text;
 }
 
@@ -103,6 +105,7 @@ std::string as_json(const Inspection& inspection) {
       .set("groups", groups)
       .set("deadlock", text_or_null(inspection.deadlock()))
       .set("stacks", stacks)
+      .set("events", array_of(inspection.events()))
       .set("gaps", array_of(inspection.gaps()))
       .text();
 }
@@ -110,17 +113,26 @@ std::string as_json(const Inspection& inspection) {
 Result<int> run(Arguments arguments) {
   std::string job;
   bool stacks = false;
+  std::optional<std::string> events_of;
   bool json = false;
-  Options options{"mpictl inspect JOB [--stacks] [--json]",
+  Options options{"mpictl inspect JOB [--stacks] [--events RANK] [--json]",
                   "Shows what each rank of a running job is doing, and whom it waits for.",
                   "The job goes on. Ranks in the same state share a line."};
   options.positional("JOB", job, "Its id, as mpictl jobs shows it");
   options.flag("--stacks", stacks, "also the stacks of all ranks, merged");
+  options.value("--events", "RANK", events_of, "also the latest frames and connections of a rank that waits");
   options.flag("--json", json, "for scripts");
   if (const Result<void> parsed = options.parse(arguments); !parsed) return parsed.error();
+  protocol::Inspect wanted;
+  wanted.set_stacks(stacks);
+  if (events_of) {
+    const Result<std::uint64_t> rank = parse_number(*events_of, 0, INT32_MAX);
+    if (!rank) return rank.error().context("--events");
+    wanted.set_events_of_rank(static_cast<std::uint32_t>(*rank));
+  }
   Result<Fd> lead = reach_lead(job, /*with_output=*/false);
   if (!lead) return lead.error();
-  const Result<Inspection> inspection = ask_lead(std::move(*lead), stacks);
+  const Result<Inspection> inspection = ask_lead(std::move(*lead), wanted);
   if (!inspection) return make_error("job {}: {}", printable(job), printable(inspection.error().message()));
   return print_and_succeed(json ? as_json(*inspection) : as_text(*inspection));
 }

@@ -137,7 +137,7 @@ void store(T* out, Value value, const char* name = "a result") {
   required(out, name) = static_cast<T>(value);
 }
 
-// The entry point. The generator puts each binding into one, unless it is noexcept or its C function returns no int:
+// The entry point. The generator puts each binding into one, as its row in tables/functions.tsv says:
 //
 //   const EntryPoint entry_point("MPI_Send");
 //   try { mpi_send(...); return MPI_SUCCESS; }

@@ -9,6 +9,7 @@
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
+#include "libmpi/support/event_ring.hpp"
 #include "libmpi/tools/callers.hpp"
 #include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
@@ -143,6 +144,7 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
     if (snapshot.waits.size() < max_waits) snapshot.waits.push_back(describe(waiting));
   }
   snapshot.unreceived = find_unreceived(snapshot.waits.front());
+  if (survey->events_of_rank == p2p::own_process()) snapshot.events = event_ring.lines();
   add_traffic_by_world(snapshot);
   for (const wire::Wait& wait : snapshot.waits) {
     for (const Transfer& need : wait.needs) add_traffic_with(snapshot, need.peer);

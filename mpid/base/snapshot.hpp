@@ -27,8 +27,9 @@ struct Survey {
   std::uint64_t number = 0;
   std::vector<Process> suspects;  // the Snapshot has the traffic with each
   bool all_asleep = false;        // every rank of the job sleeps in a wait
+  std::uint32_t events_of_rank = Process::unknown;
 
-  void fields(auto& visit) { visit(number, suspects, all_asleep); }
+  void fields(auto& visit) { visit(number, suspects, all_asleep, events_of_rank); }
 };
 
 // One side of a message, or of a meeting without messages.
@@ -97,10 +98,11 @@ struct Snapshot {
   std::vector<CodeAddress> callers;  // of that thread, from MPI outwards
   std::vector<Transfer> unreceived;  // some of the messages that have arrived; those most like the needs come first
   std::vector<Traffic> traffic;
+  std::vector<std::string> events;  // the rank's event ring, if the survey names it
 
   void fields(auto& visit) {
     visit(survey, world, world_size, wait_number, settled, has_other_threads, finished, waits, callers, unreceived,
-          traffic);
+          traffic, events);
   }
 };
 

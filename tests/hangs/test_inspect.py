@@ -40,6 +40,17 @@ def test_stacks_are_merged_and_start_at_the_mpi_call(user, slow_job):
     assert functions[0][-3:] == ["await_file", "slow", "main"] and functions[1] == ["MPI_Recv", "slow", "main"]
 
 
+def test_a_rank_that_waits_shows_its_latest_events(user, slow_job):
+    name = slow_job[0]
+    events = inspect(user, name, "--events 2")["events"]
+    assert events[-1].endswith(" sleeps in a wait: MPI_Recv")
+    assert any(" dials rank " in event or " accepts a connection " in event for event in events), events
+    assert output_of(user.run(f"mpictl inspect {name} --events 2")).endswith(f"  {events[-1]}\n")
+    assert inspect(user, name, "--events 0")["gaps"] == ["no events: rank 0 is not asleep in an MPI call"]
+    assert inspect(user, name, "--events 4")["gaps"] == ["no events: no rank 4 is running"]
+    assert_fails(user.run(f"mpictl inspect {name} --events two"), 125, "--events")
+
+
 def test_a_stopped_rank_is_named_and_stays_stopped(user, slow_job):
     name, pid = slow_job
     os.kill(pid, signal.SIGSTOP)

@@ -6,7 +6,7 @@
 
 #include "check.h"
 
-enum { guests = 3, rounds = 300 };
+enum { guests = 3, rounds = 300, tool_infos = 16 };
 
 static atomic_int guests_at_work;
 
@@ -34,6 +34,18 @@ static void use_error_class(const char* name) {
   MPI_Remove_error_class(error_class);
 }
 
+// The tool interface has its own thread level. Some of its calls make info objects too.
+static void use_tool_interface(void) {
+  int level = 0;
+  MPI_T_init_thread(MPI_THREAD_MULTIPLE, &level);
+  CHECK_EQUAL(level, MPI_THREAD_MULTIPLE);
+  MPI_Info infos[tool_infos];
+  for (int i = 0; i < tool_infos; ++i)
+    CHECK_SUCCESS(MPI_T_source_get_info(0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &infos[i]));
+  for (int i = 0; i < tool_infos; ++i) MPI_Info_free(&infos[i]);
+  MPI_T_finalize();
+}
+
 static void* visit(void* name) {
   for (int round = 0; round < rounds; ++round) {
     int flag = 0;
@@ -41,6 +53,7 @@ static void* visit(void* name) {
     CHECK(flag);
     use_info(name);
     use_error_class(name);
+    use_tool_interface();
   }
   --guests_at_work;
   return NULL;

@@ -292,7 +292,7 @@ void Lead::inspect(const protocol::Inspect& request, Followers::Reply reply) {
     nothing.add_gaps(std::string{*why});
     return reply(nothing);
   }
-  deadlock_detector_.inspect(request.stacks(),
+  deadlock_detector_.inspect(request,
                              [reply](const DeadlockDetector::Findings& findings) { reply(findings.inspection); });
 }
 

@@ -22,6 +22,14 @@ void set_member(std::set<std::uint32_t>& nodes, std::uint32_t node, bool is_memb
   is_member ? void(nodes.insert(node)) : void(nodes.erase(node));
 }
 
+void add_events(protocol::Inspection& inspection, const SurveyResult& survey, std::uint32_t rank) {
+  const auto found = survey.ranks.find({0, rank});
+  if (found == survey.ranks.end()) return inspection.add_gaps(fmt::format("no events: no rank {} is running", rank));
+  const std::optional<wire::Snapshot>& snapshot = found->second.snapshot;
+  if (!snapshot) return inspection.add_gaps(fmt::format("no events: rank {} is not asleep in an MPI call", rank));
+  for (const std::string& event : snapshot->events) inspection.add_events(printable(event));
+}
+
 }  // namespace
 
 DeadlockDetector::DeadlockDetector(Loop& loop, JobNodes& nodes, Done on_deadlock)
@@ -42,9 +50,9 @@ bool DeadlockDetector::receive(std::uint32_t node, protocol::ToLead& message) {
   return true;
 }
 
-void DeadlockDetector::inspect(bool with_stacks, Done done) {
+void DeadlockDetector::inspect(const protocol::Inspect& wanted, Done done) {
   if (stopped_) return;
-  requests_.push_back({.done = std::move(done), .with_stacks = with_stacks, .timeout = usual_timeout});
+  requests_.push_back({.done = std::move(done), .wanted = wanted, .timeout = usual_timeout});
   if (requests_.size() == 1) begin_request();
 }
 
@@ -85,9 +93,11 @@ void DeadlockDetector::survey(std::vector<wire::Process> suspects) {
   protocol::ToNode message;
   protocol::Survey& order = *message.mutable_survey();
   order.set_number(++survey_number_);
-  order.set_question(wire::encode_fields(wire::Survey{survey_number_, std::move(suspects), nodes_awake_.empty()}));
+  wire::Survey question{survey_number_, std::move(suspects), nodes_awake_.empty()};
+  if (first_ && request.wanted.has_events_of_rank()) question.events_of_rank = request.wanted.events_of_rank();
+  order.set_question(wire::encode_fields(std::move(question)));
   order.set_with_call_sites(first_.has_value());
-  order.set_with_stacks(first_ && request.with_stacks);
+  order.set_with_stacks(first_ && request.wanted.stacks());
   order.set_timeout_ms(static_cast<std::uint32_t>(request.timeout.count()));
   nodes_.broadcast(message);
 
@@ -131,6 +141,9 @@ DeadlockDetector::Findings DeadlockDetector::conclude() const {
   if (const int excess = inspection.stacks_size() - static_cast<int>(max_stacks); excess > 0) {
     inspection.mutable_stacks()->DeleteSubrange(max_stacks, excess);
     inspection.add_gaps(fmt::format("{} more stacks differ from those shown", excess));
+  }
+  if (const protocol::Inspect& wanted = requests_.front().wanted; wanted.has_events_of_rank()) {
+    add_events(inspection, latest_, wanted.events_of_rank());
   }
   for (const std::string& node : latest_.silent_nodes)
     inspection.add_gaps(fmt::format("node {} has not answered", node));

@@ -29,14 +29,14 @@ class DeadlockDetector {
   std::uint64_t eager_limit_bytes = 0;
 
   bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it has taken the message
-  void inspect(bool with_stacks, Done done);
+  void inspect(const protocol::Inspect& wanted, Done done);
   void take_final_survey(Done done);  // starts at once, with short timeouts; no survey follows
   void stop();
 
  private:
   struct Request {
     Done done;  // empty if the detector itself has made the request
-    bool with_stacks = false;
+    protocol::Inspect wanted;
     std::chrono::milliseconds timeout{};
   };
 
