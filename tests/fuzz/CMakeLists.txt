@@ -39,4 +39,10 @@ mpid_add_fuzzer(mpiexec FILES mpictl/mpiexec/flags.cpp mpictl/mpiexec/policies.c
 mpid_add_fuzzer(pmi FILES libmpi/bootstrap/pmi_connection.cpp mpid/supervisor/node/pmi/pmi_text.cpp
                           mpid/supervisor/common/messages.cpp
                     LIBRARIES mpid_protocol)
-mpid_add_fuzzer(elf FILES mpid/supervisor/node/elf/elf_file.cpp mpid/supervisor/node/elf/loader_cache.cpp LIBRARIES elf)
+mpid_add_fuzzer(pmi_order FILES mpid/supervisor/node/pmi/pmi_server.cpp mpid/supervisor/node/pmi/pmi_text.cpp
+                                mpid/supervisor/node/pmi/linked_world.cpp mpid/supervisor/node/context/local_world.cpp
+                                mpid/supervisor/lead/pmi_exchange.cpp mpid/supervisor/lead/worlds/name_service.cpp
+                                mpid/supervisor/common/messages.cpp
+                          LIBRARIES mpid_event mpid_protocol)
+mpid_add_fuzzer(elf FILES mpid/supervisor/node/elf/elf_file.cpp mpid/supervisor/node/elf/loader_cache.cpp
+                    LIBRARIES elf)

@@ -100,11 +100,12 @@ void PmiServer::close(std::size_t local_rank) {
 void PmiServer::serve(std::size_t local_rank, pid_t sender, std::string_view line) {
   Client& client = clients_[local_rank];
   const std::string_view command = pmi_field(line, "cmd").value_or("");
+  const bool from_new_process = client.mpi_pid != 0 && client.mpi_pid != sender;
   if (command == "abort") {
     world_.abort(local_rank, exit_code_in(line), [this, local_rank] { close(local_rank); });
-  } else if (client.mpi_pid != 0 && client.mpi_pid != sender && !has_ended(client.mpi_pidfd)) {
+  } else if (from_new_process && !has_ended(client.mpi_pidfd)) {
     reject(local_rank, "it has started a second MPI program while its first still runs, which needs mpid's library");
-  } else if (command == "init") {
+  } else if (command == "init" && (!client.waits || from_new_process)) {
     begin(local_rank, sender, line);
   } else if (pmi_field(line, "mcmd") == "spawn") {
     world_.refuse(local_rank, "MPI_Comm_spawn");
