@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, LoopbackCluster, assert_fails, output_of
+from harness import SANITIZED, assert_fails, output_of
 
 PROGRAMS = Path(__file__).parent / "programs"
 MPI_ERR_NOT_SAME = 40
@@ -17,22 +17,16 @@ def use_file(user, build):
     (user.folder / "use_file").symlink_to(build(PROGRAMS / "use_file.c"))
 
 
-@pytest.fixture(scope="module")
-def two_daemons():
-    with LoopbackCluster(2, slots=1) as cluster:
-        yield cluster
-
-
 @pytest.fixture
-def on_two_nodes(user, two_daemons):
+def on_two_nodes(user, cluster):
     """on_two_nodes(ACTION, PATH, VARIABLES) runs one rank on each. `own$MPID_RANK/data` is a copy on each."""
     if SANITIZED:
         pytest.skip("a sanitizer's library must come first")
-    two_daemons.serve(user)
     output_of(user.run(f"cc -shared -fPIC {PROGRAMS}/other_disks.c -o disks.so; mkdir own0 own1; "
                        "printf .. > shared; printf abcdefgh > own0/data; printf ABCDEFGH > own1/data"))
     return lambda action, path, variables=f"DISK_TYPE={EXT4}": user.run(
-        f"mpictl submit --per-node 1 sh -c 'LD_PRELOAD=./disks.so {variables} exec ./use_file {action} {path}'")
+        "mpictl submit --hosts n1,n2 --per-node 1 "
+        f"sh -c 'LD_PRELOAD=./disks.so {variables} exec ./use_file {action} {path}'")
 
 
 @pytest.mark.parametrize("variables", [f"DISK_TYPE={EXT4}", f"DISK_TYPE={EXT4} SAME_NUMBERS=1", f"DISK_TYPE={NFS}"])
