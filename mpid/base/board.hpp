@@ -21,7 +21,8 @@ namespace mpid {
 inline constexpr std::uint32_t board_version = 1;
 inline constexpr std::uint32_t max_ranks_per_node = 4096;
 
-// How others wake a rank. They read it on every send, so the rank writes it only when it goes to sleep.
+// The words through which other processes wake a rank. Senders read them on every send, so the rank writes them only
+// when it goes to sleep.
 struct alignas(128) Doorbell {
   enum State : std::uint32_t { awake, on_futex, on_sockets };  // NOLINT(performance-enum-size): a futex word
 
@@ -32,7 +33,7 @@ struct alignas(128) Doorbell {
 
   void wake_futex() { ::syscall(SYS_futex, &state, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0); }
 
-  // A rank that sleeps on its sockets is woken by the mail itself.
+  // Wakes a rank that sleeps on the futex. One that sleeps on its sockets is woken by the supervisor's write.
   void announce_mail() {
     mail.store(1);
     std::uint32_t expected = on_futex;

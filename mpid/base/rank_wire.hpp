@@ -73,7 +73,7 @@ struct Welcome {
   std::uint32_t rank = 0;
   std::uint32_t app_number = 0;     // which of the programs separated by `:`
   std::uint32_t universe_size = 0;  // the slots of the job's nodes, and at least the world's size
-  // By rank; nodes count from 0. The ranks of one node take the board's places in rank order.
+  // By rank; nodes count from 0. A rank's index on the board is its position among the ranks of its node.
   std::vector<std::uint32_t> node_of_rank;
   std::string node_name;
   std::string job;
@@ -143,7 +143,7 @@ struct Abort {
   void fields(auto& visit) { visit(code, reason); }
 };
 
-// The peer may simply have died, and then that is the job's cause of failure, not this.
+// A rank cannot reach a peer. If the peer has died, the lead reports that death as the cause instead.
 struct LinkFailed {
   static constexpr Kind kind = Kind::link_failed;
   std::uint64_t peer_world = 0;  // may belong to another job
@@ -154,10 +154,10 @@ struct LinkFailed {
   void fields(auto& visit) { visit(peer_world, peer_rank, reason, goes_on); }
 };
 
-// Why the job runs worse than it could. Many ranks may find the same, so the user is shown only the job's first.
+// A reason why the job runs slower than it could. Many ranks may send the same, so the user sees only the job's first.
 struct Warning {
   static constexpr Kind kind = Kind::warning;
-  std::string text;  // follows the name of the rank and its node
+  std::string text;  // printed after the name of the rank and its node
 
   void fields(auto& visit) { visit(text); }
 };

@@ -32,7 +32,7 @@ struct Survey {
   void fields(auto& visit) { visit(number, suspects, all_asleep, events_of_rank); }
 };
 
-// One side of a message, or of a meeting without messages.
+// One side of a message, or of a synchronisation that uses no message.
 struct Transfer {
   enum class Kind : std::uint8_t { receive, send, synchronous_send, meeting, lock };
   enum class Purpose : std::uint8_t { point_to_point, collective, other };
@@ -40,7 +40,7 @@ struct Transfer {
   Kind kind{};
   Purpose purpose = Purpose::other;
   Process peer;
-  std::int32_t tag = 0;  // of a collective: its turn on the communicator
+  std::int32_t tag = 0;  // for a collective: its sequence number on the communicator
   std::uint64_t bytes = 0;
   std::uint64_t communicator = 0;  // the same in all its members
   std::uint32_t communicator_size = 0;

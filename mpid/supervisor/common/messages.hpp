@@ -31,7 +31,6 @@ Repeated<protocol::RankBlock> fold_layout(std::span<const std::uint32_t> node_of
 std::vector<std::uint32_t> unfold_layout(const Repeated<protocol::RankBlock>& blocks);
 
 Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& settings);
-// Applies this node's ceilings.
 JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment);
 
 PortRange ports_of(const protocol::Assignment& assignment);
