@@ -24,7 +24,9 @@ Inputs = dict[Path, set[Path]]
 
 def generate_headers() -> None:
     listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "targets", "rule", "CUSTOM_COMMAND"], text=True)
-    headers = [target for target in listing.splitlines() if target.endswith((".h", ".hpp", ".inc"))]
+    # mpif.h is Fortran, and to make it would build the whole library.
+    headers = [target for target in listing.splitlines()
+               if target.endswith((".h", ".hpp", ".inc")) and not target.endswith("/mpif.h")]
     subprocess.run(["ninja", "--quiet", "-C", BUILD, *headers], check=True, stdout=subprocess.DEVNULL)
 
 
