@@ -32,3 +32,13 @@ if(MPID_SANITIZE AND NOT MPID_FUZZ)
        "export MPID_SANITIZER=${MPID_SANITIZE} MPID_CC='cc ${flags}' MPID_CXX='c++ ${flags}'\n"
        "export ASAN_OPTIONS='${options}' UBSAN_OPTIONS='${options}' TSAN_OPTIONS='${options}'\n")
 endif()
+
+# CI compiles the large targets a second time for the sanitizers, and a quarter of that would go into these headers.
+function(mpid_speed_up_sanitized_build)
+  if(MPID_SANITIZE AND NOT MPID_FUZZ)
+    foreach(target ${ARGN})
+      target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <functional> <map> <memory> <optional> <set>
+                                                  <span> <string> <unordered_map> <vector>)
+    endforeach()
+  endif()
+endfunction()
