@@ -130,7 +130,7 @@ class HostCluster(LoopbackCluster):
 
     def __init__(self, names, bin=BIN):
         self.scratch = tempfile.TemporaryDirectory(prefix="mpid-test-")
-        self.admin, self.bin, self.switch, self.nodes = User(Path(self.scratch.name)), bin, Namespaces(), []
+        self.admin, self.bin, self.switch, self.nodes = User(Path(self.scratch.name), bin), bin, Namespaces(), []
         self.admin.folder.chmod(0o755)
         self.switch.sh("ip link add switch up type bridge")
         output_of(self.admin.run("mpictl keygen cluster.key"))

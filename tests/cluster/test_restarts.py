@@ -2,11 +2,13 @@
 
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from harness import assert_fails, output_of, read_line, soon
-from steps import UNTIL_GO, ask, assert_clean, detach, go, kill, nodes_of, placement, reload, restart, set_settings
+from steps import (UNTIL_GO, ask, assert_clean, detach, go, kill, nodes_of, placement, reload, restart, set_settings,
+                   state_of)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -48,6 +50,14 @@ def test_a_launch_goes_on_through_a_quick_restart_of_a_daemon(cluster, user, num
     restart(cluster, *(cluster.nodes[number] for number in numbers))
     assert sorted(output_of(user.finish(job)).split()) == ["n1", "n2", "n3"]
     assert_clean(user, cluster)
+
+
+def test_a_job_that_names_a_node_whose_daemon_is_away_waits_for_a_restart_before_it_is_refused(cluster, user):
+    kill(cluster.nodes[1])
+    assert soon(lambda: state_of(user, "n2") == "down")
+    began = time.monotonic()
+    assert_fails(user.run("mpictl submit --hosts n2 true"), 125, "node n2 is down")
+    assert time.monotonic() - began >= 2
 
 
 def test_a_job_that_was_placed_by_old_news_is_submitted_again_and_runs_once(cluster, user):

@@ -66,12 +66,12 @@ def test_a_request_of_a_later_mpictl_is_answered():
 
 
 @pytest.mark.skipif("MPID_EARLIER_PREFIX" not in os.environ, reason="MPID_EARLIER_PREFIX names no earlier version")
-def test_a_job_spans_versions_and_outlives_an_upgrade(user, monkeypatch):
+def test_a_job_spans_versions_and_outlives_an_upgrade(user):
     earlier = Path(os.environ["MPID_EARLIER_PREFIX"]) / "bin"
 
     def restart(node, programs):
         node.stop()
-        monkeypatch.setattr("harness.daemons.BIN", programs)
+        node.bin = programs
         node.start()
         assert soon(cluster.all_up)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-BUILD = HERE.parents[1] / "build"
+BUILD = Path(os.environ.get("MPID_BUILD", HERE.parents[1] / "build"))
 sys.path.insert(0, str(HERE.parent / "system"))
 
 import machines  # noqa: E402

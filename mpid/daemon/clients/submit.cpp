@@ -24,6 +24,8 @@ bool is_sandboxed(const protocol::Submit& submit) {
 }
 
 struct Submission {
+  using Clock = std::chrono::steady_clock;
+
   const Node& node;
   Launches& launches;
   Client& client;
@@ -35,20 +37,26 @@ struct Submission {
     client.refuse(why.context("node {} refuses the job", node.settings().name));
   }
 
-  // A named node that is believed down is called anyway: it may be back, and otherwise the call gives the current
-  // reason.
-  void reach_named_nodes() const {
+  // A named node that is believed down is called anyway: it may be back, and otherwise the call gives the reason.
+  // Its daemon may be restarting, so it is asked again until `deadline`.
+  void reach_named_nodes(Clock::time_point deadline) const {
     std::vector<Mesh::NodeCall> calls;
     for (const HostEntry& host : named) {
       if (!node.mesh.is_up(host.name)) calls.emplace_back(Mesh::NodeCall{host.name}).call.set_state(true);
     }
     if (calls.empty()) return start();
-    client.await(node.mesh.gather(std::move(calls), [*this](const std::vector<Result<protocol::Answer>>& answers) {
+    client.await(node.mesh.gather(std::move(calls), [*this, deadline](const auto& answers) {
       for (const Result<protocol::Answer>& answer : answers) {
-        if (!answer) return client.refuse(answer.error());
+        if (!answer) return Clock::now() < deadline ? retry_later(deadline) : client.refuse(answer.error());
       }
       start();
     }));
+  }
+
+  void retry_later(Clock::time_point deadline) const {
+    const auto timer = std::make_shared<Timer>(node.loop);
+    timer->start(Launch::retry_delay, [*this, deadline] { reach_named_nodes(deadline); });
+    client.await(timer);
   }
 
   void start() const {
@@ -77,7 +85,7 @@ void submit_job(const Node& node, Launches& launches, Client& client, const prot
                       const Result<protocol::Account>& account) mutable {
     if (!account) return submission.refuse_here(account.error());
     submission.account = *account;
-    submission.reach_named_nodes();
+    submission.reach_named_nodes(Submission::Clock::now() + Launch::time_for_a_restart(submission.node.settings()));
   };
   client.await(admit_account(node.loop, node.settings(), client.account(), node.settings().name, std::move(admitted)));
 }

@@ -6,14 +6,12 @@
 #include "mpid/daemon/jobs/results.hpp"
 
 namespace mpid {
-namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::milliseconds retry_delay = 250ms;
-constexpr std::chrono::milliseconds time_for_a_restart = 2s;
-
-}  // namespace
+std::chrono::milliseconds Launch::time_for_a_restart(const NodeSettings& settings) {
+  return std::min<std::chrono::milliseconds>(2s, settings.node_timeout / 2);
+}
 
 Launch::Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished)
     : node_(node),
@@ -125,7 +123,7 @@ void Launch::member_answered(const protocol::JobNode& member, const Result<proto
     return;
   }
   if (!is_refusal(answer.error()) && !unanswered_.contains(&member)) return;  // its supervisor needs no daemon
-  if (should_give_up(answer.error(), std::min(time_for_a_restart, node_.settings().node_timeout / 2))) {
+  if (should_give_up(answer.error(), time_for_a_restart(node_.settings()))) {
     protocol::Cancel cancel = failure(answer.error().message());
     cancel.set_lost_race(answer.error().error_number() == lost_race);
     return lead_->cancel(cancel);

@@ -19,6 +19,10 @@ namespace mpid {
 
 class Launch {
  public:
+  // How often, and for how long, the daemon of another node is asked again if it does not answer.
+  static constexpr std::chrono::milliseconds retry_delay{250};
+  static std::chrono::milliseconds time_for_a_restart(const NodeSettings& settings);
+
   Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished);
 
   bool is_starting_members() const;
