@@ -11,7 +11,7 @@ LIBMPI = Path(__file__).resolve().parent.parent
 
 @dataclass(frozen=True)
 class Row:
-    place: str  # its file and line
+    location: str  # its file and line
     cells: dict[str, str]
 
     def __getitem__(self, column: str) -> str:
@@ -19,7 +19,7 @@ class Row:
         return "" if cell == "-" else cell
 
     def fail(self, message: str) -> NoReturn:
-        raise SystemExit(f"{self.place}: {message}")
+        raise SystemExit(f"{self.location}: {message}")
 
     def one_of(self, column: str, allowed: Collection[str]) -> str:
         if self[column] not in allowed:

@@ -12,9 +12,9 @@ bool engine_started();
 
 // Returns when every rank of our world has called it. The engine still works afterwards.
 void wait_for_world_to_finalize();
-// Tells the processes of other worlds that our end, from now on, is no loss.
+// Tells the processes of other worlds that we may now exit, so that they do not take it for a failure.
 void leave_other_worlds();
-// The same, and returns only when the ranks of our world too have all that we sent them.
+// The same, and it returns only when the ranks of our own world have also received everything that we sent.
 void leave_all_worlds();
 // While a session is open, other ranks may need this one, and so an abort ends the job even after MPI_Finalize.
 void set_has_sessions(bool any);

@@ -50,15 +50,15 @@ struct Waiting {
   const char* call;
   Explain explain;
 };
-// Registered from above. It answers the launcher's survey, at a moment when there is nothing to do but sleep. The
+// Set by a higher layer. It answers the launcher's survey, at a moment when there is nothing to do but sleep. The
 // first of the waits is the calling thread's.
 using AnswerSurvey = void (*)(const std::vector<Waiting>& waits);
 inline constinit AnswerSurvey answer_survey = nullptr;
-// Registered from above too. It is called at such a moment, about twice a second, for a wait that goes on sleeping.
+// Set by a higher layer too. It is called at such a moment, about twice a second, for a wait that goes on sleeping.
 using CheckWait = void (*)(Explain explain);
 inline constinit CheckWait check_long_wait = nullptr;
 
-// Has a process that shares memory with us test its wait again, after we have written to memory that it watches.
+// Makes a process that shares memory with us test its wait again, after we have written to memory that it watches.
 // It costs a fence, unless that process sleeps.
 void wake_process(transport::ProcessIndex process);
 

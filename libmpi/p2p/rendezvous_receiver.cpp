@@ -93,7 +93,8 @@ RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
   entry.may_be_placed = false;
   entry.received_bytes += data.bytes;
   if (entry.received_bytes < entry.awaited_bytes) {
-    if (entry.received_bytes % transport::piece_alignment != 0) throw BadFrame{"it cuts a message at an odd place"};
+    if (entry.received_bytes % transport::piece_alignment != 0)
+      throw BadFrame{"its size is no multiple of 64 bytes, and more follow"};
     return landing;
   }
   landing.completed = &entry.receive;

@@ -21,7 +21,7 @@ class WaitingThreads {
   void wait(Ready ready, Explain explain, void (*drive)(Ready, Explain));
   // Returns whether the driver's own wait is over.
   bool wake_those_ready();
-  void list_others(std::vector<Waiting>& waits) const;  // than the driver
+  void list_others(std::vector<Waiting>& waits) const;  // all but the driver's
 
  private:
   struct Waiter {

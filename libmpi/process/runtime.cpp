@@ -54,7 +54,7 @@ void finalize_at_exit(int status, void* /*unused*/) {
   messaging::complete_or_cancel_freed_requests([](const comm::Communicator& /*each*/) { return true; });
   const bool was_released = world_finalized();
   p2p::wait_for_world_to_finalize();
-  // If no barrier has shown that our messages have arrived, we must see them off ourselves.
+  // After MPI_Finalize no barrier shows that our messages have arrived, so we wait for their acknowledgements.
   was_released ? p2p::leave_all_worlds() : p2p::leave_other_worlds();
 }
 
@@ -102,7 +102,7 @@ bool is_main_thread() { return ::pthread_equal(main_thread, ::pthread_self()) !=
 void begin_session() {
   engine_lock.share();
   start_runtime();
-  p2p::wake_process(p2p::own_process());  // a thread that sleeps in a wait has yet to learn that it has company
+  p2p::wake_process(p2p::own_process());  // a thread that sleeps in a wait must learn that the lock is now shared
   had_sessions = ends_by_session = true;
   p2p::set_has_sessions(++open_sessions > 0);
 }

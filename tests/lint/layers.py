@@ -11,6 +11,8 @@ SHARED_WITH_LIBMPI = "mpid/base/"
 SUPERVISOR = "mpid/supervisor/"
 SUPERVISOR_MAIN = SUPERVISOR + "main.cpp"
 SHARED_IN_SUPERVISOR = SUPERVISOR + "common/"
+TRANSPORT = "libmpi/transport/"
+SOCKETS_FOR_PORTS = TRANSPORT + "tcp/address.hpp"  # a port of MPI_Open_port is a TCP socket, whatever the transport
 
 
 def table_of_folders(text: str, heading: str) -> list[list[str]]:
@@ -57,6 +59,12 @@ def may_include(own: str, other: str, depth_of: dict[str, int]) -> bool:
     return depth_of.get(other, -1) > depth_of[own]
 
 
+def reaches_past_seam(path: str, header: str) -> bool:
+    """Whether a file outside transport/ includes the header of one particular transport."""
+    is_particular = header.startswith(TRANSPORT) and "/" in header.removeprefix(TRANSPORT)
+    return is_particular and not path.startswith(TRANSPORT) and header != SOCKETS_FOR_PORTS
+
+
 def findings_in_text(path: str, text: str, layers: list[list[str]]) -> Iterator[str]:
     depth_of = {folder: depth for depth, layer in enumerate(layers) for folder in layer}
     own = folder_of(path)
@@ -66,7 +74,7 @@ def findings_in_text(path: str, text: str, layers: list[list[str]]) -> Iterator[
         yield f"{path}: only main.cpp may be directly in {own}"
     else:
         for header in INCLUDE.findall(text):
-            if not may_include(own, folder_of(header), depth_of):
+            if not may_include(own, folder_of(header), depth_of) or reaches_past_seam(path, header):
                 yield f"{path}: {own} may not include {header}"
 
 

@@ -29,7 +29,8 @@ def test_the_supervisor_may_not_include_upwards_sideways_or_across_roles(path: s
 @pytest.mark.parametrize("path, header", [
     ("mpid/event/a.cpp", "mpid/protocol/b.hpp"), ("mpid/launch/a.cpp", "mpid/placement/b.hpp"),
     ("mpid/daemon/a.cpp", SUPERVISOR + "common/b.hpp"), (SUPERVISOR + "common/a.cpp", "mpid/daemon/b.hpp"),
-    ("libmpi/support/a.cpp", "mpid/event/b.hpp"), ("libmpi/support/a.cpp", "libmpi/coll/b.hpp")])
+    ("libmpi/support/a.cpp", "mpid/event/b.hpp"), ("libmpi/support/a.cpp", "libmpi/coll/b.hpp"),
+    ("libmpi/rma/a.cpp", "libmpi/transport/verbs/b.hpp"), ("libmpi/p2p/a.cpp", "libmpi/transport/shm/b.hpp")])
 def test_other_folders_keep_to_their_layers_too(path: str, header: str) -> None:
     [finding] = findings(path, header)
     assert finding.endswith(f"may not include {header}")

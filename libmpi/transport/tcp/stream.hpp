@@ -21,7 +21,7 @@ class Stream final : public SocketHandler {
    public:
     virtual void on_marker(Stream& stream, const FrameHeader& marker) = 0;  // a frame of the network's own
     virtual void on_end(Stream& stream, const std::string& why) = 0;        // the stream has closed itself
-    virtual void on_bad_buffer(const char* fault) = 0;                      // of the program's; it must not return
+    virtual void on_bad_buffer(const char* fault) = 0;                      // a buffer of the program; must not return
     virtual void on_traffic(Stream& stream) = 0;
 
    protected:
@@ -54,8 +54,8 @@ class Stream final : public SocketHandler {
   void pause();
   void resume();
 
-  // For how long the peer's kernel, which has answered ours before, has not. A peer that merely does not read still
-  // answers. It needs a call now and then, since it counts from the first one that finds silence.
+  // How long the peer's kernel has left our packets unacknowledged. A peer that merely does not read still answers.
+  // Call it regularly, because it counts from the first call that finds silence.
   std::int64_t silence_ns(std::int64_t now_ns);
 
   bool on_ready(std::uint32_t events) override;

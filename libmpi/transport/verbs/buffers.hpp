@@ -1,4 +1,4 @@
-// Our own registered buffers. All peers share it, so it does not grow with their number.
+// Our own registered buffers. All peers share them, so they do not grow with their number.
 #pragma once
 
 #include <cstdint>

@@ -44,7 +44,7 @@ class Device {
   Owned<ibv_context> context;
   Owned<ibv_pd> domain;
   Owned<ibv_comp_channel> completion_channel;
-  // Apart, so that a write can free room in its send queue without taking in frames.
+  // Two queues, so that a write can free room in its send queue without taking in frames.
   CompletionQueue sends;
   CompletionQueue receives;
   BufferPool send_buffers;

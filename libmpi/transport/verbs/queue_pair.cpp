@@ -56,7 +56,7 @@ bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddre
   return true;
 }
 
-// The device would hold back one read too many, and all frames behind it.
+// A read beyond the peer's limit would wait in the device, and hold back all frames behind it.
 bool QueuePair::read(Piece piece, const Registration& registration, RemoteAddress from) {
   if (reads_ == read_depth_ || !make_room(!registration, depth_ / 2)) return false;
   ++reads_;
