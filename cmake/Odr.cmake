@@ -7,6 +7,9 @@ option(MPID_CHECK_ODR "Add the tests odr.*, which find a type that is defined tw
 if(MPID_CHECK_ODR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-flto;-ffat-lto-objects>")
   add_link_options(-fno-lto)
+  # Left to itself, ar indexes the intermediate code, which also defines functions that the machine code has inlined.
+  set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> --target=default qcs <TARGET> <OBJECTS>")
+  set(CMAKE_CXX_ARCHIVE_FINISH "")
 endif()
 
 # Appends to the list `variable` the static libraries of ours that `target` links, directly or not.

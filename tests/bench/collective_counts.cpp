@@ -136,7 +136,7 @@ std::vector<Steps> record(const Collective& collective, Shape shape) {
   wire::Welcome& welcome = engine.launcher->welcome;
   welcome.node_of_rank.clear();
   for (int rank = 0; rank < shape.ranks; ++rank) welcome.node_of_rank.push_back(rank / shape.per_node);
-  engine.transports->directory() = Directory(welcome.world, shape.ranks);
+  engine.networks->directory() = Directory(welcome.world, shape.ranks);
 
   std::vector<Steps> records;
   for (welcome.rank = 0; welcome.rank < welcome.node_of_rank.size(); ++welcome.rank) {
