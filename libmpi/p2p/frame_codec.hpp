@@ -20,10 +20,17 @@ template <class Frame, class Header>
   });
 }
 
+// Copying a header whose fields have just been stored one by one would stall the processor, so it is made in place.
 template <class Frame>
-[[gnu::always_inline]] inline FrameHeader encode(Frame frame) {
-  FrameHeader header{.kind = Frame::kind};
+[[gnu::always_inline]] inline void encode_into(FrameHeader& header, Frame frame) {
+  header = {.kind = Frame::kind};
   pair_fields(frame, header, []<class Word>(auto field, Word& word) { word = static_cast<Word>(field); });
+}
+
+template <class Frame>
+[[gnu::always_inline]] inline FrameHeader encode(const Frame& frame) {
+  FrameHeader header;
+  encode_into(header, frame);
   return header;
 }
 

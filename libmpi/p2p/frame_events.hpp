@@ -14,9 +14,7 @@ inline constexpr const char* received_from = "from rank {}";
 template <class Frame>
 void record_frame(const char* heading, transport::ProcessIndex process, Frame frame) {
   if (Frame::kind == FrameKind::eager && !checks_assertions) return;
-  frame.fields([&](auto... fields) {
-    event_ring.record({heading, process, Frame::text, {static_cast<std::int64_t>(fields)...}});
-  });
+  frame.fields([&](auto... fields) { event_ring.record(heading, process, Frame::text, fields...); });
 }
 
 }  // namespace mpid::p2p

@@ -40,7 +40,7 @@ namespace mpid::p2p {
 using transport::FrameHeader;
 using transport::FrameKind;
 
-// Names a send that waits for an answer. It is never 0, and its sender uses it again once the send is complete.
+// Names a send that waits for an answer. Its sender uses it again once the send is complete.
 using OfferId = std::uint32_t;
 // Counts the messages from one process to another, from 1. Both count, so it does not travel with the message.
 using Serial = std::uint64_t;

@@ -65,7 +65,7 @@ class Matcher {
  private:
   enum Wildcards : std::uint8_t { none, source, tag, both };
   using Receives = List<Receive, &Receive::link_>;
-  static constexpr int hash_bits = 11;
+  static constexpr int hash_bits = 12;
 
   static Wildcards wildcards_of(const Envelope& wanted) {
     return static_cast<Wildcards>((wanted.source < 0 ? source : none) | (wanted.tag < 0 ? tag : none));
@@ -119,10 +119,10 @@ class Matcher {
   bool indexes_sources_ = false;
 
   Receives receives_[both + 1][1 << hash_bits];
-  Index<none, &Message::by_envelope_> by_envelope_;
-  Index<both, &Message::by_context_> by_context_;
-  Index<source, &Message::by_tag_> by_tag_;
-  Index<tag, &Message::by_source_> by_source_;
+  Index<none, &Message::by_envelope> by_envelope_;
+  Index<both, &Message::by_context> by_context_;
+  Index<source, &Message::by_tag> by_tag_;
+  Index<tag, &Message::by_source> by_source_;
 };
 
 inline void Receive::start_in(Matcher& matcher, const Buffer& into, Envelope wanted) {

@@ -84,7 +84,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   }
 
   // peer_sending.cpp
-  std::optional<transport::OutgoingFrame> next_frame() override;
+  void supply_frame() override;
   void on_frame_written() override;
 
   // peer_receiving.cpp
@@ -104,8 +104,9 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void on(const Answer& answer) {
     sender_.on(answer);
   }
-  Message* match_offer(const frame::Offer& offer);
-  Ref<Message> keep(const Envelope& envelope, std::uint64_t bytes, std::uint64_t payload_bytes);
+  KeptOffer* match_offer(const frame::Offer& offer);
+  void keep(const Ref<Message>& message, const Envelope& envelope);
+  void check_eager_size(std::uint64_t bytes) const;
   bool drop(const frame::RetractOffer& retraction);
   void repay(std::uint64_t credit_bytes);
 

@@ -17,7 +17,9 @@ namespace mpid::p2p {
     land_in(receiving_->buffer(), 0);
     return repay(Credit::cost_of(eager.bytes));
   }
-  arriving_ = keep(eager.envelope, eager.bytes, eager.bytes);
+  check_eager_size(eager.bytes);
+  arriving_ = Message::make_eager(eager.bytes);
+  keep(arriving_, eager.envelope);
   land_in(arriving_->data(), 0);
 }
 
@@ -48,9 +50,8 @@ void Peer::on_payload_end() {
   }
 }
 
-// Returns the message that is kept, if no receive has matched.
-Message* Peer::match_offer(const frame::Offer& offer) {
-  if (offer.id == 0) throw BadFrame{"an offer needs an id"};
+// Returns null if a receive has matched.
+KeptOffer* Peer::match_offer(const frame::Offer& offer) {
   ++messages_received_;
   const transport::RemoteAddress source = std::exchange(source_, {});
   if (Receive* receive = context_.matcher.take_receive(offer.envelope)) {
@@ -58,15 +59,14 @@ Message* Peer::match_offer(const frame::Offer& offer) {
     receiver_.accept(*receive, offer.id, source);
     return nullptr;
   }
-  Message* message = keep(offer.envelope, offer.bytes, 0).get();
-  message->offer = offer.id;
-  message->source = source;
-  return message;
+  const Ref<Message> message = Message::make_offer(offer, source);
+  keep(message, offer.envelope);
+  return message->offer;
 }
 
 void Peer::on(const frame::StarvedOffer& offer) {
-  if (offer.bytes > context_.settings.max_eager_bytes) throw BadFrame{"it is longer than any eager_limit"};
-  if (Message* message = match_offer(offer)) loan_.add_starved(*message);
+  check_eager_size(offer.bytes);
+  if (KeptOffer* kept = match_offer(offer)) loan_.add_starved(*kept);
 }
 
 void Peer::on(const frame::Data& data) {
@@ -86,23 +86,25 @@ void Peer::on(const frame::RetractEager& retraction) {
 // Returns false if the message has been matched, or accepted for a loan.
 bool Peer::drop(const frame::RetractOffer& retraction) {
   Message* found = context_.matcher.find_serial(retraction.envelope, *this, retraction.serial);
-  if (found == nullptr || found->prefetched_data) return false;
+  if (found == nullptr || (found->offer != nullptr && !found->is_unanswered_offer())) return false;
   const Ref<Message> message = context_.matcher.take(*found);
   --kept_messages_;
-  message->offer != 0 ? loan_.remove_starved(*message) : repay(loan_.repay_from(Credit::cost_of(message->bytes)));
+  message->offer != nullptr ? loan_.remove_starved(*message->offer)
+                            : repay(loan_.repay_from(Credit::cost_of(message->bytes)));
   return true;
 }
 
-Ref<Message> Peer::keep(const Envelope& envelope, std::uint64_t bytes, std::uint64_t payload_bytes) {
-  if (payload_bytes > context_.settings.max_eager_bytes) throw BadFrame{"it is longer than any eager_limit"};
-  Ref<Message> message = Message::with_room_for(payload_bytes);
+// We may have to allocate that much.
+void Peer::check_eager_size(std::uint64_t bytes) const {
+  if (bytes > context_.settings.max_eager_bytes) throw BadFrame{"it is longer than any eager_limit"};
+}
+
+void Peer::keep(const Ref<Message>& message, const Envelope& envelope) {
   message->envelope = envelope;
-  message->bytes = bytes;
   message->sender = this;
   message->serial = messages_received_;
   context_.matcher.keep(message);
   ++kept_messages_;
-  return message;
 }
 
 void Peer::deliver(Message& message, Receive& receive) {
@@ -110,14 +112,14 @@ void Peer::deliver(Message& message, Receive& receive) {
   --kept_messages_;
   loan_.note_match();
   receive.match(message.envelope, message.bytes);
-  if (message.offer != 0) {
-    loan_.remove_starved(message);
-    return receiver_.accept(receive, message.offer, message.source);
+  if (message.is_unanswered_offer()) {
+    loan_.remove_starved(*message.offer);
+    return receiver_.accept(receive, message.offer->id, message.offer->source);
   }
   if (&message == arriving_.get()) {
     receiving_ = &receive;
-  } else if (message.prefetch != nullptr) {
-    message.prefetch->matched = &receive;
+  } else if (message.offer != nullptr && message.offer->prefetch != nullptr) {
+    message.offer->prefetch->matched = &receive;
   } else {
     receive.finish_with(message);
   }

@@ -23,9 +23,9 @@ void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendM
 }
 
 // New messages go before the data of accepted ones, so that a short message waits for one Data frame at most.
-std::optional<transport::OutgoingFrame> Peer::next_frame() {
+void Peer::supply_frame() {
   Send* send = waiting_sends_.first();
-  if (send == nullptr) return sender_.next_frame();
+  if (send == nullptr) return sender_.supply_data();
   waiting_sends_.remove(*send);
   const std::uint64_t bytes = send->data_.bytes;
   const bool is_standard = send->mode_ == SendMode::standard;
@@ -36,14 +36,12 @@ std::optional<transport::OutgoingFrame> Peer::next_frame() {
     credit_.spend(bytes);
     send->step_ = Send::Step::eager;
     writing_eagerly_ = send;
-    return queue_.prepare(eager, send->data_);
+    return queue_.supply(eager, send->data_);
   }
   ++counters.rendezvous_sent;
   const bool is_starved = is_standard && credit_.is_within_limit(bytes);
-  const RendezvousSender::Opening opening = sender_.offer(*send, send->data_, send->envelope_, is_starved);
   send->step_ = Send::Step::offered;
-  send->offer_ = opening.id;
-  return opening.first_frame;
+  send->offer_ = sender_.supply_offer(*send, send->data_, send->envelope_, is_starved);
 }
 
 void Peer::on_frame_written() {

@@ -18,15 +18,23 @@ namespace {
 
 constexpr int max_steps_per_test = 256;  // a call that only tests must return, however much keeps arriving
 constexpr std::uint32_t calls_between_ticks = 1024;
+constexpr std::uint32_t busy_steps_between_clocks = 64;
 
 constinit WaitingThreads waiting_threads;
 enum class Driver : std::uint8_t { awake, falling_asleep, asleep };
 Driver driver = Driver::awake;
 
-[[gnu::always_inline]] inline bool do_own_work() {
+// Reading the clock takes as long as handling a frame, so a busy rank does it only now and then.
+bool lend_now_and_then(bool is_busy) {
+  static std::uint32_t busy_steps = 0;
+  if (is_busy && ++busy_steps % busy_steps_between_clocks != 0) return false;
+  return engine.reserve.lend(tuning.reserve.busy_bytes, monotonic_ns());
+}
+
+[[gnu::always_inline]] inline bool do_own_work(bool networks_moved) {
   bool moved = !engine.backlog.empty() && engine.backlog.flush();
   if (engine.reserve.may_lend(tuning.reserve.busy_bytes)) [[unlikely]]
-    moved |= engine.reserve.lend(tuning.reserve.busy_bytes, monotonic_ns());
+    moved |= lend_now_and_then(networks_moved);
   if (!task_queue.empty()) {
     task_queue.run_first();
     moved = true;
@@ -36,12 +44,12 @@ Driver driver = Driver::awake;
 
 [[gnu::always_inline]] inline bool step() {
   const bool moved = engine.networks->poll();
-  return do_own_work() || moved;
+  return do_own_work(moved) || moved;
 }
 
 bool thorough_step() {
   const bool moved = engine.networks->poll_all();
-  return do_own_work() || moved;
+  return do_own_work(moved) || moved;
 }
 
 void wake_threads_before_unlock() {
@@ -67,7 +75,7 @@ class SleepingWait {
   void show() {
     if (number_ == 0) {
       number_ = counters.sleeps;
-      event_ring.record({.heading = "sleeps in a wait", .details = current_call});
+      event_ring.record("sleeps in a wait", 0, current_call);
     }
     vitals->sleeping_wait.store(number_, std::memory_order_relaxed);
   }

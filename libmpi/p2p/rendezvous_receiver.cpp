@@ -14,13 +14,6 @@ Buffer matched_part(const Receive& receive) {
 
 }  // namespace
 
-RendezvousReceiver::~RendezvousReceiver() {
-  while (Entry* entry = entries_.first()) {
-    entries_.remove(*entry);
-    delete entry;
-  }
-}
-
 bool RendezvousReceiver::is_long(const Buffer& into) const {
   return memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
 }
@@ -73,23 +66,21 @@ void RendezvousReceiver::read_second_half(Receive& receive, OfferId offer, trans
 }
 
 void RendezvousReceiver::ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed) {
-  auto* entry = new Entry{receive, offer, bytes};
-  entry->may_be_placed = may_be_placed;
-  entries_.push_back(*entry);
+  entries_.push_back({&receive, offer, may_be_placed, bytes});
   queue_.post(frame::Accept{bytes, offer});
 }
 
 // Data comes in the order of our answers.
-RendezvousReceiver::Entry& RendezvousReceiver::awaiting(const frame::Data& data) const {
-  Entry* entry = entries_.first();
-  if (entry == nullptr || entry->offer != data.offer) throw BadFrame{"that offer's data is not the next one due"};
-  if (data.bytes > entry->awaited_bytes - entry->received_bytes) throw BadFrame{"it has more than was accepted"};
-  return *entry;
+RendezvousReceiver::Entry& RendezvousReceiver::awaiting(const frame::Data& data) {
+  if (entries_.empty() || entries_.front().offer != data.offer) throw BadFrame{"that offer's data is not the next due"};
+  Entry& entry = entries_.front();
+  if (data.bytes > entry.awaited_bytes - entry.received_bytes) throw BadFrame{"it has more than was accepted"};
+  return entry;
 }
 
 RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
   Entry& entry = awaiting(data);
-  Landing landing{entry.receive.buffer(), entry.received_bytes, streaming_};
+  Landing landing{entry.receive->buffer(), entry.received_bytes, streaming_};
   entry.may_be_placed = false;
   entry.received_bytes += data.bytes;
   if (entry.received_bytes < entry.awaited_bytes) {
@@ -97,9 +88,8 @@ RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
       throw BadFrame{"its size is no multiple of 64 bytes, and more follow"};
     return landing;
   }
-  landing.completed = &entry.receive;
-  entries_.remove(entry);
-  delete &entry;
+  landing.completed = entry.receive;
+  entries_.pop_front();
   return landing;
 }
 

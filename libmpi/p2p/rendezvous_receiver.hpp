@@ -23,8 +23,6 @@ class RendezvousReceiver {
 
   RendezvousReceiver(WriteQueue& queue, transport::RemoteMemory* memory, Load load)
       : queue_(queue), memory_(memory), load_(load) {}
-  RendezvousReceiver(const RendezvousReceiver&) = delete;
-  ~RendezvousReceiver();
 
   // For a receive that has matched the offer. `source` is from the offer's Source frame, if it had one.
   void accept(Receive& receive, OfferId offer, transport::RemoteAddress source);
@@ -42,29 +40,25 @@ class RendezvousReceiver {
 
  private:
   // A receive whose sender has data to send.
-  struct Entry final : Pooled<Entry> {
-    Entry(Receive& receive, OfferId offer, std::uint64_t bytes)
-        : receive(receive), offer(offer), awaited_bytes(bytes) {}
-
-    Receive& receive;
-    OfferId offer;
-    std::uint64_t awaited_bytes;
-    std::uint64_t received_bytes = 0;
+  struct Entry {
+    Receive* receive = nullptr;
+    OfferId offer = 0;
     bool may_be_placed = false;
-    Link<Entry> link;
+    std::uint64_t awaited_bytes = 0;
+    std::uint64_t received_bytes = 0;
   };
 
   bool is_long(const Buffer& into) const;
   void read_all(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void read_second_half(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed = false);
-  Entry& awaiting(const frame::Data& data) const;
+  Entry& awaiting(const frame::Data& data);
 
   WriteQueue& queue_;
   transport::RemoteMemory* memory_;
   Load load_;
-  List<Entry, &Entry::link> entries_;  // owns them
-  bool streaming_ = false;             // so much is on its way that none of it would stay in the cache
+  Fifo<Entry> entries_;
+  bool streaming_ = false;  // so much is on its way that none of it would stay in the cache
 };
 
 }  // namespace mpid::p2p

@@ -7,21 +7,26 @@
 
 namespace mpid::p2p {
 
+namespace {
+
 using Copier = transport::RemoteMemory::Copier;
 
-RendezvousSender::Opening RendezvousSender::offer(Request& request, const Buffer& data, const Envelope& envelope,
-                                                  bool is_starved) {
-  Entry& entry = add(request, Stage::offered);
+constexpr std::size_t max_idle_entries = 8192;  // a larger table is freed once its flood of sends is over
+
+}  // namespace
+
+OfferId RendezvousSender::supply_offer(Request& request, const Buffer& data, const Envelope& envelope,
+                                       bool is_starved) {
+  const OfferId id = add(request, Stage::offered);
+  Entry& entry = entries_[id];
   entry.data = data;
-  entry.region = expose(data);
-  const auto open = [&](const auto& offer) -> Opening {
-    if (!entry.region.start) return {entry.id, queue_.prepare(offer)};
-    const transport::OutgoingFrame source = queue_.prepare(frame::Source{entry.region.start});
-    queue_.post(offer);
-    return {entry.id, source};
-  };
-  const frame::Offer offer{data.bytes, envelope, entry.id};
-  return is_starved ? open(frame::StarvedOffer{offer}) : open(offer);
+  transport::Region region = expose(data);
+  entry.is_exposed = static_cast<bool>(region.start);
+  entry.pin = std::move(region.pin);
+  if (region.start) queue_.supply(frame::Source{region.start});
+  const auto write = [&](const auto& offer) { region.start ? queue_.post(offer) : queue_.supply(offer); };
+  is_starved ? write(frame::StarvedOffer{{data.bytes, envelope, id}}) : write(frame::Offer{data.bytes, envelope, id});
+  return id;
 }
 
 // Exposing memory to a device is costly, so it is done only for a peer that can use it.
@@ -31,53 +36,55 @@ transport::Region RendezvousSender::expose(const Buffer& data) const {
   return memory_->expose({data.base, data.bytes}, transport::RemoteMemory::Rights::read);
 }
 
+// A finished send still has its id, which may have been given to another.
 void RendezvousSender::retract_offer(const Request& request, const frame::RetractOffer& retraction) {
-  Entry* entry = find(retraction.id);
-  if (entry == nullptr || &entry->request != &request || entry->stage != Stage::offered) return;
-  entry->is_retracting = true;
+  if (retraction.id >= entries_.size()) return;
+  Entry& entry = entries_[retraction.id];
+  if (entry.request != &request || entry.stage != Stage::offered) return;
+  entry.is_retracting = true;
   queue_.post(retraction);
 }
 
 void RendezvousSender::retract_eager(Request& request, Serial serial, const Envelope& envelope) {
-  Entry& entry = add(request, Stage::retracting_eager);
-  entry.is_retracting = true;
-  queue_.post(frame::RetractEager{{serial, envelope, entry.id}});
+  const OfferId id = add(request, Stage::retracting_eager);
+  entries_[id].is_retracting = true;
+  queue_.post(frame::RetractEager{{serial, envelope, id}});
 }
 
 void RendezvousSender::on(const frame::AcceptPart& part) {
   Entry& entry = answered(part.offer);
-  if (entry.stage != Stage::offered || !entry.region.start || memory_->copier != Copier::processor) {
+  if (entry.stage != Stage::offered || !entry.is_exposed || memory_->copier != Copier::processor) {
     throw BadFrame{"it accepts a part of an offer that cannot be split"};
   }
   accept(entry, part.bytes);
   entry.stage = Stage::partly_accepted;
   entry.target_address = part.target_address;
-  send_data(entry);
+  queue_data(part.offer);
 }
 
 void RendezvousSender::on(const frame::Accept& last) {
   Entry& entry = answered(last.offer);
   if (entry.stage == Stage::retracting_eager) throw BadFrame{"it accepts an eager message"};
   accept(entry, last.bytes);
-  const bool has_sent_part = entry.stage == Stage::partly_accepted && !entry.link.is_linked();
+  const bool has_sent_part = entry.stage == Stage::partly_accepted && !entry.has_data_queued;
   entry.stage = Stage::accepted;
-  entry.region = {};
+  entry.pin.reset();
   --unanswered_;
-  has_sent_part&& entry.sent_bytes == last.bytes ? complete(entry) : send_data(entry);
+  has_sent_part&& entry.sent_bytes == last.bytes ? complete(last.offer) : queue_data(last.offer);
 }
 
 void RendezvousSender::on(const frame::Fetched& fetched) {
-  Entry& entry = answered(fetched.offer);
-  if (entry.stage != Stage::offered || !entry.region.start) throw BadFrame{"that offer could not have been read"};
-  complete(entry);
+  const Entry& entry = answered(fetched.offer);
+  if (entry.stage != Stage::offered || !entry.is_exposed) throw BadFrame{"that offer could not have been read"};
+  complete(fetched.offer);
 }
 
 void RendezvousSender::on(const frame::Retracted& retracted) {
-  Entry& entry = answered(retracted.offer);
+  const Entry& entry = answered(retracted.offer);
   const bool fits = entry.stage == Stage::retracting_eager || (entry.stage == Stage::offered && retracted.cancelled);
   if (!entry.is_retracting || !fits) throw BadFrame{"that send is not being cancelled"};
-  entry.request.status.cancelled = retracted.cancelled != 0;
-  complete(entry);
+  entry.request->status.cancelled = retracted.cancelled != 0;
+  complete(retracted.offer);
 }
 
 void RendezvousSender::accept(Entry& entry, std::uint64_t bytes) {
@@ -86,21 +93,23 @@ void RendezvousSender::accept(Entry& entry, std::uint64_t bytes) {
   entry.accepted_bytes = bytes;
 }
 
-void RendezvousSender::send_data(Entry& entry) {
-  if (entry.link.is_linked()) return;
-  with_data_.push_back(entry);
+// Flushing may add an entry, which moves all of them.
+void RendezvousSender::queue_data(OfferId id) {
+  if (std::exchange(entries_[id].has_data_queued, true)) return;
+  with_data_.push_back(id);
   queue_.flush();
 }
 
-std::optional<transport::OutgoingFrame> RendezvousSender::next_frame() {
+void RendezvousSender::supply_data() {
   MPID_ASSERT(!is_writing_);
-  Entry* entry = with_data_.first();
-  if (entry == nullptr) return std::nullopt;
+  if (with_data_.empty()) return;
+  const OfferId id = with_data_.front();
+  Entry& entry = entries_[id];
   is_writing_ = true;
-  writing_bytes_ = entry->accepted_bytes - entry->sent_bytes;
-  if (write_directly(*entry, writing_bytes_)) return queue_.prepare(frame::Placed{{writing_bytes_, entry->id}});
+  writing_bytes_ = entry.accepted_bytes - entry.sent_bytes;
+  if (write_directly(entry, writing_bytes_)) return queue_.supply(frame::Placed{{writing_bytes_, id}});
   writing_bytes_ = std::min(writing_bytes_, tuning.rendezvous.max_data_frame_bytes);
-  return queue_.prepare(frame::Data{writing_bytes_, entry->id}, entry->data, entry->sent_bytes);
+  queue_.supply(frame::Data{writing_bytes_, id}, entry.data, entry.sent_bytes);
 }
 
 // It is tried once, for the message's first bytes.
@@ -115,41 +124,46 @@ bool RendezvousSender::write_directly(Entry& entry, std::uint64_t bytes) const {
 
 void RendezvousSender::on_frame_written() {
   if (!std::exchange(is_writing_, false)) return;
-  Entry& entry = *with_data_.first();
+  const OfferId id = with_data_.front();
+  Entry& entry = entries_[id];
   entry.sent_bytes += writing_bytes_;
   MPID_ASSERT(entry.sent_bytes <= entry.accepted_bytes);
   if (entry.sent_bytes < entry.accepted_bytes) return;
-  with_data_.remove(entry);
-  if (entry.stage == Stage::accepted) complete(entry);
+  with_data_.pop_front();
+  entry.has_data_queued = false;
+  if (entry.stage == Stage::accepted) complete(id);
 }
 
-RendezvousSender::Entry& RendezvousSender::add(Request& request, Stage stage) {
+OfferId RendezvousSender::add(Request& request, Stage stage) {
   if (free_ids_.empty()) {
-    entries_.emplace_back();
     free_ids_.push_back(static_cast<OfferId>(entries_.size()));
+    entries_.emplace_back();
   }
   const OfferId id = free_ids_.back();
   free_ids_.pop_back();
+  entries_[id] = {&request, stage};
   ++unanswered_;
-  return *(entries_[id - 1] = std::make_unique<Entry>(request, id, stage));
+  return id;
 }
 
-RendezvousSender::Entry* RendezvousSender::find(OfferId id) const {
-  return id >= 1 && id <= entries_.size() ? entries_[id - 1].get() : nullptr;
+RendezvousSender::Entry& RendezvousSender::answered(OfferId id) {
+  if (id >= entries_.size() || entries_[id].request == nullptr || entries_[id].stage == Stage::accepted) {
+    throw BadFrame{"no such offer waits for an answer"};
+  }
+  return entries_[id];
 }
 
-RendezvousSender::Entry& RendezvousSender::answered(OfferId id) const {
-  Entry* entry = find(id);
-  if (entry == nullptr || entry->stage == Stage::accepted) throw BadFrame{"no such offer waits for an answer"};
-  return *entry;
-}
-
-void RendezvousSender::complete(Entry& entry) {
-  MPID_ASSERT(!entry.link.is_linked());
+void RendezvousSender::complete(OfferId id) {
+  Entry& entry = entries_[id];
+  MPID_ASSERT(!entry.has_data_queued);
   if (entry.stage != Stage::accepted) --unanswered_;
-  entry.request.complete();
-  free_ids_.push_back(entry.id);
-  entries_[entry.id - 1].reset();
+  entry.pin.reset();
+  std::exchange(entry.request, nullptr)->complete();
+  free_ids_.push_back(id);
+  if (entries_.size() > max_idle_entries && free_ids_.size() == entries_.size()) {
+    entries_ = std::vector<Entry>{};
+    free_ids_ = std::vector<OfferId>{};
+  }
 }
 
 }  // namespace mpid::p2p

@@ -11,8 +11,8 @@
 namespace mpid::p2p {
 
 Prefetch::Prefetch(Message& message, Owner& owner) : message_(message), owner_(owner) {
-  message.prefetched_data = std::make_unique_for_overwrite<std::byte[]>(message.bytes);
-  message.prefetch = this;
+  message.offer->prefetched_data = std::make_unique_for_overwrite<std::byte[]>(message.bytes);
+  message.offer->prefetch = this;
   transfer.watcher = this;
   transfer.match(message.data(), message.envelope, message.bytes);
 }
@@ -27,13 +27,15 @@ Loan::~Loan() {
   reserve_.lent_bytes_ -= borrowed_bytes_;
 }
 
-void Loan::add_starved(Message& offer) {
+void Loan::add_starved(KeptOffer& offer) {
   if (starved_offers_.empty()) reserve_.starved_.push_back(*this);
-  starved_offers_.emplace(offer.serial, &offer);
+  starved_offers_.push_back(offer);
 }
 
-void Loan::remove_starved(const Message& offer) {
-  if (starved_offers_.erase(offer.serial) != 0 && starved_offers_.empty()) reserve_.starved_.remove(*this);
+void Loan::remove_starved(KeptOffer& offer) {
+  if (!offer.starved.is_linked()) return;
+  starved_offers_.remove(offer);
+  if (starved_offers_.empty()) reserve_.starved_.remove(*this);
 }
 
 std::uint64_t Loan::repay_from(std::uint64_t credit_bytes) {
@@ -48,22 +50,22 @@ std::uint64_t Loan::repay_from(std::uint64_t credit_bytes) {
 void Loan::grant() {
   std::uint64_t used_bytes = 0;
   while (used_bytes < step_bytes_ && !starved_offers_.empty()) {
-    Message& offer = *starved_offers_.begin()->second;
-    used_bytes += Credit::cost_of(offer.bytes);
+    KeptOffer& offer = *starved_offers_.first();
+    used_bytes += Credit::cost_of(offer.message.bytes);
     prefetch(offer);
   }
   const std::uint64_t granted_bytes = std::max(step_bytes_, used_bytes);
   borrowed_bytes_ += granted_bytes;
   reserve_.lent_bytes_ += granted_bytes;
-  event_ring.record({"lends to rank {}", queue_.process(), "{} bytes", {static_cast<std::int64_t>(granted_bytes)}});
+  event_ring.record("lends to rank {}", queue_.process(), "{} bytes", granted_bytes);
   if (used_bytes < granted_bytes) queue_.post(frame::CreditReturn{granted_bytes - used_bytes});
 }
 
-void Loan::prefetch(Message& offer) {
+void Loan::prefetch(KeptOffer& offer) {
   remove_starved(offer);
-  const auto added = prefetches_.emplace(prefetches_.end(), offer, prefetches_);
+  const auto added = prefetches_.emplace(prefetches_.end(), offer.message, prefetches_);
   added->position = added;
-  receiver_.accept(added->transfer, std::exchange(offer.offer, 0), offer.source);
+  receiver_.accept(added->transfer, offer.id, offer.source);
 }
 
 bool Reserve::lend(std::uint64_t limit_bytes, std::int64_t now_ns) {

@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <list>
-#include <map>
 
 #include "libmpi/p2p/message.hpp"
 #include "libmpi/p2p/rendezvous_receiver.hpp"
@@ -21,7 +20,7 @@ class Prefetch final : Task {
  public:
   using Owner = std::list<Prefetch>;
   Prefetch(Message& message, Owner& owner);
-  ~Prefetch() override { message_->prefetch = nullptr; }
+  ~Prefetch() override { message_->offer->prefetch = nullptr; }
 
   Receive transfer;
   Receive* matched = nullptr;  // the program's receive, if one has matched the message meanwhile
@@ -43,8 +42,8 @@ class Loan {
   Loan(const Loan&) = delete;
   ~Loan();
 
-  void add_starved(Message& offer);
-  void remove_starved(const Message& offer);  // does nothing for other offers
+  void add_starved(KeptOffer& offer);
+  void remove_starved(KeptOffer& offer);      // does nothing for other offers
   void note_match() { has_matched_ = true; }  // a receive has taken one of the sender's kept messages
 
   // Takes what is borrowed out of some credit that is due to the sender, and returns the rest.
@@ -54,7 +53,7 @@ class Loan {
   friend class Reserve;
 
   void grant();
-  void prefetch(Message& offer);
+  void prefetch(KeptOffer& offer);
 
   std::uint64_t borrowed_bytes_ = 0;
   bool has_matched_ = false;  // since the reserve's last round
@@ -62,7 +61,7 @@ class Loan {
   RendezvousReceiver& receiver_;
   WriteQueue& queue_;
   std::uint64_t step_bytes_;
-  std::map<Serial, Message*> starved_offers_;
+  List<KeptOffer, &KeptOffer::starved> starved_offers_;  // in the order of their arrival
   Prefetch::Owner prefetches_;
   Link<Loan> link_;
 };

@@ -18,7 +18,9 @@ bool WriteQueue::flush() {
   if (flushing_) return false;
   flushing_ = busy_ = true;
   bool wrote = false;
-  while (has_frame_ || take_next_frame()) {
+  for (;;) {
+    if (!has_frame_) take_next_frame();
+    if (!has_frame_) break;
     const std::uint64_t before = frame_.written;
     has_frame_ = !channel_.write(frame_);
     wrote |= !has_frame_ || frame_.written != before;
@@ -31,20 +33,12 @@ bool WriteQueue::flush() {
   return wrote;
 }
 
-bool WriteQueue::take_next_frame() {
+void WriteQueue::take_next_frame() {
   frame_is_supplied_ = posted_.empty();
-  if (frame_is_supplied_) {
-    const std::optional<transport::OutgoingFrame> supplied = supplier_.next_frame();
-    if (supplied) frame_ = *supplied;
-    MPID_ASSERT(supplied || posted_.empty());
-    return supplied.has_value();
-  }
-  frame_ = {posted_[next_posted_++]};
-  if (next_posted_ == posted_.size()) {
-    posted_.clear();
-    next_posted_ = 0;
-  }
-  return true;
+  if (frame_is_supplied_) return supplier_.supply_frame();
+  frame_ = {posted_.front()};
+  posted_.pop_front();
+  has_frame_ = true;
 }
 
 bool Backlog::flush() {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <vector>
 
 #include "libmpi/p2p/frame_codec.hpp"
 #include "libmpi/p2p/frame_events.hpp"
+#include "libmpi/support/fifo.hpp"
 #include "libmpi/support/list.hpp"
 #include "libmpi/transport/channel.hpp"
 
@@ -20,9 +19,9 @@ class WriteQueue {
  public:
   class Supplier {
    public:
-    // Called when nothing else waits. It makes its frame with prepare(), and may post the frames that follow it.
-    virtual std::optional<transport::OutgoingFrame> next_frame() = 0;
-    virtual void on_frame_written() = 0;  // the one that next_frame() gave
+    // Called when nothing else waits. If it has a frame, it calls supply() once, and may post frames that follow it.
+    virtual void supply_frame() = 0;
+    virtual void on_frame_written() = 0;  // the one that it has supplied
 
    protected:
     ~Supplier() = default;
@@ -55,9 +54,14 @@ class WriteQueue {
   }
 
   template <class Frame>
-  transport::OutgoingFrame prepare(const Frame& frame, const Buffer& data = {}, std::uint64_t offset = 0) {
+  void supply(const Frame& frame, const Buffer& data = {}, std::uint64_t offset = 0) {
     note(frame);
-    return {encode(frame), data, offset};
+    MPID_ASSERT(flushing_ && !has_frame_);
+    encode_into(frame_.header, frame);
+    frame_.data = data;
+    frame_.offset = offset;
+    frame_.written = 0;
+    has_frame_ = true;
   }
 
   // Writes as much as the channel takes, and returns whether that was anything. Call it when the supplier has more.
@@ -73,7 +77,7 @@ class WriteQueue {
   }
 
   void post_header(const FrameHeader& header);
-  bool take_next_frame();
+  void take_next_frame();
 
   transport::Channel& channel_;
   bool busy_ = false;
@@ -82,8 +86,7 @@ class WriteQueue {
   bool frame_is_supplied_ = false;
   transport::ProcessIndex process_;
   transport::OutgoingFrame frame_;
-  std::vector<FrameHeader> posted_;
-  std::size_t next_posted_ = 0;
+  Fifo<FrameHeader> posted_;
   std::uint64_t control_frames_ = 0;
   Supplier& supplier_;
   Backlog& backlog_;

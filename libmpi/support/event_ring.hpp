@@ -11,7 +11,7 @@
 namespace mpid::inline support {
 
 // Its line is `heading`, and then `details` if there are any. Both are string constants in fmt's syntax.
-struct Event {
+struct alignas(64) Event {
   const char* heading = nullptr;  // such as "sent to rank {}"
   std::int64_t subject = 0;       // its argument
   const char* details = nullptr;  // such as "accept {} bytes of offer {}"
@@ -22,7 +22,15 @@ class EventRing {
  public:
   static constexpr std::uint64_t capacity = 128;
 
-  void record(const Event& event) { events_[count_++ % capacity] = event; }
+  void record(const char* heading, std::int64_t subject, const char* details = nullptr, auto... values) {
+    static_assert(sizeof...(values) <= Event{}.values.size());
+    Event& event = events_[count_++ % capacity];
+    event.heading = heading;
+    event.subject = subject;
+    event.details = details;
+    [[maybe_unused]] std::int64_t* next = event.values.data();
+    ((*next++ = static_cast<std::int64_t>(values)), ...);
+  }
   std::vector<std::string> lines() const;  // the oldest first, each after its number
 
  private:

@@ -111,10 +111,10 @@ std::vector<std::string> examples() {
       "n" + offer + call('r', 128) + from_other(frame::Data{512, 1}) + from_other(frame::Data{512, 1}) + call('p', 0),
       "p" + call('r', 128) + offer + from_other(frame::Placed{{512, 1}}),
       "d" + offer + call('r', 128) + call('w', 0) + call('c', 0) + call('w', 9) + from_other(frame::Data{0, 1}),
-      "p" + call('s', 128) + from_other(frame::AcceptPart{512, 1, others.address}) + from_other(frame::Accept{1024, 1}),
-      "d" + call('y', 128) + call('S', 0) + from_other(frame::Fetched{1}) + from_other(frame::CreditReturn{100}),
+      "p" + call('s', 128) + from_other(frame::AcceptPart{512, 0, others.address}) + from_other(frame::Accept{1024, 0}),
+      "d" + call('y', 128) + call('S', 0) + from_other(frame::Fetched{0}) + from_other(frame::CreditReturn{100}),
       "n" + call('w', 2) + call('s', 70) + call('s', 70) + call('S', 0) + call('w', 99) +
-          from_other(frame::Retracted{1, 1}),
+          from_other(frame::Retracted{0, 1}),
       "n" + starved + call('l', 9) + from_other(frame::Data{600, 2}) + call('r', 80) + call('p', 0) + call('c', 0),
       "n" + starved + from_other(frame::RetractOffer{1, {}, 2}) + from_other(frame::Eager{5}) +
           from_other(frame::RetractEager{{2, {}, 3}}) + call('r', 2) + call('R', 0),

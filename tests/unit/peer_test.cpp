@@ -147,8 +147,9 @@ class Trial {
 
   void check_kept_bytes(const TestProcess& process) const {
     std::uint64_t kept_bytes = 0;
-    process.context.matcher.for_each_message(
-        [&](const Message& message) { kept_bytes += message.offer == 0 ? Credit::cost_of(message.bytes) : 0; });
+    process.context.matcher.for_each_message([&](const Message& message) {
+      kept_bytes += message.is_unanswered_offer() ? 0 : Credit::cost_of(message.bytes);
+    });
     if (kept_bytes > credit_bytes_ + process.context.reserve.lent_bytes()) FAIL("more is kept than credit allows");
   }
 

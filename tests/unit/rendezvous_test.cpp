@@ -151,21 +151,21 @@ TEST_CASE("cancelling a finished send leaves alone the send that has taken over 
 
 TEST_CASE("an answer that does not fit its offer is refused") {
   Offered pair;
-  check_refused(pair.first, frame::Accept{2000, 2});
-  check_refused(pair.first, frame::Accept{2001, 1});
-  check_refused(pair.first, frame::AcceptPart{64, 1});
-  check_refused(pair.first, frame::Fetched{1});
-  check_refused(pair.first, frame::Retracted{1, 1});
+  check_refused(pair.first, frame::Accept{2000, 1});
+  check_refused(pair.first, frame::Accept{2001, 0});
+  check_refused(pair.first, frame::AcceptPart{64, 0});
+  check_refused(pair.first, frame::Fetched{0});
+  check_refused(pair.first, frame::Retracted{0, 1});
   CHECK(!pair.send.done());
 }
 
 TEST_CASE("data that no receive has asked for is refused") {
   Offered pair;
-  SECTION("before the match") { check_refused(pair.second, frame::Data{64, 1}); }
+  SECTION("before the match") { check_refused(pair.second, frame::Data{64, 0}); }
   SECTION("after the match") {
     pair.match();
-    check_refused(pair.second, frame::Placed{{64, 1}});
-    check_refused(pair.second, frame::Data{2001, 1});
+    check_refused(pair.second, frame::Placed{{64, 0}});
+    check_refused(pair.second, frame::Data{2001, 0});
   }
   SECTION("as an eager message past the limit") { check_refused(pair.second, frame::Eager{101}); }
 }

@@ -12,10 +12,10 @@ using Kinds = std::vector<FrameKind>;
 struct Writer final : WriteQueue::Supplier {
   explicit Writer(Backlog& backlog) : queue(7, channel, *this, backlog) {}
 
-  std::optional<transport::OutgoingFrame> next_frame() override {
-    if (supplied == payloads.size()) return std::nullopt;
+  void supply_frame() override {
+    if (supplied == payloads.size()) return;
     const Bytes& payload = payloads[supplied++];
-    return queue.prepare(frame::Data{payload.size()}, buffer_of(payload));
+    queue.supply(frame::Data{payload.size()}, buffer_of(payload));
   }
   void on_frame_written() override { ++written; }
 

@@ -39,7 +39,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   void adopt(Fd socket) {
     if (accepted_ || lost_) return;
     gone_ = false;  // a rank that has refused our call may have called us before it exited
-    event_ring.record({"accepts a connection from rank {}", process_});
+    event_ring.record("accepts a connection from rank {}", process_);
     std::string address = describe_peer_address(socket);
     accepted_ = make_stream(std::move(socket), std::move(address));
     if (const Result<void> started = accepted_->start(); !started) network_.fail(started.error());
@@ -89,7 +89,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   void lose(std::string reason) {
     if (network_.directory_.is_foreign(process_)) fail(std::move(reason));
     network_.launcher_.report_lost_link(failure(std::move(reason)));
-    event_ring.record({"has lost the link to rank {}", process_});
+    event_ring.record("has lost the link to rank {}", process_);
     lost_ = true;
     depart();
   }
@@ -118,7 +118,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
     if (const Result<void> dialled = dialler_->dial(); !dialled) {
       fail(dialled.error().context("{}", dialled_->address()).message());
     }
-    event_ring.record({"dials rank {}", process_});
+    event_ring.record("dials rank {}", process_);
     outgoing_ = dialled_.get();
     return true;
   }
@@ -144,7 +144,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   }
 
   void depart() {
-    event_ring.record({"closes TCP to rank {}", process_});
+    event_ring.record("closes TCP to rank {}", process_);
     gone_ = true;
     outgoing_ = nullptr;
     retire(dialled_);

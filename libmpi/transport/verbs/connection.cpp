@@ -141,7 +141,7 @@ void Connection::give_up(const RdmaProblem& problem) {
   const Stage stage = std::exchange(stage_, Stage::failed);
   bootstrap::Launcher& launcher = shared_.launcher;
   if (stage == Stage::failed || launcher.released) return;
-  event_ring.record({"gives up RDMA for rank {}", process_});
+  event_ring.record("gives up RDMA for rank {}", process_);
   const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
   if (stage == Stage::ready || !shared_.may_use_tcp) {
     launcher.end_job(wire::LinkFailed{launcher.welcome.world, process_, cause});
@@ -155,7 +155,7 @@ bool Connection::advance() {
   if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
   if (stage_ == Stage::probed && has_peers_probe_) {
     stage_ = Stage::ready;
-    event_ring.record({"switches to RDMA for rank {}", process_});
+    event_ring.record("switches to RDMA for rank {}", process_);
     bytes_sent = &vitals->bytes_by(TransportKind::verbs);
     say(Step::switched);
   }
