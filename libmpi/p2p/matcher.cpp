@@ -1,13 +1,33 @@
 #include "libmpi/p2p/matcher.hpp"
 
+#include <span>
 #include <utility>
 
 namespace mpid::p2p {
 
 void Matcher::for_each_message(FunctionRef<void(Message&)> visit) const {
-  for (const auto& list : by_context_.lists) {
+  for (const auto& list : std::span{by_context_.lists, bucket_count()}) {
     for (Message* each = list.first(); each != nullptr; each = list.after(*each)) visit(*each);
   }
+}
+
+// One more bit splits bucket i into 2i and 2i + 1. So going down works in place, and items keep their order.
+void Matcher::grow() {
+  if (min_hash_bits + extra_hash_bits_ == max_hash_bits) return;
+  const std::size_t old_count = bucket_count();
+  ++extra_hash_bits_;
+  const auto split = [&](auto& lists, const auto& key_of) {
+    for (std::size_t bucket = old_count; bucket-- > 0;) {
+      if (lists[bucket].empty()) continue;
+      auto old = std::exchange(lists[bucket], {});
+      while (auto* item = old.first()) {
+        old.remove(*item);
+        lists[hash(key_of(*item))].push_back(*item);
+      }
+    }
+  };
+  for (auto& lists : receives_) split(lists, [](const Receive& receive) { return receive.wanted_; });
+  for_each_index([&](auto& index) { split(index.lists, index.key_of); });
 }
 
 Receive* Matcher::take_earliest_receive(Envelope envelope) {
@@ -28,11 +48,11 @@ Receive* Matcher::take_earliest_receive(Envelope envelope) {
 
 Message* Matcher::find_with_wildcards(const Envelope& wanted) {
   const auto find_in = [&](auto& index, bool& is_built) {
-    if (!std::exchange(is_built, true)) for_each_message([&](Message& message) { index.add(message); });
-    return index.find(wanted);
+    if (!std::exchange(is_built, true)) for_each_message([&](Message& message) { index.add(*this, message); });
+    return index.find(*this, wanted);
   };
   const Wildcards wildcards = wildcards_of(wanted);
-  if (wildcards == both) return by_context_.find(wanted);
+  if (wildcards == both) return by_context_.find(*this, wanted);
   return wildcards == source ? find_in(by_tag_, indexes_tags_) : find_in(by_source_, indexes_sources_);
 }
 

@@ -2,6 +2,8 @@
 //
 // A receive is hashed by the envelope that it wants, wildcards and all. A message is hashed by each envelope that
 // would fit it. So a match takes the same time however many others wait.
+//
+// The tables use only their first buckets, and more as the queues grow. Buckets that are never touched cost no memory.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,8 @@ class Matcher {
   void post(Receive& receive) {
     receive.order_ = ++last_order_;
     receive.posted_in_ = this;
-    ++posted_receives;
+    if (++posted_receives > bucket_count()) [[unlikely]]
+      grow();
     const Wildcards wildcards = wildcards_of(receive.wanted_);
     if (wildcards != none) wildcards_posted_ |= 1U << wildcards;
     receives_[wildcards][hash(receive.wanted_)].push_back(receive);
@@ -38,14 +41,15 @@ class Matcher {
   }
 
   void keep(Ref<Message> kept) {
-    ++unexpected_messages;
+    if (++unexpected_messages > bucket_count()) [[unlikely]]
+      grow();
     Message& message = *kept.leak();
-    for_each_index([&](auto& index) { index.add(message); });
+    for_each_index([&](auto& index) { index.add(*this, message); });
   }
 
   Message* find_message(const Envelope& wanted) {
     if (unexpected_messages == 0) return nullptr;
-    return wildcards_of(wanted) == none ? by_envelope_.find(wanted) : find_with_wildcards(wanted);
+    return wildcards_of(wanted) == none ? by_envelope_.find(*this, wanted) : find_with_wildcards(wanted);
   }
 
   Message* find_serial(const Envelope& envelope, const Peer& sender, std::uint64_t serial) const {
@@ -58,14 +62,15 @@ class Matcher {
 
   Ref<Message> take(Message& message) {
     --unexpected_messages;
-    for_each_index([&](auto& index) { index.remove(message); });
+    for_each_index([&](auto& index) { index.remove(*this, message); });
     return Ref<Message>::adopt(&message);
   }
 
  private:
   enum Wildcards : std::uint8_t { none, source, tag, both };
   using Receives = List<Receive, &Receive::link_>;
-  static constexpr int hash_bits = 12;
+  static constexpr int min_hash_bits = 6;
+  static constexpr int max_hash_bits = 13;
 
   static Wildcards wildcards_of(const Envelope& wanted) {
     return static_cast<Wildcards>((wanted.source < 0 ? source : none) | (wanted.tag < 0 ? tag : none));
@@ -74,24 +79,25 @@ class Matcher {
     return {envelope.context, (wildcards & source) != 0 ? any_source : envelope.source,
             (wildcards & tag) != 0 ? any_tag : envelope.tag};
   }
-  static std::size_t hash(const Envelope& envelope) {
+  std::size_t bucket_count() const { return std::size_t{1} << (min_hash_bits + extra_hash_bits_); }
+  std::size_t hash(const Envelope& envelope) const {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const std::uint64_t pair =
         static_cast<std::uint64_t>(envelope.source) << 32 | static_cast<std::uint32_t>(envelope.tag);
-    return (envelope.context + pair) * golden_ratio >> (64 - hash_bits);
+    return (envelope.context + pair) * golden_ratio >> (64 - min_hash_bits - extra_hash_bits_);
   }
 
   // The messages, as receives with these wildcards look for them.
   template <Wildcards wildcards, Link<Message> Message::* link>
   struct Index {
-    void add(Message& message) { lists[hash(with_wildcards(message.envelope, wildcards))].push_back(message); }
-    void remove(Message& message) { lists[hash(with_wildcards(message.envelope, wildcards))].remove(message); }
-    Message* find(const Envelope& wanted) const {
-      return lists[hash(wanted)].find(
-          [&](const Message& each) { return with_wildcards(each.envelope, wildcards) == wanted; });
+    static Envelope key_of(const Message& message) { return with_wildcards(message.envelope, wildcards); }
+    void add(const Matcher& owner, Message& message) { lists[owner.hash(key_of(message))].push_back(message); }
+    void remove(const Matcher& owner, Message& message) { lists[owner.hash(key_of(message))].remove(message); }
+    Message* find(const Matcher& owner, const Envelope& wanted) const {
+      return lists[owner.hash(wanted)].find([&](const Message& each) { return key_of(each) == wanted; });
     }
 
-    List<Message, link> lists[1 << hash_bits];
+    List<Message, link> lists[1 << max_hash_bits];
   };
 
   [[gnu::always_inline]] void for_each_index(const auto& visit) {
@@ -109,6 +115,7 @@ class Matcher {
   }
   Receives& receives_for(const Envelope& wanted) { return receives_[wildcards_of(wanted)][hash(wanted)]; }
 
+  void grow();
   Receive* take_earliest_receive(Envelope envelope);
   Message* find_with_wildcards(const Envelope& wanted);
 
@@ -117,8 +124,9 @@ class Matcher {
   std::uint8_t wildcards_posted_ = 0;  // a bit for each
   bool indexes_tags_ = false;
   bool indexes_sources_ = false;
+  std::uint8_t extra_hash_bits_ = 0;
 
-  Receives receives_[both + 1][1 << hash_bits];
+  Receives receives_[both + 1][1 << max_hash_bits];
   Index<none, &Message::by_envelope> by_envelope_;
   Index<both, &Message::by_context> by_context_;
   Index<source, &Message::by_tag> by_tag_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "libmpi/p2p/counters.hpp"
 #include "libmpi/p2p/credit.hpp"
@@ -73,6 +74,20 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   bool is_idle() const { return !queue_.is_busy() && kept_messages_ == 0; }  // no message or write refers to it
 
  private:
+  // The parts that only offers need. A rank may have thousands of peers, so they are made on first use.
+  struct Rendezvous {
+    Rendezvous(WriteQueue& queue, transport::RemoteMemory* memory, PeerContext& context)
+        : sender(queue, memory),
+          receiver(queue, memory, {sender, context.matcher, context.settings.crowded}),
+          loan(context.reserve, receiver, queue, context.settings.initial_credit_bytes) {}
+
+    RendezvousSender sender;
+    RendezvousReceiver receiver;
+    Loan loan;
+    transport::RemoteAddress source;  // for the next offer that arrives
+  };
+
+  Rendezvous& rendezvous();
   frame::Eager eager_frame(const Envelope& envelope, std::uint64_t bytes) const {
     return {bytes, envelope, credit_.owed_bytes()};
   }
@@ -92,23 +107,24 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void on_payload_end() override;
   void dispatch(const FrameHeader& header);
   void on(const frame::Eager& eager);
-  void on(const frame::Source& source) { source_ = source.data; }
+  void on(const frame::Source& source) { rendezvous().source = source.data; }
   void on(const frame::Offer& offer) { match_offer(offer); }
   void on(const frame::StarvedOffer& offer);
   void on(const frame::Data& data);
-  void on(const frame::Placed& placed) { receiver_.on(placed); }
+  void on(const frame::Placed& placed) { rendezvous().receiver.on(placed); }
   void on(const frame::CreditReturn& credit) { credit_.regain(credit.bytes); }
   void on(const frame::RetractOffer& retraction);
   void on(const frame::RetractEager& retraction);
   template <class Answer>
   void on(const Answer& answer) {
-    sender_.on(answer);
+    rendezvous().sender.on(answer);
   }
   KeptOffer* match_offer(const frame::Offer& offer);
   void keep(const Ref<Message>& message, const Envelope& envelope);
   void check_eager_size(std::uint64_t bytes) const;
   bool drop(const frame::RetractOffer& retraction);
   void repay(std::uint64_t credit_bytes);
+  void repay_kept(const Message& message);
 
   // What the eager path uses comes first.
   PeerContext& context_;
@@ -123,10 +139,8 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   Send* writing_eagerly_ = nullptr;
   std::uint64_t kept_messages_ = 0;
   std::uint64_t control_frames_received_ = 0;
-  transport::RemoteAddress source_;  // for the next offer
-  RendezvousSender sender_;
-  RendezvousReceiver receiver_;
-  Loan loan_;
+  transport::RemoteMemory* memory_;
+  std::unique_ptr<Rendezvous> rendezvous_;
 };
 
 }  // namespace mpid::p2p

@@ -53,10 +53,10 @@ void Peer::on_payload_end() {
 // Returns null if a receive has matched.
 KeptOffer* Peer::match_offer(const frame::Offer& offer) {
   ++messages_received_;
-  const transport::RemoteAddress source = std::exchange(source_, {});
+  const transport::RemoteAddress source = std::exchange(rendezvous().source, {});
   if (Receive* receive = context_.matcher.take_receive(offer.envelope)) {
     receive->match(offer.envelope, offer.bytes);
-    receiver_.accept(*receive, offer.id, source);
+    rendezvous().receiver.accept(*receive, offer.id, source);
     return nullptr;
   }
   const Ref<Message> message = Message::make_offer(offer, source);
@@ -66,11 +66,11 @@ KeptOffer* Peer::match_offer(const frame::Offer& offer) {
 
 void Peer::on(const frame::StarvedOffer& offer) {
   check_eager_size(offer.bytes);
-  if (KeptOffer* kept = match_offer(offer)) loan_.add_starved(*kept);
+  if (KeptOffer* kept = match_offer(offer)) rendezvous().loan.add_starved(*kept);
 }
 
 void Peer::on(const frame::Data& data) {
-  const RendezvousReceiver::Landing landing = receiver_.on(data);
+  const RendezvousReceiver::Landing landing = rendezvous().receiver.on(data);
   land_in(landing.into, landing.offset, landing.past_cache);
   receiving_ = landing.completed;
 }
@@ -89,8 +89,7 @@ bool Peer::drop(const frame::RetractOffer& retraction) {
   if (found == nullptr || (found->offer != nullptr && !found->is_unanswered_offer())) return false;
   const Ref<Message> message = context_.matcher.take(*found);
   --kept_messages_;
-  message->offer != nullptr ? loan_.remove_starved(*message->offer)
-                            : repay(loan_.repay_from(Credit::cost_of(message->bytes)));
+  message->offer != nullptr ? rendezvous().loan.remove_starved(*message->offer) : repay_kept(*message);
   return true;
 }
 
@@ -110,11 +109,11 @@ void Peer::keep(const Ref<Message>& message, const Envelope& envelope) {
 void Peer::deliver(Message& message, Receive& receive) {
   MPID_ASSERT(message.sender == this && kept_messages_ > 0);
   --kept_messages_;
-  loan_.note_match();
+  if (rendezvous_) rendezvous_->loan.note_match();
   receive.match(message.envelope, message.bytes);
   if (message.is_unanswered_offer()) {
-    loan_.remove_starved(*message.offer);
-    return receiver_.accept(receive, message.offer->id, message.offer->source);
+    rendezvous().loan.remove_starved(*message.offer);
+    return rendezvous().receiver.accept(receive, message.offer->id, message.offer->source);
   }
   if (&message == arriving_.get()) {
     receiving_ = &receive;
@@ -123,7 +122,13 @@ void Peer::deliver(Message& message, Receive& receive) {
   } else {
     receive.finish_with(message);
   }
-  repay(loan_.repay_from(Credit::cost_of(message.bytes)));
+  repay_kept(message);
+}
+
+// A loan is repaid first.
+void Peer::repay_kept(const Message& message) {
+  const std::uint64_t credit_bytes = Credit::cost_of(message.bytes);
+  repay(rendezvous_ ? rendezvous_->loan.repay_from(credit_bytes) : credit_bytes);
 }
 
 }  // namespace mpid::p2p

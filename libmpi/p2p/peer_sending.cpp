@@ -8,9 +8,12 @@ Peer::Peer(transport::ProcessIndex process, transport::Route route, PeerContext&
     : context_(context),
       credit_(context.settings.initial_credit_bytes, context.settings.eager_limit_bytes),
       queue_(process, route.channel, *this, context.backlog),
-      sender_(queue_, route.memory),
-      receiver_(queue_, route.memory, {sender_, context.matcher, context.settings.crowded}),
-      loan_(context.reserve, receiver_, queue_, context.settings.initial_credit_bytes) {}
+      memory_(route.memory) {}
+
+Peer::Rendezvous& Peer::rendezvous() {
+  if (!rendezvous_) rendezvous_ = std::make_unique<Rendezvous>(queue_, memory_, context_);
+  return *rendezvous_;
+}
 
 void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendMode mode) {
   send.step_ = Send::Step::waiting;
@@ -25,7 +28,7 @@ void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendM
 // New messages go before the data of accepted ones, so that a short message waits for one Data frame at most.
 void Peer::supply_frame() {
   Send* send = waiting_sends_.first();
-  if (send == nullptr) return sender_.supply_data();
+  if (send == nullptr) return rendezvous_ ? rendezvous_->sender.supply_data() : void();
   waiting_sends_.remove(*send);
   const std::uint64_t bytes = send->data_.bytes;
   const bool is_standard = send->mode_ == SendMode::standard;
@@ -41,12 +44,12 @@ void Peer::supply_frame() {
   ++counters.rendezvous_sent;
   const bool is_starved = is_standard && credit_.is_within_limit(bytes);
   send->step_ = Send::Step::offered;
-  send->offer_ = sender_.supply_offer(*send, send->data_, send->envelope_, is_starved);
+  send->offer_ = rendezvous().sender.supply_offer(*send, send->data_, send->envelope_, is_starved);
 }
 
 void Peer::on_frame_written() {
   if (Send* send = std::exchange(writing_eagerly_, nullptr)) return send->complete();
-  sender_.on_frame_written();
+  if (rendezvous_) rendezvous_->sender.on_frame_written();
 }
 
 void Peer::retract(Send& send) {
@@ -59,9 +62,9 @@ void Peer::retract(Send& send) {
       // It may be complete already. Now the answer completes it, which comes after its frame has been written.
       send.reset();
       if (writing_eagerly_ == &send) writing_eagerly_ = nullptr;
-      return sender_.retract_eager(send, send.serial_, send.envelope_);
+      return rendezvous().sender.retract_eager(send, send.serial_, send.envelope_);
     case Send::Step::offered:
-      return sender_.retract_offer(send, {send.serial_, send.envelope_, send.offer_});
+      return rendezvous().sender.retract_offer(send, {send.serial_, send.envelope_, send.offer_});
     case Send::Step::past_cancelling:
       return;
   }

@@ -20,7 +20,7 @@ struct alignas(64) Event {
 
 class EventRing {
  public:
-  static constexpr std::uint64_t capacity = 128;
+  static constexpr std::uint64_t capacity = 64;
 
   void record(const char* heading, std::int64_t subject, const char* details = nullptr, auto... values) {
     static_assert(sizeof...(values) <= Event{}.values.size());

@@ -1,10 +1,11 @@
 """Compares two builds of mpid. A row holds if the median of its pairs of figures is at most 5% worse."""
 
 import dataclasses
+import shlex
 from pathlib import Path
 from typing import Callable, Iterator
 
-from contenders import OURS, Contender, bound
+from contenders import OURS, Contender
 from jobs import compare_jobs
 from operations import Servers
 from results import Result, Round, judge
@@ -28,10 +29,20 @@ def in_turn(builds: Builds, number: int) -> list[tuple[str, Contender]]:
     return list(builds.items())[::-1 if number % 2 else 1]
 
 
+def unaware_of_others(build: Contender, name: str, scratch: Path) -> Contender:
+    """Launchers claim cores by locking /dev/full, and ranks that find theirs taken yield instead of spinning. The two
+    jobs never work at the same time, so each gets a file of its own there."""
+    claims = scratch / f"{name}.claims"
+    claims.touch()
+    prefix = shlex.join(["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind "$0" /dev/full && exec "$@"',
+                         str(claims)])
+    return Contender(name, build.compiler, {mode: f"{prefix} {launcher}" for mode, launcher in build.launchers.items()})
+
+
 def pairs_of_operations(builds: Builds, scratch: Path) -> Pairs:
     def pairs(row: Row) -> Iterator[Round]:
         for number in range(JOB_PAIRS_FOR_AN_OPERATION):
-            with Servers([bound(build, name) for name, build in in_turn(builds, number)], scratch) as servers:
+            with Servers([unaware_of_others(build, name, scratch) for name, build in in_turn(builds, number)], scratch) as servers:
                 yield from (figures for figures, _ in servers.rounds(row))
     return pairs
 

@@ -118,7 +118,7 @@ TEST_CASE("the event ring keeps the latest frames, and numbers them") {
   const std::vector<std::string> lines = event_ring.lines();
   REQUIRE(lines.size() == EventRing::capacity);
   CHECK(lines.front() == "3 to rank 7: accept 3 bytes of offer 5");
-  CHECK(lines.back() == "130 to rank 7: accept 130 bytes of offer 5");
+  CHECK(lines.back() == "66 to rank 7: accept 66 bytes of offer 5");
 }
 
 }  // namespace mpid::p2p
