@@ -34,15 +34,16 @@ def unaware_of_others(build: Contender, name: str, scratch: Path) -> Contender:
     jobs never work at the same time, so each gets a file of its own there."""
     claims = scratch / f"{name}.claims"
     claims.touch()
-    prefix = shlex.join(["unshare", "--map-root-user", "--mount", "sh", "-c", 'mount --bind "$0" /dev/full && exec "$@"',
-                         str(claims)])
+    script = 'mount --bind "$0" /dev/full && exec "$@"'
+    prefix = shlex.join(["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(claims)])
     return Contender(name, build.compiler, {mode: f"{prefix} {launcher}" for mode, launcher in build.launchers.items()})
 
 
 def pairs_of_operations(builds: Builds, scratch: Path) -> Pairs:
     def pairs(row: Row) -> Iterator[Round]:
         for number in range(JOB_PAIRS_FOR_AN_OPERATION):
-            with Servers([unaware_of_others(build, name, scratch) for name, build in in_turn(builds, number)], scratch) as servers:
+            contenders = [unaware_of_others(build, name, scratch) for name, build in in_turn(builds, number)]
+            with Servers(contenders, scratch) as servers:
                 yield from (figures for figures, _ in servers.rounds(row))
     return pairs
 
