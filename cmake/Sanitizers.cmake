@@ -24,6 +24,7 @@ if(MPID_SANITIZE AND NOT MPID_FUZZ)
          allocator_may_return_null=1 verify_asan_link_order=0 detect_leaks=0 print_stacktrace=1 atexit_sleep_ms=0
          die_after_fork=0 report_thread_leaks=0)
   add_library(sanitizer_options OBJECT ${PROJECT_SOURCE_DIR}/tests/sanitizers/options.c)
+  target_compile_options(sanitizer_options PRIVATE -fno-sanitize=all)  # it is also linked into what has no runtime
   target_compile_definitions(sanitizer_options PRIVATE "MPID_SANITIZER_OPTIONS=\"${options}\"")
   link_libraries($<TARGET_OBJECTS:sanitizer_options>)
 
