@@ -12,26 +12,24 @@ enum { eager_limit = 64 << 10, busy_reserve_kib = 64 << 10 };
 
 static int rank, size;
 
-static long peak_kib(void) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+// Resident memory would also count the sanitizer's shadow, its red zones and all that it keeps after a free.
+size_t __sanitizer_get_current_allocated_bytes(void);  // NOLINT(bugprone-reserved-identifier)
+static long used_kib(void) { return (long)(__sanitizer_get_current_allocated_bytes() >> 10); }
+#else
+static long used_kib(void) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss;
 }
-
-static long footprint_of(long kib) {
-#ifdef __SANITIZE_THREAD__
-  return 5 * kib;  // each byte has four of shadow
-#else
-  return kib;
 #endif
-}
 
 // Each sender starts 256 MiB of small messages, and then the one that rank 0 probes for.
 static void a_flood_stays_with_its_senders(void) {
   enum { count = 4096, ints = eager_limit / sizeof(int) };
   static int message[ints];
   static MPI_Request sends[count];
-  const long before_kib = peak_kib();
+  const long before_kib = used_kib();
   if (rank != 0) {
     for (int i = 0; i < count; ++i) MPI_Isend(message, ints, MPI_INT, 0, i, WORLD, &sends[i]);
     MPI_Send(NULL, 0, MPI_INT, 0, count, WORLD);
@@ -42,7 +40,7 @@ static void a_flood_stays_with_its_senders(void) {
     for (int found = 0; !found;) MPI_Iprobe(from, count, WORLD, &found, MPI_STATUS_IGNORE);
     MPI_Recv(NULL, 0, MPI_INT, from, count, WORLD, MPI_STATUS_IGNORE);
   }
-  CHECK(peak_kib() - before_kib < footprint_of(busy_reserve_kib + (16 << 10)));
+  CHECK(used_kib() - before_kib < busy_reserve_kib + (16 << 10));
   for (int i = 0; i < count * (size - 1); ++i) {
     MPI_Status status;
     MPI_Recv(message, ints, MPI_INT, 1 + i / count, MPI_ANY_TAG, WORLD, &status);
