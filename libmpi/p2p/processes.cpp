@@ -29,8 +29,6 @@ std::uint32_t node_of(transport::ProcessIndex process) {
 
 bool shares_memory(transport::ProcessIndex process) { return engine.networks->shares_memory(process); }
 
-int pid_of(transport::ProcessIndex process) { return engine.networks->pid_of(process); }
-
 transport::RemoteMemory* device_memory() { return engine.networks->device_memory(); }
 
 transport::EndpointAddress own_endpoint() { return value_or_fail(engine.networks->own_endpoint()); }

@@ -25,8 +25,6 @@ std::optional<transport::ProcessIndex> find_process(transport::ProcessId id);
 std::uint32_t node_of(transport::ProcessIndex process);
 // Whether it is this process, or messages reach it through shared memory.
 bool shares_memory(transport::ProcessIndex process);
-// Its pid on this node, if it shares memory with us and we have heard from it.
-int pid_of(transport::ProcessIndex process);
 // Null unless this process has a device that reads and writes the memory of others.
 transport::RemoteMemory* device_memory();
 

@@ -14,13 +14,9 @@ Buffer matched_part(const Receive& receive) {
 
 }  // namespace
 
-bool RendezvousReceiver::is_long(const Buffer& into) const {
-  return memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
-}
-
 void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::RemoteAddress source) {
   const Buffer into = matched_part(receive);
-  const bool is_long = this->is_long(into);
+  const bool is_long = memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
   const bool by_processor = is_long && memory_->copier == Copier::processor;
   const bool sender_is_busy = load_.own_offers.awaits_answer();  // it is about to copy our data
   const std::uint64_t messages = 1 + load_.matcher.posted_receives + load_.matcher.unexpected_messages;

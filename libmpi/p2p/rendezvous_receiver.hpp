@@ -48,7 +48,6 @@ class RendezvousReceiver {
     std::uint64_t received_bytes = 0;
   };
 
-  bool is_long(const Buffer& into) const;
   void read_all(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void read_second_half(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed = false);

@@ -116,11 +116,6 @@ Route Networks::connect(ProcessIndex process) {
 
 RemoteMemory* Networks::device_memory() { return fabric_ ? fabric_->remote_memory() : nullptr; }
 
-int Networks::pid_of(ProcessIndex process) const {
-  const std::optional<LocalRank> local_rank = segment_.local_rank_of(process);
-  return local_rank ? static_cast<int>(segment_.doorbell(*local_rank).pid.load()) : 0;
-}
-
 void Networks::wake(ProcessIndex process) {
   if (const std::optional<LocalRank> local_rank = segment_.local_rank_of(process)) bell_.ring(*local_rank);
 }

@@ -38,7 +38,6 @@ class Networks final : SocketHandler {
   RemoteMemory* device_memory();        // the fabric's, or null
   // Whether it is this process, or frames reach it through shared memory.
   bool shares_memory(ProcessIndex process) const { return process == own_process() || shm_.reaches(process); }
-  int pid_of(ProcessIndex process) const;  // 0 unless it is on this node and has started
 
   // One quick look. Sockets cost system calls, so not every look includes them.
   bool poll() {
