@@ -48,6 +48,12 @@ Handle new_handle(Object& object) {
   return encoding::handle_at<Handle>(object.kind(), handles.publish(object));
 }
 
+// The same for an operation that goes on after the call.
+inline MPI_Request new_running_request(p2p::Request& request) {
+  request.go_on_in_background();
+  return new_handle<MPI_Request>(request);
+}
+
 // The handle that the user has, or the null handle.
 template <class Handle>
 Handle handle_of(const Object& object) {

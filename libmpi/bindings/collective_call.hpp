@@ -123,7 +123,7 @@ class CollectiveCall {
   template <class Plan, class... Args>
   void run(coll::Collective collective, Plan plan, const Args&... args) {
     const Ref<p2p::Request> request = coll::run_collective(std::move(schedule_), collective, plan, args...);
-    if (request) *request_ = new_handle<MPI_Request>(*request);
+    if (request) *request_ = new_running_request(*request);
   }
 
  private:

@@ -41,7 +41,7 @@ void report(const p2p::Request& request, MPI_Status* status) {
 
 void give_request(io::File& file, p2p::Request& request, MPI_Request* handle) {
   request.owner = file;
-  *handle = new_handle<MPI_Request>(request);
+  *handle = new_running_request(request);
 }
 
 void alone(const Call& call, MPI_Status* status) {
@@ -53,7 +53,7 @@ void alone(const Call& call, MPI_Status* status) {
 void start_alone(const Call& call, MPI_Request* request) {
   io::File& file = call.checked_file();
   required(request, "request") = MPI_REQUEST_NULL;
-  give_request(file, *io::finished_request(file.transfer(call.direction, call.start, call.data())), request);
+  give_request(file, *file.start_transfer(call.direction, call.start, call.data()), request);
 }
 
 void together(const Call& call, MPI_Status* status) {

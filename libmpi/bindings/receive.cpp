@@ -26,7 +26,7 @@ void wait_and_report(const p2p::Request& request, MPI_Status* status) {
                                     MPI_Request* request) {
   messaging::MessageArgs args = checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateReceive>(std::move(args)));
+  handle = new_running_request(*make_ref<messaging::ImmediateReceive>(std::move(args)));
 }
 
 void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {
@@ -64,7 +64,7 @@ void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendty
                    void* recvbuf, MPI_Count recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm,
                    MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*messaging::start_exchange(
+  handle = new_running_request(*messaging::start_exchange(
       checked_message_args(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused),
       checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed), false));
 }
@@ -84,7 +84,7 @@ void mpi_sendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int des
 void mpi_isendrecv_replace(void* buf, MPI_Count count, MPI_Datatype type, int dest, int sendtag, int source,
                            int recvtag, MPI_Comm comm, MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*start_replacing(buf, count, type, dest, sendtag, source, recvtag, comm));
+  handle = new_running_request(*start_replacing(buf, count, type, dest, sendtag, source, recvtag, comm));
 }
 
 // Looks for one message. With `handle`, it takes the message, so that no other receive can get it.
@@ -175,7 +175,7 @@ void mpi_mrecv(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* messa
 
 void mpi_imrecv(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message* message, MPI_Request* request) {
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*start_matched(buf, count, type, message));
+  handle = new_running_request(*start_matched(buf, count, type, message));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ void mpi_start(MPI_Request* handle) {
   request.active = true;
   try {
     request.start();
+    request.go_on_in_background();
   } catch (MpiError& error) {
     request.make_persistent();
     if (!error.origin) error.origin = request.owner;

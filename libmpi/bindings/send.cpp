@@ -19,7 +19,7 @@ namespace {
                                  MPI_Request* request, p2p::SendMode mode) {
   messaging::MessageArgs args = checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused);
   MPI_Request& handle = required(request, "request");
-  handle = new_handle<MPI_Request>(*make_ref<messaging::ImmediateSend>(std::move(args), mode));
+  handle = new_running_request(*make_ref<messaging::ImmediateSend>(std::move(args), mode));
 }
 
 Ref<messaging::SendRequest> make_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag,

@@ -1,6 +1,7 @@
 // All-to-all exchanges, among all ranks or among neighbours.
 #include <algorithm>
 
+#include "libmpi/coll/alltoall_by_node.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/shared_memory.hpp"
 #include "libmpi/support/tuning.hpp"
@@ -66,6 +67,7 @@ void for_each_partner(const Schedule& schedule, const Visit& visit) {
 
 void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
   if (alltoall_in_shared_memory(schedule, out, in)) return;
+  if (suits_alltoall_by_node(schedule.placement(), in)) return alltoall_by_node(schedule, out, in);
   const Team& peers = schedule.placement().peers();
   if (takes_bruck(peers, in)) return alltoall_bruck(schedule, peers, out, in);
   int partners = 0;
@@ -82,6 +84,7 @@ void plan_alltoall(Schedule& schedule, const Blocks& out, const Blocks& in) {
 
 void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
   if (alltoall_in_shared_memory(schedule, blocks, blocks)) return;
+  if (suits_alltoall_by_node(schedule.placement(), blocks)) return alltoall_by_node(schedule, blocks, blocks);
   const Team& team = schedule.placement().everyone();
   if (takes_bruck(team, blocks)) return alltoall_bruck(schedule, team, blocks, blocks);
 

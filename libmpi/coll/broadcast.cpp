@@ -39,10 +39,12 @@ void plan_barrier(Schedule& schedule) {
     });
   } else if (placement.hierarchical()) {
     const Hierarchy hierarchy = placement.hierarchy();
-    meet_at_first(schedule, hierarchy.node, [&] { dissemination_barrier(schedule, hierarchy.leaders); });
+    const auto meet_other_nodes = [&] { dissemination_barrier(schedule, hierarchy.leaders); };
+    if (allreduce_in_shared_tree(schedule, hierarchy.node, {}, meet_other_nodes)) return;
+    meet_at_first(schedule, hierarchy.node, meet_other_nodes);
   } else if (everyone.crowded && everyone.size > 2) {
     meet_at_first(schedule, everyone, [] {});
-  } else {
+  } else if (!allreduce_in_shared_tree(schedule, everyone, {}, [] {})) {
     dissemination_barrier(schedule, everyone);
   }
 }

@@ -67,10 +67,6 @@ Ref<p2p::Request> start_broadcast(comm::Communicator& communicator, const Buffer
   return start(communicator, Collective::internal_broadcast, plan_broadcast, data, root);
 }
 
-Ref<p2p::Request> start_allgather(comm::Communicator& communicator, const Buffer& mine, void* all) {
-  return start(communicator, Collective::internal_allgather, plan_allgather, mine, Blocks::contiguous(all, mine.bytes));
-}
-
 Ref<p2p::Request> start_alltoall(comm::Communicator& communicator, const void* out, void* in,
                                  std::uint64_t block_bytes) {
   return start(communicator, Collective::internal_alltoall, plan_alltoall, Blocks::contiguous(out, block_bytes),

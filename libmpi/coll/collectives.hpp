@@ -47,7 +47,6 @@ inline std::int64_t allreduce(comm::Communicator& communicator, std::int64_t val
 // buffers may go after the call.
 Ref<p2p::Request> start_barrier(comm::Communicator& communicator);
 Ref<p2p::Request> start_broadcast(comm::Communicator& communicator, const Buffer& data, int root);
-Ref<p2p::Request> start_allgather(comm::Communicator& communicator, const Buffer& mine, void* all);
 Ref<p2p::Request> start_alltoall(comm::Communicator& communicator, const void* out, void* in,
                                  std::uint64_t block_bytes);
 Ref<p2p::Request> start_alltoallv(comm::Communicator& communicator, std::span<const Buffer> out,

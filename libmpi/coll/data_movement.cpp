@@ -8,16 +8,34 @@
 namespace mpid::coll {
 namespace {
 
+// The members form rows of neighbours. The root scatters the data in its row, each share goes down a column, and each
+// row gathers the shares. So the data passes from one half of the rows to the other only once.
 void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& data, int root) {
+  const auto least_rows = static_cast<unsigned>(1 + ((team.size - 1) / tuning.coll.max_neighbours));
+  const int rows = spans_sockets(team) ? static_cast<int>(std::bit_ceil(least_rows)) : 1;
+  const int columns = team.size / rows;  // the last member of a longer row has no share
+  const auto first_in = [&](int row) { return row * team.size / rows; };
+  const auto row_of = [&](int member) { return (((member + 1) * rows) - 1) / team.size; };
+  const int first = first_in(row_of(team.self));
+  const Team row = schedule.part_of(team, first_in(row_of(team.self) + 1) - first, team.self - first,
+                                    [&](int member) { return first + member; });
+  const bool is_roots_row = row_of(root) == row_of(team.self);
+
   const Buffer packed = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
-  const std::uint64_t share_bytes = Scratch::aligned((packed.bytes / team.size) + 1);
+  const std::uint64_t share_bytes = Scratch::aligned((packed.bytes / columns) + 1);
   const auto start = [&](int member) { return std::min(member * share_bytes, packed.bytes); };
   const auto shares = [&](MemberRange members) {
     return bytes_at(packed.base + start(members.first), start(members.last) - start(members.first));
   };
   if (team.self == root) schedule.copy(data, packed);
-  scatter_along(schedule, team, Tree(team, root), shares);
-  allgather_in(schedule, team, shares, root);
+  if (is_roots_row) scatter_along(schedule, row, Tree(row, root - first), shares);
+  if (row.self < columns) {
+    const Team column =
+        schedule.part_of(team, rows, row_of(team.self), [&](int at) { return first_in(at) + row.self; });
+    scatter_along(schedule, column, Tree(column, row_of(root)),
+                  [&](MemberRange) { return shares({row.self, row.self + 1}); });
+  }
+  allgather_in(schedule, row, shares, is_roots_row ? root - first : -1);
   if (team.self != root) schedule.copy(packed, data);
 }
 
@@ -55,6 +73,10 @@ void allgather_bruck(Schedule& schedule, const Team& team, Shares shares, int co
 }
 
 }  // namespace
+
+bool spans_sockets(const Team& team) {
+  return team.on_one_node && !team.crowded && team.size > tuning.coll.max_neighbours;
+}
 
 void gather_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares) {
   tree.for_each_branch([&](MemberRange branch) { schedule.receive(team[branch.first], shares(branch)); });

@@ -10,6 +10,9 @@ namespace mpid::coll {
 // Gives this process's buffer for the data of a range of members.
 using Shares = FunctionRef<Buffer(MemberRange)>;
 
+// Whether the members are on one node, and so many that what passes between the distant ones should be kept small.
+bool spans_sockets(const Team& team);
+
 void gather_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
 void scatter_along(Schedule& schedule, const Team& team, const Tree& tree, Shares shares);
 

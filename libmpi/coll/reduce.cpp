@@ -1,9 +1,11 @@
 // Reduce, allreduce, reduce-scatter and the scans.
 #include <algorithm>
+#include <bit>
 
 #include "libmpi/coll/data_movement.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/reduce_in_team.hpp"
+#include "libmpi/coll/reduction_tree.hpp"
 #include "libmpi/coll/shared_memory.hpp"
 #include "libmpi/support/tuning.hpp"
 
@@ -30,6 +32,37 @@ void reduce_everyone(Schedule& schedule, const Items& items, int root) {
   std::byte* of_node = placement.everyone().self == root ? items.output : ItemArrays(schedule).take(items.count);
   reduce_in(schedule, hierarchy.node, {items.input, of_node, items.count}, hierarchy.leader, true);
   reduce_in(schedule, hierarchy.leaders, {of_node, of_node, items.count}, hierarchy.root, true);
+}
+
+// A power of two, which all nodes have.
+int count_leaders(const Placement& placement, std::uint64_t bytes, Count count) {
+  const std::uint64_t most = std::min({bytes / tuning.coll.min_leader_share_bytes, static_cast<std::uint64_t>(count),
+                                       static_cast<std::uint64_t>(placement.smallest_node_size()),
+                                       static_cast<std::uint64_t>(tuning.coll.max_leaders_of_node)});
+  return static_cast<int>(std::bit_floor(std::max<std::uint64_t>(most, 1)));
+}
+
+void allreduce_by_node(Schedule& schedule, const Items& items) {
+  const Placement& placement = schedule.placement();
+  const Hierarchy hierarchy = placement.hierarchy();
+  const ItemArrays arrays(schedule);
+  if (const int leaders = count_leaders(placement, arrays.bytes(items.count), items.count); leaders > 1) {
+    return allreduce_through_leaders(schedule, hierarchy.node, items, leaders, [&](int leaf, const Items& share) {
+      const auto rank_on = [&](int node) {
+        return placement.rank_at(node, ReductionTree(placement.node_size(node)).member_at(leaf));
+      };
+      allreduce_in(schedule,
+                   schedule.part_of(placement.everyone(), placement.node_count(), hierarchy.leaders.self, rank_on),
+                   share);
+    });
+  }
+  const auto meet_other_nodes = [&] {
+    allreduce_in(schedule, hierarchy.leaders, {items.output, items.output, items.count});
+  };
+  if (allreduce_in_shared_tree(schedule, hierarchy.node, items, meet_other_nodes)) return;
+  reduce_in(schedule, hierarchy.node, items, 0, true);
+  if (hierarchy.leading()) meet_other_nodes();
+  broadcast_in(schedule, hierarchy.node, arrays.buffer(items.output, items.count), 0);
 }
 
 // Reduces our group's items at its rank 0, which starts sending the result to rank `to` of the other group.
@@ -88,11 +121,9 @@ void plan_allreduce(Schedule& schedule, const Items& items) {
   if (!begin_reduction(schedule, items) || allreduce_in_shared_memory(schedule, items)) return;
   const Placement& placement = schedule.placement();
   if (placement.peers().remote) return allreduce_between_groups(schedule, items);
-  if (!reduces_by_node(schedule)) return allreduce_in(schedule, placement.everyone(), items);
-  const Hierarchy hierarchy = placement.hierarchy();
-  reduce_in(schedule, hierarchy.node, items, 0, true);
-  if (hierarchy.leading()) allreduce_in(schedule, hierarchy.leaders, {items.output, items.output, items.count});
-  broadcast_in(schedule, hierarchy.node, ItemArrays(schedule).buffer(items.output, items.count), 0);
+  if (reduces_by_node(schedule)) return allreduce_by_node(schedule, items);
+  if (placement.shares_memory() && allreduce_in_shared_tree(schedule, placement.everyone(), items, [] {})) return;
+  allreduce_in(schedule, placement.everyone(), items);
 }
 
 void plan_reduce_scatter(Schedule& schedule, const Items& items, std::span<const Count> starts) {

@@ -31,27 +31,36 @@ bool pair_up(Schedule& schedule, const Team& team, const ReductionTree& tree, Pa
   return goes_on;
 }
 
-// Recursive halving. `items_of` gives the items that a leaf still holds, as share_after() does.
-void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
+// After pair_up(), passes the result to the member that has dropped out.
+void share_with_pair(Schedule& schedule, const Team& team, const ReductionTree& tree, const Buffer& output) {
+  if (!tree.is_paired(team.self)) return;
+  const Partner other = team[team.self ^ 1];
+  tree.member_at(tree.leaf_of(team.self)) == team.self ? schedule.send(other, output) : schedule.receive(other, output);
+  schedule.await();
+}
+
+// Recursive halving among each `width` leaves. `items_of` gives the items that a leaf still holds, as share_after()
+// does.
+void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial, int width,
                  FunctionRef<ItemRange(int leaf, int distance)> items_of) {
   const int leaf = tree.leaf_of(team.self);
-  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+  for (int distance = 1; distance < width; distance *= 2) {
     const int partner = tree.member_at(leaf ^ distance);
     schedule.send(team[partner], partial.current(items_of(leaf ^ distance, 2 * distance)));
     partial.combine_with(partner, items_of(leaf, 2 * distance));
   }
 }
 
-void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial) {
-  halve_items(schedule, team, tree, partial,
+void halve_items(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial, int width) {
+  halve_items(schedule, team, tree, partial, width,
               [&](int leaf, int distance) { return share_after(partial.all(), leaf, distance); });
 }
 
 // Gathers the shares that halve_items() has left, at the leaf `only`, or at all leaves if that is -1.
-void join_shares(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
+void join_shares(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial, int width,
                  int only = -1) {
   const int leaf = tree.leaf_of(team.self);
-  for (int distance = tree.leaves() / 2; distance > 0; distance /= 2) {
+  for (int distance = width / 2; distance > 0; distance /= 2) {
     const Partner partner = team[tree.member_at(leaf ^ distance)];
     const bool leaving = only >= 0 && ((leaf ^ only) & distance) != 0;
     if (leaving || only < 0) schedule.send(partner, partial.output(share_after(partial.all(), leaf, 2 * distance)));
@@ -61,16 +70,31 @@ void join_shares(Schedule& schedule, const Team& team, const ReductionTree& tree
   }
 }
 
+// Combines the share that halving among each `width` leaves has left us, towards the root's leaves.
 void reduce_up_the_tree(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
-                        int root) {
+                        int width, int root) {
   const int leaf = tree.leaf_of(team.self);
-  for (int distance = 1; distance < tree.leaves(); distance *= 2) {
+  const ItemRange share = share_after(partial.all(), leaf, width);
+  for (int distance = width; distance < tree.leaves(); distance *= 2) {
     const int partner = tree.member_at(leaf ^ distance);
     if (((leaf ^ tree.leaf_of(root)) & distance) != 0) {
-      schedule.send(team[partner], partial.current(partial.all()));
+      schedule.send(team[partner], partial.current(share));
       return schedule.await();
     }
-    partial.combine_with(partner, partial.all());
+    partial.combine_with(partner, share);
+  }
+}
+
+// The reverse, from the first `width` leaves.
+void hand_down_the_tree(Schedule& schedule, const Team& team, const ReductionTree& tree, PartialResult& partial,
+                        int width) {
+  const int leaf = tree.leaf_of(team.self);
+  const Buffer share = partial.output(share_after(partial.all(), leaf, width));
+  for (int distance = tree.leaves() / 2; distance >= width; distance /= 2) {
+    if (leaf % distance >= width) continue;
+    const Partner partner = team[tree.member_at(leaf ^ distance)];
+    (leaf & distance) != 0 ? schedule.receive(partner, share) : schedule.send(partner, share);
+    schedule.await();
   }
 }
 
@@ -135,10 +159,10 @@ void reduce_in(Schedule& schedule, const Team& team, const Items& items, int roo
   if (!pair_up(schedule, team, tree, partial)) return;
   // In a tree of at most two levels, the root receives no more bytes than it would with recursive halving.
   if (tree.leaves() <= 4 || team.crowded || !splits_items(tree, input.bytes, items.count)) {
-    return reduce_up_the_tree(schedule, team, tree, partial, root);
+    return reduce_up_the_tree(schedule, team, tree, partial, 1, root);
   }
-  halve_items(schedule, team, tree, partial);
-  join_shares(schedule, team, tree, partial, tree.leaf_of(root));
+  halve_items(schedule, team, tree, partial, tree.leaves());
+  join_shares(schedule, team, tree, partial, tree.leaves(), tree.leaf_of(root));
 }
 
 void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
@@ -149,26 +173,40 @@ void allreduce_in(Schedule& schedule, const Team& team, const Items& items) {
     return broadcast_in(schedule, team, output, 0);
   }
   const ReductionTree tree(team.size);
-  if (tree.pairs() > 0 && items.count >= team.size &&
+  // When each member sends to each other one, half of the data of all crosses between two sockets.
+  if (tree.pairs() > 0 && !spans_sockets(team) && items.count >= team.size &&
       output.bytes >= tuning.coll.pairwise_allreduce_min_share_bytes * team.size) {
     return allreduce_in_shares(schedule, team, items);
   }
   PartialResult partial(schedule, team, items, true);
-  if (!pair_up(schedule, team, tree, partial)) {
-    schedule.receive(team[team.self ^ 1], output);
-    return schedule.await();
-  }
+  if (!pair_up(schedule, team, tree, partial)) return share_with_pair(schedule, team, tree, output);
   if (splits_items(tree, output.bytes, items.count)) {
-    halve_items(schedule, team, tree, partial);
-    join_shares(schedule, team, tree, partial);
+    halve_items(schedule, team, tree, partial, tree.leaves());
+    join_shares(schedule, team, tree, partial, tree.leaves());
   } else {
     for (int distance = 1; distance < tree.leaves(); distance *= 2) {
       partial.exchange_and_combine(tree.member_at(tree.leaf_of(team.self) ^ distance));
     }
   }
-  if (!tree.is_paired(team.self)) return;
-  schedule.send(team[team.self ^ 1], output);
-  schedule.await();
+  share_with_pair(schedule, team, tree, output);
+}
+
+void allreduce_through_leaders(Schedule& schedule, const Team& team, const Items& items, int leaders,
+                               FunctionRef<void(int leaf, const Items& share)> between_nodes) {
+  const ReductionTree tree(team.size);
+  PartialResult partial(schedule, team, items, true);
+  if (pair_up(schedule, team, tree, partial)) {
+    halve_items(schedule, team, tree, partial, leaders);
+    reduce_up_the_tree(schedule, team, tree, partial, leaders, 0);
+    if (const int leaf = tree.leaf_of(team.self); leaf < leaders) {
+      const ItemRange share = share_after(partial.all(), leaf, leaders);
+      std::byte* ours = ItemArrays(schedule).at(items.output, share.first);
+      between_nodes(leaf, {ours, ours, share.count()});
+    }
+    hand_down_the_tree(schedule, team, tree, partial, leaders);
+    join_shares(schedule, team, tree, partial, leaders);
+  }
+  share_with_pair(schedule, team, tree, partial.output(partial.all()));
 }
 
 void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* input, std::byte* output,
@@ -212,7 +250,7 @@ void reduce_shares_by_halving(Schedule& schedule, const Team& team, const Items&
   const Buffer output = arrays.buffer(items.output, share_of(team.self).count());
   PartialResult partial(schedule, team, {slots, slots, items.count}, true);
   if (pair_up(schedule, team, tree, partial)) {
-    halve_items(schedule, team, tree, partial, items_of);
+    halve_items(schedule, team, tree, partial, tree.leaves(), items_of);
     const ItemRange left = items_of(tree.leaf_of(team.self), tree.leaves());
     const Count middle = left.first + share_of(team.self).count();
     if (tree.is_paired(team.self)) schedule.send(team[team.self ^ 1], partial.current({middle, left.last}));

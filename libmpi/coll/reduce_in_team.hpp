@@ -10,6 +10,11 @@ void reduce_in(Schedule& schedule, const Team& team, const Items& items, int roo
 
 void allreduce_in(Schedule& schedule, const Team& team, const Items& items);
 
+// The same for long items of one node among several. The first `leaders` leaves each get the team's result of one
+// share, and call `between_nodes`, which replaces it with the result of all nodes. All members then get all shares.
+void allreduce_through_leaders(Schedule& schedule, const Team& team, const Items& items, int leaders,
+                               FunctionRef<void(int leaf, const Items& share)> between_nodes);
+
 // Each member sends each other one its share of the input, and gets the result of its own share at `output`.
 void reduce_shares_in(Schedule& schedule, const Team& team, const std::byte* input, std::byte* output,
                       FunctionRef<ItemRange(int)> share_of);

@@ -13,6 +13,7 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task {
  public:
   explicit CollectiveRequest(Schedule::Pointer steps) : steps_(std::move(steps)) {
     owner = Ref<Object>(steps_->communicator());
+    calls_program = steps_->calls_program();
     ++requests;
   }
   ~CollectiveRequest() override { --requests; }

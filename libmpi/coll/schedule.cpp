@@ -41,6 +41,12 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
   spare_schedules[spare_count++] = schedule;
 }
 
+Team Schedule::part_of(const Team& team, int size, int self, FunctionRef<int(int)> member_at) {
+  int* ranks = scratch_.take_array<int>(size);
+  for (int member = 0; member < size; ++member) ranks[member] = team[member_at(member)].rank;
+  return {.group = team.group, .ranks = ranks, .size = size, .self = self, .on_one_node = team.on_one_node};
+}
+
 void Schedule::send(Partner to, const Buffer& data) {
   if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::send, .partner = to, .from = data});
   start_send(to, data);
@@ -105,6 +111,11 @@ bool Schedule::advance() {
     }
   }
   return true;
+}
+
+bool Schedule::calls_program() const {
+  const auto combines = [](const Step& step) { return step.kind == Step::Kind::combine; };
+  return std::ranges::any_of(steps_, combines) && reduction_.op->is_user_defined();
 }
 
 void Schedule::explain(p2p::Needs& needs) const {

@@ -68,6 +68,9 @@ class Schedule {
     if (!is_predefined(object)) kept_.emplace_back(object);
   }
 
+  // Some members of `team`, which `member_at` names. It lasts as long as the collective.
+  Team part_of(const Team& team, int size, int self, FunctionRef<int(int)> member_at);
+
   // Gives the collective its sequence number on the communicator. Call it before the first step.
   void open(Collective collective) { tag_ = CollectiveTag::of(form_, placement_->next_number(form_), collective); }
   int tag() const { return tag_; }
@@ -87,8 +90,14 @@ class Schedule {
   void rewind(p2p::Task& watcher);
   bool advance();
   const std::vector<Step>& steps() const { return steps_; }
+  bool calls_program() const;  // for a user's operation
   void explain(p2p::Needs& needs) const;
 
+  void check_size(int source, std::uint64_t sent_bytes, std::uint64_t expected_bytes) {
+    if (sent_bytes == expected_bytes) return;
+    const ErrorCode error = sent_bytes > expected_bytes ? ErrorCode::truncate : ErrorCode::success;
+    check_size({.source = source, .bytes = sent_bytes, .error = error}, expected_bytes);
+  }
   // The first mismatch of sizes. The collective goes on after one, so that no other process is left waiting.
   const std::optional<MpiError>& error() const { return error_; }
 

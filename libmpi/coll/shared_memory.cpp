@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "libmpi/coll/data_movement.hpp"
-#include "libmpi/coll/reduction_tree.hpp"
+#include "libmpi/coll/fold.hpp"
+#include "libmpi/coll/shared_setup.hpp"
 #include "libmpi/coll/shared_slots.hpp"
-#include "libmpi/support/mailbox.hpp"
+#include "libmpi/coll/shared_tree.hpp"
+#include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -13,87 +14,35 @@ namespace {
 
 constexpr std::uint64_t round_bytes = SharedSlots::max_payload_bytes;
 
-template <class T>
-std::span<T> gather_from_all(Schedule& schedule, const Team& team, T own) {
-  auto* all = schedule.scratch().take_array<T>(team.size);
-  all[team.self] = own;
-  allgather_in(schedule, team,
-               [&](MemberRange range) { return bytes_at(all + range.first, (range.last - range.first) * sizeof own); });
-  return {all, static_cast<std::size_t>(team.size)};
+bool has_too_many_for_slots(const Team& team) {
+  return team.size > (team.crowded ? tuning.shared_coll.max_crowded_ranks : tuning.shared_coll.max_ranks);
 }
 
-[[gnu::noinline]] std::unique_ptr<SharedSlots> set_up_slots(Schedule& schedule, const Team& team) {
-  SharedFile file = team.self == 0 ? SharedFile::create() : SharedFile();
-  SharedFile::Address address = file.address();
-  broadcast_in(schedule, team, bytes_of(address), 0);
-  if (team.self != 0) file = SharedFile::open(address);
-  Mapping memory;
-  const auto map_on_all = [&] {
-    if (SharedSlots::may_make_another()) memory = Mapping(file, SharedSlots::bytes_for(team.size));
-    return std::ranges::count(gather_from_all(schedule, team, memory.start() != nullptr), false) == 0;
-  };
-  if (!map_on_all()) {
-    pass_by_mail(file, address, [&](MailboxName own) {
-      const std::span<MailboxName> all = gather_from_all(schedule, team, own);
-      return team.self == 0 ? std::vector<MailboxName>(all.begin(), all.end()) : std::vector<MailboxName>();
-    });
-    if (!map_on_all()) return nullptr;
-  }
-  return std::make_unique<SharedSlots>(team, schedule.communicator().context(comm::Purpose::collective),
-                                       std::move(memory));
+bool may_yet_set_up(const Placement& placement) {
+  return placement.calls_without_shared_memory < tuning.shared_coll.calls_before_setup;
 }
 
-// Counts a call that could use the slots, and sets them up after enough such calls. Null if there are none.
+void begin_call(SharedTeam& shared, const Schedule& schedule, int root = 0) {
+  shared.begin_call(schedule.communicator().context(comm::Purpose::collective), schedule.tag(), root);
+}
+
+// Null if there are none, or none yet.
 SharedSlots* slots_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
   if (schedule.form() != Form::blocking || !placement.shares_memory()) return nullptr;
-  const Team& team = placement.everyone();
-  if (placement.calls_without_slots < tuning.shared_coll.calls_before_setup &&
-      ++placement.calls_without_slots == tuning.shared_coll.calls_before_setup && team.size > 1 &&
-      team.size <= (team.crowded ? tuning.shared_coll.max_crowded_ranks : tuning.shared_coll.max_ranks)) {
-    placement.shared_slots = set_up_slots(schedule, team);
+  if (!placement.shared_slots) {
+    const Team& team = placement.everyone();
+    if (!may_yet_set_up(placement) || team.size == 1 || has_too_many_for_slots(team)) return nullptr;
+    placement.shared_slots = find_or_set_up<SharedSlots>(schedule, team);
+    if (!placement.shared_slots) return nullptr;
   }
-  if (placement.shared_slots) placement.shared_slots->begin_call(schedule.tag());
+  begin_call(*placement.shared_slots, schedule);
   return placement.shared_slots.get();
 }
 
 // Long data takes many rounds, and in each every member waits for all others. That does not pay in a crowded team.
 SharedSlots* slots_for(Schedule& schedule, bool is_short) {
   return !is_short && schedule.placement().everyone().crowded ? nullptr : slots_for(schedule);
-}
-
-// Combines one operand of each member in the order of reduction_tree.hpp.
-template <class OperandOf>
-class Fold {
- public:
-  Fold(op::Kernel kernel, int members, OperandOf operand_of, Count count, std::uint64_t bytes)
-      : kernel_(kernel), tree_(members), operand_of_(operand_of), count_(count), bytes_(bytes) {}
-
-  // `out` may be the first operand, but no other. `spare` is scratch memory from spare_for().
-  void into(std::byte* out, std::byte* spare) const { subtree(0, tree_.leaves(), out, spare); }
-
- private:
-  const std::byte* subtree(int first, int width, std::byte* out, std::byte* spare) const {
-    if (width > 1) {
-      const std::byte* left = subtree(first, width / 2, out, spare);
-      kernel_(left, subtree(first + (width / 2), width / 2, spare, spare + bytes_), out, count_);
-      return out;
-    }
-    const int member = tree_.member_at(first);
-    if (!tree_.is_paired(member)) return operand_of_(member);
-    kernel_(operand_of_(member), operand_of_(member + 1), out, count_);
-    return out;
-  }
-
-  op::Kernel kernel_;
-  ReductionTree tree_;
-  OperandOf operand_of_;
-  Count count_;
-  std::uint64_t bytes_;
-};
-
-std::byte* spare_for(Schedule& schedule, int members, std::uint64_t bytes) {
-  return schedule.scratch().take(std::bit_width(static_cast<unsigned>(members)) * bytes);
 }
 
 // Each of two members combines all items itself.
@@ -116,7 +65,7 @@ void allreduce_in_pair(Schedule& schedule, SharedSlots& slots, const Items& item
 void allreduce_whole(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
   const int members = slots.team().size;
   copy_bytes(slots.next_payload(bytes), items.input, bytes);
-  std::byte* spare = spare_for(schedule, members, bytes);
+  std::byte* spare = spare_for_fold(schedule, members, bytes);
   const auto operand_of = [&](int member) { return slots.payload_of(member, bytes); };
   slots.exchange(bytes, {items.output, bytes}, [&] {
     Fold(schedule.reduction().kernel, members, operand_of, items.count, bytes).into(items.output, spare);
@@ -132,7 +81,7 @@ void allreduce_in_pieces(Schedule& schedule, SharedSlots& slots, const Items& it
   const std::uint64_t unit = item_bytes * cache_line_bytes;
   const std::uint64_t piece_bytes = std::min(round_bytes / team.size / unit, (bytes / team.size / unit) + 1) * unit;
   const std::uint64_t segment_bytes = piece_bytes * team.size;
-  std::byte* spare = spare_for(schedule, team.size, piece_bytes);
+  std::byte* spare = spare_for_fold(schedule, team.size, piece_bytes);
   const auto length_at = [&](std::uint64_t start, std::uint64_t most) {
     return start < bytes ? std::min(most, bytes - start) : 0;
   };
@@ -177,7 +126,7 @@ bool broadcast_in_shared_memory(Schedule& schedule, const Buffer& data, int root
   const bool pays = data.bytes >= tuning.shared_coll.broadcast_min_bytes && schedule.placement().everyone().size > 2;
   SharedSlots* slots = pays ? slots_for(schedule, false) : nullptr;
   if (slots == nullptr) return false;
-  slots->begin_call(schedule.tag(), root);
+  begin_call(*slots, schedule, root);
   const bool is_root = slots->team().self == root;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += round_bytes) {
     const std::uint64_t bytes = std::min(round_bytes, data.bytes - offset);
@@ -246,6 +195,26 @@ bool allreduce_in_shared_memory(Schedule& schedule, const Items& items) {
   } else {
     (whole ? allreduce_whole : allreduce_in_pieces)(schedule, *slots, items, bytes);
   }
+  return true;
+}
+
+bool allreduce_in_shared_tree(Schedule& schedule, const Team& team, const Items& items, FunctionRef<void()> at_top) {
+  Placement& placement = schedule.placement();
+  const Reduction& reduction = schedule.reduction();
+  if (schedule.form() != Form::blocking || team.size == 1 || team.crowded) return false;
+  if (items.count != 0 &&
+      (reduction.kernel == nullptr || items.count * reduction.type->size() > Count{SharedTree::max_bytes})) {
+    return false;
+  }
+  if (!placement.shared_tree) {
+    const bool applies = placement.hierarchical() ? p2p::shares_memory(team[team.around(1)].process)
+                                                  : placement.shares_memory() && has_too_many_for_slots(team);
+    if (!applies || !may_yet_set_up(placement)) return false;
+    placement.shared_tree = find_or_set_up<SharedTree>(schedule, team);
+    if (!placement.shared_tree) return false;
+  }
+  begin_call(*placement.shared_tree, schedule);
+  placement.shared_tree->allreduce(schedule, team, items, at_top);
   return true;
 }
 

@@ -26,8 +26,7 @@ inline bool SharedSlots::collect_headers() {
 void SharedSlots::explain(p2p::Needs& needs) const {
   for (int member = collected_; member < team_.size; ++member) {
     if (member == team_.self || slots()[slot_index(round_, member)].stamp.load() == stamp()) continue;
-    needs.list.push_back(
-        {.kind = p2p::Need::Kind::meeting, .context = context_, .process = team_[member].process, .tag = tag_});
+    needs.list.push_back(need_of(member));
   }
 }
 

@@ -9,8 +9,6 @@
 //
 // Where many members share few cores, reading all slots on all members costs too much. There only the last member to
 // arrive reads them. It announces the end of the round, and any result, in one line that the others poll.
-//
-// Each member maps the memory until it frees the communicator.
 #pragma once
 
 #include <atomic>
@@ -19,15 +17,14 @@
 #include <span>
 #include <vector>
 
-#include "libmpi/coll/team.hpp"
+#include "libmpi/coll/shared_team.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/function_ref.hpp"
-#include "libmpi/support/mapping.hpp"
 #include "mpid/base/settings.hpp"
 
 namespace mpid::coll {
 
-class SharedSlots {
+class SharedSlots : public SharedTeam {
  public:
   static constexpr std::uint64_t max_payload_bytes = 64 << 10;
   static constexpr std::uint64_t max_result_bytes = 4000;
@@ -36,23 +33,7 @@ class SharedSlots {
     return sizeof(Announcement) + (std::uint64_t{2} * members * (sizeof(Slot) + max_payload_bytes));
   }
 
-  // The kernel limits the mappings of a process, so most of them are left to the program.
-  static bool may_make_another() { return instances < max_instances; }
-
-  SharedSlots(const Team& team, p2p::Context context, Mapping memory)
-      : team_(team), context_(context), memory_(std::move(memory)), headers_(team.size) {
-    ++instances;
-  }
-  SharedSlots(const SharedSlots&) = delete;
-  ~SharedSlots() { --instances; }
-
-  const Team& team() const { return team_; }
-
-  // A round completes only among members that give the same tag and root.
-  void begin_call(int tag, int root = 0) {
-    tag_ = tag;
-    call_ = (static_cast<std::uint64_t>(tag) << 32) | (static_cast<std::uint64_t>(root) << 16);
-  }
+  SharedSlots(const Team& team, Mapping memory) : SharedTeam(team, std::move(memory)), headers_(team.size) {}
 
   // Where to write our next payload. The caller must have finished reading the payloads of the last round.
   std::byte* next_payload(std::uint64_t bytes) {
@@ -84,13 +65,9 @@ class SharedSlots {
     std::byte result[max_result_bytes];
   };
 
-  static constexpr int max_instances = 256;
-  static inline constinit int instances = 0;
-
   std::size_t slot_index(std::uint64_t round, int member) const {
     return team_.size == 2 ? (round + member) % 2 : ((round % 2) * team_.size) + member;
   }
-  std::uint64_t stamp() const { return round_ ^ call_; }
   Slot* slots() const { return reinterpret_cast<Slot*>(memory_.start()); }
   Announcement& announcement() const {
     return *reinterpret_cast<Announcement*>(slots() + (std::size_t{2} * team_.size));
@@ -110,15 +87,9 @@ class SharedSlots {
   void finish_round(std::uint64_t payload_bytes);
   void explain(p2p::Needs& needs) const;
 
-  Team team_;
-  p2p::Context context_;
-  Mapping memory_;
-  std::uint64_t round_ = 0;
   std::uint64_t long_rounds_ = 0;  // rounds whose payloads did not fit the header; only these switch buffers
   std::vector<Header> headers_;    // by member
   int collected_ = 0;
-  int tag_ = 0;
-  std::uint64_t call_ = 0;
 };
 
 }  // namespace mpid::coll

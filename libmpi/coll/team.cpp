@@ -4,7 +4,6 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "libmpi/coll/shared_slots.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid::coll {
@@ -26,6 +25,7 @@ Placement::Placement(const comm::Communicator& communicator)
   if (!communicator.group().spans_worlds()) {
     if (on_one_node(communicator.group())) {
       everyone_.crowded = p2p::welcome().crowded;
+      everyone_.on_one_node = true;
       shares_memory_ = !communicator.is_inter() && p2p::shares_memory(everyone_[everyone_.around(1)].process);
     } else {
       sort_by_node(communicator.group());
@@ -36,8 +36,6 @@ Placement::Placement(const comm::Communicator& communicator)
     peers_ = {.group = &communicator.peers(), .size = communicator.peer_count(), .self = -1, .remote = true};
   }
 }
-
-Placement::~Placement() = default;
 
 void Placement::sort_by_node(const comm::Group& group) {
   std::unordered_map<std::uint32_t, int> numbers;
@@ -52,6 +50,8 @@ void Placement::sort_by_node(const comm::Group& group) {
   nodes_follow_ranks_ = std::is_sorted(node_of_rank_.begin(), node_of_rank_.end());
   node_starts_.resize(numbers.size() + 1);
   for (const int node : node_of_rank_) ++node_starts_[node + 1];
+  smallest_node_size_ = *std::min_element(node_starts_.begin() + 1, node_starts_.end());
+  largest_node_size_ = *std::max_element(node_starts_.begin() + 1, node_starts_.end());
   std::partial_sum(node_starts_.begin(), node_starts_.end(), node_starts_.begin());
 
   std::vector<int> next = node_starts_;
@@ -69,7 +69,8 @@ Hierarchy Placement::hierarchy(int root) const {
                    .ranks = first,
                    .size = static_cast<int>(last - first),
                    .self = member(everyone_.self),
-                   .crowded = p2p::welcome().crowded},
+                   .crowded = p2p::welcome().crowded,
+                   .on_one_node = true},
           .leader = node == node_of_rank_[root] ? member(root) : 0,
           .leaders = {.group = everyone_.group,
                       .ranks = leaders_.data(),

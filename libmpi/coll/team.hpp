@@ -10,6 +10,7 @@
 namespace mpid::coll {
 
 class SharedSlots;
+class SharedTree;
 
 // The other end of a transfer. It is packed to fit one register.
 struct Partner {
@@ -28,6 +29,7 @@ struct Team {
   // The members are on one node and outnumber its cores. Each round then costs every member a context switch, so few
   // rounds pay, even if one member does all the work.
   bool crowded = false;
+  bool on_one_node = false;
   int substituted = -1;  // a member whose rank is `substitute`, whatever `ranks` says
   int substitute = 0;    // lets the root lead its node
 
@@ -56,7 +58,6 @@ struct Hierarchy {
 class Placement final : public Object {
  public:
   explicit Placement(const comm::Communicator& communicator);
-  ~Placement() override;
 
   static Placement& of(comm::Communicator& communicator) {
     if (!communicator.collective_cache) [[unlikely]]
@@ -68,18 +69,24 @@ class Placement final : public Object {
   const Team& peers() const { return peers_; }           // the remote group, or else everyone
   bool shares_memory() const { return shares_memory_; }  // true for an intra-communicator whose members all do
 
-  // Whether there are several nodes, and one of them has several members. The next four functions require that.
+  // Whether there are several nodes, and one of them has several members. The next functions require that.
   bool hierarchical() const { return !by_node_.empty(); }
   bool nodes_follow_ranks() const { return nodes_follow_ranks_; }
   Hierarchy hierarchy(int root = 0) const;
   const int* ranks_by_node() const { return by_node_.data(); }
   int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
+  int node_count() const { return static_cast<int>(leaders_.size()); }
+  int node_size(int node) const { return node_starts_[node + 1] - node_starts_[node]; }
+  int smallest_node_size() const { return smallest_node_size_; }
+  int largest_node_size() const { return largest_node_size_; }
+  int rank_at(int node, int member) const { return by_node_[node_starts_[node] + member]; }
 
   std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
 
-  // The state of shared_memory.cpp.
-  std::unique_ptr<SharedSlots> shared_slots;
-  int calls_without_slots = 0;
+  // The state of shared_memory.cpp. A communicator uses slots or a tree, never both.
+  std::shared_ptr<SharedSlots> shared_slots;
+  std::shared_ptr<SharedTree> shared_tree;
+  int calls_without_shared_memory = 0;
 
  private:
   void sort_by_node(const comm::Group& group);
@@ -88,6 +95,8 @@ class Placement final : public Object {
   Team peers_;
   bool shares_memory_ = false;
   bool nodes_follow_ranks_ = true;
+  int smallest_node_size_ = 0;
+  int largest_node_size_ = 0;
   std::uint32_t collectives_[3]{};  // by Form
   std::vector<int> by_node_;
   std::vector<int> node_starts_;

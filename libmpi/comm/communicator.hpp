@@ -59,6 +59,7 @@ class Communicator : public attached::ErrorTarget {
   static const Communicator* find(p2p::Context context);  // a linear search, for reports; null if there is none
 
   std::shared_ptr<const Topology> topology;  // or null
+  bool descends_from_world = false;          // by duplicates and subsets alone, so all its members agree on this
   std::string name;
   attached::Attributes attributes;
   Ref<attached::Info> hints;  // the known hints that the user has set; or null

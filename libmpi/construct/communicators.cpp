@@ -18,6 +18,7 @@ struct SplitArgs {
 template <class... Groups>
 Ref<comm::Communicator> child_of(const comm::Communicator& parent, p2p::Context context, Groups&&... groups) {
   Ref<comm::Communicator> child = make_ref<comm::Communicator>(context, std::forward<Groups>(groups)...);
+  child->descends_from_world = parent.descends_from_world && !child->is_inter();
   child->error_handler = parent.error_handler;
   return child;
 }

@@ -6,8 +6,8 @@
 #include "libmpi/comm/partner.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/p2p/progress.hpp"
 #include "libmpi/support/current_call.hpp"
-#include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
 
 namespace mpid::dynamic {
@@ -18,7 +18,7 @@ std::optional<transport::ProcessIndex> find_partner_that_has_left(p2p::Explain e
   p2p::Needs needs;
   explain(needs);
   const bool may_end_otherwise = needs.open_ended || (needs.only_one && needs.list.size() > 1);
-  if (may_end_otherwise || (needs.revocable && has_other_threads())) return std::nullopt;
+  if (may_end_otherwise || (needs.revocable && p2p::has_other_threads())) return std::nullopt;
   for (const p2p::Need& need : needs.list) {
     const std::optional<transport::ProcessIndex> partner = comm::partner_of(need);
     if (partner && p2p::has_left(*partner)) return partner;

@@ -18,6 +18,7 @@ void predefine_communicator(HandleIndex index, const char* name, transport::Proc
   const Ref<comm::Communicator> communicator = make_ref<comm::Communicator>(
       comm::mix_process(comm::mix_text(0, name), first), make_ref<comm::Group>(first, size));
   communicator->name = name;
+  communicator->descends_from_world = true;
   handles.predefine(index, *communicator);
 }
 

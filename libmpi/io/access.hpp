@@ -31,6 +31,7 @@ class Access {
   Direction direction() const { return direction_; }
   bool writes() const { return direction_ == Direction::write; }
   Count bytes() const { return static_cast<Count>(stream_.bytes); }
+  bool is_converted() const { return !representation_->is_native(); }
   bool contiguous() const { return stream_.layout == nullptr; }
 
   // A part of the stream as contiguous bytes: the user's memory if that is contiguous, or else a copy in `workspace`.

@@ -59,7 +59,7 @@ File::File(comm::Communicator& communicator, const std::string& name, const Open
   require_same(*communicator_, mode.given, "the access mode");
   open_everywhere(hints);
   const bool remote = coll::allreduce(*communicator_, storage_.on_nfs() ? 1 : 0, coll::Combine::maximum) != 0;
-  buffering_ = CollectiveBuffering{*communicator_, remote};
+  buffering_ = CollectiveBuffering{*communicator_, remote, storage_.block_bytes()};
   require_one_file();
   buffering_.apply(*communicator_, hints);
   shared_pointer_.emplace(*communicator_);
@@ -98,7 +98,17 @@ void File::require_one_file() {
   buffering_.disable();
 }
 
+void File::await_deferred_accesses() const {
+  if (deferred_accesses_ != 0) p2p::wait_until([this] { return deferred_accesses_ == 0; });
+}
+
+Count File::size() const {
+  await_deferred_accesses();
+  return storage_.size();
+}
+
 comm::Communicator& File::idle_communicator() const {
+  await_deferred_accesses();
   two_phase_.drain();
   return *communicator_;
 }
@@ -116,6 +126,7 @@ void File::require_random_access() const {
 
 void File::prepare_to_close() const {
   require_no_split();
+  await_deferred_accesses();
   two_phase_.drain();
 }
 

@@ -63,12 +63,13 @@ class File final : public attached::ErrorTarget {
   // Local
 
   p2p::Status transfer(Direction direction, const Start& start, UserData data);
+  Ref<p2p::Request> start_transfer(Direction direction, const Start& start, UserData data);
 
   const OpenMode& mode() const { return mode_; }
   comm::Group& group() const { return communicator_->group(); }
   const View& view() const { return view_; }
   bool atomic() const { return atomic_; }
-  Count size() const { return storage_.size(); }
+  Count size() const;
   Ref<attached::Info> hints() const;
 
   void seek(Count offset, FunctionRef<Whence()> whence);
@@ -77,6 +78,7 @@ class File final : public attached::ErrorTarget {
   Count byte_offset(Count offset) const;
 
  private:
+  class DeferredAccess;
   struct Split {
     Direction direction;
     Start::Kind kind;
@@ -84,6 +86,7 @@ class File final : public attached::ErrorTarget {
   };
 
   bool is_rank_zero() const { return communicator_->rank() == 0; }
+  void await_deferred_accesses() const;
   comm::Communicator& idle_communicator() const;
   void open_everywhere(const attached::Info& hints);
   void require_one_file();
@@ -115,13 +118,11 @@ class File final : public attached::ErrorTarget {
   Precondition pointer_is_set_;
   Precondition shared_pointer_is_set_;
   TwoPhaseQueue two_phase_;
+  int deferred_accesses_ = 0;
   std::optional<Split> split_;
 };
 
 // The outcome of the latest MPI_File_open. A program that ignores a failure goes on with MPI_FILE_NULL.
 Precondition& file_is_open();
-
-// A request that is done, for a non-blocking call whose work took place at once.
-Ref<p2p::Request> finished_request(const p2p::Status& status);
 
 }  // namespace mpid::io

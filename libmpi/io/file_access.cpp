@@ -1,12 +1,52 @@
 // A file's pointers, and the calls that move data.
+#include <new>
 #include <utility>
 
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/io/agreement.hpp"
 #include "libmpi/io/file.hpp"
 #include "libmpi/io/independent.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::io {
+namespace {
+
+// For a non-blocking call whose work took place at once.
+Ref<p2p::Request> finished_request(const p2p::Status& status) {
+  Ref<p2p::Request> request = make_ref<p2p::Request>();
+  request->status = status;
+  request->complete();
+  return request;
+}
+
+}  // namespace
+
+// One process's access that is left to progress, and so to the helper thread if the program computes.
+class File::DeferredAccess final : public p2p::Request, p2p::Task {
+ public:
+  DeferredAccess(File& file, Access access, ByteRange positions)
+      : file_(file), access_(std::move(access)), positions_(positions) {
+    ++file.deferred_accesses_;
+    schedule();
+  }
+
+ private:
+  void run() override {
+    try {
+      status = file_.access_independently(access_, positions_);
+      complete();
+    } catch (const MpiError& error) {
+      complete_with_error(error.code, error.cause);
+    } catch (const std::bad_alloc&) {
+      complete_with_error(ErrorCode::no_mem, "out of memory");
+    }
+    --file_.deferred_accesses_;
+  }
+
+  File& file_;
+  Access access_;
+  ByteRange positions_;
+};
 
 // `current` and the result are positions.
 Count File::seek_target(Count offset, Whence whence, Count current) const {
@@ -93,8 +133,19 @@ p2p::Status File::access_independently(const Access& access, ByteRange positions
 }
 
 p2p::Status File::transfer(Direction direction, const Start& start, UserData data) {
+  await_deferred_accesses();
   const Access access = prepare(direction, start, std::move(data));
   return access_independently(access, claim(start, access));
+}
+
+// In atomic mode a later non-blocking call of this process must see the access, so it is not put off.
+Ref<p2p::Request> File::start_transfer(Direction direction, const Start& start, UserData data) {
+  Access access = prepare(direction, start, std::move(data));
+  const ByteRange positions = claim(start, access);
+  if (atomic_ || access.is_converted() || access.bytes() < tuning.io.min_background_bytes) {
+    return finished_request(access_independently(access, positions));
+  }
+  return make_ref<DeferredAccess>(*this, std::move(access), positions);
 }
 
 // Ordered accesses share one view and follow each other in the file, so they never interleave and are not gathered.
@@ -111,6 +162,7 @@ void File::take_part_without_data(Direction direction, const Start& start) {
 
 Ref<p2p::Request> File::start_collective(Direction direction, const Start& start, FunctionRef<UserData()> data) {
   require_no_split();
+  await_deferred_accesses();
   const bool in_rank_order = start.kind == Start::Kind::in_rank_order;
   std::optional<Access> access;
   ByteRange positions;
@@ -128,6 +180,7 @@ Ref<p2p::Request> File::start_collective(Direction direction, const Start& start
 
 void File::begin_split(Direction direction, const Start& start, FunctionRef<UserData()> data) {
   split_ = Split{direction, start.kind, start_collective(direction, start, data)};
+  split_->request->go_on_in_background();
 }
 
 Ref<p2p::Request> File::end_split(Direction direction, Start::Kind kind) {
@@ -136,13 +189,6 @@ Ref<p2p::Request> File::end_split(Direction direction, Start::Kind kind) {
   }
   Ref<p2p::Request> request = std::move(split_->request);
   split_.reset();
-  return request;
-}
-
-Ref<p2p::Request> finished_request(const p2p::Status& status) {
-  Ref<p2p::Request> request = make_ref<p2p::Request>();
-  request->status = status;
-  request->complete();
   return request;
 }
 

@@ -13,7 +13,7 @@ class CollectiveBuffering {
  public:
   CollectiveBuffering() = default;
   // Collective. `remote` says whether each system call costs a trip over the network.
-  CollectiveBuffering(comm::Communicator& communicator, bool remote);
+  CollectiveBuffering(comm::Communicator& communicator, bool remote, Count stripe_bytes);
 
   // Collective. Only rank 0's hints are used.
   void apply(comm::Communicator& communicator, const attached::Info& hints);
@@ -23,9 +23,13 @@ class CollectiveBuffering {
   void disable() { possible_ = false; }
 
   bool enabled() const { return possible_ && choice_.enabled != 0; }
-  Count buffer_bytes() const { return choice_.buffer_bytes; }
+  bool is_remote() const { return remote_; }
+  // Chunks start at multiples of this, so that no two aggregators write to one stripe.
+  Count alignment_bytes() const;
+  // What each aggregator serves in one round of an access that spans so much.
+  Count chunk_bytes_for(Count range_bytes) const;
   // Runs that are at least this long gain nothing from being gathered.
-  Count long_run_bytes() const { return long_run_bytes_; }
+  Count long_run_bytes() const;
   // The ranks that access the file on behalf of all.
   std::span<const int> aggregators() const { return std::span{candidates_}.first(choice_.aggregators); }
 
@@ -34,11 +38,12 @@ class CollectiveBuffering {
     Count enabled = 1;
     Count buffer_bytes = 0;
     Count aggregators = 0;
+    Count stripe_bytes = 0;
   };
 
   Choice choice_;
   bool possible_ = true;
-  Count long_run_bytes_ = 0;
+  bool remote_ = false;
   std::vector<int> candidates_;  // the first rank of each node, then the second of each, and so on
 };
 

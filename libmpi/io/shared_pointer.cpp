@@ -21,6 +21,9 @@ SharedPointer::SharedPointer(comm::Communicator& communicator) : communicator_(c
     map_word(file_);
     if (mapping_.start() != nullptr) address_ = file_.address();
     serving_ = true;
+    for (int rank = 1; rank < communicator.size() && !for_other_nodes_; ++rank) {
+      if (address_.pid == 0 || !p2p::shares_memory(communicator.peer(rank))) for_other_nodes_.emplace();
+    }
     question_.watcher = this;
     answer_.watcher = this;
     await_question();
@@ -63,6 +66,7 @@ void SharedPointer::stop_serving() {
   if (!serving_) return;
   p2p::wait_until([this] { return !answering_; });
   serving_ = false;
+  for_other_nodes_.reset();
   question_.cancel();
 }
 

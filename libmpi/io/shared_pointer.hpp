@@ -2,11 +2,12 @@
 //
 // Processes on rank 0's node map the word when they first need it. The others, and any that cannot, send a message:
 //
-//   client -> rank 0   amount      served whenever rank 0 is in any MPI call
+//   client -> rank 0   amount      served by any progress of rank 0
 //   client <- rank 0   the value before the amount was added
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/support/mapping.hpp"
@@ -38,6 +39,7 @@ class SharedPointer final : p2p::Task {
   std::atomic<Count> unshared_word_ = 0;  // used if rank 0 has no memfd
 
   bool serving_ = false;
+  std::optional<p2p::BackgroundWork> for_other_nodes_;
   bool answering_ = false;
   Count message_ = 0;
   p2p::Receive question_;

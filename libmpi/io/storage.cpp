@@ -126,6 +126,7 @@ void Storage::adopt(int descriptor, const std::string& path, int flags) {
   struct statfs file_system{};
   check(blocking([&] { return ::fstatfs(descriptor, &file_system); }), "examine");
   if (S_ISREG(status.st_mode)) inode_ = {medium_of(file_system), status.st_dev, status.st_ino};
+  block_bytes_ = status.st_blksize;
   writable_ = (flags & O_ACCMODE) != O_RDONLY;
   const bool direct = on_nfs() && writable_;
   check(blocking([&] { return ::fcntl(descriptor, F_SETFL, direct ? O_DIRECT : 0); }), "set the mode of");

@@ -45,6 +45,7 @@ class Storage {
 
   const Inode& inode() const { return inode_; }
   bool on_nfs() const { return inode_.medium == Medium::nfs; }
+  Count block_bytes() const { return block_bytes_; }  // a parallel file system gives its stripe's size here
   const std::string& path() const { return path_; }
 
   Count read(Count offset, std::span<std::byte> into) const;  // less only at the end of the file
@@ -69,6 +70,7 @@ class Storage {
   Fd descriptor_;
   std::string path_;
   Inode inode_;
+  Count block_bytes_ = 0;
   bool writable_ = false;
   mutable std::mutex threads_;  // the kernel's locks do not exclude threads that share a descriptor
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <new>
-#include <optional>
 #include <utility>
 
 #include "libmpi/coll/collectives.hpp"
@@ -13,47 +12,49 @@
 namespace mpid::io {
 namespace {
 
-constexpr Count page_bytes = 4096;
+// What the processes access, in a form that two allreduces combine. One that accesses nothing leaves it as it is.
+struct Summary {
+  struct {
+    Count negated_begin = -INT64_MAX;
+    Count end = 0;
+    Count has_short_runs = 0;
+    Count descends = 0;
+  } largest;
+  struct {
+    Count processes = 0;
+    Count bytes = 0;
+    Count spanned_bytes = 0;  // from each one's first offset to its last
+  } sum;
 
-struct FileRange {
-  ByteRange offsets;
-  Count bytes = 0;
-  std::int32_t has_short_runs = 0;
-  std::int32_t ascending = 1;
+  ByteRange range() const { return {-largest.negated_begin, largest.end}; }
 };
 
-FileRange file_range_of(const View& view, ByteRange positions, Count long_run_bytes) {
-  if (positions.bytes() == 0) return {};
-  const ByteRange offsets = view.offsets_around(positions);
-  const bool one_run = offsets.bytes() == positions.bytes();
-  return {.offsets = offsets,
-          .bytes = positions.bytes(),
-          .has_short_runs = !one_run && view.typical_run_bytes() < long_run_bytes ? 1 : 0,
-          .ascending = view.ascending() ? 1 : 0};
+std::span<std::int64_t> numbers_in(auto& part) {
+  return {reinterpret_cast<std::int64_t*>(&part), sizeof part / sizeof(Count)};
 }
 
-// The offsets to gather, if gathering pays. In a sparse range few runs would merge, and most rounds would be empty. If
-// many processes read the same bytes, an aggregator would have to hold a copy for each.
-std::optional<ByteRange> range_to_gather(std::vector<FileRange>& file_ranges) {
-  std::erase_if(file_ranges, [](const FileRange& file_range) { return file_range.bytes == 0; });
-  if (file_ranges.empty()) return std::nullopt;
-  std::sort(file_ranges.begin(), file_ranges.end(),
-            [](const FileRange& a, const FileRange& b) { return a.offsets.begin < b.offsets.begin; });
-  ByteRange range{file_ranges[0].offsets.begin, file_ranges[0].offsets.begin};
-  Count total = 0;
-  bool interleaved = false;
-  bool short_runs = false;
-  for (const FileRange& file_range : file_ranges) {
-    if (file_range.ascending == 0) return std::nullopt;
-    interleaved = interleaved || file_range.offsets.begin < range.end;
-    short_runs = short_runs || file_range.has_short_runs != 0;
-    range.end = std::max(range.end, file_range.offsets.end);
-    total += file_range.bytes;
-  }
-  const bool sparse = total < range.bytes() / tuning.two_phase.max_sparseness;
-  const bool overlapping = total / tuning.two_phase.max_overlap > range.bytes();
-  if (!interleaved || !short_runs || sparse || overlapping) return std::nullopt;
-  return range;
+Summary summary_of(const View& view, ByteRange positions, Count long_run_bytes, int processes) {
+  if (positions.bytes() == 0) return {};
+  const ByteRange offsets = view.offsets_around(positions);
+  const bool has_short_runs = offsets.bytes() != positions.bytes() && view.typical_run_bytes() < long_run_bytes;
+  const Count most = INT64_MAX / processes;  // so that no sum overflows
+  return {{-offsets.begin, offsets.end, has_short_runs ? 1 : 0, view.ascending() ? 0 : 1},
+          {1, std::min(positions.bytes(), most), std::min(offsets.bytes(), most)}};
+}
+
+// In a sparse range few runs would merge, and most rounds would be empty. If many processes read the same bytes, an
+// aggregator would have to hold a copy for each.
+bool gathering_pays(const Summary& all, const CollectiveBuffering& buffering, Direction direction) {
+  if (all.sum.processes == 0 || all.largest.descends != 0) return false;
+  const Count range_bytes = all.range().bytes();
+  if (all.sum.bytes < range_bytes / tuning.two_phase.max_sparseness) return false;
+  if (all.sum.bytes / tuning.two_phase.max_overlap > range_bytes) return false;
+  const bool interleaved = all.sum.spanned_bytes > range_bytes;
+  // Writers of neighbouring records would take a file server's lock of their stripe from each other.
+  const bool share_stripes = direction == Direction::write && buffering.is_remote() &&
+                             all.sum.processes > std::ssize(buffering.aggregators()) &&
+                             all.sum.bytes / all.sum.processes < buffering.long_run_bytes();
+  return (interleaved && all.largest.has_short_runs != 0) || share_stripes;
 }
 
 }  // namespace
@@ -62,7 +63,9 @@ std::optional<ByteRange> range_to_gather(std::vector<FileRange>& file_ranges) {
 class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
  public:
   Transfer(TwoPhaseQueue& queue, Access access, ByteRange positions)
-      : queue_(queue), access_(std::move(access)), positions_(positions), rest_(positions) {}
+      : queue_(queue), access_(std::move(access)), positions_(positions), rest_(positions) {
+    calls_program = access_.is_converted() && !access_.writes();
+  }
 
  private:
   using Step = void (Transfer::*)();
@@ -99,21 +102,24 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
     next_ = next;
   }
 
-  void exchange_file_ranges() {
-    file_range_ = file_range_of(queue_.view_, positions_, queue_.buffering_.long_run_bytes());
-    file_ranges_.resize(queue_.communicator_.size());
-    await(coll::start_allgather(queue_.communicator_, bytes_of(file_range_), file_ranges_.data()), &Transfer::decide);
+  void summarize() {
+    comm::Communicator& communicator = queue_.communicator_;
+    summary_ = summary_of(queue_.view_, positions_, queue_.buffering_.long_run_bytes(), communicator.size());
+    await(coll::start_allreduce(communicator, numbers_in(summary_.largest), coll::Combine::maximum), &Transfer::decide);
+    await(coll::start_allreduce(communicator, numbers_in(summary_.sum), coll::Combine::sum), &Transfer::decide);
   }
 
   void decide() {
-    const std::optional<ByteRange> range = range_to_gather(file_ranges_);
-    if (!range) return succeed(transfer_independently(queue_.storage_, queue_.view_, access_, positions_));
+    const CollectiveBuffering& buffering = queue_.buffering_;
+    if (!gathering_pays(summary_, buffering, access_.direction())) {
+      return succeed(transfer_independently(queue_.storage_, queue_.view_, access_, positions_));
+    }
     if (!access_.writes()) {
       outcome_.attempt([&] { rest_.end = queue_.view_.position_at(queue_.storage_.size(), rest_); });
     }
-    offsets_left_ = {range->begin - (range->begin % page_bytes), range->end};
-    const Count even_share = (offsets_left_.bytes() / std::ssize(queue_.buffering_.aggregators())) + page_bytes;
-    chunk_bytes_ = std::min(even_share - (even_share % page_bytes), queue_.buffering_.buffer_bytes());
+    offsets_left_ = summary_.range();
+    offsets_left_.begin -= offsets_left_.begin % buffering.alignment_bytes();
+    chunk_bytes_ = buffering.chunk_bytes_for(offsets_left_.bytes());
     next_ = &Transfer::begin_round;
   }
 
@@ -166,11 +172,10 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
   TwoPhaseQueue& queue_;
   Access access_;
   const ByteRange positions_;
-  Step next_ = &Transfer::exchange_file_ranges;
+  Step next_ = &Transfer::summarize;
   std::vector<Ref<p2p::Request>> awaited_;
 
-  FileRange file_range_;
-  std::vector<FileRange> file_ranges_;
+  Summary summary_;
   Count chunk_bytes_ = 0;
   ByteRange offsets_left_;
   ByteRange rest_;  // the positions that no round has taken

@@ -1,7 +1,7 @@
-// Collective reads and writes. If the processes access many short, interleaved runs, a few aggregators read or write
-// the file in large chunks, and exchange the data with the other processes.
+// Collective reads and writes. If the processes access many short, interleaved runs, or write short records to a file
+// server, a few aggregators read or write the file in large chunks, and exchange the data with the other processes.
 //
-//   all <-> all   FileRange     the offsets that each process spans; if gathering does not pay, each goes on alone
+//   all <-> all   Summary       of the offsets that they access; if gathering does not pay, each goes on alone
 //   rounds                      see round.hpp
 //   all <-> all   the outcome   so that an aggregator's full disk is an error for all whose data it held
 #pragma once
@@ -14,7 +14,7 @@
 
 namespace mpid::io {
 
-// The collective accesses of one file. They run one after another, in the background of any MPI call, so that all
+// The collective accesses of one file. They run one after another, as a task of progress, so that all
 // processes send the same collectives in the same order.
 class TwoPhaseQueue {
  public:

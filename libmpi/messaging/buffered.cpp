@@ -55,6 +55,7 @@ Copy::Copy(SendBuffer& buffer, const MessageArgs& args)
   watcher = this;
   owner = args.communicator;
   send(bytes_at(data_.get(), bytes_), args.destination(), args.outgoing());
+  go_on_in_background();
 }
 
 void Copy::run() {

@@ -22,6 +22,10 @@ class Exchange final : public p2p::Request, p2p::Task {
     }
   }
 
+  bool needs_helper(std::uint64_t eager_limit_bytes) const override {
+    return !send_.done() || receive_.needs_helper(eager_limit_bytes);
+  }
+
   void cancel() override {
     receive_.cancel();
     if (receive_.status.cancelled) send_.cancel();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libmpi/support/clock.hpp"
+#include "libmpi/support/engine_lock.hpp"
 
 namespace mpid::p2p {
 namespace {
@@ -16,7 +17,7 @@ bool last_yield_was_slow = false;
 
 bool yield(std::int64_t now_ns) {
   if (now_ns < no_yield_until_ns) return false;
-  ::sched_yield();
+  yield_core();
   const std::int64_t took_ns = monotonic_ns() - now_ns;
   waited_time.add(took_ns);
   const bool slow = took_ns > tuning.waiting.slow_yield_ns;
@@ -28,6 +29,20 @@ bool yield(std::int64_t now_ns) {
 }
 
 }  // namespace
+
+void yield_core() {
+  const Unlocked unlocked;
+  ::sched_yield();
+}
+
+bool Backoff::give_way() {
+  const std::int64_t now_ns = monotonic_ns();
+  if (since_ns_ == 0) since_ns_ = now_ns;
+  if (now_ns - since_ns_ >= tuning.waiting.awake_ns) return false;
+  yield_core();
+  last_look_ns_ = monotonic_ns();
+  return true;
+}
 
 bool Backoff::consult_clock() {
   const std::int64_t now_ns = monotonic_ns();

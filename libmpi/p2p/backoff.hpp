@@ -9,6 +9,8 @@
 
 namespace mpid::p2p {
 
+void yield_core();  // and the lock, for that time
+
 // For one stretch of time without work.
 class Backoff {
  public:
@@ -21,6 +23,9 @@ class Backoff {
     cpu_relax();
     return true;
   }
+
+  // The same while other threads of this rank have work in MPI. They drive progress for as long as they keep the core.
+  bool give_way();
 
  private:
   bool consult_clock();

@@ -23,8 +23,19 @@ class Credit {
     return std::max(share, 2 * cost_of(eager_limit_bytes)) + tuning.credit.max_owed_bytes;
   }
 
+  // What a pair starts with instead in a large world, or else 0.
+  static std::uint64_t scant_bytes(std::uint64_t world_size) {
+    if (world_size <= tuning.credit.max_ranks_with_full_credit) return 0;
+    return std::max(tuning.credit.all_scant_bytes / world_size, tuning.credit.min_scant_bytes);
+  }
+
   Credit(std::uint64_t initial_bytes, std::uint64_t eager_limit_bytes)
       : eager_below_(eager_limit_bytes == 0 ? 0 : eager_limit_bytes + 1), available_bytes_(initial_bytes) {}
+
+  void start_scant(std::uint64_t bytes) {
+    available_bytes_ = bytes;
+    max_owed_bytes_ = static_cast<std::uint32_t>(bytes / 2);
+  }
 
   // As the sender.
   bool is_within_limit(std::uint64_t message_bytes) const { return message_bytes < eager_below_; }
@@ -40,11 +51,14 @@ class Credit {
   void regain(std::uint64_t credit_bytes) { available_bytes_ += credit_bytes; }
 
   // As the receiver.
+  void raise() {
+    max_owed_bytes_ = static_cast<std::uint32_t>(tuning.credit.max_owed_bytes);
+  }  // once the sender has its full credit
   std::uint32_t owed_bytes() const { return owed_bytes_; }
   // Returns the credit that must now be sent in a frame of its own, or 0 if it can wait for an eager message.
   [[nodiscard]] std::uint64_t owe(std::uint64_t credit_bytes) {
     const std::uint64_t owed = owed_bytes_ + credit_bytes;
-    const bool is_due = owed > tuning.credit.max_owed_bytes;
+    const bool is_due = owed > max_owed_bytes_;
     owed_bytes_ = is_due ? 0 : static_cast<std::uint32_t>(owed);
     return is_due ? owed : 0;
   }
@@ -53,6 +67,7 @@ class Credit {
   std::uint64_t eager_below_;  // 0 if eager_limit is, so that even an empty message waits for its receive
   std::uint64_t available_bytes_;
   std::uint32_t owed_bytes_ = 0;
+  std::uint32_t max_owed_bytes_ = static_cast<std::uint32_t>(tuning.credit.max_owed_bytes);
 };
 
 }  // namespace mpid::p2p

@@ -22,6 +22,7 @@ Result<void> Engine::start() {
   tune_for_this_machine();
   const wire::Welcome& welcome = launcher->welcome;
   settings = {.initial_credit_bytes = Credit::initial_bytes(welcome.node_of_rank.size(), welcome.eager_limit_bytes),
+              .scant_credit_bytes = Credit::scant_bytes(welcome.node_of_rank.size()),
               .eager_limit_bytes = welcome.eager_limit_bytes,
               .max_eager_bytes = max_eager_limit_bytes,
               .crowded = welcome.crowded,
@@ -43,6 +44,9 @@ Peer& Engine::add_peer(transport::ProcessIndex process) {
     peer_slots_ = slots;
   }
   peers_[process] = new Peer{process, networks->connect(process), *this};
+  if (settings.scant_credit_bytes != 0 && !networks->directory().is_foreign(process)) {
+    peers_[process]->start_with_scant_credit();
+  }
   return *peers_[process];
 }
 

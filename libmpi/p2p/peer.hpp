@@ -20,6 +20,7 @@ namespace mpid::p2p {
 struct PeerContext {
   struct Settings {
     std::uint64_t initial_credit_bytes = 0;
+    std::uint64_t scant_credit_bytes = 0;
     std::uint64_t eager_limit_bytes = 0;
     std::uint64_t max_eager_bytes = 0;  // the highest eager_limit that a peer may have
     bool crowded = false;
@@ -28,6 +29,7 @@ struct PeerContext {
   };
 
   Settings settings;
+  int raised_peers = 0;  // those that started with scant credit, and have been given the rest
   Backlog backlog;
   Reserve reserve;
   Matcher matcher;
@@ -36,6 +38,8 @@ struct PeerContext {
 class Peer final : public transport::FrameSink, WriteQueue::Supplier {
  public:
   Peer(transport::ProcessIndex process, transport::Route route, PeerContext& context);
+
+  void start_with_scant_credit();  // both processes must call it, before their first frames
 
   transport::ProcessIndex process() const { return queue_.process(); }
 
@@ -76,10 +80,10 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
  private:
   // The parts that only offers need. A rank may have thousands of peers, so they are made on first use.
   struct Rendezvous {
-    Rendezvous(WriteQueue& queue, transport::RemoteMemory* memory, PeerContext& context)
+    Rendezvous(WriteQueue& queue, transport::RemoteMemory* memory, PeerContext& context, std::uint64_t credit_bytes)
         : sender(queue, memory),
           receiver(queue, memory, {sender, context.matcher, context.settings.crowded}),
-          loan(context.reserve, receiver, queue, context.settings.initial_credit_bytes) {}
+          loan(context.reserve, receiver, queue, credit_bytes) {}
 
     RendezvousSender sender;
     RendezvousReceiver receiver;
@@ -123,6 +127,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void keep(const Ref<Message>& message, const Envelope& envelope);
   void check_eager_size(std::uint64_t bytes) const;
   bool drop(const frame::RetractOffer& retraction);
+  void raise_credit();
   void repay(std::uint64_t credit_bytes);
   void repay_kept(const Message& message);
 
@@ -139,6 +144,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   Send* writing_eagerly_ = nullptr;
   std::uint64_t kept_messages_ = 0;
   std::uint64_t control_frames_received_ = 0;
+  bool sender_has_scant_credit_ = false;
   transport::RemoteMemory* memory_;
   std::unique_ptr<Rendezvous> rendezvous_;
 };

@@ -66,7 +66,17 @@ KeptOffer* Peer::match_offer(const frame::Offer& offer) {
 
 void Peer::on(const frame::StarvedOffer& offer) {
   check_eager_size(offer.bytes);
+  if (sender_has_scant_credit_ && context_.raised_peers < tuning.credit.max_raised_peers) raise_credit();
   if (KeptOffer* kept = match_offer(offer)) rendezvous().loan.add_starved(*kept);
+}
+
+void Peer::raise_credit() {
+  const PeerContext::Settings& settings = context_.settings;
+  sender_has_scant_credit_ = false;
+  ++context_.raised_peers;
+  credit_.raise();
+  rendezvous().loan.set_step(settings.initial_credit_bytes);
+  queue_.post(frame::CreditReturn{settings.initial_credit_bytes - settings.scant_credit_bytes});
 }
 
 void Peer::on(const frame::Data& data) {

@@ -11,8 +11,17 @@ Peer::Peer(transport::ProcessIndex process, transport::Route route, PeerContext&
       memory_(route.memory) {}
 
 Peer::Rendezvous& Peer::rendezvous() {
-  if (!rendezvous_) rendezvous_ = std::make_unique<Rendezvous>(queue_, memory_, context_);
+  if (rendezvous_) return *rendezvous_;
+  const PeerContext::Settings& settings = context_.settings;
+  rendezvous_ = std::make_unique<Rendezvous>(
+      queue_, memory_, context_,
+      sender_has_scant_credit_ ? settings.scant_credit_bytes : settings.initial_credit_bytes);
   return *rendezvous_;
+}
+
+void Peer::start_with_scant_credit() {
+  credit_.start_scant(context_.settings.scant_credit_bytes);
+  sender_has_scant_credit_ = true;
 }
 
 void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendMode mode) {

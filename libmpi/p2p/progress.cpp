@@ -1,11 +1,12 @@
 #include "libmpi/p2p/progress.hpp"
 
-#include <sched.h>
+#include <sys/stat.h>
 
 #include <new>
 
 #include "libmpi/p2p/backoff.hpp"
 #include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/p2p/waiting_threads.hpp"
@@ -68,8 +69,10 @@ class SleepingWait {
   SleepingWait() = default;
   SleepingWait(const SleepingWait&) = delete;
   ~SleepingWait() {
-    if (number_ != 0) [[unlikely]]
-      vitals->sleeping_wait.store(0, std::memory_order_relaxed);
+    if (number_ == 0) [[likely]]
+      return;
+    vitals->sleeping_wait.store(0, std::memory_order_relaxed);
+    helper.resume();
   }
 
   void show() {
@@ -134,6 +137,43 @@ void answer_if_asked(Explain explain) {
   return over;
 }
 
+// Shows the helper, and the node's other ranks, that this thread drives progress.
+class InWait {
+ public:
+  InWait() {
+    helper.note_progress();
+    add(1);
+  }
+  InWait(const InWait&) = delete;
+  ~InWait() { add(-1); }
+
+ private:
+  static void add(int change) {
+    std::atomic<std::uint32_t>& count = vitals->waiting_threads;
+    count.store(count.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+  }
+};
+
+// A thread that spins for the lock on another core takes it now. One that has no core is not waited for.
+[[gnu::noinline]] void let_others_in() {
+  const Unlocked unlocked;
+  for (int spins = 0; spins < 4; ++spins) cpu_relax();
+}
+
+// A thread that has a core is the best one to poll. If it left that to the driver, each of its messages would cost two
+// context switches.
+template <class Ready>
+bool poll_briefly(const Ready& ready) {
+  waiting_threads.note_active_thread();
+  for (int polls = engine.launcher->welcome.crowded ? 1 : tuning.threads.own_polls; !ready(); --polls) {
+    if (polls == 0) return false;
+    if (step()) continue;
+    waited_time.spin_once();
+    engine_lock.is_contended() ? let_others_in() : cpu_relax();
+  }
+  return true;
+}
+
 // Returns false, with the wait unfinished, if a guest has begun to share the lock meanwhile.
 template <bool threaded, class Ready = FunctionRef<bool()>>
 bool drive(Ready ready, Explain explain) {
@@ -144,10 +184,13 @@ bool drive(Ready ready, Explain explain) {
   while (!ready()) {
     if (threaded ? engine_lock.is_contended() : engine_lock.is_barred()) [[unlikely]] {
       if (!threaded && engine_lock.is_shared()) return false;
-      const Unlocked others_first;
+      let_others_in();
     }
     bool moved = step();
-    if (!moved && (has_backed_off || !backoff.pause())) {
+    const auto pause = [&] {
+      return threaded && waiting_threads.others_are_active() ? backoff.give_way() : backoff.pause();
+    };
+    if (!moved && (has_backed_off || !pause())) {
       has_backed_off = true;
       if (sleep_unless(ready, explain, sleeping, moved)) break;
     }
@@ -159,10 +202,25 @@ bool drive(Ready ready, Explain explain) {
   return true;
 }
 
+void wait_among_threads(FunctionRef<bool()> ready, Explain explain) {
+  engine_lock.before_unlock = wake_threads_before_unlock;
+  waiting_threads.wait(ready, explain, [](FunctionRef<bool()> over, Explain needs) { drive<true>(over, needs); });
+}
+
+template <class Ready>
+[[gnu::always_inline]] inline void wait(const Ready& ready, Explain explain) try {
+  const InWait in_wait;
+  if (!(engine_lock.is_shared() ? poll_briefly(ready) : drive<false>(ready, explain)))
+    wait_among_threads(ready, explain);
+} catch (const std::bad_alloc&) {
+  abort_for_memory();
+}
+
 }  // namespace
 
 bool progress() try {
   if (engine.networks == nullptr) return false;
+  helper.note_progress();
   static std::uint32_t calls = 0;
   if (++calls % calls_between_ticks == 0) engine.networks->tick(monotonic_ns());
   if (!thorough_step()) return false;
@@ -177,24 +235,20 @@ void progress_politely() {
   if (progress() || engine.launcher == nullptr) return;
   static std::uint32_t idle_calls = 0;
   if (!engine.launcher->welcome.crowded && ++idle_calls % calls_between_ticks != 0) return;
-  const Unlocked unlocked;
-  ::sched_yield();
+  yield_core();
 }
 
-void wait_until(FunctionRef<bool()> ready, Explain explain) try {
-  if (!engine_lock.is_shared() && drive<false>(ready, explain)) return;
-  engine_lock.before_unlock = wake_threads_before_unlock;
-  waiting_threads.wait(ready, explain, [](FunctionRef<bool()> over, Explain needs) { drive<true>(over, needs); });
-} catch (const std::bad_alloc&) {
-  abort_for_memory();
+void wait_until(FunctionRef<bool()> ready, Explain explain) { wait(ready, explain); }
+
+void wait_for(const Request& request) {
+  wait([&] { return request.done(); }, [&](Needs& needs) { request.explain(needs); });
 }
 
-void wait_for(const Request& request) try {
-  const auto ready = [&] { return request.done(); };
-  const auto explain = [&](Needs& needs) { request.explain(needs); };
-  if (engine_lock.is_shared() || !drive<false>(ready, explain)) wait_until(ready, explain);
-} catch (const std::bad_alloc&) {
-  abort_for_memory();
+bool has_other_threads() {
+  const nlink_t links_with_one_thread = helper.has_thread() ? 4 : 3;
+  struct stat threads{};
+  return engine_lock.is_shared() &&
+         (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
 }
 
 void wake_process(transport::ProcessIndex process) { engine.networks->wake(process); }

@@ -1,4 +1,4 @@
-// Progress. The library has no thread of its own, so every call that waits or tests drives all operations.
+// Progress. Every call that waits or tests drives all operations. helper.hpp covers the time between such calls.
 #pragma once
 
 #include "libmpi/p2p/needs.hpp"
@@ -17,6 +17,8 @@ class Task {
   virtual ~Task();
 
   void schedule();
+
+  bool calls_program = false;  // whether run() may call a user's function, which the helper thread never does
 
  protected:
   // It may start transfers, call a user's function (Unlocked) and destroy the task. It must neither wait nor throw.
@@ -57,6 +59,9 @@ inline constinit AnswerSurvey answer_survey = nullptr;
 // Set by a higher layer too. It is called at such a moment, about twice a second, for a wait that goes on sleeping.
 using CheckWait = void (*)(Explain explain);
 inline constinit CheckWait check_long_wait = nullptr;
+
+// Whether the process has a thread besides the caller that may call MPI while the caller waits.
+bool has_other_threads();
 
 // Makes a process that shares memory with us test its wait again, after we have written to memory that it watches.
 // It costs a fence, unless that process sleeps.

@@ -7,6 +7,7 @@ namespace {
 class FreedRequest final : public Task {
  public:
   FreedRequest(Ref<Request> kept, bool is_users) : request(std::move(kept)), is_users(is_users) {
+    calls_program = is_users;
     request->watcher = this;
     all.push_back(*this);
   }

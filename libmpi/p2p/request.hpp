@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/progress.hpp"
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/object.hpp"
@@ -45,9 +46,20 @@ class Request : public Object {
   }
   void complete() {
     done_ = true;
+    if (in_background_) [[unlikely]] {
+      in_background_ = false;
+      helper.remove_work();
+    }
     if (watcher != nullptr) watcher->schedule();
   }
   void complete_with_error(ErrorCode code, std::string cause);
+
+  // For one that has been started by a call which does not wait for it.
+  void go_on_in_background() {
+    if (!done_) ask_for_helper();
+  }
+  // Whether its partners may need more of this process than the buffering of short messages gives them.
+  virtual bool needs_helper(std::uint64_t /*eager_limit_bytes*/) const { return true; }
 
   MpiError error() const;  // of a request whose status has one
   void throw_if_failed() const {
@@ -75,7 +87,10 @@ class Request : public Object {
   bool active = true;
 
  private:
+  void ask_for_helper();  // in helper.cpp
+
   bool done_ = false;
+  bool in_background_ = false;
   std::unique_ptr<std::string> cause_;
 };
 

@@ -42,6 +42,7 @@ class Loan {
   Loan(const Loan&) = delete;
   ~Loan();
 
+  void set_step(std::uint64_t bytes) { step_bytes_ = bytes; }
   void add_starved(KeptOffer& offer);
   void remove_starved(KeptOffer& offer);      // does nothing for other offers
   void note_match() { has_matched_ = true; }  // a receive has taken one of the sender's kept messages

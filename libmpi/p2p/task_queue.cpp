@@ -21,8 +21,7 @@ void TaskQueue::forget(Task& task) {
   if (task.link_.is_linked()) tasks_.remove(task);
 }
 
-void TaskQueue::run_first() {
-  Task& task = *tasks_.first();
+void TaskQueue::run(Task& task) {
   tasks_.remove(task);
   bool destroyed = false;
   task.destroyed_ = &destroyed;

@@ -10,7 +10,11 @@ class TaskQueue {
   bool empty() const { return tasks_.empty(); }
   void add(Task& task);
   void forget(Task& task);
-  void run_first();
+  void run_first() { run(*tasks_.first()); }
+  Task* first_for_helper() const {
+    return tasks_.find([](const Task& task) { return !task.calls_program; });
+  }
+  void run(Task& task);
 
  private:
   List<Task, &Task::link_> tasks_;

@@ -54,6 +54,8 @@ class Receive : public Request {
   void receive(const Buffer& into, Ref<Message> message);  // one that take_message() gave
   void cancel() override;
   void explain(Needs& needs) const override;
+  // Nearly every program posts short receives, and they should start no thread.
+  bool needs_helper(std::uint64_t eager_limit_bytes) const override { return into_.bytes > eager_limit_bytes; }
 
   // The rest is for the engine. start_in() takes a kept message or else posts the receive; it is defined in
   // matcher.hpp.

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "libmpi/p2p/progress.hpp"
 #include "libmpi/support/function_ref.hpp"
@@ -21,6 +22,9 @@ class WaitingThreads {
   void wait(Ready ready, Explain explain, void (*drive)(Ready, Explain));
   // Returns whether the driver's own wait is over.
   bool wake_those_ready();
+  // Whether a thread besides the driver has polled, or has been woken, since the last call.
+  bool others_are_active() { return std::exchange(others_are_active_, false); }
+  void note_active_thread() { others_are_active_ = true; }
   void list_others(std::vector<Waiting>& waits) const;  // all but the driver's
 
  private:
@@ -40,6 +44,7 @@ class WaitingThreads {
 
   List<Waiter, &Waiter::link> waiters_;
   Waiter* driver_ = nullptr;
+  bool others_are_active_ = false;
 };
 
 }  // namespace mpid::p2p

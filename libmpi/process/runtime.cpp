@@ -13,6 +13,7 @@
 #include "libmpi/dynamic/world.hpp"
 #include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/op/op.hpp"
+#include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/engine_lock.hpp"
@@ -88,7 +89,10 @@ void finalize_world() {
   dynamic::finalize_world_communicators();
   p2p::wait_for_world_to_finalize();
   ends_by_session = open_sessions > 0;
-  if (!ends_by_session) p2p::leave_other_worlds();
+  if (!ends_by_session) {
+    p2p::leave_other_worlds();
+    p2p::helper.stop();
+  }
   dynamic::destroy_world_communicators();
   world_state = WorldState::finalized;
 }
@@ -107,7 +111,11 @@ void begin_session() {
   p2p::set_has_sessions(++open_sessions > 0);
 }
 
-void end_session() { p2p::set_has_sessions(--open_sessions > 0); }
+void end_session() {
+  p2p::set_has_sessions(--open_sessions > 0);
+  if (open_sessions == 0 && !world_is_open()) p2p::helper.stop();
+}
+
 int open_session_count() { return open_sessions; }
 
 }  // namespace mpid::process

@@ -224,6 +224,7 @@ class Server::OriginQueue final : public p2p::Task {
 
 Server::Server(const comm::Communicator& communicator, WindowMemory& memory)
     : posts(communicator.size()), communicator_(communicator), memory_(memory), queues_(communicator.size()) {
+  if (!memory.all_direct()) serving_.emplace();
   listen();
 }
 
@@ -236,6 +237,7 @@ void Server::stop() {
     if (queue && !queue->idle()) p2p::wait_until([&] { return queue->idle(); });
   }
   stopped_ = true;
+  serving_.reset();
   inbox_.cancel();
   inbox_.wait();
 }

@@ -1,9 +1,10 @@
-// The target's side of protocol.hpp. It runs inside any MPI call that makes progress.
+// The target's side of protocol.hpp. It runs inside any MPI call that makes progress, and in the helper thread.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "libmpi/rma/protocol.hpp"
@@ -36,6 +37,7 @@ class Server final : private p2p::Task {
   std::vector<std::unique_ptr<OriginQueue>> queues_;  // by origin; null until it has sent a command
   std::vector<OriginQueue*> waiting_for_lock_;
   bool stopped_ = false;
+  std::optional<p2p::BackgroundWork> serving_;
   Idle<p2p::Receive> inbox_{*this};
   std::array<std::byte, max_packet_bytes> packet_;
 };

@@ -1,29 +1,22 @@
 #include "libmpi/support/engine_lock.hpp"
 
-#include <linux/futex.h>
 #include <linux/membarrier.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <climits>
-
-#include "libmpi/support/cpu.hpp"
+#include <memory>
+#include <utility>
 
 namespace mpid::inline support {
 namespace {
 
-constexpr int spins_before_sleep = 50;
 constexpr useconds_t guest_nap_us = 20;
 constexpr useconds_t stores_drain_us = 1000;
 
 // How often this thread has asked for a turn that it has not ended. Only a signal handler makes it more than once.
 [[gnu::tls_model("initial-exec")]] constinit thread_local int turns = 0;
 
-// Each sleeper listens to its own bit, so an unlock wakes the next in line and not the whole queue.
-void futex_for_ticket(std::atomic<std::uint32_t>& word, int operation, std::uint32_t value, std::uint32_t ticket) {
-  ::syscall(SYS_futex, &word, operation | FUTEX_PRIVATE_FLAG, value, nullptr, nullptr, 1U << (ticket % 32));
-}
+}  // namespace
 
 // Where a sandbox forbids the call, time does the same: no processor holds a store back for long.
 void fence_all_threads() {
@@ -33,27 +26,22 @@ void fence_all_threads() {
   }
 }
 
-}  // namespace
-
-void EngineLock::lock() {
+inline void EngineLock::lock() {
   if (turns++ > 0) return;
-  const std::uint32_t ticket = next_ticket_.fetch_add(1);
-  for (int spins = 0;; ++spins) {
-    const std::uint32_t serving = serving_.load();
-    if (serving == ticket) return;
-    if (spins < spins_before_sleep) {
-      cpu_relax();
-    } else {
-      futex_for_ticket(serving_, FUTEX_WAIT_BITSET, serving, ticket);
-    }
-  }
+  mutex_.lock();
+  if (on_entry_ != nullptr) [[unlikely]]
+    announce_entry();
+}
+
+void EngineLock::announce_entry() {
+  std::exchange(on_entry_, nullptr)();
+  barred_ = is_shared();
 }
 
 void EngineLock::unlock() {
   if (turns == 1) {
     if (before_unlock != nullptr) before_unlock();
-    const std::uint32_t next = serving_.fetch_add(1) + 1;
-    if (next_ticket_.load() != next) futex_for_ticket(serving_, FUTEX_WAKE_BITSET, INT_MAX, next);
+    mutex_.unlock();
   }
   --turns;
 }
@@ -88,6 +76,39 @@ bool EngineLock::leave_either_way() {
   return true;
 }
 
+bool EngineLock::try_enter_as_guest() {
+  if ((!is_shared() && inside_.load(std::memory_order_relaxed) != nullptr) || !mutex_.try_lock()) return false;
+  ++turns;
+  if (is_shared()) return true;
+  barred_ = true;
+  fence_all_threads();
+  if (inside_.load(std::memory_order_acquire) == nullptr) return true;
+  leave_either_way();
+  return false;
+}
+
+void EngineLock::leave_until_entry(void (*on_entry)()) {
+  on_entry_ = on_entry;
+  unlock();
+}
+
+bool EngineLock::return_unless_entered() {
+  mutex_.lock();
+  if (std::exchange(on_entry_, nullptr) == nullptr) {
+    mutex_.unlock();
+    return false;
+  }
+  ++turns;
+  return true;
+}
+
+void EngineLock::forget_other_threads() {
+  if (turns > 0) return;
+  std::construct_at(&mutex_);
+  on_entry_ = nullptr;
+  barred_ = is_shared();
+}
+
 void EngineLock::share() {
   if (turns == 0) {
     inside_.store(nullptr, std::memory_order_release);
@@ -103,13 +124,6 @@ void EngineLock::stop_sharing(bool funneled) {
   shared_ = false;
   barred_ = false;
   unlock();
-}
-
-bool has_other_threads() {
-  constexpr nlink_t links_with_one_thread = 3;
-  struct stat threads{};
-  return engine_lock.is_shared() &&
-         (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
 }
 
 }  // namespace mpid::inline support

@@ -1,18 +1,19 @@
 // The one lock of the library. Every entry point holds it. The core lets go of it only while it waits (progress.hpp),
 // and in an Unlocked scope.
 //
-// While it is shared, threads take it first come, first served, so that none starves. A program that promises to call
-// MPI from one thread at a time gets it with plain stores instead. MPI exempts a few calls from that promise, and
-// those come as guests, who pay for both sides:
+// While it is shared, it is a mutex. A program that promises to call MPI from one thread at a time gets it with plain
+// stores instead. MPI exempts a few calls from that promise. Those, and the library's helper thread, come as guests,
+// who pay for both sides:
 //
-//   owner: sets `inside_`, then reads `barred_`; if that is set, it queues like a guest
-//   guest: queues, sets `barred_`, makes every thread pass a fence, and waits until `inside_` is clear
+//   owner: sets `inside_`, then reads `barred_`; if that is set, it takes the mutex like a guest
+//   guest: takes the mutex, sets `barred_`, makes every thread pass a fence, and waits until `inside_` is clear
 //
 // A signal handler that interrupts the holder holds it too, so that it can name its rank and abort.
 #pragma once
 
 #include <atomic>
-#include <cstdint>
+
+#include "libmpi/support/mutex.hpp"
 
 namespace mpid::inline support {
 
@@ -27,11 +28,18 @@ class EngineLock {
   void leave() { is_shared() ? unlock() : inside_.store(nullptr, std::memory_order_release); }
 
   void enter_as_guest();
-  bool leave_either_way();  // returns whether the caller had queued, as a guest does
+  bool leave_either_way();  // returns whether the caller had the mutex, as a guest has
+
+  // For a guest that must never keep the program waiting for long. It may stay barred while it sleeps: the next thread
+  // that enters then calls `on_entry`, and return_unless_entered() fails.
+  bool try_enter_as_guest();
+  void leave_until_entry(void (*on_entry)());
+  bool return_unless_entered();
+  void forget_other_threads();  // in the child of a fork
 
   bool is_shared() const { return __builtin_expect(shared_.load(std::memory_order_relaxed), false); }
   // A holder that waits must let others in: if the lock is shared, when it is contended; else when it is barred.
-  bool is_contended() const { return next_ticket_.load(std::memory_order_relaxed) - serving_.load() > 1; }
+  bool is_contended() const { return mutex_.is_contended(); }
   bool is_barred() const { return barred_.load(std::memory_order_acquire); }
 
   // Both are for the holder. If no other thread than the caller will be an owner, it is `funneled`.
@@ -46,19 +54,21 @@ class EngineLock {
   void enter_in_turn();
   void lock();
   void unlock();
+  void announce_entry();
 
   std::atomic<Thread> inside_ = nullptr;
   std::atomic<Thread> only_owner_ = nullptr;
   std::atomic<bool> shared_ = true;
   std::atomic<bool> barred_ = true;  // while it is shared, or a guest has it
-  std::atomic<std::uint32_t> next_ticket_ = 0;
-  std::atomic<std::uint32_t> serving_ = 0;
+  Mutex mutex_;
+  void (*on_entry_)() = nullptr;
 };
 
 inline constinit EngineLock engine_lock;
 
-// Whether the process has a thread besides the caller that may call MPI while the caller waits.
-bool has_other_threads();
+// Makes every thread of the process pass a fence, so that those need none of their own. The first call may take
+// milliseconds.
+void fence_all_threads();
 
 // The scope of an entry point.
 class Locked {
@@ -81,10 +91,10 @@ class Unlocked {
  public:
   Unlocked() = default;
   Unlocked(const Unlocked&) = delete;
-  ~Unlocked() { had_queued_ ? engine_lock.enter_as_guest() : engine_lock.enter(); }
+  ~Unlocked() { had_mutex_ ? engine_lock.enter_as_guest() : engine_lock.enter(); }
 
  private:
-  bool had_queued_ = engine_lock.leave_either_way();
+  bool had_mutex_ = engine_lock.leave_either_way();
 };
 
 }  // namespace mpid::inline support

@@ -40,6 +40,13 @@ struct Tuning {
     std::uint64_t pairwise_reduce_scatter_min_share_bytes = 1 << 10;
     // A shorter reduce-scatter is an allreduce: its extra bytes cost nothing, and it may need no message.
     std::uint64_t halving_reduce_scatter_min_bytes = 256;
+    // So many ranks of a node share its traffic in an all-to-all or a long allreduce. A power of two.
+    int max_leaders_of_node = 16;
+    std::uint64_t min_leader_share_bytes = 32 << 10;  // of such an allreduce
+    int alltoall_max_nodes_of_leader = 64;
+    std::uint64_t alltoall_max_node_bytes = 64 << 20;  // that one node sends; its leaders hold twice as much
+    // More members than this on one node are taken to span several caches or sockets.
+    int max_neighbours = 16;
   } coll;
 
   // Collectives through shared memory. All ranks of a node must agree on these, so they may never be probed per
@@ -50,6 +57,7 @@ struct Tuning {
     // Every rank reads from every other. That beats rounds of messages if the ranks are few, or wait for cores.
     int max_ranks = 16;
     int max_crowded_ranks = 512;
+    int meeting_size = 8;  // of more ranks (shared_tree.hpp); a power of two
     // Up to this many ranks, it costs less for each to wake all others than to find out which came last.
     int wake_all_max_ranks = 4;
     // A crowded team uses messages for longer blocks. Twice this must fit SharedSlots::max_payload_bytes.
@@ -67,6 +75,12 @@ struct Tuning {
     std::uint64_t all_peers_bytes = 64 << 20;  // shared out among a world's ranks
     std::uint64_t one_peer_bytes = 1 << 20;
     std::uint64_t max_owed_bytes = 128 << 10;  // more is returned in a frame of its own
+    // In a larger world that would be too much in all. There a pair starts with a share of less, and gets its full
+    // credit when that first runs out, unless so many have got it already.
+    std::uint64_t max_ranks_with_full_credit = 512;
+    std::uint64_t all_scant_bytes = 24 << 20;
+    std::uint64_t min_scant_bytes = 1 << 10;
+    int max_raised_peers = 128;
   } credit;
 
   // When collective I/O gathers its data. All ranks of a file must agree on these, so they may never be probed either.
@@ -105,6 +119,8 @@ struct Tuning {
     std::int64_t sieve_max_step_bytes = 8 << 10;
     // The size of the read that sieved runs are cut out of. It must be at least sieve_max_step_bytes.
     std::int64_t sieve_read_bytes = 512 << 10;
+    // A shorter non-blocking access of one process is done within its call.
+    std::int64_t min_background_bytes = 1 << 20;
     // Sets the default of the hint cb_nodes. Rank 0's value is used.
     int aggregators_per_node = 4;
     // The default of cb_buffer_size. A local file is written fastest from the cache, a remote one in few requests.
@@ -142,6 +158,20 @@ struct Tuning {
     std::int64_t slow_yield_ns = millisecond_ns;  // another process has computed on this core meanwhile
     std::int64_t longest_yield_pause_ns = 100 * millisecond_ns;
   } waiting;
+
+  struct Threads {
+    int spins_for_lock = 50;
+    std::int64_t patience_ns = millisecond_ns;  // of a thread that others keep passing on the way to the lock
+    // A thread polls this often for itself, before it leaves that to one that waits already. It outlasts a round trip.
+    int own_polls = 128;
+  } threads;
+
+  // The time between two looks of the helper thread. It is the shortest after a look that was of use, and then doubles.
+  // A look takes about 10 µs from the program.
+  struct Helper {
+    std::int64_t shortest_rest_ns = millisecond_ns;
+    std::int64_t longest_rest_ns = 16 * millisecond_ns;
+  } helper;
 
   // One poll in so many makes a system call.
   struct Polling {

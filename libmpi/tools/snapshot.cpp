@@ -8,7 +8,6 @@
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/support/current_call.hpp"
-#include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/event_ring.hpp"
 #include "libmpi/tools/callers.hpp"
 #include "mpid/base/snapshot.hpp"
@@ -133,10 +132,10 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
                           .world = p2p::welcome().world,
                           .world_size = p2p::world_size(),
                           .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                          .settled = p2p::task_queue.empty() &&
+                          .settled = p2p::task_queue.empty() && !p2p::helper.is_in_task() &&
                                      !p2p::engine.reserve.may_lend(tuning.reserve.stuck_bytes) &&
                                      !p2p::engine.networks->has_work_in_flight(),
-                          .has_other_threads = has_other_threads(),
+                          .has_other_threads = p2p::has_other_threads(),
                           .callers = find_callers()};
   snapshot.finished = launcher.finalizing && !launcher.released && !coll::has_collective_requests() &&
                       !(has_open_sessions && snapshot.has_other_threads);

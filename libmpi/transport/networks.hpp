@@ -51,6 +51,10 @@ class Networks final : SocketHandler {
   void arm() { bell_.arm(); }
   void sleep(int timeout_ms) const { bell_.sleep(timeout_ms); }  // needs no lock
   void disarm() { bell_.disarm(); }
+  // The same for the helper thread (bell.hpp).
+  void arm_for_helper() { bell_.arm_for_helper(); }
+  void sleep_as_helper() const { bell_.sleep_as_helper(tick_ms); }
+  void rouse_helper() { bell_.rouse_helper(); }
   void wake(ProcessIndex process);  // does nothing unless it is on this node
 
   // Runs the timeouts. The caller sleeps for at most `tick_ms`.

@@ -59,6 +59,9 @@ class RemoteMemory {
   virtual void read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) = 0;
   virtual void write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) = 0;
 
+  // Whether that process waits in MPI just now, and so would soon do a part of a copy. It is only a guess.
+  virtual bool is_waiting(ProcessIndex /*process*/) const { return true; }
+
   // Whether a read between these two addresses would be much slower than others.
   virtual bool is_slow_between(const std::byte* /*into*/, RemoteAddress /*from*/) const { return false; }
 

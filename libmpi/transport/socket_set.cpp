@@ -1,5 +1,6 @@
 #include "libmpi/transport/socket_set.hpp"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
@@ -39,6 +40,11 @@ bool SocketSet::poll() {
 void SocketSet::sleep(int timeout_ms) const {
   epoll_event event{};
   ::epoll_wait(epoll_.get(), &event, 1, timeout_ms);
+}
+
+void SocketSet::sleep(int timeout_ms, int other) const {
+  pollfd both[] = {{epoll_.get(), POLLIN}, {other, POLLIN}};
+  ::poll(both, 2, timeout_ms);
 }
 
 Fd new_descriptor(FunctionRef<int()> make) {

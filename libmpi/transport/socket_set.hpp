@@ -28,7 +28,9 @@ class SocketSet {
   void remove(int descriptor);
 
   bool poll();
-  void sleep(int timeout_ms) const;  // until poll() has something to do; needs no lock
+  // Until poll() has something to do, or `other` is readable. Neither needs the lock.
+  void sleep(int timeout_ms) const;
+  void sleep(int timeout_ms, int other) const;
 
  private:
   Fd epoll_;

@@ -24,7 +24,8 @@ inline constexpr std::uint32_t max_ranks_per_node = 4096;
 // The words through which other processes wake a rank. Senders read them on every send, so the rank writes them only
 // when it goes to sleep.
 struct alignas(128) Doorbell {
-  enum State : std::uint32_t { awake, on_futex, on_sockets };  // NOLINT(performance-enum-size): a futex word
+  // NOLINTNEXTLINE(performance-enum-size): a futex word
+  enum State : std::uint32_t { awake, on_futex, on_sockets, helper_on_futex };
 
   std::atomic<std::uint32_t> state;
   std::atomic<std::uint32_t> mail;      // the supervisor has written to the rank's socket

@@ -87,11 +87,12 @@ struct Welcome {
   std::string parent_port;                // empty unless the world was spawned
   std::vector<std::string> job_settings;  // for tools: the value of each job setting, in the order of the table
   VerbsSettings verbs;
+  Progress progress{};
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
           address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings,
-          verbs.devices, verbs.gid_index, verbs.mtu_bytes);
+          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress);
   }
 };
 

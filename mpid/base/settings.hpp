@@ -15,6 +15,7 @@ namespace mpid {
 enum class TransportKind : std::uint8_t { shm, verbs, tcp };
 enum class OnDeadlock : std::uint8_t { abort, report, ignore };
 enum class MpiChoice : std::uint8_t { automatic, mpid, linked };
+enum class Progress : std::uint8_t { automatic, off };
 enum class JobLogLevel : std::uint8_t { info, debug };
 
 // What overrides the verbs transport's own choices.
@@ -29,6 +30,7 @@ inline constexpr std::uint64_t max_eager_limit_bytes = 1 << 30;
 struct JobSettings {
   std::vector<TransportKind> transports;
   std::uint64_t eager_limit_bytes = 0;
+  Progress progress{};
   std::chrono::milliseconds grace{};
   OnDeadlock on_deadlock{};
   MpiChoice mpi{};

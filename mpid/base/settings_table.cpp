@@ -16,6 +16,7 @@ namespace type = setting_type;
 constexpr std::string_view environment_prefix = "MPID_SET_";
 constexpr std::array<std::string_view, 3> deadlock_actions{"abort", "report", "ignore"};
 constexpr std::array<std::string_view, 3> mpi_choices{"auto", "mpid", "linked"};
+constexpr std::array<std::string_view, 2> progress_choices{"auto", "off"};
 constexpr std::array<std::string_view, 2> log_levels{"info", "debug"};
 
 template <auto Member>
@@ -108,6 +109,9 @@ constexpr std::array rows{
         "verbs_mtu", "auto", "The most bytes in an RDMA packet, from 256 to 4096. auto: what both ports allow."),
     row<&Job::log_level, type::Choice<JobLogLevel, log_levels>>(
         "log_level", "info", "info or debug. debug: the job's supervisors log what they do, on standard error."),
+    row<&Job::progress, type::Choice<Progress, progress_choices>>(
+        "progress", "auto",
+        "auto: a helper thread carries operations on while the program is outside MPI. off: it is never started."),
 };
 
 }  // namespace

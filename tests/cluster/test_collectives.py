@@ -18,13 +18,13 @@ ACROSS_NODES = [
 
 @pytest.fixture
 def roomy_cluster(monkeypatch, user):
-    """Nodes that believe in 16 cores each, so that ranks choose the algorithms for having a core of their own."""
-    output_of(user.run(f"cc -shared -fPIC {Path(__file__).parent}/programs/sixteen_cpus.c -o cpus.so"))
+    """Nodes that believe in 64 cores each, so that ranks choose the algorithms for having a core of their own."""
+    output_of(user.run(f"cc -shared -fPIC {Path(__file__).parent}/programs/many_cpus.c -o cpus.so"))
     monkeypatch.setenv("LD_PRELOAD", str(user.folder / "cpus.so"))
-    monkeypatch.setenv("HWLOC_SYNTHETIC", "core:16 pu:1")
+    monkeypatch.setenv("HWLOC_SYNTHETIC", "core:64 pu:1")
     with LoopbackCluster(2) as cluster:
         cluster.serve(user)
-        assert {node["slots"] for node in json.loads(output_of(user.run("mpictl nodes --json")))} == {16}
+        assert {node["slots"] for node in json.loads(output_of(user.run("mpictl nodes --json")))} == {64}
         yield
 
 
@@ -39,8 +39,19 @@ def test_collectives_of_ranks_with_cores_of_their_own_match_the_model(user, room
     output_of(user.run(f"mpictl submit --bind none --hosts {hosts} {PROGRAMS}/random_collectives 2 20"))
 
 
-def test_sums_of_ranks_with_cores_of_their_own_have_one_result(user, roomy_cluster):
-    output_of(user.run(f"mpictl submit --bind none --hosts n1:9 {PROGRAMS}/reductions"))
+@pytest.mark.parametrize("hosts", ["n1:19", "n1:18,n2:5", "n1:7,n2:6 --cyclic"])
+def test_collectives_on_many_cores_match_the_model(user, roomy_cluster, hosts):
+    output_of(user.run(f"mpictl submit --bind none --hosts {hosts} {PROGRAMS}/random_collectives 3 6", 120))
+
+
+@pytest.mark.parametrize("hosts", ["n1:9", "n1:35", "n1:21,n2:4", "n1:1,n2:3"])
+def test_sums_of_ranks_with_cores_of_their_own_have_one_result(user, roomy_cluster, hosts):
+    output_of(user.run(f"mpictl submit --bind none --hosts {hosts} {PROGRAMS}/reductions", 120))
+
+
+@pytest.mark.parametrize("hosts", ["n1:35", "n1:17,n2:3"])
+def test_long_broadcasts_and_short_exchanges_on_many_cores(user, roomy_cluster, hosts):
+    output_of(user.run(f"mpictl submit --bind none --hosts {hosts} {PROGRAMS}/many_ranks", 120))
 
 
 def test_a_window_that_spans_nodes_is_locked_and_updated_from_near_and_far(user, cluster):

@@ -34,6 +34,7 @@ REPORTS = {
     "missing_fence": ["waiting in MPI_Win_fence", "MPI_Win_fence at only 1 of its 2 ranks"],
     "spawn": ["which waits for rank 0", "rank 0 of spawned world 1 on"],
     "threads_deserted": ["rank 1 waits in MPI_Barrier for rank 0, which is already in MPI_Finalize"],
+    "threads_helped": ["rank 0 waits in MPI_Wait for rank 1, which waits for rank 0"],
 }
 
 

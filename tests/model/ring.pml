@@ -69,7 +69,7 @@ inline arm() {
 // code: bell.hpp: state.store(Doorbell::awake, std::memory_order_relaxed)
 inline disarm() { store(BELL(self), 0, false) }
 
-// code: bell.cpp: FUTEX_WAIT, Doorbell::on_futex
+// code: bell.cpp: sleep_on_futex(Doorbell::on_futex, timeout_ms);
 inline sleep() {
   d_step { drained; asleep[self] = memory[BELL(self)] };
   d_step { !asleep[self] || datagram[self]; asleep[self] = false; datagram[self] = false }

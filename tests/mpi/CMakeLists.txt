@@ -3,10 +3,11 @@
 #   // ranks: 1 2 5
 #
 # It runs with each of them on shared memory, and with the last also on TCP and without buffering (eager_limit=0).
-# A line such as "// variants: tcp" names which of `tcp` and `unbuffered` apply, or `none`.
+# A line such as "// variants: tcp" names which of `tcp`, `unbuffered` and `unhelped` apply, or `none`.
 # CMake reads these lines when it configures.
 set(settings_tcp --set transports=tcp)
 set(settings_unbuffered --set eager_limit=0)
+set(settings_unhelped --set progress=off env TEST_UNHELPED=1)
 
 # Sets `variable` to the words of the source's comment line for `key`, or to the defaults that follow.
 function(read_directive variable source key)

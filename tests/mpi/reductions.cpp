@@ -123,6 +123,8 @@ void sums_have_the_same_bits_whatever_the_rank_root_count_or_form() {
   CHECK_SUCCESS(MPI_Reduce(values.data(), reference.data(), most, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD));
   CHECK_SUCCESS(MPI_Bcast(reference.data(), most, MPI_DOUBLE, 0, MPI_COMM_WORLD));
 
+  // After these, short sums go through shared memory.
+  for (int barriers = 0; barriers < 40; ++barriers) CHECK_SUCCESS(MPI_Barrier(MPI_COMM_WORLD));
   for (const int count : {1, 30, 1500, 3000, most}) {
     std::vector<double> sums(count);
     const auto same_bits = [&] { return std::equal(sums.begin(), sums.end(), reference.begin()); };

@@ -69,6 +69,49 @@ TEST_CASE("initial credit shrinks in large worlds, but always covers two message
   CHECK(Credit::initial_bytes(1 << 20, 1 << 30) - owed == 2 * Credit::cost_of(1 << 30));
 }
 
+TEST_CASE("a rank of a world of 8,192 keeps at most 256 MiB of unexpected data") {
+  constexpr std::uint64_t ranks = 8192;
+  const std::uint64_t full = Credit::initial_bytes(ranks, 64 << 10);
+  const std::uint64_t last_loan = full + Credit::cost_of(64 << 10);  // which may pass the reserve's limit
+  CHECK(Credit::scant_bytes(ranks) >= 10 * Credit::cost_of(64));
+  CHECK((ranks * Credit::scant_bytes(ranks)) + (tuning.credit.max_raised_peers * full) + tuning.reserve.stuck_bytes +
+            last_loan <=
+        256 << 20);
+  CHECK(Credit::scant_bytes(512) == 0);
+}
+
+TEST_CASE("a sender that runs out of scant credit gets the rest once, unless too many have got it") {
+  const bool has_room = GENERATE(true, false);
+  TestPair pair{message_bytes, 5 * cost};
+  for (TestProcess* process : {&pair.first, &pair.second}) {
+    process->context.settings.scant_credit_bytes = cost;
+    process->peer.start_with_scant_credit();
+  }
+  pair.second.context.raised_peers = tuning.credit.max_raised_peers - (has_room ? 1 : 0);
+  const Bytes data = pattern(message_bytes);
+  std::deque<Send> sends(9);
+  for (Send& send : sends) {
+    pair.first.send(send, buffer_of(data));
+    pair.settle();
+  }
+  CHECK(std::ranges::count_if(sends, &Send::done) == (has_room ? 5 : 1));
+  CHECK(pair.second.context.raised_peers == tuning.credit.max_raised_peers);
+
+  CHECK(pair.second.context.reserve.lend(1 << 20, second_ns));
+  pair.settle();
+  CHECK(pair.second.context.reserve.lent_bytes() == (has_room ? 5 : 1) * cost);
+  CHECK(std::ranges::count_if(sends, &Send::done) == (has_room ? 9 : 2));
+}
+
+TEST_CASE("scant credit comes back before it has run out") {
+  Credit credit{1 << 20, message_bytes};
+  credit.start_scant(4 * cost);
+  CHECK(credit.owe(2 * cost) == 0);
+  CHECK(credit.owe(cost) == 3 * cost);
+  credit.raise();
+  CHECK(credit.owe(3 * cost) == 0);
+}
+
 TEST_CASE("a flood is held back at its sender, and a message the other way brings the credit back") {
   Flood flood{3};
   CHECK(flood.complete_sends() == 2);

@@ -65,7 +65,6 @@ struct Direction {
 class Trial {
  public:
   explicit Trial(std::uint64_t seed) : random_(seed), pair_(eager_limit_bytes_, credit_bytes_, random_copier()) {
-    tuning.credit.max_owed_bytes = below(1000);
     tuning.rendezvous.max_data_frame_bytes = transport::piece_alignment * (1 + below(40));
     tuning.rendezvous.min_streamed_bytes = below(20 * max_message_bytes);
     pair_.memory.is_reachable = below(8) != 0;
@@ -200,6 +199,7 @@ class Trial {
   std::uint64_t eager_limit_bytes_ = below(5) * 250;
   std::uint64_t credit_bytes_ = Credit::cost_of(eager_limit_bytes_) * (2 + below(6));
   std::int64_t now_ns_ = 0;
+  std::uint64_t max_owed_bytes_ = tuning.credit.max_owed_bytes = below(1000);  // which the pair reads when it is made
   TestPair pair_;
   Direction directions_[2] = {{pair_.first, pair_.second}, {pair_.second, pair_.first}};
 };

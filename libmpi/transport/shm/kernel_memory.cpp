@@ -64,6 +64,10 @@ void KernelMemory::write(ProcessIndex process, const Buffer& from, RemoteAddress
   done(copy(::process_vm_writev, pid_of(process), from, to.address));
 }
 
+bool KernelMemory::is_waiting(ProcessIndex process) const {
+  return segment_.vitals(*segment_.local_rank_of(process)).waiting_threads.load(std::memory_order_relaxed) != 0;
+}
+
 // The kernel copies with `rep movsb`.
 bool KernelMemory::is_slow_between(const std::byte* into, RemoteAddress from) const {
   const std::uint64_t distance = (reinterpret_cast<std::uintptr_t>(into) - from.address) % 4096;

@@ -19,6 +19,7 @@ class KernelMemory final : public RemoteMemory {
   Region expose(std::span<const std::byte> memory, Rights rights) override;
   void read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) override;
   void write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) override;
+  bool is_waiting(ProcessIndex process) const override;
   bool is_slow_between(const std::byte* into, RemoteAddress from) const override;
 
  private:

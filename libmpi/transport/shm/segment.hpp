@@ -51,7 +51,8 @@ class Segment {
 
   Doorbell& doorbell(LocalRank local_rank) const { return reinterpret_cast<Board*>(base_)->doorbells[local_rank]; }
   Doorbell& own_doorbell() const { return doorbell(own_local_rank_); }
-  Vitals& own_vitals() const { return reinterpret_cast<Board*>(base_)->vitals[own_local_rank_]; }
+  Vitals& vitals(LocalRank local_rank) const { return reinterpret_cast<Board*>(base_)->vitals[local_rank]; }
+  Vitals& own_vitals() const { return vitals(own_local_rank_); }
   Area& area(LocalRank local_rank) const {
     return *reinterpret_cast<Area*>(base_ + board_bytes + local_rank * rank_area_bytes);
   }

@@ -119,6 +119,7 @@ wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t r
       .parent_port = round_number == 0 ? world_->plan.parent_port() : "",
       .job_settings = print_job_settings(job_.settings),
       .verbs = job_.settings.verbs,
+      .progress = job_.settings.progress,
   };
 }
 

@@ -175,6 +175,13 @@ static void threads_deserted(void) {
   if (rank != 0) MPI_Barrier(MPI_COMM_WORLD);
 }
 
+// The library's own thread, which the long receive starts, is none that could end the wait.
+static void threads_helped(void) {
+  MPI_Request request;
+  MPI_Irecv(buffer, large, MPI_BYTE, next(), 7, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 // Those from here on finish.
 
 static void* send_late(void* unused) {
@@ -280,6 +287,7 @@ static const struct {
              {"spawn", parent_and_child},
              CASE(deserted),
              CASE(threads_deserted),
+             CASE(threads_helped),
              CASE(threads_rescue),
              CASE(threads_cancel),
              CASE(serve),
