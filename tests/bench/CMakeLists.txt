@@ -1,4 +1,6 @@
-# Its counts do not depend on timing, so this program of the benchmark is also a test.
-add_executable(collective_counts collective_counts.cpp)
-target_link_libraries(collective_counts PRIVATE mpi_core)
-add_test(NAME bench.collective_counts COMMAND collective_counts)
+# Their counts do not depend on timing, so these programs of the benchmark are also tests.
+foreach(program collective_counts many_core_counts)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE mpi_core)
+  add_test(NAME bench.${program} COMMAND ${program})
+endforeach()

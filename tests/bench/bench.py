@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Compares mpid with Open MPI and MPICH, and prints Markdown tables. The exit status is 1 if a row misses its target.
+"""Compares mpid with the other MPIs, and prints Markdown tables. The exit status is 1 if a row misses its target.
 
 The tree is $MPID_PREFIX, or build-bench/stage. As root, everything runs in a private network namespace.
 """
@@ -23,7 +23,7 @@ from rows import GROWTH, JOBS, OPERATIONS, SWEPT, Row
 from services import SERVICES, count_launch
 
 ROOT = Path(__file__).resolve().parents[2]
-COUNTER = ROOT / "build-bench/tests/bench/collective_counts"
+COUNTERS = ROOT / "build-bench/tests/bench"
 WHOLE_JOBS = [*((row, compare_jobs) for row in JOBS), *((row, measure_growth) for row in GROWTH), *SERVICES]
 
 
@@ -114,7 +114,8 @@ def main() -> int:
                 print(line, flush=True)
         tables = {f"sweep {mode}": report.sweep_table(results, mode) for mode in ("shm", "tcp")}
         if counting:
-            tables["collective counts"] = subprocess.check_output([COUNTER], text=True).strip()
+            for name in "collective counts", "many core counts":
+                tables[name] = subprocess.check_output([COUNTERS / name.replace(" ", "_")], text=True).strip()
             tables["launch counts"] = report.launch_table(count_launch(contenders[0], Path(scratch)))
     print("".join(f"\n{name}:\n\n{table}\n" for name, table in tables.items() if table))
     if options.write:

@@ -28,7 +28,7 @@ class Contender:
         """One of programs/, compiled when it is first needed, or else one of the system."""
         source, program = PROGRAMS / f"{name}.c", self.folder(scratch) / name
         if source.exists() and not program.exists():
-            subprocess.run([*shlex.split(self.compiler), "-O2", str(source), "-o", str(program)], check=True)
+            subprocess.run([*shlex.split(self.compiler), "-O2", "-pthread", str(source), "-o", str(program)], check=True)
         return str(program) if source.exists() else name
 
 
@@ -49,6 +49,20 @@ def mpich(name: str, compiler: str, launcher: str, tcp: str) -> Contender:
         "remote": f"{launcher} -launcher rsh -launcher-exec {{agent}} -hosts {{host}}"})
 
 
+def intel_mpi(prefix: str) -> Contender:
+    """Its runtime has no headers, and runs MPICH's binaries."""
+    headers = subprocess.check_output(["pkg-config", "--cflags", "mpich"], text=True).strip()
+    compiler = f"cc {headers} -Wl,--no-as-needed,-rpath,{prefix}/lib {prefix}/lib/libmpi.so.12"
+    setup = f"env I_MPI_ROOT={prefix} FI_PROVIDER_PATH={prefix}/lib LD_LIBRARY_PATH={prefix}/lib"
+    tcp = "I_MPI_FABRICS=ofi I_MPI_COLL_INTRANODE=pt2pt FI_PROVIDER=tcp FI_TCP_IFACE=lo"
+    launcher = f"{prefix}/bin/mpiexec"
+    return Contender("Intel MPI", compiler, {
+        "shm": f"{setup} I_MPI_FABRICS=shm {launcher}",
+        "tcp": f"{setup} {tcp} {launcher}",
+        "crowded": f"{setup} I_MPI_FABRICS=shm {launcher}",
+        "remote": f"{setup} {launcher} -bootstrap rsh -bootstrap-exec {{agent}} -hosts {{host}}"})
+
+
 def ours(prefix: Path) -> Contender:
     programs = shlex.quote(str(prefix / "bin"))
     submit = f"{programs}/mpictl submit"
@@ -64,7 +78,7 @@ def bound(mpid: Contender, name: str) -> Contender:
 
 
 def peers() -> list[Contender]:
-    """Debian's Open MPI and MPICH, and those whose prefixes $OPENMPI5 and $MPICH5 name."""
+    """Debian's Open MPI and MPICH, and those whose prefixes $OPENMPI5, $MPICH5 and $IMPI name."""
     found = []
     if shutil.which("mpicc.openmpi"):
         found.append(open_mpi("Open MPI 4", "mpicc.openmpi", "mpirun.openmpi", "vader", "--mca plm_rsh_agent"))
@@ -78,4 +92,6 @@ def peers() -> list[Contender]:
         prefix = shlex.quote(os.environ["MPICH5"])
         found.append(mpich("MPICH 5", f"env MPICH_CC=gcc {prefix}/bin/mpicc -Wl,-rpath,{prefix}/lib",
                            f"{prefix}/bin/mpiexec", "MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp"))
+    if "IMPI" in os.environ:
+        found.append(intel_mpi(shlex.quote(os.environ["IMPI"])))
     return found

@@ -17,7 +17,7 @@ LONGEST_SECONDS = 40
 
 
 def run(contender: Contender, row: Row, script: str, scratch: Path, limit_seconds: float) -> Optional[float]:
-    """The milliseconds that a shell command takes, or for a row in MiB what it prints. None if it failed or hung."""
+    """The milliseconds that a shell command takes, or for a row in MiB or µs what it prints. None if it failed."""
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} if row.proof else None
     time.sleep(0.05)  # costs that the kernel pays only after idle belong in the figure
     start = time.perf_counter()
@@ -32,7 +32,7 @@ def run(contender: Contender, row: Row, script: str, scratch: Path, limit_second
         print(f"{row.name}: {contender.name} failed with status {result.returncode}. {result.stderr.strip()[:300]}",
               file=sys.stderr)
         return None
-    return float(result.stdout.split()[-1]) if row.unit == "MiB" else elapsed_ms
+    return float(result.stdout.split()[-1]) if row.unit in ("MiB", "µs") else elapsed_ms
 
 
 def job_line(contender: Contender, row: Row, scratch: Path) -> str:

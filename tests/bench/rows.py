@@ -66,6 +66,12 @@ LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 
 # A row in ms times the whole job. The others take the figure that it prints.
 JOBS = [
+    Row("threads 1", 2, "shm", "overlap threads 1", 0.8, rounds=5),
+    Row("threads 8", 2, "shm", "overlap threads 8", 0.5, rounds=5),
+    Row("away shm isend 1MiB", 2, "shm", "overlap isend 1048576", 1.0, rounds=5),
+    Row("away tcp isend 1MiB", 2, "tcp", "overlap isend 1048576", 1.0, rounds=5),
+    Row("away shm iallreduce 4MiB", 2, "shm", "overlap iallreduce 4194304", 0.1, rounds=5),
+    Row("away tcp iallreduce 4MiB", 2, "tcp", "overlap iallreduce 4194304", 0.1, rounds=5),
     Row("launch true 64", 64, "crowded", "true", 1.0, "ms", floor="fork", rounds=7),
     Row("launch hello 2", 2, "shm", "hello", 0.4, "ms", floor="fork", rounds=7),
     Row("launch hello 64", 64, "crowded", "hello", 0.07, "ms", floor="fork", peers=YIELDING, rounds=3),
