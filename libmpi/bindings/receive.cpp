@@ -26,7 +26,9 @@ void wait_and_report(const p2p::Request& request, MPI_Status* status) {
                                     MPI_Request* request) {
   messaging::MessageArgs args = checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed);
   MPI_Request& handle = required(request, "request");
-  handle = new_running_request(*make_ref<messaging::ImmediateReceive>(std::move(args)));
+  const auto receive = make_ref<messaging::ImmediateReceive>(std::move(args));
+  const bool is_short = !receive->needs_helper(p2p::engine.settings.eager_limit_bytes);  // inline, unlike its own check
+  handle = is_short ? new_handle<MPI_Request>(*receive) : new_running_request(*receive);
 }
 
 void mpi_recv(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status* status) {

@@ -18,9 +18,13 @@ void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::Remo
   const Buffer into = matched_part(receive);
   const bool is_long = memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
   const bool by_processor = is_long && memory_->copier == Copier::processor;
-  const bool sender_is_away = by_processor && !memory_->is_waiting(queue_.process());
-  const bool sender_is_busy = sender_is_away || load_.own_offers.awaits_answer();  // or is about to copy our data
   const std::uint64_t messages = 1 + load_.matcher.posted_receives + load_.matcher.unexpected_messages;
+  // The sender of several messages is not waiting yet when the first arrives, so that says something only of a lone
+  // one.
+  const bool sender_is_away = by_processor && messages == 1 && entries_.empty() &&
+                              into.bytes >= tuning.rendezvous.min_bytes_to_watch_sender &&
+                              !memory_->is_waiting(queue_.process());
+  const bool sender_is_busy = sender_is_away || load_.own_offers.awaits_answer();  // or is about to copy our data
 
   // Two copies past the cache, one by each rank, beat one by the kernel if the sender has a core and the time for it.
   // The other messages are taken to be as long as this one.
@@ -29,7 +33,7 @@ void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::Remo
                 messages >= tuning.rendezvous.min_streamed_bytes / into.bytes;
 
   // A slow read is avoided only for a lone message. Among others, its frames would delay the sender's halves of theirs.
-  const bool reads = is_long && source && (!streaming_ || sender_is_away) &&
+  const bool reads = is_long && source && !streaming_ &&
                      !(messages == 1 && memory_->is_slow_between(into.base, source)) &&
                      memory_->reaches(queue_.process());
   if (!reads) {

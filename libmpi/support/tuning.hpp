@@ -148,6 +148,9 @@ struct Tuning {
     // Other frames wait behind one, but frames that are shorter than a socket's buffers slow TCP by a fifth.
     std::uint64_t max_data_frame_bytes = 16 << 20;
     std::uint64_t min_streamed_bytes = 16 << 20;  // so much data under way would not stay in the cache
+    // Looking whether the sender waits costs both ranks a cache miss. A shorter message leaves an absent sender's half
+    // to its helper.
+    std::uint64_t min_bytes_to_watch_sender = 512 << 10;
   } rendezvous;
 
   struct Waiting {

@@ -67,7 +67,8 @@ LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 # A row in ms times the whole job. The others take the figure that it prints.
 JOBS = [
     Row("threads 1", 2, "shm", "overlap threads 1", 0.8, rounds=5),
-    Row("threads 8", 2, "shm", "overlap threads 8", 0.5, rounds=5),
+    # Open MPI takes over 40 s.
+    Row("threads 8", 2, "crowded", "overlap threads 8", 0.5, peers=("MPICH", "Intel"), rounds=5),
     Row("away shm isend 1MiB", 2, "shm", "overlap isend 1048576", 1.0, rounds=5),
     Row("away tcp isend 1MiB", 2, "tcp", "overlap isend 1048576", 1.0, rounds=5),
     Row("away shm iallreduce 4MiB", 2, "shm", "overlap iallreduce 4194304", 0.1, rounds=5),

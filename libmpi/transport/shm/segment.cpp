@@ -59,6 +59,8 @@ Result<Segment> Segment::map(const Fd& memory, const wire::Welcome& welcome) {
 }
 
 std::optional<LocalRank> Segment::local_rank_of(ProcessIndex process) const {
+  const ProcessIndex distance = process - ranks_.front();  // most often a node's ranks are consecutive
+  if (distance < ranks_.size() && ranks_[distance] == process) return static_cast<LocalRank>(distance);
   const auto found = std::lower_bound(ranks_.begin(), ranks_.end(), process);
   if (found == ranks_.end() || *found != process) return std::nullopt;
   return static_cast<LocalRank>(found - ranks_.begin());

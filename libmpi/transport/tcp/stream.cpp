@@ -22,8 +22,11 @@ constexpr std::size_t look_ahead_bytes = 16 << 10;  // what is read before we kn
 
 std::uint8_t& wants_prompt_ack(FrameHeader& header) { return header.for_network[0]; }
 
-void set_option(const Fd& socket, int option, bool on) {
-  const int value = on ? 1 : 0;
+// For TCP_QUICKACK. With an even value the kernel acknowledges what has been read, and goes on delaying later ACKs.
+// Were it to acknowledge each packet as it comes, a near sender would never have anything to gather.
+constexpr int acknowledge_once = 2;
+
+void set_option(const Fd& socket, int option, int value) {
   ::setsockopt(socket.get(), IPPROTO_TCP, option, &value, sizeof value);
 }
 
@@ -151,7 +154,7 @@ void Stream::follow_burst(FrameHeader& header) {
   burst_frames_ = follows ? std::min(burst_frames_ + 1, tuning.tcp.min_burst_frames + 1) : 0;
   wants_prompt_ack(header) = burst_frames_ >= tuning.tcp.min_burst_frames ? 1 : 0;
   const bool coalescing = burst_frames_ > tuning.tcp.min_burst_frames;
-  if (coalescing != was_coalescing) set_option(socket_, TCP_NODELAY, !coalescing);
+  if (coalescing != was_coalescing) set_option(socket_, TCP_NODELAY, coalescing ? 0 : 1);
 }
 
 bool Stream::write(OutgoingFrame& frame) {
@@ -233,7 +236,7 @@ bool Stream::read() {
     parse({read_staging, kept + count});
   }
   last_sent_ns_ = 0;
-  if (peer_coalesces_ && socket_) set_option(socket_, TCP_QUICKACK, true);
+  if (peer_coalesces_ && socket_) set_option(socket_, TCP_QUICKACK, acknowledge_once);
   owner_.on_traffic(*this);
   return true;
 }

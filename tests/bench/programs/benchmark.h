@@ -47,13 +47,17 @@ static inline unsigned char pattern(int sender, size_t offset) {
 
 static inline size_t at_most(size_t limit, size_t value) { return value < limit ? value : limit; }
 
-// A buffer only grows, since fresh pages cost more than most tests.
+// A buffer only grows, since fresh pages cost more than most tests. It starts where malloc puts a long array in its
+// page. Left to malloc, a shorter one would lie wherever each library's own allocations have left room, and the speed
+// of a copy varies by a fifth with that.
 static inline void make_room(unsigned char** buffer, size_t* room, size_t needed) {
+  enum { page_bytes = 4096, offset = 16 };
   if (*room > needed) return;
-  free(*buffer);
+  if (*buffer) free(*buffer - offset);
   *room = needed + 1;
-  *buffer = malloc(*room);
-  require(*buffer, "out of memory");
+  void* pages = NULL;
+  require(posix_memalign(&pages, page_bytes, offset + *room) == 0, "out of memory");
+  *buffer = (unsigned char*)pages + offset;
 }
 
 static inline void make_buffers(size_t sent_bytes, size_t received_bytes) {
