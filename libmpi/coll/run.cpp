@@ -3,13 +3,14 @@
 #include <new>
 
 #include "libmpi/p2p/job.hpp"
+#include "libmpi/support/pooled.hpp"
 
 namespace mpid::coll {
 namespace {
 
 constinit std::size_t requests = 0;
 
-class CollectiveRequest final : public p2p::Request, private p2p::Task {
+class CollectiveRequest final : public p2p::Request, private p2p::Task, public Pooled<CollectiveRequest> {
  public:
   explicit CollectiveRequest(Schedule::Pointer steps) : steps_(std::move(steps)) {
     owner = Ref<Object>(steps_->communicator());

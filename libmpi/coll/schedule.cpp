@@ -34,6 +34,7 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
   schedule->full_messages_ = false;
   schedule->has_deferred_receive_ = false;
   schedule->watcher_ = nullptr;
+  schedule->reduction_.op = nullptr;
   schedule->steps_.clear();
   schedule->kept_.clear();
   schedule->error_.reset();
@@ -113,10 +114,7 @@ bool Schedule::advance() {
   return true;
 }
 
-bool Schedule::calls_program() const {
-  const auto combines = [](const Step& step) { return step.kind == Step::Kind::combine; };
-  return std::ranges::any_of(steps_, combines) && reduction_.op->is_user_defined();
-}
+bool Schedule::calls_program() const { return reduction_.op != nullptr && reduction_.op->is_user_defined(); }
 
 void Schedule::explain(p2p::Needs& needs) const {
   for (std::size_t index = 0; index < receives_.used; ++index) receives_.transfers[index]->explain(needs);

@@ -28,7 +28,8 @@ class Contender:
         """One of programs/, compiled when it is first needed, or else one of the system."""
         source, program = PROGRAMS / f"{name}.c", self.folder(scratch) / name
         if source.exists() and not program.exists():
-            subprocess.run([*shlex.split(self.compiler), "-O2", "-pthread", str(source), "-o", str(program)], check=True)
+            options = ["-O2", "-pthread", str(source), "-o", str(program)]
+            subprocess.run([*shlex.split(self.compiler), *options], check=True)
         return str(program) if source.exists() else name
 
 
