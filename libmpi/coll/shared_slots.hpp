@@ -20,7 +20,7 @@
 #include "libmpi/coll/shared_team.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/function_ref.hpp"
-#include "mpid/base/settings.hpp"
+#include "mpid/base/job_settings.hpp"
 
 namespace mpid::coll {
 

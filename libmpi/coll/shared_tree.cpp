@@ -7,7 +7,7 @@
 #include "libmpi/support/cpu.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/tuning.hpp"
-#include "mpid/base/settings.hpp"
+#include "mpid/base/job_settings.hpp"
 
 namespace mpid::coll {
 

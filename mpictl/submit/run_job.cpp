@@ -18,6 +18,7 @@ Result<int> report(const Result<protocol::JobResult>& result) {
 Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt = 1) {
   protocol::Request question;
   *question.mutable_submit() = request.placement;
+  question.mutable_submit()->set_lost_race(attempt > 1);
   const Result<protocol::Reply> reply = ask_daemon(daemon, std::move(question));
   if (!reply) return reply.error();
   if (reply->caller_starts_lead()) return report(run_as_assigned(std::move(daemon), request));
@@ -39,7 +40,7 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
     return 0;
   }
   if (result.lost_race() && outcome.interrupt == 0 && attempt < max_attempts) {
-    Result<Fd> again = require_daemon();  // it now knows that the job must queue
+    Result<Fd> again = require_daemon();
     if (again) return run_through_daemon(std::move(*again), request, attempt + 1);
   }
   if (outcome.result || outcome.lead_silent) return report_result(result);

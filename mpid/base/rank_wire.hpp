@@ -25,7 +25,7 @@
 #include <string>
 #include <vector>
 
-#include "mpid/base/settings.hpp"
+#include "mpid/base/job_settings.hpp"
 
 namespace mpid::wire {
 

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "mpid/base/settings.hpp"
+#include "mpid/base/job_settings.hpp"
+#include "mpid/base/result.hpp"
 
 namespace mpid {
 

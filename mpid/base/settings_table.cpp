@@ -77,6 +77,8 @@ constexpr std::array rows{
     row<&Node::max_grace, type::Duration<0>>(
         "max_grace", "5m", "The ceiling of a job's grace. After root's cancel a job has only this file's grace."),
     row<&Node::node_timeout, type::Duration<100>>("node_timeout", "20s", "The silence after which a node is lost."),
+    row<&Node::tree_width, type::Number<std::uint32_t, 2, 65536>>(
+        "tree_width", "16", "How many nodes of a job one node starts and talks to. They pass on to the others."),
     row<&Node::allow_root, type::Boolean>("allow_root", "false", "Whether root's jobs from other nodes run here."),
     row<&Node::allow_groups, type::GroupNames>(
         "allow_groups", "*", "The groups whose members may submit jobs. *: everyone. Empty: only root."),

@@ -44,7 +44,11 @@ Daemon::Daemon(Loop& loop, std::string configuration_path, Configuration configu
       mesh_(loop, configuration_.settings.node.name,
             {.serve = [this](const auto&... arguments) { return serve_call(node_, arguments...); },
              .own_state = [this] { return node_.own_state(); },
-             .on_change = [this] { show_status(); }}) {}
+             .on_change =
+                 [this] {
+                   mesh_.publish_soon();  // the load of a wide job is ours to report while its origin is down
+                   show_status();
+                 }}) {}
 
 Result<void> Daemon::start(std::vector<std::string> keys) {
   if (::access(supervisor_program().c_str(), X_OK) < 0) return errno_error("{}", supervisor_program());

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "mpid/base/fd.hpp"
+#include "mpid/base/job_settings.hpp"
 #include "mpid/base/result.hpp"
-#include "mpid/base/settings.hpp"
 
 namespace mpid {
 

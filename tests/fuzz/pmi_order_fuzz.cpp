@@ -87,7 +87,9 @@ class Job final : public JobNodes {
   std::uint32_t size() const override { return 2; }
   std::uint32_t own() const override { return 0; }
   const std::string& name(std::uint32_t node) const override { return assignment_.nodes(static_cast<int>(node)); }
-  void send(std::uint32_t node, protocol::ToNode message) override { to_nodes_.emplace_back(node, std::move(message)); }
+  void send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) override {
+    for (std::uint32_t node = first; node <= last; ++node) to_nodes_.emplace_back(node, message);
+  }
 
   void take_step(unsigned step) {
     const std::uint32_t rank = (step >> 4) & 3;

@@ -22,9 +22,11 @@ class Job final : public JobNodes {
   std::uint32_t size() const override { return 2; }
   std::uint32_t own() const override { return 0; }
   const std::string& name(std::uint32_t node) const override { return names_[node]; }
-  void send(std::uint32_t node, protocol::ToNode message) override {
-    lines_.push_back(name(node) + ": " + summarize(message) +
-                     (message.has_answer() ? ": " + message.answer().text() : ""));
+  void send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) override {
+    for (std::uint32_t node = first; node <= last; ++node) {
+      lines_.push_back(name(node) + ": " + summarize(message) +
+                       (message.has_answer() ? ": " + message.answer().text() : ""));
+    }
   }
 
   Lines take_lines() { return std::exchange(lines_, {}); }

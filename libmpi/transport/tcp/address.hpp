@@ -5,8 +5,8 @@
 
 #include "libmpi/transport/process_id.hpp"
 #include "mpid/base/fd.hpp"
+#include "mpid/base/job_settings.hpp"
 #include "mpid/base/result.hpp"
-#include "mpid/base/settings.hpp"
 
 namespace mpid::transport {
 

@@ -1,8 +1,11 @@
 #include <csignal>
+#include <map>
 
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/jobs/results.hpp"
+#include "mpid/daemon/tree/ask_all.hpp"
+#include "mpid/daemon/tree/job_tree.hpp"
 #include "mpid/protocol/protocol.hpp"
 #include "mpid/service/log.hpp"
 
@@ -49,14 +52,15 @@ Work show_job(const Node& node, const std::string& id, const Respond& respond) {
     respond(job ? showing(*job) : refusal(job.error()));
     return nullptr;
   }
-  std::vector<Mesh::NodeCall> calls;
-  for (const protocol::JobNode& member : job->nodes()) {
-    if (node.mesh.is_up(member.name())) calls.emplace_back(Mesh::NodeCall{member.name()}).call.set_usage(id);
-  }
-  return node.mesh.gather(std::move(calls), [job = *job, respond](const auto& answers) {
+  protocol::Call call;
+  call.set_usage(id);
+  const protocol::Tree nodes_up = tree_of(*job, node.settings().tree_width, std::bind_front(&Mesh::is_up, &node.mesh));
+  return ask_all(node, nodes_up, call, [job = *job, respond](const std::vector<protocol::Answer>& answers) {
+    std::map<std::string, protocol::NodeUsage> usage;
+    for (const protocol::Answer& answer : answers) usage[answer.usage().node()] = answer.usage();
     protocol::JobInfo shown = job;
-    for (const Result<protocol::Answer>& answer : answers) {
-      if (answer && answer->has_usage()) *shown.mutable_result()->add_usage() = answer->usage();
+    for (const protocol::JobNode& member : job.nodes()) {
+      if (usage.contains(member.name())) *shown.mutable_result()->add_usage() = usage[member.name()];
     }
     respond(showing(shown));
   });

@@ -1,8 +1,11 @@
 // The calls that reserve and start this node's part of a job which another node took, or which had to wait.
+#include <optional>
 #include <utility>
 
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/tree/member_starts.hpp"
+#include "mpid/daemon/tree/reservations.hpp"
 #include "mpid/service/log.hpp"
 
 namespace mpid {
@@ -40,21 +43,55 @@ Work admit_part(const Node& node, const protocol::Call& call, const protocol::Pa
   return step;
 }
 
-// Reports the supervisor's start or failure. If it fails before it reaches its lead, only this daemon knows the cause.
-Work report_start(const std::shared_ptr<Job>& job, const protocol::Call& call, const Respond& respond) {
-  auto report = [job, respond, watch = call.watch_start(), told = false]() mutable {
-    if (job->has_ended()) {
-      const std::string& reason = job->info().result().reason();
-      respond(reason.empty() ? done() : refusal(Error{reason}));
-    } else if (job->phase() == Job::Phase::supervised && !std::exchange(told, true)) {
-      protocol::Answer answer = done();
-      answer.set_more(watch);
-      respond(answer);
+// Reports the start of the supervisor and of those behind it, or a failure. If a supervisor fails before it reaches its
+// lead, only its daemon knows the cause.
+class StartReport {
+ public:
+  StartReport(const Node& node, std::shared_ptr<Job> job, protocol::Call call, Respond respond)
+      : node_(node),
+        job_(std::move(job)),
+        call_(std::move(call)),
+        respond_(std::move(respond)),
+        observer_(job_->observe([this] { advance(); })) {
+    if (call_.has_behind() && !job_->port()) job_->ask_for_port();  // it may be from before a restart
+    advance();
+  }
+
+ private:
+  void advance() {
+    if (job_->has_ended()) {
+      const std::string& reason = job_->info().result().reason();
+      return respond_(reason.empty() ? done() : refusal(Error{reason}));
     }
-  };
-  report();
-  return job->observe(report);
-}
+    if (job_->phase() != Job::Phase::supervised || (call_.has_behind() && !job_->port())) return;
+    if (!std::exchange(passed_on_, true)) call_.has_behind() ? start_those_behind() : report_started();
+  }
+
+  void start_those_behind() {
+    protocol::Call start = call_;
+    protocol::LeadAddress& way = *start.mutable_start()->mutable_lead();
+    way.set_via_node(node_.settings().name);
+    way.set_address(node_.mesh.own_address());
+    way.set_port(job_->port().value_or(0));
+    behind_.emplace(node_, std::move(start), call_.behind(),
+                    MemberStarts::Handlers{.on_started = [this] { report_started(); },
+                                           .on_failed = [this](const Error& why) { respond_(refusal(why)); }});
+  }
+
+  void report_started() const {
+    protocol::Answer answer = done();
+    answer.set_more(call_.watch_start());
+    respond_(answer);
+  }
+
+  const Node& node_;
+  std::shared_ptr<Job> job_;
+  protocol::Call call_;
+  Respond respond_;
+  bool passed_on_ = false;
+  std::optional<MemberStarts> behind_;
+  Work observer_;
+};
 
 Work start_member(const Node& node, const protocol::Call& call, const protocol::Account& account,
                   const Respond& respond) {
@@ -75,6 +112,10 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   assignment.set_lead_node(part.job().submit_node());
   assignment.set_lead_address(part.lead().address());
   assignment.set_lead_port(part.lead().port());
+  assignment.set_via_node(part.lead().via_node());
+  assignment.set_number(part.number());
+  assignment.set_listen_address(node.mesh.listen_address());
+  *assignment.mutable_behind() = call.behind();
 
   protocol::Record record;
   record.set_role(protocol::Assignment::MEMBER);
@@ -83,7 +124,7 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   record.mutable_part()->clear_lead();
   const std::shared_ptr<Job> job = node.jobs.add(std::move(record), std::move(*cores));
   job->start(std::move(assignment), Fd{});
-  return report_start(job, call, respond);
+  return std::make_shared<StartReport>(node, job, call, respond);
 }
 
 // The call is repeated after a restart of either daemon. The remains of the first attempt must be gone before a second
@@ -93,7 +134,7 @@ Work start_member_once(const Node& node, const protocol::Call& call, const proto
   const std::string& id = call.start().job().id();
   if (!node.jobs.has_traces_of(id)) return start_member(node, call, account, respond);
   if (const std::shared_ptr<Job> earlier = node.jobs.find(id); earlier && earlier->phase() <= Job::Phase::supervised) {
-    return report_start(earlier, call, respond);
+    return std::make_shared<StartReport>(node, earlier, call, respond);
   }
   const auto later = std::make_shared<std::pair<Timer, Work>>(node.loop, nullptr);
   later->first.start(std::chrono::milliseconds{100}, [&node, &next = later->second, call, account, respond] {
@@ -102,29 +143,46 @@ Work start_member_once(const Node& node, const protocol::Call& call, const proto
   return later;
 }
 
-Work queue_for_cores(const Node& node, const protocol::Part& part, const Respond& respond) {
-  const auto report = [respond](bool granted) {
-    protocol::Answer answer;
-    answer.set_more(true);
-    answer.set_granted(granted);
-    respond(answer);
+protocol::Answer place_in_queue(bool granted, const std::string& waits_at = {}) {
+  protocol::Answer answer;
+  answer.set_more(true);
+  answer.set_granted(granted);
+  answer.set_waits_at(waits_at);
+  return answer;
+}
+
+// This node comes before those behind it.
+Work queue_for_cores(const Node& node, const protocol::Call& call, const Respond& respond) {
+  struct Places {
+    Lease here;
+    std::optional<Reservations> behind;
+    Lifetime lifetime;
   };
-  const Result<Lease> lease = node.cores.reserve(part, [report] { report(true); });
+  const auto places = std::make_shared<Places>();
+  const Callback granted_here = places->lifetime.guard([&node, &behind = places->behind, call, respond] {
+    if (!call.has_behind()) return respond(place_in_queue(true));
+    behind.emplace(node.mesh, call, branches_of(call.behind()),
+                   Reservations::Handlers{
+                       .on_waiting = [respond](const std::string& name) { respond(place_in_queue(false, name)); },
+                       .on_granted = [respond] { respond(place_in_queue(true)); },
+                       .on_failed = [respond](const Error& why) { respond(failure_behind(why)); }});
+  });
+  const Result<Lease> lease = node.cores.reserve(call.reserve(), granted_here);
   if (!lease) {
     respond(refusal_by(node, lease.error()));
     return nullptr;
   }
-  report((*lease)->granted);
-  return *lease;
+  places->here = *lease;
+  places->here->granted ? granted_here() : respond(place_in_queue(false));
+  return places;
 }
 
 }  // namespace
 
 Work reserve_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
-  return admit_part(node, call, call.reserve(), caller, respond,
-                    [&node, part = call.reserve(), respond](const protocol::Account& /*account*/) {
-                      return queue_for_cores(node, part, respond);
-                    });
+  return admit_part(
+      node, call, call.reserve(), caller, respond,
+      [&node, call, respond](const protocol::Account& /*account*/) { return queue_for_cores(node, call, respond); });
 }
 
 Work start_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {

@@ -7,6 +7,7 @@
 #include "mpid/containment/usage.hpp"
 #include "mpid/daemon/doctor/examination.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/tree/ask_all.hpp"
 #include "mpid/service/log.hpp"
 
 namespace mpid {
@@ -85,6 +86,23 @@ Work serve_request(const Node& node, const protocol::Call& call, const std::stri
                                                 build_info::version)));
 }
 
+Work answer_for_branch(const Node& node, protocol::Call call, const Respond& respond) {
+  const auto parts = std::make_shared<std::pair<Work, Work>>();
+  const protocol::Tree behind = call.behind();
+  call.clear_behind();
+  const auto pass_on = [&node, &rest = parts->second, call, behind, respond](const Result<protocol::Answer>& own) {
+    rest = ask_all(node, behind, call, [own, respond](const std::vector<protocol::Answer>& answers) {
+      protocol::Answer all;
+      all.set_passed_on(true);
+      all.mutable_from_behind()->Add(answers.begin(), answers.end());
+      if (own) *all.add_from_behind() = *own;
+      respond(all);
+    });
+  };
+  parts->first = node.mesh.call(node.settings().name, call, pass_on);
+  return parts;
+}
+
 }  // namespace
 
 Work serve_call(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
@@ -93,6 +111,7 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_examine()) return examine_node(node, call, caller, respond);
   if (call.has_reserve()) return reserve_part(node, call, caller, respond);
   if (call.has_start()) return start_part(node, call, caller, respond);
+  if (call.has_behind()) return answer_for_branch(node, call, respond);
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
   if (call.has_end()) {
     // The job is no longer listed, so nobody could cancel it later; it gets only the node's grace.

@@ -55,7 +55,7 @@ struct Submission {
 
   void retry_later(Clock::time_point deadline) const {
     const auto timer = std::make_shared<Timer>(node.loop);
-    timer->start(Launch::retry_delay, [*this, deadline] { reach_named_nodes(deadline); });
+    timer->start(retry_delay, [*this, deadline] { reach_named_nodes(deadline); });
     client.await(timer);
   }
 
@@ -85,7 +85,7 @@ void submit_job(const Node& node, Launches& launches, Client& client, const prot
                       const Result<protocol::Account>& account) mutable {
     if (!account) return submission.refuse_here(account.error());
     submission.account = *account;
-    submission.reach_named_nodes(Submission::Clock::now() + Launch::time_for_a_restart(submission.node.settings()));
+    submission.reach_named_nodes(Submission::Clock::now() + time_for_a_restart(submission.node.settings()));
   };
   client.await(admit_account(node.loop, node.settings(), client.account(), node.settings().name, std::move(admitted)));
 }

@@ -78,6 +78,7 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
   Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(), request},
               give_up};
   *position = lease;
+  lease->is_wide = part.tree_width() != 0;
   if (const Lease outer = find(lease->outer_job); outer && request.cpus.empty())
     lease->request.cpus = outer->request.cpus;
   return lease;
@@ -154,10 +155,6 @@ bool CoreQueue::is_contended() const {
          std::any_of(leases_.begin(), leases_.end(), [](const auto& lease) { return lease.lock()->request.dedicated; });
 }
 
-std::map<std::string, std::uint64_t> CoreQueue::slots_by_origin() const {
-  std::map<std::string, std::uint64_t> slots;
-  for (const std::weak_ptr<CoreLease>& entry : leases_) slots[entry.lock()->origin] += entry.lock()->request.slots();
-  return slots;
-}
+std::vector<Lease> CoreQueue::leases() const { return {leases_.begin(), leases_.end()}; }
 
 }  // namespace mpid

@@ -5,10 +5,10 @@
 #pragma once
 
 #include <list>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "mpid/base/result.hpp"
 #include "mpid/base/settings.hpp"
@@ -25,6 +25,7 @@ struct CoreLease {
   std::uint32_t user = 0;
   std::string outer_job;
   CoreRequest request;
+  bool is_wide = false;  // as in Part
   bool granted = false;
   CoreGrant grant;
   Callback on_granted;
@@ -53,7 +54,7 @@ class CoreQueue {
   bool has(const std::string& job) const { return find(job) != nullptr; }
   bool is_empty() const { return leases_.empty(); }
   bool is_contended() const;  // whether a job may have to wait
-  std::map<std::string, std::uint64_t> slots_by_origin() const;
+  std::vector<Lease> leases() const;
 
  private:
   Lease find(const std::string& job) const;

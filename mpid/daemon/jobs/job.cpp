@@ -250,12 +250,13 @@ void Job::send(const protocol::ToSupervisor& message, std::vector<Fd> descriptor
 
 void Job::receive(const std::string& frame) {
   protocol::FromSupervisor message;
-  if (!is_lead() || !message.ParseFromString(frame)) return;
+  if (!message.ParseFromString(frame)) return;
   if (message.has_listening() && port_.value_or(0) == 0) {
     port_ = message.listening() & 0xffff;
     record_.mutable_part()->mutable_lead()->set_port(*port_);
     changed();
   }
+  if (!is_lead()) return;
   if (message.has_started() && info().state() == protocol::JobInfo::WAITING) {
     if (message.has_mpi()) *mutable_info().mutable_mpi() = vetted(message.mpi());
     mark_running();

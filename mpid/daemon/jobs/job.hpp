@@ -57,7 +57,7 @@ class Job {
   bool is_lead() const { return record_.role() == protocol::Assignment::LEAD; }
   bool has_ended() const { return info().has_result(); }
   Phase phase() const { return phase_; }
-  std::optional<std::uint32_t> port() const { return port_; }  // the lead's; 0 if it cannot listen
+  std::optional<std::uint32_t> port() const { return port_; }  // the supervisor's; 0 if it cannot listen
   std::chrono::steady_clock::duration age() const { return std::chrono::steady_clock::now() - created_; }
 
  private:

@@ -152,17 +152,6 @@ protocol::JobList JobTable::list(bool with_ended) const {
   return list;
 }
 
-std::map<std::string, std::uint64_t> JobTable::slots_by_node() const {
-  std::map<std::string, std::uint64_t> slots;
-  for (const auto& [id, job] : live_) {
-    if (!job->is_lead() || job->has_ended()) continue;
-    for (const protocol::JobNode& node : job->info().nodes()) {
-      slots[node.name()] += CoreRequest{node.ranks(), job->record().part().cores_per_rank()}.slots();
-    }
-  }
-  return slots;
-}
-
 protocol::Metrics JobTable::metrics() const {
   protocol::Metrics metrics = counts_;
   for (const auto& [id, job] : live_) {

@@ -32,7 +32,6 @@ class JobTable {
   bool has_traces_of(const std::string& job) const { return live_.contains(job) || records_.is_busy_with(job); }
   Result<protocol::JobInfo> describe(const std::string& job) const;  // one that this node took, live or not
   protocol::JobList list(bool with_ended) const;
-  std::map<std::string, std::uint64_t> slots_by_node() const;  // of the jobs that this node took
   protocol::Metrics metrics() const;
 
   bool is_settled() const;  // no start, sweep or write is under way

@@ -9,6 +9,7 @@
 
 #include "mpid/base/text.hpp"
 #include "mpid/base/wall_clock.hpp"
+#include "mpid/daemon/tree/job_tree.hpp"
 #include "mpid/placement/nodes.hpp"
 #include "mpid/protocol/job_settings.hpp"
 
@@ -129,14 +130,24 @@ void undrain(const std::vector<NodeOffer>& offers, protocol::NodeList& nodes) {
   }
 }
 
+using Names = std::set<std::string>;
+
+Names contended_among(const protocol::NodeList& nodes) {
+  Names names;
+  for (const protocol::NodeInfo& info : nodes.nodes()) {
+    if (info.contended()) names.insert(info.name());
+  }
+  return names;
+}
+
 Result<std::vector<NodeOffer>> offers_for(const Node& node, const protocol::Submit& submit,
-                                          const std::vector<HostEntry>& named, const Job* outer) {
-  protocol::NodeList nodes = node.list_nodes();
+                                          const std::vector<HostEntry>& named, const Job* outer,
+                                          protocol::NodeList nodes, const Names& contended) {
   const std::vector<NodeOffer> inside = outer ? offers_inside(node, *outer) : std::vector<NodeOffer>{};
   undrain(inside, nodes);
   if (!named.empty()) return named_offers(nodes, named);
   if (submit.this_node_only()) return named_offers(nodes, {{node.settings().name}});
-  const auto is_contended = [&](const NodeOffer& offer) { return node.mesh.state_of(offer.name).contended(); };
+  const auto is_contended = [&](const NodeOffer& offer) { return contended.contains(offer.name); };
   // On other nodes it might queue behind a job that waits for the outer one.
   if (submit.per_node() == 0 && fits(submit, inside) && std::ranges::any_of(inside, is_contended)) return inside;
   Result<std::vector<NodeOffer>> offers = open_offers(nodes, node.settings().name);
@@ -174,13 +185,15 @@ void lay_out(const Node& node, const protocol::Submit& submit, const std::vector
     member.set_name(offer.name);
     member.set_ranks(counts[index]);
     if (offer.name == node.settings().name) part.set_ranks(counts[index]);
-    if (submit.dedicated() || node.mesh.state_of(offer.name).contended()) plan.record.set_held(true);
     plan.assignment.add_nodes(offer.name);
     plan.assignment.set_universe_size(plan.assignment.universe_size() + offer.slots);
   }
   const std::vector<std::uint32_t> node_of_rank = node_of_each_rank(used_counts, submit.cyclic());
   plan.assignment.mutable_node_of_rank()->Add(node_of_rank.begin(), node_of_rank.end());
   part.mutable_job()->set_ranks(static_cast<std::uint32_t>(node_of_rank.size()));
+  const std::size_t members = used_counts.size() - (part.ranks() > 0 ? 1 : 0);
+  if (members > node.settings().tree_width) part.set_tree_width(node.settings().tree_width);
+  *plan.assignment.mutable_behind() = members_of(part);
 }
 
 // A lead without ranks does almost none of the user's work, and must not be killed by the limits of a login node. It
@@ -226,7 +239,9 @@ Result<Plan> plan_job(const Node& node, const protocol::Submit& submit, const st
   const Result<JobSettings> settings = settings_of(node, submit);
   if (!settings) return settings.error();
   const Job* outer = outer_job_of(node, submit, account);
-  const Result<std::vector<NodeOffer>> offers = offers_for(node, submit, named, outer);
+  protocol::NodeList nodes = node.list_nodes();
+  const Names contended = contended_among(nodes);
+  const Result<std::vector<NodeOffer>> offers = offers_for(node, submit, named, outer, std::move(nodes), contended);
   if (!offers) return offers.error();
   const Spread spread{submit.ranks(), submit.per_node(), submit.cores_per_rank(), submit.cyclic(), !named.empty()};
   const Result<std::vector<std::uint32_t>> counts = place_ranks(spread, *offers);
@@ -241,6 +256,9 @@ Result<Plan> plan_job(const Node& node, const protocol::Submit& submit, const st
   part.set_grace_ms(std::min(settings->grace, node.configuration.settings.longest_grace()).count());
   if (outer != nullptr) part.set_outer_job(outer->id());
   lay_out(node, submit, *offers, *counts, plan);
+  const auto is_contended = [&](const std::string& name) { return contended.contains(name); };
+  plan.record.set_held(submit.dedicated() || submit.lost_race() ||
+                       std::ranges::any_of(plan.assignment.nodes(), is_contended));
   if (submit.has_confinement()) confine(submit.confinement(), plan);
   if (Result<void> added = add_lead_details(node, plan); !added) return added.error();
   return plan;

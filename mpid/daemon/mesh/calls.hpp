@@ -31,14 +31,23 @@ inline protocol::Answer refusal(const Error& why) {
   return answer;
 }
 
-inline Result<protocol::Answer> outcome_of(const protocol::Answer& answer) {
-  if (answer.has_refusal()) return Error{answer.refusal(), answer.lost_race() ? lost_race : ECANCELED};
-  return answer;
-}
-
 // Whether the node said no, so that asking again is of no use.
 inline bool is_refusal(const Error& error) {
   return error.error_number() == ECANCELED || error.error_number() == lost_race;
+}
+
+// Passes on the error of a call that was made on the caller's behalf.
+inline protocol::Answer failure_behind(const Error& why) {
+  if (is_refusal(why)) return refusal(why);
+  protocol::Answer answer;
+  answer.set_trouble(why.message());
+  return answer;
+}
+
+inline Result<protocol::Answer> outcome_of(const protocol::Answer& answer) {
+  if (answer.has_refusal()) return Error{answer.refusal(), answer.lost_race() ? lost_race : ECANCELED};
+  if (answer.has_trouble()) return Error{answer.trouble(), EHOSTDOWN};
+  return answer;
 }
 
 }  // namespace mpid

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "mpid/base/settings.hpp"
 #include "mpid/daemon/mesh/link_context.hpp"
 #include "mpid/event/tls.hpp"
 

@@ -116,6 +116,8 @@ std::string summarize(const protocol::ToLead& message) {
       return "fence " + message.fence().name();
     case Kind::kFetch:
       return fmt::format("fetch, rank {}", message.fetch().rank());
+    case Kind::kBranchComplete:
+    case Kind::kLost:
     case Kind::kRankStatus:
     case Kind::kInputTaken:
     case Kind::kOutput:

@@ -28,6 +28,7 @@ std::unique_ptr<Connection> dial_lead(Loop& loop, const protocol::Assignment& as
   hello.set_version(protocol::version);
   hello.set_purpose(purpose);
   hello.set_node(assignment.node());
+  hello.set_nodes_behind(static_cast<std::uint32_t>(assignment.behind().nodes_size()));
   *hello.mutable_follow() = assignment.follow();
   connection->send(hello.SerializeAsString());
   return connection;

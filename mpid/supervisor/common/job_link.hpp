@@ -14,7 +14,7 @@ namespace mpid {
 std::chrono::milliseconds node_timeout_of(const protocol::Assignment& assignment);
 std::chrono::milliseconds heartbeat_period(std::chrono::milliseconds node_timeout);
 
-// Connects a member or relay to its lead, and sends the LinkHello.
+// Connects a member or relay to its lead, or to the member that it goes through, and sends the LinkHello.
 std::unique_ptr<Connection> dial_lead(Loop& loop, const protocol::Assignment& assignment,
                                       protocol::LinkHello::Purpose purpose);
 
@@ -56,7 +56,7 @@ class StallWatch {
   Clock::time_point stall_end_;
 };
 
-// One of the two connections between the lead and a member, with heartbeats both ways.
+// One of the two connections between two supervisors, with heartbeats both ways.
 class JobLink {
  public:
   struct Handlers {

@@ -43,7 +43,7 @@ void PmiExchange::complete_fences() {
     protocol::ToNode message;
     message.mutable_fence()->set_name(name);
     message.mutable_fence()->set_data(gathering.data);
-    for (const std::uint32_t waiting : gathering.nodes) nodes_.send(waiting, message);
+    nodes_.multicast(gathering.nodes, message);
     return true;
   });
 }

@@ -13,7 +13,16 @@ Member::Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& 
     : loop_(loop),
       assignment_(assignment),
       starter_(starter),
-      node_(loop, assignment, std::bind_front(&Member::send, this)) {
+      branches_(loop, assignment, no_log_,
+                {.on_complete =
+                     [this] {
+                       protocol::ToLead message;
+                       message.set_branch_complete(true);
+                       send(message);
+                     },
+                 .on_message = std::bind_front(&Member::send, this),
+                 .on_all_gone = std::bind_front(&Member::send_last_words, this)}),
+      node_(loop, assignment, std::bind_front(&Member::send_own, this)) {
   using Hello = protocol::LinkHello;
   const auto lose_lead = std::bind_front(&Member::lose_lead, this);
   JobLink::Handlers handlers{
@@ -21,11 +30,23 @@ Member::Member(Loop& loop, const protocol::Assignment& assignment, StarterLink& 
       .on_silence = lose_lead};
   control_.emplace(loop, dial_lead(loop, assignment, Hello::CONTROL), Hello::CONTROL, node_timeout_of(assignment),
                    handlers);
-  handlers.connection.on_drained = [this] { node_.pause_output(false); };
+  handlers.connection.on_drained = [this] { pause_output(false); };
   // The control link can still report it.
   handlers.on_silence = [this](const Error& why) { cancel(loss_of_lead(why)); };
   streams_.emplace(loop, dial_lead(loop, assignment, Hello::STREAMS), Hello::STREAMS, node_timeout_of(assignment),
                    handlers);
+  if (branches_.all_gone()) return;
+  branches_.expect_members();
+  listen();
+}
+
+void Member::listen() {
+  const Result<std::uint16_t> port = branches_.listen();
+  port ? starter_.report_listening(*port) : cancel(make_refusal(port.error().context("node {}", assignment_.node())));
+}
+
+void Member::receive_order(const protocol::ToSupervisor& order, Fd /*client*/) {
+  if (order.has_listen()) listen();
 }
 
 void Member::cancel(const Cause& cause) {
@@ -38,22 +59,38 @@ void Member::cancel(const Cause& cause) {
 void Member::receive(const std::string& frame) {
   heard_lead_ = true;
   protocol::ToNode message;
-  if (message.ParseFromString(frame)) {
-    node_.receive(std::move(message));
-  } else {
-    lose_lead(Error{"it sent a damaged message"});
+  if (!message.ParseFromString(frame)) return lose_lead(Error{"it sent a damaged message"});
+  if (message.has_to()) {
+    const protocol::NodeRange to = message.to();
+    branches_.send(to.first(), to.last(), message);
+    if (message.has_terminate()) branches_.stop_waiting();
+    if (to.first() > assignment_.number()) return;
   }
+  node_.receive(std::move(message));
+}
+
+void Member::send_own(protocol::ToLead message) {
+  if (!message.has_finished() && !message.has_output_ended()) return send(message);
+  finished_ |= message.has_finished();
+  last_words_.push_back(std::move(message));
+  if (branches_.all_gone()) send_last_words();
+}
+
+void Member::send_last_words() {
+  for (const protocol::ToLead& message : std::exchange(last_words_, {})) send(message);
+  exit_if_done();
 }
 
 void Member::send(const protocol::ToLead& message) {
-  if (control_ && (message.has_output() || message.has_output_ended())) {
-    streams_->send(message.SerializeAsString());
-    if (streams_->queued_bytes() > max_queued_output_bytes) node_.pause_output(true);
-  } else if (control_) {
-    control_->send(message.SerializeAsString());
-  }
-  finished_ |= message.has_finished();
-  exit_if_done();
+  if (!control_ || !streams_) return;
+  if (!message.has_output() && !message.has_output_ended()) return control_->send(message.SerializeAsString());
+  streams_->send(message.SerializeAsString());
+  if (streams_->queued_bytes() > max_queued_output_bytes) pause_output(true);
+}
+
+void Member::pause_output(bool paused) {
+  node_.pause_output(paused);
+  branches_.pause_output(paused);
 }
 
 void Member::lose_lead(const Error& why) {
@@ -63,14 +100,16 @@ void Member::lose_lead(const Error& why) {
   }
   control_.reset();
   streams_.reset();
+  branches_.close();
   node_.pause_output(false);
   node_.lose_lead();
   exit_if_done();
 }
 
 Cause Member::loss_of_lead(const Error& why) const {
-  return make_refusal(fmt::format("node {} lost the job's lead on node {}: {}", assignment_.node(),
-                                  assignment_.lead_node(), why.message()));
+  const std::string via = assignment_.via_node().empty() ? "" : ", by way of node " + assignment_.via_node();
+  return make_refusal(fmt::format("node {} lost the job's lead on node {}{}: {}", assignment_.node(),
+                                  assignment_.lead_node(), via, why.message()));
 }
 
 // Sends on both links: if only one of them connected, the lead would otherwise see it close without a reason.

@@ -17,11 +17,21 @@ class JobNodes {
   virtual std::uint32_t own() const = 0;
   virtual const std::string& name(std::uint32_t node) const = 0;
 
-  // No answer comes during the call. A message for a node that is not connected is dropped.
-  virtual void send(std::uint32_t node, protocol::ToNode message) = 0;
+  // To the nodes `first` to `last`, with one copy on each link. No answer comes during the call. A node that is not
+  // connected misses it.
+  virtual void send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) = 0;
 
-  void broadcast(const protocol::ToNode& message) {
-    for (std::uint32_t node = 0; node < size(); ++node) send(node, message);
+  void send(std::uint32_t node, protocol::ToNode message) { send_to_run(node, node, std::move(message)); }
+  void broadcast(const protocol::ToNode& message) { send_to_run(0, size() - 1, message); }
+
+  template <class Ascending>
+  void multicast(const Ascending& nodes, const protocol::ToNode& message) {
+    for (auto node = nodes.begin(); node != nodes.end();) {
+      const std::uint32_t first = *node;
+      std::uint32_t last = first;
+      while (++node != nodes.end() && *node == last + 1) ++last;
+      send_to_run(first, last, message);
+    }
   }
 };
 

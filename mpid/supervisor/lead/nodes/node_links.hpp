@@ -1,27 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <list>
 #include <memory>
-#include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "mpid/event/connection.hpp"
 #include "mpid/event/lifetime.hpp"
-#include "mpid/supervisor/common/debug_log.hpp"
-#include "mpid/supervisor/common/job_link.hpp"
+#include "mpid/supervisor/common/branch_links.hpp"
 #include "mpid/supervisor/common/own_node.hpp"
 #include "mpid/supervisor/lead/nodes/job_nodes.hpp"
 
 namespace mpid {
 
-class TlsListener;
-
-// Connects the lead with the nodes of its job: with its own by calls, and with the others by job links.
+// Connects the lead with the nodes of its job: with its own by calls, and with the others through its branches.
 class NodeLinks final : public JobNodes {
  public:
   struct Handlers {
@@ -34,59 +26,43 @@ class NodeLinks final : public JobNodes {
 
   NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node, const DebugLog& log,
             Handlers handlers);
-  ~NodeLinks() override;
 
-  Result<std::uint16_t> listen();  // for members and relays; a second call gives the same port
-  void expect_members();           // from now on, a member that does not connect in time is lost
+  Result<std::uint16_t> listen() { return branches_.listen(); }
+  void expect_members() { branches_.expect_members(); }
+  void stop_waiting() { branches_.stop_waiting(); }
 
   std::uint32_t size() const override { return static_cast<std::uint32_t>(entries_.size()); }
   std::uint32_t own() const override { return own_; }
   const std::string& name(std::uint32_t node) const override { return entries_[node].name; }
-  bool complete() const { return absent_ == 0; }
-  bool all_gone() const { return remaining_ == 0; }
+  bool complete() const { return branches_.complete(); }
   bool output_ended(std::uint32_t node) const { return entries_[node].output_ended; }
 
-  void send(std::uint32_t node, protocol::ToNode message) override;
-  void hand_input(Fd input);
+  void send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) override;
+  void hand_input(Fd input) { own_node_->hand_input(std::move(input)); }
   void pause_output(bool paused);
-  void stop_waiting();  // for nodes that have not connected yet
 
  private:
   struct Entry {
+    bool is_gone() const { return lost || (finished && output_ended); }
+
     std::string name;
-    std::optional<JobLink> control;
-    std::optional<JobLink> streams;
-    bool present = false;
     bool finished = false;
     bool output_ended = false;
-    bool gone = false;
+    bool lost = false;
   };
 
-  void await_hello(std::unique_ptr<Connection> connection);
-  void admit(std::unique_ptr<Connection> connection, const protocol::LinkHello& hello);
-  void receive_frame(std::uint32_t node, const std::string& frame);
   void receive(std::uint32_t node, protocol::ToLead message);
+  void lose(const protocol::LostBranch& branch);
+  void note_departure() const;
   void log_message(const char* direction, std::uint32_t node, const std::string& summary) const;
-  void give_up_absent(const Error& why);
-  void lose(std::uint32_t node, const Error& why);
-  void dismiss(std::uint32_t node);
 
   Loop& loop_;
-  const protocol::Assignment& assignment_;
   const DebugLog& log_;
   Handlers handlers_;
-  std::deque<Entry> entries_;
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  std::vector<Entry> entries_;
   std::uint32_t own_ = 0;
   std::unique_ptr<OwnNode> own_node_;
-  std::size_t absent_ = 0;
-  std::size_t remaining_ = 0;
-  bool output_paused_ = false;
-  std::vector<std::uint32_t> paused_nodes_;
-  SilenceAlarm arrival_alarm_;
-  std::unique_ptr<TlsListener> listener_;
-  std::uint16_t port_ = 0;
-  std::list<std::unique_ptr<Connection>> unnamed_;
+  BranchLinks branches_;
   Lifetime lifetime_;
 };
 

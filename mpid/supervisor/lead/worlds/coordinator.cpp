@@ -75,10 +75,7 @@ World& Coordinator::prepare(const Repeated<protocol::Program>& programs, std::ve
   *plan.mutable_programs() = programs;
   *plan.mutable_blocks() = fold_layout(world.node_of_rank);
   plan.set_parent_port(parent_port);
-  for (const std::uint32_t node : world.nodes) {
-    plan.set_node(node);
-    nodes_.send(node, message);
-  }
+  nodes_.multicast(world.nodes, message);
   return world;
 }
 
@@ -86,7 +83,7 @@ void Coordinator::start(World& world) {
   world.awaited_nodes = world.nodes.size();
   protocol::ToNode message;
   message.set_start(world.number);
-  send_to_nodes(world, message);
+  nodes_.multicast(world.nodes, message);
 }
 
 void Coordinator::receive(std::uint32_t node, const protocol::ToLead& message) {
@@ -133,7 +130,7 @@ bool Coordinator::count_report(const protocol::WorldReport& report) {
   answer(*world.spawner, Error{report.failure().reason()});
   protocol::ToNode message;
   message.set_drop(world.number);
-  send_to_nodes(world, message);
+  nodes_.multicast(world.nodes, message);
   forget(world.number);
   return false;
 }
@@ -216,7 +213,7 @@ void Coordinator::release_finalized(World& world) {
     world.rounds.erase(world.rounds.begin(), round);
     protocol::ToNode message;
     *message.mutable_release() = make_rank_id(world.number, 0, round->first);
-    send_to_nodes(world, message);
+    nodes_.multicast(world.nodes, message);
   }
 }
 
@@ -281,10 +278,6 @@ void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>
   message.mutable_answer()->set_ok(static_cast<bool>(outcome));
   message.mutable_answer()->set_text(outcome ? *outcome : outcome.error().message());
   nodes_.send(world->second.node_of_rank[rank.rank()], std::move(message));
-}
-
-void Coordinator::send_to_nodes(const World& world, const protocol::ToNode& message) {
-  for (const std::uint32_t node : world.nodes) nodes_.send(node, message);
 }
 
 void Coordinator::forget(std::uint32_t world) {

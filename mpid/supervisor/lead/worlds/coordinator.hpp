@@ -54,7 +54,6 @@ class Coordinator {
   Result<std::vector<std::uint32_t>> place_spawned(std::uint32_t asking_node,
                                                    const protocol::SpawnQuestion& question) const;
   void answer(const protocol::RankId& rank, const Result<std::string>& outcome);
-  void send_to_nodes(const World& world, const protocol::ToNode& message);
   void forget(std::uint32_t world);
 
   JobNodes& nodes_;

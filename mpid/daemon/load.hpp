@@ -1,0 +1,25 @@
+// How busy the nodes are: what this node publishes of that, and what it makes of the others' news.
+//
+// A node reports the jobs that run on it. But all nodes hear each piece of news, so a job on all of them would cost the
+// square of their number. A wide job is therefore reported by the node that took it, for as long as that one is up.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "mpid/daemon/node.hpp"
+
+namespace mpid {
+
+struct NodeLoad {
+  bool operator==(const NodeLoad&) const = default;
+
+  std::uint64_t used_slots = 0;
+  bool contended = false;  // jobs must queue for its cores
+};
+using NodeLoads = std::map<std::string, NodeLoad>;
+
+void describe_load(const Node& node, protocol::NodeState& own_state);
+NodeLoads loads_of_all(const Node& node);
+
+}  // namespace mpid
