@@ -103,7 +103,7 @@ template <rma::Access::Kind kind>
   const datatype::Datatype& type = checked_datatype(data.type);
   if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
     const Buffer here = checked_buffer(data.address, data.count, type);
-    std::byte* address = window.direct_address(target.rank, target.displacement, type.buffer(nullptr, data.count));
+    std::byte* address = window.find_direct(target.rank, target.displacement, type.buffer(nullptr, data.count)).address;
     if (address != nullptr && here.bytes != 0) [[likely]] {
       std::memcpy(putting ? address : here.base, putting ? here.base : address, here.bytes);
       return out_request.report(window);
@@ -137,6 +137,23 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
   out_request.report(window, window.access(target.rank, target.displacement, access));
 }
 
+// The fast path of an accumulate: the same predefined type and count at both ends. Returns whether it applies.
+bool accumulate_directly(const UserData& origin, const UserTarget& target, MPI_Op op, MPI_Win win) {
+  const rma::Window& window = checked<rma::Window>(win);
+  const datatype::Datatype& type = checked<datatype::Datatype>(target.type);
+  if (origin.type != target.type || origin.count != target.count || type.predefined() == nullptr) return false;
+  const op::Op& operation = checked<op::Op>(op);
+  const op::Kernel kernel = operation.kernel(type);
+  if (kernel == nullptr || operation.id() == op::OpId::no_op) return false;
+  const Buffer data = checked_buffer(origin.address, origin.count, type);
+  const auto [address, locks] =
+      window.find_direct(target.rank, target.displacement, type.buffer(nullptr, target.count));
+  if (address == nullptr) return false;
+  const std::lock_guard guard(locks->updates);
+  kernel(data.base, address, address, target.count);
+  return true;
+}
+
 void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
              MPI_Count count, MPI_Datatype type, MPI_Win win) {
   put_or_get<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
@@ -159,6 +176,7 @@ void mpi_rget(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_typ
 
 void mpi_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
                     MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Win win) {
+  if (accumulate_directly({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, op, win)) return;
   accumulate({origin_addr, origin_count, origin_type}, nullptr, {rank, disp, count, type}, op, win, {});
 }
 
@@ -193,9 +211,9 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
   const Buffer origin = operation.id() != op::OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
   const Buffer result = checked_buffer(result_addr, 1, type);
   const Buffer target = type.buffer(nullptr, 1);
-  std::byte* address = window.direct_address(rank, disp, target);
+  const auto [address, locks] = window.find_direct(rank, disp, target);
   if (address != nullptr && kernel != nullptr) [[likely]] {
-    const std::lock_guard guard(window.memory()[rank].locks->updates);
+    const std::lock_guard guard(locks->updates);
     std::memcpy(result.base, address, target.bytes);
     if (origin.bytes != 0) kernel(origin.base, address, address, 1);
     return;

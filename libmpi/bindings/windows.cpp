@@ -112,7 +112,7 @@ void mpi_win_shared_query(MPI_Win win, int rank, MPI_Aint* size, auto* disp_unit
   if (rank == MPI_PROC_NULL) rank = first_part_with_memory(window);
   const int ranks = window.communicator().size();
   if (rank < 0 || rank >= ranks) fail(ErrorCode::rank, "rank {} is not among the {} of the window", rank, ranks);
-  const rma::Part& part = window.memory()[rank];
+  const rma::Part part = window.memory()[rank];
   store(size, part.base != nullptr ? part.bytes : 0, "size");
   store(disp_unit, part.displacement_unit, "disp_unit");
   required(static_cast<void**>(baseptr), "baseptr") = part.base;

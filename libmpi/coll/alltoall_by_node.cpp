@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libmpi/coll/even_split.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -44,19 +45,18 @@ class MatrixLayout final : public Layout {
 class Leaders {
  public:
   Leaders(const Placement& placement, int node)
-      : nodes_(placement.node_count()),
-        members_(placement.node_size(node)),
-        count_(std::min({members_, nodes_, tuning.coll.max_leaders_of_node})) {}
+      : nodes_{placement.node_count(),
+               std::min({placement.node_size(node), placement.node_count(), tuning.coll.max_leaders_of_node})},
+        members_{placement.node_size(node), nodes_.parts} {}
 
-  int count() const { return count_; }
-  int member(int leader) const { return leader * members_ / count_; }
-  MemberRange nodes(int leader) const { return {leader * nodes_ / count_, (leader + 1) * nodes_ / count_}; }
-  int serving(int node) const { return (((node + 1) * count_) - 1) / nodes_; }
+  int count() const { return nodes_.parts; }
+  int member(int leader) const { return members_.first_in(leader); }
+  MemberRange nodes(int leader) const { return {nodes_.first_in(leader), nodes_.first_in(leader + 1)}; }
+  int serving(int node) const { return nodes_.part_of(node); }
 
  private:
-  int nodes_;
-  int members_;
-  int count_;
+  EvenSplit nodes_;
+  EvenSplit members_;
 };
 
 class Exchange {

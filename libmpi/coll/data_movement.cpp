@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "libmpi/coll/even_split.hpp"
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::coll {
@@ -14,12 +15,11 @@ void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& dat
   const auto least_rows = static_cast<unsigned>(1 + ((team.size - 1) / tuning.coll.max_neighbours));
   const int rows = spans_sockets(team) ? static_cast<int>(std::bit_ceil(least_rows)) : 1;
   const int columns = team.size / rows;  // the last member of a longer row has no share
-  const auto first_in = [&](int row) { return row * team.size / rows; };
-  const auto row_of = [&](int member) { return (((member + 1) * rows) - 1) / team.size; };
-  const int first = first_in(row_of(team.self));
-  const Team row = schedule.part_of(team, first_in(row_of(team.self) + 1) - first, team.self - first,
+  const EvenSplit split{team.size, rows};
+  const int first = split.first_in(split.part_of(team.self));
+  const Team row = schedule.part_of(team, split.first_in(split.part_of(team.self) + 1) - first, team.self - first,
                                     [&](int member) { return first + member; });
-  const bool is_roots_row = row_of(root) == row_of(team.self);
+  const bool is_roots_row = split.part_of(root) == split.part_of(team.self);
 
   const Buffer packed = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
   const std::uint64_t share_bytes = Scratch::aligned((packed.bytes / columns) + 1);
@@ -31,8 +31,8 @@ void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& dat
   if (is_roots_row) scatter_along(schedule, row, Tree(row, root - first), shares);
   if (row.self < columns) {
     const Team column =
-        schedule.part_of(team, rows, row_of(team.self), [&](int at) { return first_in(at) + row.self; });
-    scatter_along(schedule, column, Tree(column, row_of(root)),
+        schedule.part_of(team, rows, split.part_of(team.self), [&](int at) { return split.first_in(at) + row.self; });
+    scatter_along(schedule, column, Tree(column, split.part_of(root)),
                   [&](MemberRange) { return shares({row.self, row.self + 1}); });
   }
   allgather_in(schedule, row, shares, is_roots_row ? root - first : -1);

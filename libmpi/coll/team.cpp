@@ -1,8 +1,6 @@
 #include "libmpi/coll/team.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
 
 #include "libmpi/p2p/processes.hpp"
 
@@ -27,8 +25,8 @@ Placement::Placement(const comm::Communicator& communicator)
       everyone_.crowded = p2p::welcome().crowded;
       everyone_.on_one_node = true;
       shares_memory_ = !communicator.is_inter() && p2p::shares_memory(everyone_[everyone_.around(1)].process);
-    } else {
-      sort_by_node(communicator.group());
+    } else if (const GroupNodes& nodes = GroupNodes::of(communicator.group()); nodes.largest_size > 1) {
+      nodes_ = &nodes;
     }
   }
   peers_ = everyone_;
@@ -37,48 +35,25 @@ Placement::Placement(const comm::Communicator& communicator)
   }
 }
 
-void Placement::sort_by_node(const comm::Group& group) {
-  std::unordered_map<std::uint32_t, int> numbers;
-  std::vector<int> node_of_rank(group.size());
-  for (int rank = 0; rank < group.size(); ++rank) {
-    const int unused = static_cast<int>(numbers.size());
-    node_of_rank[rank] = numbers.try_emplace(p2p::node_of(group.process(rank)), unused).first->second;
-  }
-  if (numbers.size() == node_of_rank.size()) return;
-
-  node_of_rank_ = std::move(node_of_rank);
-  nodes_follow_ranks_ = std::is_sorted(node_of_rank_.begin(), node_of_rank_.end());
-  node_starts_.resize(numbers.size() + 1);
-  for (const int node : node_of_rank_) ++node_starts_[node + 1];
-  smallest_node_size_ = *std::min_element(node_starts_.begin() + 1, node_starts_.end());
-  largest_node_size_ = *std::max_element(node_starts_.begin() + 1, node_starts_.end());
-  std::partial_sum(node_starts_.begin(), node_starts_.end(), node_starts_.begin());
-
-  std::vector<int> next = node_starts_;
-  by_node_.resize(group.size());
-  for (int rank = 0; rank < group.size(); ++rank) by_node_[next[node_of_rank_[rank]]++] = rank;
-  for (std::size_t node = 0; node < numbers.size(); ++node) leaders_.push_back(by_node_[node_starts_[node]]);
-}
-
 Hierarchy Placement::hierarchy(int root) const {
-  const int node = node_of_rank_[everyone_.self];
-  const int* first = by_node_.data() + node_starts_[node];
-  const int* last = by_node_.data() + node_starts_[node + 1];
-  const auto member = [&](int rank) { return static_cast<int>(std::lower_bound(first, last, rank) - first); };
+  const int node = nodes_->node_of(everyone_.self);
+  const int roots_node = nodes_->node_of(root);
+  const std::vector<int>& here = nodes_->neighbours;
+  const auto member = [&](int rank) { return static_cast<int>(std::ranges::lower_bound(here, rank) - here.begin()); };
   return {.node = {.group = everyone_.group,
-                   .ranks = first,
-                   .size = static_cast<int>(last - first),
+                   .ranks = here.data(),
+                   .size = static_cast<int>(here.size()),
                    .self = member(everyone_.self),
                    .crowded = p2p::welcome().crowded,
                    .on_one_node = true},
-          .leader = node == node_of_rank_[root] ? member(root) : 0,
+          .leader = node == roots_node ? member(root) : 0,
           .leaders = {.group = everyone_.group,
-                      .ranks = leaders_.data(),
-                      .size = static_cast<int>(leaders_.size()),
+                      .ranks = nodes_->leaders.data(),
+                      .size = node_count(),
                       .self = node,
-                      .substituted = node_of_rank_[root],
+                      .substituted = roots_node,
                       .substitute = root},
-          .root = node_of_rank_[root]};
+          .root = roots_node};
 }
 
 }  // namespace mpid::coll

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
+#include "libmpi/coll/group_nodes.hpp"
 #include "libmpi/coll/tags.hpp"
 #include "libmpi/comm/communicator.hpp"
 
@@ -70,16 +70,16 @@ class Placement final : public Object {
   bool shares_memory() const { return shares_memory_; }  // true for an intra-communicator whose members all do
 
   // Whether there are several nodes, and one of them has several members. The next functions require that.
-  bool hierarchical() const { return !by_node_.empty(); }
-  bool nodes_follow_ranks() const { return nodes_follow_ranks_; }
+  bool hierarchical() const { return nodes_ != nullptr; }
+  bool nodes_follow_ranks() const { return nodes_ == nullptr || nodes_->ranks.empty(); }
   Hierarchy hierarchy(int root = 0) const;
-  const int* ranks_by_node() const { return by_node_.data(); }
-  int node_start(int node) const { return node_starts_[node]; }  // in ranks_by_node(); also for one past the last
-  int node_count() const { return static_cast<int>(leaders_.size()); }
-  int node_size(int node) const { return node_starts_[node + 1] - node_starts_[node]; }
-  int smallest_node_size() const { return smallest_node_size_; }
-  int largest_node_size() const { return largest_node_size_; }
-  int rank_at(int node, int member) const { return by_node_[node_starts_[node] + member]; }
+  const int* ranks_by_node() const { return nodes_follow_ranks() ? nullptr : nodes_->ranks.data(); }  // null: ascending
+  int node_start(int node) const { return nodes_->starts[node]; }  // in ranks_by_node(); also for one past the last
+  int node_count() const { return static_cast<int>(nodes_->leaders.size()); }
+  int node_size(int node) const { return node_start(node + 1) - node_start(node); }
+  int smallest_node_size() const { return nodes_->smallest_size; }
+  int largest_node_size() const { return nodes_->largest_size; }
+  int rank_at(int node, int member) const { return nodes_->rank_at(node_start(node) + member); }
 
   std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
 
@@ -89,19 +89,11 @@ class Placement final : public Object {
   int calls_without_shared_memory = 0;
 
  private:
-  void sort_by_node(const comm::Group& group);
-
   Team everyone_;
   Team peers_;
   bool shares_memory_ = false;
-  bool nodes_follow_ranks_ = true;
-  int smallest_node_size_ = 0;
-  int largest_node_size_ = 0;
-  std::uint32_t collectives_[3]{};  // by Form
-  std::vector<int> by_node_;
-  std::vector<int> node_starts_;
-  std::vector<int> leaders_;
-  std::vector<int> node_of_rank_;
+  const GroupNodes* nodes_ = nullptr;  // its group owns it
+  std::uint32_t collectives_[3]{};     // by Form
 };
 
 }  // namespace mpid::coll

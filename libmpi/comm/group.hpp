@@ -33,7 +33,8 @@ class Group : public Object {
   // Whether a member belongs to another world than ours, after a spawn or connect.
   bool spans_worlds() const { return spans_worlds_; }
 
-  Ref<Object> session;  // the session that the group derives from, if any
+  Ref<Object> session;           // the session that the group derives from, if any
+  Ref<Object> collective_cache;  // state that coll/ keeps here
 
  private:
   transport::ProcessIndex first_ = 0;

@@ -19,14 +19,18 @@ class Credit {
   // A share of what a process keeps when all others flood it, but enough for two messages of the largest size. What the
   // receiver may owe comes on top.
   static std::uint64_t initial_bytes(std::uint64_t world_size, std::uint64_t eager_limit_bytes) {
-    const std::uint64_t share = std::min(tuning.credit.all_peers_bytes / world_size, tuning.credit.one_peer_bytes);
-    return std::max(share, 2 * cost_of(eager_limit_bytes)) + tuning.credit.max_owed_bytes;
+    return std::max(share_bytes(world_size), 2 * cost_of(eager_limit_bytes)) + tuning.credit.max_owed_bytes;
   }
 
   // What a pair starts with instead in a large world, or else 0.
   static std::uint64_t scant_bytes(std::uint64_t world_size) {
     if (world_size <= tuning.credit.max_ranks_with_full_credit) return 0;
     return std::max(tuning.credit.all_scant_bytes / world_size, tuning.credit.min_scant_bytes);
+  }
+
+  // How much data of unmatched offers a sender may have sent ahead. Its receiver has to keep that too.
+  static std::uint64_t allowance_bytes(std::uint64_t world_size, std::uint64_t eager_limit_bytes) {
+    return eager_limit_bytes == 0 || scant_bytes(world_size) != 0 ? 0 : share_bytes(world_size);
   }
 
   Credit(std::uint64_t initial_bytes, std::uint64_t eager_limit_bytes)
@@ -51,9 +55,8 @@ class Credit {
   void regain(std::uint64_t credit_bytes) { available_bytes_ += credit_bytes; }
 
   // As the receiver.
-  void raise() {
-    max_owed_bytes_ = static_cast<std::uint32_t>(tuning.credit.max_owed_bytes);
-  }  // once the sender has its full credit
+  bool sender_is_scant() const { return max_owed_bytes_ < tuning.credit.max_owed_bytes; }
+  void raise() { max_owed_bytes_ = static_cast<std::uint32_t>(tuning.credit.max_owed_bytes); }
   std::uint32_t owed_bytes() const { return owed_bytes_; }
   // Returns the credit that must now be sent in a frame of its own, or 0 if it can wait for an eager message.
   [[nodiscard]] std::uint64_t owe(std::uint64_t credit_bytes) {
@@ -64,6 +67,10 @@ class Credit {
   }
 
  private:
+  static std::uint64_t share_bytes(std::uint64_t world_size) {
+    return std::min(tuning.credit.all_peers_bytes / world_size, tuning.credit.one_peer_bytes);
+  }
+
   std::uint64_t eager_below_;  // 0 if eager_limit is, so that even an empty message waits for its receive
   std::uint64_t available_bytes_;
   std::uint32_t owed_bytes_ = 0;

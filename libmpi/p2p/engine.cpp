@@ -1,6 +1,8 @@
 #include "libmpi/p2p/engine.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <new>
 
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/current_call.hpp"
@@ -23,6 +25,7 @@ Result<void> Engine::start() {
   const wire::Welcome& welcome = launcher->welcome;
   settings = {.initial_credit_bytes = Credit::initial_bytes(welcome.node_of_rank.size(), welcome.eager_limit_bytes),
               .scant_credit_bytes = Credit::scant_bytes(welcome.node_of_rank.size()),
+              .allowance_bytes = Credit::allowance_bytes(welcome.node_of_rank.size(), welcome.eager_limit_bytes),
               .eager_limit_bytes = welcome.eager_limit_bytes,
               .max_eager_bytes = max_eager_limit_bytes,
               .crowded = welcome.crowded,
@@ -37,10 +40,12 @@ Result<void> Engine::start() {
 
 Peer& Engine::add_peer(transport::ProcessIndex process) {
   if (process >= peer_slots_) {
-    const transport::ProcessIndex slots = std::max(process + 1, 2 * peer_slots_);
-    auto** grown = new Peer*[slots]();
+    // Unlike `new`, calloc leaves the pages of a large table untouched, so only those that hold a peer take memory.
+    const transport::ProcessIndex slots = std::max(networks->directory().size(), 2 * peer_slots_);
+    auto** grown = static_cast<Peer**>(std::calloc(slots, sizeof(void*)));
+    if (grown == nullptr) throw std::bad_alloc{};
     std::copy_n(peers_, peer_slots_, grown);
-    delete[] std::exchange(peers_, grown);
+    std::free(static_cast<void*>(std::exchange(peers_, grown)));
     peer_slots_ = slots;
   }
   peers_[process] = new Peer{process, networks->connect(process), *this};

@@ -19,6 +19,12 @@
 //   sender -> receiver   Placed               or Data, if the sender cannot write to the receiver's memory
 //   sender <- receiver   Accept               for the same bytes again; for all, if the receiver could not read
 //
+// Over a slow route the data of an offer comes with it, as far as the sender's allowance lasts. That saves a round
+// trip, and needs no more help from the sender. The send still completes only after a match.
+//
+//   sender -> receiver   OfferWithData + payload
+//   sender <- receiver   Fetched              once a receive has it all; or an Accept of no bytes
+//
 // MPI_Cancel:
 //
 //   sender -> receiver   RetractEager or RetractOffer
@@ -91,6 +97,11 @@ struct StarvedOffer : Offer {
   static constexpr const char* text = "offer {4} of {0} bytes with tag {3}, for lack of credit";
 };
 
+struct OfferWithData : Offer {
+  static constexpr FrameKind kind = FrameKind::offer_with_data;
+  static constexpr const char* text = "offer {4} of {0} bytes with tag {3}, and its data";
+};
+
 // Asks for the message's first `bytes`, which are fewer than all if the receive truncates it.
 struct Accept {
   static constexpr FrameKind kind = FrameKind::accept;
@@ -128,7 +139,7 @@ struct Placed : Data {
 
 struct Fetched {
   static constexpr FrameKind kind = FrameKind::fetched;
-  static constexpr const char* text = "offer {0} was read directly";
+  static constexpr const char* text = "the data of offer {0} has been taken";
   OfferId offer = 0;
 
   void fields(auto visit) { visit(offer); }

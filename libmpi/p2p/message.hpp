@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "libmpi/p2p/frames.hpp"
 #include "libmpi/p2p/transfer.hpp"
@@ -54,7 +55,8 @@ class alignas(16) Message final : public Object {
   // The rest is the engine's own.
   Peer* sender = nullptr;
   Serial serial = 0;
-  KeptOffer* offer = nullptr;  // null for an eager message
+  KeptOffer* offer = nullptr;           // null for a message that came with its data
+  std::optional<OfferId> waiting_send;  // of an OfferWithData
   Link<Message> by_context;
   Link<Message> by_source;
   Link<Message> by_tag;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "libmpi/p2p/counters.hpp"
 #include "libmpi/p2p/credit.hpp"
@@ -21,6 +22,7 @@ struct PeerContext {
   struct Settings {
     std::uint64_t initial_credit_bytes = 0;
     std::uint64_t scant_credit_bytes = 0;
+    std::uint64_t allowance_bytes = 0;
     std::uint64_t eager_limit_bytes = 0;
     std::uint64_t max_eager_bytes = 0;  // the highest eager_limit that a peer may have
     bool crowded = false;
@@ -39,9 +41,11 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
  public:
   Peer(transport::ProcessIndex process, transport::Route route, PeerContext& context);
 
-  void start_with_scant_credit();  // both processes must call it, before their first frames
+  // Both processes must call it, before their first frames.
+  void start_with_scant_credit() { credit_.start_scant(context_.settings.scant_credit_bytes); }
 
   transport::ProcessIndex process() const { return queue_.process(); }
+  transport::RemoteMemory* memory() const { return memory_; }
 
   // Sends a standard message if it can leave whole and at once.
   bool try_send(const Buffer& data, const Envelope& envelope) {
@@ -114,6 +118,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void on(const frame::Source& source) { rendezvous().source = source.data; }
   void on(const frame::Offer& offer) { match_offer(offer); }
   void on(const frame::StarvedOffer& offer);
+  void on(const frame::OfferWithData& offer);
   void on(const frame::Data& data);
   void on(const frame::Placed& placed) { rendezvous().receiver.on(placed); }
   void on(const frame::CreditReturn& credit) { credit_.regain(credit.bytes); }
@@ -125,6 +130,9 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   }
   KeptOffer* match_offer(const frame::Offer& offer);
   void keep(const Ref<Message>& message, const Envelope& envelope);
+  void keep_with_data(std::uint64_t bytes, const Envelope& envelope);
+  void finish(Receive& receive, const Message& message);
+  void redirect(Message& message, const Receive& receive);
   void check_eager_size(std::uint64_t bytes) const;
   bool drop(const frame::RetractOffer& retraction);
   void raise_credit();
@@ -136,15 +144,16 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   Credit credit_;
   std::uint64_t messages_sent_ = 0;
   std::uint64_t messages_received_ = 0;
-  Receive* receiving_ = nullptr;  // is done once the payload under way has arrived
-  Ref<Message> arriving_;         // gets that payload, if it had no receive
+  Receive* receiving_ = nullptr;         // is done once the payload under way has arrived
+  Ref<Message> arriving_;                // gets that payload, if it had no receive
+  std::optional<OfferId> waiting_send_;  // if that payload is an offer's
   WriteQueue queue_;
 
   List<Send, &Send::link_> waiting_sends_;  // for the channel
   Send* writing_eagerly_ = nullptr;
   std::uint64_t kept_messages_ = 0;
   std::uint64_t control_frames_received_ = 0;
-  bool sender_has_scant_credit_ = false;
+  bool is_slow_;
   transport::RemoteMemory* memory_;
   std::unique_ptr<Rendezvous> rendezvous_;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "libmpi/p2p/peer.hpp"
@@ -18,9 +19,27 @@ namespace mpid::p2p {
     return repay(Credit::cost_of(eager.bytes));
   }
   check_eager_size(eager.bytes);
-  arriving_ = Message::make_eager(eager.bytes);
-  keep(arriving_, eager.envelope);
+  keep_with_data(eager.bytes, eager.envelope);
+}
+
+void Peer::keep_with_data(std::uint64_t bytes, const Envelope& envelope) {
+  arriving_ = Message::make_eager(bytes);
+  keep(arriving_, envelope);
   land_in(arriving_->data(), 0);
+}
+
+void Peer::on(const frame::OfferWithData& offer) {
+  ++messages_received_;
+  receiving_ = context_.matcher.take_receive(offer.envelope);
+  if (receiving_ == nullptr) {
+    if (offer.bytes > tuning.credit.one_peer_bytes) throw BadFrame{"it is longer than any allowance"};
+    keep_with_data(offer.bytes, offer.envelope);
+    arriving_->waiting_send = offer.id;
+    return;
+  }
+  receiving_->match(offer.envelope, offer.bytes);
+  land_in(receiving_->buffer(), 0);
+  waiting_send_ = offer.id;
 }
 
 void Peer::on_header(const FrameHeader& header) try {
@@ -44,10 +63,18 @@ void Peer::on_payload_end() {
   Receive* receive = std::exchange(receiving_, nullptr);
   if (arriving_) {
     const Ref<Message> message = std::move(arriving_);
-    if (receive != nullptr) receive->finish_with(*message);
+    if (receive != nullptr) finish(*receive, *message);
+  } else if (waiting_send_) [[unlikely]] {
+    rendezvous().receiver.confirm(*receive, *std::exchange(waiting_send_, std::nullopt));
   } else if (receive != nullptr) {
     receive->finish();
   }
+}
+
+void Peer::finish(Receive& receive, const Message& message) {
+  if (!message.waiting_send) return receive.finish_with(message);
+  copy_stream(message.data(), receive.buffer(), receive.status.bytes);
+  rendezvous().receiver.confirm(receive, *message.waiting_send);
 }
 
 // Returns null if a receive has matched.
@@ -66,13 +93,12 @@ KeptOffer* Peer::match_offer(const frame::Offer& offer) {
 
 void Peer::on(const frame::StarvedOffer& offer) {
   check_eager_size(offer.bytes);
-  if (sender_has_scant_credit_ && context_.raised_peers < tuning.credit.max_raised_peers) raise_credit();
+  if (credit_.sender_is_scant() && context_.raised_peers < tuning.credit.max_raised_peers) raise_credit();
   if (KeptOffer* kept = match_offer(offer)) rendezvous().loan.add_starved(*kept);
 }
 
 void Peer::raise_credit() {
   const PeerContext::Settings& settings = context_.settings;
-  sender_has_scant_credit_ = false;
   ++context_.raised_peers;
   credit_.raise();
   rendezvous().loan.set_step(settings.initial_credit_bytes);
@@ -127,16 +153,28 @@ void Peer::deliver(Message& message, Receive& receive) {
   }
   if (&message == arriving_.get()) {
     receiving_ = &receive;
+    if (receive.buffer().layout == nullptr) return redirect(message, receive);
   } else if (message.offer != nullptr && message.offer->prefetch != nullptr) {
     message.offer->prefetch->matched = &receive;
   } else {
-    receive.finish_with(message);
+    finish(receive, message);
   }
   repay_kept(message);
 }
 
+// The rest of the message goes straight into the receive's buffer.
+void Peer::redirect(Message& message, const Receive& receive) {
+  const std::uint64_t arrived_bytes = message.bytes - left();
+  copy_stream(message.data(), receive.buffer(), std::min(arrived_bytes, receive.status.bytes));
+  land_in(receive.buffer(), arrived_bytes);
+  waiting_send_ = message.waiting_send;
+  repay_kept(message);
+  arriving_ = {};
+}
+
 // A loan is repaid first.
 void Peer::repay_kept(const Message& message) {
+  if (message.waiting_send) return;
   const std::uint64_t credit_bytes = Credit::cost_of(message.bytes);
   repay(rendezvous_ ? rendezvous_->loan.repay_from(credit_bytes) : credit_bytes);
 }

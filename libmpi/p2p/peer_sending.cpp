@@ -8,6 +8,7 @@ Peer::Peer(transport::ProcessIndex process, transport::Route route, PeerContext&
     : context_(context),
       credit_(context.settings.initial_credit_bytes, context.settings.eager_limit_bytes),
       queue_(process, route.channel, *this, context.backlog),
+      is_slow_(route.is_slow),
       memory_(route.memory) {}
 
 Peer::Rendezvous& Peer::rendezvous() {
@@ -15,13 +16,8 @@ Peer::Rendezvous& Peer::rendezvous() {
   const PeerContext::Settings& settings = context_.settings;
   rendezvous_ = std::make_unique<Rendezvous>(
       queue_, memory_, context_,
-      sender_has_scant_credit_ ? settings.scant_credit_bytes : settings.initial_credit_bytes);
+      credit_.sender_is_scant() ? settings.scant_credit_bytes : settings.initial_credit_bytes);
   return *rendezvous_;
-}
-
-void Peer::start_with_scant_credit() {
-  credit_.start_scant(context_.settings.scant_credit_bytes);
-  sender_has_scant_credit_ = true;
 }
 
 void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendMode mode) {
@@ -53,7 +49,11 @@ void Peer::supply_frame() {
   ++counters.rendezvous_sent;
   const bool is_starved = is_standard && credit_.is_within_limit(bytes);
   send->step_ = Send::Step::offered;
-  send->offer_ = rendezvous().sender.supply_offer(*send, send->data_, send->envelope_, is_starved);
+  RendezvousSender& sender = rendezvous().sender;
+  const bool sends_ahead = is_slow_ && !credit_.is_within_limit(bytes) && bytes > 0 &&
+                           sender.bytes_ahead() + bytes <= context_.settings.allowance_bytes;
+  send->offer_ = sends_ahead ? sender.supply_offer_with_data(*send, send->data_, send->envelope_)
+                             : sender.supply_offer(*send, send->data_, send->envelope_, is_starved);
 }
 
 void Peer::on_frame_written() {

@@ -31,6 +31,8 @@ bool shares_memory(transport::ProcessIndex process) { return engine.networks->sh
 
 transport::RemoteMemory* device_memory() { return engine.networks->device_memory(); }
 
+transport::RemoteMemory* remote_memory_of(transport::ProcessIndex process) { return engine.peer(process).memory(); }
+
 transport::EndpointAddress own_endpoint() { return value_or_fail(engine.networks->own_endpoint()); }
 
 // Forgetting departed peers here keeps the memory of a process that spawns again and again from growing.

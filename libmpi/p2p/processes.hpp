@@ -27,6 +27,8 @@ std::uint32_t node_of(transport::ProcessIndex process);
 bool shares_memory(transport::ProcessIndex process);
 // Null unless this process has a device that reads and writes the memory of others.
 transport::RemoteMemory* device_memory();
+// What copies to and from that process: that device, the kernel, or nothing.
+transport::RemoteMemory* remote_memory_of(transport::ProcessIndex process);
 
 // Processes of different worlds meet by their endpoints. Asking for our own opens a listening socket. A process that
 // has our endpoint may send to us before we have learnt of it.

@@ -1,5 +1,7 @@
 #include "libmpi/p2p/rendezvous_receiver.hpp"
 
+#include <utility>
+
 #include "libmpi/support/memcheck.hpp"
 #include "libmpi/support/tuning.hpp"
 
@@ -27,9 +29,10 @@ void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::Remo
   const bool sender_is_busy = sender_is_away || load_.own_offers.awaits_answer();  // or is about to copy our data
 
   // Two copies past the cache, one by each rank, beat one by the kernel if the sender has a core and the time for it.
-  // The other messages are taken to be as long as this one.
+  // The other messages are taken to be as long as this one. A buffer that gets one after another stays in the cache.
+  const bool is_reused = std::exchange(last_target_, into.base) == into.base;
   if (entries_.empty()) streaming_ = false;
-  streaming_ |= by_processor && !load_.crowded && !sender_is_busy &&
+  streaming_ |= by_processor && !load_.crowded && !sender_is_busy && !is_reused &&
                 messages >= tuning.rendezvous.min_streamed_bytes / into.bytes;
 
   // A slow read is avoided only for a lone message. Among others, its frames would delay the sender's halves of theirs.
@@ -47,10 +50,13 @@ void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::Remo
 
 // The program may leave MPI once the receive is done, and a queued Fetched would then keep the sender waiting. So if
 // that frame cannot leave at once, the receive waits for an empty Data frame instead.
+void RendezvousReceiver::confirm(Receive& receive, OfferId offer) {
+  queue_.try_write(frame::Fetched{offer}) ? receive.finish() : ask_for_data(receive, offer, 0);
+}
+
 void RendezvousReceiver::read_all(Receive& receive, OfferId offer, transport::RemoteAddress source) {
   memory_->read(queue_.process(), matched_part(receive), source, [this, &receive, offer](bool succeeded) {
-    if (succeeded && queue_.try_write(frame::Fetched{offer})) return receive.finish();
-    ask_for_data(receive, offer, succeeded ? 0 : receive.status.bytes);
+    succeeded ? confirm(receive, offer) : ask_for_data(receive, offer, receive.status.bytes);
   });
 }
 

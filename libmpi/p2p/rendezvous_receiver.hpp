@@ -27,6 +27,9 @@ class RendezvousReceiver {
   // For a receive that has matched the offer. `source` is from the offer's Source frame, if it had one.
   void accept(Receive& receive, OfferId offer, transport::RemoteAddress source);
 
+  // For a receive that has all the data of the offer.
+  void confirm(Receive& receive, OfferId offer);
+
   // Where the payload of a Data frame belongs.
   struct Landing {
     Buffer into;
@@ -57,6 +60,7 @@ class RendezvousReceiver {
   transport::RemoteMemory* memory_;
   Load load_;
   Fifo<Entry> entries_;
+  const std::byte* last_target_ = nullptr;
   bool streaming_ = false;  // so much is on its way that none of it would stay in the cache
 };
 

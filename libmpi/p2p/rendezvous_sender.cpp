@@ -29,6 +29,16 @@ OfferId RendezvousSender::supply_offer(Request& request, const Buffer& data, con
   return id;
 }
 
+OfferId RendezvousSender::supply_offer_with_data(Request& request, const Buffer& data, const Envelope& envelope) {
+  const OfferId id = add(request, Stage::offered);
+  entries_[id].data = data;
+  entries_[id].has_sent_ahead = true;
+  bytes_ahead_ += data.bytes;
+  writing_ahead_ = id;
+  queue_.supply(frame::OfferWithData{{data.bytes, envelope, id}}, data);
+  return id;
+}
+
 // Exposing memory to a device is costly, so it is done only for a peer that can use it.
 transport::Region RendezvousSender::expose(const Buffer& data) const {
   if (memory_ == nullptr || data.bytes < memory_->min_message_bytes || data.layout != nullptr) return {};
@@ -75,7 +85,8 @@ void RendezvousSender::on(const frame::Accept& last) {
 
 void RendezvousSender::on(const frame::Fetched& fetched) {
   const Entry& entry = answered(fetched.offer);
-  if (entry.stage != Stage::offered || !entry.is_exposed) throw BadFrame{"that offer could not have been read"};
+  if (entry.stage != Stage::offered || !(entry.is_exposed || entry.has_sent_ahead))
+    throw BadFrame{"that offer could not have been read"};
   complete(fetched.offer);
 }
 
@@ -123,6 +134,7 @@ bool RendezvousSender::write_directly(Entry& entry, std::uint64_t bytes) const {
 }
 
 void RendezvousSender::on_frame_written() {
+  writing_ahead_.reset();
   if (!std::exchange(is_writing_, false)) return;
   const OfferId id = with_data_.front();
   Entry& entry = entries_[id];
@@ -147,7 +159,8 @@ OfferId RendezvousSender::add(Request& request, Stage stage) {
 }
 
 RendezvousSender::Entry& RendezvousSender::answered(OfferId id) {
-  if (id >= entries_.size() || entries_[id].request == nullptr || entries_[id].stage == Stage::accepted) {
+  if (id >= entries_.size() || entries_[id].request == nullptr || entries_[id].stage == Stage::accepted ||
+      id == writing_ahead_) {
     throw BadFrame{"no such offer waits for an answer"};
   }
   return entries_[id];
@@ -157,6 +170,7 @@ void RendezvousSender::complete(OfferId id) {
   Entry& entry = entries_[id];
   MPID_ASSERT(!entry.has_data_queued);
   if (entry.stage != Stage::accepted) --unanswered_;
+  if (entry.has_sent_ahead) bytes_ahead_ -= entry.data.bytes;
   entry.pin.reset();
   std::exchange(entry.request, nullptr)->complete();
   free_ids_.push_back(id);

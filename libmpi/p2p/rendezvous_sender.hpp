@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "libmpi/p2p/request.hpp"
@@ -16,9 +17,10 @@ class RendezvousSender {
  public:
   RendezvousSender(WriteQueue& queue, transport::RemoteMemory* memory) : queue_(queue), memory_(memory) {}
 
-  // These three are for WriteQueue::Supplier. An offer's request is completed when its data has left. The data of the
+  // These four are for WriteQueue::Supplier. An offer's request is completed when its data has left. The data of the
   // accepted offers goes in the order of their answers.
   OfferId supply_offer(Request& request, const Buffer& data, const Envelope& envelope, bool is_starved);
+  OfferId supply_offer_with_data(Request& request, const Buffer& data, const Envelope& envelope);
   void supply_data();
   void on_frame_written();
 
@@ -33,6 +35,7 @@ class RendezvousSender {
   void on(const frame::Retracted& retracted);
 
   bool awaits_answer() const { return unanswered_ > 0; }
+  std::uint64_t bytes_ahead() const { return bytes_ahead_; }  // sent with offers that are not complete
 
  private:
   enum class Stage : std::uint8_t { offered, partly_accepted, accepted, retracting_eager };
@@ -43,6 +46,7 @@ class RendezvousSender {
     bool is_retracting = false;
     bool has_data_queued = false;
     bool is_exposed = false;
+    bool has_sent_ahead = false;
     Buffer data;
     std::unique_ptr<transport::Region::Pin> pin;
     std::uint64_t accepted_bytes = 0;
@@ -64,6 +68,8 @@ class RendezvousSender {
   std::vector<OfferId> free_ids_;
   Fifo<OfferId> with_data_;
   std::uint64_t writing_bytes_ = 0;  // of the first of those, in the frame under way
+  std::uint64_t bytes_ahead_ = 0;
+  std::optional<OfferId> writing_ahead_;
   std::uint32_t unanswered_ = 0;
   bool is_writing_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/current_call.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::rma {
 namespace {
@@ -21,6 +22,23 @@ bool suits_device(const Access& access) {
          (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
 }
 
+// Returns false if the access has to be a message.
+bool copy_by_kernel(transport::RemoteMemory& kernel, transport::ProcessIndex process, const Access& access,
+                    transport::RemoteAddress part) {
+  const bool is_put = access.kind == Access::Kind::put;
+  const Buffer here = is_put ? access.origin : Buffer{access.result.base, access.target.bytes, access.result.layout};
+  if (here.layout != nullptr || here.bytes < tuning.rma.min_kernel_copy_bytes ||
+      (here.bytes > tuning.rma.max_unshared_copy_bytes && kernel.is_waiting(process)) || !kernel.reaches(process)) {
+    return false;
+  }
+  const transport::RemoteAddress there = part + reinterpret_cast<std::uintptr_t>(access.target.base);
+  bool has_copied = false;
+  const auto done = [&](bool succeeded) { has_copied = succeeded; };
+  is_put ? kernel.write(process, here, there, done) : kernel.read(process, here, there, done);
+  if (has_copied) vitals->bytes_by(kernel.transport) += here.bytes;
+  return has_copied;
+}
+
 Header header_for(const Access& access, std::uint64_t type_bytes) {
   Header header{.command = Command::access,
                 .access = access.kind,
@@ -32,6 +50,8 @@ Header header_for(const Access& access, std::uint64_t type_bytes) {
     header.op = static_cast<std::uint8_t>(access.op->id());
     header.element = static_cast<std::uint16_t>(access.element->predefined()->id);
   }
+  header.short_target_bytes = static_cast<std::uint8_t>(header.target_bytes);
+  header.has_sizes = type_bytes != 0 || header.short_target_bytes != header.target_bytes;
   header.type_follows = sizeof header + type_bytes > max_packet_bytes;
   header.data_follows = sizeof header + (header.type_follows ? 0 : type_bytes) + header.data_bytes > max_packet_bytes;
   return header;
@@ -40,9 +60,20 @@ Header header_for(const Access& access, std::uint64_t type_bytes) {
 }  // namespace
 
 Ref<p2p::Request> Client::access(int rank, const Access& access, transport::RemoteAddress part) {
+  const transport::ProcessIndex process = communicator_.peer(rank);
   const bool may_copy = part && suits_device(access) && !targets_[rank].operations_before_lock;
-  return may_copy && p2p::device_memory()->reaches(communicator_.peer(rank)) ? copy(rank, access, part)
-                                                                             : send_access(rank, access);
+  transport::RemoteMemory* memory = may_copy ? p2p::remote_memory_of(process) : nullptr;
+  if (memory == nullptr) return send_access(rank, access);
+  if (memory->copier == transport::RemoteMemory::Copier::device)
+    return memory->reaches(process) ? copy(rank, access, part) : send_access(rank, access);
+  return copy_by_kernel(*memory, process, access, part) ? Ref<p2p::Request>() : send_access(rank, access);
+}
+
+void Client::ask_to_confirm(int rank) {
+  Target& target = targets_[rank];
+  if (target.updates_since_flush != 0) target.flushes_each_update = std::exchange(target.updates_since_flush, 0) == 1;
+  if (target.unconfirmed_write.address != 0) confirm_writes(rank);
+  if (target.unconfirmed_bytes != 0) command(rank, Command::flush);
 }
 
 Ref<p2p::Request> Client::copy(int rank, const Access& access, transport::RemoteAddress part) {
@@ -77,9 +108,9 @@ void Client::make_room(int rank) {
   }
   if (charged_bytes_ <= max_charged_bytes) return;
   const auto explain = [this](p2p::Needs& needs) {
-    for (int target = 0; target < communicator_.size(); ++target) {
-      if (!targets_[target].operations.empty()) needs.list.push_back(reply_from(target));
-    }
+    targets_.for_each([&](int each, const Target& target) {
+      if (!target.operations.empty()) needs.list.push_back(reply_from(each));
+    });
     needs.only_one = true;
   };
   p2p::wait_until([this] { return charged_bytes_ <= max_charged_bytes / 2; }, explain);
@@ -93,23 +124,27 @@ Ref<p2p::Request> Client::send_access(int rank, const Access& access) {
   make_room(rank);
   std::vector<std::byte> type;
   if (access.target.layout != nullptr) type = datatype::encode(type_of(access.target));
-  const Header header = header_for(access, type.size());
+  Header header = header_for(access, type.size());
+  Target& target = targets_[rank];
+  header.wants_confirmation = !access.fetches() && target.updates_since_flush++ == 0 && target.flushes_each_update;
+  const bool has_reply = access.fetches() || header.wants_confirmation;
 
   std::array<std::byte, max_packet_bytes> packet;
-  std::size_t packet_bytes = 0;
+  std::memcpy(packet.data(), &header, sizeof header);
+  std::size_t packet_bytes = header.size();
   const auto append = [&](const Buffer& data) {
     data.pack(0, {packet.data() + packet_bytes, data.bytes});
     packet_bytes += data.bytes;
   };
-  append(bytes_of(header));
   if (!header.type_follows) append(bytes_at(type.data(), type.size()));
   if (!header.data_follows) append(access.origin);
 
   const bool uses_buffers_later = access.fetches() || header.data_follows;
   Ref<Operation> operation;
-  if (uses_buffers_later || header.type_follows) operation = make_ref<Operation>(*this, rank);
+  if (uses_buffers_later || has_reply || header.type_follows) operation = make_ref<Operation>(*this, rank);
   if (access.fetches()) operation->expect_reply(access.result, access.target.bytes);
-  send_packet(rank, {packet.data(), packet_bytes}, access.fetches(), operation);
+  if (header.wants_confirmation) operation->expect_confirmation();
+  send_packet(rank, {packet.data(), packet_bytes}, has_reply, operation);
   if (header.type_follows) operation->send_type(std::move(type));
   if (header.data_follows) operation->send_data(access.origin);
   return uses_buffers_later && access.has_request ? operation->make_request() : Ref<p2p::Request>();
@@ -129,7 +164,7 @@ void Client::command(int rank, Command command, LockKind lock) {
     operation = make_ref<Operation>(*this, rank);
     operation->expect_confirmation();
   }
-  send_packet(rank, std::as_bytes(std::span{&header, 1}), has_reply, operation);
+  send_packet(rank, std::as_bytes(std::span{&header, 1}).first(header.size()), has_reply, operation);
 }
 
 void Client::send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation) {

@@ -6,35 +6,38 @@
 #include <span>
 #include <vector>
 
+#include "libmpi/rma/by_rank.hpp"
 #include "libmpi/rma/protocol.hpp"
 #include "libmpi/support/list.hpp"
+#include "libmpi/support/pooled.hpp"
 #include "libmpi/transport/remote_memory.hpp"
 
 namespace mpid::rma {
 
 class Client {
  public:
-  explicit Client(const comm::Communicator& communicator)
-      : communicator_(communicator), targets_(communicator.size()) {}
+  Client(const comm::Communicator& communicator, NearRanks near) : communicator_(communicator), targets_(near) {}
 
   // As Window::access(). It may first wait for earlier ones, to keep the memory bounded.
   Ref<p2p::Request> access(int rank, const Access& access, transport::RemoteAddress part);
   void command(int rank, Command command, LockKind lock = {});
 
   // After this, await() also waits until all that was sent has taken effect.
-  void ask_to_confirm(int rank) {
-    if (targets_[rank].unconfirmed_write.address != 0) confirm_writes(rank);
-    if (targets_[rank].unconfirmed_bytes != 0) command(rank, Command::flush);
-  }
+  void ask_to_confirm(int rank);
   // Waits for the messages and replies of all commands so far.
   void await(int rank);
+
+  // Calls `visit(rank)` for at least all to which a command has gone.
+  void for_each_target(const auto& visit) {
+    targets_.for_each([&](int rank, const Target& /*target*/) { visit(rank); });
+  }
 
   // Fails, once, if a target has dropped an access.
   void report_refusals();
 
  private:
   // The transfers of one command. It keeps itself alive until they are done.
-  class Operation final : public Object, private p2p::Task {
+  class Operation final : public Object, private p2p::Task, public Pooled<Operation> {
    public:
     Operation(Client& client, int rank);
 
@@ -82,6 +85,9 @@ class Client {
     transport::RemoteAddress unconfirmed_write;           // the device's last, unless a read has followed
     std::uint32_t copies = 0;                             // that the device has under way
     std::optional<std::uint64_t> operations_before_lock;  // until a reply shows that the lock is granted
+    // After a flush that followed a single put or accumulate, the next one asks for its confirmation itself.
+    std::uint64_t updates_since_flush = 0;
+    bool flushes_each_update = false;
   };
 
   Ref<p2p::Request> copy(int rank, const Access& access, transport::RemoteAddress part);
@@ -93,7 +99,7 @@ class Client {
   void send_packet(int rank, std::span<const std::byte> packet, bool has_reply, Ref<Operation>& operation);
 
   const comm::Communicator& communicator_;
-  std::vector<Target> targets_;
+  ByRank<Target> targets_;
   std::uint64_t operations_made_ = 0;
   std::uint64_t charged_bytes_ = 0;  // by all operations
   int refusing_rank_ = comm::no_rank;

@@ -109,18 +109,13 @@ void Window::unlock(int rank) {
 void Window::lock_all(std::optional<LockKind> kind) {
   require_no_access_epoch();
   epoch_ = Epoch::locked_all;
-  for (int rank = 0; rank < communicator_->size(); ++rank) {
-    if (kind && !memory_[rank].is_direct()) {
-      permissions_[rank] = Permission::lock_on_first_use;
-    } else {
-      take_lock(rank, kind);
-    }
-  }
+  lock_of_all_ = kind;
+  for (const int rank : memory_.direct_ranks()) take_lock(rank, kind);
 }
 
 void Window::unlock_all() {
   if (epoch_ != Epoch::locked_all) fail(ErrorCode::rma_sync, "the window was not locked with MPI_Win_lock_all");
-  for (int rank = 0; rank < communicator_->size(); ++rank) release_lock(rank);
+  permissions_.for_each([this](int rank, Permission /*permission*/) { release_lock(rank); });
   epoch_ = Epoch::none;
   await_all(Completion::at_origin);
   synchronize_memory();

@@ -2,7 +2,7 @@
 //
 //   origin -> target   Header, [type], [data]   one packet; what does not fit follows in a message of its own
 //   origin <- target   data                     for an access that fetches
-//   origin <- target   one byte                 for flush and unlock
+//   origin <- target   one byte                 for flush and unlock, and for an access that asks for it
 //
 // A target executes the commands of each origin in order. So accumulates keep their order, a reply confirms all earlier
 // commands, and an origin need not wait for a lock: what it sends next is queued at the target. Origins do not block
@@ -10,13 +10,16 @@
 //
 // A put or get of contiguous target memory needs no packet if the origin can reach that memory by RDMA. RDMA bypasses
 // the target's queue, so the origin uses it only once it knows that its lock is granted, and `unlock` and `complete`
-// wait for it.
+// wait for it. The kernel's copy between the processes of a node is used in the same way.
 //
 // Only the target knows what is attached to a dynamic window. It drops an access outside of that, and its next reply to
 // that origin is empty.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <span>
 
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/rma/access.hpp"
@@ -29,15 +32,39 @@ struct Header {
   Command command{};
   LockKind lock{};
   Access::Kind access{};
-  bool type_follows = false;
-  bool data_follows = false;
   std::uint8_t op = 0;        // an OpId
   std::uint16_t element = 0;  // a TypeId
-  std::uint64_t offset = 0;   // of the target's base address in the part
+  bool type_follows : 1 = false;
+  bool data_follows : 1 = false;
+  bool wants_confirmation : 1 = false;  // as if a flush followed
+  bool has_sizes : 1 = false;
+  std::uint8_t short_target_bytes = 0;
+  std::uint64_t offset = 0;  // of the target's base address in the part
+
+  // These travel only with `has_sizes`. So a short access of contiguous memory fits one cache line with its frame.
   std::uint64_t target_bytes = 0;
   std::uint64_t data_bytes = 0;
   std::uint64_t type_bytes = 0;  // of the target's encoded datatype; 0 if the target is contiguous
+
+  std::size_t size() const { return has_sizes ? sizeof(Header) : offsetof(Header, target_bytes); }
 };
+
+struct Packet {
+  Header header;
+  std::span<const std::byte> rest;
+};
+
+inline Packet read_packet(std::span<const std::byte> bytes) {
+  Header header;
+  std::memcpy(static_cast<void*>(&header), bytes.data(), offsetof(Header, target_bytes));
+  if (header.has_sizes) {
+    std::memcpy(static_cast<void*>(&header), bytes.data(), sizeof header);
+  } else {
+    header.target_bytes = header.short_target_bytes;
+    header.data_bytes = bytes.size() - header.size();
+  }
+  return {header, bytes.subspan(header.size())};
+}
 
 inline constexpr std::size_t max_packet_bytes = 4096 + sizeof(Header);
 

@@ -1,7 +1,6 @@
 #include "libmpi/rma/server.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <list>
 #include <new>
 
@@ -12,12 +11,6 @@ namespace mpid::rma {
 namespace {
 
 constexpr std::byte confirmation{1};
-
-Header header_in(std::span<const std::byte> packet) {
-  Header header;
-  std::memcpy(&header, packet.data(), sizeof header);
-  return header;
-}
 
 // An error here has no user's call to return from, and would leave the origin waiting. So it ends the job.
 template <class Work>
@@ -99,8 +92,7 @@ class Server::OriginQueue final : public p2p::Task {
 
   // Advances the command as far as it can without waiting. Returns whether it is finished.
   bool serve(std::span<const std::byte> packet) {
-    const Header header = header_in(packet);
-    const std::span<const std::byte> rest = packet.subspan(sizeof header);
+    const auto [header, rest] = read_packet(packet);
     while (receive_.done() && send_.done()) {
       switch (stage_) {
         case Stage::begin:
@@ -180,6 +172,7 @@ class Server::OriginQueue final : public p2p::Task {
     if (must_execute_ && access_.fetches()) access_.result = result_scratch_.take(access_.target.bytes);
     if (must_execute_) execute(access_, locks().updates);
     if (access_.fetches()) reply(access_.result);
+    if (header.wants_confirmation) reply(bytes_of(confirmation));
   }
 
   void end() {
@@ -223,7 +216,7 @@ class Server::OriginQueue final : public p2p::Task {
 };
 
 Server::Server(const comm::Communicator& communicator, WindowMemory& memory)
-    : posts(communicator.size()), communicator_(communicator), memory_(memory), queues_(communicator.size()) {
+    : posts(memory.near_ranks()), communicator_(communicator), memory_(memory), queues_(memory.near_ranks()) {
   if (!memory.all_direct()) serving_.emplace();
   listen();
 }
@@ -233,9 +226,9 @@ Server::~Server() {
 }
 
 void Server::stop() {
-  for (const std::unique_ptr<OriginQueue>& queue : queues_) {
+  queues_.for_each([](int /*origin*/, const std::unique_ptr<OriginQueue>& queue) {
     if (queue && !queue->idle()) p2p::wait_until([&] { return queue->idle(); });
-  }
+  });
   stopped_ = true;
   serving_.reset();
   inbox_.cancel();
@@ -256,14 +249,15 @@ void Server::run() {
 }
 
 void Server::dispatch(int origin, std::span<const std::byte> packet) {
-  const Command command = header_in(packet).command;
+  const auto command = static_cast<Command>(packet.front());
   if (command == Command::post) {
     ++posts[origin];
   } else if (command == Command::retry_locks) {
     retry_locks();
   } else {
-    if (!queues_[origin]) queues_[origin] = std::make_unique<OriginQueue>(*this, origin);
-    queues_[origin]->accept(packet);
+    std::unique_ptr<OriginQueue>& queue = queues_[origin];
+    if (!queue) queue = std::make_unique<OriginQueue>(*this, origin);
+    queue->accept(packet);
   }
 }
 

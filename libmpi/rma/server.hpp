@@ -21,7 +21,7 @@ class Server final : private p2p::Task {
   void stop();
 
   // The `post` and `complete` commands that have arrived and that the window has not consumed yet.
-  std::vector<std::uint32_t> posts;  // by rank
+  ByRank<std::uint32_t> posts;
   std::size_t completions = 0;
 
  private:
@@ -34,7 +34,7 @@ class Server final : private p2p::Task {
 
   const comm::Communicator& communicator_;
   WindowMemory& memory_;
-  std::vector<std::unique_ptr<OriginQueue>> queues_;  // by origin; null until it has sent a command
+  ByRank<std::unique_ptr<OriginQueue>> queues_;  // null until it has sent a command
   std::vector<OriginQueue*> waiting_for_lock_;
   bool stopped_ = false;
   std::optional<p2p::BackgroundWork> serving_;

@@ -34,8 +34,8 @@ Window::Window(comm::Communicator& parent, const WindowShape& shape)
       disp_unit(static_cast<int>(std::min<Count>(shape.displacement_unit, std::numeric_limits<int>::max()))),
       communicator_(construct::duplicate(parent)),
       memory_(*communicator_, shape),
-      permissions_(parent.size()),
-      client_(*communicator_),
+      permissions_(memory_.near_ranks()),
+      client_(*communicator_, memory_.near_ranks()),
       server_(*communicator_, memory_) {
   base = memory_.own().base;
 }
@@ -51,12 +51,12 @@ Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
   require_permission(rank);
   Buffer& target = access.target;
   if (target.bytes == 0) return {};
-  const Part& part = memory_[rank];
+  const Part part = memory_[rank];
   const bool dynamic = memory_.is_dynamic();
   target.base = datatype::Datatype::displaced(
       target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
   if (!part.is_direct()) {
-    if (permissions_[rank] == Permission::lock_on_first_use) take_lock(rank, LockKind::shared);
+    if (epoch_ == Epoch::locked_all && permission_for(rank) == Permission::none) take_lock(rank, lock_of_all_);
     return client_.access(rank, access, part.remote);
   }
   target.base = datatype::Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
@@ -82,10 +82,8 @@ void Window::flush_all(Completion completion) {
 }
 
 void Window::await_all(Completion completion) {
-  for (int rank = 0; completion == Completion::at_target && rank < communicator_->size(); ++rank) {
-    client_.ask_to_confirm(rank);
-  }
-  for (int rank = 0; rank < communicator_->size(); ++rank) client_.await(rank);
+  if (completion == Completion::at_target) client_.for_each_target([this](int rank) { client_.ask_to_confirm(rank); });
+  client_.for_each_target([this](int rank) { client_.await(rank); });
 }
 
 }  // namespace mpid::rma

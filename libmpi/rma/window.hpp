@@ -36,19 +36,22 @@ class Window final : public attached::ErrorTarget {
   // to wait for before its buffers may be reused, or null if they are free already.
   Ref<p2p::Request> access(int rank, Count displacement, Access& access);
 
-  // The fast path: the address in this process of a contiguous target. Null if the access needs access(), which also
-  // reports all errors.
-  std::byte* direct_address(int rank, Count displacement, const Buffer& target) const {
-    if (rank < 0 || rank >= std::ssize(permissions_) || !may_access(rank)) return nullptr;
-    if (target.layout != nullptr || target.base != nullptr) return nullptr;
-    const Part& part = memory_[rank];
+  // The fast path: where a contiguous target of a near rank is in this process. It has no address if the access needs
+  // access(), which also reports all errors.
+  struct Direct {
+    std::byte* address = nullptr;
+    PartLocks* locks = nullptr;
+  };
+  Direct find_direct(int rank, Count displacement, const Buffer& target) const {
+    const Part* part = memory_.near_part(rank);
     Count offset = 0;
-    if (!part.is_direct() || displacement < 0 ||
-        __builtin_mul_overflow(displacement, part.displacement_unit, &offset) ||
-        static_cast<Count>(target.bytes) > part.bytes - offset) {
-      return nullptr;
+    if (part == nullptr || !may_access(rank) || target.layout != nullptr || target.base != nullptr ||
+        !part->is_direct() || displacement < 0 ||
+        __builtin_mul_overflow(displacement, part->displacement_unit, &offset) ||
+        static_cast<Count>(target.bytes) > part->bytes - offset) {
+      return {};
     }
-    return part.base + offset;
+    return {part->base + offset, part->locks};
   }
 
   void fence(bool opens_epoch);
@@ -100,10 +103,16 @@ class Window final : public attached::ErrorTarget {
 
  private:
   // What allows us to access a target, apart from a fence.
-  enum class Permission : std::uint8_t { none, started, unchecked, lock_on_first_use, shared_lock, exclusive_lock };
+  enum class Permission : std::uint8_t { none, started, unchecked, shared_lock, exclusive_lock };
   enum class Epoch : std::uint8_t { none, fenced, started, locked, locked_all };
 
-  bool may_access(int rank) const { return permissions_[rank] != Permission::none || epoch_ == Epoch::fenced; }
+  Permission permission_for(int rank) const {
+    const Permission* permission = permissions_.find(rank);
+    return permission != nullptr ? *permission : Permission::none;
+  }
+  bool may_access(int rank) const {
+    return epoch_ == Epoch::fenced || epoch_ == Epoch::locked_all || permission_for(rank) != Permission::none;
+  }
   void require_permission(int rank) const {
     if (!may_access(rank)) [[unlikely]]
       fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
@@ -118,8 +127,9 @@ class Window final : public attached::ErrorTarget {
 
   Ref<comm::Communicator> communicator_;
   WindowMemory memory_;
-  std::vector<Permission> permissions_;
+  ByRank<Permission> permissions_;
   Epoch epoch_ = Epoch::none;
+  std::optional<LockKind> lock_of_all_;  // in that epoch; it is taken at the first access of a part that is not direct
   unsigned polls_ = 0;
   int locked_targets_ = 0;
   std::vector<int> started_targets_;

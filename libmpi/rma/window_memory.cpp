@@ -7,6 +7,7 @@
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/mailbox.hpp"
+#include "libmpi/support/memcheck.hpp"
 
 namespace mpid::rma {
 namespace {
@@ -29,6 +30,14 @@ bool may_need_device(const comm::Communicator& communicator) {
   return false;
 }
 
+NearRanks near_ranks_in(const comm::Communicator& communicator) {
+  int first = communicator.rank();
+  int end = first + 1;
+  while (first > 0 && p2p::shares_memory(communicator.peer(first - 1))) --first;
+  while (end < communicator.size() && p2p::shares_memory(communicator.peer(end))) ++end;
+  return {first, end - first};
+}
+
 }  // namespace
 
 struct WindowMemory::Offer {
@@ -37,19 +46,44 @@ struct WindowMemory::Offer {
   std::int32_t may_leave_gaps;
   std::int32_t has_device;
   SharedFile::Address file;
+  std::uint64_t base;  // only of a created window
 };
 
 WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& shape)
-    : communicator_(communicator), dynamic_(shape.flavor == WindowFlavor::dynamic), parts_(communicator.size()) {
+    : communicator_(communicator),
+      dynamic_(shape.flavor == WindowFlavor::dynamic),
+      near_(near_ranks_in(communicator)),
+      parts_(near_),
+      shapes_{{communicator.size(), 0, 1}} {
   if (shape.flavor == WindowFlavor::allocate || shape.flavor == WindowFlavor::shared) {
     allocate(shape);
   } else {
-    if (!dynamic_) exchange(shape, {});
+    if (!dynamic_) open_to_kernel(exchange(shape, {}));
     parts_[communicator.rank()].base = static_cast<std::byte*>(shape.base);
     parts_[communicator.rank()].locks = &unshared_locks_;
     neighbours_ = {communicator.rank()};
   }
   if (ranks_with_devices_ > 1) open_to_devices();
+}
+
+Part WindowMemory::distant_part(int rank) const {
+  const Run& run = *std::ranges::upper_bound(shapes_, rank, {}, &Run::end);
+  return {.bytes = run.bytes,
+          .displacement_unit = run.displacement_unit,
+          .remote = device_addresses_.empty() ? transport::RemoteAddress{} : device_addresses_[rank]};
+}
+
+void WindowMemory::reset_parts() {
+  parts_.for_each([this](int rank, Part& part) { part = distant_part(rank); });
+  neighbours_.clear();
+}
+
+void WindowMemory::open_to_kernel(const std::vector<Offer>& offers) {
+  const Offer& own = offers[communicator_.rank()];
+  if (own.base != 0) mark_as_written(reinterpret_cast<const std::byte*>(own.base), own.bytes);
+  for (int rank = 0; rank < communicator_.size(); ++rank) {
+    if (p2p::shares_memory(communicator_.peer(rank))) (parts_[rank] = distant_part(rank)).remote = {offers[rank].base};
+  }
 }
 
 // A part that cannot be pinned is reached through its owner's server, as all are without a device.
@@ -59,17 +93,25 @@ void WindowMemory::open_to_devices() {
     exposed_ = device->expose({own().base, static_cast<std::size_t>(own().bytes)},
                               transport::RemoteMemory::Rights::read_and_write);
   }
-  const std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, exposed_.start);
-  for (std::size_t rank = 0; device != nullptr && rank < parts_.size(); ++rank) parts_[rank].remote = addresses[rank];
+  std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, exposed_.start);
+  if (device == nullptr) return;
+  device_addresses_ = std::move(addresses);
+  parts_.for_each([this](int rank, Part& part) {
+    if (!p2p::shares_memory(communicator_.peer(rank))) part.remote = device_addresses_[rank];
+  });
 }
 
 std::vector<WindowMemory::Offer> WindowMemory::exchange(const WindowShape& shape, const SharedFile::Address& file) {
-  std::vector<Offer> offers =
-      coll::allgather(communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0,
-                                           may_need_device(communicator_) ? 1 : 0, file});
-  for (std::size_t rank = 0; rank < offers.size(); ++rank) {
-    parts_[rank] = {.bytes = offers[rank].bytes, .displacement_unit = offers[rank].displacement_unit};
-    ranks_with_devices_ += offers[rank].has_device;
+  std::vector<Offer> offers = coll::allgather(
+      communicator_, Offer{shape.bytes, shape.displacement_unit, shape.may_leave_gaps ? 1 : 0,
+                           may_need_device(communicator_) ? 1 : 0, file, reinterpret_cast<std::uintptr_t>(shape.base)});
+  shapes_.clear();
+  for (int rank = 0; rank < communicator_.size(); ++rank) {
+    const Offer& offer = offers[rank];
+    if (rank == 0 || offer.bytes != shapes_.back().bytes || offer.displacement_unit != shapes_.back().displacement_unit)
+      shapes_.push_back({0, offer.bytes, offer.displacement_unit});
+    shapes_.back().end = rank + 1;
+    ranks_with_devices_ += offer.has_device;
   }
   return offers;
 }
@@ -111,12 +153,11 @@ void WindowMemory::allocate(const WindowShape& shape) {
 
 // The locks of all these ranks come first, and then their parts.
 bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bool contiguous) {
-  for (Part& part : parts_) part = {.bytes = part.bytes, .displacement_unit = part.displacement_unit};
-  neighbours_.clear();
+  reset_parts();
 
   std::vector<std::uint64_t> starts{whole_pages(ranks.size() * sizeof(PartLocks))};
   for (const int rank : ranks) {
-    const auto bytes = static_cast<std::uint64_t>(parts_[rank].bytes);
+    const auto bytes = static_cast<std::uint64_t>(distant_part(rank).bytes);
     if (bytes > max_part_bytes || starts.back() > max_part_bytes) return false;
     starts.push_back(starts.back() + (contiguous ? bytes : whole_pages(bytes)));
   }
@@ -124,7 +165,7 @@ bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bo
   if (mapping_.start() == nullptr) return false;
 
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    Part& part = parts_[ranks[index]];
+    Part& part = parts_[ranks[index]] = distant_part(ranks[index]);
     if (contiguous || part.bytes != 0) part.base = mapping_.start() + starts[index];
     // Without the transport's shared memory we could not wake a rank that waits for a lock.
     if (!p2p::shares_memory(communicator_.peer(ranks[index]))) continue;

@@ -6,6 +6,7 @@
 
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/rma/attached_regions.hpp"
+#include "libmpi/rma/by_rank.hpp"
 #include "libmpi/rma/locks.hpp"
 #include "libmpi/support/mapping.hpp"
 #include "libmpi/transport/remote_memory.hpp"
@@ -28,7 +29,7 @@ struct Part {
   Count bytes = 0;
   Count displacement_unit = 1;
   PartLocks* locks = nullptr;       // null unless we work on it ourselves, without its owner
-  transport::RemoteAddress remote;  // where our device reaches it, if it does
+  transport::RemoteAddress remote;  // where our device or the kernel reaches it, if one does
 
   bool is_direct() const { return locks != nullptr; }
 };
@@ -40,9 +41,15 @@ class WindowMemory {
   // Collective. It fails on all ranks or on none.
   WindowMemory(comm::Communicator& communicator, const WindowShape& shape);
 
-  const Part& operator[](int rank) const { return parts_[rank]; }
-  const Part& own() const { return parts_[communicator_.rank()]; }
-  bool all_direct() const { return neighbours_.size() == parts_.size(); }
+  NearRanks near_ranks() const { return near_; }
+  const Part* near_part(int rank) const { return parts_.find_near(rank); }
+  Part operator[](int rank) const {
+    const Part* part = parts_.find(rank);
+    return part != nullptr ? *part : distant_part(rank);
+  }
+  const Part& own() const { return *near_part(communicator_.rank()); }
+  const std::vector<int>& direct_ranks() const { return neighbours_; }
+  bool all_direct() const { return std::ssize(neighbours_) == communicator_.size(); }
 
   void close_to_devices() { exposed_ = {}; }
 
@@ -55,7 +62,16 @@ class WindowMemory {
 
  private:
   struct Offer;
+  // The shape of the parts from the end of the run before. Most windows have one run.
+  struct Run {
+    int end;
+    Count bytes;
+    Count displacement_unit;
+  };
 
+  Part distant_part(int rank) const;
+  void reset_parts();
+  void open_to_kernel(const std::vector<Offer>& offers);
   void allocate(const WindowShape& shape);
   void open_to_devices();
   std::vector<Offer> exchange(const WindowShape& shape, const SharedFile::Address& file);
@@ -63,8 +79,11 @@ class WindowMemory {
 
   comm::Communicator& communicator_;
   bool dynamic_;
-  std::vector<Part> parts_;
-  std::vector<int> neighbours_;  // the ranks whose parts are direct
+  NearRanks near_;
+  ByRank<Part> parts_;  // the near ones, and the others of this node
+  std::vector<Run> shapes_;
+  std::vector<transport::RemoteAddress> device_addresses_;  // by rank, if we have a device
+  std::vector<int> neighbours_;                             // the ranks whose parts are direct
   std::size_t ranks_with_devices_ = 0;
   Mapping mapping_;
   transport::Region exposed_;

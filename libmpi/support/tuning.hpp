@@ -110,6 +110,10 @@ struct Tuning {
     unsigned calls_between_progress = 64;
     // How often a rank tries the lock of accumulates before it yields its core.
     int spins_before_yielding = 200;
+    // The kernel copies a put or get of at least this size within a node. One that is longer than the second is faster
+    // as a message, of which each rank copies half, if its target waits in MPI.
+    std::uint64_t min_kernel_copy_bytes = 4 << 10;
+    std::uint64_t max_unshared_copy_bytes = 64 << 10;
   } rma;
 
   struct Io {
@@ -196,6 +200,8 @@ struct Tuning {
   struct Shm {
     static constexpr std::uint32_t min_long_piece_bytes = 512;  // writer and reader must agree
     std::uint32_t pieces_before_pair_ring = 32;
+    std::uint32_t pieces_before_next_try = 256;       // if none was free
+    std::int64_t idle_ring_ns = 10 * millisecond_ns;  // after which one may be recalled for another writer
     std::uint32_t prefetched_bytes = 1024;
     std::uint64_t min_kernel_copy_bytes = 32 << 10;  // below it, two copies beat the system calls
 
@@ -212,6 +218,9 @@ struct Tuning {
     std::uint64_t max_coalesced_bytes = 16 << 10;
     std::int64_t burst_gap_ns = microsecond_ns;
     int min_burst_frames = 3;
+    // A rank with more connections than this closes those that have been idle for so long.
+    std::size_t kept_connections = 32;
+    std::int64_t idle_ns = 5 * second_ns;
   } tcp;
 
   struct Device {

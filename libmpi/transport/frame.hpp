@@ -1,4 +1,4 @@
-// What channels carry: a header of 32 bytes, and for two kinds of frame a payload.
+// What channels carry: a header of 32 bytes, and for three kinds of frame a payload.
 //
 // A network needs only a frame's kind and the size of its payload. p2p/frames.hpp gives the other fields their names.
 #pragma once
@@ -12,6 +12,7 @@ namespace mpid::transport {
 enum class FrameKind : std::uint8_t {
   // The engine's frames that have a payload.
   eager,
+  offer_with_data,
   data,
   // Those that the other process waits for.
   placed,
@@ -31,6 +32,8 @@ enum class FrameKind : std::uint8_t {
   continued,
   goodbye,
   handshake,
+  recalled,
+  returned,
 };
 
 constexpr bool has_payload(FrameKind kind) { return kind <= FrameKind::data; }

@@ -15,6 +15,7 @@ namespace mpid::transport {
 struct Route {
   Channel& channel;
   RemoteMemory* memory = nullptr;  // null if the network has none
+  bool is_slow = false;            // a round trip costs more than a copy of a long message
 };
 
 class Network {

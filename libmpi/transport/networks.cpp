@@ -111,7 +111,7 @@ Route Networks::connect(ProcessIndex process) {
   if (process == own_process()) return {self_};
   const auto network = std::ranges::find_if(all_, [&](const Network* each) { return each->reaches(process); });
   MPID_ASSERT(network != all_.end());
-  return {(*network)->connect(process), (*network)->remote_memory()};
+  return {(*network)->connect(process), (*network)->remote_memory(), *network == tcp_.get()};
 }
 
 RemoteMemory* Networks::device_memory() { return fabric_ ? fabric_->remote_memory() : nullptr; }

@@ -28,7 +28,7 @@ def run(contender: Contender, row: Row, script: str, scratch: Path, limit_second
     elapsed_ms = (time.perf_counter() - start) * 1e3
     if elapsed_ms >= LONGEST_SECONDS * 1e3 and contender.name != OURS and row.unit == "ms":
         return LONGEST_SECONDS * 1e3  # which flatters the peer
-    if result.returncode != 0 or row.proof not in result.stdout:
+    if result.returncode != 0 or row.proof not in result.stdout + result.stderr:
         print(f"{row.name}: {contender.name} failed with status {result.returncode}. {result.stderr.strip()[:300]}",
               file=sys.stderr)
         return None
@@ -54,6 +54,8 @@ def time_forks(count: int, scratch: Path) -> float:
 
 def compare_jobs(row: Row, contenders: list[Contender], scratch: Path) -> Result:
     players = [each for each in contenders if each.name == OURS or each.name.startswith(row.peers)]
+    for player in players if row.setup else []:
+        subprocess.run(["sh", "-ec", row.setup], cwd=player.folder(scratch), check=True, capture_output=True)
     rounds = []
     for _ in range(row.rounds):
         rounds.append({player.name: figure for player in players if (figure := run_job(player, row, scratch))})

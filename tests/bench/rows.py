@@ -18,6 +18,7 @@ class Row:
     peers: tuple[str, ...] = ("",)  # those whose names start with one of these take part
     rounds: int = 25
     proof: str = ""  # what a whole job must print
+    setup: str = ""  # a shell command that makes its input
 
     @property
     def higher_wins(self) -> bool:
@@ -62,13 +63,18 @@ OPERATIONS = [
 
 MELT = "lmp -log none -in /usr/share/lammps/examples/melt/in.melt"
 SILICON = f"pw.x -in {Path(__file__).resolve().parent}/silicon.in"
+WATER = "gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -noconfout"
+MAKE_WATER = f"""cp {Path(__file__).resolve().parent}/water/* .
+    gmx -nobackup solvate -cs spc216 -box 3 -p water.top -o water.gro
+    gmx -nobackup grompp -f water.mdp -c water.gro -p water.top -o water.tpr"""
 LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 
 # A row in ms times the whole job. The others take the figure that it prints.
 JOBS = [
     Row("threads 1", 2, "shm", "overlap threads 1", 0.8, rounds=5),
     # Open MPI takes over 40 s.
-    Row("threads 8", 2, "crowded", "overlap threads 8", 0.5, peers=("MPICH", "Intel"), rounds=5),
+    Row("threads 8", 2, "shm", "overlap threads 8", 0.5, peers=("MPICH", "Intel"), rounds=5),
+    Row("threads 8 unbound", 2, "crowded", "overlap threads 8", 0.5, peers=("MPICH", "Intel"), rounds=5),
     Row("away shm isend 1MiB", 2, "shm", "overlap isend 1048576", 1.0, rounds=5),
     Row("away tcp isend 1MiB", 2, "tcp", "overlap isend 1048576", 1.0, rounds=5),
     Row("away shm iallreduce 4MiB", 2, "shm", "overlap iallreduce 4194304", 0.1, rounds=5),
@@ -81,6 +87,9 @@ JOBS = [
     Row("LAMMPS melt 8", 8, "crowded", MELT, 0.8, "ms", peers=LINKED, rounds=5, proof="-4.7774327"),
     Row("ESPRESSO silicon 2", 2, "shm", SILICON, 0.9, "ms", peers=LINKED, rounds=7, proof="-15.844527"),
     Row("ESPRESSO silicon 8", 8, "crowded", SILICON, 0.8, "ms", peers=LINKED, rounds=5, proof="-15.844527"),
+    Row("GROMACS water 2", 2, "shm", WATER, 0.9, "ms", peers=LINKED, rounds=7, proof="Performance:", setup=MAKE_WATER),
+    Row("GROMACS water 8", 8, "crowded", WATER, 0.8, "ms", peers=LINKED, rounds=5, proof="Performance:",
+        setup=MAKE_WATER),
     Row("memory hello 64", 64, "crowded", "memory 0", 0.5, "MiB", peers=MEMORY_PEERS, rounds=1),
     Row("memory alltoall 64", 64, "crowded", "memory 1024", 0.5, "MiB", peers=MEMORY_PEERS, rounds=1),
 ]

@@ -49,7 +49,7 @@ def go(user):
 
 def assert_all_talk(user, *names):
     lines = output_of(user.run(f"mpictl submit --hosts {','.join(names)} --per-node 2 ./talk pairs")).splitlines()
-    assert sorted(lines) == [f"{rank} {2 * len(names)} {names[rank // 2]}" for rank in range(2 * len(names))]
+    assert sorted(lines) == sorted(f"{rank} {2 * len(names)} {names[rank // 2]}" for rank in range(2 * len(names)))
 
 
 def assert_clean(user, cluster):

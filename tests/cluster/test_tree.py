@@ -100,7 +100,8 @@ def test_a_dedicated_job_waits_at_a_far_node_through_its_restart(wide, user):
 
 
 def test_other_nodes_know_a_wide_jobs_load_also_while_its_origin_is_down(wide, user):
-    detach(user, f"--dedicated --hosts n1:1,n2:2,n3:2,n5:2,n6:1 sh -c '{UNTIL_GO}'")
+    job = detach(user, f"--dedicated --hosts n1:1,n2:2,n3:2,n5:2,n6:1 sh -c '{UNTIL_GO}'")
+    assert soon(lambda: ask(user, f"show {job}")["state"] == "running")
     load = [1, 2, 2, 0, 2, 1, 0, 0]
     wide.serve(user, 8)
     assert soon(lambda: used_slots(user) == load)
@@ -117,10 +118,12 @@ def test_other_nodes_know_a_wide_jobs_load_also_while_its_origin_is_down(wide, u
 
 def test_a_jobs_usage_has_the_nodes_behind_one_whose_daemon_is_away(wide, user):
     job = detach(user, f"--per-node 1 sh -c '{UNTIL_GO}'")
-    everywhere = ask(user, f"show {job}")["usage"]
-    if not everywhere:
+
+    def measured():
+        return [each["node"] for each in ask(user, f"show {job}")["usage"] if each["cpu_seconds"] is not None]
+    if not measured():
         pytest.skip("needs cgroups")
+    assert measured() == NAMES
     kill(wide.nodes[4])
-    assert [each["node"] for each in everywhere] == NAMES
-    assert [each["node"] for each in ask(user, f"show {job}")["usage"]] == NAMES[:4] + NAMES[5:]
+    assert measured() == NAMES[:4] + NAMES[5:]
     wide.nodes[4].start()

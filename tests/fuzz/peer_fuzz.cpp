@@ -33,7 +33,9 @@ class Program {
   explicit Program(char way)
       : memory_(way == 'd' ? FakeMemory::Copier::device : FakeMemory::Copier::processor),
         process_(eager_limit_bytes, 2 * Credit::cost_of(eager_limit_bytes), way == 'n' ? nullptr : &memory_),
-        others_region_(memory_.expose(others_data_, FakeMemory::Rights::read_and_write)) {}
+        others_region_(memory_.expose(others_data_, FakeMemory::Rights::read_and_write)) {
+    process_.context.settings.allowance_bytes = way == 'n' ? 1500 : 0;
+  }
 
   void take_frame(const FrameHeader& header) {
     while (process_.peer.left() > 0) take_piece();
@@ -109,6 +111,8 @@ std::vector<std::string> examples() {
       "n" + call('r', 20) + from_other(frame::Eager{100}) + from_other(frame::Eager{600}) + call('p', 0) +
           call('r', 20),
       "n" + offer + call('r', 128) + from_other(frame::Data{512, 1}) + from_other(frame::Data{512, 1}) + call('p', 0),
+      "n" + from_other(frame::OfferWithData{{1024, {}, 1}}) + call('p', 0) + call('r', 128) + call('s', 128) +
+          from_other(frame::Fetched{0}),
       "p" + call('r', 128) + offer + from_other(frame::Placed{{512, 1}}),
       "d" + offer + call('r', 128) + call('w', 0) + call('c', 0) + call('w', 9) + from_other(frame::Data{0, 1}),
       "p" + call('s', 128) + from_other(frame::AcceptPart{512, 0, others.address}) + from_other(frame::Accept{1024, 0}),

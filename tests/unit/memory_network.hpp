@@ -68,7 +68,7 @@ class MemoryChannel final : public transport::Channel {
   void discard() { pieces_.clear(); }
 
   std::uint64_t room = endless;  // in pieces
-  bool declines = false;         // try_write(), as TCP does
+  bool declines = false;         // try_write(), as TCP does for a payload
   int wake_requests = 0;
 
  private:
@@ -163,7 +163,7 @@ struct TestProcess {
                  .eager_limit_bytes = eager_limit_bytes,
                  .max_eager_bytes = eager_limit_bytes,
                  .on_bad_frame = [](transport::ProcessIndex, const FrameHeader&, BadFrame why) { throw why; }}},
-        peer(1, {channel, memory}, context) {}
+        peer(1, {channel, memory, /*is_slow=*/memory == nullptr}, context) {}
   TestProcess(const TestProcess&) = delete;
   ~TestProcess() {
     while (Message* message = first_kept()) context.matcher.take(*message);

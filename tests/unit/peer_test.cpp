@@ -71,6 +71,8 @@ class Trial {
     pair_.memory.fails = [this, rate = below(3)] { return below(4) < rate; };
     pair_.first.channel.declines = pair_.second.channel.declines = below(3) == 0;
     pair_.first.channel.room = pair_.second.channel.room = 0;
+    pair_.first.context.settings.allowance_bytes = pair_.second.context.settings.allowance_bytes =
+        below(2) * below(3 * max_message_bytes);
   }
 
   void run() {
@@ -146,9 +148,12 @@ class Trial {
 
   void check_kept_bytes(const TestProcess& process) const {
     std::uint64_t kept_bytes = 0;
+    std::uint64_t ahead_bytes = 0;
     process.context.matcher.for_each_message([&](const Message& message) {
-      kept_bytes += message.is_unanswered_offer() ? 0 : Credit::cost_of(message.bytes);
+      if (message.waiting_send) ahead_bytes += message.bytes;
+      if (!message.waiting_send && !message.is_unanswered_offer()) kept_bytes += Credit::cost_of(message.bytes);
     });
+    if (ahead_bytes > process.context.settings.allowance_bytes) FAIL("more is kept than the allowance");
     if (kept_bytes > credit_bytes_ + process.context.reserve.lent_bytes()) FAIL("more is kept than credit allows");
   }
 

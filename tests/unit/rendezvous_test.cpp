@@ -50,6 +50,27 @@ TEST_CASE("data follows the accept in frames of a bounded size") {
   pair.check_arrival();
 }
 
+TEST_CASE("over a slow route data comes with its offer while the allowance lasts, and the send waits for the match") {
+  TestPair pair{100};
+  pair.first.context.settings.allowance_bytes = 3000;
+  const Bytes sent = pattern(2000);
+  Bytes into(2000);
+  Send sends[3];
+  Receive receive;
+  pair.first.send(sends[0], buffer_of(sent));
+  pair.first.send(sends[1], buffer_of(sent), {.tag = 1});
+  CHECK(pair.deliver_to_second() == Kinds{offer_with_data, offer});
+  CHECK(pair.deliver_to_first().empty());
+  CHECK(!sends[0].done());
+
+  pair.second.receive(receive, buffer_of(into));
+  CHECK((receive.done() && into == sent));
+  CHECK(pair.deliver_to_first() == Kinds{fetched});
+  CHECK(sends[0].done());
+  pair.first.send(sends[2], buffer_of(sent));
+  CHECK(pair.deliver_to_second() == Kinds{offer_with_data});
+}
+
 TEST_CASE("only what fits a receive is sent, and the receive reports the truncation") {
   Offered pair{{}, GENERATE(0U, 70U)};
   pair.match();

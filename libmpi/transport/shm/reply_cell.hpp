@@ -1,5 +1,5 @@
-// One cache line in which two ranks take turns to write a short frame. It lies in the pair ring that the lower rank
-// reads, and the higher rank has the first turn.
+// One cache line in which two ranks take turns to write a short frame. It lies in the area of the lower rank,
+// and the higher rank has the first turn. A rank writes to it only while it has a pair ring to the other.
 //
 // A frame in a ring crosses between two cores twice: the writer fetches the line that the reader watches, and then the
 // reader fetches it back. A rank that has just read the reply cell has the line already, so a prompt reply crosses
@@ -19,6 +19,7 @@ namespace mpid::transport {
 class ReplyCell {
  public:
   void open(Cell& cell, bool is_higher) {
+    if (own_stamp_ != 0) return;
     (is_higher ? ours_ : watched_) = &cell;
     own_stamp_ = is_higher ? 1 : 2;
   }

@@ -48,7 +48,6 @@ struct Ring {
 
   alignas(128) std::atomic<RingPosition> reserved;  // only where there are several writers
   alignas(128) std::atomic<RingPosition> consumed;
-  alignas(128) Cell reply_cell;  // see reply_cell.hpp
   alignas(128) Cell cells[cell_count];
   std::byte bulk[max_bulk_bytes];
 
@@ -86,8 +85,9 @@ inline std::uint32_t next_piece_bytes(std::uint64_t payload_bytes, std::uint64_t
 class RingWriter {
  public:
   RingWriter(Ring& ring, bool shared, std::uint32_t bulk_bytes = Ring::max_bulk_bytes)
-      : ring_(&ring), bulk_bytes_(bulk_bytes), shared_(shared) {}
+      : ring_(&ring), bulk_bytes_(bulk_bytes), shared_(shared), reserved_(ring.consumed), consumed_(reserved_) {}
 
+  bool is_shared() const { return shared_; }
   std::uint32_t cells_written() const { return reserved_.cells; }
 
   // The fast path for a piece that fits its cell: null if it does not apply. take_own_cell() gives the stamp.
@@ -135,15 +135,18 @@ class RingWriter {
   Ring* ring_;
   std::uint32_t bulk_bytes_;
   bool shared_;
-  RingPosition reserved_{};
-  RingPosition consumed_{};
+  RingPosition reserved_;
+  RingPosition consumed_;
 };
 
 class RingReader {
  public:
   RingReader() = default;
   explicit RingReader(Ring& ring, std::uint32_t bulk_bytes = Ring::max_bulk_bytes)
-      : ring_(&ring), bulk_bytes_(bulk_bytes) {}
+      : ring_(&ring), at_(ring.consumed), told_(at_), bulk_bytes_(bulk_bytes) {}
+
+  // Lets the next writer and reader of an empty ring go on from here.
+  void leave() const { ring_->consumed.store(at_); }
 
   const Cell* next_cell() const {
     const Cell& cell = ring_->cells[at_.cells % Ring::cell_count];

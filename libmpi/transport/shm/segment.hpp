@@ -17,11 +17,13 @@
 
 namespace mpid::transport {
 
-// One rank's receive rings. All ranks may write to its inbox; the first few that send much get a ring to themselves.
+// One rank's receive rings. All ranks may write to its inbox; the few that send much get a ring to themselves.
 struct Area {
   static constexpr std::uint32_t pair_ring_count = 12;
 
-  alignas(128) std::atomic<std::uint32_t> pair_rings_taken;
+  static constexpr std::uint32_t reply_cell_count = 2048;
+
+  alignas(128) std::atomic<std::uint32_t> pair_rings_taken;  // one bit for each
   char socket_name[8];  // abstract; where to wake the rank while it sleeps on its sockets
   std::uint64_t mark;   // a random number that the rank also has at this address (kernel_memory.hpp)
   std::uint64_t mark_address;
@@ -32,6 +34,9 @@ struct Area {
 
   Ring inbox;
   Ring pair_rings[pair_ring_count];
+  struct alignas(128) {
+    Cell cell;
+  } reply_cells[reply_cell_count];  // by the higher local rank; see reply_cell.hpp
 };
 static_assert(sizeof(Area) <= rank_area_bytes);
 

@@ -1,8 +1,10 @@
 #include "libmpi/transport/shm/shm_network.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
+#include "libmpi/support/clock.hpp"
 #include "libmpi/transport/shm/piece_copy.hpp"
 
 namespace mpid::transport {
@@ -35,6 +37,20 @@ class ShmNetwork::RingChannel final : public Channel {
         writer_(network.segment_.own_local_rank()),
         ring_(area_.inbox, true, inbox_bulk_bytes(network.segment_)),
         wants_pair_ring_(network.options_.uses_pair_rings) {}
+
+  bool write_marker(FrameKind kind) {
+    const std::optional<Ring::Slot> slot = ring_.reserve(0);
+    if (slot) publish(*slot->cell, slot->stamp, {.kind = kind}, writer_);
+    return slot.has_value();
+  }
+
+  // A ring that is full is not idle, so we keep it.
+  void return_pair_ring() {
+    if (ring_.is_shared() || !write_marker(FrameKind::returned)) return;
+    ring_ = RingWriter{area_.inbox, true, inbox_bulk_bytes(network_.segment_)};
+    wants_pair_ring_ = has_returned_ring_ = true;
+    pieces_until_try_ = tuning.shm.pieces_before_pair_ring;
+  }
 
   void prepare_for(std::uint32_t piece_bytes) { long_pieces_.prepare(ring_.next_own_bulk(piece_bytes)); }
 
@@ -76,8 +92,8 @@ class ShmNetwork::RingChannel final : public Channel {
 
   [[gnu::always_inline]] bool write_piece(const FrameHeader& header, const Buffer& data, std::uint64_t offset,
                                           std::uint32_t piece_bytes) {
-    if (wants_pair_ring_ && ++pieces_ > tuning.shm.pieces_before_pair_ring) [[unlikely]]
-      move_to_pair_ring();
+    if (wants_pair_ring_ && !count_piece_in_inbox()) [[unlikely]]
+      return false;
     const std::optional<Ring::Slot> slot = ring_.reserve(piece_bytes);
     if (!slot) return false;
     if (piece_bytes >= Tuning::Shm::min_long_piece_bytes) {
@@ -108,16 +124,30 @@ class ShmNetwork::RingChannel final : public Channel {
     network_.bell_.ring(reader_);
   }
 
+  // Returns false if the piece has to wait for room.
+  bool count_piece_in_inbox() {
+    if (has_returned_ring_ && !write_marker(FrameKind::continued)) return false;
+    has_returned_ring_ = false;
+    pieces_until_try_ == 0 ? move_to_pair_ring() : void(--pieces_until_try_);
+    return true;
+  }
+
   // The cell is reserved first, so that a ring is never taken and then not announced.
   [[gnu::noinline]] void move_to_pair_ring() {
     const std::optional<Ring::Slot> slot = ring_.reserve(0);
     if (!slot) return;
-    wants_pair_ring_ = false;
-    const std::uint32_t index = area_.pair_rings_taken.fetch_add(1, std::memory_order_relaxed);
+    std::uint32_t taken = area_.pair_rings_taken.load();
+    std::uint32_t index = 0;
+    do {
+      index = std::countr_one(taken);
+    } while (index < Area::pair_ring_count &&
+             !area_.pair_rings_taken.compare_exchange_weak(taken, taken | 1U << index));
     publish(*slot->cell, slot->stamp, {.narrow = {index}, .kind = FrameKind::moved}, writer_);
+    pieces_until_try_ = tuning.shm.pieces_before_next_try;
     if (index >= Area::pair_ring_count) return;
+    wants_pair_ring_ = false;
     ring_ = RingWriter{area_.pair_rings[index], false};
-    if (writer_ > reader_) reply_cell_.open(area_.pair_rings[index].reply_cell, true);
+    network_.open_reply_cell(reader_);
   }
 
   ShmNetwork& network_;
@@ -128,7 +158,8 @@ class ShmNetwork::RingChannel final : public Channel {
   RingWriter ring_;
   PieceWriter long_pieces_;
   bool wants_pair_ring_;
-  std::uint32_t pieces_ = 0;
+  bool has_returned_ring_ = false;  // and not written since
+  std::uint32_t pieces_until_try_ = tuning.shm.pieces_before_pair_ring;
 };
 
 ShmNetwork::ShmNetwork(const Segment& segment, Bell& bell, SinkOf sink_of, Options options)
@@ -150,15 +181,57 @@ bool ShmNetwork::reaches(ProcessIndex process) const {
 }
 
 Channel& ShmNetwork::connect(ProcessIndex process) {
-  return *channels_.emplace_back(std::make_unique<RingChannel>(*this, *segment_.local_rank_of(process)));
+  const LocalRank reader = *segment_.local_rank_of(process);
+  return *(neighbours_[reader].channel = channels_.emplace_back(std::make_unique<RingChannel>(*this, reader)).get());
 }
 
 void ShmNetwork::prepare_next_piece() { std::exchange(last_channel_, nullptr)->prepare_for(last_piece_bytes_); }
 
-void ShmNetwork::add_input(std::uint32_t ring_index, LocalRank writer) {
-  Ring& ring = area_.pair_rings[ring_index];
-  inputs_[input_count_++] = {RingReader{ring}, &neighbours_[writer]};
-  if (writer > segment_.own_local_rank()) neighbours_[writer].reply_cell.open(ring.reply_cell, false);
+void ShmNetwork::open_reply_cell(LocalRank other) {
+  const LocalRank own = segment_.own_local_rank();
+  const auto [lower, higher] = std::minmax(own, other);
+  if (higher < Area::reply_cell_count)
+    neighbours_[other].reply_cell.open(segment_.area(lower).reply_cells[higher].cell, own == higher);
+}
+
+ShmNetwork::Input* ShmNetwork::input_from(const Neighbour& neighbour) {
+  Input* found = std::ranges::find(inputs_ + 1, inputs_ + input_count_, &neighbour, &Input::neighbour);
+  return found == inputs_ + input_count_ ? nullptr : found;
+}
+
+void ShmNetwork::read_marker(RingReader& reader, const Cell& cell) {
+  const FrameHeader marker = cell.header();
+  const LocalRank writer = cell.writer;
+  Neighbour& neighbour = neighbours_[writer];
+  finish(reader, reader.next_slot(0), 0);
+  if (const std::uint32_t index = marker.narrow[0]; marker.kind == FrameKind::moved) {
+    if (index >= Area::pair_ring_count) return recall_idle_ring();
+    inputs_[input_count_++] = {RingReader{area_.pair_rings[index]}, &neighbour, index};
+    open_reply_cell(writer);
+  } else if (marker.kind == FrameKind::recalled) {
+    neighbour.channel->return_pair_ring();
+  } else if (marker.kind == FrameKind::returned) {
+    Input& input = *input_from(neighbour);
+    input.ring.leave();
+    area_.pair_rings_taken.fetch_and(~(1U << input.ring_index));
+    input = inputs_[--input_count_];
+  } else {
+    while (Input* input = input_from(neighbour)) poll(*input);
+  }
+}
+
+void ShmNetwork::recall_idle_ring() {
+  const std::int64_t now_ns = monotonic_ns();
+  if (now_ns < next_recall_ns_) return;
+  next_recall_ns_ = now_ns + tuning.shm.idle_ring_ns;
+  bool has_recalled = false;
+  for (Input& input : std::span{inputs_, input_count_}.subspan(1)) {
+    if (std::exchange(input.was_used, false)) {
+      input.is_recalled = false;
+    } else if (!input.is_recalled && !has_recalled && input.neighbour->channel != nullptr) {
+      has_recalled = input.is_recalled = input.neighbour->channel->write_marker(FrameKind::recalled);
+    }
+  }
 }
 
 // The cell is released before the frame is passed on, because the reply may be written at once.
@@ -184,10 +257,8 @@ void ShmNetwork::read_any(RingReader& reader, const Cell& cell) {
   FrameSink*& sink = neighbours_[cell.writer].sink;
   if (sink == nullptr) [[unlikely]]
     sink = &sink_of_(segment_.process_at(cell.writer));
-  if (cell.kind == FrameKind::moved) [[unlikely]] {
-    if (const std::uint32_t index = cell.narrow[0]; index < Area::pair_ring_count) add_input(index, cell.writer);
-    return finish(reader, reader.next_slot(0), 0);
-  }
+  if (is_marker(cell.kind)) [[unlikely]]
+    return read_marker(reader, cell);
   if (sink->left() == 0) {
     fetch_first_piece(reader, cell);
     sink->begin(cell.header());

@@ -1,7 +1,11 @@
 // Frames between the ranks of one world on one node, copied in and out of rings (ring.hpp).
 //
 // A writer starts in the reader's inbox. Once it has sent enough, it takes one of the reader's pair rings, if one is
-// left, and says so with a `moved` frame. So memory, and the work of polling, do not grow with the node's ranks.
+// free. So memory, and the work of polling, do not grow with the node's ranks. These markers pass the rings round:
+//
+//   moved       in the inbox: the writer has taken that ring. Or it has found none, and the reader looks for an idle
+//   one recalled    from the reader to the writer of an idle ring returned    that writer's last cell in the ring
+//   continued   its next cell in the inbox; the reader first reads the ring to its end
 #pragma once
 
 #include <cstdint>
@@ -34,18 +38,7 @@ class ShmNetwork final : public Network {
   // Reads at most one piece from each ring.
   bool poll() override {
     bool moved = false;
-    for (std::uint32_t i = 0; i < input_count_; ++i) {
-      Input& input = inputs_[i];
-      const Cell* cell = input.ring.next_cell();
-      if (const Cell* reply = input.neighbour->reply_cell.arrival(input.ring.cells_read())) {
-        read_reply(*input.neighbour, *reply);
-      } else if (cell != nullptr) {
-        read(input.ring, *cell);
-      } else {
-        continue;
-      }
-      moved = true;
-    }
+    for (std::uint32_t i = 0; i < input_count_; ++i) moved |= poll(inputs_[i]);
     if (!moved && last_channel_ != nullptr) prepare_next_piece();
     return moved;
   }
@@ -54,16 +47,35 @@ class ShmNetwork final : public Network {
  private:
   class RingChannel;
   struct Neighbour {
-    FrameSink* sink = nullptr;  // null until its first frame
+    FrameSink* sink = nullptr;       // null until its first frame
+    RingChannel* channel = nullptr;  // ours to it
     ReplyCell reply_cell;
   };
   struct Input {
     RingReader ring;
     Neighbour* neighbour = nullptr;  // that writes to it; for the inbox, this rank
+    std::uint32_t ring_index = 0;
+    bool was_used = true;  // since the last look for an idle ring
+    bool is_recalled = false;
   };
 
+  [[gnu::always_inline]] bool poll(Input& input) {
+    const Cell* cell = input.ring.next_cell();
+    if (const Cell* reply = input.neighbour->reply_cell.arrival(input.ring.cells_read())) {
+      read_reply(*input.neighbour, *reply);
+    } else if (cell != nullptr) {
+      read(input.ring, *cell);
+    } else {
+      return false;
+    }
+    return input.was_used = true;
+  }
+
   static void read_reply(Neighbour& neighbour, const Cell& cell);
-  void add_input(std::uint32_t ring_index, LocalRank writer);
+  void open_reply_cell(LocalRank other);
+  void read_marker(RingReader& reader, const Cell& cell);
+  Input* input_from(const Neighbour& neighbour);
+  void recall_idle_ring();
   void read(RingReader& reader, const Cell& cell);
   [[gnu::noinline]] void read_any(RingReader& reader, const Cell& cell);
   void finish(RingReader& reader, const Ring::Slot& slot, std::uint32_t piece_bytes);
@@ -80,6 +92,7 @@ class ShmNetwork final : public Network {
   Input inputs_[1 + Area::pair_ring_count];
   RingChannel* last_channel_ = nullptr;  // it has written a long piece, and another of that size may follow
   std::uint32_t last_piece_bytes_ = 0;
+  std::int64_t next_recall_ns_ = 0;
   std::vector<std::unique_ptr<RingChannel>> channels_;
   KernelMemory memory_;
 };

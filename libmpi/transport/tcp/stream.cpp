@@ -165,6 +165,15 @@ bool Stream::write(OutgoingFrame& frame) {
   return done;
 }
 
+// If the kernel takes only a part, the rest goes as soon as the socket is writable.
+bool Stream::try_write(const FrameHeader& header) {
+  OutgoingFrame frame{header};
+  if (!flush() || full_ || !socket_ || write(frame)) return frame.written != 0;
+  const bool has_begun = unsent_.size() < sizeof header;
+  if (!has_begun) unsent_.clear();
+  return has_begun;
+}
+
 bool Stream::write_rest(OutgoingFrame& frame) {
   const std::uint64_t bytes = frame.header.payload_bytes();
   if (frame.data.layout != nullptr || bytes <= tuning.tcp.packed_frame_bytes) return write_packed(frame);

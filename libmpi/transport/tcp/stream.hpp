@@ -48,6 +48,7 @@ class Stream final : public SocketHandler {
   void prepend(std::span<const std::byte> bytes);
   bool flush();  // returns whether nothing is queued any more
   bool write(OutgoingFrame& frame);
+  bool try_write(const FrameHeader& header);  // of a frame without a payload
   bool all_acknowledged() const;
 
   bool read();  // returns whether anything came

@@ -1,13 +1,8 @@
-// Frames over TCP, with one connection to each process that we talk to.
+// Frames over TCP, with a link (link.hpp) to each process that we talk to.
 //
-// The first frame dials, after asking the launcher for the peer's endpoint if need be. The dialler sends a Greeting
-// (listener.hpp) and then its frames, without waiting for an answer. If both dial, the lower process's connection wins:
-//
-//   higher -> lower   moved       the last frame on the higher one's connection, which the lower one then closes
-//   higher -> lower   continued   its first frame on the other; what follows is read only after `moved`
-//
-// A process that finalises says `goodbye` to those of other worlds. Any other end of a connection, and a silence of
-// link_timeout, is reported to the launcher, which ends the job. dialler.hpp tells silence from a rank that is busy.
+// A process that finalises says `goodbye` to those of other worlds. Any other end of a connection that was not
+// announced, and a silence of link_timeout, is reported to the launcher, which ends the job. dialler.hpp tells silence
+// from a rank that is busy.
 #pragma once
 
 #include <cstdint>

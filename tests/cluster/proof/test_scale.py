@@ -44,6 +44,7 @@ class Mesh(Site):
         seconds, sent = time.monotonic() - began, [now[0] - then[0] for now, then in zip(self.sent(), before)]
         self.figures[f"{what}: seconds"] = seconds
         self.figures[f"{what}: KiB sent by the mean node"] = sum(sent) / len(sent) / 1024
+        self.figures[f"{what}: KiB sent by the busiest"] = max(sent) / 1024
 
     def start_all(self):
         for node in self.nodes:
@@ -94,9 +95,9 @@ def mac_of(node):
     return f"02:77:00:00:00:{node.number:02x}"
 
 
-def exercise(count, tree, node_timeout):
+def exercise(count, tree, node_timeout, tree_width):
     with Mesh(count, tree) as mesh:
-        mesh.configure(node_timeout=f"{node_timeout}s")
+        mesh.configure(node_timeout=f"{node_timeout}s", tree_width=tree_width)
         mesh.measure("forming", mesh.start_all)
         mesh.measure("an MPI job on all nodes", mesh.run_everywhere)
         mesh.measure("a job on all nodes whose load all hear of", mesh.hold_everywhere)
@@ -117,10 +118,13 @@ def exercise(count, tree, node_timeout):
 
 
 def test_a_large_mesh_forms_and_heals_and_idles_as_cheaply_as_a_small_one(tree, size, pytestconfig):
-    counts, node_timeout = ((16, size(0, 128)), 20) if pytestconfig.option.full else ((6, size(18, 0)), 2)
-    small, large = (exercise(count, tree, node_timeout) for count in counts)
+    counts, *settings = ((16, size(0, 128)), 20, 16) if pytestconfig.option.full else ((6, size(18, 0)), 2, 5)
+    small, large = (exercise(count, tree, *settings) for count in counts)
     print(f"\n{f'on {len(os.sched_getaffinity(0))} cores, with daemons:':70}{counts[0]:10}{counts[1]:10}")
     for name in small:
         print(f"{name:70}{small[name]:10.1f}{large[name]:10.1f}")
     traffic = "idle: bytes a second from the mean node"
     assert large[traffic] < 1.5 * small[traffic]
+    for name in small:
+        if name.startswith("a job on all nodes") and "KiB" in name or "lead: descriptors" in name:
+            assert large[name] <= 2 * small[name], name
