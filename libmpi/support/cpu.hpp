@@ -16,4 +16,13 @@ inline void cpu_relax() {
 #endif
 }
 
+// Starts to take a line from the other cores' caches. GCC would emit this instruction only for a named processor.
+inline void prefetch_for_writing(const std::byte* line) {
+#if defined(__x86_64__)
+  asm("prefetchw (%0)" : : "r"(line));
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
 }  // namespace mpid::inline support

@@ -208,7 +208,10 @@ struct Tuning {
     // piece_copy.hpp explains these.
     bool shared_lines_are_slow = false;
     std::uint32_t max_prepared_bytes = 4 << 10;
-    std::int64_t distant_store_ns = 125;  // we measured 70 within a core complex, and 170 between two
+    std::uint32_t max_prefetched_bytes = 64 << 10;  // of a longer message, in steps of this size
+    std::uint32_t prefetch_step_bytes = 512;
+    std::uint32_t prefetch_lead_bytes = 2 << 10;  // of a copy into a ring; 0 for none
+    std::int64_t distant_store_ns = 125;          // we measured 70 within a core complex, and 170 between two
     std::uint32_t pieces_between_timings = 61;
     std::uint32_t timings_to_switch = 5;
   } shm;

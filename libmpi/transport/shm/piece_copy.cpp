@@ -1,6 +1,8 @@
 #include "libmpi/transport/shm/piece_copy.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "libmpi/support/clock.hpp"
 #include "libmpi/transport/streaming_copy.hpp"
@@ -15,6 +17,21 @@ void pack_past_cache(std::span<std::byte> piece, const Buffer& data, std::uint64
   copy_past_cache(piece.data(), {staging, piece.size()});
 }
 
+// Stores wait for their lines only a few at a time. Prefetches keep many more on their way, also into the `free_bytes`
+// that follow the piece.
+void pack_with_prefetches(std::span<std::byte> piece, std::size_t free_bytes, const Buffer& data,
+                          std::uint64_t offset) {
+  constexpr std::size_t step_bytes = 1024;
+  const std::size_t lead_bytes = tuning.shm.prefetch_lead_bytes;
+  if (lead_bytes == 0 || piece.size() < lead_bytes || data.layout != nullptr) return data.pack(offset, piece);
+  for (std::size_t at = 0; at < piece.size(); at += step_bytes) {
+    const std::size_t end = std::min(at + lead_bytes + step_bytes, piece.size() + free_bytes);
+    for (std::size_t line = at + lead_bytes; line < end; line += cache_line_bytes)
+      prefetch_for_writing(piece.data() + line);
+    std::memcpy(piece.data() + at, data.base + offset + at, std::min(step_bytes, piece.size() - at));
+  }
+}
+
 }  // namespace
 
 void PieceWriter::prepare(std::span<std::byte> next_slot) {
@@ -24,8 +41,13 @@ void PieceWriter::prepare(std::span<std::byte> next_slot) {
 }
 
 void PieceWriter::write(const Ring::Slot& slot, std::uint32_t bytes, const Buffer& data, std::uint64_t offset,
-                        FunctionRef<void()> publish) {
-  reader_is_far_ ? pack_past_cache({slot.payload, bytes}, data, offset) : data.pack(offset, {slot.payload, bytes});
+                        std::size_t free_bytes, FunctionRef<void()> publish) {
+  const std::span piece{slot.payload, bytes};
+  if (reader_is_far_) {
+    pack_past_cache(piece, data, offset);
+  } else {
+    slot.payload == prepared_ ? data.pack(offset, piece) : pack_with_prefetches(piece, free_bytes, data, offset);
+  }
   const bool timed = tuning.shm.shared_lines_are_slow && --pieces_until_timing_ == 0;
   if (timed) std::atomic_thread_fence(std::memory_order_seq_cst);
   const std::int64_t start_ns = timed ? monotonic_ns() : 0;

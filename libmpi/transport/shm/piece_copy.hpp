@@ -5,7 +5,8 @@
 // If they do not, it is for the writer to store past the cache. Which it is cannot be read from the topology (a virtual
 // machine hides it, and unbound ranks move), so now and then the writer times the store of a stamp.
 //
-// A writer that is idle, as it is while it waits for an answer, writes to the lines of its next piece in advance.
+// A writer that is idle, as it is while it waits for an answer, writes to the lines of its next piece in advance. On
+// other processors it also prefetches those of a longer message, a few at each poll.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,7 @@ class PieceWriter {
   void prepare(std::span<std::byte> next_slot);
   // Fills the slot of a long piece, and calls `publish`, which stamps its cell and ends in a fence.
   void write(const Ring::Slot& slot, std::uint32_t bytes, const Buffer& data, std::uint64_t offset,
-             FunctionRef<void()> publish);
+             std::size_t free_bytes, FunctionRef<void()> publish);
 
  private:
   void note_timing(std::int64_t took_ns);

@@ -115,6 +115,14 @@ class RingWriter {
     return !shared_ && fits(slot.end) ? std::span{slot.payload, piece_bytes} : std::span<std::byte>{};
   }
 
+  // The bulk that we would write next, up to the ring's end, as far as we know it to be free.
+  std::span<std::byte> own_free_bulk() const {
+    const std::uint32_t at = reserved_.bulk & (bulk_bytes_ - 1);
+    const std::uint32_t used = reserved_.bulk - consumed_.bulk;
+    return {&ring_->bulk[at], shared_ ? 0 : bulk_bytes_ - std::max(at, used)};
+  }
+  void look_at_reader() { consumed_ = ring_->consumed.load(std::memory_order_acquire); }
+
  private:
   bool fits(RingPosition end) const {
     return end.cells - consumed_.cells <= Ring::cell_count && end.bulk - consumed_.bulk <= bulk_bytes_;

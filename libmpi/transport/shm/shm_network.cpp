@@ -52,7 +52,20 @@ class ShmNetwork::RingChannel final : public Channel {
     pieces_until_try_ = tuning.shm.pieces_before_pair_ring;
   }
 
-  void prepare_for(std::uint32_t piece_bytes) { long_pieces_.prepare(ring_.next_own_bulk(piece_bytes)); }
+  // Another message like the last may follow. Returns whether there is more to prepare for it.
+  bool prepare_next() {
+    if (last_bytes_ <= tuning.shm.max_prepared_bytes) {
+      long_pieces_.prepare(ring_.next_own_bulk(static_cast<std::uint32_t>(last_bytes_)));
+      return false;
+    }
+    if (prefetched_bytes_ == 0) ring_.look_at_reader();
+    const std::span<std::byte> next = ring_.own_free_bulk();
+    const std::uint64_t end = std::min({last_bytes_, next.size(), std::uint64_t{tuning.shm.max_prefetched_bytes}});
+    const std::uint64_t step_end = std::min(prefetched_bytes_ + tuning.shm.prefetch_step_bytes, end);
+    for (; prefetched_bytes_ < step_end; prefetched_bytes_ += cache_line_bytes)
+      prefetch_for_writing(&next[prefetched_bytes_]);
+    return prefetched_bytes_ < end;
+  }
 
   bool write(OutgoingFrame& frame) override {
     const std::uint64_t bytes = frame.header.payload_bytes();
@@ -107,9 +120,11 @@ class ShmNetwork::RingChannel final : public Channel {
 
   [[gnu::noinline]] void write_long_piece(Ring::Slot slot, const FrameHeader& header, const Buffer& data,
                                           std::uint64_t offset, std::uint32_t bytes) {
-    long_pieces_.write(slot, bytes, data, offset, [&] { publish(*slot.cell, slot.stamp, header, writer_); });
-    network_.last_channel_ = header.payload_bytes() <= tuning.shm.max_prepared_bytes ? this : nullptr;
-    network_.last_piece_bytes_ = bytes;
+    long_pieces_.write(slot, bytes, data, offset, ring_.own_free_bulk().size(),
+                       [&] { publish(*slot.cell, slot.stamp, header, writer_); });
+    network_.last_channel_ = this;
+    last_bytes_ = header.payload_bytes();
+    prefetched_bytes_ = 0;
   }
 
   [[gnu::always_inline]] void publish(Cell& cell, std::uint8_t stamp, const FrameHeader& header, std::uint16_t writer) {
@@ -157,6 +172,8 @@ class ShmNetwork::RingChannel final : public Channel {
   LocalRank writer_;
   RingWriter ring_;
   PieceWriter long_pieces_;
+  std::uint64_t last_bytes_ = 0;  // of the last frame with a long piece
+  std::uint64_t prefetched_bytes_ = 0;
   bool wants_pair_ring_;
   bool has_returned_ring_ = false;  // and not written since
   std::uint32_t pieces_until_try_ = tuning.shm.pieces_before_pair_ring;
@@ -185,7 +202,9 @@ Channel& ShmNetwork::connect(ProcessIndex process) {
   return *(neighbours_[reader].channel = channels_.emplace_back(std::make_unique<RingChannel>(*this, reader)).get());
 }
 
-void ShmNetwork::prepare_next_piece() { std::exchange(last_channel_, nullptr)->prepare_for(last_piece_bytes_); }
+void ShmNetwork::prepare_next_piece() {
+  if (!last_channel_->prepare_next()) last_channel_ = nullptr;
+}
 
 void ShmNetwork::open_reply_cell(LocalRank other) {
   const LocalRank own = segment_.own_local_rank();

@@ -90,8 +90,7 @@ class ShmNetwork final : public Network {
   std::uint32_t input_count_ = 1;
   std::vector<Neighbour> neighbours_;  // by local rank
   Input inputs_[1 + Area::pair_ring_count];
-  RingChannel* last_channel_ = nullptr;  // it has written a long piece, and another of that size may follow
-  std::uint32_t last_piece_bytes_ = 0;
+  RingChannel* last_channel_ = nullptr;  // it has written a long piece, and may prepare for the next
   std::int64_t next_recall_ns_ = 0;
   std::vector<std::unique_ptr<RingChannel>> channels_;
   KernelMemory memory_;
