@@ -23,7 +23,7 @@ struct Command {
   static std::vector<const Command*> all();  // by name
 
   const char* name;
-  const char* summary;
+  const char* summary;  // null for a command that is not for people
   Run run;
   const Command* previous;
 };

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "mpictl/own_jobs/job_sockets.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/config/configuration.hpp"
 #include "mpid/event/unix_socket.hpp"
@@ -90,6 +91,16 @@ Result<Fd> require_daemon() {
   return daemon;
 }
 
+Result<Fd> find_keeper_of(const std::string& job) {
+  if (Fd own = dial_own_job(job)) return own;
+  Result<Fd> daemon = find_daemon();
+  if (daemon && !*daemon) {
+    return make_error("there is no job {} here; without mpid, a job is known only to its user and while it runs",
+                      in_quotes(job));
+  }
+  return daemon;
+}
+
 Result<protocol::Reply> ask_daemon(const Fd& daemon, protocol::Request request) {
   request.set_version(protocol::version);
   send_frame(daemon, request.SerializeAsString());
@@ -101,7 +112,8 @@ Result<protocol::Reply> ask_daemon(const Fd& daemon, protocol::Request request) 
 }
 
 Result<protocol::Reply> ask_daemon(protocol::Request request) {
-  const Result<Fd> daemon = require_daemon();
+  const std::string job = request.show_job() + request.cancel_job() + request.signal_job().job();  // one at most is set
+  const Result<Fd> daemon = job.empty() ? require_daemon() : find_keeper_of(job);
   if (!daemon) return daemon.error();
   return ask_daemon(*daemon, std::move(request));
 }

@@ -100,7 +100,7 @@ extern "C" void leave_job_alone(int signal) {
 }  // namespace
 
 Result<Fd> reach_lead(const std::string& job, bool with_output) {
-  Result<Fd> daemon = require_daemon();
+  Result<Fd> daemon = find_keeper_of(job);
   if (!daemon) return daemon;
   protocol::Request request;
   request.mutable_attach()->set_job(job);

@@ -5,6 +5,7 @@
 
 #include "mpictl/command.hpp"
 #include "mpictl/mpiexec/mpiexec.hpp"
+#include "mpictl/slurm/running_steps.hpp"
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/protocol/protocol.hpp"
@@ -21,7 +22,9 @@ void open_closed_standard_streams() {
 
 std::string overview() {
   std::string text = "Runs and manages MPI jobs.\n\nUsage: mpictl COMMAND [OPTION...]\n\nCommands:\n";
-  for (const Command* command : Command::all()) text += fmt::format("  {:10}{}\n", command->name, command->summary);
+  for (const Command* command : Command::all()) {
+    if (command->summary != nullptr) text += fmt::format("  {:10}{}\n", command->name, command->summary);
+  }
   return text +
          "\nExamples:\n"
          "  mpictl submit -n 64 ./app < in\n"
@@ -40,10 +43,12 @@ Result<int> run(Arguments arguments) {
   if (name == "help" && arguments.size() > 1) return run(std::vector<std::string>{arguments[1], "--help"});
   if (name == "--help" || name == "-h" || name == "help") return print_and_succeed(overview());
   if (name == "--version") return print_and_succeed(fmt::format("mpictl (mpid) {}\n", build_info::version));
+  if (const Result<void> moved = name == "submit" ? Result<void>{} : move_to_slurm_job(arguments); !moved)
+    return moved.error();
   std::vector<std::string_view> names;
   for (const Command* command : Command::all()) {
     if (name == command->name) return command->run(arguments.subspan(1));
-    names.emplace_back(command->name);
+    if (command->summary != nullptr) names.emplace_back(command->name);
   }
   return make_error("unknown command {}{}", in_quotes(name), suggestion(name, names));
 }

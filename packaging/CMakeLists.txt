@@ -7,6 +7,9 @@ string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
 configure_file(mpid.pc.in ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc @ONLY)
 install(FILES ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc DESTINATION ${MPID_LIB_DIR}/pkgconfig)
 
+file(RELATIVE_PATH modulefiles_to_prefix ${data}/mpid/modulefiles ${MPID_STAGE})
+configure_file(modulefile.in ${data}/mpid/modulefiles/mpid @ONLY)
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB manual_sources CONFIGURE_DEPENDS man/*)
 add_custom_command(

@@ -4,6 +4,7 @@
 
 #include "libmpi/bootstrap/environment.hpp"
 #include "libmpi/bootstrap/pmi.hpp"
+#include "libmpi/bootstrap/pmix.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/bootstrap/supervised.hpp"
 
@@ -27,13 +28,21 @@ const char* sign_of_another_launcher() {
 }  // namespace
 
 Result<std::unique_ptr<Launcher>> Launcher::find() {
+  // Another launcher may run between our supervisor and this process, as when a job script calls Hydra. The supervisor
+  // removes all PMI and PMIx variables that it inherits and marks its own, so an unmarked one comes from such a
+  // launcher.
+  if (has_foreign_pmi_socket()) return join_pmi_launcher();
   const char* supervisor = std::getenv(wire::supervisor_variable);
-  if (supervisor != nullptr && !is_under_inner_launcher()) return join_supervisor(supervisor);
-  if (std::getenv("PMI_FD") != nullptr) return join_pmi_launcher();
+  const bool has_pmix = has_foreign_pmix_server();
+  if (supervisor != nullptr && !has_pmix && std::getenv("PMI_ID") == nullptr) return join_supervisor(supervisor);
+  // A shell that is the only task of a step may run one singleton after another.
+  const bool is_lone_task = number_in("SLURM_STEP_NUM_TASKS", 1, 1) && sign_of_another_launcher() == nullptr;
+  if (has_pmix && !is_lone_task) return join_pmix_launcher();
+  if (!has_pmix && std::getenv("PMI_FD") != nullptr) return join_pmi_launcher();
   if (const char* sign = sign_of_another_launcher()) {
     return make_error(
         "{} is set, so another launcher has started this program, and each of its processes would be a world of one. "
-        "Start it with `mpictl submit`, or with a launcher that offers PMI-1 (`srun --mpi=pmi2`)",
+        "Start it with `mpictl submit`, or with a launcher that offers PMIx or PMI-1 (`srun --mpi=pmix`)",
         sign);
   }
   return run_as_singleton();

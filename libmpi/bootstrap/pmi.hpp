@@ -9,12 +9,11 @@
 
 namespace mpid::bootstrap {
 
-// Joins the world of a launcher that speaks PMI-1, such as Hydra, Slurm and Flux. The settings are those of MPID_SET_*.
+// Joins the world of a launcher that speaks PMI-1, such as Hydra, Slurm and Flux.
 Result<std::unique_ptr<Launcher>> join_pmi_launcher();
 
-// Whether another launcher runs between our supervisor and this process, as when a job script calls Hydra. The
-// supervisor's variables are then inherited, and do not describe this process.
-bool is_under_inner_launcher();
+// Whether PMI_FD names a socket that is not our own supervisor's.
+bool has_foreign_pmi_socket();
 
 // The node of each rank, from PMI_process_mapping: "(vector,(FIRST_NODE,NODES,RANKS_EACH),...)", repeated as often as
 // it takes. If it says nothing that we understand, each rank counts as a node, which is slow but right.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <tuple>
+
 #include "mpid/base/text.hpp"
 
 namespace mpid::bootstrap {
@@ -56,6 +58,7 @@ Result<std::string> PmiConnection::next_line(int flags) {
   std::string line = received_.substr(0, received_.find('\n'));
   received_.erase(0, line.size() + 1);
   if (value_in(line, "cmd") != "barrier_out") return line;
+  if (value_in(line, "rc").value_or("0") != "0") return make_error("a barrier has failed: {}", in_quotes(line));
   in_barrier_ = false;
   return std::string{};
 }
@@ -77,7 +80,7 @@ Result<void> PmiConnection::put(std::string_view key, std::string_view value) {
   return {};
 }
 
-Result<std::string> PmiConnection::get(std::string_view key) {
+Result<std::string> PmiConnection::get(std::uint32_t /*from_rank*/, std::string_view key) {
   return ask(fmt::format("cmd=get kvsname={} key={}", space_, key), "value");
 }
 
@@ -98,5 +101,13 @@ Result<void> PmiConnection::barrier() {
   }
   return {};
 }
+
+Result<void> PmiConnection::finalize() {
+  const Result<std::string> reply = ask("cmd=finalize");
+  if (!reply) return reply.error();
+  return {};
+}
+
+void PmiConnection::abort(int status) { std::ignore = send(fmt::format("cmd=abort exitcode={}", status)); }
 
 }  // namespace mpid::bootstrap

@@ -94,6 +94,7 @@ Result<std::unique_ptr<Launcher>> run_as_singleton() {
 void abort_alone(const wire::Abort& abort) {
   const char* rank = std::getenv(wire::rank_variable);
   if (rank == nullptr) rank = std::getenv("PMI_RANK");
+  if (rank == nullptr) rank = std::getenv("PMIX_RANK");
   ::_exit(report(rank != nullptr ? rank : "0", abort));
 }
 

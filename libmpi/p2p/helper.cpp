@@ -1,13 +1,13 @@
 #include "libmpi/p2p/helper.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <new>
 #include <utility>
 
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/task_queue.hpp"
+#include "libmpi/support/blocked_signals.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/futex.hpp"
@@ -53,17 +53,13 @@ void Helper::start() {
   });
   if (fork_handler_error != 0) return;
 
-  sigset_t all;
-  sigset_t programs;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &programs);
+  const BlockedSignals blocked;
   state_ = watching;
   const auto main = [](void* /*unused*/) -> void* {
     helper.run();
     return nullptr;
   };
   if (::pthread_create(&thread_, nullptr, main, nullptr) != 0) state_ = forbidden;
-  ::pthread_sigmask(SIG_SETMASK, &programs, nullptr);
 }
 
 // A file access that has been left to the helper must not be lost, so the caller takes over what is left.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "mpictl/mpiexec/allocation.hpp"
 #include "mpictl/mpiexec/flags.hpp"
 #include "mpictl/submit/run_job.hpp"
 #include "mpid/base/build_info.hpp"
@@ -22,7 +21,7 @@ Options:
 )";
 
 constexpr const char* help_ending = R"(
-Without hosts the job runs on the nodes of the Slurm or PBS allocation, or else on this node.
+Without hosts the job runs on the nodes that Slurm, PBS, LSF or Grid Engine has allocated, or else on this node.
 Streams, signals and the exit status are those of mpictl submit.
 
 Examples:
@@ -64,12 +63,11 @@ Result<void> join_hosts(Translation& translation) {
   return {};
 }
 
-Result<void> add_defaults(JobWords& job) {
+void add_defaults(JobWords& job) {
   if (const char* timeout = std::getenv("MPIEXEC_TIMEOUT"); !job.timeout && timeout != nullptr && *timeout != '\0') {
     job.timeout = timeout;
   }
   job.from_mpiexec = true;
-  return job.hosts || job.hostfile || job.no_daemon ? Result<void>{} : use_allocation(job);
 }
 
 }  // namespace
@@ -88,7 +86,7 @@ Result<int> run_mpiexec(Arguments arguments) {
     next = *rest;
   }
   if (const Result<void> joined = join_hosts(translation); !joined) return joined.error();
-  if (const Result<void> added = add_defaults(translation.job); !added) return added.error();
+  add_defaults(translation.job);
   for (const std::string& warning : translation.warnings) print_message("warning: " + warning);
   return run_job(translation.job);
 }

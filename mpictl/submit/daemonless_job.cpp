@@ -1,7 +1,7 @@
 #include "mpictl/submit/daemonless_job.hpp"
 
+#include "mpictl/slurm/allocation.hpp"
 #include "mpictl/submit/own_lead.hpp"
-#include "mpid/config/configuration.hpp"
 #include "mpid/event/connection.hpp"
 #include "mpid/event/deadline.hpp"
 #include "mpid/event/tcp.hpp"
@@ -38,24 +38,6 @@ Result<NodeOffer> offer_this_node(const protocol::Submit& placement, const Confi
   return offer;
 }
 
-protocol::Assignment assignment_for(const Configuration& configuration, const NodeOffer& offer, std::uint32_t ranks,
-                                    const CoreGrant& grant) {
-  protocol::Assignment assignment;
-  assignment.set_version(protocol::version);
-  assignment.set_job(daemonless_job_id());
-  assignment.set_node(offer.name);
-  assignment.set_node_timeout_ms(static_cast<std::uint64_t>(configuration.settings.node.node_timeout.count()));
-  for (const CpuList& cpus : grant.cpus_of_rank)
-    assignment.add_cpus_of_rank()->mutable_cpus()->Add(cpus.begin(), cpus.end());
-  assignment.set_crowded(grant.crowded);
-  assignment.add_nodes(offer.name);
-  assignment.mutable_node_of_rank()->Resize(static_cast<int>(ranks), 0);
-  assignment.set_universe_size(offer.slots);
-  add_settings(configuration.job_values(), *assignment.mutable_settings());
-  assignment.set_max_grace_ms(static_cast<std::uint64_t>(configuration.settings.longest_grace().count()));
-  return assignment;
-}
-
 struct Answer {
   protocol::ToClient message;
   std::vector<Fd> descriptors;
@@ -85,6 +67,41 @@ Result<Answer> await_answer(Fd daemon) {
 
 }  // namespace
 
+protocol::Assignment daemonless_assignment(const Configuration& configuration, std::string job) {
+  protocol::Assignment assignment;
+  assignment.set_version(protocol::version);
+  assignment.set_job(std::move(job));
+  assignment.set_node(configuration.settings.node.name);
+  assignment.set_node_timeout_ms(static_cast<std::uint64_t>(configuration.settings.node.node_timeout.count()));
+  add_settings(configuration.job_values(), *assignment.mutable_settings());
+  assignment.set_max_grace_ms(static_cast<std::uint64_t>(configuration.settings.longest_grace().count()));
+  return assignment;
+}
+
+Result<Fd> bind_ranks(const CoreRequest& request, protocol::Assignment& assignment) {
+  Result<DaemonlessGrant> cores = choose_cores_alone(request);
+  if (!cores) return cores.error();
+  for (const CpuList& cpus : cores->grant.cpus_of_rank)
+    assignment.add_cpus_of_rank()->mutable_cpus()->Add(cpus.begin(), cpus.end());
+  assignment.set_crowded(cores->grant.crowded);
+  return std::move(cores->claim);
+}
+
+Result<protocol::JobResult> run_on_this_machine(const JobRequest& request, const Configuration& configuration,
+                                                protocol::Assignment assignment, std::uint32_t ranks) {
+  const protocol::Submit& placement = request.placement;
+  const Result<Fd> claim = bind_ranks({.ranks = ranks,
+                                       .cores_per_rank = placement.cores_per_rank(),
+                                       .binding = static_cast<Binding>(placement.binding())},
+                                      assignment);
+  if (!claim) return claim.error();
+  assignment.add_nodes(assignment.node());
+  assignment.mutable_node_of_rank()->Resize(static_cast<int>(ranks), 0);
+  return run_own_lead(request, {.supervisor = {.assignment = std::move(assignment),
+                                               .memory_bytes = placement.memory_bytes(),
+                                               .max_tasks = configuration.settings.node.max_tasks}});
+}
+
 Result<protocol::JobResult> run_without_daemon(const JobRequest& request) {
   const protocol::Submit& placement = request.placement;
   if (request.submission.detach()) return Error{"--detach needs mpid to keep the job, which runs without; try nohup"};
@@ -100,26 +117,27 @@ Result<protocol::JobResult> run_without_daemon(const JobRequest& request) {
                       .hosts_named = !placement.hosts().empty()};
   const Result<std::vector<std::uint32_t>> ranks = place_ranks(spread, {*offer});
   if (!ranks) return ranks.error();
-  const Result<DaemonlessGrant> cores = choose_cores_alone({.ranks = ranks->front(),
-                                                            .cores_per_rank = placement.cores_per_rank(),
-                                                            .binding = static_cast<Binding>(placement.binding())});
-  if (!cores) return cores.error();
-  return run_own_lead(request, {.assignment = assignment_for(*configuration, *offer, ranks->front(), cores->grant),
-                                .max_tasks = configuration->settings.node.max_tasks});
+  const std::optional<std::uint32_t> slurm_job = own_slurm_job();
+  protocol::Assignment assignment = daemonless_assignment(*configuration, daemonless_job_id(slurm_job));
+  assignment.set_universe_size(offer->slots);
+  if (slurm_job) *assignment.mutable_slurm() = describe_slurm();
+  return run_on_this_machine(request, *configuration, std::move(assignment), ranks->front());
 }
 
 Result<protocol::JobResult> run_as_assigned(Fd daemon, const JobRequest& request) {
   Result<Answer> answer = await_answer(std::move(daemon));
   if (!answer) return answer.error();
   if (answer->message.has_result()) return answer->message.result();
-  LeadOrders orders{.descriptors = std::move(answer->descriptors)};
-  protocol::Assignment& assignment = orders.assignment;
+  LeadOrders orders{
+      .supervisor = {.descriptors = std::move(answer->descriptors), .memory_bytes = request.placement.memory_bytes()},
+      .is_daemons = true};
+  protocol::Assignment& assignment = orders.supervisor.assignment;
   if (!answer->message.has_assignment() || !assignment.ParseFromString(answer->message.assignment()))
     return Error{"mpid sent a damaged message"};
   // Our network namespace may lack the node's address.
   if (!assignment.rank_address().empty() && !listen_tcp(assignment.rank_address(), {})) assignment.clear_rank_address();
   if (const Result<Configuration> configuration = load_configuration())
-    orders.max_tasks = configuration->settings.node.max_tasks;
+    orders.supervisor.max_tasks = configuration->settings.node.max_tasks;
   return run_own_lead(request, std::move(orders));
 }
 

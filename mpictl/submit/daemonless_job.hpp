@@ -3,11 +3,21 @@
 
 #include "mpictl/submit/request.hpp"
 #include "mpid/base/fd.hpp"
+#include "mpid/config/configuration.hpp"
+#include "mpid/placement/cores.hpp"
+#include "mpid/protocol/supervision.pb.h"
 
 namespace mpid {
 
 // Places the job on this machine, as mpid would.
 Result<protocol::JobResult> run_without_daemon(const JobRequest& request);
+
+// The parts of that, for a caller that places the job itself.
+protocol::Assignment daemonless_assignment(const Configuration& configuration, std::string job);
+// Chooses the CPUs of this node's ranks. Other launchers keep off them while the descriptor is open.
+Result<Fd> bind_ranks(const CoreRequest& request, protocol::Assignment& assignment);
+Result<protocol::JobResult> run_on_this_machine(const JobRequest& request, const Configuration& configuration,
+                                                protocol::Assignment assignment, std::uint32_t ranks);
 
 // For a job that mpid has accepted with `caller_starts_lead`.
 Result<protocol::JobResult> run_as_assigned(Fd daemon, const JobRequest& request);

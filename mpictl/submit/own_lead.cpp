@@ -4,94 +4,96 @@
 
 #include <array>
 
+#include "mpictl/own_jobs/job_server.hpp"
 #include "mpictl/submit/submitter.hpp"
-#include "mpid/base/text.hpp"
-#include "mpid/launch/daemonless_session.hpp"
-#include "mpid/launch/dead_jobs.hpp"
-#include "mpid/launch/supervisor_process.hpp"
+#include "mpid/base/wall_clock.hpp"
+#include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
 namespace {
 
-// The session directory if no folder is writable; most jobs run without one. This path can never be created.
-constexpr const char* no_session_directory = "/dev/null/no-writable-folder";
+protocol::JobInfo describe(const protocol::Submit& placement, const protocol::Assignment& assignment) {
+  protocol::JobInfo job;
+  job.set_id(assignment.job());
+  job.set_name(placement.name());
+  job.set_command(placement.command());
+  job.set_ranks(static_cast<std::uint32_t>(assignment.node_of_rank_size()));
+  for (const std::string& name : assignment.nodes()) job.add_nodes()->set_name(name);
+  for (const std::uint32_t number : assignment.node_of_rank()) {
+    protocol::JobNode& node = *job.mutable_nodes(static_cast<int>(number));
+    node.set_ranks(node.ranks() + 1);
+  }
+  job.set_submit_node(assignment.node());
+  job.set_submitted_ms(wall_clock_ms());
+  job.set_timeout_ms(placement.timeout_ms());
+  job.set_memory_bytes(placement.memory_bytes());
+  return job;
+}
 
 class OwnLead {
  public:
-  OwnLead(const JobRequest& request, LeadOrders orders) : request_(request), orders_(std::move(orders)) {}
+  explicit OwnLead(const JobRequest& request) : request_(request) {}
 
-  Result<protocol::JobResult> run() {
-    Result<std::unique_ptr<Submitter>> submitter = Submitter::open(loop_);
-    if (!submitter) return submitter.error();
-    submitter_ = std::move(*submitter);
-    if (const Result<void> begun = begin(); !begun) return begun.error();
+  Result<protocol::JobResult> run(LeadOrders orders) {
+    const std::string node = orders.supervisor.assignment.node();
+    if (const Result<void> begun = begin(std::move(orders)); !begun) return begun.error();
     loop_.run();
-    if (failure_) return failure_->context("node {}", node());
-    return submitter_->result_or(fmt::format("the job's supervisor on node {} {}", node(), how_it_ended_));
+    if (!how_it_ended_) return how_it_ended_.error();
+    return submitter_->result_or(fmt::format("the job's supervisor on node {} {}", node, *how_it_ended_));
   }
 
  private:
-  const std::string& node() const { return orders_.assignment.node(); }
-
-  Result<void> begin() {
+  Result<void> begin(LeadOrders orders) {
+    Result<std::unique_ptr<Submitter>> submitter = Submitter::open(loop_);
+    if (!submitter) return submitter.error();
+    submitter_ = std::move(*submitter);
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) < 0) return errno_error("socketpair");
-    orders_.descriptors.emplace(orders_.descriptors.begin(), ends[1]);
+    orders.supervisor.descriptors.emplace(orders.supervisor.descriptors.begin(), ends[1]);
     const Result<void> submitted = submitter_->submit(Fd{ends[0]}, request_.submission, [this] {
-      if (submitter_->outcome().lead_silent) supervisor_.kill();
+      if (submitter_->outcome().lead_silent) supervisor_->kill();
       step_done();
     });
     if (!submitted) return submitted.error();
-    supervisor_.start({.job = orders_.assignment.job(),
-                       .user = ::geteuid(),
-                       .memory_bytes = request_.placement.memory_bytes(),
-                       .max_tasks = orders_.max_tasks},
-                      std::nullopt,
-                      {.on_started = std::bind_front(&OwnLead::supervisor_started, this),
-                       .on_exited = std::bind_front(&OwnLead::sweep, this)});
+    if (orders.step) {
+      step_.emplace(loop_, Step::Handlers{.on_running = std::bind_front(&OwnLead::release, this),
+                                          .on_failed = std::bind_front(&OwnLead::step_failed, this)});
+      if (Result<void> started = step_->start(*orders.step); !started) return started;
+    }
+    std::optional<protocol::JobInfo> job;
+    if (!orders.is_daemons) job = describe(request_.placement, orders.supervisor.assignment);
+    supervisor_.emplace(loop_, std::move(orders.supervisor),
+                        OwnSupervisor::Handlers{.on_message = std::bind_front(&OwnLead::receive, this),
+                                                .on_done = std::bind_front(&OwnLead::lead_ended, this)});
+    if (job) server_.emplace(loop_, std::move(*job), std::bind_front(&OwnSupervisor::send, &*supervisor_));
     return {};
   }
 
-  // This runs while the supervisor is still loading, so it adds nothing to the start time.
-  void supervisor_started(Result<SupervisorProcess::Started> started) {
-    std::vector<Fd> descriptors = std::move(orders_.descriptors);
-    if (!started) {
-      failure_ = started.error();
-      step_done();
-      return;
-    }
-    enclosure_ = started->enclosure;
-    session_ = DaemonlessSession::create(orders_.assignment.job());
-    protocol::ToSupervisor message;
-    protocol::Assignment& assignment = *message.mutable_assignment() = orders_.assignment;
-    assignment.set_session_directory(session_ ? session_->session().directory : no_session_directory);
-    assignment.set_daemonless_session(session_.has_value());
-    assignment.set_cgroup(enclosure_.cgroup);
-    control_ = UnixConnection::adopt(loop_, std::move(started->control));
-    control_->send_with(message.SerializeAsString(), std::move(descriptors));
-    sweep_dead_jobs();
+  void receive(const protocol::FromSupervisor& message) {
+    if (message.has_listening() && step_) step_->tell_port_of_lead(message.listening());
+    if (!message.has_started()) return;
+    has_started_ = true;
+    if (server_) server_->note_start(message.mpi());
   }
 
-  void sweep_dead_jobs() {
-    DeadJobs dead{.cgroups = abandoned_cgroups_beside(enclosure_.cgroup)};
-    if (session_) dead.sessions = session_->abandoned_neighbours();
-    if (dead.empty()) return;
-    ++open_steps_;
-    loop_.offload(lifetime_, [dead] { dead.sweep(); }, [this] { step_done(); });
+  void release() {
+    protocol::ToSupervisor order;
+    order.mutable_release();
+    supervisor_->send(order);
   }
 
-  void sweep(const std::string& how) {
+  // Once the ranks run, the lead learns of a lost member by itself.
+  void step_failed(const Error& why) {
+    protocol::ToSupervisor order;
+    order.mutable_cancel()->set_exit_status(protocol::exit_status::refused);
+    order.mutable_cancel()->set_reason(why.message());
+    if (!has_started_) supervisor_->send(order);
+  }
+
+  void lead_ended(const Result<std::string>& how) {
     how_it_ended_ = how;
-    control_.reset();
-    const auto give_up = [this] {
-      print_message(fmt::format("a process of the job cannot be killed, and stays on node {}", node()));
-      loop_.stop();
-    };
-    supervisor_.sweep(enclosure_, session_ ? session_->session() : Session{}, give_up,
-                      [this](const Result<void>& swept) {
-                        if (!swept) print_message(printable(swept.error().message()));
-                        step_done();
-                      });
+    server_.reset();
+    step_ ? step_->finish([this] { step_done(); }) : step_done();
   }
 
   void step_done() {
@@ -99,24 +101,20 @@ class OwnLead {
   }
 
   const JobRequest& request_;
-  LeadOrders orders_;
   Loop loop_;
   std::unique_ptr<Submitter> submitter_;
-  std::unique_ptr<Containment> containment_ = Containment::without_systemd(loop_);
-  SupervisorProcess supervisor_{loop_, *containment_};
-  std::unique_ptr<UnixConnection> control_;
-  Enclosure enclosure_;
-  std::optional<DaemonlessSession> session_;
+  std::optional<Step> step_;
+  std::optional<OwnSupervisor> supervisor_;
+  std::optional<JobServer> server_;
+  bool has_started_ = false;
   int open_steps_ = 2;  // the exchange with the lead, and the sweep
-  std::optional<Error> failure_;
-  std::string how_it_ended_;
-  Lifetime lifetime_;
+  Result<std::string> how_it_ended_ = std::string{};
 };
 
 }  // namespace
 
 Result<protocol::JobResult> run_own_lead(const JobRequest& request, LeadOrders orders) {
-  return OwnLead{request, std::move(orders)}.run();
+  return OwnLead{request}.run(std::move(orders));
 }
 
 }  // namespace mpid

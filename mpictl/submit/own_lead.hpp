@@ -1,18 +1,18 @@
-// Starts a job's lead as a child of this process, talks to it, and sweeps up after it.
+// Starts a job's lead as a child of this process, and talks to it.
 #pragma once
 
-#include <vector>
+#include <optional>
 
+#include "mpictl/slurm/step.hpp"
+#include "mpictl/submit/own_supervisor.hpp"
 #include "mpictl/submit/request.hpp"
-#include "mpid/base/fd.hpp"
-#include "mpid/protocol/supervision.pb.h"
 
 namespace mpid {
 
 struct LeadOrders {
-  protocol::Assignment assignment;  // without its session directory and cgroup
-  std::vector<Fd> descriptors;      // that go with it, after the client's socket
-  std::uint32_t max_tasks = 0;
+  OwnSupervisor::Orders supervisor;  // its descriptors follow the client's socket
+  bool is_daemons = false;           // mpid has taken the job, and answers for it
+  std::optional<Step::Plan> step;    // that starts its members, under Slurm
 };
 
 Result<protocol::JobResult> run_own_lead(const JobRequest& request, LeadOrders orders);

@@ -2,7 +2,10 @@
 
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/follow.hpp"
+#include "mpictl/slurm/allocation.hpp"
+#include "mpictl/submit/batch_hosts.hpp"
 #include "mpictl/submit/daemonless_job.hpp"
+#include "mpictl/submit/slurm_job.hpp"
 #include "mpictl/submit/submitter.hpp"
 
 namespace mpid {
@@ -52,9 +55,15 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
 
 }  // namespace
 
-Result<int> run_job(const JobWords& words) {
+// A daemon would take the ranks out of Slurm's hands, so none is used there.
+Result<int> run_job(JobWords words) {
+  const bool is_under_slurm = own_slurm_job().has_value();
+  if (!is_under_slurm) {
+    if (const Result<void> named = use_batch_hosts(words); !named) return named.error();
+  }
   Result<JobRequest> request = make_request(words);
   if (!request) return request.error();
+  if (is_under_slurm) return report(words.no_daemon ? run_without_daemon(*request) : run_under_slurm(*request));
   Result<Fd> daemon = words.no_daemon ? Fd{} : find_daemon();
   if (!daemon) return daemon.error();
   if (!*daemon) return report(run_without_daemon(*request));

@@ -5,6 +5,6 @@
 namespace mpid {
 
 // Runs the job, through mpid if there is one, and returns the exit status.
-Result<int> run_job(const JobWords& words);
+Result<int> run_job(JobWords words);
 
 }  // namespace mpid

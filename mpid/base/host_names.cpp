@@ -140,8 +140,10 @@ std::vector<std::string_view> split_host_list(std::string_view list) {
   return items;
 }
 
-Result<Names> expand_host_names(std::string_view pattern) {
-  Result<Names> names = expand(lowercase(pattern));
+Result<Names> expand_host_names(std::string_view pattern) { return expand_host_names_keeping_case(lowercase(pattern)); }
+
+Result<Names> expand_host_names_keeping_case(std::string_view pattern) {
+  Result<Names> names = expand(std::string{pattern});
   if (!names) return names.error().context("host {}", in_quotes(pattern));
   return names;
 }

@@ -18,6 +18,7 @@ std::vector<std::string_view> split_host_list(std::string_view list);
 
 // The names that one item stands for, in lower case. An IPv6 literal loses its brackets.
 Result<std::vector<std::string>> expand_host_names(std::string_view pattern);
+Result<std::vector<std::string>> expand_host_names_keeping_case(std::string_view pattern);
 
 // An item split at the colon before its slots or port. The colons of an IPv6 literal do not count.
 struct HostAndNumber {

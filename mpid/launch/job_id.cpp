@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "mpid/base/hash.hpp"
 #include "mpid/base/wall_clock.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr std::string_view digits = "0123456789abcdefghjkmnpqrstvwxyz";  // none that is easily misread
 constexpr std::size_t time_digits = 9;
 constexpr std::size_t hash_digits = 7;
+constexpr std::size_t slurm_hash_digits = 4;
 constexpr std::size_t max_tag_length = 16;
 
 std::string in_digits(std::uint64_t value, std::size_t count) {
@@ -45,18 +47,29 @@ std::string JobIds::next() {
 }
 
 void JobIds::skip_past(std::string_view earlier_id) {
-  if (!is_job_id(earlier_id)) return;
-  std::uint64_t time = 0;
-  for (const char digit : earlier_id.substr(earlier_id.size() - time_digits)) {
-    time = time * digits.size() + digits.find(digit);
-  }
-  last_ = std::max(last_, time);
+  if (is_job_id(earlier_id)) last_ = std::max(last_, time_ms_in(earlier_id));
 }
 
-std::string daemonless_job_id() {
+std::string daemonless_job_id(std::optional<std::uint32_t> slurm_job) {
   std::uint64_t random = 0;
   if (::getrandom(&random, sizeof random, GRND_NONBLOCK) < 0) random = static_cast<std::uint64_t>(::getpid());
-  return in_digits(random, hash_digits) + '-' + in_digits(wall_clock_ms(), time_digits);
+  const std::string tag = slurm_job ? 's' + std::to_string(*slurm_job) + '-' + in_digits(random, slurm_hash_digits)
+                                    : in_digits(random, hash_digits);
+  return tag + '-' + in_digits(wall_clock_ms(), time_digits);
+}
+
+std::optional<std::uint32_t> slurm_job_in(std::string_view id) {
+  if (!is_job_id(id) || !id.starts_with('s')) return std::nullopt;
+  std::uint32_t number = 0;
+  const auto [rest, error] = std::from_chars(id.data() + 1, id.data() + id.size(), number);
+  const bool has_form = error == std::errc{} && *rest == '-' && id.end() - rest == 2 + slurm_hash_digits + time_digits;
+  return has_form ? std::optional{number} : std::nullopt;
+}
+
+std::uint64_t time_ms_in(std::string_view id) {
+  std::uint64_t time = 0;
+  for (const char digit : id.substr(id.size() - time_digits)) time = time * digits.size() + digits.find(digit);
+  return time;
 }
 
 bool is_job_id(std::string_view text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,10 @@ class JobIds {
   std::uint64_t last_ = 0;
 };
 
-// For a job that no daemon took.
-std::string daemonless_job_id();
+// For a job that no daemon took. Inside a job of Slurm it has that one's number, as in "s4711-x3k9-1k7f9x2ab".
+std::string daemonless_job_id(std::optional<std::uint32_t> slurm_job = {});
+std::optional<std::uint32_t> slurm_job_in(std::string_view id);
+std::uint64_t time_ms_in(std::string_view id);  // since 1970
 
 // Whether `text` has the form of an id, and so is safe in a path or a unit's name.
 bool is_job_id(std::string_view text);

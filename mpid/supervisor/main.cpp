@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <exception>
@@ -22,6 +23,8 @@
 
 namespace mpid {
 namespace {
+
+constexpr std::chrono::milliseconds time_to_clean_up{2000};
 
 // A signal that an admin sends to the whole scope, or a rank to its parent, must not end the supervisor before it has
 // reported.
@@ -43,7 +46,8 @@ void raise_soft_limits() {
 
 Cause stopped_from_outside(const protocol::Assignment& assignment, int signal) {
   const std::string& cgroup = assignment.cgroup();
-  const std::string how = cgroup.ends_with(".scope") ? ", as from systemctl stop or kill" : "";
+  std::string how = cgroup.ends_with(".scope") ? ", as from systemctl stop or kill" : "";
+  if (assignment.has_slurm() && signal == SIGTERM) how = ", as from scancel or at Slurm's time limit";
   return make_cancellation(
       protocol::exit_status::of_signal(signal),
       fmt::format("the job's supervisor on node {} got {}{}", assignment.node(), signal_name(signal), how));
@@ -71,14 +75,23 @@ class Supervisor {
     } else {
       role_ = std::make_unique<Relay>(loop_, assignment_, std::move(client));
     }
-    Result<std::unique_ptr<SignalWatch>> signals =
-        SignalWatch::open(loop_, std::array{SIGTERM, SIGINT, SIGHUP, SIGQUIT},
-                          [this](int signal) { role_->cancel(stopped_from_outside(assignment_, signal)); });
+    Result<std::unique_ptr<SignalWatch>> signals = SignalWatch::open(
+        loop_, std::array{SIGTERM, SIGINT, SIGHUP, SIGQUIT}, std::bind_front(&Supervisor::stop, this));
     if (signals) {
       signals_ = std::move(*signals);
     } else {
       role_->cancel(make_refusal(signals.error().context("node {}", assignment.node())));
     }
+  }
+
+  // Slurm's SIGKILL would leave the session directory behind, so the ranks get ours a little earlier.
+  void stop(int signal) {
+    Cause cause = stopped_from_outside(assignment_, signal);
+    role_->cancel(cause);
+    if (!assignment_.has_slurm() || signal != SIGTERM || last_moment_.running()) return;
+    const std::chrono::milliseconds kill_wait{assignment_.slurm().kill_wait_ms()};
+    cause.set_at_once(true);
+    last_moment_.start(std::max(kill_wait / 2, kill_wait - time_to_clean_up), [this, cause] { role_->cancel(cause); });
   }
 
   void receive_order(const protocol::ToSupervisor& order, Fd client) {
@@ -105,6 +118,7 @@ class Supervisor {
                         .on_abandoned = [this] { loop_.stop(); }}};
   std::unique_ptr<Role> role_;
   std::unique_ptr<SignalWatch> signals_;
+  Timer last_moment_{loop_};
 };
 
 bool is_closed(const Fd& socket) {

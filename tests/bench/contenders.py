@@ -39,6 +39,7 @@ def open_mpi(name: str, compiler: str, launcher: str, shared: str, agent_key: st
         "shm": f"{base} --mca btl self,{shared}",
         "tcp": f"{base} --mca btl self,tcp --mca btl_tcp_if_include lo",
         "crowded": f"{base} --mca btl self,{shared} --oversubscribe --bind-to none --mca mpi_yield_when_idle 1",
+        "slurm": f"{base} --mca btl self,{shared},tcp --oversubscribe --bind-to none --mca mpi_yield_when_idle 1",
         "remote": f"{base} {agent_key} {{agent}} --host {{host}}"})
 
 
@@ -68,7 +69,8 @@ def ours(prefix: Path) -> Contender:
     programs = shlex.quote(str(prefix / "bin"))
     submit = f"{programs}/mpictl submit"
     return Contender(OURS, f"{programs}/mpicc", {"shm": submit, "tcp": f"{submit} --set transports=tcp",
-                                                 "crowded": submit, "remote": f"{submit} --hosts {{host}}"},
+                                                 "crowded": submit, "slurm": f"{programs}/mpirun",
+                                                 "remote": f"{submit} --hosts {{host}}"},
                      prefix / "bin")
 
 

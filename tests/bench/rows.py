@@ -10,7 +10,7 @@ KIB, MIB = 1 << 10, 1 << 20
 class Row:
     name: str
     ranks: int
-    mode: str  # shm, tcp, remote, or crowded: more ranks than cores
+    mode: str  # shm, tcp, remote, slurm, or crowded: more ranks than cores
     command: str  # a program of programs/ or of the system, and its arguments
     target: float  # for our figure divided by the best peer's
     unit: str = "µs"

@@ -1,6 +1,7 @@
 """The rows that need daemons. Other nodes are network namespaces on this machine, which takes root."""
 
 import shlex
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in 
 from harness import LoopbackCluster, output_of  # noqa: E402
 from hosts import HostCluster, can_make_hosts  # noqa: E402
 
+SLURM_BED = Path(__file__).resolve().parents[1] / "slurm/bed"
 STREAM_BYTES = 128 * MIB
 JOB_COUNT = 48
 IDLE_SECONDS = 5
@@ -43,6 +45,22 @@ def launch_across_nodes(row: Row, contenders: list[Contender], scratch: Path) ->
             time.sleep(0.15)
             rounds.append({FLOOR: time_forks(row.ranks, scratch)} | ({OURS: elapsed_ms} if elapsed_ms else {}))
     return judge(row, rounds, against=FLOOR)
+
+
+def launch_under_slurm(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    """Each job is timed inside one allocation of a private Slurm."""
+    if not can_make_hosts():
+        return judge(row, [])
+    players = [each for each in contenders if each.name == OURS or each.name.startswith(row.peers)]
+    lines = {player.name: f"{player.launchers['slurm']} -n {row.ranks} {player.program('hello', scratch)}"
+             for player in players}
+    timings = "".join(f"start=$(date +%s%N); timeout 40 {line} > /dev/null && echo $(($(date +%s%N) - start)) {name}\n"
+                      for name, line in lines.items())
+    script = f"for _ in $(seq {row.rounds}); do {timings} echo; done"
+    output = subprocess.check_output([SLURM_BED, row.command, "salloc", "--quiet", f"-N{row.command}", "bash", "-c", script],
+                                     stdin=subprocess.DEVNULL, text=True)
+    return judge(row, [{line.partition(" ")[2]: int(line.split()[0]) / 1e6 for line in block.splitlines() if line}
+                       for block in output.strip().split("\n\n")])
 
 
 def count_launch(mpid: Contender, scratch: Path) -> list[list[str]]:
@@ -129,6 +147,7 @@ Measure = Callable[[Row, list[Contender], Path], Result]
 SERVICES: list[tuple[Row, Measure]] = [
     (Row("cluster hello 4 nodes of 80, against forks", 320, "remote", "4", 5.0, "ms", rounds=5), launch_across_nodes),
     (Row("cluster hello 16 nodes of 4, against forks", 64, "remote", "16", 8.0, "ms", rounds=7), launch_across_nodes),
+    (Row("Slurm hello 4 nodes of 16", 64, "slurm", "4", 0.2, "ms", peers=("Open MPI 4",), rounds=3), launch_under_slurm),
     (Row("cluster stdin", 1, "remote", "cat {text} | {launch} wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),
      stream_across_nodes),
     (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),

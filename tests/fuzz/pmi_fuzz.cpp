@@ -22,7 +22,7 @@ void try_input(std::string_view input) {
   SocketWith socket{input};
   Result<PmiConnection> connection = PmiConnection::open(socket.ours.release());
   if (accepted(connection) && accepted(connection->put("key", "value")) && accepted(connection->barrier())) {
-    accepted(connection->get("key"));
+    accepted(connection->get(0, "key"));
   }
 }
 

@@ -70,7 +70,9 @@ def test_a_packages_name_for_it_works_too(user):
     ("mpirun -H n1,n2,n3 --map-by node -n 6", "123123"),
     ("mpirun -host n2 -host n3 --map-by ppr:1:node", "23"),
     (f"mpiexec -n 1 -host n3 {WHERE} : -n 3 -host n2", "3222"),
-    ("SLURM_JOB_NODELIST='n[1-3]' SLURM_TASKS_PER_NODE='1(x2),3' mpirun", "12333"),
+    (r"printf 'n1 1 all.q UNDEFINED\r\nn3.site 3 all.q 0,1\n\n' > pe; PE_HOSTFILE=pe mpirun", "1333"),
+    ("LSB_MCPU_HOSTS='n2 2 n3 1 ' mpictl submit", "223"),
+    ("LSB_HOSTS='n3 n2' mpirun", "32"),
     ("printf 'n3\\nn3\\nn2\\n' > nodes; PBS_NODEFILE=nodes mpiexec", "332")])
 def test_ranks_go_to_the_nodes_meant(user, cluster, command, nodes):
     assert nodes_of(user.run(f"{command} {WHERE}")) == nodes

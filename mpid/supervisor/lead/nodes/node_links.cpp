@@ -19,8 +19,11 @@ NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const M
                  .on_all_gone = std::bind_front(&NodeLinks::note_departure, this),
                  .on_follower = handlers_.on_follower}) {
   for (const std::string& name : assignment.nodes()) entries_.push_back({name});
-  own_ = static_cast<std::uint32_t>(std::ranges::find(entries_, assignment.node(), &Entry::name) - entries_.begin());
-  if (own_ == entries_.size()) entries_.push_back({assignment.node()});
+  // Under Slurm the ranks of our own machine belong to a member too.
+  const bool has_ranks = assignment.behind().nodes_size() < assignment.nodes_size();
+  if (!has_ranks) entries_.push_back({assignment.node()});
+  own_ =
+      has_ranks ? std::ranges::find(entries_, assignment.node(), &Entry::name) - entries_.begin() : entries_.size() - 1;
 
   // Messages to and from our own node go through the loop, so neither side is re-entered while it sends. Output is
   // passed on directly, so that back-pressure acts at once.

@@ -18,6 +18,8 @@ constexpr std::array size_names{"MPID_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}
 constexpr std::array local_rank_names{"MPID_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK",
                                       "MPI_LOCALRANKID"};
 constexpr std::array local_size_names{"MPID_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"};
+constexpr const char* slurm_rank_name = "SLURM_PROCID";
+constexpr const char* slurm_local_rank_name = "SLURM_LOCALID";
 constexpr std::array other_names{
     wire::supervisor_variable, wire::world_variable, wire::parent_port_variable, "MPID_JOB", "MPID_NODE",
     "MPID_SESSION_DIR"};
@@ -39,6 +41,12 @@ void forget_outer_session(Environment& environment) {
   std::erase_if(environment.entries, [&](const std::string& entry) {
     return outer.size() > 1 && entry.starts_with("OMPI_MCA_") && entry.ends_with(outer);
   });
+}
+
+Environment own_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.entries.emplace_back(*entry);
+  return environment;
 }
 
 void describe_this_node(const protocol::Assignment& assignment, Environment& environment) {
@@ -72,7 +80,12 @@ void Environment::unset(std::string_view name) {
 
 Environment program_environment(const protocol::Assignment& assignment, const protocol::Inheritance& inheritance,
                                 const protocol::Program& program) {
-  Environment environment{{inheritance.environment().begin(), inheritance.environment().end()}};
+  Environment environment = assignment.slurm().is_in_step()
+                                ? own_environment()
+                                : Environment{{inheritance.environment().begin(), inheritance.environment().end()}};
+  if (assignment.has_slurm()) {
+    for (const char* name : {slurm_rank_name, slurm_local_rank_name}) environment.unset(name);
+  }
   if (environment.get("PWD")) environment.set("PWD", program.directory());
   describe_this_node(assignment, environment);
   for (const std::string& entry : program.environment()) environment.put(entry);
@@ -99,6 +112,10 @@ std::vector<std::string> identity_variables(const JobContext& job, const std::st
   for (const char* name : size_names) add(name, world.size());
   for (const char* name : local_rank_names) add(name, local_rank);
   for (const char* name : local_size_names) add(name, world.ranks.size());
+  if (job.assignment.has_slurm()) {
+    add(slurm_rank_name, world.ranks[local_rank]);
+    add(slurm_local_rank_name, local_rank);
+  }
   return entries;
 }
 

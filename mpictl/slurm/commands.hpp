@@ -1,0 +1,38 @@
+// How mpictl runs Slurm's commands.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "mpid/base/result.hpp"
+
+namespace mpid {
+
+inline constexpr const char* member_command = "slurm-member";
+
+// Words in the form that exec takes.
+class ExecList {
+ public:
+  explicit ExecList(std::vector<std::string> words) : words_(std::move(words)) {
+    for (std::string& word : words_) pointers_.push_back(word.data());
+    pointers_.push_back(nullptr);
+  }
+  ExecList(const ExecList&) = delete;
+
+  char* const* pointers() const { return pointers_.data(); }
+
+ private:
+  std::vector<std::string> words_;
+  std::vector<char*> pointers_;
+};
+
+bool has_srun();
+
+// Runs mpictl in a step that shares the job's CPUs and memory with its other steps, and so never waits for them.
+ExecList srun_of_mpictl(std::vector<std::string> options, std::span<const std::string> arguments);
+
+// The output of a shell command, which must hold no text of the user's. Slurm's own timeouts end the wait.
+Result<std::string> ask_slurm(const std::string& command);
+
+}  // namespace mpid
