@@ -12,6 +12,7 @@ from harness import assert_fails, output_of, read_line, soon
 from tables import LAUNCH_PROGRAMS, PROGRAMS, each_peer, wrapper_of
 
 LINKED = "mpictl submit --set mpi=linked"
+OPEN_MPIRUN = "mpirun.openmpi --allow-run-as-root --oversubscribe"
 VERSIONS = {"openmpi": "Open", "mpich": "MPICH"}
 
 
@@ -198,18 +199,17 @@ def test_a_program_built_with_mpid_keeps_ours_and_can_spawn(user, build):
 
 
 @pytest.mark.parametrize("setting", ["auto", "linked"])
-def test_our_library_follows_a_launcher_that_a_job_script_calls(user, build, setting):
-    wrapper_of("mpich", "mpicc")  # skips the test if Hydra is not there
+@pytest.mark.parametrize("peer, launcher", [("mpich", "mpiexec.hydra"), ("openmpi", OPEN_MPIRUN)])
+def test_our_library_follows_a_launcher_that_a_job_script_calls(user, build, setting, peer, launcher):
+    wrapper_of(peer, "mpicc")  # skips the test if the launcher is not there
     which = build(PROGRAMS / "which.c")
-    assert output_of(user.run(f"mpictl submit --set mpi={setting} mpiexec.hydra -n 3 {which}")) == "3 on mpid\n"
+    assert output_of(user.run(f"mpictl submit --set mpi={setting} {launcher} -n 3 {which}")) == "3 on mpid\n"
     assert output_of(user.run(f"mpictl submit --set mpi={setting} -n 2 env {which}")) == "2 on mpid\n"
 
 
-@pytest.mark.parametrize("peer, launch", [
-    ("mpich", "mpiexec.hydra -pmi-port"), ("mpich", "mpictl submit mpiexec.hydra -pmi-port"),
-    ("openmpi", "mpictl submit mpirun.openmpi --allow-run-as-root --oversubscribe")])
-def test_a_launcher_that_our_library_cannot_talk_to_makes_no_worlds_of_one(user, build, peer, launch):
-    wrapper_of(peer, "mpicc")
+@pytest.mark.parametrize("launch", ["mpiexec.hydra -pmi-port", "mpictl submit mpiexec.hydra -pmi-port"])
+def test_a_launcher_that_our_library_cannot_talk_to_makes_no_worlds_of_one(user, build, launch):
+    wrapper_of("mpich", "mpicc")
     result = user.run(f"{launch} -n 2 {build(PROGRAMS / 'which.c')}")
     assert result.returncode != 0 and " on mpid" not in result.stdout
     assert "another launcher has started this program" in result.stderr

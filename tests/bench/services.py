@@ -57,7 +57,8 @@ def launch_under_slurm(row: Row, contenders: list[Contender], scratch: Path) -> 
     timings = "".join(f"start=$(date +%s%N); timeout 40 {line} > /dev/null && echo $(($(date +%s%N) - start)) {name}\n"
                       for name, line in lines.items())
     script = f"for _ in $(seq {row.rounds}); do {timings} echo; done"
-    output = subprocess.check_output([SLURM_BED, row.command, "salloc", "--quiet", f"-N{row.command}", "bash", "-c", script],
+    allocation = [SLURM_BED, row.command, "salloc", "--quiet", f"-N{row.command}"]
+    output = subprocess.check_output([*allocation, "bash", "-c", script],
                                      stdin=subprocess.DEVNULL, text=True)
     return judge(row, [{line.partition(" ")[2]: int(line.split()[0]) / 1e6 for line in block.splitlines() if line}
                        for block in output.strip().split("\n\n")])
@@ -147,7 +148,8 @@ Measure = Callable[[Row, list[Contender], Path], Result]
 SERVICES: list[tuple[Row, Measure]] = [
     (Row("cluster hello 4 nodes of 80, against forks", 320, "remote", "4", 5.0, "ms", rounds=5), launch_across_nodes),
     (Row("cluster hello 16 nodes of 4, against forks", 64, "remote", "16", 8.0, "ms", rounds=7), launch_across_nodes),
-    (Row("Slurm hello 4 nodes of 16", 64, "slurm", "4", 0.2, "ms", peers=("Open MPI 4",), rounds=3), launch_under_slurm),
+    (Row("Slurm hello 4 nodes of 16", 64, "slurm", "4", 0.2, "ms", peers=("Open MPI 4",), rounds=3),
+     launch_under_slurm),
     (Row("cluster stdin", 1, "remote", "cat {text} | {launch} wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),
      stream_across_nodes),
     (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),

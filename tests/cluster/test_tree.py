@@ -1,5 +1,5 @@
-"""Jobs that are wider than tree_width. With a width of 2, n1 talks to n2 and n5; n2 passes on to n3 and n4, n5 to n6 and
-n7, and n7 to n8."""
+"""Jobs that are wider than tree_width. With a width of 2, n1 talks to n2 and n5; n2 passes on to n3 and n4, n5 to n6
+and n7, and n7 to n8."""
 
 import os
 import random
@@ -46,7 +46,8 @@ def test_a_lead_has_no_more_links_for_seven_other_nodes_than_for_two(wide, user)
 def test_input_and_output_pass_through_other_nodes_whole(wide, user):
     data = "".join(f"{number}\n" for number in random.Random(1).sample(range(10 ** 9), 100_000))
     (user.folder / "in").write_text(data)
-    lines = output_of(user.run("mpictl submit --per-node 1 --stdin all --label cat < in | (sleep 0.3; cat)")).splitlines()
+    script = "mpictl submit --per-node 1 --stdin all --label cat < in | (sleep 0.3; cat)"
+    lines = output_of(user.run(script)).splitlines()
     by_rank = {}
     for line in lines:
         label, number = line.split()

@@ -45,9 +45,9 @@ def test_another_launchers_tasks_do_not_become_worlds_of_one(user, variables):
 
 
 @pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Open MPI is not installed")
-def test_open_mpis_launcher_gets_a_loud_error(user):
-    result = user.run("mpirun.openmpi --allow-run-as-root --oversubscribe -n 4 ./act hello")
-    assert_refused(result, "OMPI_COMM_WORLD_SIZE", "mpictl submit")
+def test_open_mpis_launcher_starts_one_world(user):
+    result = user.run("mpirun.openmpi --allow-run-as-root --oversubscribe -n 5 ./act hello")
+    assert output_of(result).count("of 5 sum 10") == 5
 
 
 needs_hydra = pytest.mark.skipif(not shutil.which("mpiexec.hydra"), reason="MPICH is not installed")

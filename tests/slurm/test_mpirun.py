@@ -80,7 +80,8 @@ def test_a_wide_job_goes_through_a_tree(slurm):
 
 def test_a_deadlock_is_reported(slurm):
     program = os.path.join(os.path.dirname(__file__), "stuck.c")
-    assert_fails(slurm(f"mpicc {program} -o stuck; " + allocate(FOUR_TASKS, "mpirun ./stuck")), 125, "deadlock", "rank 3")
+    result = slurm(f"mpicc {program} -o stuck; " + allocate(FOUR_TASKS, "mpirun ./stuck"))
+    assert_fails(result, 125, "deadlock", "rank 3")
 
 
 def test_an_interrupt_ends_the_job_in_order(slurm):
@@ -98,7 +99,8 @@ def test_a_lost_node_is_named(slurm):
     assert (result.stdout, "lost node n2" in result.stderr) == ("125\n", True), result.stderr
 
 
-@pytest.mark.parametrize("ending", ["scancel $job", "scontrol update job=$job EndTime=now"], ids=["scancel", "time limit"])
+@pytest.mark.parametrize("ending", ["scancel $job", "scontrol update job=$job EndTime=now"],
+                         ids=["scancel", "time limit"])
 def test_the_end_of_slurms_job_leaves_nothing_whatever_the_grace(slurm, user, pytestconfig, ending):
     if "EndTime" in ending and not pytestconfig.option.full:
         pytest.skip("Slurm looks at time limits only every 30 s; ./dev slurm runs it")
@@ -111,8 +113,9 @@ def test_the_end_of_slurms_job_leaves_nothing_whatever_the_grace(slurm, user, py
 def test_without_srun_a_job_stays_on_its_node(slurm):
     hidden = "PATH=$(dirname $(command -v mpirun)) mpirun"
     result = slurm(batch(FOUR_TASKS, f"{hidden} -n 2 ./act hello; {hidden} ./act hello || echo $?"))
-    assert lines_of(result) == ["0 of 2 sum 1 on n1", "1 of 2 sum 1 on n1", "125",
-                                "mpictl: there is no srun in PATH, so this job cannot reach the other nodes of its allocation"]
+    assert lines_of(result) == [
+        "0 of 2 sum 1 on n1", "1 of 2 sum 1 on n1", "125",
+        "mpictl: there is no srun in PATH, so this job cannot reach the other nodes of its allocation"]
 
 
 def test_a_step_that_slurm_refuses_fails_the_job(slurm):

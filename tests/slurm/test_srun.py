@@ -15,14 +15,15 @@ foreign = pytest.mark.skipif(SANITIZED, reason="other people's programs cannot l
 @pytest.mark.parametrize("interface", ["pmix", "pmi2"])
 def test_the_tasks_are_one_world_and_those_of_a_node_share_memory(slurm, interface):
     script = f"""srun --mpi={interface} {FOUR_TASKS} ./act hello
-        MPID_SET_TRANSPORTS=shm srun --mpi={interface} -N1 -n2 ./talk pairs > /dev/null"""
+        MPID_SET_TRANSPORTS=shm srun --quiet --mpi={interface} -N1 -n2 ./talk pairs > /dev/null"""
     assert lines_of(slurm(script)) == HELLOS
 
 
 @pytest.mark.parametrize("interface", ["pmix", "pmi2"])
 def test_the_end_of_a_rank_ends_the_others_and_is_named(slurm, interface):
     endings = ["./act exit 0", "./act exit 3", "./act crash", "./act abort 3", "env MPID_SET_PROGRESS=off ./act exit 3"]
-    script = "".join(f"srun --mpi={interface} {FOUR_TASKS} {ending} 2>&1 && echo succeeded; echo ==\n" for ending in endings)
+    script = "".join(f"srun --mpi={interface} {FOUR_TASKS} {ending} 2>&1 && echo succeeded; echo ==\n"
+                     for ending in endings)
     reports = output_of(slurm(script + "left_behind")).split("==\n")
     assert reports.pop() == "" and len(reports) == len(endings)
     for report in reports:

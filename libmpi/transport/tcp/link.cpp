@@ -88,8 +88,7 @@ bool TcpNetwork::Link::dial() {
 }
 
 void TcpNetwork::Link::adopt(Fd socket) {
-  if (lost_) return;
-  gone_ = false;  // a rank that has refused our call may have called us before it exited
+  gone_ = lost_;  // a rank that has refused our call may have called us before it exited
   event_ring.record("accepts a connection from rank {}", process_);
   std::string address = describe_peer_address(socket);
   if (const Result<void> started = add_connection(std::move(socket), std::move(address)).stream->start(); !started)
@@ -117,13 +116,15 @@ void TcpNetwork::Link::retire(Connection& connection) {
 }
 
 void TcpNetwork::Link::tick(std::int64_t now_ns) {
+  if (lost_) return;
   if (idle_since_ns_ == 0) idle_since_ns_ = now_ns;
   if (outgoing_ != nullptr && !in_frame_ && !said_goodbye_ && must_end_stretch()) end_stretch();
   check_silence(now_ns);
 }
 
 bool TcpNetwork::Link::close_if_idle(std::int64_t now_ns) {
-  if (connections_.size() != 1 || !is_open() || in_frame_ || now_ns - idle_since_ns_ < tuning.tcp.idle_ns) return false;
+  if (connections_.size() != 1 || gone_ || !is_open() || in_frame_ || now_ns - idle_since_ns_ < tuning.tcp.idle_ns)
+    return false;
   Connection& connection = connections_.front();
   if (connection.dialler) return false;
   if (outgoing_ == nullptr) begin_stretch(connection);
@@ -156,6 +157,7 @@ bool TcpNetwork::Link::has_left() {
 }
 
 bool TcpNetwork::Link::say_goodbye() {
+  if (lost_) return true;
   if (outgoing_ == nullptr && usable_accepted() != nullptr) begin_stretch(*usable_accepted());
   if (outgoing_ != nullptr && !outgoing_->we_have_moved && !std::exchange(said_goodbye_, true))
     prepend_marker(*outgoing_->stream, {.kind = FrameKind::goodbye});
@@ -174,6 +176,7 @@ void TcpNetwork::Link::on_marker(Stream& stream, const FrameHeader& marker) {
 void TcpNetwork::Link::on_continued(Connection& connection, std::uint64_t stretch) {
   if (stretch < stretches_read_ || std::ranges::count(connections_, stretch, &Connection::peers_stretch) != 0) {
     why_ended_ = fmt::format("{}: the connection was opened twice", connection.stream->address());
+    connection.stream->pause();
     return end();
   }
   connection.peers_stretch = stretch;
@@ -236,12 +239,16 @@ void TcpNetwork::Link::depart() {
 
 // A lost rank of our world just falls silent, as in shared memory, and the lead ends the job. Losing a process of
 // another world ends it here, because our job might succeed before any lead had judged the loss.
+//
+// The connections are still read, since what the rank sent before it died may wait on another than the one that ended.
 void TcpNetwork::Link::lose(std::string reason) {
   if (network_.directory_.is_foreign(process_)) fail(std::move(reason));
+  if (std::exchange(lost_, true)) return;
   network_.launcher_.report_lost_link(failure(std::move(reason)));
   event_ring.record("has lost the link to rank {}", process_);
-  lost_ = true;
-  depart();
+  gone_ = true;
+  in_frame_ = false;
+  outgoing_ = nullptr;
 }
 
 void TcpNetwork::Link::fail(std::string reason) { network_.launcher_.end_job(failure(std::move(reason))); }
