@@ -64,8 +64,9 @@ OPERATIONS = [
 MELT = "lmp -log none -in /usr/share/lammps/examples/melt/in.melt"
 SILICON = f"pw.x -in {Path(__file__).resolve().parent}/silicon.in"
 WATER = "gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -noconfout"
+# The box is twice that of spc216, so that no molecules clash at its faces.
 MAKE_WATER = f"""cp {Path(__file__).resolve().parent}/water/* .
-    gmx -nobackup solvate -cs spc216 -box 3 -p water.top -o water.gro
+    gmx -nobackup solvate -cs spc216 -box 3.72412 -p water.top -o water.gro
     gmx -nobackup grompp -f water.mdp -c water.gro -p water.top -o water.tpr"""
 LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 
