@@ -248,3 +248,10 @@ def test_pmi_carries_values_between_nodes_and_fails_an_unknown_key_at_once(user,
 def test_what_pmi_cannot_serve_ends_the_job_with_the_reason(user, script, words):
     user.write("rank", script + "sleep 1000")
     assert_fails(user.run(f"{LINKED} bash rank"), 125, "rank 0", words)
+
+
+@pytest.mark.parametrize("sent", ["", "x"], ids=["idle", "cut short"])
+def test_a_stray_connection_to_pmix_does_not_stall_the_job(user, built_by, sent):
+    program = built_by("openmpi", PROGRAMS / "which.c")
+    user.write("rank", f"""exec 9<> /dev/tcp/127.0.0.1/${{PMIX_SERVER_URI4##*:}}; printf '{sent}' >&9; {program}""")
+    assert output_of(user.run(f"{LINKED} -n 2 bash -e rank")) == "2 on Open\n"

@@ -6,7 +6,9 @@
 #include <set>
 #include <span>
 
+#include "mpid/base/quantity.hpp"
 #include "mpid/event/lifetime.hpp"
+#include "mpid/supervisor/node/pmi/handshake_guard.hpp"
 #include "mpid/supervisor/node/pmi/pmix_library.hpp"
 
 namespace mpid {
@@ -70,6 +72,7 @@ class PmixServer::Host {
   std::map<std::uint64_t, DataRequest> fetches;  // by ticket
   std::vector<protocol::Fetch> early_fetches;    // from nodes that have started sooner
   std::uint64_t next_ticket = 0;
+  std::optional<HandshakeGuard> guard;
   Lifetime lifetime;
 };
 
@@ -216,6 +219,15 @@ pmix_status_t spawn(const pmix_proc_t* process, const pmix_info_t*, std::size_t,
   return PMIX_SUCCESS;
 }
 
+// As in PMIX_SERVER_URI41=name.0;tcp4://127.0.0.1:40000
+std::optional<std::uint16_t> port_in(const PmixVariables& variables) {
+  for (const std::string& entry : variables.empty() ? std::vector<std::string>{} : variables.front()) {
+    const Result<std::uint64_t> port = parse_number(entry.substr(entry.rfind(':') + 1), 1, UINT16_MAX);
+    if (entry.starts_with("PMIX_SERVER_URI") && port) return static_cast<std::uint16_t>(*port);
+  }
+  return std::nullopt;
+}
+
 pmix_server_module_t callbacks{.client_connected = client_connected,
                                .client_finalized = client_finalized,
                                .abort = abort_job,
@@ -250,6 +262,8 @@ void PmixServer::start(std::vector<std::string> nodes, std::function<void(const 
                     .folder = world.folder()};
   const auto started = [this, done = std::move(done)](Result<PmixVariables> variables) {
     if (variables) host_->variables = std::move(*variables);
+    if (const std::optional<std::uint16_t> port = port_in(host_->variables))
+      host_->guard.emplace(host_->world.job().loop, *port);
     for (const protocol::Fetch& fetch : std::exchange(host_->early_fetches, {})) take(fetch);
     done(variables ? Result<void>{} : variables.error());
   };
