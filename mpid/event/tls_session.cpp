@@ -136,16 +136,18 @@ class Session final : public TlsSession {
 Result<SSL_CTX*> create_context() {
   const OpenSsl& api = openssl();
   if (Result<void> loaded = api.library.status(); !loaded) return loaded.error().context("load OpenSSL");
-  api.OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
-                           OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                           OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
+  api.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_SSL_STRINGS | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS |
+                           OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
                        nullptr);
   SSL_CTX* context = api.SSL_CTX_new(api.TLS_method());
-  char groups[] = "X25519";
+  const auto offer = [&](std::string groups) {
+    return api.SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, groups.data()) == 1;
+  };
+  // In FIPS mode OpenSSL lacks X25519, and refuses a list that names it.
   if (context == nullptr || api.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, nullptr) != 1 ||
-      api.SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, groups) != 1 ||
+      (!offer("X25519:P-256") && !offer("P-256")) ||
       api.SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") != 1) {
-    return Error{"OpenSSL does not offer TLS 1.3 with X25519 and AES-GCM"};
+    return Error{"OpenSSL does not offer TLS 1.3 with X25519 or P-256, and AES-GCM"};
   }
   api.SSL_CTX_ctrl(context, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, nullptr);
   api.SSL_CTX_ctrl(context, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS, nullptr);
