@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "mpid/base/text.hpp"
 #include "mpid/config/configuration.hpp"
 #include "mpid/event/unix_socket.hpp"
+#include "mpid/launch/supervisor_process.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
@@ -78,7 +80,9 @@ Result<Fd> find_daemon() {
   if (!configuration) return configuration.error();
   const NodeSettings& node = configuration->settings.node;
   if (node.socket != usual_socket) socket = dial(node.socket);
-  if (is_absent(socket) && node.nodes.size() <= 1) return Fd{};
+  const bool is_installed =
+      ::access((own_prefix() + "/bin/mpid").c_str(), F_OK) == 0;  // its settings outlive its package
+  if (is_absent(socket) && (node.nodes.size() <= 1 || !is_installed)) return Fd{};
   return socket;
 }
 

@@ -21,21 +21,28 @@ constexpr std::chrono::milliseconds retry_delay{200};
 
 class Follower {
  public:
-  Follower(std::string job, bool with_output) : job_(std::move(job)), with_output_(with_output) {}
+  Follower(const std::string& job, bool with_output) {
+    attach_.set_job(job);
+    attach_.set_with_output(with_output);
+  }
 
   // A connection ends without a result if the job ended at that instant, or its lead died. Then mpid's record has it.
   Result<protocol::JobResult> await() {
     std::optional<std::chrono::steady_clock::time_point> deadline;
     while (true) {
-      Result<Fd> lead = reach_lead(job_, with_output_);
-      if (!lead && (!deadline || lead.error().error_number() == 0)) return lead.error();
-      heard_ = false;
+      const auto asked_at = std::chrono::steady_clock::now();
+      Result<Fd> lead = reach_lead(attach_);
+      const bool was_cut_off = !lead && lead.error().error_number() == ECONNRESET;  // as it waited for the job to start
+      if (!lead && !was_cut_off && (!deadline || lead.error().error_number() == 0)) return lead.error();
+      heard_ = was_cut_off && std::chrono::steady_clock::now() - asked_at > timeout / 2;
       if (lead) listen(std::move(*lead));
-      if (outcome_) return *outcome_;
-      if (std::exchange(printed_, false)) print_message("the connection to the job broke, so output may be missing");
       const auto now = std::chrono::steady_clock::now();
       if (!deadline || heard_) deadline = now + timeout;
-      if (now > *deadline) return (lead ? Error{loss_} : lead.error()).context("job {}", job_);
+      const bool may_move = outcome_ && *outcome_ && (*outcome_)->lost_race() && now < *deadline;
+      if (outcome_ && !may_move) return *outcome_;
+      outcome_.reset();
+      if (std::exchange(printed_, false)) print_message("the connection to the job broke, so output may be missing");
+      if (now > *deadline) return (lead ? Error{loss_} : lead.error()).context("job {}", attach_.job());
       std::this_thread::sleep_for(retry_delay);
     }
   }
@@ -62,8 +69,8 @@ class Follower {
       loss_ = message.lost();
       return;
     }
-    heard_ = true;
-    if (message.has_output() && with_output_) {
+    heard_ |= !message.has_result();
+    if (message.has_output() && attach_.with_output()) {
       print(message.output());
     } else if (message.has_notice()) {
       print_message(message.notice());
@@ -81,8 +88,7 @@ class Follower {
     if (!written) outcome_ = written.error().context("standard {}", output.is_error() ? "error" : "output");
   }
 
-  std::string job_;
-  bool with_output_;
+  protocol::Attach attach_;
   Loop loop_;
   std::optional<Result<protocol::JobResult>> outcome_;
   std::string loss_ = "its supervisor closed the connection";
@@ -99,12 +105,11 @@ extern "C" void leave_job_alone(int signal) {
 
 }  // namespace
 
-Result<Fd> reach_lead(const std::string& job, bool with_output) {
-  Result<Fd> daemon = find_keeper_of(job);
+Result<Fd> reach_lead(const protocol::Attach& attach) {
+  Result<Fd> daemon = find_keeper_of(attach.job());
   if (!daemon) return daemon;
   protocol::Request request;
-  request.mutable_attach()->set_job(job);
-  request.mutable_attach()->set_with_output(with_output);
+  *request.mutable_attach() = attach;
   if (const Result<protocol::Reply> reply = ask_daemon(*daemon, std::move(request)); !reply) return reply.error();
   return daemon;
 }
@@ -121,7 +126,7 @@ int report_result(const protocol::JobResult& result) {
   return static_cast<int>(result.exit_status());
 }
 
-Result<int> follow_job(const std::string& job, bool with_output) {
+void leave_jobs_on_interrupt() {
   for (const int signal : {SIGINT, SIGTERM}) {
     struct sigaction action{};
     if (::sigaction(signal, nullptr, &action) < 0 || action.sa_handler == SIG_IGN) continue;
@@ -129,9 +134,6 @@ Result<int> follow_job(const std::string& job, bool with_output) {
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_NODEFER);  // a second one works even if the message blocks
     ::sigaction(signal, &action, nullptr);
   }
-  const Result<protocol::JobResult> result = await_result(job, with_output);
-  if (!result) return result.error();
-  return report_result(*result);
 }
 
 }  // namespace mpid

@@ -5,12 +5,12 @@
 
 #include "mpid/base/fd.hpp"
 #include "mpid/base/result.hpp"
-#include "mpid/protocol/job.pb.h"
+#include "mpid/protocol/daemon.pb.h"
 
 namespace mpid {
 
 // Returns a socket to the job's lead, or to a relay, that speaks job.proto.
-Result<Fd> reach_lead(const std::string& job, bool with_output);
+Result<Fd> reach_lead(const protocol::Attach& attach);
 
 // Blocks until the job has ended, and meanwhile prints its output if asked to.
 Result<protocol::JobResult> await_result(const std::string& job, bool with_output);
@@ -18,7 +18,7 @@ Result<protocol::JobResult> await_result(const std::string& job, bool with_outpu
 // Prints the reason, if there is one, and returns the exit status.
 int report_result(const protocol::JobResult& result);
 
-// await_result() and then report_result(). An interrupt ends this process, and leaves the job alone.
-Result<int> follow_job(const std::string& job, bool with_output);
+// From now on an interrupt ends this process, and says that the job goes on.
+void leave_jobs_on_interrupt();
 
 }  // namespace mpid

@@ -2,6 +2,7 @@
 
 #include "mpictl/command.hpp"
 #include "mpictl/display/json.hpp"
+#include "mpictl/display/table.hpp"
 #include "mpictl/follow.hpp"
 #include "mpictl/options.hpp"
 #include "mpid/base/quantity.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 using protocol::Inspection;
 
+constexpr int most_pids_unasked = 16;
 constexpr std::chrono::seconds timeout{60};  // a lead answers within half of it, unless others have asked first
 
 std::optional<Result<Inspection>> outcome_of(const std::string& frame) {
@@ -49,14 +51,25 @@ Result<Inspection> ask_lead(Fd lead, const protocol::Inspect& wanted) {
   return outcome.value_or(make_error("its supervisor has not answered for {}", format_duration(timeout)));
 }
 
+std::string table_of_pids(const Inspection& inspection) {
+  Table table{{"RANK", "NODE", "PID"}};
+  for (const Inspection::Process& process : inspection.processes()) {
+    table.push_back(
+        {process.world() == 0 ? std::to_string(process.rank()) : fmt::format("{}.{}", process.world(), process.rank()),
+         process.node(), process.pid()});
+  }
+  return format_table(table);
+}
+
 // The text is escaped again here: root may be inspecting a user's job, whose supervisor is not trusted.
-std::string as_text(const Inspection& inspection) {
+std::string as_text(const Inspection& inspection, bool with_pids) {
   std::string text;
   const auto add_line = [&](std::string_view line) { text += printable(line) + '\n'; };
   for (const Inspection::Group& group : inspection.groups()) add_line(group.line());
   for (const std::string& gap : inspection.gaps()) add_line(gap);
   if (!inspection.deadlock().empty()) add_line("");
   for (const std::string_view line : split(inspection.deadlock(), "\n")) add_line(line);
+  if (with_pids && !inspection.processes().empty()) text += '\n' + table_of_pids(inspection);
   for (const Inspection::Stack& stack : inspection.stacks()) {
     add_line("");
     add_line(stack.title() + ':');
@@ -101,8 +114,17 @@ std::string as_json(const Inspection& inspection) {
                     .set("ranks", array_of(stack.ranks()))
                     .set("frames", array_of(stack.frames())));
   }
+  Json processes = Json::array();
+  for (const Inspection::Process& process : inspection.processes()) {
+    processes.push(Json::object()
+                       .set("world", Json::number(process.world()))
+                       .set("rank", Json::number(process.rank()))
+                       .set("node", process.node())
+                       .set("pid", Json::number(process.pid())));
+  }
   return Json::object()
       .set("groups", groups)
+      .set("processes", processes)
       .set("deadlock", text_or_null(inspection.deadlock()))
       .set("stacks", stacks)
       .set("events", array_of(inspection.events()))
@@ -113,13 +135,15 @@ std::string as_json(const Inspection& inspection) {
 Result<int> run(Arguments arguments) {
   std::string job;
   bool stacks = false;
+  bool pids = false;
   std::optional<std::string> events_of;
   bool json = false;
-  Options options{"mpictl inspect JOB [--stacks] [--events RANK] [--json]",
+  Options options{"mpictl inspect JOB [--stacks] [--pids] [--events RANK] [--json]",
                   "Shows what each rank of a running job is doing, and whom it waits for.",
                   "The job goes on. Ranks in the same state share a line."};
   options.positional("JOB", job, "Its id, as mpictl jobs shows it");
   options.flag("--stacks", stacks, "also the stacks of all ranks, merged");
+  options.flag("--pids", pids, "also the node and pid of each rank, even if there are more than 16");
   options.value("--events", "RANK", events_of, "also the latest frames and connections of a rank that waits");
   options.flag("--json", json, "for scripts");
   if (const Result<void> parsed = options.parse(arguments); !parsed) return parsed.error();
@@ -130,11 +154,15 @@ Result<int> run(Arguments arguments) {
     if (!rank) return rank.error().context("--events");
     wanted.set_events_of_rank(static_cast<std::uint32_t>(*rank));
   }
-  Result<Fd> lead = reach_lead(job, /*with_output=*/false);
+  protocol::Attach attach;
+  attach.set_job(job);
+  attach.set_to_inspect(true);
+  Result<Fd> lead = reach_lead(attach);
   if (!lead) return lead.error();
   const Result<Inspection> inspection = ask_lead(std::move(*lead), wanted);
   if (!inspection) return make_error("job {}: {}", printable(job), printable(inspection.error().message()));
-  return print_and_succeed(json ? as_json(*inspection) : as_text(*inspection));
+  return print_and_succeed(json ? as_json(*inspection)
+                                : as_text(*inspection, pids || inspection->processes_size() <= most_pids_unasked));
 }
 
 const Command inspect{"inspect", "Show what a running job's ranks wait for", run};

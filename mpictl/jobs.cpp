@@ -1,19 +1,14 @@
 #include <algorithm>
-#include <set>
 
-#include "mpictl/daemon_client.hpp"
 #include "mpictl/display/job_facts.hpp"
 #include "mpictl/display/view.hpp"
-#include "mpictl/options.hpp"
-#include "mpictl/own_jobs/job_sockets.hpp"
-#include "mpictl/slurm/running_steps.hpp"
+#include "mpictl/job_list.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr int most_gaps_shown = 3;
-constexpr std::chrono::seconds time_to_answer{2};
 
 std::string as_json(const protocol::JobList& list) {
   Json jobs = Json::array();
@@ -26,7 +21,8 @@ std::string as_table(const protocol::JobList& list) {
   for (const protocol::JobInfo& job : list.jobs()) {
     table.push_back({job.id(), user_name(job), state_cell(job),
                      job.ended_ms() != 0 ? Cell{job.result().exit_status()} : Cell{"-"}, run_time(job), job.ranks(),
-                     node_ranges(job), job.name().empty() ? job.command() : job.name() + ": " + job.command()});
+                     job.has_array() ? progress_of(job.array()) : node_ranges(job),
+                     job.name().empty() ? job.command() : job.name() + ": " + job.command()});
   }
   std::string text = format_table(table);
   for (int gap = 0; gap < std::min(list.gaps_size(), most_gaps_shown); ++gap) {
@@ -37,55 +33,64 @@ std::string as_table(const protocol::JobList& list) {
   return text;
 }
 
-// One that has just ended is no gap.
-void add_own_jobs(const protocol::Request& request, protocol::JobList& list) {
-  for (const std::string& id : own_job_ids()) {
-    const Fd keeper = dial_own_job(id, time_to_answer);
-    const Result<protocol::Reply> reply = keeper ? ask_daemon(keeper, request) : protocol::Reply{};
-    if (reply) {
-      list.MergeFrom(reply->jobs());
-    } else if (reply.error().error_number() != ECONNRESET) {
-      list.add_gaps(fmt::format("the mpictl of job {} does not answer; it may be stopped", id));
+struct Filter {
+  Result<void> check() {
+    std::vector<std::string> each;
+    for (const std::string& list : states) {
+      for (const std::string_view word : split(list, ",")) each.push_back(lowercase(word));
     }
+    states = each;
+    for (const std::string& state : states) {
+      int known = 0;
+      while (known < protocol::JobInfo::State_ARRAYSIZE &&
+             state_name(static_cast<protocol::JobInfo::State>(known)) != state)
+        ++known;
+      if (known == protocol::JobInfo::State_ARRAYSIZE)
+        return make_error("--state: {} is not waiting, running, succeeded, failed or cancelled", in_quotes(state));
+      also_ended |= known > protocol::JobInfo::RUNNING;
+    }
+    return {};
   }
-}
 
-void add_slurm_steps(protocol::JobList& list) {
-  std::set<std::string> known;
-  for (const protocol::JobInfo& job : list.jobs()) known.insert(job.id());
-  const protocol::JobList steps = list_slurm_steps();
-  list.mutable_gaps()->MergeFrom(steps.gaps());
-  for (const protocol::JobInfo& job : steps.jobs()) {
-    if (!known.contains(job.id())) *list.add_jobs() = job;
+  bool passes(const protocol::JobInfo& job) const {
+    const auto has = [](const std::vector<std::string>& wanted, const std::string& value) {
+      return wanted.empty() || std::ranges::count(wanted, value) > 0;
+    };
+    return (has(users, user_name(job)) || has(users, std::to_string(job.uid()))) && has(names, job.name()) &&
+           has(states, state_name(job.state()));
   }
-}
 
-Result<std::string> list_jobs(bool all, bool json) {
-  protocol::Request request;
-  request.mutable_list_jobs()->set_all(all);
-  const Result<Fd> daemon = find_daemon();
-  if (!daemon) return daemon.error();
-  Result<protocol::Reply> reply = *daemon ? ask_daemon(*daemon, request) : protocol::Reply{};
-  if (!reply) return reply.error();
-  protocol::JobList& list = *reply->mutable_jobs();
-  add_own_jobs(request, list);
-  add_slurm_steps(list);
-  std::stable_sort(list.mutable_jobs()->pointer_begin(), list.mutable_jobs()->pointer_end(),
-                   [](const auto* a, const auto* b) { return a->submitted_ms() < b->submitted_ms(); });
-  return json ? as_json(list) : as_table(list);
+  bool also_ended = false;
+  std::vector<std::string> users;
+  std::vector<std::string> names;
+  std::vector<std::string> states;
+};
+
+Result<std::string> view(const Filter& filter, bool json) {
+  Result<protocol::JobList> list = list_jobs(filter.also_ended);
+  if (!list) return list.error();
+  auto& jobs = *list->mutable_jobs();
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), [&](const auto& job) { return !filter.passes(job); }),
+             jobs.end());
+  return json ? as_json(*list) : as_table(*list);
 }
 
 Result<int> run(Arguments arguments) {
-  bool all = false;
+  Filter filter;
   bool json = false;
   bool watch = false;
-  Options options{"mpictl jobs [--all] [--json] [--watch]",
+  Options options{"mpictl jobs [--all] [--user USER] [--name TEXT] [--state STATE] [--json] [--watch]",
                   "Lists the jobs of all nodes that are up, and your own that have no daemon, oldest first."};
-  options.flag("-a,--all", all, "also those that have ended");
+  options.flag("-a,--all", filter.also_ended, "also those that have ended");
+  options.values("-u,--user", "USER", filter.users, "only this user's");
+  options.values("--name", "TEXT", filter.names, "only those of this name");
+  options.values("--state", "STATE", filter.states,
+                 "only those that are waiting, running, succeeded, failed or cancelled");
   options.flag("--json", json, "for scripts");
   options.flag("--watch", watch, "refresh each second");
   if (Result<void> parsed = options.parse(arguments); !parsed) return parsed.error();
-  return show_view([&] { return list_jobs(all, json); }, watch);
+  if (Result<void> checked = filter.check(); !checked) return checked.error();
+  return show_view([&] { return view(filter, json); }, watch);
 }
 
 const Command jobs{"jobs", "List the jobs", run};

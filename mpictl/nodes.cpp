@@ -22,6 +22,7 @@ std::string as_json(const protocol::NodeList& list) {
                    .set("state", state_name(node))
                    .set("slots", Json::number(node.slots()))
                    .set("used_slots", Json::number(node.used_slots()))
+                   .set("waiting_slots", Json::number(node.waiting_slots()))
                    .set("version", node.version())
                    .set("reason", node.reason()));
   }
@@ -29,14 +30,15 @@ std::string as_json(const protocol::NodeList& list) {
 }
 
 std::string as_table(const protocol::NodeList& list) {
-  Table table{{"NODE", "STATE", "SLOTS", "USED", "VERSION", "REASON"}};
+  Table table{{"NODE", "STATE", "SLOTS", "USED", "WAITING", "VERSION", "REASON"}};
   for (const NodeInfo& node : list.nodes()) {
     const Colour colour = node.state() == NodeInfo::UP     ? Colour::green
                           : node.state() == NodeInfo::DOWN ? Colour::red
                                                            : Colour::yellow;
     const bool known = !node.version().empty();
     table.push_back({node.name(), Cell{state_name(node), colour}, known ? Cell{node.slots()} : Cell{"-"},
-                     known ? Cell{node.used_slots()} : Cell{"-"}, known ? node.version() : "-", node.reason()});
+                     known ? Cell{node.used_slots()} : Cell{"-"}, known ? Cell{node.waiting_slots()} : Cell{"-"},
+                     known ? node.version() : "-", node.reason()});
   }
   return format_table(table);
 }

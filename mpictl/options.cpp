@@ -115,6 +115,17 @@ void Options::positional(const std::string& name, std::string& target, const std
   impl_->app.add_option(name, store, help)->required();
 }
 
+void Options::positionals(const std::string& name, std::vector<std::string>& target, const std::string& help) {
+  const CLI::callback_t store = [&target](const CLI::results_t& results) {
+    target = results;
+    return true;
+  };
+  impl_->app.add_option(name, store, help)
+      ->expected(0, CLI::detail::expected_max_vector_size)
+      ->allow_extra_args()
+      ->take_all();
+}
+
 Result<void> Options::parse(Arguments arguments) {
   std::vector<std::string> words;
   while (!arguments.empty() && arguments[0] != "--") {

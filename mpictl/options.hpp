@@ -23,6 +23,7 @@ class Options {
   void values(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
               const std::string& help);                                                    // may be repeated
   void positional(const std::string& name, std::string& target, const std::string& help);  // required
+  void positionals(const std::string& name, std::vector<std::string>& target, const std::string& help);  // any number
 
   // Both print the help and exit if it is asked for.
   Result<void> parse(Arguments arguments);

@@ -37,8 +37,13 @@ Table summary(const protocol::JobInfo& job) {
   Table table{{"Job", job.id()}};
   if (!job.name().empty()) table.push_back({"Name", job.name()});
   table.push_back({"Command", job.command()});
+  if (!job.directory().empty()) table.push_back({"Directory", job.directory()});
+  if (!job.output().empty())
+    table.push_back({"Output", output_of(job) + (job.lead_node().empty() ? "" : " on " + job.lead_node())});
   table.push_back({"User", user_name(job)});
   table.push_back({"State", state_cell(job)});
+  if (job.has_array())
+    table.push_back({"Array", fmt::format("{}, {} running", progress_of(job.array()), job.array().running())});
   if (job.ended_ms() != 0) table.push_back({"Exit status", job.result().exit_status()});
   const std::string reason = reason_of(job);
   const char* label = "Reason";
@@ -64,7 +69,7 @@ std::string as_text(const protocol::JobInfo& job) {
     nodes.push_back({node.name(), node.ranks(), used ? fmt::format("{:.2f} s", cpu_seconds(*used)) : "-",
                      used && used->peak_memory_bytes() > 0 ? format_rounded_size(used->peak_memory_bytes()) : "-"});
   }
-  return format_table(summary(job)) + '\n' + format_table(nodes);
+  return format_table(summary(job)) + (job.nodes().empty() ? "" : '\n' + format_table(nodes));
 }
 
 std::string as_json(const protocol::JobInfo& job) {

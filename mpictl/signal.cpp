@@ -1,25 +1,9 @@
-#include <csignal>
-
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/options.hpp"
-#include "mpid/base/quantity.hpp"
-#include "mpid/base/text.hpp"
+#include "mpictl/signal_names.hpp"
 
 namespace mpid {
 namespace {
-
-Result<std::uint32_t> parse_signal(const std::string& text) {
-  if (const Result<std::uint64_t> number = parse_number(text, 1, NSIG - 1)) return static_cast<std::uint32_t>(*number);
-  const std::string word = lowercase(text);
-  for (int number = 1; number < NSIG; ++number) {
-    const char* name = ::sigabbrev_np(number);
-    if (name != nullptr && (word == lowercase(name) || word == "sig" + lowercase(name))) {
-      return static_cast<std::uint32_t>(number);
-    }
-  }
-  return make_error("{} is not a signal; give a name such as USR1 or SIGTERM, or a number from 1 to {}",
-                    in_quotes(text), NSIG - 1);
-}
 
 Result<int> run(Arguments arguments) {
   protocol::Request request;

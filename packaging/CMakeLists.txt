@@ -5,7 +5,10 @@ configure_file(completion.bash ${data}/bash-completion/completions/mpictl COPYON
 file(RELATIVE_PATH pkgconfig_to_prefix ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig ${MPID_STAGE})
 string(REGEX REPLACE "/$" "" pkgconfig_to_prefix ${pkgconfig_to_prefix})
 configure_file(mpid.pc.in ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc @ONLY)
-install(FILES ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid.pc DESTINATION ${MPID_LIB_DIR}/pkgconfig)
+if(TARGET mpi_standard_fortran)
+  configure_file(mpid-fort.pc.in ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig/mpid-fort.pc @ONLY)
+endif()
+install(DIRECTORY ${MPID_STAGE}/${MPID_LIB_DIR}/pkgconfig DESTINATION ${MPID_LIB_DIR})
 
 file(RELATIVE_PATH modulefiles_to_prefix ${data}/mpid/modulefiles ${MPID_STAGE})
 configure_file(modulefile.in ${data}/mpid/modulefiles/mpid @ONLY)

@@ -21,7 +21,9 @@ _mpictl_options() {
 _mpictl_value() {
   case $3 in
     LIST) _mpictl_offer "${2##*,}" -P "${2%"${2##*,}"}" -W "$(_mpictl_names "$1" nodes)" ;;
-    JOB) _mpictl_offer "$2" -W "$(_mpictl_names "$1" jobs)" ;;
+    JOB | JOB...) _mpictl_offer "$2" -W "$(_mpictl_names "$1" jobs)" ;;
+    STATE) _mpictl_offer "$2" -W 'waiting running succeeded failed cancelled' ;;
+    USER) _mpictl_offer "$2" -A user ;;
     SIGNAL) _mpictl_offer "$2" -A signal ;;
     KEY=VALUE)
       _mpictl_offer "$2" -S = -W "$("$1" config --template | sed -n '/^## Job/,$s/^#\([a-z_]*\) = .*/\1/p')"
@@ -65,6 +67,7 @@ _mpictl() {
     compopt -o filenames 2>/dev/null
     _mpictl_offer "$word" -c
   else
+    [[ ${expected[0]-} != *... ]] || operands=0
     _mpictl_value "$program" "$word" "${expected[operands]-}"
   fi
 }

@@ -7,6 +7,7 @@
 
 #include "mpid/base/text.hpp"
 #include "mpid/base/wall_clock.hpp"
+#include "mpid/protocol/output_pattern.hpp"
 
 namespace mpid {
 namespace {
@@ -89,9 +90,25 @@ std::string reason_of(const JobInfo& job) {
   return job.waits_for().empty() ? job.result().reason() : "waits for " + job.waits_for();
 }
 
+std::string progress_of(const protocol::ArrayProgress& array) {
+  return fmt::format("{} of {} tasks ended{}", array.ended(), array.tasks(),
+                     array.failed() > 0 ? fmt::format(", {} failed", array.failed()) : "");
+}
+
+std::string output_of(const JobInfo& job) {
+  const Result<std::string> path =
+      expand_output_pattern(job.output(), job.has_array() ? job.id() + "_%a" : job.id(), std::nullopt);
+  return path ? *path : job.output();
+}
+
 Json job_json(const JobInfo& job) {
   Json nodes = Json::array();
   for (const protocol::JobNode& node : job.nodes()) nodes.push(node.name());
+  const Json array = Json::object()
+                         .set("tasks", Json::number(job.array().tasks()))
+                         .set("running", Json::number(job.array().running()))
+                         .set("ended", Json::number(job.array().ended()))
+                         .set("failed", Json::number(job.array().failed()));
   return Json::object()
       .set("id", job.id())
       .set("name", job.name())
@@ -101,7 +118,11 @@ Json job_json(const JobInfo& job) {
       .set("ranks", Json::number(job.ranks()))
       .set("nodes", nodes)
       .set("submit_node", job.submit_node())
+      .set("lead_node", job.lead_node().empty() ? job.submit_node() : job.lead_node())
       .set("command", job.command())
+      .set("directory", job.directory().empty() ? Json{} : Json{job.directory()})
+      .set("output", job.output().empty() ? Json{} : Json{output_of(job)})
+      .set("array", job.has_array() ? array : Json{})
       .set("dedicated", Json::boolean(job.dedicated()))
       .set("submitted", time_json(job.submitted_ms()))
       .set("started", time_json(job.started_ms()))

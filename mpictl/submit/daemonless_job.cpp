@@ -19,6 +19,11 @@ constexpr std::chrono::seconds assignment_timeout{60};
 Result<NodeOffer> offer_this_node(const protocol::Submit& placement, const Configuration& configuration) {
   const NodeSettings& node = configuration.settings.node;
   NodeOffer offer{.name = node.name, .slots = node.slots.value_or(allowed_cpus().size())};
+  for (const protocol::Host& host : placement.excluded()) {
+    const HostEntry entry{host.name()};
+    if (resolve_hosts({&entry, 1}, {.name = node.name}, {}))
+      return Error{"--exclude names this machine, and without mpid a job has no other"};
+  }
   if (placement.hosts().empty()) return offer;
 
   std::vector<HostEntry> hosts;
@@ -104,7 +109,9 @@ Result<protocol::JobResult> run_on_this_machine(const JobRequest& request, const
 
 Result<protocol::JobResult> run_without_daemon(const JobRequest& request) {
   const protocol::Submit& placement = request.placement;
-  if (request.submission.detach()) return Error{"--detach needs mpid to keep the job, which runs without; try nohup"};
+  if (request.submission.detach())
+    return make_error("{} needs mpid to keep the job, which runs without; try nohup",
+                      placement.has_array() ? "--array" : "--detach");
   if (placement.dedicated())
     return Error{"--dedicated needs mpid to keep others off the cores, and the job runs without"};
   const Result<Configuration> configuration = load_configuration();

@@ -18,6 +18,7 @@ Examples:
   mpictl submit --hosts node[01-04] --per-node 32 --timeout 2h ./app
   mpictl submit -n 1 ./manager : -n 7 ./worker
   mpictl submit -n 8 --detach --output run-%j.%r ./app
+  mpictl submit --array 1-50%8 --output case-%a.out ./case.sh
 
 Exit status: that of the first rank to fail, or 128 plus its signal; 124 after --timeout;
 125 if mpid refused or ended the job; 126 or 127 if the program cannot be run or found.)";
@@ -27,6 +28,7 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
   options.value("-n", "N", first.ranks, "Ranks; default: 1, or one per slot of the hosts named");
   options.value("--hosts", "LIST", job.hosts, "Such as n1,n2:4,node[03-08],@group");
   options.value("--hostfile", "FILE", job.hostfile, "In the form of Open MPI, Hydra or PBS");
+  options.value("--exclude", "LIST", job.excluded, "Hosts to pass over");
   options.value("--per-node", "N", job.per_node, "Ranks on each node");
   options.value("--cores-per-rank", "N", job.cores_per_rank, "Default: OMP_NUM_THREADS if set, else 1");
   options.flag("--cyclic", job.cyclic, "Deal ranks round the nodes; default: node by node");
@@ -36,13 +38,20 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
   options.flag("--dedicated", job.dedicated, "Wait for free cores, and keep later jobs off them");
   options.value("--stdin", "RANK|all|none", job.input, "Who reads standard input; default: 0");
   options.flag("--label", job.label, "Start each line of output with [RANK]");
-  options.value("--output", "PATTERN", job.output, "Write to files on this node; %j is the job, %r the rank");
+  options.value("--output", "PATTERN", job.output, "Write to files; %j is the job, %r the rank, %a the array's index");
+  options.flag("--append", job.append, "Add to the output files; default: empty them first");
   options.value("--memory", "SIZE", job.memory, "The limit on each node, such as 200G");
   options.value("--timeout", "DURATION", job.timeout, "End the job after this long, such as 90s or 1h30m");
+  options.value("--signal", "SIG@DURATION", job.warning,
+                "Signal the ranks this long before the timeout, such as USR1@5m");
   options.value("--name", "TEXT", job.name, "What mpictl jobs shows");
   options.value("--chdir", "DIR", job.directory, "The ranks' working directory");
   options.values("--env", "NAME=VALUE", job.environment, "Set a variable for the ranks");
   options.flag("--detach", job.detach, "Print the job's id and return; output goes to mpid-%j.out");
+  options.value("--array", "INDICES", job.array,
+                "A detached job for each index, such as 1-50, or 1-50%8 for 8 at a time");
+  options.values("--after", "JOB", job.after, "Start only when that job has succeeded");
+  options.values("--after-any", "JOB", job.after_any, "Start only when that job has ended, in whatever way");
   options.flag("--no-daemon", job.no_daemon, "Run on this machine, as a child of the caller");
   options.values("--set", "KEY=VALUE", job.settings, "A job setting; mpictl config lists them");
   return options.parse_leading(arguments);
@@ -80,6 +89,7 @@ Result<JobWords> read_submit_arguments(Arguments arguments) {
     if (!rest) return rest.error();
     next = *rest;
   }
+  if (job.array) job.detach = job.dedicated = true;
   return job;
 }
 

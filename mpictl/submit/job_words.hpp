@@ -22,6 +22,7 @@ struct JobWords {
   std::vector<std::string> environment;  // for all programs
   std::optional<std::string> hosts;
   std::optional<std::string> hostfile;
+  std::optional<std::string> excluded;
   std::optional<std::string> per_node;
   std::optional<std::string> cores_per_rank;
   std::optional<std::string> binding;
@@ -29,13 +30,18 @@ struct JobWords {
   std::optional<std::string> output;
   std::optional<std::string> memory;
   std::optional<std::string> timeout;
+  std::optional<std::string> warning;
   std::optional<std::string> name;
+  std::optional<std::string> array;
+  std::vector<std::string> after;
+  std::vector<std::string> after_any;
   std::vector<std::string> settings;  // KEY=VALUE
   bool from_mpiexec = false;          // it stays on this node unless hosts are named
   bool cyclic = false;
   bool report_bindings = false;
   bool dedicated = false;
   bool label = false;
+  bool append = false;
   bool detach = false;
   bool no_daemon = false;
 };

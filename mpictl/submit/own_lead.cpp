@@ -27,6 +27,8 @@ protocol::JobInfo describe(const protocol::Submit& placement, const protocol::As
   job.set_submitted_ms(wall_clock_ms());
   job.set_timeout_ms(placement.timeout_ms());
   job.set_memory_bytes(placement.memory_bytes());
+  job.set_directory(placement.directory());
+  job.set_output(placement.output());
   return job;
 }
 

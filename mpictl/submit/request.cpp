@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "mpictl/signal_names.hpp"
 #include "mpictl/submit/inheritance.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rank_wire.hpp"
@@ -13,6 +14,7 @@
 #include "mpid/launch/surroundings.hpp"
 #include "mpid/placement/cores.hpp"
 #include "mpid/placement/nodes.hpp"
+#include "mpid/protocol/array.hpp"
 #include "mpid/protocol/job_settings.hpp"
 #include "mpid/protocol/output_pattern.hpp"
 #include "mpid/protocol/protocol.hpp"
@@ -69,6 +71,7 @@ Result<void> read_programs(const JobWords& words, JobRequest& request) {
   }
   if (ranks > max_job_ranks) return make_error("a job may have at most {} ranks, not {}", max_job_ranks, ranks);
   request.placement.set_ranks(static_cast<std::uint32_t>(ranks));
+  request.placement.set_directory(request.submission.programs(0).directory());
   request.placement.set_command(join(shown, " : ").substr(0, max_shown_command_bytes));
   return {};
 }
@@ -99,6 +102,14 @@ Result<void> read_hosts(const JobWords& words, JobRequest& request) {
       words.hosts ? parse_host_list(*words.hosts) : read_hostfile(*words.hostfile);
   if (!hosts) return words.hosts ? hosts.error().context("--hosts") : hosts.error();
   add_hosts(*hosts, request.placement);
+  return {};
+}
+
+Result<void> read_excluded(const JobWords& words, JobRequest& request) {
+  if (!words.excluded || trimmed(*words.excluded).empty()) return {};
+  const Result<std::vector<HostEntry>> hosts = parse_host_list(*words.excluded);
+  if (!hosts) return hosts.error().context("--exclude");
+  for (const HostEntry& host : *hosts) request.placement.add_excluded()->set_name(host.name);
   return {};
 }
 
@@ -156,6 +167,41 @@ Result<void> read_limits(const JobWords& words, JobRequest& request) {
   return {};
 }
 
+Result<void> read_warning(const JobWords& words, JobRequest& request) {
+  if (!words.warning) return {};
+  const std::size_t at = words.warning->find('@');
+  if (at == std::string::npos)
+    return make_error("--signal: {} lacks the time, as in USR1@5m", in_quotes(*words.warning));
+  const Result<std::uint32_t> signal = parse_signal(words.warning->substr(0, at));
+  const Result<std::chrono::milliseconds> ahead =
+      signal ? parse_duration(words.warning->substr(at + 1)) : signal.error();
+  if (!ahead) return ahead.error().context("--signal");
+  request.submission.set_warning_signal(*signal);
+  request.submission.set_warning_ms(static_cast<std::uint64_t>(ahead->count()));
+  if (request.placement.timeout_ms() == 0 || request.submission.warning_ms() < request.placement.timeout_ms())
+    return {};
+  return make_error("--signal: the job's timeout is only {}", *words.timeout);
+}
+
+Result<void> read_order(const JobWords& words, JobRequest& request) {
+  for (const auto& [lists, any_end] : {std::pair{&words.after, false}, {&words.after_any, true}}) {
+    for (const std::string& list : *lists) {
+      const std::vector<std::string_view> jobs = split(list, ", \t\r\n");
+      if (jobs.empty()) return Error{"--after: the job's id is empty"};
+      for (const std::string_view job : jobs) {
+        protocol::Dependency& dependency = *request.placement.add_after();
+        dependency.set_job(std::string{job});
+        dependency.set_any_end(any_end);
+      }
+    }
+  }
+  if (!words.array) return {};
+  Result<protocol::Array> array = parse_array(*words.array);
+  if (!array) return array.error().context("--array {}", in_quotes(*words.array));
+  *request.placement.mutable_array() = std::move(*array);
+  return {};
+}
+
 Result<void> read_name(const JobWords& words, JobRequest& request) {
   request.placement.set_name(words.name.value_or(""));
   if (request.placement.name().size() > max_name_bytes)
@@ -190,7 +236,9 @@ Result<void> read_output(const JobWords& words, JobRequest& request) {
   protocol::StreamOptions& streams = *request.submission.mutable_streams();
   streams.set_label(words.label);
   request.submission.set_detach(words.detach);
+  streams.set_append(words.append);
   if (!words.output && !words.detach) {
+    if (words.append) return Error{"--append needs --output or --detach"};
     describe_own_output(streams);
     return {};
   }
@@ -200,9 +248,15 @@ Result<void> read_output(const JobWords& words, JobRequest& request) {
     return make_error("--output: {} would mean another process's descriptor; redirect instead", in_quotes(pattern));
   }
   if (const Result<std::string> example = expand_output_pattern(pattern, "", 0); !example) return example.error();
+  if (!words.array && (pattern_has(pattern, 'a') || pattern_has(pattern, 'A')))
+    return Error{"--output: %a and %A need --array"};
+  if (words.array && !words.append && !pattern_has(pattern, 'a') && !pattern_has(pattern, 'j') &&
+      pattern != "/dev/null")
+    return Error{"--output: the tasks would empty each other's file; put %a into its name, or add --append"};
   const Result<std::string> absolute = absolute_pattern(pattern);
   if (!absolute) return absolute.error();
   streams.set_output_pattern(*absolute);
+  request.placement.set_output(*absolute);
   streams.set_merged(true);
   return {};
 }
@@ -220,11 +274,19 @@ Result<void> read_settings(const JobWords& words, JobRequest& request) {
 Result<JobRequest> make_request(const JobWords& words) {
   JobRequest request;
   request.submission.set_version(protocol::version);
-  for (const auto read :
-       {read_programs, read_hosts, read_layout, read_limits, read_name, read_input, read_output, read_settings}) {
+  for (const auto read : {read_programs, read_hosts, read_excluded, read_layout, read_limits, read_warning, read_order,
+                          read_name, read_input, read_output, read_settings}) {
     if (const Result<void> step = read(words, request); !step) return step.error();
   }
   *request.submission.mutable_inheritance() = own_inheritance();
+  if (!words.detach) return request;
+  // These describe the job that we run in, which the new one outlives.
+  auto& environment = *request.submission.mutable_inheritance()->mutable_environment();
+  const auto is_of_outer_job = [](const std::string& entry) {
+    return entry.starts_with("MPID_DEADLINE=") || entry.starts_with("MPID_ARRAY=") ||
+           entry.starts_with("MPID_ARRAY_INDEX=");
+  };
+  environment.erase(std::remove_if(environment.begin(), environment.end(), is_of_outer_job), environment.end());
   return request;
 }
 

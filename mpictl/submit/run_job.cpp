@@ -18,6 +18,33 @@ Result<int> report(const Result<protocol::JobResult>& result) {
   return report_result(*result);
 }
 
+Result<int> detach(const Fd& daemon, const JobRequest& request) {
+  protocol::Request question;
+  *question.mutable_submit() = request.placement;
+  question.mutable_submit()->set_submission(request.submission.SerializeAsString());
+  const Result<protocol::Reply> reply = ask_daemon(daemon, std::move(question));
+  if (!reply) return reply.error();
+  if (reply->has_result()) return report_result(reply->result());
+  if (!reply->has_detached()) return Error{"the running mpid is older than this mpictl; restart it"};
+  const protocol::JobInfo& job = reply->detached();
+  if (!job.waits_for().empty()) print_message(fmt::format("job {} waits for {}", job.id(), job.waits_for()));
+  const Result<void> printed = print_output(job.id() + '\n');
+  if (!printed) return printed.error().context("job {} runs, but its id could not be printed", job.id());
+  return 0;
+}
+
+// A job in the foreground needs no record while it waits for others.
+Result<void> await_dependencies(protocol::Submit& placement) {
+  for (const protocol::Dependency& dependency : placement.after()) {
+    const Result<protocol::JobResult> result = await_result(dependency.job(), /*with_output=*/false);
+    if (!result) return result.error().context("--after");
+    if (result->exit_status() != 0 && !dependency.any_end())
+      return make_error("--after: job {} has ended with status {}", dependency.job(), result->exit_status());
+  }
+  placement.clear_after();
+  return {};
+}
+
 Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt = 1) {
   protocol::Request question;
   *question.mutable_submit() = request.placement;
@@ -37,11 +64,6 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
   const protocol::JobResult result = (*submitter)->result_or(fmt::format("the supervisor of job {} is gone", job));
   submitter->reset();
 
-  if (outcome.detached_job) {
-    const Result<void> printed = print_output(job + '\n');
-    if (!printed) return printed.error().context("job {} runs, but its id could not be printed", job);
-    return 0;
-  }
   if (result.lost_race() && outcome.interrupt == 0 && attempt < max_attempts) {
     Result<Fd> again = require_daemon();
     if (again) return run_through_daemon(std::move(*again), request, attempt + 1);
@@ -63,12 +85,14 @@ Result<int> run_job(JobWords words) {
   }
   Result<JobRequest> request = make_request(words);
   if (!request) return request.error();
+  if (const Result<void> met = words.detach ? Result<void>{} : await_dependencies(request->placement); !met)
+    return met.error();
   if (is_under_slurm) return report(words.no_daemon ? run_without_daemon(*request) : run_under_slurm(*request));
   Result<Fd> daemon = words.no_daemon ? Fd{} : find_daemon();
   if (!daemon) return daemon.error();
   if (!*daemon) return report(run_without_daemon(*request));
   describe_caller(words, request->placement);
-  return run_through_daemon(std::move(*daemon), *request);
+  return words.detach ? detach(*daemon, *request) : run_through_daemon(std::move(*daemon), *request);
 }
 
 }  // namespace mpid

@@ -80,7 +80,8 @@ Result<Counts> place(const protocol::Submit& placement, const std::vector<NodeOf
       {placement.ranks(), placement.per_node(), placement.cores_per_rank(), placement.cyclic(), /*hosts_named=*/true},
       offers);
   const bool takes_a_task_each = offers.front().stated_ranks != 0 || placement.cores_per_rank() <= 1;
-  const bool may_go_anywhere = placement.hosts().empty() && placement.per_node() == 0 && !placement.cyclic();
+  const bool may_go_anywhere =
+      placement.hosts().empty() && placement.excluded().empty() && placement.per_node() == 0 && !placement.cyclic();
   if (!counts || placement.ranks() == 0 || !takes_a_task_each || !may_go_anywhere) return counts;
   return claim_free_tasks(claims, offers, placement.ranks()).value_or(*counts);
 }
@@ -156,7 +157,9 @@ Result<protocol::JobResult> run_without_srun(const JobRequest& request, const Co
 
 Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   protocol::Submit& placement = request.placement;
-  if (request.submission.detach()) return Error{"--detach would outlive Slurm's job; use & and wait"};
+  if (request.submission.detach())
+    return Error{placement.has_array() ? "--array would outlive Slurm's job; use sbatch --array"
+                                       : "--detach would outlive Slurm's job; use & and wait"};
   placement.set_dedicated(false);  // the allocation is
   Result<Allocation> allocation = read_allocation();
   if (!allocation) return allocation.error();
@@ -165,8 +168,11 @@ Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   const Result<Configuration> configuration = load_configuration();
   if (!configuration) return configuration.error();
   const NodeSettings& node = configuration->settings.node;
-  const Result<std::vector<NodeOffer>> offers = offers_in(*allocation, placement, *configuration);
+  Result<std::vector<NodeOffer>> offers = offers_in(*allocation, placement, *configuration);
   if (!offers) return offers.error();
+  for (const protocol::Host& host : placement.excluded())
+    std::erase_if(*offers, [&](const NodeOffer& offer) { return offer.name == lowercase(host.name()); });
+  if (offers->empty()) return Error{"--exclude leaves no node of the allocation"};
   const Fd claims{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
   const Result<Counts> counts = place(placement, *offers, claims);
   if (!counts) return counts.error();

@@ -85,7 +85,6 @@ Result<void> Submitter::submit(Fd lead, const protocol::Submission& submission, 
   Result<std::vector<Fd>> streams = share_streams(submission);
   if (!streams) return streams.error();
   done_ = std::move(done);
-  detach_ = submission.detach();
   lead_ = UnixConnection::adopt(loop_, std::move(lead));
   lead_->start({.on_frame = std::bind_front(&Submitter::receive, this),
                 .on_closed = [this](const Error&) { finish(); },
@@ -99,7 +98,6 @@ Result<void> Submitter::submit(Fd lead, const protocol::Submission& submission, 
 
 Result<std::vector<Fd>> Submitter::share_streams(const protocol::Submission& submission) {
   std::vector<Fd> streams;
-  if (submission.detach()) return streams;
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (!streams.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)))
       return errno_error("share the standard streams");
@@ -129,8 +127,8 @@ void Submitter::receive(const std::string& frame) {
     finish();
   } else if (frame.empty()) {
     if (!insisting_) answer_deadline_.cancel();
-  } else if (message.has_started()) {
-    started(message.started());
+  } else if (message.has_started() && terminal_pipe_) {
+    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); });
   } else if (message.has_notice()) {
     notices_.emplace_back(std::make_shared<Notice>())->text = message.notice();
     if (notices_.size() == 1) print_notice();
@@ -147,15 +145,6 @@ void Submitter::print_notice() {
         notices_.pop_front();
         if (!notices_.empty()) print_notice();
       });
-}
-
-void Submitter::started(const std::string& job) {
-  if (detach_ && outcome_.interrupt == 0) {
-    outcome_.detached_job = job;
-    finish();
-  } else if (terminal_pipe_) {
-    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); });
-  }
 }
 
 void Submitter::take_signal(int signal) {

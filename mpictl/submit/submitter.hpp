@@ -18,8 +18,7 @@ class Submitter {
  public:
   struct Outcome {
     std::optional<protocol::JobResult> result;  // none if the lead is gone, or has not answered an interrupt
-    std::optional<std::string> detached_job;
-    int interrupt = 0;  // the signal, if we got one
+    int interrupt = 0;                          // the signal, if we got one
     bool lead_silent = false;
   };
 
@@ -39,7 +38,6 @@ class Submitter {
   Result<std::vector<Fd>> share_streams(const protocol::Submission& submission);
   void receive(const std::string& frame);
   void print_notice();
-  void started(const std::string& job);
   void take_signal(int signal);
   void interrupt(int signal);
   void stop_with_job();
@@ -51,7 +49,6 @@ class Submitter {
   std::unique_ptr<SignalWatch> signals_;
   std::unique_ptr<UnixConnection> lead_;
   Fd terminal_pipe_;
-  bool detach_ = false;
   bool stopping_ = false;
   bool insisting_ = false;  // after a second interrupt
   Timer answer_deadline_;

@@ -82,6 +82,10 @@ struct Path : Text {
   static Result<std::string> parse(std::string_view text);
 };
 
+struct Program : Text {
+  static Result<std::string> parse(std::string_view text) { return text.empty() ? std::string{} : Path::parse(text); }
+};
+
 struct SocketPath : Text {
   static Result<std::string> parse(std::string_view text);
 };

@@ -40,6 +40,12 @@ struct NodeSettings {
   MemoryShare reserved_memory;
   std::uint32_t max_tasks = 0;  // processes and threads of one job on one node
   std::chrono::milliseconds max_grace{};
+  std::chrono::milliseconds max_timeout{};  // 0: none
+  std::uint32_t max_user_slots = 0;         // 0: none
+  std::string health_check;                 // the three programs may be empty
+  std::chrono::milliseconds health_interval{};
+  std::string prolog;
+  std::string epilog;
   std::chrono::milliseconds node_timeout{};
   std::uint32_t tree_width = 0;
   bool allow_root = false;

@@ -76,6 +76,18 @@ constexpr std::array rows{
         "max_tasks", "32768", "The most processes and threads of one job on this node. 0: no limit."),
     row<&Node::max_grace, type::Duration<0>>(
         "max_grace", "5m", "The ceiling of a job's grace. After root's cancel a job has only this file's grace."),
+    row<&Node::max_timeout, type::Duration<0>>(
+        "max_timeout", "0s",
+        "The longest --timeout of a job on this node, and that of a job without one. 0: no limit."),
+    row<&Node::max_user_slots, type::Number<std::uint32_t, 0, 65536>>(
+        "max_user_slots", "0", "The most slots of this node that one user holds; further jobs wait. 0: no limit."),
+    row<&Node::health_check, type::Program>(
+        "health_check", "", "A program that root runs at intervals. The node is drained for as long as it fails."),
+    row<&Node::health_interval, type::Duration<100>>("health_interval", "30s",
+                                                     "The time between two runs of health_check."),
+    row<&Node::prolog, type::Program>(
+        "prolog", "", "A program that root runs before a job's ranks start on this node. A failure drains the node."),
+    row<&Node::epilog, type::Program>("epilog", "", "The same, after they have gone."),
     row<&Node::node_timeout, type::Duration<100>>("node_timeout", "20s", "The silence after which a node is lost."),
     row<&Node::tree_width, type::Number<std::uint32_t, 2, 65536>>(
         "tree_width", "16", "How many nodes of a job one node starts and talks to. They pass on to the others."),

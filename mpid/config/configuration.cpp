@@ -55,12 +55,15 @@ Result<void> apply(const TomlEntry& entry, Configuration& configuration) {
 // Gives this node its name as `nodes` spells it.
 Result<void> identify(Configuration& configuration) {
   NodeSettings& node = configuration.settings.node;
-  if (node.name.empty()) node.name = machine_name();
+  const bool is_stated = !node.name.empty();
+  if (!is_stated) node.name = machine_name();
   if (!node.nodes.empty()) {
     const Result<std::size_t> index = find_node(node.nodes, node.name);
     if (!index) {
-      return make_error("{}: nodes: this node, {}, is not among them, or not as one alone; add it, or set `name`",
-                        value_for(configuration, "nodes").origin, in_quotes(node.name));
+      return Error{
+          fmt::format("{}: nodes: this node, {}, is not among them, or not as one alone; add it, or set `name`",
+                      value_for(configuration, "nodes").origin, in_quotes(node.name)),
+          is_stated ? 0 : unlisted_host_name};
     }
     node.name = node.nodes[*index].name;
   }

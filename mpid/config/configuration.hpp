@@ -15,6 +15,7 @@
 namespace mpid {
 
 inline constexpr const char* default_configuration_file = "/etc/mpid/mpid.toml";
+inline constexpr int unlisted_host_name = ENXIO;  // the error number if `nodes` lacks the machine's own name
 
 struct Configuration {
   Settings settings;

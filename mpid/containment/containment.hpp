@@ -11,6 +11,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "mpid/base/result.hpp"
 #include "mpid/base/settings.hpp"
@@ -56,15 +57,22 @@ class Containment {
   virtual Enclosure plan(const std::string& job) const = 0;
 
   // Forks before it returns; the child runs `body` once it is enclosed. After an error nothing is left to clean up.
-  // The process must fork in no other way: under a subreaper, a child that we do not know is a dead job's orphan.
+  // The process may fork only through this class: under a subreaper, a child that we do not know is a dead job's
+  // orphan.
   virtual void start(const EnclosureRequest& request, const ChildBody& body, Started done) = 0;
 
   // Kills whatever is left of a job, also one from before a restart, and removes its enclosure. Under a subreaper, kill
   // and reap the supervisor first. If a process will not die, `on_stuck` comes once, and `done` when it has gone.
   virtual void destroy(const Enclosure& enclosure, Callback on_stuck, Callback done) = 0;
 
+  // Forks a child that belongs to no job.
+  virtual Result<Child> start_helper(const ChildBody& body) = 0;
+
   // Keeps memory from all jobs together, where that can be enforced. Call it again after a reload.
   virtual void reserve_memory(MemoryShare reserved) = 0;
+
+  // The CPUs that the admin allows all jobs together, sorted; empty for any. Any thread may call it, and it may block.
+  virtual Result<std::vector<std::uint32_t>> allowed_cpus() const = 0;
 };
 
 }  // namespace mpid

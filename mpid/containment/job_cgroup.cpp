@@ -43,6 +43,13 @@ Result<void> set_limits(const std::string& group, const EnclosureRequest& reques
   return write_kernel_file(ranks + "/memory.max", std::to_string(request.memory_bytes));
 }
 
+void set_cpus(const std::string& group, std::span<const std::uint32_t> cpus) {
+  if (!is_job(group) || cpus.empty() || !write_kernel_file(group + "/cgroup.subtree_control", "+cpuset")) return;
+  std::string list;
+  for (const std::uint32_t cpu : cpus) list += fmt::format("{}{}", list.empty() ? "" : ",", cpu);
+  static_cast<void>(write_kernel_file(ranks_leaf(group) + "/cpuset.cpus", list));
+}
+
 // Tries the two leaves first: there are usually no other groups, and a search takes longer than the removal.
 Result<void> remove(const std::string& group) {
   for (const std::string& leaf : {ranks_leaf(group), supervisor_leaf(group)}) ::rmdir(leaf.c_str());
@@ -67,6 +74,7 @@ Usage read_usage(const std::string& job_cgroup) {
   return {.cpu_time = std::chrono::microseconds{cgroup::read_number(ranks, "cpu.stat", "usage_usec")},
           .peak_memory_bytes = cgroup::read_number(ranks, "memory.peak"),
           .memory_limit_bytes = cgroup::read_number(ranks, "memory.max"),
+          .memory_limit_hits = cgroup::read_number(ranks, "memory.events", "oom"),
           .out_of_memory_kills = cgroup::read_number(ranks, "memory.events", "oom_kill"),
           .refused_forks = cgroup::read_number(ranks, "pids.events", "max")};
 }

@@ -1,6 +1,7 @@
 // The layout of one job's cgroup, which is the same in a scope and in a subtree of our own.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "mpid/base/result.hpp"
@@ -20,6 +21,9 @@ Result<void> make_leaves(const std::string& group, uid_t user);
 
 // Call it when no process is left in `group` itself.
 Result<void> set_limits(const std::string& group, const EnclosureRequest& request);
+
+// Keeps the ranks on these CPUs whatever affinity they ask for, if the job's cgroup has the cpuset controller.
+void set_cpus(const std::string& group, std::span<const std::uint32_t> cpus);
 
 Result<void> remove(const std::string& group);
 

@@ -44,6 +44,12 @@ void OwnContainment::start(const EnclosureRequest& request, const ChildBody& bod
   report(enclose(request, [&](int cgroup) { return start_child(cgroup, body); }), std::move(done));
 }
 
+Result<Child> OwnContainment::start_helper(const ChildBody& body) {
+  Result<Child> child = start_child(-1, body);
+  if (child) subreaper_.note_child(child->pid);
+  return child;
+}
+
 Result<EnclosedSupervisor> OwnContainment::adopt(const EnclosureRequest& request, HeldChild& child) {
   return enclose(request, [&](int cgroup) -> Result<Child> {
     if (cgroup < 0) return child.release();

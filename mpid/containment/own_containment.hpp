@@ -20,6 +20,8 @@ class OwnContainment : public Containment {
   Enclosure plan(const std::string& job) const override;
   void start(const EnclosureRequest& request, const ChildBody& body, Started done) override;
   void destroy(const Enclosure& enclosure, Callback on_stuck, Callback done) override;
+  Result<Child> start_helper(const ChildBody& body) override;
+  Result<std::vector<std::uint32_t>> allowed_cpus() const override { return std::vector<std::uint32_t>{}; }
   void reserve_memory(MemoryShare /*reserved*/) override {}  // our cgroup holds more than jobs
 
  protected:

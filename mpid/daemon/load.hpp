@@ -14,8 +14,12 @@ namespace mpid {
 struct NodeLoad {
   bool operator==(const NodeLoad&) const = default;
 
-  std::uint64_t used_slots = 0;
-  bool contended = false;  // jobs must queue for its cores
+  void add(const NodeLoad& more);
+
+  std::uint64_t slots = 0;                               // that jobs have or wait for
+  std::uint64_t waiting_slots = 0;                       // of those
+  std::map<std::uint32_t, std::uint64_t> slots_of_user;  // complete only where there is a max_user_slots
+  bool contended = false;                                // jobs must queue for its cores
 };
 using NodeLoads = std::map<std::string, NodeLoad>;
 

@@ -5,8 +5,10 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <span>
+#include <thread>
 
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
@@ -93,6 +95,17 @@ Result<void> serve(const std::string& configuration_path, Setup setup) {
 // Marks an error after which a service manager should not restart mpid.
 Error as_misuse(const Error& why) { return Error{why.message(), EINVAL}; }
 
+// DHCP or cloud-init may set the host name after mpid has started. The wait is short, so that an admin hears of a wrong
+// list of nodes, but long enough for systemd never to reach its limit of restarts.
+Result<Setup> load_once_named(const std::string& configuration_path) {
+  Result<Setup> setup = Setup::load(configuration_path);
+  for (int tries = 0; tries < 20 && !setup && setup.error().error_number() == unlisted_host_name; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{250});
+    setup = Setup::load(configuration_path);
+  }
+  return setup;
+}
+
 Result<void> run(std::span<char*> words) {
   const Result<Invocation> invocation = parse(words);
   if (!invocation) return as_misuse(invocation.error());
@@ -100,7 +113,9 @@ Result<void> run(std::span<char*> words) {
     std::fputs(invocation->text_to_print.c_str(), stdout);
     return {};
   }
-  Result<Setup> setup = Setup::load(invocation->configuration_path);
+  const bool is_service = !invocation->check_only && std::getenv("NOTIFY_SOCKET") != nullptr;
+  Result<Setup> setup = (is_service ? load_once_named : Setup::load)(invocation->configuration_path);
+  if (!setup && is_service && setup.error().error_number() == unlisted_host_name) return setup.error();
   if (!setup) return as_misuse(setup.error());
   const Result<void> checked = cross_check(setup->configuration);
   if (invocation->check_only) return checked ? checked : as_misuse(checked.error());

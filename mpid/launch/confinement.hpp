@@ -7,7 +7,7 @@ namespace mpid {
 
 protocol::Confinement own_confinement();  // without its CPUs
 
-// Call it before the process has a second thread, since many of these settings are per thread.
+// Call it on the thread that starts the ranks, since many of these settings are per thread.
 void take_on(const protocol::Confinement& confinement);
 
 }  // namespace mpid

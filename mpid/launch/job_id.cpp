@@ -8,6 +8,7 @@
 
 #include "mpid/base/hash.hpp"
 #include "mpid/base/wall_clock.hpp"
+#include "mpid/protocol/array.hpp"
 
 namespace mpid {
 namespace {
@@ -67,12 +68,14 @@ std::optional<std::uint32_t> slurm_job_in(std::string_view id) {
 }
 
 std::uint64_t time_ms_in(std::string_view id) {
+  id = array_in(id);
   std::uint64_t time = 0;
   for (const char digit : id.substr(id.size() - time_digits)) time = time * digits.size() + digits.find(digit);
   return time;
 }
 
 bool is_job_id(std::string_view text) {
+  text = array_in(text);
   const std::size_t dash = text.rfind('-');
   return dash != std::string_view::npos && is_tag(text.substr(0, dash)) && text.size() == dash + 1 + time_digits &&
          text.find_first_not_of(digits, dash + 1) == std::string_view::npos;

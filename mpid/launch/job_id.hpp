@@ -1,4 +1,5 @@
 // Job ids: the node that took the job, and the millisecond at which it did, as in "n1-1k7f9x2ab".
+// The tasks of an array add their index (protocol/array.hpp).
 #pragma once
 
 #include <cstdint>

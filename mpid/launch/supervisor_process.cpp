@@ -1,7 +1,6 @@
 #include "mpid/launch/supervisor_process.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,6 +13,9 @@
 
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/file.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/launch/child_setup.hpp"
+#include "mpid/launch/exec_list.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
@@ -21,85 +23,54 @@ namespace {
 
 using protocol::control_descriptor;
 
-constexpr int too_many_processes = 123;
-constexpr int cannot_execute = 126;
+constexpr std::size_t max_refusal_bytes = 1024;
 
-void close_descriptors_from(int first) {
-  if (::syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  for (rlim_t descriptor = first; descriptor < limit.rlim_cur; ++descriptor) ::close(static_cast<int>(descriptor));
-}
-
-bool arrange_descriptors(int control, bool keep_stderr) {
+// `errors` is -1 for /dev/null.
+bool arrange_descriptors(int control, int errors) {
+  if (errors >= 0 && ::dup2(errors, STDERR_FILENO) < 0) return false;
   if (::dup2(control, control_descriptor) < 0 || ::fcntl(control_descriptor, F_SETFD, 0) < 0) return false;
   close_descriptors_from(control_descriptor + 1);
   const int null = ::open("/dev/null", O_RDWR);
   if (null < 0) return false;
-  for (int descriptor = 0; descriptor <= (keep_stderr ? STDOUT_FILENO : STDERR_FILENO); ++descriptor) {
+  for (int descriptor = 0; descriptor <= (errors >= 0 ? STDOUT_FILENO : STDERR_FILENO); ++descriptor) {
     ::dup2(null, descriptor);
   }
   if (null > control_descriptor) ::close(null);
   return true;
 }
 
-void reset_signals() {
-  for (int number = 1; number < NSIG; ++number) {
-    ::signal(number, SIG_IGN);  // discards one that a terminal sent before we left its session
-    ::signal(number, SIG_DFL);
-  }
-  sigset_t none;
-  ::sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+// As session/main.cpp reads it.
+std::vector<std::string> session_command(const Identity& identity, const Login& login) {
+  std::vector<std::string> words{
+      libexec_program("mpid-session"),       login.user,           login.with_session ? "session" : "account",
+      std::to_string(login.timeout.count()), supervisor_program(), std::to_string(identity.user),
+      std::to_string(identity.group)};
+  for (const gid_t group : identity.groups) words.push_back(std::to_string(group));
+  return words;
 }
 
-bool become(const Identity& identity) {
-  if (::geteuid() != 0) return identity.user == ::geteuid();
-  // mpid may be shielded from the out-of-memory killer; a job is not.
-  if (const Fd score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)}) {
-    [[maybe_unused]] const ssize_t written = ::write(score.get(), "0", 1);
-  }
-  // Root of a user namespace may be denied setgroups. It can then run its own jobs, and no others.
-  if (::syscall(SYS_setgroups, identity.groups.size(), identity.groups.data()) < 0) return identity.user == 0;
-  return ::syscall(SYS_setresgid, identity.group, identity.group, identity.group) == 0 &&
-         ::syscall(SYS_setresuid, identity.user, identity.user, identity.user) == 0;
-}
-
-[[noreturn]] void execute(const char* program, int control, const std::optional<Identity>& identity) {
-  ::setsid();
-  reset_signals();
-  if (!arrange_descriptors(control, !identity) || ::chdir("/") < 0 || (identity && !become(*identity))) {
-    ::_exit(protocol::exit_status::refused);
-  }
-  const char* arguments[] = {program, nullptr};
-  const char* fixed_environment[] = {"PATH=/usr/local/bin:/usr/bin:/bin", nullptr};
-  ::execve(program, const_cast<char**>(arguments), identity ? const_cast<char**>(fixed_environment) : environ);
-  ::_exit(errno == EAGAIN ? too_many_processes : cannot_execute);
-}
-
-std::string describe_exit(const siginfo_t& exit) {
-  if (exit.si_code != CLD_EXITED) {
-    const char* name = ::sigabbrev_np(exit.si_status);
-    return name ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", exit.si_status);
-  }
-  if (exit.si_status == too_many_processes) return "could not be run: the user has too many processes (ulimit -u)";
-  if (exit.si_status == cannot_execute) return fmt::format("could not be run from {}", supervisor_program());
-  return fmt::format("exited with status {}", exit.si_status);
-}
-
-std::string find_supervisor_program() {
+std::string find_prefix() {
   char buffer[PATH_MAX];
   const ssize_t length = ::readlink("/proc/self/exe", buffer, sizeof buffer);
   std::string prefix{buffer, static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
   const std::string bin_dir = fmt::format("/{}/", build_info::bin_dir);
   prefix.resize(std::min(prefix.rfind(bin_dir), prefix.size()));
-  return fmt::format("{}/{}/mpid-supervisor", prefix, build_info::libexec_dir);
+  return prefix;
 }
 
 }  // namespace
 
+const std::string& own_prefix() {
+  static const std::string prefix = find_prefix();
+  return prefix;
+}
+
+std::string libexec_program(const char* name) {
+  return fmt::format("{}/{}/{}", own_prefix(), build_info::libexec_dir, name);
+}
+
 const std::string& supervisor_program() {
-  static const std::string path = find_supervisor_program();
+  static const std::string path = libexec_program("mpid-supervisor");
   return path;
 }
 
@@ -117,10 +88,23 @@ void SupervisorProcess::start(const EnclosureRequest& request, const std::option
   }
   control_.reset(ends[0]);
   const Fd theirs{ends[1]};
-  const char* program = supervisor_program().c_str();
-  containment_.start(
-      request, [&] { execute(program, theirs.get(), identity); },
-      lifetime_.guard([this](Result<EnclosedSupervisor> supervisor) { enclosed(std::move(supervisor)); }));
+  const bool logs_in = identity && identity->login;
+  if (logs_in && ::pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) login_errors_.reset(ends[0]);
+  const Fd errors{login_errors_ ? ends[1] : -1};
+  const ExecList command{logs_in ? session_command(*identity, *identity->login) : std::vector{supervisor_program()}};
+  const auto run = [&] {
+    ::setsid();
+    reset_signals();
+    if (!arrange_descriptors(theirs.get(), identity ? errors.get() : STDERR_FILENO) || ::chdir("/") < 0 ||
+        (identity && !logs_in && !become(*identity))) {
+      ::_exit(protocol::exit_status::refused);
+    }
+    const char* const fixed_environment[] = {plain_path, nullptr};
+    execute(command.pointers(), identity ? fixed_environment : environ);
+  };
+  containment_.start(request, run, lifetime_.guard([this](Result<EnclosedSupervisor> supervisor) {
+    enclosed(std::move(supervisor));
+  }));
 }
 
 void SupervisorProcess::enclosed(Result<EnclosedSupervisor> supervisor) {
@@ -138,7 +122,11 @@ void SupervisorProcess::reap() {
   exit_watch_.reset();
   child_ = {};
   const auto on_exited = std::move(handlers_.on_exited);
-  on_exited(describe_exit(exit));
+  std::string refusal(max_refusal_bytes, '\0');
+  refusal.resize(
+      exit.si_status == 0 ? 0 : std::max<ssize_t>(::read(login_errors_.get(), refusal.data(), refusal.size()), 0));
+  on_exited(refusal.empty() ? describe_exit(exit, supervisor_program())
+                            : "could not be started: " + printable(trimmed(refusal)));
 }
 
 void SupervisorProcess::kill() {
@@ -148,9 +136,10 @@ void SupervisorProcess::kill() {
 void SupervisorProcess::sweep(const Enclosure& enclosure, const Session& session, Callback on_stuck,
                               std::function<void(Result<void>)> done) {
   const auto remove_files = [this, session, done = std::move(done)] {
-    // Usually the folder is empty, and removing it needs no thread.
-    if (session.top.empty() || ::rmdir(session.top.c_str()) == 0 || errno == ENOENT) return done({});
-    loop_.offload(lifetime_, [session] { return remove_session(session); }, done);
+    const auto remove_if_empty = [top = session.top] { return ::rmdir(top.c_str()) == 0 || errno == ENOENT; };
+    // That spares mpictl a thread. mpid, whose sessions have a top of their own, must not wait for a disk.
+    if (session.top.empty() || (session.top == session.directory && remove_if_empty())) return done({});
+    loop_.offload(lifetime_, [=] { return remove_if_empty() ? Result<void>{} : remove_session(session); }, done);
   };
   containment_.destroy(enclosure, lifetime_.guard(std::move(on_stuck)), lifetime_.guard(remove_files));
 }

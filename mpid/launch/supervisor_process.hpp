@@ -19,7 +19,9 @@
 
 namespace mpid {
 
-// The path of mpid-supervisor in the tree that this program belongs to.
+// The tree that this program belongs to, and the programs in it.
+const std::string& own_prefix();
+std::string libexec_program(const char* name);
 const std::string& supervisor_program();
 
 // For a supervisor that is neither our child nor in a cgroup that we know: kills the one that listens at the other end
@@ -61,6 +63,7 @@ class SupervisorProcess {
   Containment& containment_;
   Handlers handlers_;
   Fd control_;
+  Fd login_errors_;
   Child child_;
   std::optional<Watch> exit_watch_;
   Lifetime lifetime_;

@@ -22,7 +22,15 @@ Binding binding_for(const CoreRequest& request, std::uint64_t free_cores) {
 
 }  // namespace
 
-CoreLedger::CoreLedger(std::vector<Core> cores) : cores_(std::move(cores)), uses_(cores_.size()) {}
+CoreLedger::CoreLedger(std::vector<Core> cores)
+    : all_cores_(std::move(cores)), cores_(all_cores_), uses_(cores_.size()) {}
+
+void CoreLedger::keep_to(const CpuList& cpus) {
+  cores_ = all_cores_;
+  is_whole_node_ = cpus.empty();
+  const CoreRequest bounds{.cpus = cpus};
+  for (Core& core : cores_) std::erase_if(core.cpus, [&](std::uint32_t cpu) { return !allows(bounds, cpu); });
+}
 
 bool CoreLedger::has_room(const CoreRequest& request) const {
   if (request.ranks == 0) return true;
@@ -81,7 +89,7 @@ void CoreLedger::remove(const CoreShare& share) {
 }
 
 std::uint64_t CoreLedger::free_cores() const {
-  return cores_.size() - std::min<std::uint64_t>(used_slots_, cores_.size());
+  return core_count() - std::min<std::uint64_t>(used_slots_, core_count());
 }
 
 CoreLedger CoreLedger::inside(const CoreShare& share) const {
@@ -99,10 +107,16 @@ std::uint32_t CoreLedger::cores_open_to(const CoreRequest& request) const {
       std::ranges::count_if(cores_, [&](const Core& core) { return is_open(core, request); }));
 }
 
+CpuList CoreLedger::cpus_open_to(const CoreRequest& request, const CoreShare& share) const {
+  std::vector<std::uint32_t> cores = share.dedicated ? share.cores : least_used_first(request);
+  std::erase_if(cores, [&](std::uint32_t core) { return core >= cores_.size(); });
+  return cpus_of(cores, request);
+}
+
 // Dedicated cores are left out.
 std::vector<std::uint32_t> CoreLedger::least_used_first(const CoreRequest& request) const {
   std::vector<std::uint32_t> order;
-  for (std::uint32_t core = 0; core < core_count(); ++core) {
+  for (std::uint32_t core = 0; core < cores_.size(); ++core) {
     if (!uses_[core].dedicated && is_open(cores_[core], request)) order.push_back(core);
   }
   std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return uses_[a].jobs < uses_[b].jobs; });

@@ -39,6 +39,8 @@ class CoreLedger {
  public:
   explicit CoreLedger(std::vector<Core> cores);
 
+  void keep_to(const CpuList& cpus);  // from now on; they are sorted, and empty for all
+
   // A dedicated job needs free cores. Any other needs one core that is not dedicated.
   bool has_room(const CoreRequest& request) const;
   CoreGrant choose(const CoreRequest& request) const;  // there must be room
@@ -49,7 +51,8 @@ class CoreLedger {
   CoreLedger inside(const CoreShare& share) const;
 
   std::uint32_t cores_open_to(const CoreRequest& request) const;  // used or not
-  std::uint32_t core_count() const { return static_cast<std::uint32_t>(cores_.size()); }
+  std::uint32_t core_count() const { return cores_open_to({}); }
+  CpuList cpus_open_to(const CoreRequest& request, const CoreShare& share) const;  // its own, or all shared ones
   std::uint64_t used_slots() const { return used_slots_; }
 
  private:
@@ -63,7 +66,8 @@ class CoreLedger {
   CpuList cpus_of(const std::vector<std::uint32_t>& cores, const CoreRequest& request) const;
   std::vector<std::uint32_t> near(const std::vector<std::uint32_t>& own, const std::vector<std::uint32_t>& among) const;
 
-  std::vector<Core> cores_;
+  std::vector<Core> all_cores_;
+  std::vector<Core> cores_;  // the same, with only the CPUs that may be used
   std::vector<Use> uses_;
   std::uint64_t used_slots_ = 0;
   bool is_whole_node_ = true;

@@ -100,12 +100,22 @@ class Supervisor {
       assignment_.set_held(false);
       *assignment_.mutable_cpus_of_rank() = order.release().cpus_of_rank();
       assignment_.set_crowded(order.release().crowded());
+      if (order.release().has_placement()) move_to(order.release().placement());
     }
     if (order.has_cancel()) {
       role_->cancel(order.cancel());
     } else {
       role_->receive_order(order, std::move(client));
     }
+  }
+
+  void move_to(const protocol::Assignment& placement) {
+    assignment_.clear_nodes();
+    assignment_.clear_node_of_rank();
+    assignment_.clear_behind();
+    assignment_.clear_timeout_ms();
+    assignment_.MergeFrom(placement);
+    if (placement.has_confinement()) take_on(placement.confinement());
   }
 
   Loop loop_;

@@ -1,5 +1,4 @@
 %global home %{_libdir}/mpid
-%{!?_unitdir:%global _unitdir %{_prefix}/lib/systemd/system}
 
 # No other package may take ours for the provider of libmpi.so.40.
 %global __provides_exclude_from ^%{home}/.*$
@@ -18,12 +17,11 @@ Source0:        mpid-%{version}.tar.gz
 BuildRequires:  boost-devel >= 1.81
 BuildRequires:  cli11-devel cmake fmt-devel gcc-c++ gcc-gfortran hwloc-devel json-devel libstdc++-static ninja-build
 BuildRequires:  openssl-devel protobuf-compiler protobuf-lite-devel python3 spdlog-devel systemd-devel
-BuildRequires:  elfutils-devel elfutils-libelf-devel pmix-devel rdma-core-devel tomlplusplus-devel valgrind-devel
+BuildRequires:  elfutils-devel elfutils-libelf-devel pam-devel pmix-devel rdma-core-devel systemd-rpm-macros
+BuildRequires:  tomlplusplus-devel valgrind-devel
 Requires:       mpid-client%{?_isa} = %{version}-%{release}
-Requires:       /usr/bin/kill
-Requires(post): systemd
-Requires(preun): systemd
-Requires(postun): systemd
+Requires:       pam
+%{?systemd_requires}
 
 %description
 mpid is an implementation of the Message Passing Interface in which every job
@@ -68,13 +66,13 @@ What it takes to build MPI programs for mpid.
 %setup -q
 
 %build
-export CFLAGS="%{optflags}" CXXFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags} -Wl,--hash-style=both"
-cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{home} -DCMAKE_INSTALL_LIBDIR=lib
-cmake --build build %{?_smp_mflags}
+%cmake -G Ninja -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=%{home} -DCMAKE_INSTALL_LIBDIR=lib
+%cmake_build
 
 %install
 # Where rpm makes a debuginfo package, it does the stripping.
-DESTDIR=%{buildroot} cmake --install build %{!?_enable_debug_packages:--strip}
+%cmake_install %{!?_enable_debug_packages:--strip}
+install -D -m 644 packaging/rpm/mpid.pam %{buildroot}%{_sysconfdir}/pam.d/mpid
 UNIT_DIR=%{_unitdir} PKGCONFIG_DIR=%{_libdir}/pkgconfig packaging/lay-out %{buildroot} %{home} .
 find %{buildroot}%{home}/lib -type f -name '*.so*' -exec chmod 755 {} +
 # Here the module tells programs where the library is.
@@ -84,33 +82,22 @@ find %{buildroot}%{home} -type d -printf '%%%%dir %{home}/%%P\n' >>libs.list
 mkdir -p %{buildroot}%{_datadir}/modulefiles/mpi
 sed 's|@HOME@|%{home}|; s|@ARCH@|%{_arch}|' packaging/rpm/module.in >%{buildroot}%{_datadir}/modulefiles/mpi/mpid-%{_arch}
 
+# The system's presets decide whether the units are enabled.
 %post
-if [ "$1" -eq 1 ]; then
-    systemctl --quiet enable mpid.service || :
-fi
+%systemd_post mpid.socket mpid.service
 if [ -d /run/systemd/system ]; then
     systemd-tmpfiles --create mpid.conf || :
-    systemctl daemon-reload || :
-    if [ "$1" -eq 1 ]; then
-        systemctl start mpid.service || :
-    else
-        systemctl try-restart mpid.service || :
-    fi
+    systemctl kill --kill-who=main --signal=HUP systemd-logind.service 2>/dev/null || :
 fi
 
+# Removal ends the jobs: first while the daemon can sweep up after them, and then any that slipped in meanwhile.
 %preun
-if [ "$1" -eq 0 ]; then
-    systemctl --quiet disable mpid.service || :
-    if [ -d /run/systemd/system ]; then
-        systemctl stop mpid.slice || :
-        systemctl stop mpid.socket mpid.service mpid.slice || :
-    fi
-fi
+%systemd_preun mpid.slice
+%systemd_preun mpid.socket mpid.service mpid.slice
 
+# The socket stays open through an upgrade, and the slice is never restarted.
 %postun
-if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
-    systemctl daemon-reload || :
-fi
+%systemd_postun_with_restart mpid.service
 
 %post runtime -p /sbin/ldconfig
 

@@ -20,6 +20,7 @@ from hosts import HostCluster, can_make_hosts  # noqa: E402
 SLURM_BED = Path(__file__).resolve().parents[1] / "slurm/bed"
 STREAM_BYTES = 128 * MIB
 JOB_COUNT = 48
+SWEEP_NODES = 4
 IDLE_SECONDS = 5
 
 # It stands in for ssh, at no cost: the peers' streams are not encrypted, while ours are.
@@ -125,6 +126,18 @@ def submit_many(row: Row, contenders: list[Contender], scratch: Path) -> Result:
                            for _ in range(row.rounds)])
 
 
+def sweep(row: Row, contenders: list[Contender], scratch: Path) -> Result:
+    """The share of the slots' time that the tasks' own seconds make up, from the submission until `wait` returns."""
+    if not can_make_hosts():
+        return judge(row, [])
+    with HostCluster([f"n{number}" for number in range(1, SWEEP_NODES + 1)], contenders[0].bin) as cluster:
+        cluster.start(slots=2).serve(cluster.admin)
+        start = time.perf_counter()
+        output_of(cluster.admin.run(f"mpictl wait $(mpictl submit --array 1-{row.ranks} sleep 1)", row.ranks))
+        figure = row.ranks / (2 * SWEEP_NODES) / (time.perf_counter() - start)
+    return Result(row, {OURS: figure}, figure)
+
+
 def watch_idle_daemon(row: Row, contenders: list[Contender], scratch: Path) -> Result:
     """One of a mesh of four, after a job. The target is for the figure itself."""
     with LoopbackCluster(4, contenders[0].bin) as cluster:
@@ -155,6 +168,7 @@ SERVICES: list[tuple[Row, Measure]] = [
     (Row("cluster stdout", 1, "remote", "{launch} cat {text} | wc -c", 1.0, "GB/s", rounds=3, proof=str(STREAM_BYTES)),
      stream_across_nodes),
     (Row("daemon hello 2, 8 at a time", 2, "crowded", "hello", 4.0, "jobs/s", rounds=1), submit_many),
+    (Row("array of 1,000 seconds on 8 slots, busy", 1000, "remote", "sleep 1", 0.95, "s/s"), sweep),
     (Row("daemon idle, of a core", 2, "crowded", "hello", 0.1, "%"), watch_idle_daemon),
     (Row("daemon idle, resident", 2, "crowded", "hello", 15, "MiB"), watch_idle_daemon),
 ]

@@ -61,7 +61,7 @@ def test_attach_shows_output_until_the_end_and_has_the_jobs_status(cluster, user
     result = user.finish(follower)
     assert (result.returncode, result.stdout) == (4, "after\n")
     assert_fails(user.run(f"mpictl wait {job}"), 4, "rank 0")
-    assert (user.folder / f"mpid-{job}.out").read_text() == "before\nafter\n"
+    assert (user.folder / f"mpid-{job}.out").read_text() == f"before\nafter\n{result.stderr}"
     assert_clean(user, cluster)
 
 
@@ -134,7 +134,8 @@ def test_jobs_says_when_a_node_that_may_have_some_is_down(cluster, user):
     cluster.serve(user, 1)
     assert soon(lambda: state_of(user, "n2") == "down")
     assert "may be missing: node n2 is down" in output_of(user.run("mpictl jobs"))
-    assert_fails(user.run(f"mpictl show {job}"), 125, "n2 is down")
+    assert ask(user, f"show {job}")["state"] == "running"
+    assert_fails(user.run("mpictl show n2-000000000"), 125, "n2 is down")
     go(user)
     cluster.nodes[1].start()
     assert soon(cluster.all_up)

@@ -176,6 +176,7 @@ def test_a_full_disk_refuses_new_jobs_and_spares_running_ones(make_hosts, user):
     go(user)
     output_of(user.run(f"mpictl wait {job}"))
     n1.sh(f"rm {n1.folder}/state/filler")
+    assert soon(hosts.all_up)
     assert placement(user, "--per-node 1") == "n1 n2"
     assert not (user.folder / "ran").exists()
 

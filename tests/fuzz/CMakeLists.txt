@@ -18,7 +18,8 @@ endfunction()
 
 set(assertions libmpi/support/assertion.cpp libmpi/support/event_ring.cpp)
 mpid_add_fuzzer(words FILES libmpi/dynamic/port_name.cpp libmpi/support/error.cpp mpid/launch/job_id.cpp
-                            mpid/protocol/output_pattern.cpp ${assertions})
+                            ${assertions}
+                      LIBRARIES mpid_protocol)
 mpid_add_fuzzer(hosts LIBRARIES mpid_config)
 mpid_add_fuzzer(settings LIBRARIES mpid_config)
 mpid_add_fuzzer(keys FILES mpid/daemon/mesh/keys.cpp LIBRARIES mpid_config)

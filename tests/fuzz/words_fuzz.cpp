@@ -3,6 +3,8 @@
 #include "libmpi/support/error.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/launch/job_id.hpp"
+#include "mpid/protocol/array.hpp"
+#include "mpid/protocol/daemon.pb.h"
 #include "mpid/protocol/output_pattern.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -24,8 +26,17 @@ void try_port_name(std::string_view input) {
 }  // namespace
 
 std::vector<std::string> examples() {
-  return {"4096",  "1.5 GB",      "64KiB",        "1h30m",         "01:30:00",
-          "0.25s", "out-%j.%r%%", "n1-1maq2anj2", "caf\xc3\xa9\t", port_name({.address = {0xfd}, .port = 20000})};
+  return {"4096",
+          "1.5 GB",
+          "64KiB",
+          "1h30m",
+          "01:30:00",
+          "7,10-20:5%2",
+          "0.25s",
+          "out-%j.%r%%",
+          "n1-1maq2anj2",
+          "caf\xc3\xa9\t",
+          port_name({.address = {0xfd}, .port = 20000})};
 }
 
 void try_input(std::string_view input) {
@@ -40,6 +51,7 @@ void try_input(std::string_view input) {
   if (const auto number = parse_number(input, 1, 4096); accepted(number)) {
     expect(*number >= 1 && *number <= 4096, "a number is in its range");
   }
+  if (const auto array = parse_array(input); accepted(array)) expect(bool{count_tasks(*array)}, "an array is sound");
   accepted(expand_output_pattern(input, "n1-1maq2anj2", 3));
   if (is_job_id(input)) expect(input.find_first_of("/.") == std::string_view::npos, "a job's id is no path");
   JobIds ids{input};

@@ -26,7 +26,7 @@ def inspect(user, job, options=""):
 @pytest.mark.parametrize("node", [1, 3])
 def test_any_node_shows_who_waits_for_whom(user, cluster, slow_job, node):
     cluster.serve(user, node)
-    working, waiting = output_of(user.run(f"mpictl inspect {slow_job[0]}")).splitlines()
+    working, waiting = output_of(user.run(f"mpictl inspect {slow_job[0]}")).partition("\n\n")[0].splitlines()
     assert working == "rank 0 on node n2: running outside MPI, after MPI_Barrier"
     assert waiting.startswith("ranks 1-3 on nodes n2,n3: waiting in MPI_Recv for a message from rank 0 "
                               "(tag 7, up to 1MiB, MPI_COMM_WORLD), called from slow (stuck.c:")
@@ -64,7 +64,7 @@ def test_a_stopped_rank_is_named_and_stays_stopped(user, slow_job):
 def test_a_program_without_mpi_has_stacks_too_until_it_ends(user, cluster):
     name = user.run("mpictl submit --detach -n 2 --hosts n2 sleep 600").stdout.strip()
     assert soon(lambda: "nanosleep" in output_of(user.run(f"mpictl inspect {name} --stacks")))
-    assert output_of(user.run(f"mpictl inspect {name}")) == "ranks 0-1 on node n2: running\n"
+    assert output_of(user.run(f"mpictl inspect {name}")).startswith("ranks 0-1 on node n2: running\n\nRANK")
     user.run(f"mpictl cancel {name}; mpictl wait {name}")
     assert_fails(user.run(f"mpictl inspect {name}"), 125, "has ended")
 

@@ -1,6 +1,7 @@
 """The tutorial and the recipes, typed into a terminal as their pages show them. A fenced block is, by its language:
 
 c, python   a file, named by the comment in its first line
+bash        a script, named by the comment in its second line
 diff        a change to the latest file
 sh          commands that print nothing
 console     commands after "$ " or "(gdb) ", each with its output. It must succeed unless "echo $?" follows.
@@ -12,7 +13,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import Terminal, soon
+from harness import LoopbackCluster, Terminal, soon
 from harness.daemons import reserve_port
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -41,6 +42,9 @@ class Reader:
     def save(self, block):
         self.file = self.user.write(block.split()[1], block)
 
+    def save_script(self, block):
+        self.user.write(block.split()[2], block, executable=True)
+
     def change(self, block):
         old, new = ("".join(line[1:] for line in block.splitlines(keepends=True) if line[0] == sign) for sign in "-+")
         assert old in self.file.read_text()
@@ -66,7 +70,8 @@ def follow(user, page):
     assert "console" in dict(blocks)
     with Terminal(user) as terminal:
         reader = Reader(user, terminal)
-        actions = dict(c=reader.save, python=reader.save, diff=reader.change, sh=reader.paste, console=reader.converse)
+        actions = dict(c=reader.save, python=reader.save, bash=reader.save_script, diff=reader.change, sh=reader.paste,
+                       console=reader.converse)
         for language, block in blocks:
             actions[language](block)
         assert soon(lambda: user.leftovers() == [terminal.shell.pid])
@@ -84,4 +89,8 @@ def test_the_tutorial_goes_as_its_page_says(user):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_recipe_goes_as_its_page_says(user, recipe):
-    follow(user, RECIPES[recipe])
+    if "needs a daemon" not in RECIPES[recipe]:
+        return follow(user, RECIPES[recipe])
+    with LoopbackCluster(1) as cluster:
+        cluster.serve(user)
+        follow(user, RECIPES[recipe])

@@ -202,7 +202,8 @@ def test_a_job_outlives_its_daemons(user, cluster):
 def test_a_detached_job_writes_to_a_file_and_keeps_its_status(user):
     job = detach(user, "cat; echo out; echo error >&2; exit 6", "--hosts n2:1")
     assert_fails(user.run(f"mpictl wait {job}"), 6, "rank 0", "n2")
-    assert (user.folder / f"mpid-{job}.out").read_text() == "out\nerror\n"
+    output = (user.folder / f"mpid-{job}.out").read_text()
+    assert output == "out\nerror\nmpictl: rank 0 on node n2 exited with status 6\n"
 
 
 def test_a_detached_job_that_cannot_start_says_so_at_once(user):

@@ -89,9 +89,9 @@ class Host(Machine):
 
 
 class VirtualMachine(Machine):
-    def __init__(self, root, folder, modules=(), systemd=True):
+    def __init__(self, root, folder, modules=(), systemd=True, hardware=()):
         subprocess.run([BED / "make-vm", root, folder, *modules], check=True)
-        self.boot(folder, folder / "console", systemd)
+        self.boot(folder, folder / "console", systemd, hardware)
 
     def boot(self, image, console, systemd, hardware=(), descriptors=()):
         """Several VMs may run from one image of make-vm's. `hardware` are further options of qemu's."""

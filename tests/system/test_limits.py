@@ -12,7 +12,7 @@ HOG = "tail /dev/zero"  # it keeps its input's last line, which never ends
 
 @pytest.fixture(scope="module")
 def machine(root, tmp_path_factory):
-    machine = VirtualMachine(root, tmp_path_factory.mktemp("vm"))
+    machine = VirtualMachine(root, tmp_path_factory.mktemp("vm"), hardware=["-smp", "2"])
     try:
         assert machine.read_line() == "ready"
         yield machine
@@ -83,3 +83,18 @@ def test_a_process_that_cannot_be_killed_drains_its_node_until_it_is_gone(vm):
     finally:
         vm.output("echo THAWED >/mnt/ice/freezer.state")
     assert soon(lambda: state() == "up")
+
+
+def test_a_job_that_keeps_its_limit_is_not_blamed_when_the_slice_is_full(vm):
+    vm.output("""echo 'reserved_memory = "80%"' >/etc/mpid/mpid.toml; systemctl reload mpid""")
+    assert soon(lambda: int(vm.output("cat /sys/fs/cgroup/mpid.slice/memory.max")) < 220 << 20)
+    result = vm.run(f"mpictl submit --memory 600M {HOG}", "alice")
+    assert result.returncode == 137 and "the node ran out of memory" in result.stderr
+
+
+def test_no_job_can_get_onto_dedicated_cores_or_off_them(vm):
+    greedy = "taskset -p 3 $$ >/dev/null; grep Cpus_allowed_list /proc/self/status | cut -f2"
+    job = vm.detach(f"--dedicated sh -c '{greedy}; exec sleep 300'")
+    cpus = [vm.output(f"cat mpid-{job}.out"), vm.output(f"mpictl submit sh -c '{greedy}'", "bob")]
+    vm.output(f"mpictl cancel {job}")
+    assert sorted(cpus) == ["0\n", "1\n"]

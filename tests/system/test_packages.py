@@ -34,8 +34,16 @@ def test_stacks_are_for_the_owner_and_root(host):
 
 
 def test_the_client_works_without_the_daemon(host):
-    host.output("dpkg --purge mpid")
-    assert host.output("mpictl submit -n 2 echo alone", "alice") == "alone\nalone\n"
+    for step in """echo 'nodes = ["n[1-2]"]' >>/etc/mpid/mpid.toml; dpkg --remove mpid""", "dpkg --purge mpid":
+        host.output(step)
+        assert host.output("mpictl submit -n 2 echo alone", "alice") == "alone\nalone\n"
+
+
+def test_our_alternative_serves_the_names_that_builds_use(host):
+    host.output(f"base64 -d <<<{EXAMPLE} >count.c; gcc -I/usr/include/$(gcc -print-multiarch)/mpi count.c -lmpi")
+    assert host.output("echo a | ./a.out", "alice") == "1 ranks counted 1 lines, 1 words and 2 bytes\n"
+    assert "-lmpid_fortran" in host.output("cat /usr/lib/*/pkgconfig/mpi-fort.pc")
+    assert host.output("dpkg-query --control-show libmpid shlibs").startswith("libmpi_abi 1 libmpid")
 
 
 def test_an_upgrade_keeps_jobs_settings_and_key(host):
@@ -67,7 +75,8 @@ def test_a_new_installation_starts_the_service(host):
 def test_other_mpis_keep_their_names_and_come_first(host):
     for group in "mpi", "mpirun", "mpi-$(gcc -print-multiarch)":
         assert "Priority: 30\n" in host.output(f"update-alternatives --query {group}")
-    assert "libmpi" not in host.output("ldconfig; ldconfig -p")
+    assert set(re.findall(r"^\s(libmpi\S*)", host.output("ldconfig; ldconfig -p"), re.MULTILINE)) <= {
+        "libmpi_abi.so.1", "libmpi.so", "libmpi++.so"}
     files = host.output("dpkg -L mpid mpid-client libmpid libmpid-dev | while read -r file; do "
                         "test -d \"$file\" || echo $file; done").split()
     assert [file for file in files if "mpid" not in file and "mpictl" not in file] == []

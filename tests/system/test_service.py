@@ -155,3 +155,20 @@ def test_a_memory_limit_is_refused_where_it_cannot_be_enforced(host):
     result = host.run("mpictl submit --memory 100M touch ran", "alice")
     assert result.returncode == 125 and "--memory cannot be enforced" in result.stderr
     assert not host.succeeds("test -e ran") and host.is_clean()
+
+
+def test_the_admins_properties_of_the_slice_are_kept_and_obeyed(host):
+    host.output("""mpictl submit true; systemctl set-property mpid.slice MemoryMax=1G AllowedCPUs=0
+                   echo 'reserved_memory = "10%"' >/etc/mpid/mpid.toml; systemctl reload mpid""")
+    for event in "true", "systemctl restart mpid":
+        host.output(event)
+        assert soon(lambda: json.loads(host.output("mpictl nodes --json"))[0]["slots"] == 1)
+        assert host.output("systemctl show --value -p MemoryMax mpid.slice") == f"{1 << 30}\n"
+    assert host.output("mpictl submit --bind core grep Cpus_allowed_list /proc/self/status", "alice").split()[1] == "0"
+
+
+def test_a_host_name_that_is_set_late_brings_the_node_up(pair):
+    first, second = pair
+    assert not second.succeeds("hostname localhost; systemctl restart mpid")
+    second.output("hostname n2")
+    assert soon(lambda: first.succeeds("mpictl submit --hosts n2 true", "alice"))

@@ -20,12 +20,11 @@ const Cause cancellation = make_cancellation(143, "cancelled by bob");
 
 Cause loss_of_node() { return make_refusal("lost node n2"); }
 
-JobState running_job(bool detached = false) {
+JobState running_job() {
   JobState job;
-  job.submitted(grace, detached);
+  job.submitted(grace);
   REQUIRE(job.try_start(true, true));
   job.ranks_started();
-  job.submitter_told_of_start();
   return job;
 }
 
@@ -44,7 +43,7 @@ std::string outcome(const JobState& job, const JobState::Remarks& remarks = {}) 
 TEST_CASE("a job that succeeds goes through every phase once") {
   std::string phases;
   JobState job{[&](Phase phase) { phases += fmt::format("{} ", name_of(phase)); }};
-  job.submitted(grace, false);
+  job.submitted(grace);
   CHECK(job.why_no_inspection() == "the job has not started yet");
   CHECK(job.try_start(true, true));
   job.ranks_started();
@@ -66,7 +65,7 @@ TEST_CASE("a job that succeeds goes through every phase once") {
 TEST_CASE("a job starts once, when it has its submission, its cores and its nodes") {
   JobState job;
   CHECK(!job.try_start(true, true));
-  job.submitted(grace, false);
+  job.submitted(grace);
   CHECK(!job.try_start(false, true));
   CHECK(!job.try_start(true, false));
   CHECK(job.try_start(true, true));
@@ -75,7 +74,7 @@ TEST_CASE("a job starts once, when it has its submission, its cores and its node
 
 TEST_CASE("a job that is interrupted while it waits does not start when its cores come") {
   JobState job;
-  job.submitted(grace, false);
+  job.submitted(grace);
   CHECK(job.interrupt(SIGINT, "") == Orders{.output_wait = grace, .terminate = SIGINT});
   CHECK(!job.try_start(true, true));
   CHECK(outcome(job) == "130 cancelled interrupted by SIGINT; the job had not started yet");
@@ -145,7 +144,7 @@ TEST_CASE("a timeout surveys the ranks before it signals them") {
 
 TEST_CASE("a timeout during the start ends the job without a survey") {
   JobState job;
-  job.submitted(grace, false);
+  job.submitted(grace);
   REQUIRE(job.try_start(true, true));
   CHECK(job.time_out(2s, "rank 0 was still running") == Orders{.output_wait = grace, .terminate = SIGTERM});
   job.ranks_started();
@@ -153,12 +152,9 @@ TEST_CASE("a timeout during the start ends the job without a survey") {
   CHECK(outcome(job) == "124 timed out after 2s; the job had not started yet");
 }
 
-TEST_CASE("the submitter may leave only a detached job, and only once it has been told of the start") {
-  CHECK(running_job(/*detached=*/true).submitter_lost() == Orders{});
-  CHECK(running_job(/*detached=*/false).submitter_lost() == Orders{.output_wait = 1s, .terminate = SIGTERM});
-  JobState job;
-  job.submitted(grace, /*detached=*/true);
-  CHECK(job.submitter_lost().terminate == SIGTERM);
+TEST_CASE("the loss of the submitter cancels the job") {
+  JobState job = running_job();
+  CHECK(job.submitter_lost() == Orders{.output_wait = 1s, .terminate = SIGTERM});
   CHECK(outcome(job) == "143 cancelled the mpictl that submitted the job has gone");
 }
 

@@ -92,7 +92,9 @@ TEST_CASE("a peer of an incompatible version is refused with both versions and i
                                     frame.mutable_hello()->mutable_self()->set_version("7.0");
                                     links.emplace_back(std::move(link))->send(frame.SerializeAsString());
                                   }};
-  Mesh mesh{loop, "a", {.own_state = [] { return protocol::NodeState{}; }, .on_change = [] {}}};
+  Mesh mesh{loop,
+            "a",
+            {.own_state = [] { return protocol::NodeState{}; }, .on_change = [] {}, .on_news = [](const auto&) {}}};
   own_socket.reset();
   must(mesh.configure(settings, {test_key()}));
   std::string message;
@@ -114,8 +116,8 @@ TEST_CASE("an attempt to reach a node that began before its return is not held a
     respond({});
     return Work{};
   };
-  Mesh a{loop, "a", {serve, [] { return protocol::NodeState{}; }, [] {}}};
-  Mesh b{loop, "b", {serve, [] { return protocol::NodeState{}; }, [] {}}};
+  Mesh a{loop, "a", {serve, [] { return protocol::NodeState{}; }, [] {}, [](const auto&) {}}};
+  Mesh b{loop, "b", {serve, [] { return protocol::NodeState{}; }, [] {}, [](const auto&) {}}};
   own_socket.reset();
   must(a.configure(settings, {test_key()}));
   Fd unanswered;
@@ -156,8 +158,8 @@ TEST_CASE("daemons that differ by added fields work together") {
     respond(answer);
     return nullptr;
   };
-  Mesh earlier{loop, "earlier", {serve, [] { return protocol::NodeState{}; }, [] {}}};
-  Mesh later{loop, "later", {serve, [&] { return later_state; }, [] {}}};
+  Mesh earlier{loop, "earlier", {serve, [] { return protocol::NodeState{}; }, [] {}, [](const auto&) {}}};
+  Mesh later{loop, "later", {serve, [&] { return later_state; }, [] {}, [](const auto&) {}}};
   ports.clear();
   must(earlier.configure(settings, {test_key()}));
   must(later.configure(settings, {test_key()}));

@@ -24,6 +24,11 @@ Error bus_error(int status) { return Error{std::strerror(-status), -status}.cont
 
 }  // namespace
 
+int connect_to_manager(sd_bus** bus) {
+  *bus = connect_directly();
+  return *bus != nullptr ? 0 : sd_bus_open_system(bus);
+}
+
 ManagerCall::ManagerCall(Loop& loop, const Request& request, Done done)
     : awaited_unit_(request.awaited_unit), done_(std::move(done)), start_(loop), deadline_(loop) {
   if (const int status = send(request); status < 0) {
@@ -39,8 +44,8 @@ ManagerCall::ManagerCall(Loop& loop, const Request& request, Done done)
 }
 
 int ManagerCall::send(const Request& request) {
-  sd_bus* bus = connect_directly();
-  int status = bus != nullptr ? 0 : sd_bus_open_system(&bus);
+  sd_bus* bus = nullptr;
+  int status = connect_to_manager(&bus);
   if (status < 0) return status;
   bus_.reset(bus);
   socket_.reset(::fcntl(sd_bus_get_fd(bus), F_DUPFD_CLOEXEC, 3));

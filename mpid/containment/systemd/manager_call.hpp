@@ -21,6 +21,8 @@
 
 namespace mpid {
 
+int connect_to_manager(sd_bus** bus);  // returns as sd_bus_open_system() does
+
 class ManagerCall {
  public:
   struct Request {

@@ -1,8 +1,6 @@
 // Containment in a transient scope for each job. The scope is delegated, so its leaves and limits are ours to write.
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <list>
 #include <optional>
 
@@ -12,11 +10,11 @@
 #include "mpid/containment/job_cgroup.hpp"
 #include "mpid/containment/own_containment.hpp"
 #include "mpid/containment/systemd/manager_call.hpp"
+#include "mpid/containment/systemd/slice.hpp"
 
 namespace mpid {
 namespace {
 
-constexpr const char* slice = "mpid.slice";
 constexpr std::uint64_t unlimited = UINT64_MAX;
 constexpr std::uint64_t supervisor_tasks = 256;  // extra room, so that the ranks reach their own limit first
 constexpr std::uint64_t stop_timeout_microseconds = 30'000'000;
@@ -34,9 +32,9 @@ int append_scope(sd_bus_message* call, const std::string& unit, const EnclosureR
   // clang-format off
   return sd_bus_message_append(call, "ssa(sv)a(sa(sv))", unit.c_str(), "fail", 8,
       "Description", "s", safe_description(request).c_str(),
-      "Slice", "s", slice,
+      "Slice", "s", slice::name,
       "PIDs", "au", 1, static_cast<std::uint32_t>(supervisor),
-      "DelegateControllers", "as", 2, "memory", "pids",  // this also keeps the scope up after a kill for memory
+      "DelegateControllers", "as", 3, "cpuset", "memory", "pids",  // this also keeps the scope up after a kill for memory
       "TasksMax", "t", max_tasks,
       "Before", "as", 1, "mpid.service",  // at shutdown mpid stops first, and tells the jobs why they end
       "TimeoutStopUSec", "t", stop_timeout_microseconds,
@@ -51,7 +49,7 @@ class Scopes final : public OwnContainment {
 
   Enclosure plan(const std::string& job) const override {
     const std::string unit = job_cgroup::name(job) + ".scope";
-    return {.unit = unit, .cgroup = fmt::format("{}/{}/{}", systemd_root_, slice, unit)};
+    return {.unit = unit, .cgroup = fmt::format("{}/{}/{}", systemd_root_, slice::name, unit)};
   }
 
   void start(const EnclosureRequest& request, const ChildBody& body, Started done) override {
@@ -75,21 +73,17 @@ class Scopes final : public OwnContainment {
   }
 
   void reserve_memory(MemoryShare reserved) override {
-    struct sysinfo system{};
-    ::sysinfo(&system);
-    const std::uint64_t total = std::uint64_t{system.totalram} * system.mem_unit;
-    const std::uint64_t kept = std::min(reserved.of(total), total / 100 * 99);
-    const std::uint64_t limit = kept == 0 ? unlimited : total - kept;
-    const ManagerCall::Request call{.method = "SetUnitProperties", .append_arguments = [&](sd_bus_message* message) {
-                                      const int until_reboot = 1;
-                                      return sd_bus_message_append(message, "sba(sv)", slice, until_reboot, 1,
-                                                                   "MemoryMax", "t", limit);
-                                    }};
-    reservation_.emplace(loop(), call, [this](const Result<void>& answer) {
-      reservation_warning_ = answer ? "" : "reserved_memory is not kept: " + answer.error().message();
+    const auto note = [this](const Result<void>& outcome) {
+      reservation_warning_ = outcome ? "" : "reserved_memory is not kept: " + outcome.error().message();
       reservation_.reset();
-    });
+    };
+    const Result<bool> changed = slice::reserve_memory(reserved);
+    if (!changed) return note(changed.error());
+    const ManagerCall::Request reload{.method = "Reload", .append_arguments = [](sd_bus_message*) { return 0; }};
+    if (*changed) reservation_.emplace(loop(), reload, note);
   }
+
+  Result<std::vector<std::uint32_t>> allowed_cpus() const override { return slice::allowed_cpus(); }
 
  private:
   struct Start {

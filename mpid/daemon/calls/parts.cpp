@@ -2,8 +2,12 @@
 #include <optional>
 #include <utility>
 
+#include "mpid/daemon/calls/known_job.hpp"
 #include "mpid/daemon/calls/serve.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/jobs/results.hpp"
+#include "mpid/daemon/launches/launch.hpp"
+#include "mpid/daemon/tree/job_tree.hpp"
 #include "mpid/daemon/tree/member_starts.hpp"
 #include "mpid/daemon/tree/reservations.hpp"
 #include "mpid/service/log.hpp"
@@ -23,10 +27,12 @@ protocol::Answer refusal_by(const Node& node, const Error& why) {
 // A drained node still accepts a job that is already in its queue, and one that is submitted inside a job that runs
 // here.
 Result<void> check_part(const Node& node, const protocol::Part& part, const protocol::Account& account) {
-  if (!is_job_id(part.job().id()) || part.ranks() == 0) return Error{"the request is malformed"};
+  if (!is_job_id(part.job().id())) return Error{"the request is malformed"};
+  if (part.ranks() == 0 && part.job().lead_node() == node.settings().name) return {};
+  if (part.ranks() == 0) return Error{"the request is malformed"};
   const bool is_known = node.cores.has(part.job().id()) || node.cores.has(part.outer_job());
   if (const protocol::NodeState state = node.own_state(); state.drained() && !is_known) {
-    return make_error("it is drained: {}", state.reason());
+    return Error{fmt::format("it is drained: {}", state.reason()), lost_race};
   }
   return node.jobs.find(part.job().id()) ? Result<void>{} : node.jobs.check_room(account);
 }
@@ -60,8 +66,11 @@ class StartReport {
  private:
   void advance() {
     if (job_->has_ended()) {
-      const std::string& reason = job_->info().result().reason();
-      return respond_(reason.empty() ? done() : refusal(Error{reason}));
+      const protocol::JobResult& result = job_->info().result();
+      protocol::Answer answer =
+          result.reason().empty() ? done() : refusal(Error{result.reason(), result.lost_race() ? lost_race : 0});
+      if (result.lost_race()) *answer.mutable_state() = node_.mesh.publish();
+      return respond_(answer);
     }
     if (job_->phase() != Job::Phase::supervised || (call_.has_behind() && !job_->port())) return;
     if (!std::exchange(passed_on_, true)) call_.has_behind() ? start_those_behind() : report_started();
@@ -97,10 +106,7 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
                   const Respond& respond) {
   const protocol::Part& part = call.start();
   Result<Lease> cores = node.cores.take(part);
-  if (!cores) {
-    respond(refusal_by(node, cores.error()));
-    return nullptr;
-  }
+  if (!cores) return answer_now(respond, refusal_by(node, cores.error()));
   if (account.groups_size() < call.account().groups_size()) {
     log_job(LogLevel::info, part.job().id(), "it runs without {} of its groups, to which {} does not belong here",
             call.account().groups_size() - account.groups_size(), describe_user(account.uid(), account.name()));
@@ -109,7 +115,7 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   assignment.set_job(part.job().id());
   assignment.set_rank_address(node.mesh.own_address());
   assignment.set_job_key(part.lead().job_key());
-  assignment.set_lead_node(part.job().submit_node());
+  assignment.set_lead_node(lead_node_of(part.job()));
   assignment.set_lead_address(part.lead().address());
   assignment.set_lead_port(part.lead().port());
   assignment.set_via_node(part.lead().via_node());
@@ -127,20 +133,43 @@ Work start_member(const Node& node, const protocol::Call& call, const protocol::
   return std::make_shared<StartReport>(node, job, call, respond);
 }
 
-// The call is repeated after a restart of either daemon. The remains of the first attempt must be gone before a second
-// starts.
-Work start_member_once(const Node& node, const protocol::Call& call, const protocol::Account& account,
-                       const Respond& respond) {
-  const std::string& id = call.start().job().id();
-  if (!node.jobs.has_traces_of(id)) return start_member(node, call, account, respond);
-  if (const std::shared_ptr<Job> earlier = node.jobs.find(id); earlier && earlier->phase() <= Job::Phase::supervised) {
-    return std::make_shared<StartReport>(node, earlier, call, respond);
+// A call is repeated after a restart of either daemon, and then `resume` gets the job. The remains of an earlier
+// attempt must be gone before another starts.
+Work start_once(const Node& node, const protocol::Part& part, const std::function<Work()>& start,
+                const std::function<Work(std::shared_ptr<Job>)>& resume) {
+  if (!node.jobs.has_traces_of(part.job().id())) return start();
+  if (const std::shared_ptr<Job> earlier = node.jobs.find(part.job().id())) {
+    const bool is_same = earlier->record().part().attempt() >= part.attempt();
+    if (is_same && (earlier->phase() <= Job::Phase::supervised || earlier->is_lead())) return resume(earlier);
+    earlier->cancel_with_node_grace(failure("the job has been placed anew"));
   }
   const auto later = std::make_shared<std::pair<Timer, Work>>(node.loop, nullptr);
-  later->first.start(std::chrono::milliseconds{100}, [&node, &next = later->second, call, account, respond] {
-    next = start_member_once(node, call, account, respond);
+  later->first.start(std::chrono::milliseconds{20}, [&node, &next = later->second, part, start, resume] {
+    next = start_once(node, part, start, resume);
   });
   return later;
+}
+
+// Whether a job that was first sent so long ago would have left a trace if it had run here.
+bool would_be_remembered(const Node& node, std::chrono::milliseconds age) {
+  const auto uptime = std::chrono::steady_clock::now().time_since_epoch();
+  return age == age.zero() || (age < std::chrono::minutes{1} && age < node.settings().history && age < uptime);
+}
+
+Work start_lead(const Node& node, const protocol::Call& call, const protocol::Account& account,
+                const Respond& respond) {
+  const protocol::Part& part = call.lead().part();
+  protocol::Call watch = call;
+  watch.set_watch(part.job().id());
+  if (known_job(node, call, watch.watch()) ||
+      !would_be_remembered(node, std::chrono::milliseconds{call.lead().age_ms()}))
+    return watch_job(node, watch, respond);
+  Result<Lease> cores = part.ranks() > 0 ? node.cores.take(part) : Lease{};
+  if (!cores) return answer_now(respond, refusal_by(node, cores.error()));
+  protocol::Record record;
+  *record.mutable_account() = account;
+  *record.mutable_part() = part;
+  return watch_lead(node, node.launches.start(std::move(record), std::move(*cores), call.lead().assignment()), respond);
 }
 
 protocol::Answer place_in_queue(bool granted, const std::string& waits_at = {}) {
@@ -168,10 +197,7 @@ Work queue_for_cores(const Node& node, const protocol::Call& call, const Respond
                        .on_failed = [respond](const Error& why) { respond(failure_behind(why)); }});
   });
   const Result<Lease> lease = node.cores.reserve(call.reserve(), granted_here);
-  if (!lease) {
-    respond(refusal_by(node, lease.error()));
-    return nullptr;
-  }
+  if (!lease) return answer_now(respond, refusal_by(node, lease.error()));
   places->here = *lease;
   places->here->granted ? granted_here() : respond(place_in_queue(false));
   return places;
@@ -186,9 +212,27 @@ Work reserve_part(const Node& node, const protocol::Call& call, const std::strin
 }
 
 Work start_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
-  return admit_part(node, call, call.start(), caller, respond,
-                    [&node, call, respond](const protocol::Account& account) {
-                      return start_member_once(node, call, account, respond);
+  return admit_part(
+      node, call, call.start(), caller, respond, [&node, call, respond](const protocol::Account& account) {
+        return start_once(
+            node, call.start(), [&node, call, account, respond] { return start_member(node, call, account, respond); },
+            [&node, call, respond](std::shared_ptr<Job> job) {
+              return std::make_shared<StartReport>(node, std::move(job), call, respond);
+            });
+      });
+}
+
+Work lead_job(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
+  const protocol::Part& part = call.lead().part();
+  const auto resume = [&node, respond](std::shared_ptr<Job> job) { return watch_lead(node, std::move(job), respond); };
+  const std::shared_ptr<Job> running = node.jobs.find(part.job().id());
+  if (running && running->record().part().attempt() == part.attempt()) return resume(running);
+  if (!running && known_job(node, call, part.job().id())) return start_lead(node, call, call.account(), respond);
+  return admit_part(node, call, part, caller, respond,
+                    [&node, call, respond, resume](const protocol::Account& account) {
+                      return start_once(
+                          node, call.lead().part(),
+                          [&node, call, account, respond] { return start_lead(node, call, account, respond); }, resume);
                     });
 }
 

@@ -3,20 +3,15 @@
 #include <algorithm>
 
 #include "mpid/base/build_info.hpp"
-#include "mpid/base/text.hpp"
 #include "mpid/containment/usage.hpp"
+#include "mpid/daemon/detached/detached_jobs.hpp"
 #include "mpid/daemon/doctor/examination.hpp"
-#include "mpid/daemon/jobs/accounts.hpp"
 #include "mpid/daemon/tree/ask_all.hpp"
+#include "mpid/daemon/tree/job_tree.hpp"
 #include "mpid/service/log.hpp"
 
 namespace mpid {
 namespace {
-
-Work answer_now(const Respond& respond, protocol::Answer answer) {
-  respond(std::move(answer));
-  return nullptr;
-}
 
 protocol::Answer with_state(const Node& node) {
   protocol::Answer answer = done();
@@ -26,7 +21,15 @@ protocol::Answer with_state(const Node& node) {
 
 Work report_usage(const Node& node, const std::string& id, const Respond& respond) {
   const std::shared_ptr<Job> job = node.jobs.find(id);
-  if (!job || job->record().cgroup().empty()) return answer_now(respond, done());
+  if (!job || job->has_ended()) {
+    const Result<protocol::JobInfo> ended = node.jobs.describe(id);
+    protocol::Answer answer = done();
+    for (const protocol::NodeUsage& usage : (ended ? *ended : protocol::JobInfo::default_instance()).result().usage()) {
+      if (usage.node() == node.settings().name) *answer.mutable_usage() = usage;
+    }
+    return answer_now(respond, answer);
+  }
+  if (job->record().cgroup().empty()) return answer_now(respond, done());
   const auto read = [cgroup = job->record().cgroup()] { return read_usage(cgroup); };
   return in_background(node.loop, read, [name = node.settings().name, respond](const Usage& usage) {
     protocol::Answer answer;
@@ -44,9 +47,8 @@ bool is_idle(const Node& node) {
 
 Work drain_node(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
   const protocol::Drain& order = call.request().drain();
-  if (!is_admin(call.account())) return answer_now(respond, refusal(Error{"only root may drain or resume a node"}));
-  const std::string stated = printable(trimmed(order.reason()).substr(0, Drain::max_reason_bytes));
-  const std::string reason = order.resume() ? "" : stated.empty() ? "no reason was given" : stated;
+  const Result<std::string> reason = reason_in(order, call.account());
+  if (!reason) return answer_now(respond, refusal(reason.error()));
 
   struct Wait {
     Work observer;
@@ -58,30 +60,58 @@ Work drain_node(const Node& node, const protocol::Call& call, const std::string&
       if (is_idle(node)) respond(done());
     });
   });
-  node.drain.set(reason, [&node, reason, caller, respond, wait = order.wait(), await_idle](const Result<void>& saved) {
-    if (!saved) return respond(refusal(saved.error().context("node {}", node.settings().name)));
-    reason.empty() ? log_node(LogLevel::info, "resumed from {}", caller)
-                   : log_node(LogLevel::info, "drained from {}: {}", caller, reason);
-    protocol::Answer answer = with_state(node);
-    answer.set_more(wait && !is_idle(node));
-    respond(answer);
-    if (answer.more()) await_idle();
-  });
+  if (order.resume()) node.health.check();
+  node.drain.order(
+      node.settings().name, *reason, 0,
+      [&node, reason = *reason, caller, respond, wait = order.wait(), await_idle](const Result<void>& saved) {
+        if (!saved) return respond(refusal(saved.error().context("node {}", node.settings().name)));
+        reason.empty() ? log_node(LogLevel::info, "resumed from {}", caller)
+                       : log_node(LogLevel::info, "drained from {}: {}", caller, reason);
+        protocol::Answer answer = with_state(node);
+        answer.set_more(wait && !is_idle(node));
+        respond(answer);
+        if (answer.more()) await_idle();
+      });
   return waiting;
+}
+
+// A member lists its part of a job only if no other node will list the whole.
+protocol::Answer with_jobs(const Node& node, bool also_ended) {
+  protocol::Answer answer;
+  protocol::JobList& list = *answer.mutable_reply()->mutable_jobs() = node.jobs.list(also_ended);
+  auto& jobs = *list.mutable_jobs();
+  const auto is_listed_by_others = [&](const protocol::JobInfo& job) {
+    if (node.detached.find(job.id())) return true;
+    return node.jobs.role_in(job) == protocol::Answer::MEMBER &&
+           (node.mesh.is_up(job.submit_node()) || node.mesh.is_up(lead_node_of(job)));
+  };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_listed_by_others), jobs.end());
+  node.detached.list(list);
+  return answer;
+}
+
+protocol::Answer with_role_in(const Node& node, const std::string& id) {
+  protocol::Answer answer;
+  const Result<protocol::JobInfo> job = node.jobs.describe(id);
+  answer.set_keeper(job ? node.jobs.role_in(*job) : protocol::Answer::NONE);
+  return answer;
+}
+
+void end_part(const Node& node, const protocol::EndPart& order) {
+  const std::shared_ptr<Job> job = node.jobs.find(order.job());
+  if (!job || (order.attempt() != 0 && job->record().part().attempt() > order.attempt())) return;
+  // A job that is no longer listed gets only the node's grace, since nobody could cancel it later.
+  order.with_own_grace() ? job->cancel(order.cancel()) : job->cancel_with_node_grace(order.cancel());
 }
 
 Work serve_request(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond) {
   const protocol::Request& request = call.request();
-  if (request.has_show_job()) return show_job(node, request.show_job(), respond);
+  if (request.has_show_job()) return show_job(node, call, respond);
   if (request.has_cancel_job()) return cancel_job(node, call, caller, respond);
   if (request.has_signal_job()) return signal_job(node, call, respond);
   if (request.has_attach()) return locate_job(node, call, respond);
   if (request.has_drain()) return drain_node(node, call, caller, respond);
-  if (request.has_list_jobs()) {
-    protocol::Answer answer;
-    *answer.mutable_reply()->mutable_jobs() = node.jobs.list(request.list_jobs().all());
-    return answer_now(respond, std::move(answer));
-  }
+  if (request.has_list_jobs()) return answer_now(respond, with_jobs(node, request.list_jobs().all()));
   return answer_now(respond, refusal(make_error("node {} runs mpid {}, which cannot do that", node.settings().name,
                                                 build_info::version)));
 }
@@ -113,10 +143,11 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_start()) return start_part(node, call, caller, respond);
   if (call.has_behind()) return answer_for_branch(node, call, respond);
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
+  if (call.has_lead()) return lead_job(node, call, caller, respond);
+  if (call.has_watch()) return watch_job(node, call, respond);
+  if (call.has_find()) return answer_now(respond, with_role_in(node, call.find()));
   if (call.has_end()) {
-    // The job is no longer listed, so nobody could cancel it later; it gets only the node's grace.
-    if (const std::shared_ptr<Job> job = node.jobs.find(call.end().job()))
-      job->cancel_with_node_grace(call.end().cancel());
+    end_part(node, call.end());
     return answer_now(respond, done());
   }
   return serve_request(node, call, caller, respond);

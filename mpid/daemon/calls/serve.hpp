@@ -10,17 +10,16 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
 // The calls that make up a launch, in parts.cpp.
 Work reserve_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
 Work start_part(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
+Work lead_job(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
 
-// The requests about one job that this node took, in job_requests.cpp.
-Work show_job(const Node& node, const std::string& id, const Respond& respond);
+// The requests about one job, in job_requests.cpp.
+Work show_job(const Node& node, const protocol::Call& call, const Respond& respond);
 Work cancel_job(const Node& node, const protocol::Call& call, const std::string& caller, const Respond& respond);
 Work signal_job(const Node& node, const protocol::Call& call, const Respond& respond);
-Work locate_job(const Node& node, const protocol::Call& call, const Respond& respond);
 
-inline protocol::Answer done() {
-  protocol::Answer answer;
-  answer.mutable_reply()->set_done(true);
-  return answer;
-}
+// Those that stay open until a job starts or ends, in job_watches.cpp.
+Work locate_job(const Node& node, const protocol::Call& call, const Respond& respond);
+Work watch_job(const Node& node, const protocol::Call& call, const Respond& respond);
+Work watch_lead(const Node& node, std::shared_ptr<Job> lead, const Respond& respond);
 
 }  // namespace mpid

@@ -11,7 +11,7 @@ namespace mpid {
 
 class Client {
  public:
-  static constexpr std::size_t max_request_bytes = std::size_t{2} << 20;
+  static constexpr std::size_t max_request_bytes = std::size_t{8} << 20;
   static constexpr std::chrono::seconds timeout{30};  // to send the request, and to read the answer
 
   using Serve = std::function<void(Client&, const protocol::Request&)>;

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "mpid/daemon/storage.hpp"
@@ -78,6 +79,11 @@ void ClientListener::stop_accepting() {
   retry_.cancel();
 }
 
+bool ClientListener::has_clients() const {
+  return std::ranges::any_of(callers_,
+                             [](const auto& entry) { return entry.second.clients > entry.second.following.size(); });
+}
+
 void ClientListener::wait() {
   watch_.when_readable([this] { accept(); });
 }
@@ -92,6 +98,13 @@ void ClientListener::accept() {
 
 // Limits the concurrent replies with the whole history, since each takes megabytes until its client has read it.
 void ClientListener::serve_in_turn(Client& client, const protocol::Request& request) {
+  if (request.has_attach() && !request.attach().to_inspect()) {
+    std::set<const Client*>& following = callers_[client.account().uid()].following;
+    if (following.size() >= max_followers_of_user)
+      return client.refuse(
+          make_error("{} of your clients wait for jobs here, which is the limit", max_followers_of_user));
+    following.insert(&client);
+  }
   if (!request.list_jobs().all()) return serve_(client, request);
   if (auto& served = callers_[client.account().uid()].getting_history; served.size() < max_histories_of_user) {
     served.insert(&client);
@@ -108,10 +121,11 @@ void ClientListener::welcome(Fd socket, const protocol::Account& account) {
   const auto serve = std::bind_front(&ClientListener::serve_in_turn, this);
   *position = std::make_unique<Client>(loop_, std::move(socket), account, serve, [this, position, uid] {
     callers_[uid].getting_history.erase(position->get());
+    callers_[uid].following.erase(position->get());
     if (--callers_[uid].clients == 0) callers_.erase(uid);
     clients_.erase(position);
   });
-  if (++callers_[uid].clients > max_clients_of_user) {
+  if (Caller& caller = callers_[uid]; ++caller.clients - caller.following.size() > max_clients_of_user) {
     (*position)->refuse(
         make_error("mpid is serving {} requests of uid {}, which is the limit", max_clients_of_user, uid));
   } else if (::geteuid() != 0 && uid != ::geteuid()) {

@@ -14,8 +14,9 @@ namespace mpid {
 
 class ClientListener {
  public:
-  static constexpr std::size_t max_clients_of_user = 256;  // whose requests are not answered yet
-  static constexpr std::size_t max_histories_of_user = 4;  // of those, the ones for `jobs --all`; others wait
+  static constexpr std::size_t max_clients_of_user = 256;     // whose requests are not answered yet
+  static constexpr std::size_t max_followers_of_user = 1000;  // besides those, the ones that wait for a job to start
+  static constexpr std::size_t max_histories_of_user = 4;     // of those, the ones for `jobs --all`; others wait
 
   // Takes systemd's socket if there is one for `path`. It blocks.
   static Result<std::unique_ptr<ClientListener>> open(Loop& loop, const std::string& path, Client::Serve serve);
@@ -24,12 +25,13 @@ class ClientListener {
   ~ClientListener();
 
   void stop_accepting();
-  bool has_clients() const { return !clients_.empty(); }
+  bool has_clients() const;  // but for followers, which ask again after a restart
 
  private:
   struct Caller {
     std::size_t clients = 0;
     std::set<const Client*> getting_history;
+    std::set<const Client*> following;
   };
 
   void wait();

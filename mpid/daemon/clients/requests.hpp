@@ -2,17 +2,16 @@
 #pragma once
 
 #include "mpid/daemon/clients/client.hpp"
-#include "mpid/daemon/launches/launch.hpp"
 #include "mpid/daemon/node.hpp"
 
 namespace mpid {
 
-void serve_client(const Node& node, Launches& launches, Client& client, const protocol::Request& request);
+void serve_client(const Node& node, Client& client, const protocol::Request& request);
 
-// In submit.cpp.
-void submit_job(const Node& node, Launches& launches, Client& client, const protocol::Submit& submit);
-
-// In attach.cpp. `origin` is the node that took the job.
-void attach_to_job(const Node& node, Client& client, const std::string& origin, const protocol::Call& call);
+// Each in a file of its own.
+void submit_job(const Node& node, Client& client, const protocol::Submit& submit);
+void attach_to_job(const Node& node, Client& client, const protocol::Call& call);
+void list_jobs(const Node& node, Client& client, const protocol::Call& call);
+void drain_nodes(const Node& node, Client& client, protocol::Call call);
 
 }  // namespace mpid

@@ -1,10 +1,16 @@
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 #include "mpid/daemon/clients/requests.hpp"
+#include "mpid/daemon/detached/detached_jobs.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/jobs/results.hpp"
+#include "mpid/daemon/launches/launch.hpp"
+#include "mpid/daemon/launches/placing.hpp"
 #include "mpid/daemon/launches/plan.hpp"
 #include "mpid/launch/surroundings.hpp"
+#include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
 namespace {
@@ -23,14 +29,42 @@ bool is_sandboxed(const protocol::Submit& submit) {
   return !std::ranges::all_of(submit.surroundings(), [](const std::string& fact) { return plain.contains(fact); });
 }
 
+// Answers the client of a detached job, and cancels the job if the client leaves before that.
+class Receipt {
+ public:
+  Receipt(Client& client, std::shared_ptr<Submitted> job)
+      : client_(client), job_(std::move(job)), observer_(job_->observe([this] { answer(); })) {
+    answer();
+  }
+  ~Receipt() {
+    if (!observer_) return;
+    protocol::Cancel cancel = failure("the mpictl that submitted the job has gone");
+    cancel.set_exit_status(protocol::exit_status::of_signal(SIGTERM));
+    cancel.set_cancelled(true);
+    job_->cancel(cancel, /*hurried=*/false);
+  }
+
+ private:
+  void answer() {
+    if (!job_->is_accepted() && !job_->has_ended()) return;
+    protocol::Reply reply;
+    job_->is_accepted() ? void(*reply.mutable_detached() = job_->info())
+                        : void(*reply.mutable_result() = job_->info().result());
+    observer_.reset();
+    client_.reply(reply);
+  }
+
+  Client& client_;
+  std::shared_ptr<Submitted> job_;
+  Work observer_;
+};
+
 struct Submission {
   using Clock = std::chrono::steady_clock;
 
   const Node& node;
-  Launches& launches;
   Client& client;
   protocol::Submit submit;
-  std::vector<HostEntry> named;
   protocol::Account account;
 
   void refuse_here(const Error& why) const {
@@ -41,10 +75,10 @@ struct Submission {
   // Its daemon may be restarting, so it is asked again until `deadline`.
   void reach_named_nodes(Clock::time_point deadline) const {
     std::vector<Mesh::NodeCall> calls;
-    for (const HostEntry& host : named) {
-      if (!node.mesh.is_up(host.name)) calls.emplace_back(Mesh::NodeCall{host.name}).call.set_state(true);
+    for (const protocol::Host& host : submit.hosts()) {
+      if (!node.mesh.is_up(host.name())) calls.emplace_back(Mesh::NodeCall{host.name()}).call.set_state(true);
     }
-    if (calls.empty()) return start();
+    if (calls.empty() || submit.has_array()) return start();
     client.await(node.mesh.gather(std::move(calls), [*this, deadline](const auto& answers) {
       for (const Result<protocol::Answer>& answer : answers) {
         if (!answer) return Clock::now() < deadline ? retry_later(deadline) : client.refuse(answer.error());
@@ -60,33 +94,45 @@ struct Submission {
   }
 
   void start() const {
+    Result<protocol::Record> record = plan_job(node, submit, account);
+    if (!record) return client.refuse(record.error());
+    if (!submit.has_submission()) return lead(std::move(*record));
+    Result<std::shared_ptr<Submitted>> job = node.detached.submit(std::move(*record));
+    job ? client.await(std::make_shared<Receipt>(client, std::move(*job))) : refuse_here(job.error());
+  }
+
+  void lead(protocol::Record record) const {
     if (Result<void> room = node.jobs.check_room(account); !room) return refuse_here(room.error());
-    Result<Plan> plan = plan_job(node, submit, named, account);
-    if (!plan) return client.refuse(plan.error());
-    const protocol::Part& part = plan->record.part();
-    Result<Lease> cores = part.ranks() > 0 && !plan->record.held() ? node.cores.take(part) : Lease{};
-    if (!cores) return refuse_here(cores.error());
+    Result<void> planned = place(node, view_of(node), record);
+    if (planned) planned = make_job_key(node, record);
+    if (!planned) return client.refuse(planned.error());
+    const protocol::Part& part = record.part();
     const bool is_clients_child = part.ranks() == part.job().ranks() && is_sandboxed(submit);
+    if (!record.held() || is_clients_child) record.set_movable(false);
+    // Its lead is then started without what only ranks need.
+    if (node.cores.slots() == 0 || node.health.has_disk_fault())
+      record.mutable_submit()->add_excluded()->set_name(node.settings().name);
+    Result<Lease> cores = part.ranks() > 0 && !record.held() ? node.cores.take(part) : Lease{};
+    if (!cores) return refuse_here(cores.error());
     Fd socket = client.accept(part.job().id(), is_clients_child);
     if (!socket) return;
-    const std::shared_ptr<Job> lead = node.jobs.add(std::move(plan->record), std::move(*cores));
-    is_clients_child ? lead->start_through_client(std::move(plan->assignment), std::move(socket))
-                     : lead->start(std::move(plan->assignment), std::move(socket));
-    launches.add(lead);
+    protocol::Assignment assignment = assignment_of_lead(node, record);
+    node.launches.start(std::move(record), std::move(*cores), std::move(assignment), std::move(socket),
+                        is_clients_child);
   }
 };
 
 }  // namespace
 
-void submit_job(const Node& node, Launches& launches, Client& client, const protocol::Submit& submit) {
-  Result<std::vector<HostEntry>> named = named_nodes(node, submit.hosts());
-  if (!named) return client.refuse(named.error());
-  auto admitted = [submission = Submission{node, launches, client, submit, std::move(*named)}](
-                      const Result<protocol::Account>& account) mutable {
-    if (!account) return submission.refuse_here(account.error());
-    submission.account = *account;
-    submission.reach_named_nodes(Submission::Clock::now() + time_for_a_restart(submission.node.settings()));
-  };
+void submit_job(const Node& node, Client& client, const protocol::Submit& submit) {
+  Result<protocol::Submit> checked = checked_request(node, submit);
+  if (!checked) return client.refuse(checked.error());
+  auto admitted =
+      [submission = Submission{node, client, std::move(*checked)}](const Result<protocol::Account>& account) mutable {
+        if (!account) return submission.refuse_here(account.error());
+        submission.account = *account;
+        submission.reach_named_nodes(Submission::Clock::now() + time_for_a_restart(submission.node.settings()));
+      };
   client.await(admit_account(node.loop, node.settings(), client.account(), node.settings().name, std::move(admitted)));
 }
 

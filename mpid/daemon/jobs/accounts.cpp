@@ -17,8 +17,8 @@ namespace {
 
 constexpr std::size_t max_entry_bytes = std::size_t{64} << 20;  // a group's entry lists all its members
 
-// Calls getpwuid_r or the like with a buffer that is large enough, and returns `read` of what it found. Many errors
-// mean only that there is no such entry (getpwnam(3)).
+// Calls getpwuid_r or the like with a buffer that is large enough, and returns `read` of what it found. glibc returns 0
+// if there is no such entry. Any error, ENOENT too, means that a source could not be asked.
 template <class Value, class Key, class Entry, class Read>
 Result<std::optional<Value>> look_up(int (*query)(Key, Entry*, char*, std::size_t, Entry**), Key key, Read read) {
   std::string buffer(1024, '\0');
@@ -30,7 +30,7 @@ Result<std::optional<Value>> look_up(int (*query)(Key, Entry*, char*, std::size_
     buffer.resize(buffer.size() * 4);
   }
   if (found != nullptr) return std::optional<Value>{read(entry)};
-  if (outcome != EMFILE && outcome != ENFILE && outcome != ENOMEM && outcome != EIO) return std::optional<Value>{};
+  if (outcome == 0) return std::optional<Value>{};
   return make_error("its name service has failed: {}", std::strerror(outcome));
 }
 
@@ -164,6 +164,14 @@ Result<void> check_owner(const protocol::Account& account, const protocol::JobIn
   if (is_admin(account) || (account.uid() == job.uid() && same_name)) return {};
   return make_error("job {} belongs to {}; only its owner or root may do that", job.id(),
                     describe_user(job.uid(), job.user()));
+}
+
+Identity identity_of(const protocol::Account& account) {
+  return {account.uid(), account.gid(), {account.groups().begin(), account.groups().end()}};
+}
+
+bool uses_pam() {
+  return ::geteuid() == 0 && (::access("/etc/pam.d/mpid", F_OK) == 0 || ::access("/usr/lib/pam.d/mpid", F_OK) == 0);
 }
 
 std::string describe_user(std::uint32_t uid, const std::string& name) {

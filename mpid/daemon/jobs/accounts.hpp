@@ -7,6 +7,7 @@
 #include "mpid/base/result.hpp"
 #include "mpid/base/settings.hpp"
 #include "mpid/daemon/work.hpp"
+#include "mpid/launch/identity.hpp"
 #include "mpid/protocol/mesh.pb.h"
 
 namespace mpid {
@@ -27,6 +28,11 @@ using OnAccount = std::function<void(const Result<protocol::Account>&)>;
 bool is_admin(const protocol::Account& account);
 
 Result<void> check_owner(const protocol::Account& account, const protocol::JobInfo& job);
+
+Identity identity_of(const protocol::Account& account);
+
+// Without a file for the service, PAM would use that of `other`, which may deny all or open a login session.
+bool uses_pam();
 
 // The user's name, or else "uid N".
 std::string describe_user(std::uint32_t uid, const std::string& name);

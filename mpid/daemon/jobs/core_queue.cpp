@@ -12,13 +12,23 @@ CoreQueue::CoreQueue(std::vector<Core> cores, Callback on_change)
     : ledger_(std::move(cores)), on_change_(std::move(on_change)) {}
 
 void CoreQueue::configure(const NodeSettings& settings) {
-  slots_ = settings.slots.value_or(ledger_.core_count());
+  stated_slots_ = settings.slots;
+  slots_ = stated_slots_.value_or(ledger_.core_count());
   oversubscribe_ = settings.oversubscribe;
+  max_user_slots_ = settings.max_user_slots;
   serve();
 }
 
+void CoreQueue::keep_to(const CpuList& cpus) {
+  ledger_.keep_to(cpus);
+  slots_ = stated_slots_.value_or(ledger_.core_count());
+  serve();
+  on_change_();
+}
+
 Result<Lease> CoreQueue::take(const protocol::Part& part) {
-  Result<Lease> lease = has(part.job().id()) ? find(part.job().id()) : reserve(part, {});
+  const Lease known = find(part.job().id(), part.attempt());
+  Result<Lease> lease = known ? known : reserve(part, {});
   if (lease && !(*lease)->granted) {
     return Error{"its cores have just been dedicated to other jobs; submit again to wait for them", lost_race};
   }
@@ -26,7 +36,7 @@ Result<Lease> CoreQueue::take(const protocol::Part& part) {
 }
 
 Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted) {
-  if (Lease known = find(part.job().id()); known && known->granted) return known;
+  if (Lease known = find(part.job().id(), part.attempt()); known && known->granted) return known;
   if (slots_ == 0) return Error{"it runs no ranks, because its setting is slots = 0"};
   Lease lease = enlist(part);
   const std::uint32_t open = ledger_.cores_open_to(lease->request);
@@ -36,6 +46,9 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
                       open < std::min(slots_, ledger_.core_count()) ? "its submitter's CPU set has" : "the node has",
                       std::min(slots_, open));
   }
+  if (max_user_slots_ != 0 && lease->request.slots() > max_user_slots_ && !lender_for(*lease))
+    return make_error("the job needs {} slots there, and max_user_slots is {}", lease->request.slots(),
+                      max_user_slots_);
   serve();
   lease->on_granted = std::move(on_granted);
   on_change_();
@@ -54,10 +67,22 @@ Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share, boo
   return lease;
 }
 
-Lease CoreQueue::find(const std::string& job) const {
-  const auto position =
-      std::find_if(leases_.begin(), leases_.end(), [&](const auto& each) { return each.lock()->job == job; });
-  return position == leases_.end() ? nullptr : position->lock();
+Lease CoreQueue::find(const std::string& job, std::optional<std::uint32_t> attempt) const {
+  const auto position = std::find_if(leases_.rbegin(), leases_.rend(), [&](const auto& each) {
+    const Lease lease = each.lock();
+    return lease->job == job && (!attempt || lease->attempt == *attempt);
+  });
+  return position == leases_.rend() ? nullptr : position->lock();
+}
+
+// A job that no longer fits because the limit was lowered still runs, once its user has no other here.
+bool CoreQueue::is_past_user_limit(const CoreLease& lease) const {
+  if (max_user_slots_ == 0) return false;
+  std::uint64_t held = 0;
+  for (const Lease& each : leases()) {
+    if (each->user == lease.user && each->granted && !each->is_borrowed) held += each->request.slots();
+  }
+  return held > 0 && held + lease.request.slots() > max_user_slots_;
 }
 
 Lease CoreQueue::enlist(const protocol::Part& part) {
@@ -75,7 +100,8 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
                             .binding = static_cast<Binding>(part.binding()),
                             .dedicated = part.job().dedicated() || !oversubscribe_,
                             .cpus = {part.cpus().begin(), part.cpus().end()}};
-  Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(), request},
+  Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(),
+                            part.attempt(), request},
               give_up};
   *position = lease;
   lease->is_wide = part.tree_width() != 0;
@@ -107,6 +133,7 @@ bool CoreQueue::must_borrow(const CoreLease& lease, const CoreLease& lender) con
   const CoreRequest& request = lease.request;
   const std::uint64_t lent = lender.lent ? lender.lent->used_slots() : 0;
   if (lender.request.dedicated && lent + request.slots() <= lender.request.slots()) return true;
+  if (is_past_user_limit(lease)) return true;
   if (has_room(request)) return false;
   if (!request.dedicated || ledger_.cores_open_to(request) < ledger_.core_count()) return true;
   std::set<Lease> blocked;  // by a job inside them that waits
@@ -142,6 +169,8 @@ void CoreQueue::serve() {
     const Lease lender = lender_for(*lease);
     if (lender && must_borrow(*lease, *lender)) {
       grant(*lease, lender);
+    } else if (is_past_user_limit(*lease)) {
+      continue;
     } else if ((is_first || lender) && has_room(lease->request)) {
       grant(*lease, nullptr);
     } else {
@@ -150,9 +179,15 @@ void CoreQueue::serve() {
   }
 }
 
-bool CoreQueue::is_contended() const {
-  return !oversubscribe_ ||
-         std::any_of(leases_.begin(), leases_.end(), [](const auto& lease) { return lease.lock()->request.dedicated; });
+CpuList CoreQueue::cpus_open_to(const CoreLease& lease) const {
+  if (!lease.is_borrowed) return ledger_.cpus_open_to(lease.request, lease.grant.share);
+  return lease.lender ? ledger_.cpus_open_to(lease.request, lease.lender->grant.share) : CpuList{};
+}
+
+bool CoreQueue::is_contended() const { return !oversubscribe_ || max_user_slots_ != 0 || has_dedicated(); }
+
+bool CoreQueue::has_dedicated() const {
+  return std::any_of(leases_.begin(), leases_.end(), [](const auto& lease) { return lease.lock()->request.dedicated; });
 }
 
 std::vector<Lease> CoreQueue::leases() const { return {leases_.begin(), leases_.end()}; }

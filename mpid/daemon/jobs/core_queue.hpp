@@ -1,5 +1,7 @@
 // Who has this node's cores, and who waits for them. Those who wait are served in the order in which they came.
 //
+// A job that would take its user past max_user_slots lets others pass.
+//
 // A job that was submitted inside another must never wait for that one, which waits for it. So it goes ahead of the
 // queue, and it borrows the outer job's cores if it fits them or if no others could ever come free.
 #pragma once
@@ -24,6 +26,7 @@ struct CoreLease {
   std::string origin;  // the node that took the job
   std::uint32_t user = 0;
   std::string outer_job;
+  std::uint32_t attempt = 0;  // as in Part
   CoreRequest request;
   bool is_wide = false;  // as in Part
   bool granted = false;
@@ -41,6 +44,7 @@ class CoreQueue {
   CoreQueue(std::vector<Core> cores, Callback on_change);
 
   void configure(const NodeSettings& settings);
+  void keep_to(const CpuList& cpus);  // as the admin allows; empty for all
 
   // The job's lease if it has one, else cores at once, else an error.
   Result<Lease> take(const protocol::Part& part);
@@ -54,10 +58,14 @@ class CoreQueue {
   bool has(const std::string& job) const { return find(job) != nullptr; }
   bool is_empty() const { return leases_.empty(); }
   bool is_contended() const;  // whether a job may have to wait
+  bool has_dedicated() const;
+  std::uint32_t dedicable_cores() const { return std::min(slots_, ledger_.core_count()); }
+  CpuList cpus_open_to(const CoreLease& lease) const;
   std::vector<Lease> leases() const;
 
  private:
-  Lease find(const std::string& job) const;
+  Lease find(const std::string& job, std::optional<std::uint32_t> attempt = {}) const;  // by default its latest
+  bool is_past_user_limit(const CoreLease& lease) const;
   Lease enlist(const protocol::Part& part);
   bool has_room(const CoreRequest& request) const;
   Lease lender_for(const CoreLease& lease) const;
@@ -67,7 +75,9 @@ class CoreQueue {
 
   CoreLedger ledger_;
   Callback on_change_;
+  std::optional<std::uint32_t> stated_slots_;
   std::uint32_t slots_ = 0;
+  std::uint32_t max_user_slots_ = 0;
   bool oversubscribe_ = true;
   std::list<std::weak_ptr<CoreLease>> leases_;
 };

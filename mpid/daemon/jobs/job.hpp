@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "mpid/config/configuration.hpp"
+#include "mpid/daemon/health/drain.hpp"
+#include "mpid/daemon/health/health.hpp"
 #include "mpid/daemon/jobs/core_queue.hpp"
 #include "mpid/daemon/jobs/record_store.hpp"
 #include "mpid/event/connection.hpp"
@@ -20,6 +22,9 @@ struct JobContext {
   const Configuration& configuration;
   Containment& containment;
   RecordStore& records;
+  const CoreQueue& cores;
+  Health& health;
+  Drain& drain;
   std::function<void(Job&)> on_started;  // a lead's ranks run
   std::function<void(Job&)> on_ended;    // it has a result
   std::function<void(Job&)> on_stuck;
@@ -47,8 +52,13 @@ class Job {
   void signal(std::uint32_t number);
   void follow(Fd client, bool with_output);
   void ask_for_port();
-  void wait_for(const std::string& what);  // while the lead is held
-  void release(Lease cores);               // lets a held lead go on
+  void keep_to_cpus();  // that its cores allow now
+
+  // While the lead is held.
+  protocol::Record& held_record() { return record_; }  // whose placement may change
+  void save(RecordStore::Done done) { context_.records.save(record_, std::move(done)); }
+  void wait_for(const std::string& what);
+  void release(Lease cores);  // the record is no longer `held` once the lead has been told
 
   [[nodiscard]] Work observe(Callback on_change) { return observers_.add(std::move(on_change)); }
   const protocol::Record& record() const { return record_; }
@@ -67,11 +77,17 @@ class Job {
     bool with_output;
   };
 
+  using OnOutcome = std::function<void(const Result<void>&)>;
+
+  bool runs_ranks() const { return record_.part().ranks() > 0 && !record_.held(); }
+  bool may_run_ranks() const;
   protocol::JobInfo& mutable_info() { return *record_.mutable_part()->mutable_job(); }
   const NodeSettings& settings() const { return context_.configuration.settings.node; }
   static Result<Prepared> prepare(const RecordFiles& files, const protocol::Record& record,
                                   const std::string& data_network);
   void begin(protocol::Assignment assignment, Fd client, void (Job::*start_supervisor)());
+  void run_prolog(bool for_ranks, OnOutcome done);
+  void run_hook(const char* setting, const std::string& program, std::chrono::milliseconds timeout, OnOutcome done);
   void spawn();
   void hand_to_client();
   protocol::Assignment take_assignment();
@@ -91,7 +107,10 @@ class Job {
   std::chrono::milliseconds grace() const;
   void enforce_after(std::chrono::milliseconds delay);
   void kill_supervisor();
+  void sample_usage();
+  void note_usage();
   void sweep(const std::string& reason);
+  void remove_remains(const protocol::JobResult& result);
   void end(const protocol::JobResult& result);
   void note_cores();
   void changed();
@@ -104,6 +123,11 @@ class Job {
   SupervisorProcess process_;
   bool is_our_child_ = false;
   bool is_adopted_ = false;
+  bool has_lost_race_ = false;
+  bool needs_epilog_ = false;
+  bool has_cpus_of_rank_ = false;  // the supervisor has been given them
+  CpuList cpus_;                   // of its cpuset; empty while it has none
+  protocol::NodeUsage usage_;      // as last seen in its cgroup
   std::unique_ptr<UnixConnection> control_;
   std::optional<std::uint32_t> port_;
 
@@ -114,8 +138,10 @@ class Job {
   std::vector<Follower> followers_;
 
   Work step_;
+  Work hook_;
   Timer timeout_;
   Timer enforcement_;
+  Timer sampling_;
   std::chrono::steady_clock::time_point end_of_grace_;
   Observers observers_;
 };

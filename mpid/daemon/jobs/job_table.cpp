@@ -3,19 +3,37 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <set>
+#include <future>
 
 #include "mpid/base/file.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/daemon/jobs/accounts.hpp"
+#include "mpid/daemon/mesh/calls.hpp"
 #include "mpid/daemon/storage.hpp"
+#include "mpid/daemon/tree/job_tree.hpp"
 #include "mpid/service/log.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr std::uint64_t launch_bucket_bounds_ms[] = {5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10000};
+
+constexpr std::chrono::seconds wait_for_session_root{2};
+
+Result<std::map<std::string, std::uint32_t>> list_sessions(const std::string& root) {
+  if (Result<void> ready = prepare_own_folder(root, 0755); !ready) return ready.error().context("session_root");
+  const Result<std::vector<std::string>> names = list_folder(root);
+  if (!names) return names.error().context("session_root");
+  std::map<std::string, std::uint32_t> sessions;
+  for (const std::string& name : *names) {
+    const std::string path = fmt::format("{}/{}", root, name);
+    struct stat status{};
+    if (is_job_id(name.substr(0, name.find('.'))) && ::lstat(path.c_str(), &status) == 0)
+      sessions[path] = status.st_uid;
+  }
+  return sessions;
+}
 
 std::string current_boot_id() {
   const Result<std::string> text = read_file("/proc/sys/kernel/random/boot_id", 128);
@@ -24,14 +42,20 @@ std::string current_boot_id() {
 
 }  // namespace
 
-JobTable::JobTable(Loop& loop, const Configuration& configuration, Containment& containment, CoreQueue& cores)
+JobTable::JobTable(Loop& loop, const Configuration& configuration, Containment& containment, CoreQueue& cores,
+                   Health& health, Drain& drain)
     : cores_(cores),
       records_(loop, configuration.settings.node.state_dir),
       context_{loop,
                configuration,
                containment,
                records_,
-               [this](const Job& job) { started(job); },
+               cores,
+               health,
+               drain,
+               [this](const Job& job) {
+                 if (job.info().lead_node().empty()) count_start(job.age());
+               },
                [this](const Job& job) { ended(job); },
                [this](const Job& job) {
                  log_job(LogLevel::error, job.id(), "a process cannot be killed; the node is drained until it is gone");
@@ -52,31 +76,50 @@ Result<void> JobTable::recover() {
   Result<Fd> lock = records_.files().open();
   if (!lock) return lock.error().context("state_dir");
   lock_ = std::move(*lock);
-  if (Result<void> ready = prepare_own_folder(settings().session_root, 0755); !ready) {
-    return ready.error().context("session_root");
-  }
-  const Result<std::vector<std::string>> sessions = list_folder(settings().session_root);
-  if (!sessions) return sessions.error().context("session_root");
-
-  const std::vector<std::string> recorded = records_.files().jobs();
-  std::set<std::string> jobs{recorded.begin(), recorded.end()};
-  for (const std::string& name : *sessions) {  // a record may have been lost with the power
-    const std::string job = name.substr(0, name.find('.'));
-    if (is_job_id(job) && context_.session_top(job).ends_with('/' + name)) jobs.insert(job);
-  }
-  for (const std::string& job : jobs) recover_job(job);
+  const Result<Sessions> sessions = await_sessions();
+  if (!sessions) return sessions.error();
+  for (const std::string& job : records_.files().jobs()) recover_job(job, *sessions);
+  recover_sessions(*sessions);
   return {};
 }
 
+// If session_root hangs, the node starts drained, and its sessions are swept when it answers.
+Result<JobTable::Sessions> JobTable::await_sessions() {
+  const auto promise = std::make_shared<std::promise<Result<Sessions>>>();
+  const std::shared_future<Result<Sessions>> found = promise->get_future();
+  const auto search = [promise, found, root = settings().session_root] {
+    promise->set_value(list_sessions(root));
+    return found.get();
+  };
+  session_search_ = in_background(context_.loop, search, [this](const Result<Sessions>& late) {
+    if (late) recover_sessions(*late);
+  });
+  if (found.wait_for(wait_for_session_root) != std::future_status::ready) {
+    context_.health.note_disk_fault("session_root has not responded since mpid started");
+    return Sessions{};
+  }
+  session_search_.reset();
+  return found.get();
+}
+
+// A record may have been lost with the power.
+void JobTable::recover_sessions(const Sessions& sessions) {
+  for (const auto& [path, owner] : sessions) {
+    const std::string name = path.substr(path.rfind('/') + 1);
+    const std::string job = name.substr(0, name.find('.'));
+    if (context_.session_top(job) == path && !has_traces_of(job)) recover_job(job, sessions);
+  }
+}
+
 // A supervisor lives if its socket answers. No pid is trusted, and the record is not needed for it.
-void JobTable::recover_job(const std::string& id) {
+void JobTable::recover_job(const std::string& id, const Sessions& sessions) {
   if (was_taken_by(id, settings().name)) ids_.skip_past(id);
   const Result<protocol::Record> stored = records_.files().read(id);
   if (stored && stored->closed()) return history_.add(stored->part().job());
   if (!stored) log_job(LogLevel::warning, id, "{}", stored.error().message());
   if (!stored && stored.error().error_number() == ENOTSUP) return;
 
-  const protocol::Record record = stored ? *stored : guess_record(id);
+  const protocol::Record record = stored ? *stored : guess_record(id, sessions);
   const bool same_boot = record.boot_id() == boot_id_;
   Result<Fd> control = same_boot ? records_.files().dial(id) : Error{};
   Lease cores;
@@ -96,7 +139,7 @@ void JobTable::recover_job(const std::string& id) {
 }
 
 // Reconstructs as much as possible of a lost record.
-protocol::Record JobTable::guess_record(const std::string& id) const {
+protocol::Record JobTable::guess_record(const std::string& id, const Sessions& sessions) const {
   protocol::Record record;
   const bool is_ours = was_taken_by(id, settings().name);
   record.set_boot_id(boot_id_);
@@ -109,9 +152,8 @@ protocol::Record JobTable::guess_record(const std::string& id) const {
   job.set_id(id);
   job.set_state(protocol::JobInfo::RUNNING);
   job.set_command("(its record was damaged)");
-  struct stat session{};
-  const bool has_session = ::lstat(record.session_top().c_str(), &session) == 0;
-  job.set_uid(session.st_uid);
+  const bool has_session = sessions.contains(record.session_top());
+  if (has_session) job.set_uid(sessions.at(record.session_top()));
   if (is_ours) job.set_submit_node(settings().name);
   record.set_role(is_ours && has_session ? protocol::Assignment::LEAD : protocol::Assignment::MEMBER);
   return record;
@@ -126,6 +168,7 @@ Result<void> JobTable::check_room(const protocol::Account& account) const {
 
 std::shared_ptr<Job> JobTable::add(protocol::Record record, Lease cores) {
   record.set_boot_id(boot_id_);
+  history_.forget(record.part().job().id());  // an earlier attempt
   const auto job = std::make_shared<Job>(context_, std::move(record), std::move(cores));
   notify_observers();
   return live_[job->id()] = job;
@@ -137,25 +180,53 @@ std::shared_ptr<Job> JobTable::find(const std::string& job) const {
 }
 
 Result<protocol::JobInfo> JobTable::describe(const std::string& id) const {
-  if (const std::shared_ptr<Job> job = find(id); job && job->is_lead()) return job->info();
+  const std::shared_ptr<Job> job = find(id);
+  if (job && job->is_lead()) return job->info();
   if (std::optional<protocol::JobInfo> info = history_.find(id)) return std::move(*info);
-  return make_error("there is no job {}; node {} forgets jobs {} after their end", printable(id), settings().name,
-                    format_duration(settings().history));
+  if (job && job->record().role() == protocol::Assignment::MEMBER) return describe(*job);
+  return Error{fmt::format("there is no job {}; node {} forgets jobs {} after their end", printable(id),
+                           settings().name, format_duration(settings().history)),
+               unknown_job};
+}
+
+protocol::JobInfo JobTable::describe(const Job& job) const {
+  protocol::JobInfo info = job.info();
+  if (job.is_lead()) return info;
+  if (!job.has_ended()) info.set_state(protocol::JobInfo::RUNNING);
+  protocol::JobNode& own = *info.add_nodes();
+  own.set_name(settings().name);
+  own.set_ranks(job.record().part().ranks());
+  return info;
+}
+
+protocol::Answer::Keeper JobTable::role_in(const protocol::JobInfo& job) const {
+  if (lead_node_of(job) == settings().name) return protocol::Answer::LEAD;
+  return job.submit_node() == settings().name ? protocol::Answer::ORIGIN : protocol::Answer::MEMBER;
 }
 
 protocol::JobList JobTable::list(bool with_ended) const {
   protocol::JobList list;
   if (with_ended) history_.list(list);
   for (const auto& [id, job] : live_) {
-    if (job->is_lead() && (with_ended || !job->has_ended())) *list.add_jobs() = job->info();
+    if (job->record().role() != protocol::Assignment::RELAY && (!job->has_ended() || (with_ended && job->is_lead())))
+      *list.add_jobs() = describe(*job);
   }
   return list;
+}
+
+void JobTable::remember(const protocol::JobInfo& ended, RecordStore::Done done) {
+  protocol::Record closed;
+  closed.set_closed(true);
+  *closed.mutable_part()->mutable_job() = ended;
+  records_.save(closed, std::move(done));
+  history_.add(ended);
 }
 
 protocol::Metrics JobTable::metrics() const {
   protocol::Metrics metrics = counts_;
   for (const auto& [id, job] : live_) {
-    if (job->is_lead() && !job->has_ended()) ++metrics.mutable_jobs_by_state()->at(job->info().state());
+    if (job->is_lead() && !job->has_ended() && job->info().lead_node().empty())
+      ++metrics.mutable_jobs_by_state()->at(job->info().state());
   }
   return metrics;
 }
@@ -166,8 +237,8 @@ bool JobTable::is_settled() const {
   });
 }
 
-void JobTable::started(const Job& job) {
-  const auto time_us = static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(job.age()).count());
+void JobTable::count_start(std::chrono::steady_clock::duration launch_time) {
+  const auto time_us = static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(launch_time).count());
   counts_.set_launches(counts_.launches() + 1);
   counts_.set_launch_time_us(counts_.launch_time_us() + time_us);
   for (protocol::LaunchBucket& bucket : *counts_.mutable_launch_buckets()) {
@@ -177,7 +248,7 @@ void JobTable::started(const Job& job) {
 
 void JobTable::ended(const Job& job) {
   const protocol::JobResult& result = job.info().result();
-  if (job.is_lead()) ++counts_.mutable_jobs_by_state()->at(job.info().state());
+  if (job.is_lead() && job.info().lead_node().empty()) count_end(job.info().state());
   if (job.record().role() == protocol::Assignment::RELAY) return;
   if (!job.is_lead()) {
     log_job(LogLevel::info, job.id(), "its part here is over{}{}", result.reason().empty() ? "" : ": ",
@@ -190,13 +261,14 @@ void JobTable::ended(const Job& job) {
   notify_observers();
 }
 
+// A member's usage is kept if its lead has not got it. A detached job that is placed again goes on under its id.
 void JobTable::gone(const Job& job) {
-  if (job.is_lead()) {
-    protocol::Record closed;
-    closed.set_closed(true);
-    *closed.mutable_part()->mutable_job() = job.info();
-    records_.save(closed);
-    history_.add(job.info());
+  const protocol::JobResult& result = job.info().result();
+  const bool goes_on = result.lost_race() && !job.info().lead_node().empty();
+  if (const std::optional<protocol::JobInfo> known = history_.find(job.id())) {
+    remember(*known);
+  } else if (job.is_lead() ? !goes_on : !result.usage().empty()) {
+    remember(describe(job));
   } else {
     records_.remove(job.id());
   }

@@ -117,7 +117,10 @@ std::optional<protocol::JobResult> RecordFiles::read_result(const std::string& j
   return result;
 }
 
-void RecordStore::save(const protocol::Record& record) { update(record.part().job().id(), record); }
+void RecordStore::save(const protocol::Record& record, Done done) {
+  if (done) updates_[record.part().job().id()].waiting.push_back(std::move(done));
+  update(record.part().job().id(), record);
+}
 
 void RecordStore::remove(const std::string& job) { update(job, std::nullopt); }
 
@@ -136,7 +139,11 @@ void RecordStore::write_out(const std::string& job) {
     files.remove(job);
     return {};
   };
-  update.work = in_background(loop_, change, [this, job](const Result<void>& outcome) { written(job, outcome); });
+  update.work = in_background(loop_, change,
+                              [this, job, waiting = std::exchange(update.waiting, {})](const Result<void>& outcome) {
+                                written(job, outcome);
+                                for (const Done& done : waiting) done(outcome);
+                              });
 }
 
 void RecordStore::written(const std::string& job, const Result<void>& outcome) {

@@ -56,7 +56,9 @@ class RecordStore {
   RecordStore(Loop& loop, const std::string& state_dir) : loop_(loop), files_(state_dir) {}
 
   const RecordFiles& files() const { return files_; }
-  void save(const protocol::Record& record);
+  // `done` gets the outcome of the first attempt to write this version or a later one.
+  using Done = std::function<void(const Result<void>&)>;
+  void save(const protocol::Record& record, Done done = {});
   void remove(const std::string& job);
   bool is_busy() const { return !updates_.empty(); }
   bool is_busy_with(const std::string& job) const { return updates_.contains(job); }
@@ -66,6 +68,7 @@ class RecordStore {
     std::optional<protocol::Record> latest;  // none: remove it
     bool outdated = false;                   // `latest` came after the work began
     bool failed = false;
+    std::vector<Done> waiting;  // for `latest`
     Work work;
   };
 

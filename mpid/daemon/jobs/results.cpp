@@ -5,6 +5,7 @@
 
 #include "mpid/base/text.hpp"
 #include "mpid/base/wall_clock.hpp"
+#include "mpid/daemon/mesh/calls.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
@@ -23,11 +24,18 @@ protocol::Cancel failure(const std::string& reason) {
   return cancel;
 }
 
+protocol::Cancel failure(const Error& why) {
+  protocol::Cancel cancel = failure(why.message());
+  cancel.set_lost_race(why.error_number() == lost_race);
+  return cancel;
+}
+
 protocol::JobResult result_of(const protocol::Cancel& cancel) {
   protocol::JobResult result;
   result.set_exit_status(cancel.exit_status());
   result.set_reason(cancel.reason());
   result.set_cancelled(cancel.cancelled());
+  result.set_lost_race(cancel.lost_race());
   return result;
 }
 
@@ -42,6 +50,8 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
   protocol::JobResult result;
   result.set_exit_status(reported.exit_status() & 0xff);
   result.set_cancelled(reported.cancelled());
+  result.set_reason_in_output(reported.reason_in_output());
+  result.set_lost_race(reported.lost_race() && job.started_ms() == 0);
   std::vector<std::string> lines;
   for (const std::string_view line : split(std::string_view{reported.reason()}.substr(0, max_reason_bytes), "\n")) {
     lines.push_back(printable(line));
@@ -74,6 +84,10 @@ void tell_result(Fd client, protocol::JobResult result) {
   result.clear_usage();
   protocol::ToClient message;
   *message.mutable_result() = std::move(result);
+  tell(std::move(client), message);
+}
+
+void tell(Fd client, const protocol::ToClient& message) {
   std::string frame = message.SerializeAsString();
   const std::uint32_t size = htole32(static_cast<std::uint32_t>(frame.size()));
   frame.insert(0, reinterpret_cast<const char*>(&size), sizeof size);

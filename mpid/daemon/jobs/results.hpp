@@ -4,6 +4,7 @@
 #include <string>
 
 #include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
 #include "mpid/protocol/daemon.pb.h"
 #include "mpid/protocol/supervision.pb.h"
 
@@ -11,6 +12,7 @@ namespace mpid {
 
 // The cause for a job that mpid itself ends or refuses.
 protocol::Cancel failure(const std::string& reason);
+protocol::Cancel failure(const Error& why);  // which may be a lost race
 protocol::JobResult result_of(const protocol::Cancel& cancel);
 
 // A supervisor runs with the user's rights, so what it reports is cut to size and made printable before root keeps it.
@@ -24,5 +26,6 @@ void set_ended(protocol::JobInfo& job, const protocol::JobResult& result);
 
 // Sends a client the result (job.proto) in place of the lead, and closes the socket.
 void tell_result(Fd client, protocol::JobResult result);
+void tell(Fd client, const protocol::ToClient& message);  // a short one
 
 }  // namespace mpid

@@ -1,8 +1,6 @@
 #include "mpid/daemon/launches/launch.hpp"
 
 #include <algorithm>
-#include <compare>
-#include <iterator>
 #include <utility>
 
 #include "mpid/daemon/jobs/results.hpp"
@@ -10,26 +8,8 @@
 #include "mpid/daemon/tree/job_tree.hpp"
 
 namespace mpid {
-namespace {
 
 using namespace std::chrono_literals;
-
-// All of a job's nodes in the order of their names. The one that took it is a branch of its own, since its part
-// differs.
-std::vector<Branch> branches_by_name(const protocol::Part& part) {
-  const std::string& own = part.job().submit_node();
-  std::vector<Branch> branches;
-  for (const auto side : {std::strong_ordering::less, std::strong_ordering::equal, std::strong_ordering::greater}) {
-    protocol::Tree tree =
-        tree_of(part.job(), part.tree_width(), [&](const auto& name) { return name <=> own == side; });
-    std::sort(tree.mutable_nodes()->begin(), tree.mutable_nodes()->end(),
-              [](const auto& a, const auto& b) { return a.name() < b.name(); });
-    std::ranges::move(branches_of(tree), std::back_inserter(branches));
-  }
-  return branches;
-}
-
-}  // namespace
 
 Launch::Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished)
     : node_(node),
@@ -38,7 +18,7 @@ Launch::Launch(const Node& node, std::shared_ptr<Job> lead, Callback on_finished
       observer_(lead_->observe([this] { advance(); })),
       retry_(node.loop),
       is_from_before_restart_(lead_->phase() != Job::Phase::starting) {
-  if (is_from_before_restart_ && !lead_->port() && has_other_nodes()) lead_->ask_for_port();
+  if (is_from_before_restart_ && !lead_->port() && has_other_nodes() && !lead_->record().held()) lead_->ask_for_port();
   retry_.start(0s, [this] { advance(); });
 }
 
@@ -51,17 +31,44 @@ void Launch::advance() {
   if (lead_->has_ended()) return end_members();
   if (lead_->record().has_cancel()) {
     retry_.cancel();
-    return reservations_.reset();
+    return claim_.reset();
   }
   if (has_started()) return leave_running_job();
   if (members_asked_ || retry_.running()) return;
-  if (lead_->record().held() && !reservations_) return reserve();
-  if (reservations_ && !reservations_->are_granted()) return;
-  if (lead_->phase() != Job::Phase::supervised || (has_other_nodes() && !lead_->port())) return;
-  if (is_from_before_restart_ && has_other_nodes() && node_.mesh.own_address().empty()) {
-    return retry_or_fail(make_error("node {} has reached no other node since mpid restarted", node_.settings().name));
+  if (lead_->record().held()) {
+    if (!claim_) claim_cores();
+    if (cores_ == Cores::granted && lead_->phase() == Job::Phase::supervised) release_lead();
+    return;
   }
+  if (lead_->phase() != Job::Phase::supervised || (has_other_nodes() && !lead_->port())) return;
+  if (is_from_before_restart_ && has_other_nodes() && node_.mesh.own_address().empty()) return await_own_address();
   start_members();
+}
+
+// The lead takes only its first Release, so a daemon that follows this one must find the placement that it names.
+void Launch::claim_cores() {
+  const Callback go_on = lifetime_.guard([this] {
+    cores_ = Cores::granted;
+    advance();
+  });
+  const auto on_granted = [this, go_on] {
+    if (!lead_->record().movable() || lead_->phase() != Job::Phase::supervised) return go_on();
+    lead_->held_record().set_movable(false);
+    lead_->save([go_on](const Result<void>& /*saved*/) { go_on(); });
+  };
+  claim_.emplace(node_, lead_->held_record(), /*is_patient=*/true,
+                 Claim::Handlers{.on_waiting = std::bind_front(&Job::wait_for, lead_.get()),
+                                 .on_granted = on_granted,
+                                 .on_failed = [this](const Error& why) { lead_->cancel(failure(why.message())); }});
+}
+
+void Launch::release_lead() {
+  cores_ = Cores::taken;
+  const protocol::Part& own_part = lead_->record().part();
+  Result<Lease> cores = own_part.ranks() > 0 ? node_.cores.take(own_part) : Lease{};
+  if (!cores && !has_started()) return lead_->cancel(failure(cores.error().context("node {}", node_.settings().name)));
+  lead_->release(cores ? std::move(*cores) : Lease{});
+  if (has_other_nodes() && !lead_->port()) lead_->ask_for_port();
 }
 
 // Once the ranks run, failures between daemons no longer affect the job. If the job is still marked as held, a daemon
@@ -70,78 +77,53 @@ void Launch::leave_running_job() {
   members_asked_ = true;
   retry_.cancel();
   starts_.reset();
-  if (lead_->record().held()) {
-    const protocol::Part& own_part = lead_->record().part();
-    const Result<Lease> cores = own_part.ranks() > 0 ? node_.cores.take(own_part) : Lease{};
-    lead_->release(cores ? *cores : Lease{});
-  }
-  reservations_.reset();
+  if (lead_->record().held() && cores_ != Cores::taken) release_lead();
+  claim_.reset();
 }
 
-void Launch::reserve() {
-  const auto on_waiting = [this](const std::string& name) {
-    troubled_since_.reset();
-    lead_->wait_for(fmt::format("cores on node {}", name));
-  };
-  const auto on_failed = [this](const Error& why) {
-    if (!members_asked_) retry_or_fail(why);
-  };
-  reservations_.emplace(node_.mesh, call_with(&protocol::Call::mutable_reserve),
-                        branches_by_name(lead_->record().part()),
-                        Reservations::Handlers{on_waiting, [this] { advance(); }, on_failed});
-}
-
-// The job keeps waiting through the restart of a daemon, though it loses its places in the queues.
-void Launch::retry_or_fail(const Error& why) {
-  reservations_.reset();
-  const auto now = std::chrono::steady_clock::now();
-  if (!troubled_since_) troubled_since_ = now;
-  if (is_refusal(why) || now - *troubled_since_ > node_.settings().node_timeout)
-    return lead_->cancel(failure(why.message()));
-  retry_.start(retry_delay, [this] { advance(); });
+void Launch::await_own_address() {
+  if (std::chrono::steady_clock::now() - created_ < node_.settings().node_timeout)
+    return retry_.start(retry_delay, [this] { advance(); });
+  lead_->cancel(failure(fmt::format("node {} has reached no other node since mpid restarted", node_.settings().name)));
 }
 
 void Launch::start_members() {
   members_asked_ = true;
-  const protocol::Part& own_part = lead_->record().part();
-  if (lead_->record().held()) {
-    Result<Lease> cores = own_part.ranks() > 0 ? node_.cores.take(own_part) : Lease{};
-    if (!cores) return lead_->cancel(failure(cores.error().context("node {}", node_.settings().name).message()));
-    lead_->release(std::move(*cores));
-  }
-  if (!has_other_nodes()) return reservations_.reset();
+  if (!has_other_nodes()) return claim_.reset();
   const auto on_failed = [this](const Error& why) {
-    protocol::Cancel cancel = failure(why.message());
-    cancel.set_lost_race(why.error_number() == lost_race);
-    if (!has_started()) lead_->cancel(cancel);
+    if (!has_started()) lead_->cancel(failure(why));
   };
-  const auto on_started = [this] { reservations_.reset(); };  // the jobs there hold the cores now
-  starts_.emplace(node_, call_with(&protocol::Call::mutable_start), members_of(own_part),
+  const auto on_started = [this] { claim_.reset(); };  // the jobs there hold the cores now
+  protocol::Call start = call_with(lead_->record(), &protocol::Call::mutable_start);
+  start.mutable_start()->mutable_lead()->set_address(node_.mesh.own_address());
+  starts_.emplace(node_, std::move(start), members_of(lead_->record().part()),
                   MemberStarts::Handlers{on_started, on_failed});
-}
-
-protocol::Call Launch::call_with(protocol::Part* (protocol::Call::*kind)()) const {
-  protocol::Call call;
-  *call.mutable_account() = lead_->record().account();
-  protocol::Part& part = *(call.*kind)() = lead_->record().part();
-  part.mutable_job()->clear_nodes();
-  part.mutable_job()->clear_waits_for();
-  part.mutable_lead()->set_address(node_.mesh.own_address());
-  return call;
 }
 
 void Launch::end_members() {
   observer_.reset();
   retry_.cancel();
-  reservations_.reset();
+  claim_.reset();
   starts_.reset();
   const bool may_run =
       (members_asked_ || is_from_before_restart_) && lead_->info().state() != protocol::JobInfo::SUCCEEDED;
   protocol::Call call;
   call.mutable_end()->set_job(lead_->id());
+  call.mutable_end()->set_attempt(lead_->record().part().attempt());
   *call.mutable_end()->mutable_cancel() = failure(lead_->info().result().reason());
   ending_ = ask_all(node_, may_run ? members_of(lead_->record().part()) : protocol::Tree{}, call,
                     [done = on_finished_](const auto& /*answers*/) { done(); });
+}
+
+std::shared_ptr<Job> Launches::start(protocol::Record record, Lease cores, protocol::Assignment assignment, Fd client,
+                                     bool is_clients_child) {
+  assignment.set_rank_address(node_.mesh.own_address());
+  assignment.set_listen_address(node_.mesh.listen_address());
+  std::shared_ptr<Job> lead = node_.jobs.add(std::move(record), std::move(cores));
+  is_clients_child ? lead->start_through_client(std::move(assignment), std::move(client))
+                   : lead->start(std::move(assignment), std::move(client));
+  add(lead);
+  return lead;
 }
 
 void Launches::add(std::shared_ptr<Job> lead) {

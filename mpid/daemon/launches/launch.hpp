@@ -1,8 +1,8 @@
-// What the submitting node's daemon does for a job on its other nodes.
+// What the daemon of a job's lead does for it on its other nodes.
 //
-// A held job first queues for cores on one node after another, in the order of their names, so no two jobs can each
-// have what the other waits for. Once the lead listens, all other nodes are asked to start their supervisors, and the
-// first refusal cancels the job. If the job ends badly they are told, in case a supervisor there does not act.
+// A held lead first waits for the job's Claim. Once the lead listens, all other nodes are asked to start their
+// supervisors, and the first refusal cancels the job. If the job ends badly they are told, in case a supervisor there
+// does not act.
 //
 // All of this goes through a tree (tree/), and on through a quick restart of any of its daemons.
 #pragma once
@@ -11,9 +11,9 @@
 #include <memory>
 #include <optional>
 
+#include "mpid/daemon/launches/claim.hpp"
 #include "mpid/daemon/node.hpp"
 #include "mpid/daemon/tree/member_starts.hpp"
-#include "mpid/daemon/tree/reservations.hpp"
 
 namespace mpid {
 
@@ -25,33 +25,38 @@ class Launch {
 
  private:
   void advance();
-  void reserve();
-  void retry_or_fail(const Error& why);
+  void claim_cores();
+  void release_lead();
+  void await_own_address();
   void start_members();
   void leave_running_job();
   bool has_other_nodes() const { return lead_->record().part().ranks() < lead_->info().ranks(); }
   bool has_started() const { return lead_->info().state() != protocol::JobInfo::WAITING; }
   void end_members();
-  protocol::Call call_with(protocol::Part* (protocol::Call::*kind)()) const;
 
   const Node& node_;
   std::shared_ptr<Job> lead_;
   Callback on_finished_;
   Work observer_;
-  std::optional<Reservations> reservations_;
-  std::optional<std::chrono::steady_clock::time_point> troubled_since_;
+  std::optional<Claim> claim_;
+  enum class Cores : std::uint8_t { awaited, granted, taken } cores_ = Cores::awaited;
+  std::chrono::steady_clock::time_point created_ = std::chrono::steady_clock::now();
   Timer retry_;
   bool is_from_before_restart_;
   bool members_asked_ = false;
   std::optional<MemberStarts> starts_;
   Work ending_;
+  Lifetime lifetime_;
 };
 
 class Launches {
  public:
   explicit Launches(const Node& node) : node_(node) {}
 
-  void add(std::shared_ptr<Job> lead);  // new, or from before a restart
+  // The record is placed, and has no process yet. A detached job has no client.
+  std::shared_ptr<Job> start(protocol::Record record, Lease cores, protocol::Assignment assignment, Fd client = {},
+                             bool is_clients_child = false);
+  void add(std::shared_ptr<Job> lead);  // from before a restart
   bool are_settled() const;
 
  private:

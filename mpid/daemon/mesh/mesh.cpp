@@ -155,6 +155,7 @@ void Mesh::hear(const protocol::NodeState& state) {
   if (peer == peers_.end() && state.name() != own_name()) return;
   const Membership::Change change = membership_.merge(state);
   spread_soon();
+  if (change != Membership::Change::none) hooks_.on_news(state);
   if (change == Membership::Change::none || change == Membership::Change::details) return;
   peer->second->heard_of(change);
   note_change(state.name());

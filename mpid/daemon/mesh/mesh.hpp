@@ -21,7 +21,8 @@ class Mesh {
   struct Hooks {
     Serve serve;
     std::function<protocol::NodeState()> own_state;
-    Callback on_change;  // a node has come or gone
+    Callback on_change;                                       // a node has come or gone
+    std::function<void(const protocol::NodeState&)> on_news;  // of another node
   };
   struct NodeCall {
     std::string node;

@@ -21,9 +21,13 @@ protocol::Tree tree_of(const protocol::JobInfo& job, std::uint32_t width, Wanted
   return tree;
 }
 
-// All but the node that took the job: those behind its lead.
+inline const std::string& lead_node_of(const protocol::JobInfo& job) {
+  return job.lead_node().empty() ? job.submit_node() : job.lead_node();
+}
+
+// The nodes behind a job's lead.
 inline protocol::Tree members_of(const protocol::Part& part) {
-  return tree_of(part.job(), part.tree_width(), [&](const auto& name) { return name != part.job().submit_node(); });
+  return tree_of(part.job(), part.tree_width(), [&](const auto& name) { return name != lead_node_of(part.job()); });
 }
 
 // A call that is meant for every node of a tree, as it goes to one branch.

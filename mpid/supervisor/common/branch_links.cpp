@@ -20,7 +20,12 @@ BranchLinks::BranchLinks(Loop& loop, const protocol::Assignment& assignment, con
       log_(log),
       handlers_(std::move(handlers)),
       arrival_alarm_(loop, node_timeout_of(assignment)) {
-  for (const Branch& branch : branches_of(assignment.behind())) {
+  read_tree();
+}
+
+void BranchLinks::read_tree() {
+  entries_.clear();
+  for (const Branch& branch : branches_of(assignment_.behind())) {
     Entry& entry = entries_.emplace_back();
     entry.name = branch.head.name();
     entry.first = branch.head.number();

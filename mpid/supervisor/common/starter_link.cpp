@@ -39,7 +39,7 @@ void StarterLink::take_assignment(const protocol::Assignment& assignment, std::v
   assigned_ = true;
   descriptors.resize(3);
   auto next = std::make_move_iterator(descriptors.begin());
-  Fd client = assignment.role() == protocol::Assignment::MEMBER ? Fd{} : *next++;
+  Fd client = assignment.role() == protocol::Assignment::MEMBER || assignment.has_submission() ? Fd{} : *next++;
   if (assignment.has_result_file()) result_file_ = *next++;
   if (assignment.has_recovery_socket()) recovery_socket_ = *next++;
   if (recovery_socket_) {

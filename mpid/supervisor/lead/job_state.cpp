@@ -40,10 +40,9 @@ protocol::JobResult JobState::result(const Remarks& remarks) const {
   return result;
 }
 
-void JobState::submitted(milliseconds grace, bool detached) {
+void JobState::submitted(milliseconds grace) {
   submitted_ = true;
   grace_ = grace;
-  detached_ = detached;
 }
 
 bool JobState::try_start(bool has_cores, bool all_nodes_connected) {
@@ -91,7 +90,6 @@ JobState::Orders JobState::final_survey_ended(const std::string& findings) {
 }
 
 JobState::Orders JobState::submitter_lost() {
-  if (submitter_may_leave_) return {};
   record(make_cancellation(status::of_signal(SIGTERM), "the mpictl that submitted the job has gone"));
   return {.output_wait = output_wait_without_submitter, .terminate = terminate(SIGTERM)};
 }

@@ -53,10 +53,9 @@ class JobState {
   protocol::JobResult result(const Remarks& remarks) const;
 
   // The start.
-  void submitted(std::chrono::milliseconds grace, bool detached);
+  void submitted(std::chrono::milliseconds grace);
   [[nodiscard]] bool try_start(bool has_cores, bool all_nodes_connected);  // true once: the nodes get the plan now
   void ranks_started();
-  void submitter_told_of_start() { submitter_may_leave_ = detached_; }
 
   // What ends a job. `running` names the ranks that still run, and may be empty.
   [[nodiscard]] Orders all_ranks_ended() { return {.terminate = terminate(0)}; }
@@ -85,8 +84,6 @@ class JobState {
   Phase phase_ = Phase::waiting;
   std::chrono::milliseconds grace_{};
   bool submitted_ = false;
-  bool detached_ = false;
-  bool submitter_may_leave_ = false;
   bool has_run_ = false;    // the job has been in the phase `running`
   bool signalled_ = false;  // the ranks have been sent a signal that ends them
   std::optional<Cause> cause_;

@@ -5,10 +5,14 @@
 
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rank_wire.hpp"
+#include "mpid/base/wall_clock.hpp"
+#include "mpid/protocol/array.hpp"
 #include "mpid/supervisor/common/wording.hpp"
 
 namespace mpid {
 namespace {
+
+constexpr std::chrono::seconds wait_for_readers{1};
 
 std::string parent_port_in(const protocol::Inheritance& inheritance) {
   const std::string prefix = std::string{wire::parent_port_variable} + '=';
@@ -39,7 +43,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
       assignment_(assignment),
       starter_(starter),
       state_([this](Phase phase) { log_.write("phase {}", name_of(phase)); }),
-      client_(UnixConnection::adopt(loop, std::move(client))),
+      client_(client ? UnixConnection::adopt(loop, std::move(client)) : nullptr),
       followers_(loop, node_timeout_of(assignment), std::bind_front(&Lead::inspect, this)),
       nodes_(loop, assignment, make_own_node, log_,
              {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
@@ -50,10 +54,10 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                     state_.all_nodes_gone();
                     finish_if_flushed();
                   },
-              .on_follower = std::bind_front(&Followers::add, &followers_)}),
+              .on_follower = std::bind_front(&Lead::add_follower, this)}),
       coordinator_(nodes_, {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
                             .on_started = std::bind_front(&Lead::announce_start, this),
-                            .on_notice = std::bind_front(&Lead::pass_notice, this),
+                            .on_notice = std::bind_front(&Lead::tell_user, this),
                             .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
                                            .on_late = std::bind_front(&JobState::fail_after_finalize, &state_),
                                            .run_after = std::bind_front(&Lead::run_after, this)},
@@ -65,26 +69,46 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                .on_failed = [this](const Error& why) { carry_out(state_.output_failed(why, assignment_.node())); },
                .on_idle = std::bind_front(&Lead::finish_if_flushed, this)}),
       timeout_(loop) {
-  client_->start({.on_frame = std::bind_front(&Lead::receive_from_client, this),
-                  .on_closed = [this](const Error&) { lose_client(); }},
-                 protocol::max_job_frame_bytes);
+  if (client_) {
+    client_->start({.on_frame = std::bind_front(&Lead::receive_from_client, this),
+                    .on_closed = [this](const Error&) { lose_client(); }},
+                   protocol::max_job_frame_bytes);
+  } else {
+    run_after({}, [this] { take_detached_submission(); });
+    if (missing_readers_ > 0) run_after(wait_for_readers, [this] { note_readers(missing_readers_); });
+  }
+  listen_for_members();
+}
+
+void Lead::listen_for_members() {
   if (nodes_.complete()) return;
   stalls_.start();
-  if (!assignment.held()) nodes_.expect_members();
+  if (!assignment_.held()) nodes_.expect_members();
   if (const Result<std::uint16_t> port = nodes_.listen()) {
     starter_.report_listening(*port);
   } else {
-    fail(make_refusal(port.error().context("node {}", assignment.node())));
+    fail(make_refusal(port.error().context("node {}", assignment_.node())));
   }
+}
+
+void Lead::add_follower(std::unique_ptr<Connection> connection, bool with_output) {
+  followers_.add(std::move(connection), with_output);
+  if (with_output && missing_readers_ > 0) note_readers(1);
+}
+
+void Lead::note_readers(std::uint32_t count) {
+  missing_readers_ -= count;
+  launch_if_ready();
 }
 
 void Lead::receive_order(const protocol::ToSupervisor& order, Fd client) {
   if (order.has_signal()) {
     signal_ranks(static_cast<int>(order.signal()));
   } else if (order.has_follow() && client) {
-    followers_.add(UnixConnection::adopt(loop_, std::move(client)), order.follow().with_output());
+    add_follower(UnixConnection::adopt(loop_, std::move(client)), order.follow().with_output());
   } else if (order.has_release() && !state_.is_ending()) {
-    nodes_.expect_members();
+    if (order.release().has_placement()) nodes_.read_placement();
+    listen_for_members();
     launch_if_ready();
   } else if (order.has_notice()) {
     pass_notice(order.notice());
@@ -98,6 +122,8 @@ void Lead::receive_from_client(const std::string& frame) {
   protocol::FromClient message;
   if (!message.ParseFromString(frame)) {
     fail(make_refusal("mpictl sent a damaged message"));
+  } else if (message.submission().detach()) {
+    fail(make_refusal("--detach needs an mpictl of the same version as mpid"));
   } else if (message.has_submission() && !submission_) {
     const Result<void> taken = take_submission(std::move(*message.mutable_submission()), client_->take_descriptors());
     taken ? launch_if_ready() : fail(make_refusal(taken.error()));
@@ -110,6 +136,13 @@ void Lead::receive_from_client(const std::string& frame) {
   } else if (message.has_suspend()) {
     suspend(message.suspend());
   }
+}
+
+void Lead::take_detached_submission() {
+  protocol::Submission submission;
+  const bool readable = submission.ParseFromString(assignment_.submission()) && submission.detach();
+  const Result<void> taken = readable ? take_submission(std::move(submission), {}) : Error{"the submission is damaged"};
+  taken ? launch_if_ready() : fail(make_refusal(taken.error()));
 }
 
 Result<void> Lead::take_submission(protocol::Submission submission, std::vector<Fd> streams) {
@@ -135,9 +168,8 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   }
   if (plan_.streams().label()) output_.label_lines();
   submission_ = std::move(submission);
-  state_.submitted(within_ceilings(*settings, assignment_).grace, submission_->detach());
+  state_.submitted(within_ceilings(*settings, assignment_).grace);
   if (settings->log_level == JobLogLevel::debug) enable_log();
-  if (submission_->detach() && assignment_.held()) tell_client_started();
   return {};
 }
 
@@ -145,20 +177,51 @@ void Lead::take_streams(Fd input, Fd output, Fd error) {
   const protocol::StreamOptions& options = plan_.streams();
   if (options.output_pattern().empty())
     output_.use_descriptors(std::move(output), options.merged() ? Fd{} : std::move(error));
-  if (options.input() == protocol::StreamOptions::INPUT_NONE) return;
+  if (options.input() != protocol::StreamOptions::INPUT_NONE) unhanded_input_ = std::move(input);
+}
+
+void Lead::hand_input_to_own_rank() {
+  const protocol::StreamOptions& options = plan_.streams();
   const bool one_reader = options.input() == protocol::StreamOptions::INPUT_ONE_RANK;
-  if (one_reader && assignment_.node_of_rank(static_cast<int>(options.input_rank())) == nodes_.own()) {
-    nodes_.hand_input(std::move(input));
-  } else {
-    unhanded_input_ = std::move(input);
+  if (one_reader && assignment_.node_of_rank(static_cast<int>(options.input_rank())) == nodes_.own())
+    nodes_.hand_input(std::move(unhanded_input_));
+}
+
+Result<void> Lead::start_clock() {
+  using std::chrono::milliseconds;
+  const milliseconds timeout{assignment_.timeout_ms() != 0 ? assignment_.timeout_ms() : submission_->timeout_ms()};
+  const milliseconds warning{submission_->warning_ms()};
+  if (submission_->warning_signal() != 0) {
+    if (timeout.count() == 0) return Error{"--signal needs a --timeout, since the job's nodes have no max_timeout"};
+    if (warning >= timeout) return make_error("--signal: the job's timeout is only {}", format_duration(timeout));
+    run_after(timeout - warning, [this] {
+      if (!state_.is_ending()) signal_ranks(static_cast<int>(submission_->warning_signal()));
+    });
   }
+  if (timeout.count() == 0) return {};
+  timeout_.start(timeout, [this, timeout] { time_out(timeout); });
+  set_variable("MPID_DEADLINE", std::to_string((wall_clock_ms() + timeout.count()) / 1000));
+  return {};
+}
+
+// The programs get it too, since under Slurm their ranks inherit nothing through us.
+void Lead::set_variable(std::string_view name, std::string_view value) {
+  const std::string prefix = fmt::format("{}=", name);
+  auto& inherited = *plan_.mutable_inheritance()->mutable_environment();
+  const auto is_older = [&](const std::string& entry) { return entry.starts_with(prefix); };
+  inherited.erase(std::remove_if(inherited.begin(), inherited.end(), is_older), inherited.end());
+  inherited.Add(fmt::format("{}{}", prefix, value));
+  for (protocol::Program& program : *submission_->mutable_programs()) program.add_environment(*inherited.rbegin());
 }
 
 void Lead::launch_if_ready() {
-  if (!state_.try_start(!assignment_.held(), nodes_.complete())) return;
-  if (const std::chrono::milliseconds timeout{submission_->timeout_ms()}; timeout.count() > 0) {
-    timeout_.start(timeout, [this, timeout] { time_out(timeout); });
+  if (missing_readers_ > 0 || !state_.try_start(!assignment_.held(), nodes_.complete())) return;
+  if (const Result<void> timed = start_clock(); !timed) return fail(make_refusal(timed.error()));
+  if (const std::optional<std::uint32_t> index = task_index_in(assignment_.job())) {
+    set_variable("MPID_ARRAY", array_in(assignment_.job()));
+    set_variable("MPID_ARRAY_INDEX", std::to_string(*index));
   }
+  hand_input_to_own_rank();
   protocol::ToNode message;
   *message.mutable_plan() = plan_;
   nodes_.broadcast(message);
@@ -178,13 +241,13 @@ void Lead::choose_mpi() {
 
 // The output files are opened last, so that a job which cannot start does not empty those of an earlier job.
 void Lead::open_output() {
-  const std::string& pattern = plan_.streams().output_pattern();
-  if (pattern.empty()) {
+  if (plan_.streams().output_pattern().empty()) {
     coordinator_.start_first();
     return;
   }
   const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
-  output_.open_files(pattern, assignment_.job(), ranks, [this](const Result<void>& opened) {
+  output_.open_files(plan_.streams(), assignment_.job(), ranks, [this](const Result<void>& opened) {
+    for (const std::string& notice : std::exchange(early_notices_, {})) tell_user(notice);
     if (state_.is_ending()) return;
     opened ? coordinator_.start_first() : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
   });
@@ -198,7 +261,6 @@ void Lead::announce_start() {
 }
 
 void Lead::tell_client_started() {
-  state_.submitter_told_of_start();
   protocol::ToClient message;
   message.set_started(assignment_.job());
   if (client_) client_->send(message.SerializeAsString());
@@ -262,6 +324,7 @@ void Lead::pass_notice(const std::string& text) {
 // A detached job has no submitter, so the text goes into its output.
 void Lead::tell_user(const std::string& text) {
   if (client_) return pass_notice(text);
+  if (!output_.is_open()) return early_notices_.push_back(text);
   protocol::RankOutput line;
   line.set_is_error(true);
   line.set_data(fmt::format("mpictl: {}\n", text));
@@ -362,6 +425,8 @@ void Lead::terminate(int signal) {
 void Lead::finish_if_flushed() {
   if (!state_.awaits_output()) return;
   output_.flush();
+  if (submission_ && submission_->detach() && output_.is_open() && !std::exchange(reason_written_, true))
+    output_.write_epilogue(result().reason());
   if (!output_.idle()) {
     if (!output_.to_files()) last_reader_.start(node_timeout_of(assignment_), [this] { report_result(); });
     return;
@@ -374,9 +439,10 @@ void Lead::finish_if_flushed() {
 protocol::JobResult Lead::result() const {
   protocol::JobResult result = state_.result({.advice = chooser_.advice(),
                                               .unread_output = output_.describe_unread(),
-                                              .all_nodes_connected = nodes_.complete()});
+                                              .all_nodes_connected = nodes_.complete() && !assignment_.held()});
   if (chooser_.choice()) *result.mutable_mpi() = *chooser_.choice();
   *result.mutable_usage() = usage_;
+  result.set_reason_in_output(reason_written_);
   result.set_error_line_open(output_.error_line_open());
   return result;
 }

@@ -21,7 +21,7 @@
 
 namespace mpid {
 
-// The supervisor on the submitting node, which takes a job from its submission to its result. It does the I/O, and
+// The supervisor that takes a job from its submission to its result. It does the I/O, and
 // leaves the decisions to JobState (the phases), Coordinator (the worlds) and FailurePolicy (what counts as a failure).
 class Lead final : public Role {
  public:
@@ -33,8 +33,15 @@ class Lead final : public Role {
 
  private:
   // The start.
+  void listen_for_members();
+  void add_follower(std::unique_ptr<Connection> connection, bool with_output);
+  void note_readers(std::uint32_t count);
+  void take_detached_submission();
   Result<void> take_submission(protocol::Submission submission, std::vector<Fd> streams);
   void take_streams(Fd input, Fd output, Fd error);
+  void hand_input_to_own_rank();
+  Result<void> start_clock();
+  void set_variable(std::string_view name, std::string_view value);
   void launch_if_ready();
   void choose_mpi();
   void open_output();
@@ -93,6 +100,9 @@ class Lead final : public Role {
   Timer last_reader_{loop_};  // runs while the lead waits only for the reader of the output
   StallWatch stalls_{loop_, node_timeout_of(assignment_)};
   bool suspended_ = false;
+  std::uint32_t missing_readers_ = assignment_.readers();
+  std::vector<std::string> early_notices_;  // for a detached job's files, once those are open
+  bool reason_written_ = false;
   Repeated<protocol::NodeUsage> usage_;
 };
 

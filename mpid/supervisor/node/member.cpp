@@ -72,6 +72,7 @@ void Member::receive(const std::string& frame) {
 void Member::send_own(protocol::ToLead message) {
   if (!message.has_finished() && !message.has_output_ended()) return send(message);
   finished_ |= message.has_finished();
+  if (message.has_finished()) usage_ = message.finished();
   last_words_.push_back(std::move(message));
   if (branches_.all_gone()) send_last_words();
 }
@@ -123,7 +124,11 @@ void Member::send_cause(const Cause& cause) {
 // The lead closes first: if we did, TCP could discard output that it has not read yet.
 void Member::exit_if_done() {
   if (!finished_ || control_) return;
-  if (lost_lead_) starter_.report_result(make_result(*std::exchange(lost_lead_, std::nullopt)));
+  if (lost_lead_) {
+    protocol::JobResult result = make_result(*std::exchange(lost_lead_, std::nullopt));
+    *result.add_usage() = usage_;
+    starter_.report_result(result);
+  }
   loop_.stop();
 }
 

@@ -43,6 +43,7 @@ class Member final : public Role {
   std::vector<protocol::ToLead> last_words_;  // `finished` and `output_ended`, until the branches are gone
   bool heard_lead_ = false;
   bool finished_ = false;
+  protocol::NodeUsage usage_;  // once finished
   std::optional<Cause> lost_lead_;
 };
 

@@ -32,13 +32,14 @@ void reserve_descriptors(std::size_t ranks) {
 }
 
 std::string limit_note(const Usage& usage) {
-  if (usage.out_of_memory_kills > 0 && usage.memory_limit_bytes > 0) {
+  if (usage.out_of_memory_kills > 0 && usage.memory_limit_hits > 0) {
     return fmt::format("the job ran out of memory there (limit {}, peak {})",
                        format_rounded_size(usage.memory_limit_bytes), format_rounded_size(usage.peak_memory_bytes));
   }
   if (usage.out_of_memory_kills > 0) {
-    return fmt::format("the node ran out of memory (the job's peak was {})",
-                       format_rounded_size(usage.peak_memory_bytes));
+    return fmt::format("the node ran out of memory for its jobs (this one's peak was {}{})",
+                       format_rounded_size(usage.peak_memory_bytes),
+                       usage.memory_limit_bytes > 0 ? ", within its limit" : "");
   }
   return usage.refused_forks > 0 ? "the job reached the node's limit of processes and threads (max_tasks)" : "";
 }

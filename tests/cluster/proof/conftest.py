@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("site_under_test", "trial")
+pytest.register_assert_rewrite("site_under_test", "sweep_trial", "trial")
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,7 @@ class Site(HostCluster):
             found += [f"{node.name}: process {pid} {status_of(pid).get('Name')}" for pid in node.inside.processes()
                       if pid != node.process.pid]
             found += [f"{node.name}: zombie {pid}" for pid in children_of(node.process.pid)]
-            for folder in node.sessions, node.folder / "state/live":
+            for folder in node.sessions, node.folder / "state/live", node.folder / "state/queue/jobs":
                 found += [f"{folder}/{name}" for name in os.listdir(node.inside.path(folder))]
             found += [str(path) for path in node.cgroup.iterdir() if path.is_dir()] if node.cgroup else []
         return found

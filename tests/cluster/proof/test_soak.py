@@ -91,6 +91,23 @@ class RandomJob:
         assert output.read_text() == f"{job}\n" * self.ranks
         output.unlink()
 
+    def run_an_array_and_a_job_after_it(self):
+        name, tasks = f"array-{self.seed}", self.random.randrange(1, 5)
+        array = output_of(self.mpictl("submit", "--array", f"1-{tasks}%2", "--append", "--output", name, "printenv",
+                                      "MPID_ARRAY_INDEX")).strip()
+        job = output_of(self.mpictl("submit", "--detach", "--after", array, "--output", f"{name}.sorted", "sort", name,
+                                    node=self.random.choice(self.site.nodes))).strip()
+        output_of(self.mpictl("wait", job))
+        output = self.site.home(self.uid) / f"{name}.sorted"
+        assert output.read_text().split() == [str(index + 1) for index in range(tasks)]
+        output.unlink()
+        output.with_suffix("").unlink()
+
+    def run_wherever_cores_come_free(self):
+        shunned = self.random.choice(self.site.nodes).name
+        nodes = output_of(self.mpictl("submit", "--dedicated", "--exclude", shunned, "-n", 2, "printenv", "MPID_NODE"))
+        assert len(nodes.split()) == 2 and shunned not in nodes
+
     def run_to_a_cancel(self):
         job = output_of(self.submit("--detach", "--output", "/dev/null", "sleep", 600)).strip()
         output_of(self.mpictl("cancel", job, node=self.random.choice(self.site.nodes)))

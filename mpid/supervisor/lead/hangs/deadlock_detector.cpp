@@ -137,6 +137,7 @@ DeadlockDetector::Findings DeadlockDetector::conclude() const {
   Findings findings;
   protocol::Inspection& inspection = findings.inspection;
   *inspection.mutable_groups() = group_ranks(latest_);
+  *inspection.mutable_processes() = list_processes(latest_);
   *inspection.mutable_stacks() = merge_stacks(latest_);
   if (const int excess = inspection.stacks_size() - static_cast<int>(max_stacks); excess > 0) {
     inspection.mutable_stacks()->DeleteSubrange(max_stacks, excess);

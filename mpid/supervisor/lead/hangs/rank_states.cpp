@@ -157,6 +157,18 @@ Repeated<Group> group_ranks(const SurveyResult& survey) {
   return groups;
 }
 
+Repeated<protocol::Inspection::Process> list_processes(const SurveyResult& survey) {
+  Repeated<protocol::Inspection::Process> processes;
+  for (const auto& [key, surveyed] : survey.ranks) {
+    protocol::Inspection::Process& process = *processes.Add();
+    process.set_world(key.world);
+    process.set_rank(key.rank);
+    process.set_node(surveyed.node);
+    process.set_pid(surveyed.status.pid());
+  }
+  return processes;
+}
+
 Repeated<protocol::Inspection::Stack> merge_stacks(const SurveyResult& survey) {
   struct StackKey {
     bool is_other_thread = false;

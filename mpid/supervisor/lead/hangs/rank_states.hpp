@@ -12,6 +12,7 @@ namespace mpid {
 std::string describe_communicator(const wire::Transfer& transfer);
 
 Repeated<protocol::Inspection::Group> group_ranks(const SurveyResult& survey);
+Repeated<protocol::Inspection::Process> list_processes(const SurveyResult& survey);
 Repeated<protocol::Inspection::Stack> merge_stacks(const SurveyResult& survey);
 
 // Lines to append to a message, each after a newline. If there are too many, those with a rank of `first` are kept.

@@ -7,6 +7,7 @@ namespace mpid {
 NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node,
                      const DebugLog& log, Handlers handlers)
     : loop_(loop),
+      assignment_(assignment),
       log_(log),
       handlers_(std::move(handlers)),
       branches_(loop, assignment, log,
@@ -18,13 +19,7 @@ NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const M
                      },
                  .on_all_gone = std::bind_front(&NodeLinks::note_departure, this),
                  .on_follower = handlers_.on_follower}) {
-  for (const std::string& name : assignment.nodes()) entries_.push_back({name});
-  // Under Slurm the ranks of our own machine belong to a member too.
-  const bool has_ranks = assignment.behind().nodes_size() < assignment.nodes_size();
-  if (!has_ranks) entries_.push_back({assignment.node()});
-  own_ =
-      has_ranks ? std::ranges::find(entries_, assignment.node(), &Entry::name) - entries_.begin() : entries_.size() - 1;
-
+  read_placement();
   // Messages to and from our own node go through the loop, so neither side is re-entered while it sends. Output is
   // passed on directly, so that back-pressure acts at once.
   own_node_ = make_own_node([this](protocol::ToLead message) {
@@ -34,6 +29,17 @@ NodeLinks::NodeLinks(Loop& loop, const protocol::Assignment& assignment, const M
       loop_.post(lifetime_, [this, message = std::move(message)]() mutable { receive(own_, std::move(message)); });
     }
   });
+}
+
+void NodeLinks::read_placement() {
+  branches_.read_tree();
+  entries_.clear();
+  for (const std::string& name : assignment_.nodes()) entries_.push_back({name});
+  // Under Slurm the ranks of our own machine belong to a member too.
+  const bool has_ranks = assignment_.behind().nodes_size() < assignment_.nodes_size();
+  if (!has_ranks) entries_.push_back({assignment_.node()});
+  own_ = has_ranks ? std::ranges::find(entries_, assignment_.node(), &Entry::name) - entries_.begin()
+                   : entries_.size() - 1;
 }
 
 void NodeLinks::send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) {

@@ -27,6 +27,7 @@ class NodeLinks final : public JobNodes {
   NodeLinks(Loop& loop, const protocol::Assignment& assignment, const MakeOwnNode& make_own_node, const DebugLog& log,
             Handlers handlers);
 
+  void read_placement();  // again, if the assignment has changed before any member was started
   Result<std::uint16_t> listen() { return branches_.listen(); }
   void expect_members() { branches_.expect_members(); }
   void stop_waiting() { branches_.stop_waiting(); }
@@ -57,6 +58,7 @@ class NodeLinks final : public JobNodes {
   void log_message(const char* direction, std::uint32_t node, const std::string& summary) const;
 
   Loop& loop_;
+  const protocol::Assignment& assignment_;
   const DebugLog& log_;
   Handlers handlers_;
   std::vector<Entry> entries_;

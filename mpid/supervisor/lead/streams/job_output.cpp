@@ -52,31 +52,31 @@ void JobOutput::use_descriptors(Fd output, Fd error) {
   if (error) destinations_.push_back(std::make_shared<Destination>("standard error", std::move(error)));
 }
 
-Result<std::vector<std::shared_ptr<JobOutput::Destination>>> JobOutput::create_files(const std::string& pattern,
-                                                                                     const std::string& job,
-                                                                                     std::uint32_t ranks) {
+Result<std::vector<std::shared_ptr<JobOutput::Destination>>> JobOutput::create_files(
+    const protocol::StreamOptions& options, const std::string& job, std::uint32_t ranks) {
   std::vector<std::shared_ptr<Destination>> files;
   std::string previous_path;
   for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-    const Result<std::string> path = expand_output_pattern(pattern, job, rank);
+    const Result<std::string> path = expand_output_pattern(options.output_pattern(), job, rank);
     if (!path) return path.error();
     if (std::exchange(previous_path, *path) == *path) break;
     const std::string name = "output file " + printable(*path);
-    Fd file{::open(path->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666)};
+    const int emptying = options.append() ? 0 : O_TRUNC;
+    Fd file{::open(path->c_str(), O_WRONLY | O_CREAT | emptying | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666)};
     if (!file) return errno_error("{}", name);
     files.push_back(std::make_shared<Destination>(name, std::move(file)));
   }
   return files;
 }
 
-void JobOutput::open_files(const std::string& pattern, const std::string& job, std::uint32_t ranks,
+void JobOutput::open_files(const protocol::StreamOptions& options, const std::string& job, std::uint32_t ranks,
                            std::function<void(Result<void>)> done) {
   to_files_ = true;
   const auto opened = [this, done = std::move(done)](Result<std::vector<std::shared_ptr<Destination>>> files) {
     if (files) destinations_ = std::move(*files);
     done(files ? Result<void>{} : files.error());
   };
-  loop_.offload(lifetime_, [=] { return create_files(pattern, job, ranks); }, opened);
+  loop_.offload(lifetime_, [=] { return create_files(options, job, ranks); }, opened);
 }
 
 const std::shared_ptr<JobOutput::Destination>& JobOutput::destination_of(const protocol::RankOutput& output) const {
@@ -102,6 +102,16 @@ void JobOutput::queue(protocol::RankOutput output) {
   if (labelled_) text = destination->labeller.label(label_of(output), text);
   handlers_.on_text(output.is_error(), text);
   if (destination->unread_bytes > 0) destination->unread_bytes += text.size();
+  append(destination, std::move(text));
+}
+
+void JobOutput::write_epilogue(const std::string& reason) {
+  if (reason.empty()) return;
+  for (const std::shared_ptr<Destination>& destination : destinations_)
+    append(destination, fmt::format("{}mpictl: {}\n", destination->line_open ? "\n" : "", reason));
+}
+
+void JobOutput::append(const std::shared_ptr<Destination>& destination, std::string text) {
   if (destination->given_up) return;
   destination->line_open = text.back() != '\n';
   const std::size_t size = text.size();

@@ -32,11 +32,13 @@ class JobOutput {
 
   void label_lines() { labelled_ = true; }
   void use_descriptors(Fd output, Fd error);  // without `error`, both streams go to `output`
-  void open_files(const std::string& pattern, const std::string& job, std::uint32_t ranks,
+  void open_files(const protocol::StreamOptions& options, const std::string& job, std::uint32_t ranks,
                   std::function<void(Result<void>)> done);
 
   void write(protocol::RankOutput output);
-  void flush();  // no more will come, so nothing waits for the end of an open line
+  void flush();                                    // no more will come, so nothing waits for the end of an open line
+  void write_epilogue(const std::string& reason);  // as the last line of each file, unless it is empty
+  bool is_open() const { return !destinations_.empty(); }
   bool idle() const { return pending_bytes_ == 0; }
   bool to_files() const { return to_files_; }
   bool error_line_open() const;
@@ -51,10 +53,11 @@ class JobOutput {
  private:
   struct Destination;
 
-  static Result<std::vector<std::shared_ptr<Destination>>> create_files(const std::string& pattern,
+  static Result<std::vector<std::shared_ptr<Destination>>> create_files(const protocol::StreamOptions& options,
                                                                         const std::string& job, std::uint32_t ranks);
   const std::shared_ptr<Destination>& destination_of(const protocol::RankOutput& output) const;
   void queue(protocol::RankOutput output);
+  void append(const std::shared_ptr<Destination>& destination, std::string text);
   void start_writing(const std::shared_ptr<Destination>& destination);
   void finish_writing(const std::shared_ptr<Destination>& destination, const Result<void>& written);
   void give_up(Destination& destination);

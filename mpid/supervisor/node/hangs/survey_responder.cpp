@@ -106,6 +106,7 @@ void SurveyResponder::look_up() {
       status.set_in_call(call.under_way);
     }
     if (!survey_.with_call_sites()) continue;
+    status.set_pid(static_cast<std::uint32_t>(pids_.at(key)));
     status.set_stopped(status.snapshot().empty() && is_stopped(pids_.at(key)));
     is_needed |= !status.snapshot().empty();
     *lookup.add_callers() = callers_in(status.snapshot());

@@ -56,6 +56,9 @@ void describe_this_node(const protocol::Assignment& assignment, Environment& env
   const std::string folder{environment.get("TMPDIR").value_or("")};
   if (folder.starts_with('/') && ::access(folder.c_str(), X_OK) < 0)
     environment.set("TMPDIR", assignment.session_directory());
+  // It belongs to a login, which the user may not have here.
+  const std::string runtime{environment.get("XDG_RUNTIME_DIR").value_or("/")};
+  if (::access(runtime.c_str(), X_OK) < 0) environment.unset("XDG_RUNTIME_DIR");
 }
 
 }  // namespace

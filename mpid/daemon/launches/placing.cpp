@@ -1,0 +1,253 @@
+#include "mpid/daemon/launches/placing.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "mpid/base/quantity.hpp"
+#include "mpid/placement/nodes.hpp"
+
+namespace mpid {
+namespace {
+
+using Offers = std::vector<NodeOffer>;
+using Names = std::set<std::string_view>;
+using ByName = std::map<std::string_view, const NodeView*>;
+
+ByName by_name(const ClusterView& cluster) {
+  ByName views;
+  for (const NodeView& view : cluster) views[view.info.name()] = &view;
+  return views;
+}
+
+Names names_of(const google::protobuf::RepeatedPtrField<protocol::Host>& hosts) {
+  Names names;
+  for (const protocol::Host& host : hosts) names.insert(host.name());
+  return names;
+}
+
+std::uint64_t slots_for(const protocol::Record& record, std::uint32_t ranks) {
+  return CoreRequest{ranks, record.part().cores_per_rank()}.slots();
+}
+
+// Slots that the job could never have there are left out, and those that others hold beyond them do not count.
+NodeOffer offer_of(const NodeView& view, const protocol::Record& record) {
+  std::uint32_t slots = view.info.slots();
+  if (record.movable() && (record.submit().dedicated() || view.terms.exclusive())) slots = view.terms.cores();
+  if (view.terms.max_user_slots() == 0 || view.terms.max_user_slots() >= slots)
+    return {view.info.name(), slots, view.load.slots};
+  const std::uint32_t barred = slots - view.terms.max_user_slots();
+  const auto own = view.load.slots_of_user.find(record.account().uid());
+  return {view.info.name(), slots - barred,
+          std::max(own == view.load.slots_of_user.end() ? 0 : own->second,
+                   view.load.slots - std::min<std::uint64_t>(view.load.slots, barred))};
+}
+
+Result<void> check_terms(const NodeView& view, const protocol::Submit& submit) {
+  using std::chrono::milliseconds;
+  const std::uint64_t most = view.terms.max_timeout_ms();
+  if (most == 0 || submit.timeout_ms() <= most) return {};
+  return make_error("node {} has a max_timeout of {}, and the job asks for {}", view.info.name(),
+                    format_duration(milliseconds{most}), format_duration(milliseconds{submit.timeout_ms()}));
+}
+
+// A job that runs on a drained node goes on, so the jobs that its script starts may use that node: those of `inside`.
+Result<void> check_node(const NodeView& view, const protocol::Submit& submit, const Offers& inside) {
+  const bool is_down = view.info.state() == protocol::NodeInfo::DOWN;
+  if (view.is_up() || (!is_down && std::ranges::count(inside, view.info.name(), &NodeOffer::name) > 0))
+    return check_terms(view, submit);
+  return Error{fmt::format("node {} is {}: {}", view.info.name(), is_down ? "down" : "drained", view.info.reason()),
+               nodes_are_away};
+}
+
+Result<Offers> named_offers(const ClusterView& cluster, const protocol::Record& record,
+                            const std::vector<HostEntry>& named, const Offers& inside) {
+  const ByName views = by_name(cluster);
+  Offers offers;
+  for (const HostEntry& host : named) {
+    if (!views.contains(host.name)) return make_error("the nodes setting no longer lists {}", host.name);
+    const NodeView& view = *views.at(host.name);
+    if (Result<void> usable = check_node(view, record.submit(), inside); !usable) return usable.error();
+    offers.emplace_back(offer_of(view, record)).stated_ranks = host.slots;
+  }
+  return offers;
+}
+
+struct OpenOffers {
+  Offers offers;  // the submitting node's first
+  Error obstacle{"each has slots = 0"};
+};
+
+OpenOffers open_offers(const ClusterView& cluster, const protocol::Record& record, const Offers& inside = {}) {
+  const Names excluded = names_of(record.submit().excluded());
+  const Names wanted = names_of(record.submit().hosts());
+  OpenOffers open;
+  for (const NodeView& view : cluster) {
+    const std::string& name = view.info.name();
+    if (!wanted.empty() && !wanted.contains(name)) continue;
+    Result<void> usable = check_node(view, record.submit(), inside);
+    if (usable && view.info.slots() == 0) continue;
+    if (usable && excluded.contains(name)) usable = make_error("node {} is excluded", name);
+    if (usable) {
+      open.offers.insert(name == record.part().job().submit_node() ? open.offers.begin() : open.offers.end(),
+                         offer_of(view, record));
+    } else if (open.obstacle.error_number() != nodes_are_away) {
+      open.obstacle = usable.error();
+    }
+  }
+  return open;
+}
+
+std::uint64_t room_in(const NodeOffer& offer, const protocol::Submit& submit) {
+  const std::uint64_t free = offer.slots - std::min<std::uint64_t>(offer.used_slots, offer.slots);
+  const std::uint64_t ranks = free / std::max(submit.cores_per_rank(), 1U);
+  if (submit.per_node() == 0) return ranks;
+  return ranks >= submit.per_node() ? submit.per_node() : 0;
+}
+
+bool fits(const protocol::Submit& submit, const Offers& offers) {
+  std::uint64_t room = 0;
+  for (const NodeOffer& offer : offers) room += room_in(offer, submit);
+  return room >= std::max(submit.ranks(), 1U);
+}
+
+// A job that will wait for whole cores must not be piled on the nodes that happen to be free now. It is laid out as on
+// an empty cluster, on the least used nodes first.
+void look_past_running_jobs(Offers& offers) {
+  std::stable_sort(offers.begin(), offers.end(), [](const NodeOffer& a, const NodeOffer& b) {
+    return a.used_slots * b.slots < b.used_slots * a.slots;
+  });
+  for (NodeOffer& offer : offers) offer.used_slots = 0;
+}
+
+// The slots of a running job, this node's first, and what the jobs inside it use of them. Only the node that leads a
+// job knows its other nodes.
+Offers offers_inside(const Node& node, const protocol::Record& record) {
+  const std::shared_ptr<Job> outer = node.jobs.find(record.part().outer_job());
+  if (!outer) return {};
+  std::map<std::string, std::uint64_t> used;
+  for (const auto& [id, job] : node.jobs.live()) {
+    if (job->record().part().outer_job() != outer->id() || job->has_ended()) continue;
+    for (const protocol::JobNode& member : job->info().nodes())
+      used[member.name()] += slots_for(job->record(), member.ranks());
+  }
+  const std::string& own_name = node.settings().name;
+  Offers offers;
+  const auto add = [&](const std::string& name, std::uint32_t ranks) {
+    offers.push_back({name, static_cast<std::uint32_t>(slots_for(outer->record(), ranks)), used[name]});
+  };
+  if (const std::uint32_t ranks = outer->record().part().ranks(); ranks > 0) add(own_name, ranks);
+  for (const protocol::JobNode& member : outer->info().nodes()) {
+    if (member.name() != own_name) add(member.name(), member.ranks());
+  }
+  return offers;
+}
+
+bool has_named_hosts(const protocol::Record& record) { return !record.submit().hosts().empty() && !record.movable(); }
+
+Result<Offers> offers_for(const Node& node, const ClusterView& cluster, const protocol::Record& record) {
+  const protocol::Submit& submit = record.submit();
+  const Offers inside = offers_inside(node, record);
+  std::vector<HostEntry> named;
+  for (const protocol::Host& host : submit.hosts()) named.push_back({host.name(), host.slots()});
+  if (has_named_hosts(record)) return named_offers(cluster, record, named, inside);
+  if (submit.this_node_only()) return named_offers(cluster, record, {{node.settings().name}}, inside);
+
+  const ByName views = by_name(cluster);
+  const auto is_contended = [&](const NodeOffer& offer) {
+    return views.contains(offer.name) && views.at(offer.name)->load.contended;
+  };
+  // On other nodes it might queue behind a job that waits for the outer one.
+  if (submit.per_node() == 0 && submit.excluded().empty() && fits(submit, inside) &&
+      std::ranges::any_of(inside, is_contended))
+    return inside;
+  auto [offers, obstacle] = open_offers(cluster, record, inside);
+  if (offers.empty()) return Error{"no node can run ranks; " + obstacle.message(), obstacle.error_number()};
+  if (!fits(submit, offers) && (submit.dedicated() || std::ranges::any_of(offers, is_contended)))
+    look_past_running_jobs(offers);
+  if (submit.ranks() > 0 && submit.per_node() > 0 && fits(submit, offers))
+    std::erase_if(offers, [&](const NodeOffer& offer) { return room_in(offer, submit) == 0; });
+  if (submit.dedicated() && !fits(submit, offers) && obstacle.error_number() == nodes_are_away)
+    return obstacle.context("the nodes that are up have too few cores");
+  return offers;
+}
+
+void add_node(const NodeOffer& offer, const NodeView& view, std::uint32_t ranks, protocol::Record& record) {
+  protocol::Part& part = *record.mutable_part();
+  protocol::JobInfo& job = *part.mutable_job();
+  protocol::JobNode& member = *job.add_nodes();
+  member.set_name(offer.name);
+  member.set_ranks(ranks);
+  job.set_ranks(job.ranks() + ranks);
+  record.set_universe_size(record.universe_size() + offer.slots);
+  if (view.load.contended) record.set_held(true);
+  if (const std::uint64_t most = view.terms.max_timeout_ms();
+      most != 0 && (job.timeout_ms() == 0 || most < job.timeout_ms()))
+    job.set_timeout_ms(most);
+  if (offer.name != job.submit_node()) return;
+  part.set_ranks(ranks);
+  *part.mutable_cpus() = record.submit().confinement().cpus();
+}
+
+}  // namespace
+
+Result<void> place(const Node& node, const ClusterView& cluster, protocol::Record& record) {
+  const protocol::Submit& submit = record.submit();
+  const Result<Offers> offers = offers_for(node, cluster, record);
+  if (!offers) return offers.error();
+  const Spread spread{submit.ranks(), submit.per_node(), submit.cores_per_rank(), submit.cyclic(),
+                      has_named_hosts(record)};
+  const Result<std::vector<std::uint32_t>> counts = place_ranks(spread, *offers);
+  if (!counts) return counts.error();
+
+  protocol::Part& part = *record.mutable_part();
+  part.set_attempt(part.attempt() + 1);
+  part.mutable_job()->set_ranks(0);
+  part.mutable_job()->set_timeout_ms(submit.timeout_ms());
+  record.set_universe_size(0);
+  if (submit.dedicated() || submit.lost_race()) record.set_held(true);
+  const ByName views = by_name(cluster);
+  const NodeView unlisted;
+  for (std::size_t index = 0; index < offers->size(); ++index) {
+    const NodeOffer& offer = (*offers)[index];
+    const NodeView& view = views.contains(offer.name) ? *views.at(offer.name) : unlisted;
+    if ((*counts)[index] > 0) add_node(offer, view, (*counts)[index], record);
+  }
+  const auto members = static_cast<std::uint32_t>(part.job().nodes_size() - (part.ranks() > 0 ? 1 : 0));
+  part.set_tree_width(members > node.settings().tree_width ? node.settings().tree_width : 0);
+  return {};
+}
+
+void unplace(protocol::Record& record, ClusterView& cluster) {
+  const protocol::Part& part = record.part();
+  std::map<std::string_view, std::uint64_t> slots;
+  for (const protocol::JobNode& member : part.job().nodes()) slots[member.name()] = slots_for(record, member.ranks());
+  for (NodeView& view : cluster) {
+    const auto own = slots.find(view.info.name());
+    if (own == slots.end()) continue;
+    view.load.slots -= own->second;
+    view.load.slots_of_user[record.account().uid()] -= own->second;
+  }
+  clear_placement(record);
+}
+
+void clear_placement(protocol::Record& record) {
+  protocol::Part& part = *record.mutable_part();
+  part.mutable_job()->clear_nodes();
+  part.clear_ranks();
+  part.clear_cpus();
+}
+
+bool fits_free_slots(const ClusterView& cluster, const protocol::Record& record) {
+  return fits(record.submit(), open_offers(cluster, record).offers);
+}
+
+bool fits_where_it_is(const ClusterView& cluster, const protocol::Record& record) {
+  const ByName views = by_name(cluster);
+  return std::ranges::all_of(record.part().job().nodes(), [&](const protocol::JobNode& member) {
+    if (!views.contains(member.name()) || !views.at(member.name())->is_up()) return false;
+    const NodeOffer offer = offer_of(*views.at(member.name()), record);
+    return offer.used_slots <= offer.slots;
+  });
+}
+
+}  // namespace mpid
