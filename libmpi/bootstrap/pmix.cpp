@@ -15,8 +15,21 @@
 namespace mpid::bootstrap {
 namespace {
 
+struct PmixCalls {
+  SharedLibrary library{"libpmix.so.2"};
+  MPID_IMPORT(PMIx_Init);
+  MPID_IMPORT(PMIx_Finalize);
+  MPID_IMPORT(PMIx_Abort);
+  MPID_IMPORT(PMIx_Put);
+  MPID_IMPORT(PMIx_Commit);
+  MPID_IMPORT(PMIx_Get);
+  MPID_IMPORT(PMIx_Fence);
+  MPID_IMPORT(PMIx_Fence_nb);
+  MPID_IMPORT(PMIx_Error_string);
+};
+
 // The library's helpers for its structures are macros in one version and functions in the next, so none is used.
-class PmixClient final : public KeyValueSpace {
+class PmixClient final : public KeyValueSpace, private PmixCalls {
  public:
   Result<ForeignWorld> start() {
     if (const Result<void> loaded = library.status(); !loaded)
@@ -115,17 +128,6 @@ class PmixClient final : public KeyValueSpace {
     if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return {};
     return make_error("{}: {}", call, PMIx_Error_string(status));
   }
-
-  SharedLibrary library{"libpmix.so.2"};
-  MPID_IMPORT(PMIx_Init);
-  MPID_IMPORT(PMIx_Finalize);
-  MPID_IMPORT(PMIx_Abort);
-  MPID_IMPORT(PMIx_Put);
-  MPID_IMPORT(PMIx_Commit);
-  MPID_IMPORT(PMIx_Get);
-  MPID_IMPORT(PMIx_Fence);
-  MPID_IMPORT(PMIx_Fence_nb);
-  MPID_IMPORT(PMIx_Error_string);
 
   pmix_proc_t self_{};
   Fd event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};

@@ -50,7 +50,7 @@ void set_cpus(const std::string& group, std::span<const std::uint32_t> cpus) {
   static_cast<void>(write_kernel_file(ranks_leaf(group) + "/cpuset.cpus", list));
 }
 
-// Tries the two leaves first: there are usually no other groups, and a search takes longer than the removal.
+// Tries the two leaves first: there are usually no other groups, and a search takes time and descriptors.
 Result<void> remove(const std::string& group) {
   for (const std::string& leaf : {ranks_leaf(group), supervisor_leaf(group)}) ::rmdir(leaf.c_str());
   return cgroup::remove(group);
@@ -61,7 +61,7 @@ void leave_and_remove() {
   if (!own) return;
   const std::string group = own->substr(0, own->rfind('/'));
   if (*own != supervisor_leaf(group) || !is_job(group) || group.ends_with(".scope")) return;  // systemd removes a scope
-  if (write_kernel_file(group + "/../cgroup.procs", "0")) static_cast<void>(cgroup::remove(group));
+  if (write_kernel_file(group + "/../cgroup.procs", "0")) static_cast<void>(remove(group));
 }
 
 Error cannot_limit_memory(const std::string& cause) { return make_error("--memory cannot be enforced: {}", cause); }

@@ -100,7 +100,7 @@ Result<Child> OwnContainment::enter_cgroup(const std::string& group, const Enclo
     if (!leaf) return leaf.error();
     return enter(leaf->get());
   }();
-  if (!child) static_cast<void>(cgroup::remove(group));
+  if (!child) static_cast<void>(job_cgroup::remove(group));
   return child;
 }
 

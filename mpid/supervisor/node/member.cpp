@@ -61,7 +61,7 @@ void Member::receive(const std::string& frame) {
   protocol::ToNode message;
   if (!message.ParseFromString(frame)) return lose_lead(Error{"it sent a damaged message"});
   if (message.has_to()) {
-    const protocol::NodeRange to = message.to();
+    const protocol::NodeRange& to = message.to();
     branches_.send(to.first(), to.last(), message);
     if (message.has_terminate()) branches_.stop_waiting();
     if (to.first() > assignment_.number()) return;

@@ -82,7 +82,7 @@ void Node::receive(protocol::ToNode message) {
   using Kind = protocol::ToNode::KindCase;
   switch (message.kind_case()) {
     case Kind::kPlan:
-      if (const Result<void> taken = take_plan(std::move(*message.mutable_plan())); !taken) fail(taken.error());
+      if (const Result<void> taken = take_plan(std::move(*message.mutable_plan())); !taken) job_.fail(taken.error());
       break;
     case Kind::kPrepare:
       prepare(std::move(*message.mutable_prepare()));
@@ -155,7 +155,8 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
   if (!enclosure) return enclosure.error();
   enclosure_ = std::move(*enclosure);
   Result<std::unique_ptr<RankServer>> server = RankServer::open(
-      job_.loop, {.on_hello = std::bind_front(&Node::greet, this), .on_failed = std::bind_front(&Node::fail, this)});
+      job_.loop,
+      {.on_hello = std::bind_front(&Node::greet, this), .on_failed = std::bind_front(&JobContext::fail, &job_)});
   if (!server) return server.error();
   server_ = std::move(*server);
   return {};
@@ -346,12 +347,6 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
   if (!home.processes.complete() || !home.service.is_mpi_done()) return;
   report_mpi_done(home);
   worlds_.erase(world);
-}
-
-void Node::fail(const Error& error) {
-  protocol::ToLead message;
-  *message.mutable_cancel() = make_refusal(error.context("node {}", job_.assignment.node()));
-  job_.send(std::move(message));
 }
 
 void Node::report_finished() {

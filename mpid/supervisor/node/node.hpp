@@ -59,7 +59,6 @@ class Node final : public OwnNode {
   bool reads_input(std::uint32_t world, std::uint32_t rank) const;
   Result<Fd> open_input(std::uint32_t world, std::uint32_t rank);
   void rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t& exit);
-  void fail(const Error& error);
   void report_cut_short() const;
   void report_finished();
   World* find(std::uint32_t world);

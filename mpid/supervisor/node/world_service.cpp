@@ -64,7 +64,7 @@ void WorldService::greet(RankConnection& connection, std::uint32_t rank) {
     connection.send(wire::Answer{.text = "an earlier program of this rank ended without calling MPI_Finalize"});
   } else if (const Result<void> welcomed = welcome(connection, *local_rank); !welcomed) {
     const Error error = welcomed.error().context("shared memory for {} ranks", states_.size());
-    connection.send(wire::Answer{.text = error.message()});
+    error.error_number() == EMFILE ? job_.fail(error) : connection.send(wire::Answer{.text = error.message()});
   }
 }
 

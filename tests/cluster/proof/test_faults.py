@@ -22,7 +22,7 @@ def run_trials(tree, plan, make_trial, settings_for, outcomes):
     """Returns a report of each trial that went wrong. The one after it gets a fresh cluster."""
     reports = []
     while plan:
-        with Site(4, tree, disk="size=2m,nr_inodes=600") as site:
+        with Site(4, tree, disk="size=8m,nr_inodes=2000") as site:
             site.start(node_timeout=f"{NODE_TIMEOUT}s", slots=2, **settings_for(site))
             while plan:
                 name, seed = plan.pop()

@@ -7,6 +7,12 @@
 
 namespace mpid {
 
+void JobContext::fail(const Error& why) const {
+  protocol::ToLead message;
+  *message.mutable_cancel() = make_refusal(why.context("node {}", assignment.node()));
+  send(std::move(message));
+}
+
 LocalWorld::LocalWorld(protocol::WorldPlan world_plan)
     : plan(std::move(world_plan)), node_of_rank(unfold_layout(plan.blocks())) {
   std::unordered_map<std::uint32_t, std::uint32_t> renumbered;

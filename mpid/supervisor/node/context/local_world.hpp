@@ -22,6 +22,8 @@ enum class Awaited : std::uint8_t {
 
 // What all parts of a node know about the job. The Node owns it.
 struct JobContext {
+  void fail(const Error& why) const;  // ends the job, for a fault of this node
+
   Loop& loop;
   const protocol::Assignment& assignment;
   SendToLead send;
