@@ -14,6 +14,7 @@
 #include "libmpi/dynamic/leader_link.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/p2p/progress.hpp"
+#include "libmpi/support/blocked_signals.hpp"
 #include "mpid/base/build_info.hpp"
 #include "mpid/base/text.hpp"
 
@@ -117,21 +118,6 @@ void run_mpictl(const std::shared_ptr<OwnJob>& job, Words command, Words environ
   ::eventfd_write(job->ended.get(), 1);
 }
 
-// A new thread inherits the mask, and must take none of the user's signals.
-class AllSignalsBlocked {
- public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
-  ~AllSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
-
 bool has_ended(const std::shared_ptr<OwnJob>& job) {
   pollfd ended{job->ended.get(), POLLIN, 0};
   return ::poll(&ended, 1, 0) > 0;
@@ -143,7 +129,7 @@ std::shared_ptr<OwnJob> submit_own_job(const wire::Spawn& request) {
   std::erase_if(own_jobs(), has_ended);
   auto job = std::make_shared<OwnJob>();
   job->ended = opened(::eventfd(0, EFD_CLOEXEC), ErrorCode::spawn, "eventfd");
-  const AllSignalsBlocked blocked;
+  const BlockedSignals blocked;
   std::thread{run_mpictl, job, submit_command(request), submit_environment(request)}.detach();
   own_jobs().push_back(job);
   return job;

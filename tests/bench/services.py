@@ -58,7 +58,7 @@ def launch_under_slurm(row: Row, contenders: list[Contender], scratch: Path) -> 
     timings = "".join(f"start=$(date +%s%N); timeout 40 {line} > /dev/null && echo $(($(date +%s%N) - start)) {name}\n"
                       for name, line in lines.items())
     script = f"for _ in $(seq {row.rounds}); do {timings} echo; done"
-    allocation = [SLURM_BED, row.command, "salloc", "--quiet", f"-N{row.command}"]
+    allocation = [str(SLURM_BED), row.command, "salloc", "--quiet", f"-N{row.command}"]
     output = subprocess.check_output([*allocation, "bash", "-c", script],
                                      stdin=subprocess.DEVNULL, text=True)
     return judge(row, [{line.partition(" ")[2]: int(line.split()[0]) / 1e6 for line in block.splitlines() if line}

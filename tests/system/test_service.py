@@ -122,7 +122,7 @@ def test_without_any_way_to_systemd_a_job_is_still_contained_and_outlives_a_rest
 
 def test_a_shutdown_ends_jobs_at_once_and_says_so(pair):
     first, second = pair
-    job = first.detach("--hosts n2 -n 1 sh -c 'echo started; exec sleep 300'")
+    job = first.output("mpictl submit --detach --hosts n2 -n 1 sleep 300", "alice").strip()
     second.run("systemctl poweroff --no-block")
     result = first.run(f"mpictl wait {job}", "alice")
     assert result.returncode != 0 and "shutting down" in result.stderr and "n2" in result.stderr
