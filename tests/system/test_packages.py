@@ -100,6 +100,7 @@ def test_the_files_of_the_rpms_run_the_main_job(packages, tmp_path):
     for rpm in packages.glob("*.rpm"):
         archive = subprocess.check_output(["rpm2cpio", rpm])
         subprocess.run(["cpio", "--quiet", "-idu"], input=archive, cwd=root, check=True)
+    (root / "etc/pam.d/password-auth").write_text("account required pam_unix.so\n")  # which Debian lacks
     wrapper, = root.glob("usr/lib*/mpid/bin/mpicc")
     home = Path("/", wrapper.parents[1].relative_to(root))
     subprocess.run([wrapper, "-xc", "-", "-o", root / "home/alice/word_count", f"-Wl,-rpath,{home}/lib"],
