@@ -65,9 +65,7 @@ class PmixClient final : public KeyValueSpace, private PmixCalls {
     const bool collects = std::exchange(has_put_, false);
     if (Result<void> committed = collects ? check(PMIx_Commit(), "PMIx_Commit") : Result<void>{}; !committed)
       return committed;
-    pmix_info_t collect{.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL}};
-    collect.value.data.flag = true;
-    return check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
+    return check(PMIx_Fence(nullptr, 0, &collect_, 1), "PMIx_Fence");
   }
 
   // The callback comes on the library's thread.
@@ -76,7 +74,7 @@ class PmixClient final : public KeyValueSpace, private PmixCalls {
       static_cast<PmixClient*>(client)->fence_status_ = status;
       ::eventfd_write(static_cast<PmixClient*>(client)->event_.get(), 1);
     };
-    const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, nullptr, 0, leave, this);
+    const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, &collect_, 1, leave, this);
     if (status != PMIX_SUCCESS) leave(status, this);
     return {};
   }
@@ -129,6 +127,9 @@ class PmixClient final : public KeyValueSpace, private PmixCalls {
     return make_error("{}: {}", call, PMIx_Error_string(status));
   }
 
+  // Every fence collects. Slurm 22.05 has another algorithm for those that do not, which was seen to let one node go
+  // before the others had come.
+  const pmix_info_t collect_{.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data = {.flag = true}}};
   pmix_proc_t self_{};
   Fd event_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::atomic<pmix_status_t> fence_status_ = PMIX_SUCCESS;

@@ -20,6 +20,11 @@ def test_the_tasks_are_one_world_and_those_of_a_node_share_memory(slurm, interfa
 
 
 @pytest.mark.parametrize("interface", ["pmix", "pmi2"])
+def test_finalize_waits_for_the_ranks_of_other_nodes(slurm, build, interface):
+    output_of(slurm(f"srun --mpi={interface} {FOUR_TASKS} {build(Path(__file__).parent / 'late.c')}"))
+
+
+@pytest.mark.parametrize("interface", ["pmix", "pmi2"])
 def test_the_end_of_a_rank_ends_the_others_and_is_named(slurm, interface):
     endings = ["./act exit 0", "./act exit 3", "./act crash", "./act abort 3", "env MPID_SET_PROGRESS=off ./act exit 3"]
     script = "".join(f"srun --mpi={interface} {FOUR_TASKS} {ending} 2>&1 && echo succeeded; echo ==\n"
