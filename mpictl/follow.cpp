@@ -27,8 +27,7 @@ class Follower {
   }
 
   // A connection ends without a result if the job ended at that instant, or its lead died. Then mpid's record has it.
-  Result<protocol::JobResult> await() {
-    std::optional<std::chrono::steady_clock::time_point> deadline;
+  Result<protocol::JobResult> await(std::optional<std::chrono::steady_clock::time_point> deadline = {}) {
     while (true) {
       const auto asked_at = std::chrono::steady_clock::now();
       Result<Fd> lead = reach_lead(attach_);
@@ -116,6 +115,10 @@ Result<Fd> reach_lead(const protocol::Attach& attach) {
 
 Result<protocol::JobResult> await_result(const std::string& job, bool with_output) {
   return Follower{job, with_output}.await();
+}
+
+Result<protocol::JobResult> await_record(const std::string& job) {
+  return Follower{job, /*with_output=*/false}.await(std::chrono::steady_clock::now() + timeout);
 }
 
 int report_result(const protocol::JobResult& result) {

@@ -15,6 +15,9 @@ Result<Fd> reach_lead(const protocol::Attach& attach);
 // Blocks until the job has ended, and meanwhile prints its output if asked to.
 Result<protocol::JobResult> await_result(const std::string& job, bool with_output);
 
+// The same for a job whose lead is gone. Its daemon may have gone with it, and gets some time to return.
+Result<protocol::JobResult> await_record(const std::string& job);
+
 // Prints the reason, if there is one, and returns the exit status.
 int report_result(const protocol::JobResult& result);
 

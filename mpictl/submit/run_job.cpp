@@ -69,7 +69,8 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
     if (again) return run_through_daemon(std::move(*again), request, attempt + 1);
   }
   if (outcome.result || outcome.lead_silent) return report_result(result);
-  const Result<protocol::JobResult> recorded = await_result(job, /*with_output=*/false);  // mpid knows how it died
+  const Result<protocol::JobResult> recorded =
+      outcome.interrupt == 0 ? await_record(job) : await_result(job, /*with_output=*/false);
   if (recorded) return report_result(*recorded);
   if (outcome.interrupt != 0) return report_result(result);
   return recorded.error().context("job {} has no supervisor, and mpid on this node cannot say why", job);
