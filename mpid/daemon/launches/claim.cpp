@@ -66,8 +66,9 @@ bool Claim::take_turn(const Turn& turn) {
       queue();
       return false;
     }
+    const bool is_worth_a_look = is_placed() || may_fit(turn);  // its own slots are not among the free ones
     if (is_placed()) unplace(record_, turn.cluster);
-    if (!record_.movable() || !turn.is_behind || (may_fit(turn) && fits_free_slots(turn.cluster, record_)))
+    if (!record_.movable() || !turn.is_behind || (is_worth_a_look && fits_free_slots(turn.cluster, record_)))
       return place_and_queue(turn.cluster);
     handlers_.on_waiting("cores");
     return false;
