@@ -24,7 +24,7 @@ LOST = r"(lost node {node}\b|node {node} (is down|went down|lost the job's)|lead
 NO_HANDSHAKE = r"no answer within 3s|did not reach port \d+ of node n1 within 3s"
 # The end of a daemon may fail a launch in two cases only: it is the daemon of the submitting node, or it stays away for
 # longer than a launch waits. Trial.allowed_causes() tells which holds.
-OWN_DAEMON_GONE = r"mpid closed the connection before it answered|mpid does not answer at"
+OWN_DAEMON_GONE = r"mpid closed the connection before it answered|mpid does not answer at|was lost while mpid was down"
 OTHER_DAEMON_GONE = r"node {node} is down"
 LAUNCH_WAITS = min(2, NODE_TIMEOUT / 2)
 NO_ROOM = r"{node}\b.*No space left"
