@@ -17,6 +17,7 @@ void StarterLink::adopt(Fd socket) {
   connection_->start({.on_frame = [this](const std::string& frame) { receive(frame); },
                       .on_closed =
                           [this](const Error&) {
+                            was_lost_ = true;
                             if (!assigned_) handlers_.on_abandoned();
                           }},
                      protocol::max_job_frame_bytes);

@@ -24,6 +24,7 @@ class StarterLink {
   void report_listening(std::uint16_t port);
   void report_started(protocol::MpiUsed mpi);
   void report_result(const protocol::JobResult& result);
+  bool was_lost() const { return was_lost_; }  // at any time, even if a new mpid has come since
 
  private:
   void adopt(Fd socket);
@@ -35,6 +36,7 @@ class StarterLink {
   Handlers handlers_;
   std::unique_ptr<UnixConnection> connection_;
   bool assigned_ = false;
+  bool was_lost_ = false;
   std::optional<protocol::MpiUsed> started_on_;
   Fd result_file_;
   Fd recovery_socket_;

@@ -291,7 +291,8 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   } else if (message.has_input_closed() && input_) {
     input_->closed(node);
   } else if (message.has_cancel()) {
-    cancel(message.cancel());
+    const std::optional<Cause> stall = message.cancel().lost_lead() ? explain_by_own_stall(node) : std::nullopt;
+    cancel(stall.value_or(message.cancel()));
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
   } else if (message.has_notice()) {
@@ -386,10 +387,19 @@ void Lead::lose_node(std::uint32_t node, const Error& why) {
   pmi_.note_mpi_done(node);
 }
 
+std::optional<Cause> Lead::explain_by_own_stall(std::uint32_t node) {
+  const auto stall = stalls_.recent_stall();
+  if (!stall) return std::nullopt;
+  return make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
+                                  assignment_.node(), format_duration(*stall), nodes_.name(node)));
+}
+
 Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
-  if (const auto stall = stalls_.recent_stall()) {
-    return make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
-                                    assignment_.node(), format_duration(*stall), nodes_.name(node)));
+  if (const std::optional<Cause> stall = explain_by_own_stall(node)) return *stall;
+  // It is our daemon that has the members started.
+  if (!nodes_.complete() && starter_.was_lost() && !assignment_.has_slurm()) {
+    return make_refusal(fmt::format("node {}: mpid closed the connection before it answered, and node {} never joined",
+                                    assignment_.node(), nodes_.name(node)));
   }
   std::vector<std::uint32_t> ranks;
   for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {

@@ -64,6 +64,7 @@ class Lead final : public Role {
   void time_out(std::chrono::milliseconds timeout);
   void lose_client();
   void lose_node(std::uint32_t node, const Error& why);
+  std::optional<Cause> explain_by_own_stall(std::uint32_t node);
   Cause explain_loss(std::uint32_t node, const Error& why);
   void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
   void carry_out(const JobState::Orders& orders);

@@ -109,8 +109,10 @@ void Member::lose_lead(const Error& why) {
 
 Cause Member::loss_of_lead(const Error& why) const {
   const std::string via = assignment_.via_node().empty() ? "" : ", by way of node " + assignment_.via_node();
-  return make_refusal(fmt::format("node {} lost the job's lead on node {}{}: {}", assignment_.node(),
-                                  assignment_.lead_node(), via, why.message()));
+  Cause cause = make_refusal(fmt::format("node {} lost the job's lead on node {}{}: {}", assignment_.node(),
+                                         assignment_.lead_node(), via, why.message()));
+  cause.set_lost_lead(true);
+  return cause;
 }
 
 // Sends on both links: if only one of them connected, the lead would otherwise see it close without a reason.
