@@ -79,7 +79,7 @@ mpid_ship(mpi_abi ${MPID_LIB_DIR})
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 install(FILES ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi.h DESTINATION ${MPID_INCLUDE_DIR})
 
-# Gives a library another MPI's soname, and links to it under the further names. There is no name for linkers to find.
+# Gives a library another MPI's soname, and links to it under the further names.
 function(mpid_impersonate target soname)
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname})
   mpid_ship(${target} ${MPID_FOREIGN_LIB_DIR})
@@ -97,20 +97,34 @@ foreach(abi openmpi mpich)
   mpid_add_mpi_library(mpi_${abi} ${abi})
 endforeach()
 mpid_impersonate(mpi_openmpi libmpi.so.40)
-mpid_impersonate(mpi_mpich libmpi.so.12 libmpich.so.12 libmpicxx.so.12 libmpichcxx.so.12)
+mpid_impersonate(mpi_mpich libmpi.so.12 libmpich.so.12)
 
-add_library(mpi_openmpi_cxx SHARED abi/openmpi/cxx/unused_bindings.cpp)
+add_library(mpi_openmpi_cxx SHARED abi/openmpi/cxx/callbacks.cpp abi/openmpi/cxx/constants.cpp)
 target_link_libraries(mpi_openmpi_cxx PRIVATE mpi_openmpi)
 set_target_properties(mpi_openmpi_cxx PROPERTIES INSTALL_RPATH "$ORIGIN")
-target_link_options(mpi_openmpi_cxx PRIVATE LINKER:--push-state,--no-as-needed,-lc,--pop-state)  # as Debian demands
 mpid_impersonate(mpi_openmpi_cxx libmpi_cxx.so.40)
 
-# Links our library `file` into that folder, for a program that has no rpath, or one to another MPI of the standard ABI.
+# Makes `link` in that folder lead to `file`, which is given from the prefix on.
+function(mpid_link_for_ranks link file)
+  get_filename_component(folder ${MPID_FOREIGN_LIB_DIR}/${link} DIRECTORY)
+  file(RELATIVE_PATH way ${MPID_STAGE}/${folder} ${MPID_STAGE}/${file})
+  file(MAKE_DIRECTORY ${MPID_STAGE}/${folder})
+  file(CREATE_LINK ${way} ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${link} SYMBOLIC)
+  install(FILES ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${link} DESTINATION ${folder})
+endfunction()
+
+# For languages that load MPI by a name without a version. A job gets the folder of the ABI that the name has on its node.
+mpid_link_for_ranks(openmpi/libmpi.so ${MPID_FOREIGN_LIB_DIR}/libmpi.so.40)
+mpid_link_for_ranks(mpich/libmpi.so ${MPID_FOREIGN_LIB_DIR}/libmpi.so.12)
+mpid_link_for_ranks(libmpich.so ${MPID_FOREIGN_LIB_DIR}/libmpi.so.12)
+
+# For programs that name MPICH's C++ classes without using them, on a node that does not have those.
+mpid_link_for_ranks(no-classes/libmpicxx.so.12 ${MPID_FOREIGN_LIB_DIR}/libmpi.so.12)
+mpid_link_for_ranks(no-classes/libmpichcxx.so.12 ${MPID_FOREIGN_LIB_DIR}/libmpi.so.12)
+
+# For a program that has no rpath, or one to another MPI of the standard ABI.
 function(mpid_offer_to_ranks file)
-  file(RELATIVE_PATH way ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR} ${MPID_STAGE}/${MPID_LIB_DIR}/${file})
-  file(MAKE_DIRECTORY ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR})
-  file(CREATE_LINK ${way} ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${file} SYMBOLIC)
-  install(FILES ${MPID_STAGE}/${MPID_FOREIGN_LIB_DIR}/${file} DESTINATION ${MPID_FOREIGN_LIB_DIR})
+  mpid_link_for_ranks(${file} ${MPID_LIB_DIR}/${file})
 endfunction()
 mpid_offer_to_ranks(libmpi_abi.so.1)
 

@@ -5,6 +5,9 @@ add_executable(mpictl ${sources})
 target_link_libraries(mpictl PRIVATE mpid_config mpid_launch mpid_placement mpid_protocol mpid_event CLI11::CLI11
                                      nlohmann_json::nlohmann_json)
 mpid_start_fast(mpictl)
+# Debuggers need these symbols also in a stripped program, and their types where it is not.
+target_link_options(mpictl PRIVATE "LINKER:--export-dynamic-symbol=MPIR_*")
+set_source_files_properties(submit/mpir.cpp PROPERTIES COMPILE_OPTIONS -g)
 mpid_ship(mpictl ${MPID_BIN_DIR})
 
 # The MPI job that `mpictl doctor` runs.

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "mpictl/command.hpp"
+#include "mpictl/slurm/allocation.hpp"
 #include "mpictl/slurm/commands.hpp"
 #include "mpictl/slurm/environment.hpp"
 #include "mpictl/submit/daemonless_job.hpp"
@@ -60,13 +61,12 @@ std::optional<Place> find_place(const protocol::Tree& tree, const std::string& n
   return std::nullopt;
 }
 
-// Slurm counts hardware threads as CPUs, if a core has several.
 Result<std::uint32_t> cores_per_rank(const protocol::StepOrders& orders, std::uint32_t ranks) {
-  if (orders.cpus_per_task() <= 1 || orders.cores_per_rank() > orders.cpus_per_task()) return orders.cores_per_rank();
-  const Result<std::vector<Core>> cores = discover_cores();
+  if (orders.cpus_per_task() <= 1) return orders.cores_per_rank();
+  const Result<std::vector<Core>> cores = discover_cores(Caches::skipped);
   if (!cores) return cores.error();
-  const std::uint32_t wanted = orders.cores_per_rank() != 0 ? orders.cores_per_rank() : orders.cpus_per_task();
-  return std::clamp(static_cast<std::uint32_t>(cores->size() / ranks), 1U, wanted);
+  return cores_of_task(orders.cpus_per_task(), orders.cores_per_rank(),
+                       static_cast<std::uint32_t>(cores->size() / ranks));
 }
 
 Result<void> add_addresses(const NodeSettings& node, bool is_alone, protocol::Assignment& assignment) {
@@ -126,7 +126,7 @@ Result<void> serve(const protocol::StepOrders& orders, const std::string& name) 
   const Result<Configuration> configuration = load_configuration();
   if (!configuration) return configuration.error();
   const NodeSettings& node = configuration->settings.node;
-  if (Result<void> added = add_addresses(node, assignment.behind().nodes_size() == 1, assignment); !added) return added;
+  if (Result<void> added = add_addresses(node, orders.is_alone(), assignment); !added) return added;
   assignment.set_node(name);
   assignment.set_number(place->own.head.number());
   *assignment.mutable_behind() = place->own.behind;
@@ -134,8 +134,9 @@ Result<void> serve(const protocol::StepOrders& orders, const std::string& name) 
   const std::uint32_t ranks = place->own.head.ranks();
   const Result<std::uint32_t> cores = cores_per_rank(orders, ranks);
   if (!cores) return cores.error();
+  const auto binding = static_cast<Binding>(orders.binding());
   const Result<Fd> claim = bind_ranks(
-      {.ranks = ranks, .cores_per_rank = *cores, .binding = static_cast<Binding>(orders.binding())}, assignment);
+      {.ranks = ranks, .cores_per_rank = *cores, .binding = binding, .pinning = orders.pinning()}, assignment);
   if (!claim) return claim.error();
   if (!await_way_to_lead(*place, assignment)) return {};
   return supervise(

@@ -112,4 +112,9 @@ int raise_caught_at(ObjectKind kind, std::uintptr_t index) {
 
 int raise_caught() { return raise_caught_at(ObjectKind::communicator, 0); }
 
+int throw_if_owed(int code, int raised) {
+  if (std::exchange(attached::owes_exception, false) && throw_for_classes != nullptr) throw_for_classes(raised);
+  return code;
+}
+
 }  // namespace mpid::abi

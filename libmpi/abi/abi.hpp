@@ -182,6 +182,11 @@ template <class Handle>
   return raise_caught_at(kind, encoding::index_of(kind, handle));
 }
 
+// Open MPI's C++ classes ignore error codes, and expect an exception from the C function. It can pass through an entry
+// point only when that has let go of everything, so this is its last call after an error. It returns `code`.
+inline void (*throw_for_classes)(int code) = nullptr;
+[[gnu::cold]] int throw_if_owed(int code, int raised);
+
 template <class Handle>
 Handle value_or_zero(const Handle* handle) {
   return handle != nullptr ? *handle : Handle{};

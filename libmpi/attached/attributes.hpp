@@ -35,8 +35,8 @@ class Keyval : public Object {
       : Object(object_kind), owner_kind(owner_kind), on_copy(std::move(on_copy)), on_delete(std::move(on_delete)) {}
 
   const ObjectKind owner_kind;
-  const Copy on_copy;
-  const Delete on_delete;
+  Copy on_copy;
+  Delete on_delete;
   bool freed = false;
 };
 

@@ -60,6 +60,7 @@ ErrorCode raise_error(Object* target, const MpiError& error, const char* functio
   remember_cause(error.code, fmt::format("{}: {}", function, error.cause));
   ErrorCode code = error.code;
   if (handler->action == ErrorHandler::Action::call_user) handler->callback(*responsible, code);
+  owes_exception |= handler->handle() == predefined::errors_throw;
   return code;
 }
 
@@ -67,6 +68,7 @@ void create_predefined_error_handlers() {
   handles.predefine(predefined::errors_are_fatal, errors_are_fatal());
   handles.predefine(predefined::errors_abort, *make_ref<ErrorHandler>(ErrorHandler::Action::end_job));
   handles.predefine(predefined::errors_return, errors_return());
+  handles.predefine(predefined::errors_throw, *make_ref<ErrorHandler>(ErrorHandler::Action::return_code));
 }
 
 }  // namespace mpid::attached

@@ -26,7 +26,7 @@ class ErrorHandler : public Object {
 
   const Action action;
   const ObjectKind target_kind{};
-  const Callback callback;
+  Callback callback;
 };
 
 ErrorHandler& errors_are_fatal();
@@ -48,6 +48,9 @@ ErrorTarget& null_file();
 // Runs the error handler of the first of these that is an ErrorTarget: the error's origin, `target`, the default
 // target. If none is, the job ends. Returns the code for the call to return.
 ErrorCode raise_error(Object* target, const MpiError& error, const char* function) noexcept;
+
+// Whether the call that has raised an error is to end in an exception of Open MPI's C++ classes.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool owes_exception = false;
 
 // The target of errors that belong to no object. It is MPI_COMM_SELF, as MPI 4.0 says, once the program has set a
 // handler there. Until then it is MPI_COMM_WORLD, which older programs expect.

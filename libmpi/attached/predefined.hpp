@@ -12,5 +12,6 @@ inline constexpr HandleIndex environment_info = 305;
 inline constexpr HandleIndex errors_are_fatal = 321;
 inline constexpr HandleIndex errors_abort = 322;
 inline constexpr HandleIndex errors_return = 323;
+inline constexpr HandleIndex errors_throw = 324;  // only other MPIs' C++ classes name it
 
 }  // namespace mpid::attached::predefined

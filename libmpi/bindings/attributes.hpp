@@ -3,6 +3,7 @@
 
 #include "libmpi/attached/attributes.hpp"
 #include "libmpi/bindings/arguments.hpp"
+#include "libmpi/bindings/callbacks.hpp"
 
 namespace mpid::bindings {
 
@@ -35,14 +36,8 @@ using CopyFunction = int(Handle, int, void*, void*, void*, int*);
 template <class Handle>
 using DeleteFunction = int(Handle, int, void*, void*);
 
-// Some ABIs define the predefined callbacks as numbers, not functions. `duplicate` is this ABI's MPI_*_DUP_FN, which is
-// recognised and never called.
 template <class Handle>
-attached::Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate,
-                                     void* extra_state) {
-  if (function == nullptr) return {};
-  if (function == duplicate)
-    return [](Object&, attached::Keyval&, const attached::AttributeValue& value) { return value; };
+attached::Keyval::Copy copying_by(auto function, void* extra_state) {
   return [=](Object& owner, attached::Keyval& key, const attached::AttributeValue& value) {
     const auto keyval = static_cast<int>(key.handle());
     void* copy = nullptr;
@@ -54,13 +49,31 @@ attached::Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunctio
 }
 
 template <class Handle>
-attached::Keyval::Delete delete_callback(DeleteFunction<Handle>* function, void* extra_state) {
-  if (function == nullptr) return {};
+attached::Keyval::Delete deleting_by(auto function, void* extra_state) {
   return [=](Object& owner, attached::Keyval& key, const attached::AttributeValue& value) {
     const auto keyval = static_cast<int>(key.handle());
     call_attribute_function("delete", keyval, function, handle_of<Handle>(owner), keyval, as_pointer(value),
                             extra_state);
   };
+}
+
+// Some ABIs define the predefined callbacks as numbers, not functions. `duplicate` is this ABI's MPI_*_DUP_FN, which is
+// recognised and never called.
+template <class Handle>
+attached::Keyval::Copy copy_callback(CopyFunction<Handle>* function, CopyFunction<Handle>* duplicate,
+                                     void* extra_state) {
+  given_last.function = reinterpret_cast<void*>(function);
+  if (function == nullptr) return {};
+  if (function == duplicate)
+    return [](Object&, attached::Keyval&, const attached::AttributeValue& value) { return value; };
+  return copying_by<Handle>(function, extra_state);
+}
+
+template <class Handle>
+attached::Keyval::Delete delete_callback(DeleteFunction<Handle>* function, void* extra_state) {
+  given_last.delete_function = reinterpret_cast<void*>(function);
+  given_last.extra_state = extra_state;
+  return function != nullptr ? deleting_by<Handle>(function, extra_state) : attached::Keyval::Delete{};
 }
 
 inline void give_keyval(ObjectKind owner_kind, attached::Keyval::Copy on_copy, attached::Keyval::Delete on_delete,

@@ -44,17 +44,22 @@ wire::SpawnProgram checked_program(const char* command, char** argv, int maxproc
   return dynamic::plan_program(std::move(words), maxprocs, checked_hints(info));
 }
 
-// All processes start, or none does. After a failure only the root knows how many codes there are.
+// Only the root knows how many codes there are, and which processes the hint `soft` has left out.
 void spawn(MPI_Comm comm, int root, MPI_Comm* intercomm, int* errcodes, FunctionRef<Programs()> plan) {
+  std::vector<std::uint32_t> wanted;
+  Programs programs;
   give_connection(comm, root, intercomm, [&] {
-    Programs programs = plan();
+    programs = plan();
+    for (const wire::SpawnProgram& program : programs) wanted.push_back(program.ranks);
     if (int* next = errcodes; errcodes != MPI_ERRCODES_IGNORE) {
-      for (const wire::SpawnProgram& program : programs) next = std::fill_n(next, program.ranks, MPI_ERR_SPAWN);
+      for (const std::uint32_t ranks : wanted) next = std::fill_n(next, ranks, MPI_ERR_SPAWN);
     }
-    return dynamic::start_world(std::move(programs));
+    return dynamic::start_world(programs);
   });
-  if (errcodes != MPI_ERRCODES_IGNORE)
-    std::fill_n(errcodes, checked<comm::Communicator>(*intercomm).peer_count(), MPI_SUCCESS);
+  if (errcodes == MPI_ERRCODES_IGNORE) return;
+  if (programs.empty()) std::fill_n(errcodes, checked<comm::Communicator>(*intercomm).peer_count(), MPI_SUCCESS);
+  for (std::size_t program = 0; program < programs.size(); errcodes += wanted[program++])
+    std::fill_n(errcodes, programs[program].ranks, MPI_SUCCESS);
 }
 
 void mpi_comm_spawn(const char* command, char** argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm,

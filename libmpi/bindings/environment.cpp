@@ -1,4 +1,5 @@
 // The start and end of MPI, and what a process may ask about its surroundings.
+#include <dlfcn.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -43,8 +44,18 @@ void mpi_get_version(int* version, int* subversion) {
   store(subversion, MPI_SUBVERSION, "subversion");
 }
 
+// A language that loads MPI by a name without a version, as Julia's MPI.jl does, can tell the ABI only from these
+// words.
+std::string_view abi_in_words() {
+  Dl_info library{};
+  const bool is_loaded_by_name = ::dladdr(reinterpret_cast<const void*>(&abi_in_words), &library) != 0 &&
+                                 std::string_view{library.dli_fname}.ends_with(".so");
+  if (!is_loaded_by_name || MPI_ABI_VERSION > 0) return {};
+  return std::is_pointer_v<MPI_Comm> ? "Open MPI v4.1.4 ABI, by " : "MPICH Version:\t4.0.2\nABI, by ";
+}
+
 void mpi_get_library_version(char* version, int* length) {
-  const std::string text = fmt::format("mpid {}", build_info::version);
+  const std::string text = fmt::format("{}mpid {}", abi_in_words(), build_info::version);
   store(length, store_text(version, MPI_MAX_LIBRARY_VERSION_STRING, text, "version"), "resultlen");
 }
 

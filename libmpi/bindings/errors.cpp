@@ -2,6 +2,7 @@
 #include "libmpi/attached/error_handler.hpp"
 #include "libmpi/attached/predefined.hpp"
 #include "libmpi/bindings/arguments.hpp"
+#include "libmpi/bindings/callbacks.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -19,6 +20,7 @@ template <class Handle>
 void create_handler(ObjectKind kind, void (*function)(Handle*, int*, ...), MPI_Errhandler* errhandler) {
   if (function == nullptr) fail_for_null("the handler's function");
   required(errhandler, "the new error handler");
+  given_last.function = reinterpret_cast<void*>(function);
   const auto callback = [function](Object& target, ErrorCode& code) {
     auto handle = handle_of<Handle>(target);
     int error = abi_error(code);

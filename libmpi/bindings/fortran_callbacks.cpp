@@ -1,12 +1,10 @@
 // The functions that take a Fortran procedure. It gets every argument by reference, and handles as integers.
-#include <algorithm>
-#include <limits>
 #include <memory>
 
 #include "libmpi/abi/fortran_support.hpp"
 #include "libmpi/attached/error_handler.hpp"
-#include "libmpi/bindings/type_results.hpp"
-#include "libmpi/op/op.hpp"
+#include "libmpi/bindings/callbacks.hpp"
+#include "libmpi/coll/run.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -25,19 +23,11 @@ int call_for_code(MPIX_Procedure* procedure, Arguments*... arguments) {
 
 template <class Length>
 void create_op(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
-  const auto apply = [procedure](const void* in, void* inout, Count count, const datatype::Datatype& type) {
-    constexpr Count most = std::numeric_limits<Length>::max();
-    const TemporaryTypeHandle lent{type};
-    const Unlocked unlocked;
-    for (Count done = 0; done < count; done += std::min(count - done, most)) {
-      auto length = static_cast<Length>(std::min(count - done, most));
-      MPI_Fint handle = PMPI_Type_c2f(lent.handle());
-      const Count offset = done * type.extent();
-      call(procedure, datatype::Datatype::displaced(in, offset), datatype::Datatype::displaced(inout, offset), &length,
-           &handle);
-    }
+  const auto apply = [procedure](void* in, void* inout, Length length, MPI_Datatype type) {
+    MPI_Fint handle = PMPI_Type_c2f(type);
+    call(procedure, in, inout, &length, &handle);
   };
-  *op = new_handle<MPI_Op>(*make_ref<op::Op>(apply, commute != 0));
+  *op = new_handle<MPI_Op>(*make_ref<op::Op>(reduction_by<Length>(apply), commute != 0));
 }
 
 void mpix_fortran_op_create(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
@@ -46,6 +36,24 @@ void mpix_fortran_op_create(MPIX_Procedure* procedure, int commute, MPI_Op* op) 
 
 void mpix_fortran_op_create_c(MPIX_Procedure* procedure, int commute, MPI_Op* op) {
   create_op<MPI_Count>(procedure, commute, op);
+}
+
+// The procedures are our Fortran library's, which has copied an array section with gaps.
+void mpix_fortran_request_stage(MPI_Request request, MPIX_Procedure* copy_in, MPIX_Procedure* copy_out,
+                                MPIX_Procedure* release, void* copy) {
+  struct Section final : coll::Staging {
+    Section(MPIX_Procedure* in, MPIX_Procedure* out, MPIX_Procedure* release, void* copy)
+        : in(in), out(out), release(release), copy(copy) {}
+    ~Section() override { call(release, copy); }
+    void before_start() override { call(in, copy); }
+    void after_end() override { call(out, copy); }
+
+    MPIX_Procedure* in;
+    MPIX_Procedure* out;
+    MPIX_Procedure* release;
+    void* copy;
+  };
+  coll::add_staging(checked<p2p::Request>(request), std::make_unique<Section>(copy_in, copy_out, release, copy));
 }
 
 void create_handler(ObjectKind kind, MPIX_Procedure* procedure, MPI_Errhandler* errhandler) {

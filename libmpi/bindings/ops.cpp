@@ -1,35 +1,19 @@
 // Users' reduction operations, and local reductions.
-#include <algorithm>
-#include <limits>
-
 #include "libmpi/bindings/buffers.hpp"
-#include "libmpi/bindings/type_results.hpp"
-#include "libmpi/op/op.hpp"
+#include "libmpi/bindings/callbacks.hpp"
 
 namespace mpid::bindings {
 namespace {
 
-// A user's function with an `int` length is called several times if the count does not fit.
 template <class Length>
-op::Op::UserFunction adapt(void (*function)(void*, void*, Length*, MPI_Datatype*)) {
-  if (function == nullptr) fail_for_null("user_fn");
-  return [function](const void* in, void* inout, Count count, const datatype::Datatype& type) {
-    constexpr Count most = std::numeric_limits<Length>::max();
-    const TemporaryTypeHandle lent{type};
-    const Unlocked unlocked;
-    for (Count done = 0; done < count; done += std::min(count - done, most)) {
-      auto length = static_cast<Length>(std::min(count - done, most));
-      MPI_Datatype handle = lent.handle();
-      const Count offset = done * type.extent();
-      function(datatype::Datatype::displaced(in, offset), datatype::Datatype::displaced(inout, offset), &length,
-               &handle);
-    }
-  };
-}
-
-void mpi_op_create(auto* function, int commute, MPI_Op* op) {
+void mpi_op_create(void (*function)(void*, void*, Length*, MPI_Datatype*), int commute, MPI_Op* op) {
   required(op, "op");
-  *op = new_handle<MPI_Op>(*make_ref<op::Op>(adapt(function), commute != 0));
+  if (function == nullptr) fail_for_null("user_fn");
+  given_last.function = reinterpret_cast<void*>(function);
+  const auto call = [function](void* in, void* inout, Length length, MPI_Datatype type) {
+    function(in, inout, &length, &type);
+  };
+  *op = new_handle<MPI_Op>(*make_ref<op::Op>(reduction_by<Length>(call), commute != 0));
 }
 
 void mpi_op_free(MPI_Op* handle) {

@@ -22,8 +22,14 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task, public P
   void explain(p2p::Needs& needs) const override { steps_->explain(needs); }
 
   void start() override {
+    for (const std::unique_ptr<Staging>& staging : stagings_) staging->before_start();
     steps_->rewind(*this);
     run();
+  }
+
+  void add(std::unique_ptr<Staging> staging) {
+    if (done() && !persistent) staging->after_end();
+    stagings_.push_back(std::move(staging));
   }
 
  private:
@@ -34,6 +40,7 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task, public P
     const bool finished = advance();
     advancing_ = false;
     if (!finished) return;
+    for (const std::unique_ptr<Staging>& staging : stagings_) staging->after_end();
     if (const std::optional<MpiError>& error = steps_->error()) return complete_with_error(error->code, error->cause);
     complete();
   }
@@ -46,6 +53,7 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task, public P
     }
   }
 
+  std::vector<std::unique_ptr<Staging>> stagings_;
   Schedule::Pointer steps_;
   bool advancing_ = false;
 };
@@ -53,6 +61,10 @@ class CollectiveRequest final : public p2p::Request, private p2p::Task, public P
 }  // namespace
 
 bool has_collective_requests() { return requests != 0; }
+
+void add_staging(p2p::Request& request, std::unique_ptr<Staging> staging) {
+  dynamic_cast<CollectiveRequest&>(request).add(std::move(staging));
+}
 
 Ref<p2p::Request> make_request(Schedule::Pointer schedule) {
   const Form form = schedule->form();

@@ -10,6 +10,15 @@ namespace mpid::coll {
 Ref<p2p::Request> make_request(Schedule::Pointer schedule);
 bool has_collective_requests();
 
+// Stands between a request of make_request() and buffers that the program has elsewhere. It lives as long as that.
+class Staging {
+ public:
+  virtual ~Staging() = default;
+  virtual void before_start() = 0;  // of a persistent request
+  virtual void after_end() = 0;     // on any thread
+};
+void add_staging(p2p::Request& request, std::unique_ptr<Staging> staging);
+
 // Returns null for the blocking form, which has completed by then.
 template <class Plan, class... Args>
 Ref<p2p::Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {

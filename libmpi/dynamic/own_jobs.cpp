@@ -45,16 +45,19 @@ std::string find_mpictl() {
   fail(ErrorCode::spawn, "mpictl is not installed beside {}", in_quotes(library.dli_fname));
 }
 
-std::string host_list(const wire::Spawn& request) {
-  Words entries;
+// We listen on loopback, so hints can name only this machine; mpictl checks that they do.
+Words host_options(const wire::Spawn& request) {
+  Words hosts;
   for (const wire::SpawnProgram& program : request.programs) {
-    entries.push_back(fmt::format("{}:{}", program.host.empty() ? "localhost" : program.host, program.ranks));
+    if (program.hosts.empty() && !program.hostfile.empty()) return {"--hostfile", program.hostfile};
+    hosts.push_back(program.hosts.empty() ? "localhost" : program.hosts);
   }
-  return join(entries, ",");
+  return {"--hosts", join(hosts, ",")};
 }
 
 Words submit_command(const wire::Spawn& request) {
-  Words words = {find_mpictl(), "submit", "--stdin", "none", "--hosts", host_list(request)};
+  Words words = host_options(request);
+  words.insert(words.begin(), {find_mpictl(), "submit", "--stdin", "none"});
   for (const wire::SpawnProgram& program : request.programs) {
     if (&program != &request.programs.front()) words.emplace_back(":");
     words.insert(words.end(), {"-n", std::to_string(program.ranks), "--chdir", program.directory});

@@ -2,14 +2,23 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <charconv>
+
 #include "libmpi/dynamic/environment.hpp"
 #include "libmpi/dynamic/own_jobs.hpp"
 #include "libmpi/dynamic/port.hpp"
 #include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/processes.hpp"
+#include "mpid/base/file.hpp"
+#include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid::dynamic {
 namespace {
+
+constexpr std::size_t max_hostfile_bytes = std::size_t{4} << 20;
+constexpr std::int64_t max_soft_ranks = 1 << 20;
 
 std::string absolute(std::string_view path) {
   return path.starts_with('/') ? std::string{path} : fmt::format("{}/{}", working_directory(), path);
@@ -34,33 +43,91 @@ std::string locate(const std::string& program, const attached::Info& hints) {
   return program;
 }
 
+// "2:10:2,7" is 2, 4, 6, 7, 8 and 10. Numbers outside 1 to `most` are left out, as MPI says.
+std::vector<std::uint32_t> soft_counts(const std::string& hint, int most) {
+  std::vector<bool> is_allowed(std::min<std::int64_t>(most, max_soft_ranks) + 1);
+  for (const std::string_view triplet : split(hint, ", ")) {
+    std::vector<std::int64_t> numbers;
+    for (const std::string_view text : split(triplet, ":")) {
+      int number = 0;
+      const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+      if (error != std::errc{} || end != text.end())
+        fail(ErrorCode::info_value, "soft: {} is no number", in_quotes(text));
+      numbers.push_back(number);
+    }
+    const std::int64_t step = numbers.size() == 3 ? numbers[2] : 1;
+    if (numbers.empty() || numbers.size() > 3 || step == 0)
+      fail(ErrorCode::info_value, "soft: {} is not A, A:B or A:B:STEP", in_quotes(triplet));
+    const std::int64_t last = numbers[numbers.size() > 1 ? 1 : 0];
+    for (std::int64_t count = 1; count < std::ssize(is_allowed); ++count) {
+      const bool is_between = step > 0 ? numbers[0] <= count && count <= last : last <= count && count <= numbers[0];
+      if (is_between && (count - numbers[0]) % step == 0) is_allowed[count] = true;
+    }
+  }
+  std::vector<std::uint32_t> counts;
+  for (std::uint32_t count = 1; count < is_allowed.size(); ++count) {
+    if (is_allowed[count]) counts.push_back(count);
+  }
+  if (counts.empty()) fail(ErrorCode::spawn, "soft: {} allows no number from 1 to {}", in_quotes(hint), most);
+  return counts;
+}
+
+// Without a supervisor, the universe is this machine.
+void settle_counts(std::vector<wire::SpawnProgram>& programs) {
+  std::uint32_t free = p2p::welcome().universe_size - 1;
+  for (wire::SpawnProgram& program : programs) {
+    const auto beyond = std::ranges::upper_bound(program.counts, free);
+    if (!program.counts.empty()) program.ranks = beyond == program.counts.begin() ? *beyond : *(beyond - 1);
+    free -= std::min(free, program.ranks);
+  }
+}
+
+void take_counts(const std::string& answer, std::vector<wire::SpawnProgram>& programs) {
+  const std::vector<std::string_view> counts = split(answer, " ");
+  for (std::size_t program = 0; program < std::min(counts.size(), programs.size()); ++program) {
+    if (const Result<std::uint64_t> ranks = parse_number(counts[program], 1, programs[program].ranks))
+      programs[program].ranks = static_cast<std::uint32_t>(*ranks);
+  }
+}
+
 }  // namespace
 
 wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const attached::Info& hints) {
   if (ranks <= 0) fail(ErrorCode::arg, "cannot start {} processes of {}", ranks, in_quotes(command.front()));
   command.front() = locate(command.front(), hints);
   const std::string* directory = hints.find("wdir");
-  const std::string* host = hints.find("host");
-  return {.command = std::move(command),
-          .ranks = static_cast<std::uint32_t>(ranks),
-          .directory = directory != nullptr ? absolute(*directory) : working_directory(),
-          .host = host != nullptr ? std::string{trimmed(*host)} : ""};
+  wire::SpawnProgram program{.command = std::move(command),
+                             .ranks = static_cast<std::uint32_t>(ranks),
+                             .directory = directory != nullptr ? absolute(*directory) : working_directory()};
+  for (const char* key : {"hosts", "host"}) {
+    if (const std::string* hosts = hints.find(key)) program.hosts = trimmed(*hosts);
+  }
+  if (const std::string* hostfile = hints.find("hostfile")) {
+    program.hostfile = absolute(trimmed(*hostfile));
+    Result<std::string> text = read_file(program.hostfile, max_hostfile_bytes);
+    if (!text) fail(ErrorCode::spawn, "hostfile: {}", text.error().message());
+    program.hostfile_text = std::move(*text);
+  }
+  if (const std::string* soft = hints.find("soft")) program.counts = soft_counts(*soft, ranks);
+  return program;
 }
 
-LeaderLink start_world(std::vector<wire::SpawnProgram> programs) {
+LeaderLink start_world(std::vector<wire::SpawnProgram>& programs) {
   Port port;
-  const wire::Spawn request{.programs = std::move(programs), .parent_port = port.name()};
   std::shared_ptr<OwnJob> own_job;
-  if (!p2p::is_supervised()) {
-    own_job = submit_own_job(request);
-  } else if (const wire::Answer answer = p2p::ask_launcher(request); !answer.ok) {
-    fail(ErrorCode::spawn, "{}", answer.text);
+  if (p2p::is_supervised()) {
+    const wire::Answer answer = p2p::ask_launcher(wire::Spawn{programs, port.name()});
+    if (!answer.ok) fail(ErrorCode::spawn, "{}", answer.text);
+    take_counts(answer.text, programs);
+  } else {
+    settle_counts(programs);
+    own_job = submit_own_job({programs, port.name()});
   }
   // A supervisor ends the whole job if the new world cannot come up.
   std::optional<LeaderLink> link = port.accept(own_job ? own_job->ended.get() : -1);
   if (link) return std::move(*link);
   fail(ErrorCode::spawn, "{} ended with status {} before it had called MPI_Init",
-       in_quotes(request.programs.front().command.front()), own_job->status.load());
+       in_quotes(programs.front().command.front()), own_job->status.load());
 }
 
 }  // namespace mpid::dynamic

@@ -9,10 +9,10 @@
 
 namespace mpid::dynamic {
 
-// Applies the hints `wdir`, `path` and `host`.
+// Applies the hints `wdir`, `path`, `host`, `hostfile` and `soft`.
 wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, const attached::Info& hints);
 
-// Returns once the new world's first rank has called MPI_Init.
-LeaderLink start_world(std::vector<wire::SpawnProgram> programs);
+// Returns once the new world's first rank has called MPI_Init. Each program then has the number of ranks that it got.
+LeaderLink start_world(std::vector<wire::SpawnProgram>& programs);
 
 }  // namespace mpid::dynamic

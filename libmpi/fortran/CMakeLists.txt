@@ -5,7 +5,7 @@ function(mpid_add_fortran_library abi c_library)
   set(target mpi_${abi}_fortran)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${abi})
   mpid_generate(${folder}/fortran_calls.inc fortran_calls ${abi})
-  add_library(${target} SHARED arguments.cpp block_copies.cpp calls.cpp texts.cpp ${folder}/fortran_calls.inc ${ARGN})
+  add_library(${target} SHARED arguments.cpp block_copies.cpp calls.cpp sections.cpp texts.cpp ${folder}/fortran_calls.inc ${ARGN})
   # A target of its own lets the linter have this file without building the libraries.
   add_custom_target(${target}_calls DEPENDS ${folder}/fortran_calls.inc)
   add_dependencies(${target} ${target}_calls)

@@ -12,8 +12,8 @@ namespace {
 [[gnu::constructor]] void publish_ignored_statuses() {
   MPI_F_STATUS_IGNORE = sentinels.status_ignore;
   MPI_F_STATUSES_IGNORE = sentinels.statuses_ignore;
-  MPI_F08_STATUS_IGNORE = reinterpret_cast<MPI_F08_status*>(sentinels.status_ignore);
-  MPI_F08_STATUSES_IGNORE = reinterpret_cast<MPI_F08_status*>(sentinels.statuses_ignore);
+  MPI_F08_STATUS_IGNORE = reinterpret_cast<MPI_F08_status*>(f08_sentinels.status_ignore);
+  MPI_F08_STATUSES_IGNORE = reinterpret_cast<MPI_F08_status*>(f08_sentinels.statuses_ignore);
 }
 
 }  // namespace
@@ -29,11 +29,13 @@ void* allocate(std::size_t count, std::size_t item_bytes) {
 
 int* edge_weights(int* weights) {
   const void* original = original_of(weights);
-  if (original == sentinels.unweighted) return MPI_UNWEIGHTED;
-  return original == sentinels.weights_empty ? MPI_WEIGHTS_EMPTY : weights;
+  if (is_sentinel(original, &Sentinels::unweighted)) return MPI_UNWEIGHTED;
+  return is_sentinel(original, &Sentinels::weights_empty) ? MPI_WEIGHTS_EMPTY : weights;
 }
 
-int* error_codes(int* codes) { return original_of(codes) == sentinels.errcodes_ignore ? MPI_ERRCODES_IGNORE : codes; }
+int* error_codes(int* codes) {
+  return is_sentinel(original_of(codes), &Sentinels::errcodes_ignore) ? MPI_ERRCODES_IGNORE : codes;
+}
 
 MPIX_Procedure* procedure_of(MPIX_Procedure* subroutine) {
   return subroutine == mpi_conversion_fn_null_ || subroutine == mpi_conversion_fn_null_c_ ? nullptr : subroutine;
@@ -70,7 +72,8 @@ int peer_count(MPI_Fint handle, const void* buffer) {
   const MPI_Comm comm = Comm::to_c(handle);
   int is_inter = 0;
   int count = 0;
-  if (original_of(buffer) == sentinels.in_place || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS) return 0;
+  if (is_sentinel(original_of(buffer), &Sentinels::in_place) || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS)
+    return 0;
   (is_inter != 0 ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &count);
   return count;
 }

@@ -113,15 +113,16 @@ class Indices {
 
 inline void* address_of(void* address) {
   const void* original = original_of(address);
-  if (original == sentinels.in_place) return MPI_IN_PLACE;
-  if (original == sentinels.bottom) return MPI_BOTTOM;
-  return original == sentinels.buffer_automatic ? MPI_BUFFER_AUTOMATIC : address;
+  if (is_sentinel(original, &Sentinels::in_place)) return MPI_IN_PLACE;
+  if (is_sentinel(original, &Sentinels::bottom)) return MPI_BOTTOM;
+  return is_sentinel(original, &Sentinels::buffer_automatic) ? MPI_BUFFER_AUTOMATIC : address;
 }
 
 template <class Status>
 Status* status_of(Status* status) {
   const void* address = original_of(status);
-  const bool ignored = address == sentinels.status_ignore || address == sentinels.statuses_ignore;
+  const bool ignored =
+      is_sentinel(address, &Sentinels::status_ignore) || is_sentinel(address, &Sentinels::statuses_ignore);
   return ignored ? reinterpret_cast<Status*>(MPI_STATUS_IGNORE) : status;
 }
 

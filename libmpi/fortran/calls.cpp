@@ -1,13 +1,12 @@
 // The procedures that Fortran programs link to: the generated ones, and those that have no C function.
 #include "libmpi/fortran/arguments.hpp"
+#include "libmpi/fortran/sections.hpp"
 #include "libmpi/fortran/texts.hpp"
 
 namespace mpid::fortran {
 
 #pragma GCC visibility push(default)
 extern "C" {
-
-#include "fortran_calls.inc"
 
 // The call itself is what matters: the compiler must assume that it changes the variable.
 void pmpi_f_sync_reg_(void* /*variable*/) {}
@@ -51,6 +50,16 @@ ALIAS(mpi_win_null_delete_fn_, mpi_null_delete_fn_);
 // These are recognised by their addresses, and never called.
 void mpi_conversion_fn_null_() {}
 void mpi_conversion_fn_null_c_() {}
+
+// The operators of other MPIs' modules.
+[[gnu::visibility("hidden")]] int handles_are_equal(const MPI_Fint* a, const MPI_Fint* b) noexcept {
+  return *a == *b ? 1 : 0;
+}
+[[gnu::visibility("hidden")]] int handles_differ(const MPI_Fint* a, const MPI_Fint* b) noexcept {
+  return *a != *b ? 1 : 0;
+}
+
+#include "fortran_calls.inc"
 }
 #pragma GCC visibility pop
 

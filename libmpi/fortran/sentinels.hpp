@@ -26,6 +26,7 @@ struct Sentinels {
 };
 
 extern const Sentinels sentinels;
+extern const Sentinels f08_sentinels;  // the same, except in MPICH
 
 struct CommonBlock {
   const char* name;
@@ -45,6 +46,11 @@ const void* original_of_copy(const void* address);
 // our block; any other is unchanged.
 inline const void* original_of(const void* address) {
   return blocks_may_have_copies ? original_of_copy(address) : address;
+}
+
+template <class Member>
+bool is_sentinel(const void* original, Member Sentinels::* which) {
+  return original == sentinels.*which || original == f08_sentinels.*which;
 }
 
 }  // namespace mpid::fortran

@@ -25,7 +25,7 @@ constexpr mpid::fortran::CommonBlock blocks[] = {
 };
 constinit const std::span<const mpid::fortran::CommonBlock> mpid::fortran::common_blocks = blocks;
 
-const mpid::fortran::Sentinels mpid::fortran::sentinels = {
+constexpr mpid::fortran::Sentinels named = {
     .bottom = &mpi_fortran_bottom_,
     .in_place = &mpi_fortran_in_place_,
     .buffer_automatic = &mpi_fortran_buffer_automatic_,
@@ -37,3 +37,5 @@ const mpid::fortran::Sentinels mpid::fortran::sentinels = {
     .status_ignore = mpi_fortran_status_ignore_,
     .statuses_ignore = mpi_fortran_statuses_ignore_,
 };
+const mpid::fortran::Sentinels mpid::fortran::sentinels = named;
+const mpid::fortran::Sentinels mpid::fortran::f08_sentinels = named;

@@ -33,7 +33,9 @@ std::size_t longest_row(const char* matrix, std::size_t length, std::size_t rows
   return longest;
 }
 
-bool is_no_list(const void* original) { return original == sentinels.argv_null || original == sentinels.argvs_null; }
+bool is_no_list(const void* original) {
+  return is_sentinel(original, &Sentinels::argv_null) || is_sentinel(original, &Sentinels::argvs_null);
+}
 
 }  // namespace
 

@@ -40,10 +40,15 @@ def body(function: tables.Function) -> list[str]:
         return [*lines, statements]
     scope = "EntryPoint" if lock == "engine" else "GuestEntryPoint"
     enter = f'const mpid::abi::{scope} entry_point("{reported_name(function)}");'
-    handle = f"return mpid::abi::raise_caught({error_target(function)});"
+    handle = f"error_code = mpid::abi::raise_caught({error_target(function)});"
     if lock == "on_error":
-        return [*lines, f"try {{ {statements} }}", f"catch (...) {{ {enter} {handle} }}"]
-    return [*lines, enter, f"try {{ {statements} }}", f"catch (...) {{ {handle} }}"]
+        attempt = f"try {{ {statements} }} catch (...) {{ {enter} {handle} }}"
+    elif function.name.endswith("_call_errhandler"):
+        attempt = f"{{ {enter} try {{ {call}; }} catch (...) {{ {handle} }} }}"
+    else:
+        attempt = f"{{ {enter} try {{ {statements} }} catch (...) {{ {handle} }} }}"
+    raised = "errorcode" if function.name.endswith("_call_errhandler") else "error_code"
+    return [*lines, "int error_code = MPI_SUCCESS;", attempt, f"return mpid::abi::throw_if_owed(error_code, {raised});"]
 
 
 def definitions(function: tables.Function) -> list[str]:

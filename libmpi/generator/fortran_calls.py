@@ -1,6 +1,10 @@
 """Writes the functions that Fortran programs call. Each passes its arguments through the converters of
 fortran/arguments.hpp to the C function."""
 
+import re
+from string import Template
+
+import module_symbols
 import tables
 from fortran_model import Procedure, procedures
 
@@ -29,29 +33,60 @@ def definition(procedure: Procedure, c_prefix: str, f08: bool) -> tuple[str, str
     return "void", f"({parameters}) {{ finish({'ierror' if procedure.has_ierror else 'nullptr'}, {call}); }}"
 
 
-def symbols(procedure: Procedure, with_f08: bool) -> list[tuple[str, bool]]:
+def definition_for_sections(procedure: Procedure, plain: str) -> str:
+    """It makes an address of each descriptor, and calls the procedure that takes addresses."""
+    parameters = c_parameters(procedure)
+    names = [*parameters, "", ""]
+    request = "request" if procedure.returns_request else "nullptr"
+    passed = {name: "&code" if name == "ierror" else name for name in parameters}
+    statements = ["MPI_Fint code = MPI_SUCCESS; {"]
+    for argument in procedure.sections:
+        name = argument.parameter.name
+        count, datatype = names[names.index(name) + 1:][:2]
+        address = Template(argument.row["section"]).substitute(name=name, count=count, datatype=datatype,
+                                                               request=request)
+        statements.append(f"const auto {name}_address = {address};")
+        parameters[name], passed[name] = f"const Descriptor* {name}", f"{name}_address"
+    statements.append(f"{plain}({', '.join(passed.values())}); }} finish(ierror, code);")
+    return f"({', '.join(parameters.values())}) {{ {' '.join(statements)} }}"
+
+
+def symbols(procedure: Procedure) -> list[tuple[str, bool]]:
     """Its names for the linker, each with whether it is mpi_f08's."""
     name = procedure.name.lower()
     found = [] if procedure.is_only_in_f08 else [(f"{name}_", False)]
     if procedure.has_cptr_name:
         found.append((f"{name}_cptr_", False))
-    if with_f08:
-        found.append((f"{name}_f08_", True))
-    return found
+    return [*found, (f"{name}_f08_", True)]
+
+
+def aliases(symbol: str, rules: str) -> list[str]:
+    """Its names with and without the prefix for profilers, and what the ABI's rules make of them."""
+    names = [symbol, f"p{symbol}"]
+    for pattern, _, replacement in (rule.partition("=") for rule in rules.split()):
+        names += [re.sub(pattern, replacement, name) for name in names]
+    return list(dict.fromkeys(names))
 
 
 def calls(abi: str) -> str:
     row = tables.by_name("abis")[abi]
     c_prefix = "P" if row.one_of("fortran_calls", ("MPI_", "PMPI_")) == "PMPI_" else ""
-    has_modules = row.is_yes("modules")
     lines = []
+
+    def define(symbol: str, returns: str, rest: str, defined: dict[str, str], f08: bool) -> str:
+        target = defined.setdefault(rest, f"p{symbol}")
+        if target == f"p{symbol}":
+            lines.append(f"{returns} {target}{rest}")
+        lines.extend(f"ALIAS({name}, {target});" for name in aliases(symbol, row["f08_aliases"] if f08 else "")
+                     if name != target)
+        return target
+
     for procedure in procedures(abi):
         defined: dict[str, str] = {}
-        for symbol, f08 in symbols(procedure, with_f08=has_modules):
-            returns, rest = definition(procedure, c_prefix, f08)
-            target = defined.setdefault(rest, f"p{symbol}")
-            lines.append(f"{returns} {target}{rest}" if target == f"p{symbol}" else f"ALIAS(p{symbol}, {target});")
-            lines.append(f"ALIAS({symbol}, {target});")
-        if has_modules and procedure.is_declared_in_mpif:
+        for symbol, f08 in symbols(procedure):
+            plain = define(symbol, *definition(procedure, c_prefix, f08), defined, f08)
+        if row.is_yes("sections") and procedure.sections:
+            define(f"{procedure.name.lower()}_f08ts_", "void", definition_for_sections(procedure, plain), defined, True)
+        if row.is_yes("modules") and procedure.is_declared_in_mpif:
             lines.append(specific_of_mpif(procedure))
-    return "\n".join([*lines, ""])
+    return "\n".join([*lines, *module_symbols.definitions(abi), ""])

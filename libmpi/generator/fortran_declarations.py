@@ -45,7 +45,7 @@ def interface_body(procedure: Procedure, name: str, f08: bool) -> str:
 
 
 def f08_interface(procedure: Procedure, prefix: str) -> str:
-    body = interface_body(procedure, f"{prefix}{procedure.name}_f08", f08=True)
+    body = interface_body(procedure, f"{prefix}{procedure.name}_f08{'ts' if procedure.sections else ''}", f08=True)
     return f"interface {prefix}{procedure.generic_name}\n{body}\nend interface"
 
 

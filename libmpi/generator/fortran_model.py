@@ -47,7 +47,8 @@ class Argument:
         return self.row["declaration"].startswith("character")
 
     def takes_any_type(self, f08: bool) -> bool:
-        return self.declaration(f08).startswith("type(*)")
+        """And any rank, without a descriptor."""
+        return self.declaration(f08).startswith("type(*)") and not (f08 and self.row["section"])
 
 
 def arguments(function: tables.Function, table: list[tables.Row]) -> list[Argument]:
@@ -78,8 +79,10 @@ class Procedure:
         self.returns = callee.row["returns"]
         self.is_subroutine = self.returns == "int"
         self.has_ierror = self.is_subroutine and "no_ierror" not in function.fortran
-        self.c_arguments = arguments(callee, tables.rows("arguments", optional_columns=2))
+        self.c_arguments = arguments(callee, tables.rows("arguments", optional_columns=3))
         self.arguments = [each for each in self.c_arguments if each.row["received"]]  # without ierror
+        self.sections = [each for each in self.arguments if each.row["section"]]
+        self.returns_request = any(each.type == "MPI_Request*" for each in callee.parameters)
 
     @property
     def is_declared_in_mpif(self) -> bool:

@@ -45,6 +45,7 @@ class Op final : public Object {
   OpId id() const { return id_; }
   bool is_user_defined() const { return id_ == OpId::user; }
   bool commutative() const { return commutative_; }
+  void set_function(UserFunction function) { function_ = std::move(function); }
 
   // Each fails with ErrorCode::op unless the operation suits the type, or the made_of() of a derived type. MPI_REPLACE
   // and MPI_NO_OP are only for accumulates, and a user's operation is only for reductions, of any type.

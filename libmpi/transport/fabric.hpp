@@ -5,6 +5,7 @@
 // of addresses, no secret and no failure detector.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,7 +23,8 @@ struct FabricContext {
   bootstrap::Launcher& launcher;
   const Directory& directory;
   SinkOf sink_of;
-  bool may_use_tcp = false;  // for frames too, and not only for the handshake
+  std::function<bool(ProcessIndex)> has_left;  // a process of another world, by its TCP connection
+  bool may_use_tcp = false;                    // for frames within our world too, and not only for the handshake
 };
 
 class Fabric : public Network {

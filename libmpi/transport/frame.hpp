@@ -34,6 +34,7 @@ enum class FrameKind : std::uint8_t {
   handshake,
   recalled,
   returned,
+  bridging,
 };
 
 constexpr bool has_payload(FrameKind kind) { return kind <= FrameKind::data; }

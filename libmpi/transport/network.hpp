@@ -41,6 +41,14 @@ class Network {
 
   // Whether a device has yet to finish something. That may end a wait, so the rank is not deadlocked.
   virtual bool has_work_in_flight() const { return false; }
+
+  // Processes of other worlds leave while we go on. Their goodbye travels over TCP, and must not overtake their frames.
+  // This is called before ours until it returns true: all that we have written to them will arrive without us.
+  virtual bool prepare_goodbye() { return true; }
+  // Whether frames are still to come from one that has said goodbye.
+  virtual bool has_unread(ProcessIndex /*process*/) const { return false; }
+  // Frees the channel of one that has gone. It is not called during a poll.
+  virtual void forget(ProcessIndex /*process*/) {}
 };
 
 }  // namespace mpid::transport

@@ -12,6 +12,7 @@
 #include "libmpi/transport/dialect.hpp"
 #include "libmpi/transport/fabric.hpp"
 #include "libmpi/transport/preferences.hpp"
+#include "libmpi/transport/shm/bridges.hpp"
 #include "libmpi/transport/tcp/tcp_network.hpp"
 
 namespace mpid::transport {
@@ -54,14 +55,11 @@ Result<void> Networks::reach_own_world() {
   const std::size_t world_size = welcome.node_of_rank.size();
   if (world_size == (has_shm_peers_ ? segment_.local_size() : 1)) return {};
 
-  const std::vector<FabricType> fabrics = preferred_fabrics(welcome);
-  for (const FabricType& type : fabrics) {
-    if (Result<void> started = fabric_ ? Result<void>{} : start_fabric(type); !started) return started;
-  }
+  if (Result<void> started = look_for_fabric(); !started) return started;
   if (!fabric_ && !is_allowed(welcome, TransportKind::tcp)) {
     return make_error("none of the setting `transports` can reach the other {}{}: add tcp",
                       segment_.local_size() < world_size ? "nodes" : "ranks",
-                      fabrics.empty() ? "" : ", as this node has no RDMA device");
+                      preferred_fabrics(welcome).empty() ? "" : ", as this node has no RDMA device");
   }
   const Result<EndpointAddress> endpoint = own_endpoint();
   if (!endpoint) return endpoint.error();
@@ -70,10 +68,19 @@ Result<void> Networks::reach_own_world() {
   return {};
 }
 
+Result<void> Networks::look_for_fabric() {
+  if (std::exchange(has_looked_for_fabric_, true)) return {};
+  for (const FabricType& type : preferred_fabrics(launcher_.welcome)) {
+    if (Result<void> started = start_fabric(type); !started || fabric_) return started;
+  }
+  return {};
+}
+
 // A node without a device is no failure. Nor is a device that cannot be used, as long as TCP is allowed.
 Result<void> Networks::start_fabric(const FabricType& type) {
   const bool may_use_tcp = is_allowed(launcher_.welcome, TransportKind::tcp);
-  FabricType::Opening opening = type.open({launcher_, directory_, sink_of_, may_use_tcp});
+  const auto has_left = [this](ProcessIndex process) { return tcp_->has_left(process); };
+  FabricType::Opening opening = type.open({launcher_, directory_, sink_of_, has_left, may_use_tcp});
   if (const std::optional<RdmaProblem>& problem = opening.problem) {
     if (!may_use_tcp) {
       return make_error("the setting `transports` needs RDMA, but {}; {}, or add tcp", problem->what, problem->cure);
@@ -94,6 +101,11 @@ Result<void> Networks::start_tcp() {
   auto tcp = std::make_unique<TcpNetwork>(launcher_, directory_, sockets_, sink_of_);
   if (const Result<void> listening = tcp->listen(); !listening) return listening.error();
   tcp_ = std::move(tcp);
+  if (prefers_shm(launcher_.welcome)) {
+    bridges_ = std::make_unique<Bridges>(*tcp_, directory_, sink_of_);
+    tcp_->on_bridging = std::bind_front(&Bridges::on_marker, bridges_.get());
+    all_.push_back(bridges_.get());
+  }
   all_.push_back(tcp_.get());
   return {};
 }
@@ -109,9 +121,12 @@ Result<SocketSet*> Networks::sockets() {
 
 Route Networks::connect(ProcessIndex process) {
   if (process == own_process()) return {self_};
-  const auto network = std::ranges::find_if(all_, [&](const Network* each) { return each->reaches(process); });
+  const auto network = std::ranges::find_if(all_, [&](const Network* each) {
+    return each->reaches(process) && (each != bridges_.get() || !fabric_ || tcp_->has_our_address(process));
+  });
   MPID_ASSERT(network != all_.end());
-  return {(*network)->connect(process), (*network)->remote_memory(), *network == tcp_.get()};
+  return {(*network)->connect(process), (*network)->remote_memory(),
+          *network == tcp_.get() || *network == bridges_.get()};
 }
 
 RemoteMemory* Networks::device_memory() { return fabric_ ? fabric_->remote_memory() : nullptr; }
@@ -123,14 +138,15 @@ void Networks::wake(ProcessIndex process) {
 bool Networks::poll_others(bool shm_moved) {
   if (mail_.load(std::memory_order_relaxed) != 0) return read_mail();
   ++polls_;
-  return fabric_ ? poll_fabric(shm_moved) : poll_tcp(shm_moved);
+  const bool bridged = bridges_ && bridges_->has_rings() && bridges_->poll();
+  return (fabric_ ? poll_fabric(shm_moved || bridged) : poll_tcp(shm_moved || bridged)) || bridged;
 }
 
 bool Networks::poll_tcp(bool shm_moved) {
   using Polling = Tuning::Polling;
   if (shm_moved) return polls_ % Polling::busy_shm_spacing == 0 && poll_sockets();
   if (launcher_.welcome.crowded) return poll_sockets();
-  const std::uint32_t spacing = has_shm_peers_ ? Polling::socket_spacing : 1;
+  const std::uint32_t spacing = has_shm_peers_ || (bridges_ && bridges_->has_rings()) ? Polling::socket_spacing : 1;
   if (polls_ % spacing != 0) return false;
   return tcp_ && polls_ / spacing % Polling::all_sockets_spacing != 0 ? tcp_->poll() : poll_sockets();
 }
@@ -184,7 +200,9 @@ void Networks::tick(std::int64_t now_ns) {
   for (Network* network : all_) network->tick(now_ns);
 }
 
+// Whoever gets it may be on another node.
 Result<EndpointAddress> Networks::own_endpoint() {
+  if (const Result<void> started = look_for_fabric(); !started) return started.error();
   if (const Result<void> started = start_tcp(); !started) return started.error();
   return tcp_->own_endpoint();
 }
@@ -192,7 +210,7 @@ Result<EndpointAddress> Networks::own_endpoint() {
 Result<ProcessIndex> Networks::learn(const EndpointAddress& endpoint) {
   const ProcessIndex process = directory_.find_or_add(endpoint.id);
   if (!directory_.is_foreign(process)) return process;
-  if (const Result<void> started = start_tcp(); !started) return started.error();
+  if (const Result<EndpointAddress> own = own_endpoint(); !own) return own.error();
   tcp_->set_endpoint(process, endpoint);
   return process;
 }
@@ -208,7 +226,12 @@ void Networks::take_endpoint(const wire::Endpoint& endpoint) {
 }
 
 void Networks::forget_departed(FunctionRef<bool(ProcessIndex)> release) {
-  if (tcp_) tcp_->forget_departed(release);
+  if (!tcp_) return;
+  tcp_->forget_departed([&](ProcessIndex process) {
+    if (has_unread(process) || !release(process)) return false;
+    for (Network* network : all_) network->forget(process);
+    return true;
+  });
 }
 
 void Networks::note_all_asleep() {
@@ -221,12 +244,19 @@ void Networks::expect_world_to_leave() {
   if (tcp_) tcp_->expect_world_to_leave();
 }
 
-bool Networks::say_goodbye(Audience audience) { return !tcp_ || tcp_->say_goodbye(audience == Audience::all); }
+bool Networks::say_goodbye(Audience audience) {
+  return !tcp_ ||
+         (std::ranges::all_of(all_, &Network::prepare_goodbye) && tcp_->say_goodbye(audience == Audience::all));
+}
+
+bool Networks::has_unread(ProcessIndex process) const {
+  return std::ranges::any_of(all_, [&](const Network* network) { return network->has_unread(process); });
+}
 
 bool Networks::has_left(ProcessIndex process) {
   if (!directory_.is_foreign(process) && !launcher_.released) return false;
   if (shares_memory(process)) return segment_.doorbell(*segment_.local_rank_of(process)).has_left.load() != 0;
-  return tcp_ && tcp_->has_left(process);
+  return tcp_ && tcp_->has_left(process) && !has_unread(process);
 }
 
 }  // namespace mpid::transport

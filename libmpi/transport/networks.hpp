@@ -1,8 +1,8 @@
 // All networks of this process, and the launcher's messages: which network reaches a process, and one poll and one
 // sleep for all of them.
 //
-// There are up to three. Shared memory always exists, since the rank's doorbell lies in it. TCP starts when a process
-// is out of its reach, and a fabric (fabric.hpp) starts with TCP if the node has one.
+// Shared memory always exists, since the rank's doorbell lies in it. TCP starts when a process is out of its reach.
+// With it start the bridges to other worlds (shm/bridges.hpp), and a fabric (fabric.hpp) if the node has one.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,7 @@
 
 namespace mpid::transport {
 
+class Bridges;
 class Fabric;
 struct FabricType;
 class TcpNetwork;
@@ -77,7 +78,9 @@ class Networks final : SocketHandler {
 
   Result<void> reach_own_world();
   Result<void> start_tcp();
+  Result<void> look_for_fabric();
   Result<void> start_fabric(const FabricType& type);
+  bool has_unread(ProcessIndex process) const;
   bool poll_others(bool shm_moved);
   bool poll_tcp(bool shm_moved);
   bool poll_fabric(bool shm_moved);
@@ -95,10 +98,12 @@ class Networks final : SocketHandler {
   Bell bell_;
   ShmNetwork shm_;
   std::unique_ptr<TcpNetwork> tcp_;
+  std::unique_ptr<Bridges> bridges_;
   std::unique_ptr<Fabric> fabric_;
   std::vector<Network*> all_{&shm_};  // the most preferred first
   SelfChannel self_;
   bool has_shm_peers_;
+  bool has_looked_for_fabric_ = false;
   std::uint32_t polls_ = 0;
   std::int64_t next_tick_ns_ = 0;
 };

@@ -1,3 +1,4 @@
+// Every flag of Open MPI's, Hydra's and Intel MPI's launchers. Each is honoured, has no meaning here, or is refused.
 #pragma once
 
 #include <string>
@@ -6,8 +7,8 @@
 
 namespace mpid {
 
-// Reads the flag at the start of `arguments`, and returns what follows its values.
-Result<Arguments> read_flag(Arguments arguments, Translation& translation);
+// Reads flags up to the first word that is none, and returns the words from there on.
+Result<Arguments> read_flags(Arguments arguments, Translation& translation);
 
 std::string describe_flags();  // for --help
 

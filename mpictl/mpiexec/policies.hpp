@@ -1,14 +1,26 @@
-// The flags of other launchers whose values are small languages.
+// The values of -map-by, -rank-by and -bind-to, in the words of Open MPI 4 and 5 and of Hydra.
 #pragma once
 
-#include <string>
+#include <optional>
+#include <string_view>
 
 #include "mpictl/mpiexec/translation.hpp"
+#include "mpid/placement/topology.hpp"
+#include "mpid/protocol/daemon.pb.h"
 
 namespace mpid {
 
-Result<void> translate_binding(const std::string& policy, Translation& translation);  // --bind-to
-Result<void> translate_mapping(const std::string& policy, Translation& translation);  // --map-by
-Result<void> translate_parameter(const std::string& key, const std::string& value, Translation& translation);  // --mca
+inline constexpr std::uint32_t max_cpu_number = 8191;
+
+struct Policy {
+  protocol::Submit placement;  // what is to be added to the job's
+  bool is_sequential = false;  // one rank for each line of the hostfile
+};
+
+// A policy may stand for other flags too, which it then sets.
+Result<Policy> read_policies(Translation& translation);
+
+std::optional<Level> level_named(std::string_view name);  // in lower case
+protocol::NamedCpus name_cpus(protocol::NamedCpus::Numbering numbering, const std::vector<std::uint32_t>& numbers);
 
 }  // namespace mpid

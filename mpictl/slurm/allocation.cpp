@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
@@ -107,6 +108,12 @@ Result<void> find_resources(Allocation& allocation) {
   }
   for (Allocation::Node& node : allocation.nodes) node.resources = by_node[node.name];
   return {};
+}
+
+// Slurm counts hardware threads as CPUs, if a core has several.
+std::uint32_t cores_of_task(std::uint32_t cpus_per_task, std::uint32_t stated, std::uint32_t available) {
+  if (cpus_per_task <= 1 || stated > cpus_per_task) return stated;
+  return std::clamp(available, 1U, stated != 0 ? stated : cpus_per_task);
 }
 
 std::string slurm_settings_path() {

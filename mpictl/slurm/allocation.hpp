@@ -33,6 +33,9 @@ Result<Allocation> read_allocation();
 // each node's own number, which only the controller knows.
 Result<void> find_resources(Allocation& allocation);
 
+// How many cores a rank gets, if it states so many (or 0) and its node has so many for each.
+std::uint32_t cores_of_task(std::uint32_t cpus_per_task, std::uint32_t stated, std::uint32_t available);
+
 // Empty if this machine has no slurm.conf.
 std::string slurm_settings_path();
 protocol::UnderSlurm describe_slurm();

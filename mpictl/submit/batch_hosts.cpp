@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "mpictl/slurm/allocation.hpp"
 #include "mpid/base/file.hpp"
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
@@ -38,34 +39,26 @@ Result<std::string> lsf_hosts(const std::string& list) {
   return join(hosts, ",");
 }
 
-// A host stands there once for each of its slots, even if each has only one.
-Result<std::string> hosts_by_mention(const Result<std::string>& list) {
-  if (!list) return list;
-  std::vector<std::string> hosts;
-  for (const std::string_view name : split(*list, " \t\r\n")) hosts.push_back(fmt::format("{}:1", name));
-  return join(hosts, ",");
+Result<std::vector<HostEntry>> parsed(const Result<std::string>& list) {
+  if (!list) return list.error();
+  return trimmed(*list).empty() ? std::vector<HostEntry>{} : parse_host_list(*list);
+}
+
+Result<std::vector<HostEntry>> mentions() {
+  if (const std::string file = variable("PBS_NODEFILE"); !file.empty()) return read_hostfile(file);
+  if (const std::string file = variable("PE_HOSTFILE"); !file.empty()) return parsed(grid_engine_hosts(file));
+  if (const std::string pairs = variable("LSB_MCPU_HOSTS"); !pairs.empty()) return parsed(lsf_hosts(pairs));
+  if (const std::string file = variable("LSB_DJOB_HOSTFILE"); !file.empty()) return read_hostfile(file);
+  return parsed(variable("LSB_HOSTS"));
 }
 
 }  // namespace
 
-Result<void> use_batch_hosts(JobWords& job) {
-  const bool is_spawned = !variable(wire::parent_port_variable).empty();
-  if (job.hosts || job.hostfile || job.no_daemon || is_spawned) return {};
-  Result<std::string> hosts = std::string{};
-  if (const std::string file = variable("PBS_NODEFILE"); !file.empty()) {
-    job.hostfile = file;
-  } else if (const std::string path = variable("PE_HOSTFILE"); !path.empty()) {
-    hosts = grid_engine_hosts(path);
-  } else if (const std::string pairs = variable("LSB_MCPU_HOSTS"); !pairs.empty()) {
-    hosts = lsf_hosts(pairs);
-  } else if (const std::string names = variable("LSB_DJOB_HOSTFILE"); !names.empty()) {
-    hosts = hosts_by_mention(read_file(names, max_file_bytes));
-  } else {
-    hosts = hosts_by_mention(variable("LSB_HOSTS"));
-  }
-  if (!hosts) return hosts.error();
-  if (!hosts->empty()) job.hosts = *hosts;
-  return {};
+// A bare name stands there once for each of its slots, even if each host has only one.
+Result<std::vector<HostEntry>> batch_hosts() {
+  if (own_slurm_job() || !variable(wire::parent_port_variable).empty()) return std::vector<HostEntry>{};
+  const Result<std::vector<HostEntry>> hosts = mentions();
+  return hosts ? one_slot_each(*hosts) : hosts;
 }
 
 }  // namespace mpid

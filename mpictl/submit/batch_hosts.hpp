@@ -1,10 +1,13 @@
 #pragma once
 
-#include "mpictl/submit/job_words.hpp"
+#include <vector>
+
+#include "mpid/config/hosts.hpp"
 
 namespace mpid {
 
-// Inside a job of PBS, LSF or Grid Engine, gives a job that names no hosts those of the allocation.
-Result<void> use_batch_hosts(JobWords& job);
+// Inside a job of PBS, LSF or Grid Engine, the hosts of the allocation with their slots. None elsewhere, under Slurm,
+// and for the children of a singleton.
+Result<std::vector<HostEntry>> batch_hosts();
 
 }  // namespace mpid

@@ -1,5 +1,7 @@
 #include "mpictl/submit/daemonless_job.hpp"
 
+#include <algorithm>
+
 #include "mpictl/slurm/allocation.hpp"
 #include "mpictl/submit/own_lead.hpp"
 #include "mpid/event/connection.hpp"
@@ -7,7 +9,6 @@
 #include "mpid/event/tcp.hpp"
 #include "mpid/launch/job_id.hpp"
 #include "mpid/placement/alone.hpp"
-#include "mpid/placement/nodes.hpp"
 #include "mpid/protocol/job_settings.hpp"
 #include "mpid/protocol/protocol.hpp"
 
@@ -16,30 +17,14 @@ namespace {
 
 constexpr std::chrono::seconds assignment_timeout{60};
 
-Result<NodeOffer> offer_this_node(const protocol::Submit& placement, const Configuration& configuration) {
-  const NodeSettings& node = configuration.settings.node;
+// hwloc is loaded only where the answer depends on it.
+Result<NodeOffer> offer_this_node(const protocol::Submit& placement, const NodeSettings& node) {
   NodeOffer offer{.name = node.name, .slots = node.slots.value_or(allowed_cpus().size())};
-  for (const protocol::Host& host : placement.excluded()) {
-    const HostEntry entry{host.name()};
-    if (resolve_hosts({&entry, 1}, {.name = node.name}, {}))
-      return Error{"--exclude names this machine, and without mpid a job has no other"};
-  }
-  if (placement.hosts().empty()) return offer;
-
-  std::vector<HostEntry> hosts;
-  for (const protocol::Host& host : placement.hosts()) hosts.push_back({host.name(), host.slots()});
-  const Result<std::vector<HostEntry>> resolved = resolve_hosts(hosts, node, configuration.groups);
-  if (!resolved) return make_error("{} (without mpid, a job stays on this machine)", resolved.error().message());
-  for (const HostEntry& host : *resolved) {
-    if (host.name != node.name)
-      return make_error("--no-daemon keeps the job on this machine, which is not {}", host.name);
-  }
-  offer.stated_ranks = resolved->front().slots;
-  if (node.slots || placement.ranks() > 0) return offer;
-  // hwloc is loaded only here, where cores and threads differ.
-  const Result<std::vector<Core>> cores = discover_cores();
+  if (!placement.has_pinning() && (node.slots || placement.ranks() > 0)) return offer;
+  const Result<std::vector<Core>> cores = discover_cores(placement.has_pinning() ? Caches::found : Caches::skipped);
   if (!cores) return cores.error();
-  offer.slots = static_cast<std::uint32_t>(cores->size());
+  offer.slots = node.slots.value_or(cores->size());
+  offer.shape = shape_of(*cores);
   return offer;
 }
 
@@ -72,6 +57,26 @@ Result<Answer> await_answer(Fd daemon) {
 
 }  // namespace
 
+Result<Layout> lay_out_on_this_machine(protocol::Submit placement, const Configuration& configuration) {
+  const NodeSettings& node = configuration.settings.node;
+  const HostResolver resolver{node, configuration.groups};
+  *placement.mutable_excluded() = known_hosts(placement.excluded(), resolver);
+  if (std::ranges::count(placement.excluded(), node.name, &protocol::Host::name) > 0)
+    return Error{"--exclude names this machine, and without mpid a job has no other"};
+  const bool fills = placement.this_node_only() || !placement.hosts().empty() || placement.per_node() > 0;
+  if (!fills && placement.ranks() == 0 && placement.sections().empty()) placement.set_ranks(1);
+  placement.set_this_node_only(true);
+  if (const Result<void> resolved = resolve_request(placement, resolver); !resolved)
+    return make_error("{} (without mpid, a job stays on this machine)", resolved.error().message());
+  for (const protocol::Host& host : placement.hosts()) {
+    if (host.name() != node.name)
+      return make_error("--no-daemon keeps the job on this machine, which is not {}", host.name());
+  }
+  const Result<NodeOffer> offer = offer_this_node(placement, node);
+  if (!offer) return offer.error();
+  return lay_out(placement, offers_named_in(placement, {*offer}), /*hosts_named=*/true);
+}
+
 protocol::Assignment daemonless_assignment(const Configuration& configuration, std::string job) {
   protocol::Assignment assignment;
   assignment.set_version(protocol::version);
@@ -84,7 +89,7 @@ protocol::Assignment daemonless_assignment(const Configuration& configuration, s
 }
 
 Result<Fd> bind_ranks(const CoreRequest& request, protocol::Assignment& assignment) {
-  Result<DaemonlessGrant> cores = choose_cores_alone(request);
+  Result<DaemonlessGrant> cores = choose_cores_alone(request, assignment.node());
   if (!cores) return cores.error();
   for (const CpuList& cpus : cores->grant.cpus_of_rank)
     assignment.add_cpus_of_rank()->mutable_cpus()->Add(cpus.begin(), cpus.end());
@@ -93,15 +98,16 @@ Result<Fd> bind_ranks(const CoreRequest& request, protocol::Assignment& assignme
 }
 
 Result<protocol::JobResult> run_on_this_machine(const JobRequest& request, const Configuration& configuration,
-                                                protocol::Assignment assignment, std::uint32_t ranks) {
+                                                protocol::Assignment assignment, const Layout& layout) {
   const protocol::Submit& placement = request.placement;
-  const Result<Fd> claim = bind_ranks({.ranks = ranks,
-                                       .cores_per_rank = placement.cores_per_rank(),
-                                       .binding = static_cast<Binding>(placement.binding())},
+  const Result<Fd> claim = bind_ranks({.ranks = layout.nodes.front().ranks(),
+                                       .cores_per_rank = layout.cores_per_rank,
+                                       .binding = static_cast<Binding>(placement.binding()),
+                                       .pinning = layout.pinning},
                                       assignment);
   if (!claim) return claim.error();
+  assignment.MergeFrom(layout.assignment);
   assignment.add_nodes(assignment.node());
-  assignment.mutable_node_of_rank()->Resize(static_cast<int>(ranks), 0);
   return run_own_lead(request, {.supervisor = {.assignment = std::move(assignment),
                                                .memory_bytes = placement.memory_bytes(),
                                                .max_tasks = configuration.settings.node.max_tasks}});
@@ -116,19 +122,12 @@ Result<protocol::JobResult> run_without_daemon(const JobRequest& request) {
     return Error{"--dedicated needs mpid to keep others off the cores, and the job runs without"};
   const Result<Configuration> configuration = load_configuration();
   if (!configuration) return configuration.error();
-  const Result<NodeOffer> offer = offer_this_node(placement, *configuration);
-  if (!offer) return offer.error();
-  const Spread spread{.ranks = placement.ranks(),
-                      .per_node = placement.per_node(),
-                      .cores_per_rank = placement.cores_per_rank(),
-                      .hosts_named = !placement.hosts().empty()};
-  const Result<std::vector<std::uint32_t>> ranks = place_ranks(spread, {*offer});
-  if (!ranks) return ranks.error();
+  const Result<Layout> layout = lay_out_on_this_machine(placement, *configuration);
+  if (!layout) return layout.error();
   const std::optional<std::uint32_t> slurm_job = own_slurm_job();
   protocol::Assignment assignment = daemonless_assignment(*configuration, daemonless_job_id(slurm_job));
-  assignment.set_universe_size(offer->slots);
   if (slurm_job) *assignment.mutable_slurm() = describe_slurm();
-  return run_on_this_machine(request, *configuration, std::move(assignment), ranks->front());
+  return run_on_this_machine(request, *configuration, std::move(assignment), *layout);
 }
 
 Result<protocol::JobResult> run_as_assigned(Fd daemon, const JobRequest& request) {

@@ -61,6 +61,22 @@ Result<std::string> working_directory() {
   return std::string{real.get()};
 }
 
+Result<std::string> absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  const Result<std::string> here = working_directory();
+  if (!here || path == ".") return here;
+  return *here + (here->ends_with('/') ? "" : "/") + path;
+}
+
+Result<std::string> absolute_pattern(const std::string& pattern) {
+  if (pattern.starts_with('/')) return pattern;
+  const Result<std::string> here = working_directory();
+  if (!here) return here.error();
+  std::string escaped;
+  for (const char letter : *here) escaped.append(letter == '%' ? 2 : 1, letter);
+  return escaped + (escaped.ends_with('/') ? "" : "/") + pattern;
+}
+
 void describe_own_output(protocol::StreamOptions& streams) {
   struct stat output{};
   struct stat error{};

@@ -35,6 +35,9 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
   options.value("--bind", "core|numa|none", job.binding,
                 "Default: core if the job fills the free cores or states its cores per rank");
   options.flag("--report-bindings", job.report_bindings, "Print the CPUs of each rank");
+  options.flag("--dry-run", job.dry_run, "Print each rank's node and CPUs, and run nothing");
+  options.value("--topology", "FILE", job.topology, "For --dry-run: hwloc's XML or synthetic description of the nodes");
+  options.flag("--json", job.json, "For --dry-run: print for scripts");
   options.flag("--dedicated", job.dedicated, "Wait for free cores, and keep later jobs off them");
   options.value("--stdin", "RANK|all|none", job.input, "Who reads standard input; default: 0");
   options.flag("--label", job.label, "Start each line of output with [RANK]");

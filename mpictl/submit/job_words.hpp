@@ -33,6 +33,7 @@ struct JobWords {
   std::optional<std::string> warning;
   std::optional<std::string> name;
   std::optional<std::string> array;
+  std::optional<std::string> topology;
   std::vector<std::string> after;
   std::vector<std::string> after_any;
   std::vector<std::string> settings;  // KEY=VALUE
@@ -44,6 +45,8 @@ struct JobWords {
   bool append = false;
   bool detach = false;
   bool no_daemon = false;
+  bool dry_run = false;
+  bool json = false;
 };
 
 Result<JobWords> read_submit_arguments(Arguments arguments);

@@ -3,10 +3,13 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <list>
+#include <utility>
 
 #include "mpictl/own_jobs/job_server.hpp"
 #include "mpictl/submit/submitter.hpp"
 #include "mpid/base/wall_clock.hpp"
+#include "mpid/placement/cores.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
@@ -57,10 +60,13 @@ class OwnLead {
       step_done();
     });
     if (!submitted) return submitted.error();
-    if (orders.step) {
-      step_.emplace(loop_, Step::Handlers{.on_running = std::bind_front(&OwnLead::release, this),
-                                          .on_failed = std::bind_front(&OwnLead::step_failed, this)});
-      if (Result<void> started = step_->start(*orders.step); !started) return started;
+    plan_step_ = std::move(orders.plan_step);
+    if (plan_step_) {
+      Step& step =
+          steps_.emplace_back(loop_, Step::Handlers{.on_running = std::bind_front(&OwnLead::release, this),
+                                                    .on_failed = std::bind_front(&OwnLead::step_failed, this)});
+      if (Result<void> started = step.start(plan_step_(orders.supervisor.assignment.behind())); !started)
+        return started;
     }
     std::optional<protocol::JobInfo> job;
     if (!orders.is_daemons) job = describe(request_.placement, orders.supervisor.assignment);
@@ -72,10 +78,30 @@ class OwnLead {
   }
 
   void receive(const protocol::FromSupervisor& message) {
-    if (message.has_listening() && step_) step_->tell_port_of_lead(message.listening());
+    if (message.has_listening() && std::exchange(port_, message.listening()) == 0 && plan_step_)
+      steps_.front().tell_port_of_lead(port_);
+    if (message.has_grow() && plan_step_) grow(message.grow());
     if (!message.has_started()) return;
     has_started_ = true;
     if (server_) server_->note_start(message.mpi());
+  }
+
+  // The nodes of a spawn get a step of their own. The lead ignores the absence of one that has connected.
+  void grow(const protocol::Tree& members) {
+    const auto report_absence = [this, members](const Error& why) {
+      for (const protocol::Tree::Node& member : members.nodes()) {
+        protocol::ToSupervisor order;
+        order.mutable_absent()->set_node(member.name());
+        order.mutable_absent()->set_reason(why.message());
+        supervisor_->send(order);
+      }
+    };
+    Step::Plan plan = plan_step_(members);
+    plan.orders.set_binding(static_cast<std::uint32_t>(Binding::none));
+    plan.orders.clear_pinning();
+    Step& step = steps_.emplace_back(loop_, Step::Handlers{.on_running = [] {}, .on_failed = report_absence});
+    const Result<void> started = step.start(plan);
+    started ? step.tell_port_of_lead(port_) : report_absence(started.error());
   }
 
   void release() {
@@ -95,7 +121,9 @@ class OwnLead {
   void lead_ended(const Result<std::string>& how) {
     how_it_ended_ = how;
     server_.reset();
-    step_ ? step_->finish([this] { step_done(); }) : step_done();
+    open_steps_ += static_cast<int>(steps_.size());
+    for (Step& step : steps_) step.finish([this] { step_done(); });
+    step_done();
   }
 
   void step_done() {
@@ -105,7 +133,9 @@ class OwnLead {
   const JobRequest& request_;
   Loop loop_;
   std::unique_ptr<Submitter> submitter_;
-  std::optional<Step> step_;
+  decltype(LeadOrders::plan_step) plan_step_;
+  std::list<Step> steps_;
+  std::uint32_t port_ = 0;
   std::optional<OwnSupervisor> supervisor_;
   std::optional<JobServer> server_;
   bool has_started_ = false;

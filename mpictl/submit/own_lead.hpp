@@ -1,7 +1,7 @@
 // Starts a job's lead as a child of this process, and talks to it.
 #pragma once
 
-#include <optional>
+#include <functional>
 
 #include "mpictl/slurm/step.hpp"
 #include "mpictl/submit/own_supervisor.hpp"
@@ -10,9 +10,9 @@
 namespace mpid {
 
 struct LeadOrders {
-  OwnSupervisor::Orders supervisor;  // its descriptors follow the client's socket
-  bool is_daemons = false;           // mpid has taken the job, and answers for it
-  std::optional<Step::Plan> step;    // that starts its members, under Slurm
+  OwnSupervisor::Orders supervisor;                                    // its descriptors follow the client's socket
+  bool is_daemons = false;                                             // mpid has taken the job, and answers for it
+  std::function<Step::Plan(const protocol::Tree& members)> plan_step;  // under Slurm
 };
 
 Result<protocol::JobResult> run_own_lead(const JobRequest& request, LeadOrders orders);

@@ -6,6 +6,7 @@
 
 #include "mpictl/signal_names.hpp"
 #include "mpictl/submit/inheritance.hpp"
+#include "mpictl/submit/mpir.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
@@ -32,13 +33,6 @@ Result<std::uint32_t> read_count(const char* option, const std::optional<std::st
   const Result<std::uint64_t> count = parse_number(*text, 1, most);
   if (!count) return count.error().context("{}", option);
   return static_cast<std::uint32_t>(*count);
-}
-
-Result<std::string> absolute_path(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  const Result<std::string> here = working_directory();
-  if (!here || path == ".") return here;
-  return *here + (here->ends_with('/') ? "" : "/") + path;
 }
 
 Result<void> read_program(const JobWords& job, const ProgramWords& words, protocol::Program& program) {
@@ -76,22 +70,6 @@ Result<void> read_programs(const JobWords& words, JobRequest& request) {
   return {};
 }
 
-// Compresses repeats: PBS writes one line for each core, which on a large cluster would not fit into a request. Two
-// bare entries show that the list repeats names, and a third has the count of the rest.
-void add_hosts(const std::vector<HostEntry>& entries, protocol::Submit& placement) {
-  const HostEntry* previous = nullptr;
-  protocol::Host* host = nullptr;
-  std::uint32_t repeats = 0;
-  for (const HostEntry& entry : entries) {
-    const bool is_bare = entry.slots == 0 && !entry.name.starts_with('@');
-    repeats = is_bare && previous != nullptr && entry == *previous ? repeats + 1 : 0;
-    previous = &entry;
-    if (repeats <= 2) host = placement.add_hosts();
-    host->set_name(entry.name);
-    host->set_slots(repeats >= 2 ? repeats - 1 : entry.slots);
-  }
-}
-
 Result<void> read_hosts(const JobWords& words, JobRequest& request) {
   if (words.hosts && words.hostfile) return Error{"give --hosts or --hostfile, not both"};
   if (!words.hosts && !words.hostfile) {
@@ -101,7 +79,7 @@ Result<void> read_hosts(const JobWords& words, JobRequest& request) {
   const Result<std::vector<HostEntry>> hosts =
       words.hosts ? parse_host_list(*words.hosts) : read_hostfile(*words.hostfile);
   if (!hosts) return words.hosts ? hosts.error().context("--hosts") : hosts.error();
-  add_hosts(*hosts, request.placement);
+  *request.placement.mutable_hosts() = compressed(*hosts);
   return {};
 }
 
@@ -143,9 +121,10 @@ Result<void> read_layout(const JobWords& words, JobRequest& request) {
   request.placement.set_per_node(*per_node);
   request.placement.set_cores_per_rank(*cores > 0 ? *cores : openmp_threads(words));
   request.placement.set_binding(static_cast<std::uint32_t>(*binding));
-  request.placement.set_cyclic(words.cyclic);
+  request.placement.set_mapping(words.cyclic ? protocol::BY_NODE : protocol::BY_SLOT);
   request.placement.set_dedicated(words.dedicated);
   request.submission.set_report_bindings(words.report_bindings);
+  if (!words.dry_run && (words.topology || words.json)) return Error{"--topology and --json need --dry-run"};
   return {};
 }
 
@@ -222,16 +201,6 @@ Result<void> read_input(const JobWords& words, JobRequest& request) {
   return {};
 }
 
-// A percent sign in the working directory's name is escaped, so that it is not read as part of the pattern.
-Result<std::string> absolute_pattern(const std::string& pattern) {
-  if (pattern.starts_with('/')) return pattern;
-  const Result<std::string> here = working_directory();
-  if (!here) return here.error();
-  std::string escaped;
-  for (const char letter : *here) escaped.append(letter == '%' ? 2 : 1, letter);
-  return escaped + (escaped.ends_with('/') ? "" : "/") + pattern;
-}
-
 Result<void> read_output(const JobWords& words, JobRequest& request) {
   protocol::StreamOptions& streams = *request.submission.mutable_streams();
   streams.set_label(words.label);
@@ -271,6 +240,22 @@ Result<void> read_settings(const JobWords& words, JobRequest& request) {
 
 }  // namespace
 
+// PBS writes one line for each core, which on a large cluster would not fit into a request. Two bare entries show that
+// the list repeats names, and a third has the count of the rest.
+Hosts compressed(const std::vector<HostEntry>& entries) {
+  std::vector<HostEntry> hosts;
+  const HostEntry* previous = nullptr;
+  std::uint32_t repeats = 0;
+  for (const HostEntry& entry : entries) {
+    const bool is_bare = entry.slots == 0 && !entry.name.starts_with('@');
+    repeats = is_bare && previous != nullptr && entry == *previous ? repeats + 1 : 0;
+    previous = &entry;
+    if (repeats <= 2) hosts.push_back(entry);
+    if (repeats >= 2) hosts.back().slots = repeats - 1;
+  }
+  return hosts_of(hosts);
+}
+
 Result<JobRequest> make_request(const JobWords& words) {
   JobRequest request;
   request.submission.set_version(protocol::version);
@@ -279,6 +264,7 @@ Result<JobRequest> make_request(const JobWords& words) {
     if (const Result<void> step = read(words, request); !step) return step.error();
   }
   *request.submission.mutable_inheritance() = own_inheritance();
+  request.submission.set_awaits_debugger(is_being_debugged() && !words.detach);
   if (!words.detach) return request;
   // These describe the job that we run in, which the new one outlives.
   auto& environment = *request.submission.mutable_inheritance()->mutable_environment();

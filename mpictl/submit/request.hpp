@@ -2,6 +2,7 @@
 
 #include "mpictl/submit/job_words.hpp"
 #include "mpid/base/settings_table.hpp"
+#include "mpid/placement/layout.hpp"
 #include "mpid/protocol/daemon.pb.h"
 #include "mpid/protocol/job.pb.h"
 
@@ -14,6 +15,8 @@ struct JobRequest {
 };
 
 Result<JobRequest> make_request(const JobWords& words);
+
+Hosts compressed(const std::vector<HostEntry>& entries);  // with the same meaning for HostResolver::merged()
 
 // Adds what a job would inherit from this process if no daemon stood between them.
 void describe_caller(const JobWords& words, protocol::Submit& placement);

@@ -5,6 +5,7 @@
 #include "mpictl/slurm/allocation.hpp"
 #include "mpictl/submit/batch_hosts.hpp"
 #include "mpictl/submit/daemonless_job.hpp"
+#include "mpictl/submit/dry_run.hpp"
 #include "mpictl/submit/slurm_job.hpp"
 #include "mpictl/submit/submitter.hpp"
 
@@ -78,22 +79,28 @@ Result<int> run_through_daemon(Fd daemon, const JobRequest& request, int attempt
 
 }  // namespace
 
-// A daemon would take the ranks out of Slurm's hands, so none is used there.
-Result<int> run_job(JobWords words) {
-  const bool is_under_slurm = own_slurm_job().has_value();
-  if (!is_under_slurm) {
-    if (const Result<void> named = use_batch_hosts(words); !named) return named.error();
-  }
+Result<int> run_job(const JobWords& words) {
   Result<JobRequest> request = make_request(words);
   if (!request) return request.error();
-  if (const Result<void> met = words.detach ? Result<void>{} : await_dependencies(request->placement); !met)
+  if (request->placement.hosts().empty() && !words.no_daemon) {
+    const Result<std::vector<HostEntry>> allocation = batch_hosts();
+    if (!allocation) return allocation.error();
+    *request->placement.mutable_hosts() = hosts_of(*allocation);
+  }
+  return run_request(words, std::move(*request));
+}
+
+// A daemon would take the ranks out of Slurm's hands, so none is used there.
+Result<int> run_request(const JobWords& words, JobRequest request) {
+  if (words.dry_run) return print_map(words, std::move(request.placement));
+  if (const Result<void> met = words.detach ? Result<void>{} : await_dependencies(request.placement); !met)
     return met.error();
-  if (is_under_slurm) return report(words.no_daemon ? run_without_daemon(*request) : run_under_slurm(*request));
+  if (own_slurm_job()) return report(words.no_daemon ? run_without_daemon(request) : run_under_slurm(request));
   Result<Fd> daemon = words.no_daemon ? Fd{} : find_daemon();
   if (!daemon) return daemon.error();
-  if (!*daemon) return report(run_without_daemon(*request));
-  describe_caller(words, request->placement);
-  return words.detach ? detach(*daemon, *request) : run_through_daemon(std::move(*daemon), *request);
+  if (!*daemon) return report(run_without_daemon(request));
+  describe_caller(words, request.placement);
+  return words.detach ? detach(*daemon, request) : run_through_daemon(std::move(*daemon), request);
 }
 
 }  // namespace mpid

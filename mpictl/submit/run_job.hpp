@@ -1,10 +1,11 @@
 #pragma once
 
-#include "mpictl/submit/job_words.hpp"
+#include "mpictl/submit/request.hpp"
 
 namespace mpid {
 
-// Runs the job, through mpid if there is one, and returns the exit status.
-Result<int> run_job(JobWords words);
+// Both run the job, through mpid if there is one, and return the exit status.
+Result<int> run_job(const JobWords& words);
+Result<int> run_request(const JobWords& words, JobRequest request);  // that was made of them
 
 }  // namespace mpid

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/random.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <set>
 
-#include "mpictl/slurm/allocation.hpp"
 #include "mpictl/slurm/running_steps.hpp"
 #include "mpictl/submit/daemonless_job.hpp"
 #include "mpictl/submit/own_lead.hpp"
@@ -15,7 +15,6 @@
 #include "mpid/base/text.hpp"
 #include "mpid/event/tls.hpp"
 #include "mpid/launch/job_id.hpp"
-#include "mpid/placement/nodes.hpp"
 
 namespace mpid {
 namespace {
@@ -23,30 +22,26 @@ namespace {
 using Counts = std::vector<std::uint32_t>;
 
 // Our names for nodes are in lower case.
-Result<std::vector<NodeOffer>> offers_in(const Allocation& allocation, const protocol::Submit& placement,
-                                         const Configuration& configuration) {
+Result<std::vector<NodeOffer>> offers_in(const Allocation& allocation, protocol::Submit& placement,
+                                         const Configuration& configuration, const Shape& shape) {
   std::vector<NodeOffer> all;
-  for (const auto& [name, tasks, resources] : allocation.nodes)
-    all.push_back({.name = lowercase(name), .slots = tasks, .stated_ranks = allocation.has_stated_tasks ? tasks : 0});
-  if (placement.hosts().empty()) return all;
-
   const char* own_name = std::getenv("SLURMD_NODENAME");
-  NodeSettings cluster{.name = own_name != nullptr ? lowercase(own_name) : all.front().name};
-  std::map<std::string, NodeOffer> by_name;
-  for (const NodeOffer& offer : all) {
-    cluster.nodes.push_back({.name = offer.name, .address = offer.name});
-    by_name[offer.name] = offer;
+  NodeSettings cluster{.name = lowercase(own_name != nullptr ? own_name : allocation.nodes.front().name)};
+  for (const auto& [name, tasks, resources] : allocation.nodes) {
+    all.push_back({.name = lowercase(name),
+                   .slots = tasks,
+                   .stated_ranks = allocation.has_stated_tasks ? tasks : 0,
+                   .shape = shape,
+                   .slots_are_cores = false});
+    cluster.nodes.push_back({.name = all.back().name, .address = all.back().name});
   }
-  std::vector<HostEntry> hosts;
-  for (const protocol::Host& host : placement.hosts()) hosts.push_back({host.name(), host.slots()});
-  const Result<std::vector<HostEntry>> resolved = resolve_hosts(hosts, cluster, configuration.groups);
-  if (!resolved)
+  const HostResolver resolver{cluster, configuration.groups};
+  placement.set_this_node_only(false);
+  *placement.mutable_excluded() = known_hosts(placement.excluded(), resolver);
+  if (const Result<void> resolved = resolve_request(placement, resolver); !resolved)
     return make_error("{} (Slurm has allocated {})", resolved.error().message(), in_quotes(allocation.node_list));
-  std::vector<NodeOffer> named;
-  for (const HostEntry& host : *resolved) {
-    NodeOffer& offer = named.emplace_back(by_name.at(host.name));
-    if (host.slots != 0) offer.stated_ranks = host.slots;
-  }
+  std::vector<NodeOffer> named = offers_named_in(placement, all);
+  if (named.empty()) return Error{"--exclude leaves no node of the allocation"};
   return named;
 }
 
@@ -75,34 +70,41 @@ std::optional<Counts> claim_free_tasks(const Fd& claims, const std::vector<NodeO
   return std::nullopt;
 }
 
-Result<Counts> place(const protocol::Submit& placement, const std::vector<NodeOffer>& offers, const Fd& claims) {
-  const Result<Counts> counts = place_ranks(
-      {placement.ranks(), placement.per_node(), placement.cores_per_rank(), placement.cyclic(), /*hosts_named=*/true},
-      offers);
+// Turns a job that may go anywhere into one for the tasks that no other launcher uses.
+void keep_to_free_tasks(protocol::Submit& placement, const std::vector<NodeOffer>& offers, const Fd& claims) {
   const bool takes_a_task_each = offers.front().stated_ranks != 0 || placement.cores_per_rank() <= 1;
-  const bool may_go_anywhere =
-      placement.hosts().empty() && placement.excluded().empty() && placement.per_node() == 0 && !placement.cyclic();
-  if (!counts || placement.ranks() == 0 || !takes_a_task_each || !may_go_anywhere) return counts;
-  return claim_free_tasks(claims, offers, placement.ranks()).value_or(*counts);
-}
-
-void lay_out(const std::vector<NodeOffer>& offers, const Counts& counts, bool cyclic, protocol::Assignment& lead) {
-  Counts used_counts;
-  for (std::size_t index = 0; index < offers.size(); ++index) {
-    if (counts[index] == 0) continue;
-    protocol::Tree::Node& node = *lead.mutable_behind()->add_nodes();
-    node.set_name(offers[index].name);
-    node.set_number(static_cast<std::uint32_t>(used_counts.size()));
-    node.set_ranks(used_counts.emplace_back(counts[index]));
-    lead.add_nodes(node.name());
-    lead.set_universe_size(lead.universe_size() + offers[index].slots);
+  const protocol::Pinning& pinning = placement.pinning();
+  const bool may_go_anywhere = placement.hosts().empty() && placement.excluded().empty() &&
+                               placement.sections().empty() && placement.per_node() == 0 &&
+                               placement.mapping() == protocol::BY_SLOT && !placement.has_ranking() &&
+                               pinning.per_domain() == 0 && pinning.bind_to().objects() <= 1;
+  if (placement.ranks() == 0 || !takes_a_task_each || !may_go_anywhere) return;
+  const std::optional<Counts> counts = claim_free_tasks(claims, offers, placement.ranks());
+  if (!counts) return;
+  std::vector<HostEntry> hosts;
+  for (std::size_t node = 0; node < offers.size(); ++node) {
+    if ((*counts)[node] > 0) hosts.push_back({offers[node].name, (*counts)[node]});
   }
-  const std::vector<std::uint32_t> node_of_rank = node_of_each_rank(used_counts, cyclic);
-  lead.mutable_node_of_rank()->Add(node_of_rank.begin(), node_of_rank.end());
+  protocol::Section& section = *placement.add_sections();
+  section.set_ranks(placement.ranks());
+  section.set_in_order(true);
+  *section.mutable_hosts() = hosts_of(hosts);
 }
 
-std::vector<Step::Part> parts_of_step(const Allocation& allocation, const protocol::Assignment& lead) {
-  const std::set<std::string> used{lead.nodes().begin(), lead.nodes().end()};
+void add_members(const Layout& layout, protocol::Assignment& lead) {
+  lead.MergeFrom(layout.assignment);
+  for (const protocol::JobNode& member : layout.nodes) {
+    protocol::Tree::Node& node = *lead.mutable_behind()->add_nodes();
+    node.set_name(member.name());
+    node.set_number(static_cast<std::uint32_t>(lead.nodes_size()));
+    node.set_ranks(member.ranks());
+    lead.add_nodes(member.name());
+  }
+}
+
+std::vector<Step::Part> parts_of_step(const Allocation& allocation, const protocol::Tree& members) {
+  std::set<std::string> used;
+  for (const protocol::Tree::Node& member : members.nodes()) used.insert(member.name());
   std::map<std::string, std::vector<std::string>> by_resources;
   for (const Allocation::Node& node : allocation.nodes) {
     if (used.contains(lowercase(node.name))) by_resources[node.resources].push_back(node.name);
@@ -120,7 +122,7 @@ std::vector<Step::Part> parts_of_step(const Allocation& allocation, const protoc
 }
 
 protocol::StepOrders orders_for_members(const protocol::Assignment& lead, const protocol::Submit& placement,
-                                        const Allocation& allocation) {
+                                        const Layout& layout, const Allocation& allocation) {
   protocol::StepOrders orders;
   protocol::Assignment& member = *orders.mutable_assignment();
   member.set_version(lead.version());
@@ -130,10 +132,11 @@ protocol::StepOrders orders_for_members(const protocol::Assignment& lead, const 
   member.set_lead_node(lead.node());
   member.set_node_timeout_ms(lead.node_timeout_ms());
   member.set_max_grace_ms(lead.max_grace_ms());
-  *member.mutable_behind() = lead.behind();
   *member.mutable_slurm() = lead.slurm();
   member.mutable_slurm()->set_is_in_step(true);
-  orders.set_cores_per_rank(placement.cores_per_rank());
+  orders.set_cores_per_rank(layout.cores_per_rank);
+  *orders.mutable_pinning() = layout.pinning;
+  orders.set_is_alone(lead.offers().size() == 1);
   orders.set_binding(placement.binding());
   orders.set_memory_bytes(placement.memory_bytes());
   orders.set_cpus_per_task(allocation.cpus_per_task);
@@ -142,18 +145,28 @@ protocol::StepOrders orders_for_members(const protocol::Assignment& lead, const 
 
 // A container mostly has no srun. Ranks that stay on its node are within Slurm's limits as our descendants.
 Result<protocol::JobResult> run_without_srun(const JobRequest& request, const Configuration& configuration,
-                                             protocol::Assignment lead) {
+                                             protocol::Assignment lead, Layout layout) {
   const char* own_name = std::getenv("SLURMD_NODENAME");
-  if (lead.nodes_size() != 1 || own_name == nullptr || lowercase(own_name) != lead.nodes(0))
+  if (layout.nodes.size() != 1 || own_name == nullptr || lowercase(own_name) != layout.nodes[0].name())
     return Error{"there is no srun in PATH, so this job cannot reach the other nodes of its allocation"};
-  const auto ranks = static_cast<std::uint32_t>(lead.node_of_rank_size());
   lead.set_node(lowercase(own_name));
-  lead.clear_nodes();
-  lead.clear_behind();
-  return run_on_this_machine(request, configuration, std::move(lead), ranks);
+  auto& universe = *layout.assignment.mutable_offers();
+  const protocol::Offer own = *std::ranges::find(universe, lead.node(), &protocol::Offer::name);
+  universe.Clear();
+  *universe.Add() = own;
+  layout.assignment.set_universe_size(own.room());
+  return run_on_this_machine(request, configuration, std::move(lead), layout);
 }
 
 }  // namespace
+
+Result<Layout> lay_out_in(const Allocation& allocation, protocol::Submit placement, const Configuration& configuration,
+                          const Shape& shape, const Fd& claims) {
+  const Result<std::vector<NodeOffer>> offers = offers_in(allocation, placement, configuration, shape);
+  if (!offers) return offers.error();
+  if (claims) keep_to_free_tasks(placement, *offers, claims);
+  return lay_out(placement, *offers, /*hosts_named=*/true);
+}
 
 Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   protocol::Submit& placement = request.placement;
@@ -168,19 +181,16 @@ Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   const Result<Configuration> configuration = load_configuration();
   if (!configuration) return configuration.error();
   const NodeSettings& node = configuration->settings.node;
-  Result<std::vector<NodeOffer>> offers = offers_in(*allocation, placement, *configuration);
-  if (!offers) return offers.error();
-  for (const protocol::Host& host : placement.excluded())
-    std::erase_if(*offers, [&](const NodeOffer& offer) { return offer.name == lowercase(host.name()); });
-  if (offers->empty()) return Error{"--exclude leaves no node of the allocation"};
+  const Result<std::vector<Core>> cores = placement.has_pinning() ? discover_cores() : std::vector<Core>{};
+  if (!cores) return cores.error();
   const Fd claims{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
-  const Result<Counts> counts = place(placement, *offers, claims);
-  if (!counts) return counts.error();
+  const Result<Layout> layout = lay_out_in(*allocation, placement, *configuration, shape_of(*cores), claims);
+  if (!layout) return layout.error();
 
   protocol::Assignment lead = daemonless_assignment(*configuration, daemonless_job_id(own_slurm_job()));
   *lead.mutable_slurm() = describe_slurm();
-  lay_out(*offers, *counts, placement.cyclic(), lead);
-  if (!has_srun()) return run_without_srun(request, *configuration, std::move(lead));
+  if (!has_srun()) return run_without_srun(request, *configuration, std::move(lead), *layout);
+  add_members(*layout, lead);
   if (const Result<void> found = find_resources(*allocation); !found) return found.error();
 
   std::string& key = *lead.mutable_job_key() = std::string(tls_key_bytes, '\0');
@@ -189,12 +199,17 @@ Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   lead.set_first_port(node.port_range.first);
   lead.set_last_port(node.port_range.last);
   lead.set_held(true);
-  Step::Plan step{.name = step_name(request.submission.programs(0).command(0),
-                                    static_cast<std::uint32_t>(lead.node_of_rank_size()), lead.job()),
-                  .parts = parts_of_step(*allocation, lead),
-                  .orders = orders_for_members(lead, placement, *allocation),
-                  .grace = configuration->settings.job.grace};
-  return run_own_lead(request, {.supervisor = {.assignment = std::move(lead)}, .step = std::move(step)});
+  const Step::Plan common{.name = step_name(request.submission.programs(0).command(0),
+                                            static_cast<std::uint32_t>(lead.node_of_rank_size()), lead.job()),
+                          .orders = orders_for_members(lead, placement, *layout, *allocation),
+                          .grace = configuration->settings.job.grace};
+  const auto plan_step = [&](const protocol::Tree& members) {
+    Step::Plan plan = common;
+    plan.parts = parts_of_step(*allocation, members);
+    *plan.orders.mutable_assignment()->mutable_behind() = members;
+    return plan;
+  };
+  return run_own_lead(request, {.supervisor = {.assignment = std::move(lead)}, .plan_step = plan_step});
 }
 
 }  // namespace mpid

@@ -9,6 +9,7 @@
 
 #include "mpictl/command.hpp"
 #include "mpictl/submit/inheritance.hpp"
+#include "mpictl/submit/mpir.hpp"
 #include "mpictl/submit/terminal_input.hpp"
 #include "mpid/protocol/protocol.hpp"
 
@@ -84,6 +85,7 @@ Submitter::~Submitter() {
 Result<void> Submitter::submit(Fd lead, const protocol::Submission& submission, Callback done) {
   Result<std::vector<Fd>> streams = share_streams(submission);
   if (!streams) return streams.error();
+  submission_ = &submission;
   done_ = std::move(done);
   lead_ = UnixConnection::adopt(loop_, std::move(lead));
   lead_->start({.on_frame = std::bind_front(&Submitter::receive, this),
@@ -127,8 +129,8 @@ void Submitter::receive(const std::string& frame) {
     finish();
   } else if (frame.empty()) {
     if (!insisting_) answer_deadline_.cancel();
-  } else if (message.has_started() && terminal_pipe_) {
-    loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); });
+  } else if (message.has_started()) {
+    note_start(message.processes());
   } else if (message.has_notice()) {
     notices_.emplace_back(std::make_shared<Notice>())->text = message.notice();
     if (notices_.size() == 1) print_notice();
@@ -136,6 +138,16 @@ void Submitter::receive(const std::string& frame) {
     outcome_.result = message.result();
     finish();
   }
+}
+
+void Submitter::note_start(const protocol::ProcessTable& processes) {
+  show_ranks_to_debugger(processes, *submission_);
+  if (submission_->awaits_debugger()) {
+    protocol::FromClient message;
+    message.set_debugger_attached(true);
+    send(message);
+  }
+  if (terminal_pipe_) loop_.offload([pipe = terminal_pipe_.release()] { copy_terminal_input(Fd{pipe}); });
 }
 
 void Submitter::print_notice() {

@@ -27,7 +27,7 @@ class Submitter {
   explicit Submitter(Loop& loop);
   ~Submitter();
 
-  // `done` comes once, when outcome() is final.
+  // `done` comes once, when outcome() is final. The submission must live until then.
   Result<void> submit(Fd lead, const protocol::Submission& submission, Callback done);
   const Outcome& outcome() const { return outcome_; }
   protocol::JobResult result_or(const std::string& why_none) const;
@@ -37,6 +37,7 @@ class Submitter {
 
   Result<std::vector<Fd>> share_streams(const protocol::Submission& submission);
   void receive(const std::string& frame);
+  void note_start(const protocol::ProcessTable& processes);
   void print_notice();
   void take_signal(int signal);
   void interrupt(int signal);
@@ -48,6 +49,7 @@ class Submitter {
   sigset_t mask_before_{};
   std::unique_ptr<SignalWatch> signals_;
   std::unique_ptr<UnixConnection> lead_;
+  const protocol::Submission* submission_ = nullptr;
   Fd terminal_pipe_;
   bool stopping_ = false;
   bool insisting_ = false;  // after a second interrupt

@@ -23,8 +23,6 @@ inline constexpr auto mpi_sonames = std::to_array<MpiSoname>({
     {"libmpi_usempif08.so.40", MpiAbi::open_mpi, false},
     {"libmpi.so.12", MpiAbi::mpich, true},
     {"libmpich.so.12", MpiAbi::mpich, true},
-    {"libmpicxx.so.12", MpiAbi::mpich, false},
-    {"libmpichcxx.so.12", MpiAbi::mpich, false},
     {"libmpifort.so.12", MpiAbi::mpich, false},
     {"libmpichfort.so.12", MpiAbi::mpich, false},
 });

@@ -113,6 +113,35 @@ Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least, s
                     least, most);
 }
 
+Result<std::vector<std::uint32_t>> parse_ranges(std::string_view text, std::uint32_t most) {
+  std::vector<std::uint32_t> numbers;
+  for (const std::string_view range : split(text, ", ")) {
+    const std::size_t dash = range.find('-');
+    const Result<std::uint64_t> first = parse_number(range.substr(0, dash), 0, most);
+    const Result<std::uint64_t> last =
+        first && dash != std::string_view::npos ? parse_number(range.substr(dash + 1), *first, most) : first;
+    if (!last) return last.error();
+    if (numbers.size() + (*last - *first) > most) return make_error("{} has too many numbers", in_quotes(text));
+    for (std::uint64_t number = *first; number <= *last; ++number)
+      numbers.push_back(static_cast<std::uint32_t>(number));
+  }
+  if (numbers.empty()) return make_error("{} is not a list such as 0-3,8", in_quotes(text));
+  return numbers;
+}
+
+std::string format_ranges(std::span<const std::uint32_t> numbers, std::size_t max_length) {
+  std::string text;
+  for (std::size_t first = 0; first < numbers.size();) {
+    if (text.size() > max_length) return text + ",...";
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
+    first = last + 1;
+  }
+  return text;
+}
+
 Result<std::uint64_t> parse_size(std::string_view text) {
   std::string_view rest = trimmed(text);
   const std::string_view number = take(rest, "0123456789.");

@@ -3,14 +3,20 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "mpid/base/result.hpp"
 
 namespace mpid {
 
 Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least, std::uint64_t most);
+
+// "0-3,8". The numbers keep their order, and there are at most `most` + 1 of them.
+Result<std::vector<std::uint32_t>> parse_ranges(std::string_view text, std::uint32_t most);
+std::string format_ranges(std::span<const std::uint32_t> numbers, std::size_t max_length = 120);  // ascending ones
 
 // "4096", "64KiB", "200M", "1.5 GB". Every unit is a power of 1024, as in systemd and Slurm.
 Result<std::uint64_t> parse_size(std::string_view text);

@@ -72,7 +72,7 @@ struct Welcome {
   std::uint64_t world = 0;  // random, so that it also differs between jobs
   std::uint32_t rank = 0;
   std::uint32_t app_number = 0;     // which of the programs separated by `:`
-  std::uint32_t universe_size = 0;  // the slots of the job's nodes, and at least the world's size
+  std::uint32_t universe_size = 0;  // how many ranks its nodes have room for, and at least the world's size
   // By rank; nodes count from 0. A rank's index on the board is its position among the ranks of its node.
   std::vector<std::uint32_t> node_of_rank;
   std::string node_name;
@@ -167,12 +167,16 @@ struct SpawnProgram {
   std::vector<std::string> command;
   std::uint32_t ranks = 0;
   std::string directory;  // absolute
-  std::string host;       // empty for the caller's node
+  std::string hosts;      // a list; empty for any of the job's
+  std::string hostfile;   // absolute
+  std::string hostfile_text;
+  std::vector<std::uint32_t> counts;  // that will do in place of `ranks`, ascending
 
-  void fields(auto& visit) { visit(command, ranks, directory, host); }
+  void fields(auto& visit) { visit(command, ranks, directory, hosts, hostfile, hostfile_text, counts); }
 };
 
-// Adds a world to the job. The answer comes once all its programs have been executed, or one could not be.
+// Adds a world to the job. The answer comes once all its programs have been executed, or one could not be. It
+// has the number of each program's ranks, separated by blanks.
 struct Spawn {
   static constexpr Kind kind = Kind::spawn;
   std::vector<SpawnProgram> programs;

@@ -44,7 +44,7 @@ struct Line {
 Result<void> read_attribute(const std::string& key, std::string_view value, Line& line) {
   if (line.hosts.empty()) return make_error("the line must start with a host");
   if (is_among(key, route_keys)) return {};
-  if (key == "binding") return make_error("'binding=' is not supported here; use --bind");
+  if (key == "binding") return make_error("'binding=' is not supported here; use --bind-to or a rankfile");
   if (key == "user" || key == "username")
     return make_error("'{}=' is not supported: ranks run as their submitter", key);
   if (!is_among(key, slot_keys) && !is_among(key, max_slot_keys)) {
@@ -86,6 +86,7 @@ Result<std::vector<HostEntry>> parse_line(std::string_view text) {
   for (HostEntry& host : line.hosts) {
     if (host.slots > 0 && line.slots && host.slots != *line.slots) return make_error("the slots are given twice");
     if (host.slots == 0) host.slots = slots.value_or(0);
+    host.max_slots = line.max_slots.value_or(0);
   }
   return std::move(line.hosts);
 }

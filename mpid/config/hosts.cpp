@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "mpid/base/host_names.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
-#include "mpid/config/node_index.hpp"
 
 namespace mpid {
 namespace {
@@ -43,72 +43,17 @@ Result<const std::vector<HostEntry>*> find_group(const HostGroups& groups, const
   return make_error("unknown group of hosts {}{}", in_quotes(name), suggestion(name, names));
 }
 
-// Counts the mentions of each node.
-class Tally {
- public:
-  explicit Tally(const NodeSettings& node)
-      : node_(node),
-        alone_{{.name = node.name, .address = node.nodes.empty() ? machine_name() : node.name}},
-        nodes_(node.nodes.empty() ? alone_ : node.nodes),
-        index_(nodes_),
-        mentions_(nodes_.size()) {}
+Result<void> add_slots(HostEntry& sum, std::uint32_t slots) {
+  sum.slots += slots;
+  if (sum.slots <= max_host_slots) return {};
+  return make_error("host {} has more than the limit of {} slots", sum.name, max_host_slots);
+}
 
-  // Groups may overlap, so a bare name in one is never a repeat.
-  Result<void> add(const std::string& host, std::uint32_t slots, bool in_group) {
-    if (++count_ > max_host_mentions) return make_error("more than the limit of {} hosts", max_host_mentions);
-    const Result<std::size_t> index = find(host);
-    if (!index) return index.error();
-    Mentions& mentions = mentions_[*index];
-    if (mentions.slots == 0 && mentions.bare == 0) order_.push_back(*index);
-    mentions.slots += slots;
-    if (slots > 0 || (in_group && mentions.bare > 0)) return {};
-    ++mentions.bare;
-    if (!in_group && !bare_names_.insert(host).second) repeats_ = true;
-    return {};
-  }
-
-  Result<std::vector<HostEntry>> entries() const {
-    std::vector<HostEntry> hosts;
-    for (const std::size_t index : order_) {
-      const Mentions& mentions = mentions_[index];
-      const std::uint64_t slots = mentions.slots + (repeats_ || mentions.slots > 0 ? mentions.bare : 0);
-      if (slots > max_host_slots) {
-        return make_error("host {} has more than the limit of {} slots", nodes_[index].name, max_host_slots);
-      }
-      hosts.push_back({.name = nodes_[index].name, .slots = static_cast<std::uint32_t>(slots)});
-    }
-    return hosts;
-  }
-
- private:
-  struct Mentions {
-    std::uint64_t slots = 0;
-    std::uint64_t bare = 0;
-  };
-
-  // Daemons that share a machine may have loopback addresses of their own, so those are looked up first.
-  Result<std::size_t> find(const std::string& host) const {
-    const bool looks_local = is_loopback(host);
-    Result<std::size_t> index = index_.find(looks_local && !host.starts_with("127.") ? node_.name : host);
-    if (index) return index;
-    if (looks_local) return index_.find(node_.name);
-    if (!node_.nodes.empty()) return index;
-    const std::vector<std::string_view> shorter = shorter_names(host);
-    if (std::find(shorter.begin(), shorter.end(), alone_[0].address) != shorter.end()) return std::size_t{0};
-    return make_error("unknown host {}: this node, {}, belongs to no cluster, as its `nodes` setting is empty",
-                      in_quotes(host), node_.name);
-  }
-
-  const NodeSettings& node_;
-  std::vector<NodeEntry> alone_;
-  std::span<const NodeEntry> nodes_;
-  NodeIndex index_;
-  std::vector<Mentions> mentions_;  // indexed like nodes_
-  std::vector<std::size_t> order_;
-  std::unordered_set<std::string> bare_names_;
-  std::size_t count_ = 0;
-  bool repeats_ = false;
-};
+// A node has a ceiling only if each mention gives one.
+void add_ceiling(HostEntry& sum, const HostEntry& more) {
+  const bool has_ceiling = sum.max_slots != 0 && more.max_slots != 0;
+  sum.max_slots = has_ceiling ? std::min(sum.max_slots + more.max_slots, max_host_slots) : 0;
+}
 
 }  // namespace
 
@@ -130,6 +75,20 @@ Result<std::vector<HostEntry>> parse_host_list(std::string_view list) {
   return hosts;
 }
 
+std::vector<HostEntry> one_slot_each(std::span<const HostEntry> hosts) {
+  std::vector<HostEntry> runs;
+  for (HostEntry host : hosts) {
+    host.slots = std::max(host.slots, 1U);
+    if (runs.empty() || runs.back().name != host.name || host.name.starts_with('@')) {
+      runs.push_back(std::move(host));
+    } else {
+      runs.back().slots = std::min(runs.back().slots + host.slots, max_host_slots + 1);
+      add_ceiling(runs.back(), host);
+    }
+  }
+  return runs;
+}
+
 Result<std::size_t> find_node(std::span<const NodeEntry> nodes, std::string_view host) {
   const std::string name = lowercase(host);
   const auto exact = std::find_if(nodes.begin(), nodes.end(), [&](const NodeEntry& node) { return node.name == name; });
@@ -137,22 +96,92 @@ Result<std::size_t> find_node(std::span<const NodeEntry> nodes, std::string_view
   return NodeIndex{nodes}.find(name);
 }
 
-Result<std::vector<HostEntry>> resolve_hosts(std::span<const HostEntry> hosts, const NodeSettings& node,
-                                             const HostGroups& groups) {
-  Tally tally{node};
+HostResolver::HostResolver(const NodeSettings& node, const HostGroups& groups)
+    : node_(node),
+      groups_(groups),
+      alone_{{.name = node.name, .address = node.nodes.empty() ? machine_name() : node.name}},
+      nodes_(node.nodes.empty() ? alone_ : node.nodes),
+      index_(nodes_) {}
+
+// Daemons that share a machine may have loopback addresses of their own, so those are looked up first.
+Result<std::size_t> HostResolver::find(const std::string& host) const {
+  const bool looks_local = is_loopback(host);
+  Result<std::size_t> index = index_.find(looks_local && !host.starts_with("127.") ? node_.name : host);
+  if (index) return index;
+  if (looks_local) return index_.find(node_.name);
+  if (!node_.nodes.empty()) return index;
+  const std::vector<std::string_view> shorter = shorter_names(host);
+  if (std::find(shorter.begin(), shorter.end(), alone_[0].address) != shorter.end()) return std::size_t{0};
+  return make_error("unknown host {}: this node, {}, belongs to no cluster, as its `nodes` setting is empty",
+                    in_quotes(host), node_.name);
+}
+
+Result<std::vector<HostResolver::Mention>> HostResolver::mentions_in(std::span<const HostEntry> hosts) const {
+  std::vector<Mention> mentions;
+  const auto add = [&](HostEntry host, const HostEntry* as_typed) -> Result<void> {
+    if (mentions.size() == max_host_mentions) return make_error("more than the limit of {} hosts", max_host_mentions);
+    const Result<std::size_t> index = find(host.name);
+    if (!index) return index.error();
+    if (host.slots > max_host_slots) return add_slots(host, 0);
+    host.name = nodes_[*index].name;
+    mentions.push_back({std::move(host), as_typed});
+    return {};
+  };
   for (const HostEntry& host : hosts) {
     if (!host.name.starts_with('@')) {
-      if (const Result<void> added = tally.add(host.name, host.slots, false); !added) return added.error();
+      if (const Result<void> added = add(host, &host); !added) return added.error();
       continue;
     }
-    const Result<const std::vector<HostEntry>*> members = find_group(groups, host.name.substr(1));
+    const Result<const std::vector<HostEntry>*> members = find_group(groups_, host.name.substr(1));
     if (!members) return members.error();
     for (const HostEntry& member : **members) {
-      const Result<void> added = tally.add(member.name, host.slots > 0 ? host.slots : member.slots, true);
+      const Result<void> added =
+          add({member.name, host.slots > 0 ? host.slots : member.slots, host.max_slots}, nullptr);
       if (!added) return added.error().context("group {}", host.name);
     }
   }
-  return tally.entries();
+  return mentions;
+}
+
+// Groups may overlap, so a bare name in one is never a repeat.
+Result<std::vector<HostEntry>> HostResolver::merged(std::span<const HostEntry> hosts) const {
+  const Result<std::vector<Mention>> mentions = mentions_in(hosts);
+  if (!mentions) return mentions.error();
+  std::vector<HostEntry> nodes;
+  std::vector<std::uint32_t> bare;  // indexed like `nodes`
+  std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_set<std::string_view> bare_names;
+  bool repeats = false;
+  for (const auto& [node, as_typed] : *mentions) {
+    const auto [place, is_new] = places.try_emplace(node.name, nodes.size());
+    if (is_new) {
+      nodes.push_back(node);
+      bare.push_back(0);
+    } else {
+      if (const Result<void> added = add_slots(nodes[place->second], node.slots); !added) return added.error();
+      add_ceiling(nodes[place->second], node);
+    }
+    if (node.slots > 0 || (as_typed == nullptr && bare[place->second] > 0)) continue;
+    ++bare[place->second];
+    repeats |= as_typed != nullptr && !bare_names.insert(as_typed->name).second;
+  }
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    const Result<void> added = add_slots(nodes[place], repeats || nodes[place].slots > 0 ? bare[place] : 0);
+    if (!added) return added.error();
+  }
+  return nodes;
+}
+
+Result<std::vector<HostEntry>> HostResolver::in_order(std::span<const HostEntry> hosts) const {
+  const Result<std::vector<Mention>> mentions = mentions_in(hosts);
+  if (!mentions) return mentions.error();
+  std::vector<HostEntry> runs;
+  for (const Mention& mention : *mentions) {
+    if (runs.empty() || runs.back().name != mention.node.name) runs.push_back({mention.node.name});
+    if (const Result<void> added = add_slots(runs.back(), std::max(mention.node.slots, 1U)); !added)
+      return added.error();
+  }
+  return runs;
 }
 
 }  // namespace mpid

@@ -15,6 +15,7 @@ protocol::NodeState Node::own_state() const {
   terms.set_exclusive(!settings().oversubscribe);
   terms.set_max_timeout_ms(settings().max_timeout.count());
   terms.set_max_user_slots(settings().max_user_slots);
+  for (const std::uint32_t objects : cores.shape()) terms.add_shape(objects);
   drain.describe(state);
   state.set_reason(drain.reason().empty() ? health.fault() : drain.reason());
   for (const auto& [id, job] : jobs.live()) {

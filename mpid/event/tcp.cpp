@@ -196,4 +196,13 @@ Result<std::string> address_in(const std::string& network) {
   return make_error("this node has no address {} {}", subnet ? "in" : "on an interface", network);
 }
 
+Result<std::string> interface_with(const std::string& address) {
+  const Result<std::vector<InterfaceAddress>> own = interface_addresses();
+  if (!own) return own.error();
+  for (const auto& [interface, its_address] : *own) {
+    if (endpoint_of(its_address).address == address) return std::string{interface};
+  }
+  return make_error("no interface of this node has the address {}", address);
+}
+
 }  // namespace mpid

@@ -39,5 +39,6 @@ Result<std::vector<std::string>> resolve(const std::string& host);
 
 // This node's address in a subnet (10.1.0.0/16, fd00::/64) or on an interface (ib0).
 Result<std::string> address_in(const std::string& network);
+Result<std::string> interface_with(const std::string& address);  // a numeric one of this node's
 
 }  // namespace mpid

@@ -45,14 +45,16 @@ bool choose_and_claim(const std::vector<Core>& cores, const CoreRequest& request
 
 }  // namespace
 
-Result<DaemonlessGrant> choose_cores_alone(const CoreRequest& request) {
+Result<DaemonlessGrant> choose_cores_alone(CoreRequest request, const std::string& node) {
+  const bool is_plain = request.pinning.ByteSizeLong() == 0;
   const bool more_than_cpus = request.slots() > allowed_cpus().size();
   const bool unstated = request.binding == Binding::automatic && request.cores_per_rank == 0;
-  if ((unstated || request.binding == Binding::none) && (more_than_cpus || request.slots() == 1)) {
+  if (is_plain && (unstated || request.binding == Binding::none) && (more_than_cpus || request.slots() == 1)) {
     return DaemonlessGrant{.grant = {.crowded = more_than_cpus}};
   }
-  const Result<std::vector<Core>> cores = discover_cores();
+  const Result<std::vector<Core>> cores = discover_cores(is_plain ? Caches::skipped : Caches::found);
   if (!cores) return cores.error();
+  if (const Result<void> found = CoreLedger{*cores}.find_named_cpus(request, node); !found) return found.error();
 
   DaemonlessGrant choice{.claim = Fd{::open("/dev/full", O_WRONLY | O_CLOEXEC)}};
   for (std::size_t attempt = 0; attempt <= cores->size(); ++attempt) {

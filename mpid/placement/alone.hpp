@@ -13,6 +13,6 @@ struct DaemonlessGrant {
 };
 
 // Loads hwloc only if the answer depends on it.
-Result<DaemonlessGrant> choose_cores_alone(const CoreRequest& request);
+Result<DaemonlessGrant> choose_cores_alone(CoreRequest request, const std::string& node);
 
 }  // namespace mpid

@@ -3,12 +3,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "mpid/placement/topology.hpp"
+#include "mpid/protocol/daemon.pb.h"
 
 namespace mpid {
 
+// What `mpictl submit --bind` says. A Pinning can say more.
 enum class Binding : std::uint8_t { automatic, core, numa, none };
 
 struct CoreRequest {
@@ -17,6 +21,8 @@ struct CoreRequest {
   Binding binding = Binding::automatic;
   bool dedicated = false;
   CpuList cpus;  // to which the job is confined, sorted; empty: any
+  protocol::Pinning pinning;
+  std::vector<CpuList> listed;  // what the pinning's lists mean on this node
 
   std::uint64_t slots() const { return std::uint64_t{ranks} * std::max(cores_per_rank, 1U); }
 };
@@ -41,9 +47,13 @@ class CoreLedger {
 
   void keep_to(const CpuList& cpus);  // from now on; they are sorted, and empty for all
 
+  // Confines a request to the CPUs that its pinning names on the node `name`. It comes before all else.
+  Result<void> find_named_cpus(CoreRequest& request, const std::string& name) const;
+
   // A dedicated job needs free cores. Any other needs one core that is not dedicated.
   bool has_room(const CoreRequest& request) const;
-  CoreGrant choose(const CoreRequest& request) const;  // there must be room
+  CoreGrant choose(const CoreRequest& request) const;                 // there must be room
+  protocol::RankMap::Node preview(const CoreRequest& request) const;  // as on an idle node, if there is no room
   void add(const CoreShare& share);
   void remove(const CoreShare& share);
 
@@ -54,6 +64,7 @@ class CoreLedger {
   std::uint32_t core_count() const { return cores_open_to({}); }
   CpuList cpus_open_to(const CoreRequest& request, const CoreShare& share) const;  // its own, or all shared ones
   std::uint64_t used_slots() const { return used_slots_; }
+  Shape shape() const { return shape_of(cores_); }
 
  private:
   struct Use {
@@ -64,7 +75,11 @@ class CoreLedger {
   std::uint64_t free_cores() const;
   std::vector<std::uint32_t> least_used_first(const CoreRequest& request) const;
   CpuList cpus_of(const std::vector<std::uint32_t>& cores, const CoreRequest& request) const;
-  std::vector<std::uint32_t> near(const std::vector<std::uint32_t>& own, const std::vector<std::uint32_t>& among) const;
+  std::vector<CpuList> pin(const CoreRequest& request, const protocol::Pinning& pinning,
+                           const std::vector<std::uint32_t>& usable) const;
+  std::vector<std::uint32_t> cores_with(const CpuList& cpus, const std::vector<std::uint32_t>& among) const;
+  std::vector<std::uint32_t> cores_to_count(const CoreRequest& request, const std::vector<CpuList>& cpus_of_rank,
+                                            const std::vector<std::uint32_t>& usable) const;
 
   std::vector<Core> all_cores_;
   std::vector<Core> cores_;  // the same, with only the CPUs that may be used

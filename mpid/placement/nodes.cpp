@@ -6,6 +6,7 @@
 namespace mpid {
 namespace {
 
+using protocol::Domain;
 using Counts = std::vector<std::uint32_t>;
 using Order = std::vector<std::size_t>;  // indices into the offers
 
@@ -15,13 +16,24 @@ std::uint32_t free_slots(const NodeOffer& offer) {
   return offer.slots - static_cast<std::uint32_t>(std::min<std::uint64_t>(offer.used_slots, offer.slots));
 }
 
-// How many ranks a node takes before the others are full.
-std::uint32_t capacity(const Spread& spread, const NodeOffer& offer) {
-  const std::uint32_t cores_per_rank = std::max(spread.cores_per_rank, 1U);
-  if (offer.slots == 0) return 0;
-  if (spread.per_node > 0) return spread.per_node;
-  if (offer.stated_ranks > 0) return offer.stated_ranks;
-  return spread.hosts_named ? std::max(offer.slots / cores_per_rank, 1U) : free_slots(offer) / cores_per_rank;
+std::uint32_t objects_on(const NodeOffer& offer, Level level) {
+  if (offer.shape[level] != 0) return offer.shape[level];
+  return level < Domain::L2 ? 1 : offer.slots;
+}
+
+std::uint32_t threads_per_core(const NodeOffer& offer) {
+  return std::max(offer.shape[Domain::THREAD] / std::max(offer.shape[Domain::CORE], 1U), 1U);
+}
+
+// How many ranks find their CPUs, if each is bound to several within its domain.
+std::uint32_t room_to_bind(const protocol::Pinning& pinning, const NodeOffer& offer) {
+  const Domain& bound = pinning.bind_to();
+  if (bound.level() < Domain::CORE || bound.objects() <= 1) return max_job_ranks;
+  const std::uint32_t cores = offer.slots_are_cores ? offer.slots : objects_on(offer, Domain::CORE);
+  const std::uint32_t cpus = cores * (bound.level() == Domain::THREAD ? threads_per_core(offer) : 1);
+  const std::uint32_t domains = objects_on(offer, pinning.map_by().level());
+  const std::uint32_t in_domains = domains * (cpus / domains / bound.objects());
+  return std::max(in_domains > 0 ? in_domains : cpus / bound.objects(), 1U);
 }
 
 void sort_by_load(Order& order, const std::vector<NodeOffer>& offers) {
@@ -43,67 +55,104 @@ Result<Order> nodes_with_slots(const std::vector<NodeOffer>& offers) {
   return order;
 }
 
-// Gives each node in turn up to `step` ranks, until the ranks or the capacities run out.
-Counts fill(std::uint64_t ranks, const Counts& capacities, Order order, std::uint64_t step) {
-  Counts counts(capacities.size());
-  while (ranks > 0 && !order.empty()) {
-    for (const std::size_t node : order) {
-      const auto given = std::min<std::uint64_t>({step, ranks, capacities[node] - counts[node]});
-      counts[node] += static_cast<std::uint32_t>(given);
-      ranks -= given;
-    }
-    std::erase_if(order, [&](std::size_t node) { return counts[node] == capacities[node]; });
-  }
-  return counts;
+// How many a node gets in one turn.
+Counts steps_for(protocol::Dealing dealing, Level level, const std::vector<NodeOffer>& offers) {
+  Counts steps(offers.size(), dealing == protocol::BY_NODE ? 1 : max_job_ranks);
+  for (std::size_t node = 0; node < offers.size() && dealing == protocol::BY_DOMAIN; ++node)
+    steps[node] = std::max(objects_on(offers[node], level), 1U);
+  return steps;
 }
 
-void spread_evenly(std::uint64_t ranks, const Order& order, Counts& counts) {
-  for (std::size_t turn = 0; turn < order.size(); ++turn) {
-    counts[order[turn]] += static_cast<std::uint32_t>(ranks / order.size() + (turn < ranks % order.size() ? 1 : 0));
+// Gives each node in turn its step, until the ranks or the nodes' room run out. Returns the node of each.
+Counts deal(std::uint64_t ranks, Counts room, const Counts& steps, Order order) {
+  Counts nodes;
+  while (nodes.size() < ranks && !order.empty()) {
+    for (const std::size_t node : order) {
+      const auto given = std::min<std::uint64_t>({steps[node], ranks - nodes.size(), room[node]});
+      nodes.insert(nodes.end(), given, static_cast<std::uint32_t>(node));
+      room[node] -= static_cast<std::uint32_t>(given);
+    }
+    std::erase_if(order, [&](std::size_t node) { return room[node] == 0; });
   }
+  return nodes;
+}
+
+Result<std::uint64_t> count_ranks(const Spread& spread, std::uint64_t slots, bool fills) {
+  const std::uint64_t default_ranks = fills ? slots : 1;
+  const std::uint64_t ranks = spread.ranks > 0 ? spread.ranks : default_ranks;
+  if (ranks > max_job_ranks) return make_error("a job has at most {} ranks, not {}", max_job_ranks, ranks);
+  if (spread.keeps_to_slots && ranks > slots) return make_error("{} ranks do not fit {} slots", ranks, slots);
+  return ranks;
+}
+
+Result<void> check_fixed_counts(const Spread& spread, std::uint64_t ranks, std::uint64_t slots, std::size_t nodes) {
+  if (ranks <= slots) return {};
+  if (const std::uint32_t each = spread.pinning->per_domain(); each > 0)
+    return make_error("{} ranks are more than the {} that fit at {} for each object of ppr", ranks, slots, each);
+  if (spread.per_node == 0) return {};
+  return make_error("{} ranks at {} per node need {} nodes, and the job has {}", ranks, spread.per_node,
+                    (ranks + spread.per_node - 1) / spread.per_node, nodes);
 }
 
 }  // namespace
 
-Result<Counts> place_ranks(const Spread& spread, const std::vector<NodeOffer>& offers) {
-  Result<Order> order = nodes_with_slots(offers);
-  if (!order) return order.error();
-  Counts capacities;
-  for (const NodeOffer& offer : offers) capacities.push_back(capacity(spread, offer));
-
-  const std::uint64_t default_ranks = spread.hosts_named || spread.per_node > 0 ? total(capacities) : 1;
-  const std::uint64_t ranks = spread.ranks > 0 ? spread.ranks : default_ranks;
-  if (ranks > max_job_ranks) return make_error("a job has at most {} ranks, not {}", max_job_ranks, ranks);
-  if (spread.per_node > 0 && ranks > total(capacities)) {
-    return make_error("{} ranks at {} per node need {} nodes, and the job has {}", ranks, spread.per_node,
-                      (ranks + spread.per_node - 1) / spread.per_node, order->size());
+std::uint32_t capacity(const Spread& spread, const NodeOffer& offer) {
+  const protocol::Pinning& pinning = *spread.pinning;
+  if (offer.slots == 0) return 0;
+  if (pinning.per_domain() > 0) {
+    const std::uint32_t ranks = pinning.per_domain() * objects_on(offer, pinning.map_by().level());
+    return spread.per_node > 0 ? std::min(ranks, spread.per_node) : ranks;
   }
-
-  if (spread.per_node > 0 && !spread.hosts_named) sort_by_load(*order, offers);
-  Counts counts = fill(ranks, capacities, *order, spread.cyclic ? 1 : ranks);
-  if (!spread.hosts_named) sort_by_load(*order, offers);
-  spread_evenly(ranks - total(counts), *order, counts);
-
-  const auto most = std::max_element(counts.begin(), counts.end());
-  if (*most > max_node_ranks) {
-    return make_error("a job has at most {} ranks on one node, and this one would have {} on {}", max_node_ranks, *most,
-                      offers[most - counts.begin()].name);
-  }
-  return counts;
+  if (spread.per_node > 0) return spread.per_node;
+  if (offer.stated_ranks > 0) return std::min(offer.stated_ranks, room_to_bind(pinning, offer));
+  const std::uint32_t cpus_per_slot = pinning.threads_are_cpus() && offer.slots_are_cores ? threads_per_core(offer) : 1;
+  const std::uint32_t ranks =
+      (spread.hosts_named ? offer.slots : free_slots(offer)) * cpus_per_slot / std::max(spread.cores_per_rank, 1U);
+  return std::min(spread.hosts_named ? std::max(ranks, 1U) : ranks, room_to_bind(pinning, offer));
 }
 
-Counts node_of_each_rank(const Counts& ranks_on_node, bool cyclic) {
-  Counts nodes;
-  Counts left = ranks_on_node;
-  const std::uint64_t ranks = total(ranks_on_node);
-  while (nodes.size() < ranks) {
-    for (std::uint32_t node = 0; node < left.size(); ++node) {
-      const std::uint32_t given = cyclic ? std::min(left[node], 1U) : left[node];
-      nodes.insert(nodes.end(), given, node);
-      left[node] -= given;
-    }
+Result<Counts> place_ranks(const Spread& spread, const std::vector<NodeOffer>& offers) {
+  const protocol::Pinning& pinning = *spread.pinning;
+  Result<Order> order = nodes_with_slots(offers);
+  if (!order) return order.error();
+  const Order as_offered = *order;
+  Counts capacities;
+  for (const NodeOffer& offer : offers) capacities.push_back(capacity(spread, offer));
+  const bool has_fixed_counts = spread.per_node > 0 || pinning.per_domain() > 0;
+  const Result<std::uint64_t> ranks = count_ranks(spread, total(capacities), spread.hosts_named || has_fixed_counts);
+  if (!ranks) return ranks.error();
+  if (const Result<void> fit = check_fixed_counts(spread, *ranks, total(capacities), order->size()); !fit)
+    return fit.error();
+
+  if (spread.per_node > 0 && !spread.hosts_named) sort_by_load(*order, offers);
+  Counts counts(offers.size());
+  for (const std::uint32_t node :
+       deal(*ranks, capacities, steps_for(spread.mapping, pinning.map_by().level(), offers), *order))
+    ++counts[node];
+  if (!spread.hosts_named) sort_by_load(*order, offers);
+  Counts beyond;
+  for (std::size_t node = 0; node < offers.size(); ++node) {
+    const std::uint32_t most = offers[node].max_ranks != 0 ? offers[node].max_ranks : max_job_ranks;
+    beyond.push_back(most - std::min(most, counts[node]));
   }
-  return nodes;
+  for (const std::uint32_t node : deal(*ranks - total(counts), beyond, Counts(offers.size(), 1), *order))
+    ++counts[node];
+  if (total(counts) < *ranks) return make_error("{} ranks exceed the hosts' max_slots of {}", *ranks, total(counts));
+
+  const Level ranked_by = pinning.has_rank_by() ? pinning.rank_by() : pinning.map_by().level();
+  return deal(*ranks, counts, steps_for(spread.ranking, ranked_by, offers), as_offered);
+}
+
+Result<Counts> place_in_order(const Spread& spread, const std::vector<NodeOffer>& entries) {
+  const Result<Order> order = nodes_with_slots(entries);
+  if (!order) return order.error();
+  Counts steps;
+  for (const NodeOffer& entry : entries)
+    steps.push_back(spread.per_node == 0 && entry.stated_ranks > 0 ? entry.stated_ranks : capacity(spread, entry));
+  const Result<std::uint64_t> ranks = count_ranks(spread, total(steps), /*fills=*/true);
+  if (!ranks) return ranks.error();
+  for (std::uint32_t& step : steps) step = std::max(step, 1U);
+  return deal(*ranks, Counts(entries.size(), max_job_ranks), steps, *order);
 }
 
 }  // namespace mpid

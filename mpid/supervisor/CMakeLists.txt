@@ -2,7 +2,7 @@
 mpid_sources(sources .)
 list(FILTER sources EXCLUDE REGEX /main\\.cpp$)
 add_library(mpid_supervisor STATIC ${sources})
-target_link_libraries(mpid_supervisor PUBLIC mpid_protocol mpid_config mpid_containment mpid_event)
+target_link_libraries(mpid_supervisor PUBLIC mpid_placement mpid_protocol mpid_config mpid_containment mpid_event)
 
 # OpenPMIx is loaded when a job needs it, so only its headers are used here.
 find_package(PkgConfig REQUIRED)

@@ -112,6 +112,8 @@ class Supervisor {
   void move_to(const protocol::Assignment& placement) {
     assignment_.clear_nodes();
     assignment_.clear_node_of_rank();
+    assignment_.clear_offers();
+    assignment_.clear_excluded();
     assignment_.clear_behind();
     assignment_.clear_timeout_ms();
     assignment_.MergeFrom(placement);

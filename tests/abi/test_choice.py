@@ -78,9 +78,32 @@ def test_a_program_that_needs_an_extension_keeps_its_own_mpi(user, with_extensio
 
 @each_vendor
 @pytest.mark.parametrize("source", BEYOND_C)
-def test_a_program_that_uses_bindings_which_we_lack_keeps_its_own_mpi(user, built_by, peer, source):
+def test_mpi_f08_and_the_classes_of_cxx_get_our_library(user, built_by, peer, source):
     program = built_by(peer, user.write(source, BEYOND_C[source]))
-    assert output_of(user.run(f"mpictl submit -n 2 {program}")) == f"2 on {VERSIONS[peer][:4]}\n" * 2
+    assert output_of(user.run(f"mpictl submit -n 2 {program}")) == "2 on mpid\n" * 2
+
+
+@each_vendor
+@pytest.mark.parametrize("wrapper", ["", "sh -c"])
+def test_the_classes_call_back_and_throw(user, built_by, peer, wrapper):
+    assert output_of(user.run(f"mpictl submit -n 2 {wrapper} {built_by(peer, WHICH.with_name('classes.cpp'))}")) == "mpid"
+
+
+def test_a_program_that_has_dropped_the_tables_of_open_mpis_classes_keeps_its_own(user, built_by):
+    source = user.write("classes.cpp", BEYOND_C["classes.cpp"])
+    program = built_by("openmpi", source, "-O2 -flto -fvisibility=hidden")
+    assert output_of(user.run(f"mpictl submit -n 2 {program}")) == "2 on Open\n" * 2
+
+
+@pytest.mark.parametrize("peer, opening", [("openmpi", r"Open MPI v\d+\.\d+\.\d+"), ("mpich", r"MPICH Version:\s+[\d.]+\n")])
+def test_a_language_that_loads_mpi_by_name_gets_ours_and_can_tell_the_abi(user, peer, opening):
+    user.write("load.py", """import ctypes
+version = ctypes.create_string_buffer(8192)
+ctypes.CDLL("libmpi.so").MPI_Get_library_version(version, ctypes.byref(ctypes.c_int()))
+print(version.value.decode())""")
+    output_of(user.run(f"mkdir lib; ln -s {library_of(user, peer)} lib/libmpi.so"))
+    out = output_of(user.run("LD_LIBRARY_PATH=$PWD/lib mpictl submit /usr/bin/python3 load.py"))
+    assert re.match(opening, out) and "mpid" in out
 
 
 @each_vendor

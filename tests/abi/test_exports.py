@@ -29,15 +29,16 @@ def test_every_function_is_exported_for_programs_and_for_profilers(library):
 
 @pytest.mark.parametrize("library", C_LIBRARIES)
 def test_only_names_of_mpi_are_exported(library):
-    assert [name for name in exports(library) if not re.match("P?MPI[XR]?_|OMPI_C_MPI_|ompi_", name)] == []
+    assert [name for name in exports(library) if not re.match("P?MPI[XRI]?_|OMPI_C_MPI_|ompi_", name)] == []
 
 
 @pytest.mark.parametrize("library", [*C_LIBRARIES, "libmpi_mpifh.so.40", "libmpifort.so.12", "libmpi_cxx.so.40"])
 def test_a_library_is_complete_and_needs_only_the_c_library_and_ours(library):
     loaded = inspect("ldd -r", library)
     assert "undefined symbol" not in loaded
+    of_its_language = {"libstdc++.so.6", "libgcc_s.so.1"} if "cxx" in library else set()
     assert {name for name, path in re.findall(r"(\S+) => (\S+)", loaded)
-            if not path.startswith(str(PREFIX))} <= {"libc.so.6", "libm.so.6"}
+            if not path.startswith(str(PREFIX))} <= {"libc.so.6", "libm.so.6", *of_its_language}
 
 
 def test_every_function_of_the_standard_is_called_by_a_test():

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import BIN, output_of
-from tables import PROGRAMS
+from tables import PROGRAMS, wrapper_of
 
 pytestmark = pytest.mark.skipif(not (BIN / "mpifort").exists(), reason="the build found no Fortran compiler")
 
@@ -13,9 +13,29 @@ def test_the_integer_interfaces_build_without_a_warning_and_work(user, interface
     assert output_of(user.run("mpictl submit -n 3 ./a.out")) == "3 ranks on mpid\n"
 
 
-def test_mpi_f08_builds_without_a_warning_and_works(user):
-    output_of(user.run(f"mpifort -O2 -std=f2018 {PROGRAMS}/modern.f90"))
+@pytest.mark.parametrize("source", ["modern.f90", "sections.f90"])
+def test_mpi_f08_builds_without_a_warning_and_works(user, source):
+    output_of(user.run(f"mpifort -O2 -std=f2018 {PROGRAMS}/{source}"))
     assert output_of(user.run("mpictl submit -n 3 ./a.out")) == "3 ranks\n"
+
+
+@pytest.mark.parametrize("peer, source", [("mpich", "modern.f90"), ("mpich", "sections.f90"), ("openmpi", "modern.f90")])
+def test_the_mpi_f08_of_another_mpi_works_on_ours(user, peer, source):
+    text = (PROGRAMS / source).read_text()
+    if peer == "openmpi":  # it has no large counts
+        text = text.replace("1_MPI_COUNT_KIND", "1").replace("integer(MPI_COUNT_KIND)", "integer")
+    user.write(source, text)
+    output_of(user.run(f"{wrapper_of(peer, 'mpif90')} -O2 -w {source} -Wl,-z,now"))
+    assert output_of(user.run("mpictl submit -n 3 --set mpi=mpid ./a.out")) == "3 ranks\n"
+
+
+@pytest.mark.parametrize("call, words", [
+    ("MPI_Send(a(::2), 5, MPI_INTEGER, 0, 0, MPI_COMM_SELF)", "beyond their array section"),
+    ("MPI_Buffer_attach(a(::2), 16)", "with gaps")])
+def test_a_section_that_cannot_serve_ends_the_job(user, call, words):
+    user.write("bad.f90", f"use mpi_f08\ninteger :: a(8)\ncall MPI_Init()\ncall {call}\nend\n")
+    result = user.run("mpifort bad.f90 && mpictl submit ./a.out")
+    assert result.returncode != 0 and words in result.stderr
 
 
 def test_fixed_form_source_includes_mpif_h_and_keeps_its_floating_point_traps(user):

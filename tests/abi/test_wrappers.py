@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import BIN, PREFIX, output_of
-from tables import PROGRAMS
+from tables import PROGRAMS, wrapper_of
 
 HELLO = """#include <mpi.h>
 #include <stdio.h>
@@ -66,8 +66,27 @@ def test_known_queries_are_answered_and_others_fail(user, dashes):
     assert output_of(user.run(f"mpicc {dashes}showme:compile")).startswith(f"-I{PREFIX}/")
     assert output_of(user.run(f"mpicc {dashes}showme:link")).endswith(" -lmpi_abi\n")
     assert "mpid " in output_of(user.run(f"mpicc {dashes}showme:version"))
-    refused = user.run(f"mpicc {dashes}showme:incdirs")
+    refused = user.run(f"mpicc {dashes}showme:colour")
     assert refused.returncode == 1 and "unknown query" in refused.stderr
+
+
+@pytest.mark.parametrize("build", [
+    "$(mpicc -compile_info) -c hello.c && $(mpicc -link-info hello.o)",
+    "$(mpicc --showme:command) -I$(mpicc --showme:incdirs) hello.c -L$(mpicc --showme:libdirs) -l$(mpicc --showme:libs)",
+    "cc $(mpicc -show-compile-info) hello.c $(mpicc -show-link-info)",
+    "MPID_CC=false mpicc -cc=gcc hello.c"])
+def test_the_answers_of_open_mpis_and_mpichs_queries_build_a_program(user, build):
+    user.write("hello.c", HELLO)
+    assert output_of(user.run(f"{build} && mpirun -n 1 ./a.out")) == "1 1\n"
+
+
+@pytest.mark.parametrize("peer, name", [("openmpi", "Open MPI"), ("mpich", "MPICH")])
+def test_a_link_with_a_library_of_another_mpi_fails_with_the_cure(user, peer, name):
+    user.write("solver.c", "#include <mpi.h>\nint solve(void) { return MPI_Barrier(MPI_COMM_WORLD); }")
+    user.write("main.c", "int solve(void); int main(void) { return solve(); }")
+    output_of(user.run(f"{wrapper_of(peer, 'mpicc')} -shared -fPIC solver.c -o libsolver.so"))
+    result = user.run("mpicc main.c -L. -lsolver -Wl,-rpath,$PWD -o app")
+    assert result.returncode == 1 and f"wrappers of {name}" in result.stderr and not (user.folder / "app").exists()
 
 
 def test_cmake_finds_us_for_every_language(user, moved):

@@ -36,7 +36,9 @@ mpid_add_fuzzer(peer FILES libmpi/p2p/peer_sending.cpp libmpi/p2p/peer_receiving
 mpid_add_fuzzer(records FILES mpid/daemon/jobs/record_store.cpp mpid/daemon/jobs/results.cpp mpid/daemon/storage.cpp
                               mpid/launch/job_id.cpp mpid/containment/remove_tree.cpp
                         LIBRARIES mpid_event mpid_protocol mpid_service)
-mpid_add_fuzzer(mpiexec FILES mpictl/mpiexec/flags.cpp mpictl/mpiexec/policies.cpp)
+mpid_add_fuzzer(mpiexec FILES mpictl/mpiexec/flag_table.cpp mpictl/mpiexec/flags.cpp mpictl/mpiexec/parameters.cpp
+                              mpictl/mpiexec/policies.cpp mpictl/mpiexec/word_files.cpp
+                        LIBRARIES mpid_config mpid_placement)
 mpid_add_fuzzer(pmi FILES libmpi/bootstrap/pmi_connection.cpp mpid/supervisor/node/pmi/pmi_text.cpp
                           mpid/supervisor/common/messages.cpp
                     LIBRARIES mpid_protocol)

@@ -1,5 +1,7 @@
 // The flags of mpiexec.
 #include "mpictl/mpiexec/flags.hpp"
+#include "mpictl/mpiexec/parameters.hpp"
+#include "mpictl/mpiexec/policies.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace mpid {
@@ -14,12 +16,14 @@ void try_input(std::string_view input) {
   const std::vector<std::string> words{parts.begin(), parts.end()};
   Translation translation;
   translation.job.programs.emplace_back();
-  translation.hosts_of_program.emplace_back();
+  translation.programs.emplace_back();
+  translation.reads_tune_file = true;  // so that no file is read
   for (Arguments rest = words; !rest.empty();) {
-    const Result<Arguments> next = rest.front().starts_with('-') ? read_flag(rest, translation) : rest.subspan(1);
-    expect(!next || next->size() < rest.size(), "each flag takes a word");
-    rest = accepted(next) ? *next : rest.subspan(1);
+    const Result<Arguments> next = read_flags(rest, translation);
+    rest = accepted(next) && next->size() < rest.size() ? *next : rest.subspan(1);
   }
+  choose_transports(translation);
+  accepted(read_policies(translation));
   for (const std::string& warning : translation.warnings) expect(printable(warning) == warning, "a printable warning");
 }
 

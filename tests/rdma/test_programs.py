@@ -33,6 +33,17 @@ def test_a_spawned_world_is_reached_beside_verbs(n1):
     assert run(n1, f"{BETWEEN} spawn").sends > 0
 
 
+def test_a_spawned_world_on_another_node_is_reached_by_rdma(n1):
+    """Rank 0 gets 4 MiB from each child."""
+    job = run(n1, "brood 2 host n2")
+    assert job.stdout == "4: n2 n2\n" and job.sends > 20 and job.packets > 1500 > job.tcp_segments
+
+
+def test_one_on_the_same_node_is_not(n1):
+    job = run(n1, "brood 1 host n1")
+    assert job.stdout == "4: n1\n" and job.packets == 0
+
+
 @both_ways
 def test_lammps_prints_the_reference_step(n1, where):
     if not MELT.exists():

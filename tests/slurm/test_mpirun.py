@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from pathlib import Path
 
 import pytest
 from batch import FOUR_TASKS, HELLOS, allocate, batch, lines_of
@@ -23,12 +24,19 @@ def test_one_world_fills_the_allocation_below_slurmstepd_and_leaves_nothing(slur
 
 
 def test_ranks_go_where_the_allocation_and_the_flags_say(slurm):
-    cases = {"": "1122334", "-n 3": "112", "-n 9": "111222334", "-H n4,n2": "422", "--map-by node -n 5": "12341",
-             "-ppn 1": "1234", "-H localhost:3": "111"}
+    cases = {"": "1122334", "-n 3": "112", "-n 9": "111222334", "-H n4,n2": "42", "--map-by node -n 5": "12341",
+             "-ppn 1": "1234", "-H localhost:3": "111", "-ppn 2 -n 9": "112233441",
+             "--nolocal --map-by ppr:1:socket": "234", "-H +n3,+n1:2": "422"}
     script = "echo $SLURM_TASKS_PER_NODE; " + "; ".join(f"mpirun {flags} {WHERE} | paste -sd," for flags in cases)
     tasks, *jobs = output_of(slurm(batch("-N4 -n7", script), nodes=4)).splitlines()
     assert tasks == "2(x3),1"
     assert dict(zip(cases, (nodes_of(job.split(",")) for job in jobs))) == cases
+
+
+def test_spawned_ranks_reach_the_nodes_of_the_allocation_that_had_none(slurm, build):
+    brood = build(Path(__file__).parents[1] / "launch/programs/brood.c")
+    script = batch("-N3 --ntasks-per-node=2", f"mpirun -n 1 {brood} 5")
+    assert lines_of(slurm(f"({script}); left_behind", nodes=3)) == ["6: n1 n2 n2 n3 n3"]
 
 
 def test_a_host_outside_the_allocation_is_refused(slurm):

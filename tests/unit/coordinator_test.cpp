@@ -85,10 +85,8 @@ class Job final : public JobNodes {
     coordinator.receive(0, message);
   }
   void spawn() {
-    from(0, &ToLead::mutable_spawn, [](protocol::SpawnQuestion& question) {
-      question.add_programs()->set_ranks(1);
-      question.add_hosts("n1");
-    });
+    from(0, &ToLead::mutable_spawn, [](protocol::SpawnQuestion& question) { question.add_programs()->set_ranks(1); });
+    coordinator.start_spawned(SpawnPlaces{{1}, {1}});
   }
 
   Coordinator coordinator{
@@ -100,7 +98,8 @@ class Job final : public JobNodes {
                       .on_late = [this](const Cause& cause) { record("late", cause); },
                       .run_after = [this](auto delay,
                                           Callback then) { delayed_.emplace(now_ + delay, std::move(then)); }},
-       .on_all_ended = [this] { lines_.emplace_back("all ended"); }}};
+       .on_all_ended = [this] { lines_.emplace_back("all ended"); },
+       .on_spawn = [](std::uint32_t /*node*/, const protocol::SpawnQuestion& /*question*/) {}}};
 
  private:
   void record(const char* kind, const Cause& cause) {
@@ -245,7 +244,7 @@ TEST_CASE("a spawn is answered once, and its failure is not the job's") {
     job.report(1, &ToLead::mutable_prepared, 1);
     job.report(1, &ToLead::mutable_started, 1);
     job.coordinator.stop();
-    CHECK(job.take_lines() == Lines{"n1: start, spawned world 1", "n0: answer, rank 0: "});
+    CHECK(job.take_lines() == Lines{"n1: start, spawned world 1", "n0: answer, rank 0: 1"});
   }
   SECTION("it fails") {
     job.from(1, &ToLead::mutable_prepared, [](protocol::WorldReport& report) {

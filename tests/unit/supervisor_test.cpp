@@ -77,9 +77,9 @@ TEST_CASE("the text of other ranks waits for the end of an open line, but not fo
 
 TEST_CASE("a label starts each line, and no text stands behind another rank's") {
   Labeller labeller;
-  CHECK(labeller.label("[0] ", "a\r\nb\rc") == "[0] a\r\n[0] b\r[0] c");
-  CHECK(labeller.label("[0] ", "d") == "d");
-  CHECK(labeller.label("[1] ", "\ne\n") == "\n[1] \n[1] e\n");
+  CHECK(labeller.label({0, 0}, "[0] ", "a\r\nb\rc") == "[0] a\r\n[0] b\r[0] c");
+  CHECK(labeller.label({0, 0}, "[0] ", "d") == "d");
+  CHECK(labeller.label({0, 1}, "[1] ", "\ne\n") == "\n[1] \n[1] e\n");
 }
 
 TEST_CASE("any layout of ranks survives folding") {

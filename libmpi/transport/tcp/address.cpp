@@ -38,12 +38,14 @@ struct SocketAddress {
 
   std::uint16_t port() const { return ntohs(any.sa_family == AF_INET ? v4.sin_port : v6.sin6_port); }
 
-  std::string text() const {
+  std::string host() const {
     char address[INET6_ADDRSTRLEN] = "?";
     const void* raw = any.sa_family == AF_INET ? static_cast<const void*>(&v4.sin_addr) : &v6.sin6_addr;
     ::inet_ntop(any.sa_family, raw, address, sizeof address);
-    return fmt::format("{} port {}", address, port());
+    return address;
   }
+
+  std::string text() const { return fmt::format("{} port {}", host(), port()); }
 
   union {
     sockaddr any;
@@ -115,6 +117,14 @@ std::string describe_peer_address(const Fd& socket) {
   SocketAddress address;
   ::getpeername(socket.get(), &address.any, &address.bytes);
   return address.text();
+}
+
+bool has_one_address(const Fd& socket) {
+  SocketAddress ours;
+  SocketAddress theirs;
+  ::getsockname(socket.get(), &ours.any, &ours.bytes);
+  ::getpeername(socket.get(), &theirs.any, &theirs.bytes);
+  return ours.host() == theirs.host();
 }
 
 }  // namespace mpid::transport

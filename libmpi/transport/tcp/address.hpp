@@ -25,5 +25,6 @@ void disable_delay(const Fd& socket);
 
 std::string describe_address(const EndpointAddress& endpoint);  // "10.0.0.9 port 20017"
 std::string describe_peer_address(const Fd& socket);
+bool has_one_address(const Fd& socket);  // at both ends
 
 }  // namespace mpid::transport

@@ -90,6 +90,7 @@ bool TcpNetwork::Link::dial() {
 void TcpNetwork::Link::adopt(Fd socket) {
   gone_ = lost_;  // a rank that has refused our call may have called us before it exited
   event_ring.record("accepts a connection from rank {}", process_);
+  has_called_from_here = has_one_address(socket);
   std::string address = describe_peer_address(socket);
   if (const Result<void> started = add_connection(std::move(socket), std::move(address)).stream->start(); !started)
     network_.fail(started.error());
@@ -167,6 +168,7 @@ bool TcpNetwork::Link::say_goodbye() {
 
 void TcpNetwork::Link::on_marker(Stream& stream, const FrameHeader& marker) {
   if (marker.kind == FrameKind::handshake && network_.on_handshake) network_.on_handshake(process_, marker);
+  if (marker.kind == FrameKind::bridging && network_.on_bridging) network_.on_bridging(process_, marker);
   if (marker.kind == FrameKind::continued) on_continued(connection_of(stream), marker.wide[0]);
   if (marker.kind == FrameKind::moved) on_moved(connection_of(stream));
   if (marker.kind == FrameKind::goodbye) peer_said_goodbye_ = true;

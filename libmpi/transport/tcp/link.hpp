@@ -27,6 +27,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   Link(TcpNetwork& network, ProcessIndex process);
 
   std::optional<EndpointAddress> endpoint;
+  bool has_called_from_here = false;
 
   bool is_gone() const { return gone_; }
   bool is_open() const { return outgoing_ != nullptr || (!connections_.empty() && !connections_.back().has_ended()); }

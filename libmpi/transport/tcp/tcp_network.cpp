@@ -69,6 +69,11 @@ void TcpNetwork::tick(std::int64_t now_ns) {
   }
 }
 
+bool TcpNetwork::has_our_address(ProcessIndex process) {
+  const std::optional<EndpointAddress>& theirs = link(process).endpoint;
+  return theirs ? theirs->address == endpoint_.address : link(process).has_called_from_here;
+}
+
 bool TcpNetwork::has_left(ProcessIndex process) { return link(process).has_left(); }
 
 bool TcpNetwork::say_goodbye(bool to_own_world_too) {

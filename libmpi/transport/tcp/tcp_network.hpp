@@ -38,8 +38,10 @@ class TcpNetwork final : public Network {
   bool poll_all() override;
   void tick(std::int64_t now_ns) override;
 
-  // A fabric sets up its connections through ours.
+  // A fabric sets up its connections through ours, and so do the bridges to other worlds.
   std::function<void(ProcessIndex process, const FrameHeader& marker)> on_handshake;
+  std::function<void(ProcessIndex process, const FrameHeader& marker)> on_bridging;
+  bool has_our_address(ProcessIndex process);
 
   // Frees the channel of each process of another world that has gone, is not held, and that `release` lets go of.
   void forget_departed(FunctionRef<bool(ProcessIndex)> release);

@@ -4,10 +4,14 @@
 #include <bit>
 #include <cstddef>
 
+#include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/event_ring.hpp"
 
 namespace mpid::transport::verbs {
+
+// The queue pair of a process that has finalised is gone, which we may notice before its goodbye.
+constexpr std::int64_t goodbye_delay_ns = 1000 * millisecond_ns;
 
 // It travels as a FrameHeader.
 struct Connection::Marker {
@@ -19,24 +23,28 @@ struct Connection::Marker {
 };
 
 Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp)
-    : Channel(vitals->bytes_by(shared.may_use_tcp ? TransportKind::tcp : TransportKind::verbs)),
+    : Channel(vitals->bytes_by(TransportKind::tcp)),
       shared_(shared),
       process_(process),
-      tcp_(tcp) {}
+      tcp_(tcp),
+      is_foreign_(shared.directory.is_foreign(process)) {
+  if (!may_use_tcp()) bytes_sent = &vitals->bytes_by(TransportKind::verbs);
+}
 
+// TCP knows what to do with a frame for a process that has gone.
 bool Connection::write(OutgoingFrame& frame) {
-  if (is_within_tcp_frame_) return write_on_tcp(frame);
+  if (is_within_tcp_frame_ || has_left()) return write_on_tcp(frame);
   if (stage_ == Stage::silent) {
     stage_ = Stage::asked;
     say(Step::wanted);
   }
   if (!flush_markers()) return false;
   if (sends_on_verbs_) return write_on_verbs(frame);
-  return shared_.may_use_tcp && write_on_tcp(frame);
+  return may_use_tcp() && write_on_tcp(frame);
 }
 
 bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
-  return sends_on_verbs_ && payload.bytes <= piece_bytes && is_ready() &&
+  return sends_on_verbs_ && payload.bytes <= piece_bytes && is_ready() && !has_left() &&
          pair_->send(&header, {&payload, 0, static_cast<std::uint32_t>(payload.bytes)});
 }
 
@@ -47,7 +55,7 @@ bool Connection::write_on_tcp(OutgoingFrame& frame) {
 }
 
 bool Connection::write_on_verbs(OutgoingFrame& frame) {
-  if (stage_ == Stage::failed) return true;  // the world has finalised, or the job would have ended
+  if (stage_ == Stage::failed) return true;  // it has finalised, or the job ends
   const std::uint64_t bytes = frame.header.payload_bytes();
   do {
     const Piece piece{&frame.data, frame.offset + frame.written,
@@ -68,6 +76,8 @@ void Connection::on_received(std::span<const std::byte> bytes) {
 }
 
 void Connection::deliver(std::span<const std::byte> bytes) {
+  has_peers_farewell_ |= bytes.empty();
+  if (bytes.empty()) return;
   FrameSink& sink = shared_.sink_of(process_);
   if (sink.left() == 0) {
     FrameHeader header;
@@ -142,18 +152,46 @@ void Connection::give_up(const RdmaProblem& problem) {
   bootstrap::Launcher& launcher = shared_.launcher;
   if (stage == Stage::failed || launcher.released) return;
   event_ring.record("gives up RDMA for rank {}", process_);
-  const std::string cause = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
-  if (stage == Stage::ready || !shared_.may_use_tcp) {
-    launcher.end_job(wire::LinkFailed{launcher.welcome.world, process_, cause});
+  cause_ = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
+  if (stage == Stage::ready && is_foreign_) {
+    verdict_ns_ = monotonic_ns() + goodbye_delay_ns;
+    return become_busy();
   }
-  launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", process_, cause, problem.cure)});
+  if (stage == Stage::ready || !may_use_tcp()) end_job();
+  if (!has_left()) launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", id().rank, cause_, problem.cure)});
+}
+
+void Connection::end_job() const {
+  shared_.launcher.end_job(wire::LinkFailed{id().world, static_cast<std::uint32_t>(id().rank), cause_});
+}
+
+bool Connection::say_farewell() {
+  if (!is_foreign_ || has_left()) return true;
+  is_parting_ = true;
+  if (stage_ != Stage::ready) return !verdict_ns_;
+  if (farewell_work_ == 0 && sends_on_verbs_ && pair_->send_empty()) farewell_work_ = pair_->posted();
+  return farewell_work_ != 0 && pair_->retired() >= farewell_work_;
+}
+
+bool Connection::has_unread() const {
+  return is_foreign_ && receives_on_verbs_ && !has_peers_farewell_ && shared_.directory.is_held(process_);
+}
+
+void Connection::close() {
+  stage_ = Stage::failed;
+  if (pair_) pair_->close();
+  shared_.receiving_on_verbs -= receives_on_verbs_ ? 1 : 0;
+  std::erase(shared_.busy, this);
+  std::erase_if(shared_.by_queue_pair, [&](const auto& entry) { return entry.second == this; });
 }
 
 bool Connection::advance() {
   const Stage before = stage_;
+  if (verdict_ns_ && (has_left() || !shared_.directory.is_held(process_))) verdict_ns_.reset();
+  if (verdict_ns_ && monotonic_ns() > *verdict_ns_) end_job();
   if (stage_ == Stage::probe_due && pair_->send_probe() && stage_ != Stage::failed) stage_ = Stage::probing;
   if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
-  if (stage_ == Stage::probed && has_peers_probe_) {
+  if (stage_ == Stage::probed && has_peers_probe_ && !is_parting_) {
     stage_ = Stage::ready;
     event_ring.record("switches to RDMA for rank {}", process_);
     bytes_sent = &vitals->bytes_by(TransportKind::verbs);
@@ -168,7 +206,7 @@ void Connection::become_busy() {
 }
 
 bool Connection::leave_busy_if_done() {
-  is_busy_ = stage_ == Stage::probe_due || stage_ == Stage::probing || !markers_.empty() || has_copies();
+  is_busy_ = stage_ == Stage::probe_due || stage_ == Stage::probing || !markers_.empty() || has_copies() || verdict_ns_;
   return !is_busy_;
 }
 

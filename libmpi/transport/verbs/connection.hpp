@@ -13,12 +13,15 @@
 // user has not allowed TCP, they wait for `switched` instead, and a failure ends the job. The TCP connection stays
 // open, and tells of a peer's death.
 //
-// On verbs a frame is one send for each piece of its payload, and the first has the header in front.
+// On verbs a frame is one send for each piece of its payload, and the first has the header in front. An empty send is
+// the farewell to a process of another world: it follows our last frame, and the goodbye on TCP waits for it.
 #pragma once
 
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -55,14 +58,23 @@ class Connection final : public Channel, public QueuePair::Owner {
   bool leave_busy_if_done();
   bool has_copies() const { return copies_ && !copies_->empty(); }
 
+  bool say_farewell();  // until it returns true
+  bool has_unread() const;
+  void close();
+
  private:
   enum class Stage : std::uint8_t { silent, asked, created, connected, probe_due, probing, probed, ready, failed };
   enum class Step : std::uint8_t { wanted, endpoint, connected, switched };
   struct Marker;
 
+  ProcessId id() const { return shared_.directory.id_of(process_); }
+  bool may_use_tcp() const { return shared_.may_use_tcp || is_foreign_; }  // the other job may have no fabric
+  bool has_left() const { return is_foreign_ && shared_.has_left(process_); }
+
   void create_queue_pair();
   void connect(const Marker& marker);
   void give_up(const RdmaProblem& problem);
+  [[noreturn]] void end_job() const;
   void say(Step step);
   bool flush_markers();
   bool write_on_tcp(OutgoingFrame& frame);
@@ -73,6 +85,7 @@ class Connection final : public Channel, public QueuePair::Owner {
   Shared& shared_;
   ProcessIndex process_;
   Channel& tcp_;
+  bool is_foreign_;
   std::unique_ptr<QueuePair> pair_;
   std::unique_ptr<Copies> copies_;
 
@@ -82,7 +95,13 @@ class Connection final : public Channel, public QueuePair::Owner {
   bool is_busy_ = false;
   std::list<OutgoingFrame> markers_;
 
+  bool is_parting_ = false;
+  std::uint64_t farewell_work_ = 0;
+  std::string cause_;                       // of the failure
+  std::optional<std::int64_t> verdict_ns_;  // when that ends the job
+
   bool has_peers_probe_ = false;
+  bool has_peers_farewell_ = false;
   bool receives_on_verbs_ = false;
   std::vector<std::vector<std::byte>> early_;  // what has overtaken the peer's `switched`
 };

@@ -47,6 +47,19 @@ bool QueuePair::send_probe() {
   return true;
 }
 
+bool QueuePair::send_empty() {
+  if (!make_room(false, depth_)) return false;
+  post({.opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED}, {}, {});
+  return true;
+}
+
+// Completions that were queued before point at this object, so they are taken now.
+void QueuePair::close() {
+  pair_.reset();
+  reap(device_);
+  retire_up_to(posted_);
+}
+
 // Copies leave half of the queue to frames.
 bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddress to) {
   const ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, to);
@@ -101,7 +114,7 @@ void QueuePair::post(ibv_send_wr request, ibv_sge part, Work work) {
   if (work.buffer.start != nullptr) ++held_buffers_;
   request.wr_id = address_of(&(works_[work.number % max_depth] = work));
   request.sg_list = &part;
-  request.num_sge = 1;
+  request.num_sge = part.length > 0 ? 1 : 0;  // to some devices, a length of 0 means 2 GiB
   ibv_send_wr* refused = nullptr;
   if (const int error_number = ::ibv_post_send(pair_.get(), &request, &refused); error_number != 0) {
     owner_.on_failure(outcome("ibv_post_send", error_number).error().message());

@@ -55,8 +55,11 @@ class QueuePair {
   // data, a piece has at most piece_bytes, and is copied. The data of a read must stay until it is retired.
   bool send(const FrameHeader* header, Piece piece);
   bool send_probe();  // a whole buffer of zeros
+  bool send_empty();
   bool write(Piece piece, const Registration& registration, RemoteAddress to);
   bool read(Piece piece, const Registration& registration, RemoteAddress from);
+
+  void close();  // drops the work that is left
 
   std::uint64_t posted() const { return posted_; }
   std::uint64_t retired() const { return retired_; }

@@ -40,7 +40,7 @@ class VerbsFabric final : public Fabric {
     return added ? sockets.add(device_.context->async_fd, EPOLLIN, device_events_) : added;
   }
 
-  bool reaches(ProcessIndex process) const override { return !shared_.directory.is_foreign(process); }
+  bool reaches(ProcessIndex /*process*/) const override { return true; }
 
   Channel& connect(ProcessIndex process) override {
     return connections_.try_emplace(process, shared_, process, tcp_->connect(process)).first->second;
@@ -79,6 +79,24 @@ class VerbsFabric final : public Fabric {
 
   bool carries_all() const override { return shared_.receiving_on_verbs == connections_.size(); }
 
+  bool prepare_goodbye() override {
+    bool is_done = true;
+    for (auto& [process, connection] : connections_) is_done &= connection.say_farewell();
+    return is_done;
+  }
+
+  bool has_unread(ProcessIndex process) const override {
+    const auto found = connections_.find(process);
+    return found != connections_.end() && found->second.has_unread();
+  }
+
+  void forget(ProcessIndex process) override {
+    const auto found = connections_.find(process);
+    if (found == connections_.end()) return;
+    found->second.close();
+    connections_.erase(found);
+  }
+
  private:
   static constexpr int batch = 16;
 
@@ -100,8 +118,10 @@ class VerbsFabric final : public Fabric {
     const int count = ::ibv_poll_cq(device_.receives.queue.get(), batch, completions);
     if (count < 0) fail(Error{"ibv_poll_cq failed"});
     for (const ibv_wc& completion : std::span{completions, static_cast<std::size_t>(count)}) {
-      Connection& connection = *shared_.by_queue_pair.at(completion.qp_num);
       used_buffers_.push_back(completion.wr_id);
+      const auto found = shared_.by_queue_pair.find(completion.qp_num);
+      if (found == shared_.by_queue_pair.end()) continue;  // it is forgotten
+      Connection& connection = *found->second;
       if (completion.status == IBV_WC_SUCCESS) {
         connection.on_received({device_.received(completion), completion.byte_len});
       } else {

@@ -97,6 +97,14 @@ protocol::Answer with_role_in(const Node& node, const std::string& id) {
   return answer;
 }
 
+protocol::Answer with_cpus_for(const Node& node, const protocol::Part& part) {
+  Result<protocol::RankMap::Node> cpus = node.cores.preview(part);
+  if (!cpus) return refusal(cpus.error().context("node {}", node.settings().name));
+  protocol::Answer answer;
+  *answer.mutable_cpus() = std::move(*cpus);
+  return answer;
+}
+
 void end_part(const Node& node, const protocol::EndPart& order) {
   const std::shared_ptr<Job> job = node.jobs.find(order.job());
   if (!job || (order.attempt() != 0 && job->record().part().attempt() > order.attempt())) return;
@@ -141,6 +149,7 @@ Work serve_call(const Node& node, const protocol::Call& call, const std::string&
   if (call.has_examine()) return examine_node(node, call, caller, respond);
   if (call.has_reserve()) return reserve_part(node, call, caller, respond);
   if (call.has_start()) return start_part(node, call, caller, respond);
+  if (call.has_pin()) return answer_now(respond, with_cpus_for(node, call.pin()));
   if (call.has_behind()) return answer_for_branch(node, call, respond);
   if (call.has_usage()) return report_usage(node, call.usage(), respond);
   if (call.has_lead()) return lead_job(node, call, caller, respond);

@@ -73,6 +73,7 @@ protocol::Reply settings_of(const Node& node) {
 
 void serve_client(const Node& node, Client& client, const protocol::Request& request) {
   if (request.has_submit()) return submit_job(node, client, request.submit());
+  if (request.has_dry_run()) return map_job(node, client, request.dry_run());
   if (request.has_attach()) return ask_keeper(node, client, request.attach().job(), request);
   if (request.has_show_job()) return ask_keeper(node, client, request.show_job(), request);
   if (request.has_cancel_job()) return ask_keeper(node, client, request.cancel_job(), request);

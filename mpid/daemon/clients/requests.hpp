@@ -10,6 +10,7 @@ void serve_client(const Node& node, Client& client, const protocol::Request& req
 
 // Each in a file of its own.
 void submit_job(const Node& node, Client& client, const protocol::Submit& submit);
+void map_job(const Node& node, Client& client, const protocol::Submit& submit);
 void attach_to_job(const Node& node, Client& client, const protocol::Call& call);
 void list_jobs(const Node& node, Client& client, const protocol::Call& call);
 void drain_nodes(const Node& node, Client& client, protocol::Call call);

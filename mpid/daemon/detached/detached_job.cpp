@@ -109,6 +109,7 @@ void DetachedJob::hear(const protocol::JobInfo& led) {
   if (led.started_ms() != 0 && record_.has_submit()) {
     claim_.reset();
     record_.clear_submit();
+    record_.clear_layout();
     if (granted_at_.time_since_epoch() != 0s) node_.jobs.count_start(std::chrono::steady_clock::now() - granted_at_);
     accept();
   }

@@ -12,6 +12,7 @@ CoreQueue::CoreQueue(std::vector<Core> cores, Callback on_change)
     : ledger_(std::move(cores)), on_change_(std::move(on_change)) {}
 
 void CoreQueue::configure(const NodeSettings& settings) {
+  node_ = settings.name;
   stated_slots_ = settings.slots;
   slots_ = stated_slots_.value_or(ledger_.core_count());
   oversubscribe_ = settings.oversubscribe;
@@ -21,6 +22,7 @@ void CoreQueue::configure(const NodeSettings& settings) {
 
 void CoreQueue::keep_to(const CpuList& cpus) {
   ledger_.keep_to(cpus);
+  shape_ = ledger_.shape();
   slots_ = stated_slots_.value_or(ledger_.core_count());
   serve();
   on_change_();
@@ -39,11 +41,12 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
   if (Lease known = find(part.job().id(), part.attempt()); known && known->granted) return known;
   if (slots_ == 0) return Error{"it runs no ranks, because its setting is slots = 0"};
   Lease lease = enlist(part);
+  if (const Result<void> found = ledger_.find_named_cpus(lease->request, node_); !found) return found.error();
   const std::uint32_t open = ledger_.cores_open_to(lease->request);
   if (lease->request.dedicated && lease->request.slots() > std::min(slots_, open) && !lender_for(*lease)) {
     return make_error("the job needs {} cores of its own there{}, and {} {}", lease->request.slots(),
                       oversubscribe_ ? "" : " (oversubscribe = false)",
-                      open < std::min(slots_, ledger_.core_count()) ? "its submitter's CPU set has" : "the node has",
+                      open < std::min(slots_, ledger_.core_count()) ? "its CPU set has" : "the node has",
                       std::min(slots_, open));
   }
   if (max_user_slots_ != 0 && lease->request.slots() > max_user_slots_ && !lender_for(*lease))
@@ -85,7 +88,25 @@ bool CoreQueue::is_past_user_limit(const CoreLease& lease) const {
   return held > 0 && held + lease.request.slots() > max_user_slots_;
 }
 
+Result<protocol::RankMap::Node> CoreQueue::preview(const protocol::Part& part) const {
+  CoreRequest request = request_of(part);
+  if (const Result<void> found = ledger_.find_named_cpus(request, node_); !found) return found.error();
+  return ledger_.preview(request);
+}
+
+CoreRequest CoreQueue::request_of(const protocol::Part& part) const {
+  CoreRequest request{.ranks = part.ranks(),
+                      .cores_per_rank = part.cores_per_rank(),
+                      .binding = static_cast<Binding>(part.binding()),
+                      .dedicated = part.job().dedicated() || !oversubscribe_,
+                      .cpus = {part.cpus().begin(), part.cpus().end()},
+                      .pinning = part.pinning()};
+  if (const Lease outer = find(part.outer_job()); outer && request.cpus.empty()) request.cpus = outer->request.cpus;
+  return request;
+}
+
 Lease CoreQueue::enlist(const protocol::Part& part) {
+  CoreRequest request = request_of(part);
   const auto position = leases_.emplace(leases_.end());
   const auto give_up = [this, position](CoreLease* ended) {
     const std::unique_ptr<CoreLease> owner{ended};
@@ -95,18 +116,11 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
     serve();
     on_change_();
   };
-  const CoreRequest request{.ranks = part.ranks(),
-                            .cores_per_rank = part.cores_per_rank(),
-                            .binding = static_cast<Binding>(part.binding()),
-                            .dedicated = part.job().dedicated() || !oversubscribe_,
-                            .cpus = {part.cpus().begin(), part.cpus().end()}};
   Lease lease{new CoreLease{part.job().id(), part.job().submit_node(), part.job().uid(), part.outer_job(),
-                            part.attempt(), request},
+                            part.attempt(), std::move(request)},
               give_up};
   *position = lease;
   lease->is_wide = part.tree_width() != 0;
-  if (const Lease outer = find(lease->outer_job); outer && request.cpus.empty())
-    lease->request.cpus = outer->request.cpus;
   return lease;
 }
 

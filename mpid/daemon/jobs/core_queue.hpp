@@ -53,7 +53,10 @@ class CoreQueue {
   // For a job from before a restart.
   Lease restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed);
 
+  Result<protocol::RankMap::Node> preview(const protocol::Part& part) const;
+
   std::uint32_t slots() const { return slots_; }
+  const Shape& shape() const { return shape_; }
   std::uint64_t cores_in_use() const { return ledger_.used_slots(); }
   bool has(const std::string& job) const { return find(job) != nullptr; }
   bool is_empty() const { return leases_.empty(); }
@@ -66,6 +69,7 @@ class CoreQueue {
  private:
   Lease find(const std::string& job, std::optional<std::uint32_t> attempt = {}) const;  // by default its latest
   bool is_past_user_limit(const CoreLease& lease) const;
+  CoreRequest request_of(const protocol::Part& part) const;
   Lease enlist(const protocol::Part& part);
   bool has_room(const CoreRequest& request) const;
   Lease lender_for(const CoreLease& lease) const;
@@ -74,6 +78,8 @@ class CoreQueue {
   void serve();
 
   CoreLedger ledger_;
+  Shape shape_ = ledger_.shape();
+  std::string node_;
   Callback on_change_;
   std::optional<std::uint32_t> stated_slots_;
   std::uint32_t slots_ = 0;

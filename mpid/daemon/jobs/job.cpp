@@ -114,12 +114,14 @@ void Job::receive(const std::string& frame) {
     if (message.has_mpi()) *mutable_info().mutable_mpi() = vetted(message.mpi());
     mark_running();
   }
+  if ((message.has_want_offers() || message.has_grow()) && on_growth && !has_ended()) on_growth(message);
   if (message.has_result()) end(vetted(message.result(), info()));
 }
 
 void Job::mark_running() {
   mutable_info().set_state(protocol::JobInfo::RUNNING);
   record_.clear_submit();
+  record_.clear_layout();
   note_start();
   context_.records.save(record_);
   if (!is_adopted_) context_.on_started(*this);
@@ -231,6 +233,16 @@ void Job::ask_for_port() {
   protocol::ToSupervisor message;
   message.set_listen(true);
   if (control_ && control_->queued_bytes() < max_unread_bytes) send(message);
+}
+
+void Job::answer(const protocol::ToSupervisor& message) {
+  if (control_ && control_->queued_bytes() < max_control_frame_bytes) send(message);
+}
+
+void Job::set_nodes(google::protobuf::RepeatedPtrField<protocol::JobNode> nodes) {
+  *mutable_info().mutable_nodes() = std::move(nodes);
+  context_.records.save(record_);
+  changed();
 }
 
 void Job::changed() { observers_.notify(context_.loop); }

@@ -54,6 +54,11 @@ class Job {
   void ask_for_port();
   void keep_to_cpus();  // that its cores allow now
 
+  // For a lead that spawns on further nodes.
+  std::function<void(const protocol::FromSupervisor&)> on_growth;
+  void answer(const protocol::ToSupervisor& message);
+  void set_nodes(google::protobuf::RepeatedPtrField<protocol::JobNode> nodes);
+
   // While the lead is held.
   protocol::Record& held_record() { return record_; }  // whose placement may change
   void save(RecordStore::Done done) { context_.records.save(record_, std::move(done)); }

@@ -57,7 +57,9 @@ bool Job::may_run_ranks() const {
   const bool may_move_here =
       record_.held() && record_.movable() &&
       std::ranges::count(record_.submit().excluded(), settings().name, &protocol::Host::name) == 0;
-  return record_.part().ranks() > 0 || may_move_here;
+  const bool may_spawn_here =
+      std::ranges::count(record_.layout().offers(), settings().name, &protocol::Offer::name) > 0;
+  return record_.part().ranks() > 0 || may_move_here || may_spawn_here;
 }
 
 void Job::start_through_client(protocol::Assignment assignment, Fd client) {

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "mpid/daemon/tree/job_tree.hpp"
-#include "mpid/placement/nodes.hpp"
 
 namespace mpid {
 namespace {
@@ -25,15 +24,8 @@ void confine(const protocol::Record& record, protocol::Assignment& assignment) {
 }  // namespace
 
 protocol::Assignment placement_of(const protocol::Record& record) {
-  protocol::Assignment assignment;
-  std::vector<std::uint32_t> counts;
-  for (const protocol::JobNode& node : record.part().job().nodes()) {
-    assignment.add_nodes(node.name());
-    counts.push_back(node.ranks());
-  }
-  const std::vector<std::uint32_t> node_of_rank = node_of_each_rank(counts, record.submit().cyclic());
-  assignment.mutable_node_of_rank()->Add(node_of_rank.begin(), node_of_rank.end());
-  assignment.set_universe_size(record.universe_size());
+  protocol::Assignment assignment = record.layout();
+  for (const protocol::JobNode& node : record.part().job().nodes()) assignment.add_nodes(node.name());
   assignment.set_timeout_ms(record.part().job().timeout_ms());
   *assignment.mutable_behind() = members_of(record.part());
   if (record.submit().has_confinement()) confine(record, assignment);

@@ -78,7 +78,7 @@ bool Claim::take_turn(const Turn& turn) {
   protocol::Record moved = record_;
   unplace(moved, without);
   if (!fits_free_slots(without, moved)) return false;
-  *record_.mutable_part() = moved.part();
+  record_ = std::move(moved);
   reservations_.reset();
   place_and_queue(without);
   return true;

@@ -105,6 +105,7 @@ void Launch::end_members() {
   retry_.cancel();
   claim_.reset();
   starts_.reset();
+  growth_.reset();
   const bool may_run =
       (members_asked_ || is_from_before_restart_) && lead_->info().state() != protocol::JobInfo::SUCCEEDED;
   protocol::Call call;

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "mpid/daemon/launches/claim.hpp"
+#include "mpid/daemon/launches/growth.hpp"
 #include "mpid/daemon/node.hpp"
 #include "mpid/daemon/tree/member_starts.hpp"
 
@@ -45,6 +46,7 @@ class Launch {
   bool is_from_before_restart_;
   bool members_asked_ = false;
   std::optional<MemberStarts> starts_;
+  std::optional<Growth> growth_{std::in_place, node_, *lead_};
   Work ending_;
   Lifetime lifetime_;
 };

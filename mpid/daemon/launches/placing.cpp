@@ -4,7 +4,7 @@
 #include <set>
 
 #include "mpid/base/quantity.hpp"
-#include "mpid/placement/nodes.hpp"
+#include "mpid/placement/layout.hpp"
 
 namespace mpid {
 namespace {
@@ -13,13 +13,23 @@ using Offers = std::vector<NodeOffer>;
 using Names = std::set<std::string_view>;
 using ByName = std::map<std::string_view, const NodeView*>;
 
+using Addresses = std::map<std::string_view, std::string_view>;
+
+Addresses addresses_of(const Node& node) {
+  Addresses addresses;
+  for (const NodeEntry& entry : node.settings().nodes) {
+    if (entry.address != entry.name) addresses[entry.name] = entry.address;
+  }
+  return addresses;
+}
+
 ByName by_name(const ClusterView& cluster) {
   ByName views;
   for (const NodeView& view : cluster) views[view.info.name()] = &view;
   return views;
 }
 
-Names names_of(const google::protobuf::RepeatedPtrField<protocol::Host>& hosts) {
+Names names_of(const Hosts& hosts) {
   Names names;
   for (const protocol::Host& host : hosts) names.insert(host.name());
   return names;
@@ -33,13 +43,16 @@ std::uint64_t slots_for(const protocol::Record& record, std::uint32_t ranks) {
 NodeOffer offer_of(const NodeView& view, const protocol::Record& record) {
   std::uint32_t slots = view.info.slots();
   if (record.movable() && (record.submit().dedicated() || view.terms.exclusive())) slots = view.terms.cores();
-  if (view.terms.max_user_slots() == 0 || view.terms.max_user_slots() >= slots)
-    return {view.info.name(), slots, view.load.slots};
+  NodeOffer offer{view.info.name(), slots, view.load.slots};
+  std::copy_n(view.terms.shape().begin(), std::min<std::size_t>(view.terms.shape_size(), offer.shape.size()),
+              offer.shape.begin());
+  if (view.terms.max_user_slots() == 0 || view.terms.max_user_slots() >= slots) return offer;
   const std::uint32_t barred = slots - view.terms.max_user_slots();
   const auto own = view.load.slots_of_user.find(record.account().uid());
-  return {view.info.name(), slots - barred,
-          std::max(own == view.load.slots_of_user.end() ? 0 : own->second,
-                   view.load.slots - std::min<std::uint64_t>(view.load.slots, barred))};
+  offer.slots -= barred;
+  offer.used_slots = std::max(own == view.load.slots_of_user.end() ? 0 : own->second,
+                              view.load.slots - std::min<std::uint64_t>(view.load.slots, barred));
+  return offer;
 }
 
 Result<void> check_terms(const NodeView& view, const protocol::Submit& submit) {
@@ -68,6 +81,7 @@ Result<Offers> named_offers(const ClusterView& cluster, const protocol::Record& 
     const NodeView& view = *views.at(host.name);
     if (Result<void> usable = check_node(view, record.submit(), inside); !usable) return usable.error();
     offers.emplace_back(offer_of(view, record)).stated_ranks = host.slots;
+    offers.back().max_ranks = host.max_slots;
   }
   return offers;
 }
@@ -147,9 +161,7 @@ bool has_named_hosts(const protocol::Record& record) { return !record.submit().h
 Result<Offers> offers_for(const Node& node, const ClusterView& cluster, const protocol::Record& record) {
   const protocol::Submit& submit = record.submit();
   const Offers inside = offers_inside(node, record);
-  std::vector<HostEntry> named;
-  for (const protocol::Host& host : submit.hosts()) named.push_back({host.name(), host.slots()});
-  if (has_named_hosts(record)) return named_offers(cluster, record, named, inside);
+  if (has_named_hosts(record)) return named_offers(cluster, record, entries_of(submit.hosts()), inside);
   if (submit.this_node_only()) return named_offers(cluster, record, {{node.settings().name}}, inside);
 
   const ByName views = by_name(cluster);
@@ -171,20 +183,17 @@ Result<Offers> offers_for(const Node& node, const ClusterView& cluster, const pr
   return offers;
 }
 
-void add_node(const NodeOffer& offer, const NodeView& view, std::uint32_t ranks, protocol::Record& record) {
+void add_node(const protocol::JobNode& member, const NodeView& view, protocol::Record& record) {
   protocol::Part& part = *record.mutable_part();
   protocol::JobInfo& job = *part.mutable_job();
-  protocol::JobNode& member = *job.add_nodes();
-  member.set_name(offer.name);
-  member.set_ranks(ranks);
-  job.set_ranks(job.ranks() + ranks);
-  record.set_universe_size(record.universe_size() + offer.slots);
+  *job.add_nodes() = member;
+  job.set_ranks(job.ranks() + member.ranks());
   if (view.load.contended) record.set_held(true);
   if (const std::uint64_t most = view.terms.max_timeout_ms();
       most != 0 && (job.timeout_ms() == 0 || most < job.timeout_ms()))
     job.set_timeout_ms(most);
-  if (offer.name != job.submit_node()) return;
-  part.set_ranks(ranks);
+  if (member.name() != job.submit_node()) return;
+  part.set_ranks(member.ranks());
   *part.mutable_cpus() = record.submit().confinement().cpus();
 }
 
@@ -194,23 +203,24 @@ Result<void> place(const Node& node, const ClusterView& cluster, protocol::Recor
   const protocol::Submit& submit = record.submit();
   const Result<Offers> offers = offers_for(node, cluster, record);
   if (!offers) return offers.error();
-  const Spread spread{submit.ranks(), submit.per_node(), submit.cores_per_rank(), submit.cyclic(),
-                      has_named_hosts(record)};
-  const Result<std::vector<std::uint32_t>> counts = place_ranks(spread, *offers);
-  if (!counts) return counts.error();
+  Result<Layout> layout = lay_out(submit, *offers, has_named_hosts(record) || submit.this_node_only());
+  if (!layout) return layout.error();
+  *record.mutable_layout() = std::move(layout->assignment);
 
   protocol::Part& part = *record.mutable_part();
   part.set_attempt(part.attempt() + 1);
   part.mutable_job()->set_ranks(0);
   part.mutable_job()->set_timeout_ms(submit.timeout_ms());
-  record.set_universe_size(0);
+  part.set_cores_per_rank(layout->cores_per_rank);
+  if (submit.has_pinning()) *part.mutable_pinning() = std::move(layout->pinning);
   if (submit.dedicated() || submit.lost_race()) record.set_held(true);
   const ByName views = by_name(cluster);
   const NodeView unlisted;
-  for (std::size_t index = 0; index < offers->size(); ++index) {
-    const NodeOffer& offer = (*offers)[index];
-    const NodeView& view = views.contains(offer.name) ? *views.at(offer.name) : unlisted;
-    if ((*counts)[index] > 0) add_node(offer, view, (*counts)[index], record);
+  for (const protocol::JobNode& member : layout->nodes)
+    add_node(member, views.contains(member.name()) ? *views.at(member.name()) : unlisted, record);
+  const Addresses addresses = has_named_hosts(record) ? addresses_of(node) : Addresses{};
+  for (protocol::Offer& offer : *record.mutable_layout()->mutable_offers()) {
+    if (addresses.contains(offer.name())) offer.set_address(std::string{addresses.at(offer.name())});
   }
   const auto members = static_cast<std::uint32_t>(part.job().nodes_size() - (part.ranks() > 0 ? 1 : 0));
   part.set_tree_width(members > node.settings().tree_width ? node.settings().tree_width : 0);
@@ -235,6 +245,29 @@ void clear_placement(protocol::Record& record) {
   part.mutable_job()->clear_nodes();
   part.clear_ranks();
   part.clear_cpus();
+  record.clear_layout();
+}
+
+// A node that the job has no ranks on must be able to start a member, which the one that took the job cannot.
+protocol::Offers offers_to_grow(const Node& node, const ClusterView& cluster, const protocol::Record& record) {
+  const protocol::JobInfo& job = record.part().job();
+  std::map<std::string_view, std::uint32_t> own_ranks;
+  for (const protocol::JobNode& member : job.nodes()) own_ranks[member.name()] = member.ranks();
+  const Addresses addresses = addresses_of(node);
+  protocol::Offers offers;
+  for (const NodeView& view : cluster) {
+    const std::string& name = view.info.name();
+    const bool is_own = own_ranks.contains(name);
+    if (!is_own && (!view.is_up() || view.info.slots() == 0 || name == job.submit_node())) continue;
+    const NodeOffer slots = offer_of(view, record);
+    const bool may_take_more = !is_own || (!job.dedicated() && !view.load.contended);
+    const std::uint32_t more = may_take_more ? capacity({.cores_per_rank = record.part().cores_per_rank()}, slots) : 0;
+    protocol::Offer& offer = *offers.add_offers();
+    offer.set_name(name);
+    offer.set_room(more + (is_own ? own_ranks[name] : 0));
+    if (addresses.contains(name)) offer.set_address(std::string{addresses.at(name)});
+  }
+  return offers;
 }
 
 bool fits_free_slots(const ClusterView& cluster, const protocol::Record& record) {

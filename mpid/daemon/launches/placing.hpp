@@ -14,6 +14,9 @@ Result<void> place(const Node& node, const ClusterView& cluster, protocol::Recor
 void unplace(protocol::Record& record, ClusterView& cluster);
 void clear_placement(protocol::Record& record);
 
+// The nodes on which a running job of an open universe may spawn.
+protocol::Offers offers_to_grow(const Node& node, const ClusterView& cluster, const protocol::Record& record);
+
 // For a movable job: one that is not placed, and one that is.
 bool fits_free_slots(const ClusterView& cluster, const protocol::Record& record);
 bool fits_where_it_is(const ClusterView& cluster, const protocol::Record& record);

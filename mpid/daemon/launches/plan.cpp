@@ -46,18 +46,6 @@ Result<JobSettings> settings_of(const Node& node, const protocol::Submit& submit
   return job_settings_from(values);
 }
 
-Result<void> resolve(const Node& node, google::protobuf::RepeatedPtrField<protocol::Host>& hosts) {
-  const Result<std::vector<HostEntry>> named = named_nodes(node, hosts);
-  if (!named) return named.error();
-  hosts.Clear();
-  for (const HostEntry& entry : *named) {
-    protocol::Host& host = *hosts.Add();
-    host.set_name(entry.name);
-    host.set_slots(entry.slots);
-  }
-  return {};
-}
-
 // The caller's claim needs no proof, since only a job of the same user is accepted.
 bool is_inner_job(const Node& node, const protocol::Submit& submit, const protocol::Account& account) {
   const std::shared_ptr<Job> outer = node.jobs.find(submit.outer_job());
@@ -66,6 +54,7 @@ bool is_inner_job(const Node& node, const protocol::Submit& submit, const protoc
 
 // Whether any nodes will do. The hosts of an array are those that its tasks may choose among.
 bool is_movable(const protocol::Submit& submit) {
+  if (!submit.sections().empty() || submit.has_pinning()) return false;
   if (submit.ranks() == 0) return submit.hosts().empty() && submit.per_node() == 0 && !submit.this_node_only();
   return (submit.hosts().empty() || submit.has_array()) && !submit.this_node_only();
 }
@@ -91,25 +80,18 @@ protocol::JobInfo describe(const Node& node, const protocol::Submit& submit, con
 
 }  // namespace
 
-Result<std::vector<HostEntry>> named_nodes(const Node& node,
-                                           const google::protobuf::RepeatedPtrField<protocol::Host>& hosts) {
-  std::vector<HostEntry> entries;
-  for (const protocol::Host& host : hosts) entries.push_back({host.name(), host.slots()});
-  if (entries.empty()) return entries;
-  return resolve_hosts(entries, node.settings(), node.configuration.groups);
+Result<std::vector<HostEntry>> named_nodes(const Node& node, const Hosts& hosts) {
+  if (hosts.empty()) return std::vector<HostEntry>{};
+  return resolve_hosts(entries_of(hosts), node.settings(), node.configuration.groups);
 }
 
 Result<protocol::Submit> checked_request(const Node& node, protocol::Submit submit) {
   if (Result<void> sound = check_ranges(submit); !sound) return sound.error();
-  if (Result<void> named = resolve(node, *submit.mutable_hosts()); !named) return named.error();
-  if (Result<void> named = resolve(node, *submit.mutable_excluded()); !named) return named.error().context("--exclude");
-  auto& hosts = *submit.mutable_hosts();
-  if (hosts.empty()) return submit;
-  const auto is_excluded = [&](const protocol::Host& host) {
-    return std::ranges::count(submit.excluded(), host.name(), &protocol::Host::name) > 0;
-  };
-  hosts.erase(std::remove_if(hosts.begin(), hosts.end(), is_excluded), hosts.end());
-  if (hosts.empty()) return Error{"--exclude leaves none of the hosts that are named"};
+  const Result<std::vector<HostEntry>> excluded = named_nodes(node, submit.excluded());
+  if (!excluded) return excluded.error().context("--exclude");
+  *submit.mutable_excluded() = hosts_of(*excluded);
+  const Result<void> resolved = resolve_request(submit, {node.settings(), node.configuration.groups});
+  if (!resolved) return resolved.error();
   return submit;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mpid/daemon/node.hpp"
+#include "mpid/placement/layout.hpp"
 
 namespace mpid {
 
@@ -12,8 +13,7 @@ inline constexpr std::size_t max_name_bytes = 256;
 inline constexpr int max_dependencies = 1000;
 
 // The nodes that a request names, each once and by its own name. Empty if it names none.
-Result<std::vector<HostEntry>> named_nodes(const Node& node,
-                                           const google::protobuf::RepeatedPtrField<protocol::Host>& hosts);
+Result<std::vector<HostEntry>> named_nodes(const Node& node, const Hosts& hosts);
 
 // Checks a request, and gives its hosts their own names.
 Result<protocol::Submit> checked_request(const Node& node, protocol::Submit submit);

@@ -35,6 +35,21 @@ void BranchLinks::read_tree() {
   absent_ = incomplete_ = remaining_ = entries_.size();
 }
 
+void BranchLinks::add(const std::string& name, std::uint32_t number) {
+  Entry& entry = entries_.emplace_back();
+  entry.name = name;
+  entry.first = entry.last = number;
+  entry.is_late = true;
+  ++absent_;
+  ++incomplete_;
+  ++remaining_;
+}
+
+void BranchLinks::give_up(const std::string& name, const Error& why) {
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  if (found != entries_.end() && found->is_late && !found->present) lose(*found, why);
+}
+
 BranchLinks::~BranchLinks() = default;
 
 Result<std::uint16_t> BranchLinks::listen() {
@@ -49,13 +64,15 @@ Result<std::uint16_t> BranchLinks::listen() {
 
 void BranchLinks::expect_members() {
   if (absent_ == 0) return;
+  arrival_alarm_.heard();
   arrival_alarm_.start({}, [this](const Error&) {
     const Error why = make_error(
         "its supervisor did not reach port {} of node {} within {}; that port is blocked, or mpid on one of the two is "
         "stalled",
         port_, assignment_.node(), format_duration(node_timeout_of(assignment_)));
-    for (Entry& entry : entries_) {
-      if (!entry.present) lose(entry, why);
+    // A loss may add further nodes.
+    for (std::size_t entry = 0, end = entries_.size(); entry < end; ++entry) {
+      if (!entries_[entry].present) lose(entries_[entry], why);
     }
   });
 }
@@ -171,6 +188,10 @@ void BranchLinks::lose(Entry& entry, const Error& why) {
   message.mutable_lost()->set_reason(why.message());
   handlers_.on_message(std::move(message));
   dismiss(entry);
+  if (!entry.is_late || entry.present) return;
+  if (--absent_ == 0) arrival_alarm_.stop();
+  --incomplete_;
+  note_complete();
 }
 
 void BranchLinks::dismiss(Entry& entry) {

@@ -35,6 +35,10 @@ class BranchLinks {
   void stop_waiting();             // for those that have not connected yet
   void close();
 
+  // A node that joins a running job is a branch of its own. If it is lost before it connects, the rest is complete.
+  void add(const std::string& name, std::uint32_t number);
+  void give_up(const std::string& name, const Error& why);  // unless it has connected
+
   bool complete() const { return absent_ == 0 && incomplete_ == 0; }
   bool all_gone() const { return remaining_ == 0; }
 
@@ -50,6 +54,7 @@ class BranchLinks {
     std::uint32_t nodes_behind = 0;
     std::optional<JobLink> control;
     std::optional<JobLink> streams;
+    bool is_late = false;
     bool present = false;
     bool finished = false;
     bool output_ended = false;

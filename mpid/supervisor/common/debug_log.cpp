@@ -54,6 +54,8 @@ std::string summarize(const protocol::ToNode& message) {
       return fmt::format("survey {}", message.survey().number());
     case Kind::kKeepLinked:
       return "keep_linked";
+    case Kind::kDebuggerAttached:
+      return "debugger_attached";
     case Kind::kFence:
       return "fence " + message.fence().name();
     case Kind::kFetch:

@@ -31,8 +31,7 @@ Abi abi_of_library(const std::string& path) {
                        "libmpi_java", "libopen-pal", "libopen-rte", "liboshmem"})) {
     return MpiNeeds::OPEN_MPI;
   }
-  if (is_one_of(stem, {"libmpich", "libmpichcxx", "libmpichfort", "libmpichf90", "libmpicxx", "libmpifort"}))
-    return MpiNeeds::MPICH;
+  if (is_one_of(stem, {"libmpich", "libmpichfort", "libmpichf90", "libmpifort"})) return MpiNeeds::MPICH;
   return MpiNeeds::NONE;
 }
 

@@ -77,6 +77,18 @@ void StarterLink::report_started(protocol::MpiUsed mpi) {
   if (connection_) connection_->send(message.SerializeAsString());
 }
 
+void StarterLink::ask_for_offers() {
+  protocol::FromSupervisor message;
+  message.set_want_offers(true);
+  if (connection_) connection_->send(message.SerializeAsString());
+}
+
+void StarterLink::ask_for_members(const protocol::Tree& nodes) {
+  protocol::FromSupervisor message;
+  *message.mutable_grow() = nodes;
+  if (connection_) connection_->send(message.SerializeAsString());
+}
+
 void StarterLink::report_result(const protocol::JobResult& result) {
   protocol::FromSupervisor message;
   *message.mutable_result() = result;

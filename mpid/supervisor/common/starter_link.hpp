@@ -24,6 +24,8 @@ class StarterLink {
   void report_listening(std::uint16_t port);
   void report_started(protocol::MpiUsed mpi);
   void report_result(const protocol::JobResult& result);
+  void ask_for_offers();
+  void ask_for_members(const protocol::Tree& nodes);
   bool was_lost() const { return was_lost_; }  // at any time, even if a new mpid has come since
 
  private:

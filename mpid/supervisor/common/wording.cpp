@@ -14,20 +14,6 @@ std::string describe_rank(std::uint32_t world, std::uint32_t rank, std::string_v
   return fmt::format("rank {} of spawned world {} on node {}", rank, world, node);
 }
 
-std::string format_ranges(std::span<const std::uint32_t> numbers) {
-  constexpr std::size_t max_length = 120;
-  std::string text;
-  for (std::size_t first = 0; first < numbers.size();) {
-    if (text.size() > max_length) return text + ",...";
-    std::size_t last = first;
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", numbers[first]);
-    if (last > first) text += fmt::format("-{}", numbers[last]);
-    first = last + 1;
-  }
-  return text;
-}
-
 std::string describe_ranks(std::span<const std::uint32_t> ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + format_ranges(ranks);
 }

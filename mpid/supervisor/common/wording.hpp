@@ -6,15 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "mpid/base/quantity.hpp"
 #include "mpid/supervisor/common/rank_key.hpp"
 
 namespace mpid {
 
 // "rank 3 on node n1", or "rank 3 of spawned world 1 on node n1".
 std::string describe_rank(std::uint32_t world, std::uint32_t rank, std::string_view node);
-
-// "0-3,8" for ascending numbers, cut short if there are many ranges.
-std::string format_ranges(std::span<const std::uint32_t> numbers);
 
 // "rank 3" or "ranks 0-3,8".
 std::string describe_ranks(std::span<const std::uint32_t> ranks);

@@ -46,7 +46,11 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
       client_(client ? UnixConnection::adopt(loop, std::move(client)) : nullptr),
       followers_(loop, node_timeout_of(assignment), std::bind_front(&Lead::inspect, this)),
       nodes_(loop, assignment, make_own_node, log_,
-             {.on_complete = std::bind_front(&Lead::launch_if_ready, this),
+             {.on_complete =
+                  [this] {
+                    launch_if_ready();
+                    universe_.note_arrivals();
+                  },
               .on_message = std::bind_front(&Lead::receive_from_node, this),
               .on_lost = std::bind_front(&Lead::lose_node, this),
               .on_all_gone =
@@ -61,9 +65,14 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                             .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
                                            .on_late = std::bind_front(&JobState::fail_after_finalize, &state_),
                                            .run_after = std::bind_front(&Lead::run_after, this)},
-                            .on_all_ended = [this] { carry_out(state_.all_ranks_ended()); }}),
+                            .on_all_ended = [this] { carry_out(state_.all_ranks_ended()); },
+                            .on_spawn = std::bind_front(&Universe::place, &universe_)}),
+      universe_(loop, assignment, starter, nodes_,
+                {.count_ranks = std::bind_front(&Coordinator::ranks_on_nodes, &coordinator_),
+                 .on_joined = std::bind_front(&Lead::brief, this),
+                 .on_placed = std::bind_front(&Coordinator::start_spawned, &coordinator_)}),
       deadlock_detector_(loop, nodes_, std::bind_front(&Lead::report_deadlock, this)),
-      output_(loop,
+      output_(loop, assignment,
               {.on_pressure = std::bind_front(&NodeLinks::pause_output, &nodes_),
                .on_text = std::bind_front(&Followers::show, &followers_),
                .on_failed = [this](const Error& why) { carry_out(state_.output_failed(why, assignment_.node())); },
@@ -112,6 +121,10 @@ void Lead::receive_order(const protocol::ToSupervisor& order, Fd client) {
     launch_if_ready();
   } else if (order.has_notice()) {
     pass_notice(order.notice());
+  } else if (order.has_offers()) {
+    universe_.take_offers(order.offers());
+  } else if (order.has_absent()) {
+    nodes_.give_up(order.absent().node(), Error{order.absent().reason()});
   } else if (order.has_listen()) {
     const Result<std::uint16_t> port = nodes_.listen();
     starter_.report_listening(port ? *port : 0);
@@ -135,6 +148,8 @@ void Lead::receive_from_client(const std::string& frame) {
     signal_ranks(static_cast<int>(message.signal()));
   } else if (message.has_suspend()) {
     suspend(message.suspend());
+  } else if (message.has_debugger_attached()) {
+    release_for_debugger();
   }
 }
 
@@ -159,14 +174,15 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   deadlock_detector_.eager_limit_bytes = settings->eager_limit_bytes;
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
-  plan_.set_universe_size(assignment_.universe_size());
+  plan_.set_awaits_debugger(submission.awaits_debugger());
   plan_.set_report_bindings(submission.report_bindings());
 
   if (!submission.detach()) {
     if (streams.size() < 3) return Error{"the standard streams of mpictl did not reach the job's supervisor"};
     take_streams(std::move(streams[0]), std::move(streams[1]), std::move(streams[2]));
   }
-  if (plan_.streams().label()) output_.label_lines();
+  if (const protocol::StreamOptions& options = plan_.streams(); options.label())
+    output_.label_lines(options.label_pattern().empty() ? "[%r] " : options.label_pattern());
   submission_ = std::move(submission);
   state_.submitted(within_ceilings(*settings, assignment_).grace);
   if (settings->log_level == JobLogLevel::debug) enable_log();
@@ -222,6 +238,9 @@ void Lead::launch_if_ready() {
     set_variable("MPID_ARRAY_INDEX", std::to_string(*index));
   }
   hand_input_to_own_rank();
+  plan_.set_universe_size(submission_->universe_size() != 0 ? submission_->universe_size()
+                                                            : assignment_.universe_size());
+  if (assignment_.nodes_size() > 1) *plan_.mutable_networks() = submission_->networks();
   protocol::ToNode message;
   *message.mutable_plan() = plan_;
   nodes_.broadcast(message);
@@ -229,6 +248,20 @@ void Lead::launch_if_ready() {
   coordinator_.prepare_first(submission_->programs(),
                              {assignment_.node_of_rank().begin(), assignment_.node_of_rank().end()},
                              parent_port_in(plan_.inheritance()));
+}
+
+void Lead::brief(std::uint32_t node) {
+  protocol::ToNode message;
+  *message.mutable_plan() = plan_;
+  nodes_.send(node, std::move(message));
+  if (suspended_) suspend(true);
+}
+
+void Lead::release_for_debugger() {
+  plan_.set_awaits_debugger(false);
+  protocol::ToNode message;
+  message.set_debugger_attached(true);
+  nodes_.broadcast(message);
 }
 
 void Lead::choose_mpi() {
@@ -241,12 +274,12 @@ void Lead::choose_mpi() {
 
 // The output files are opened last, so that a job which cannot start does not empty those of an earlier job.
 void Lead::open_output() {
-  if (plan_.streams().output_pattern().empty()) {
+  const protocol::StreamOptions& options = plan_.streams();
+  if (options.output_pattern().empty() && options.output_files().empty() && options.error_files().empty()) {
     coordinator_.start_first();
     return;
   }
-  const auto ranks = static_cast<std::uint32_t>(assignment_.node_of_rank_size());
-  output_.open_files(plan_.streams(), assignment_.job(), ranks, [this](const Result<void>& opened) {
+  output_.open_files(options, [this](const Result<void>& opened) {
     for (const std::string& notice : std::exchange(early_notices_, {})) tell_user(notice);
     if (state_.is_ending()) return;
     opened ? coordinator_.start_first() : fail(make_refusal(opened.error().context("node {}", assignment_.node())));
@@ -263,6 +296,7 @@ void Lead::announce_start() {
 void Lead::tell_client_started() {
   protocol::ToClient message;
   message.set_started(assignment_.job());
+  *message.mutable_processes() = processes_.take(assignment_);
   if (client_) client_->send(message.SerializeAsString());
 }
 
@@ -300,6 +334,7 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   } else if (message.has_log()) {
     log_.write("node {}: {}", nodes_.name(node), message.log());
   } else if (!deadlock_detector_.receive(node, message)) {
+    if (message.has_started()) processes_.add(node, message.started());
     const Result<void> followed = follow_mpi(node, message);
     followed ? coordinator_.receive(node, message) : fail(make_refusal(followed.error()));
   }
@@ -381,6 +416,7 @@ void Lead::lose_client() {
 }
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
+  if (!nodes_.takes_part(node)) return universe_.note_loss(node, why);
   carry_out(state_.node_lost(nodes_.name(node), nodes_.output_ended(node), [&] { return explain_loss(node, why); }));
   if (input_) input_->closed(node);
   coordinator_.lose_node(node);
@@ -397,7 +433,7 @@ std::optional<Cause> Lead::explain_by_own_stall(std::uint32_t node) {
 Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
   if (const std::optional<Cause> stall = explain_by_own_stall(node)) return *stall;
   // It is our daemon that has the members started.
-  if (!nodes_.complete() && starter_.was_lost() && !assignment_.has_slurm()) {
+  if (state_.phase() == Phase::waiting && starter_.was_lost() && !assignment_.has_slurm()) {
     return make_refusal(fmt::format("node {}: mpid closed the connection before it answered, and node {} never joined",
                                     assignment_.node(), nodes_.name(node)));
   }
@@ -423,6 +459,7 @@ void Lead::terminate(int signal) {
   protocol::ToNode message;
   message.set_terminate(static_cast<std::uint32_t>(signal));
   nodes_.broadcast(message);
+  universe_.stop();
   coordinator_.stop();
   pmi_.stop();
   output_.make_room();

@@ -15,8 +15,10 @@
 #include "mpid/supervisor/lead/mpi_chooser.hpp"
 #include "mpid/supervisor/lead/nodes/node_links.hpp"
 #include "mpid/supervisor/lead/pmi_exchange.hpp"
+#include "mpid/supervisor/lead/process_table.hpp"
 #include "mpid/supervisor/lead/streams/job_input.hpp"
 #include "mpid/supervisor/lead/streams/job_output.hpp"
+#include "mpid/supervisor/lead/universe.hpp"
 #include "mpid/supervisor/lead/worlds/coordinator.hpp"
 
 namespace mpid {
@@ -55,6 +57,8 @@ class Lead final : public Role {
   Result<void> follow_mpi(std::uint32_t node, const protocol::ToLead& message);
   void pass_notice(const std::string& text);
   void tell_user(const std::string& text);
+  void brief(std::uint32_t node);
+  void release_for_debugger();
   void signal_ranks(int signal);
   void suspend(bool suspended);
   void inspect(const protocol::Inspect& request, Followers::Reply reply);
@@ -85,6 +89,8 @@ class Lead final : public Role {
   Followers followers_;
   NodeLinks nodes_;
   Coordinator coordinator_;
+  Universe universe_;
+  ProcessTableBuilder processes_;
   DeadlockDetector deadlock_detector_;
   MpiChooser chooser_;
   PmiExchange pmi_{nodes_, assignment_};

@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "mpid/base/quantity.hpp"
+#include "mpid/base/text.hpp"
+#include "mpid/event/tcp.hpp"
 #include "mpid/supervisor/node/streams/descriptor_name.hpp"
 
 namespace mpid {
@@ -29,6 +31,15 @@ void reserve_descriptors(std::size_t ranks) {
   ::getrlimit(RLIMIT_NOFILE, &limit);
   const rlim_t highest = std::min<rlim_t>(others + (ranks * per_rank), limit.rlim_cur - 1);
   const Fd placeholder{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(highest))};
+}
+
+Result<std::string> address_for_ranks(const protocol::JobPlan& plan, const protocol::Assignment& assignment) {
+  if (plan.networks().empty()) return assignment.rank_address();
+  for (const std::string& network : plan.networks()) {
+    if (Result<std::string> address = address_in(network)) return address;
+  }
+  const std::vector<std::string> names{plan.networks().begin(), plan.networks().end()};
+  return make_error("it has no address on the network that the job asks for, {}", in_quotes(join(names, ",")));
 }
 
 std::string limit_note(const Usage& usage) {
@@ -120,6 +131,9 @@ void Node::receive(protocol::ToNode message) {
     case Kind::kTerminate:
       terminate(static_cast<int>(message.terminate()));
       break;
+    case Kind::kDebuggerAttached:
+      if (server_) server_->hold(false);
+      break;
     case Kind::kProbe: {
       protocol::ToLead answer;
       answer.set_probed(true);
@@ -144,6 +158,9 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
   Result<JobSettings> settings = read_job_settings(job_.plan.settings());
   if (!settings) return settings.error();
   job_.settings = within_ceilings(std::move(*settings), job_.assignment);
+  Result<std::string> address = address_for_ranks(job_.plan, job_.assignment);
+  if (!address) return address.error();
+  job_.address = std::move(*address);
   if (job_.settings.log_level == JobLogLevel::debug) {
     job_.log.enable([this](const std::string& line) {
       protocol::ToLead message;
@@ -159,6 +176,7 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
       {.on_hello = std::bind_front(&Node::greet, this), .on_failed = std::bind_front(&JobContext::fail, &job_)});
   if (!server) return server.error();
   server_ = std::move(*server);
+  server_->hold(job_.plan.awaits_debugger());
   return {};
 }
 

@@ -101,8 +101,9 @@ void RankExec::run(int report_pipe) const {
   const auto& [input, output, error] = streams_;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // in case the supervisor and its starter die together
   if (::getppid() != supervisor_) ::_exit(protocol::exit_status::refused);
-  ::prctl(PR_SET_PTRACER, supervisor_);  // or Yama would keep mpid-stacks out
-  ::setpgid(0, 0);                       // so that a script's `kill 0` reaches its own processes alone
+  // Or Yama would keep mpid-stacks out.
+  ::prctl(PR_SET_PTRACER, admits_debuggers_ ? PR_SET_PTRACER_ANY : static_cast<unsigned long>(supervisor_));
+  ::setpgid(0, 0);  // so that a script's `kill 0` reaches its own processes alone
   ::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   if (passed_on_) ::fcntl(passed_on_.get(), F_SETFD, 0);
   if (::dup2(input.get(), STDIN_FILENO) < 0 || ::dup2(output.get(), STDOUT_FILENO) < 0 ||

@@ -51,6 +51,7 @@ class RankExec {
            std::vector<std::string> identity, std::array<Fd, 3> streams);
 
   void bind_to(const protocol::CpuSet& cpus);
+  void admit_debuggers() { admits_debuggers_ = true; }                 // of the same user, also under Yama
   void pass_on(Fd descriptor) { passed_on_ = std::move(descriptor); }  // the rank inherits it under the same number
   [[noreturn]] void run(int report_pipe) const;
 
@@ -59,6 +60,7 @@ class RankExec {
 
   std::uint32_t rank_;
   pid_t supervisor_ = ::getpid();
+  bool admits_debuggers_ = false;
   const PreparedProgram& program_;
   const protocol::Inheritance& inheritance_;
   std::vector<std::string> identity_;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "mpid/base/text.hpp"
 #include "mpid/supervisor/common/mpi_needs.hpp"
@@ -168,6 +169,7 @@ Result<void> RankProcesses::start_up_to(std::size_t end) {
     execs.emplace_back(rank, programs_.at(world_->program_of(rank)), job_.plan.inheritance(), std::move(identity),
                        std::move(*streams));
     execs.back().pass_on(std::move(access->socket));
+    if (job_.plan.awaits_debugger()) execs.back().admit_debuggers();
     if (const protocol::CpuSet* cpus = cpus_of(local_rank)) execs.back().bind_to(*cpus);
   }
   std::vector<Result<Child>> children;
@@ -218,6 +220,13 @@ void RankProcesses::report_started(const std::optional<Cause>& failure) {
   protocol::ToLead message;
   message.mutable_started()->set_world(world_->number());
   if (failure) *message.mutable_started()->mutable_failure() = *failure;
+  for (const Process& process : processes_) message.mutable_started()->add_pids(process.pid);
+  for (const auto& [number, program] : programs_) {
+    auto& executables = *message.mutable_started()->mutable_executables();
+    while (std::cmp_less(executables.size(), number)) executables.Add();
+    const std::string& path = program.executable.path;
+    executables.Add(path.starts_with('/') ? std::string{path} : program.directory + '/' + path);
+  }
   job_.send(std::move(message));
 }
 

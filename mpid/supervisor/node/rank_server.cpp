@@ -1,5 +1,7 @@
 #include "mpid/supervisor/node/rank_server.hpp"
 
+#include <utility>
+
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -33,7 +35,14 @@ RankServer::RankServer(Loop& loop, Fd listener, std::string name, Handlers handl
   watch_.when_readable([this] { accept_all(); });
 }
 
+void RankServer::hold(bool held) {
+  held_ = held;
+  if (!held && std::exchange(is_awaited_, false)) accept_all();
+}
+
 void RankServer::accept_all() {
+  is_awaited_ = held_;
+  if (held_) return;
   constexpr int max_per_turn = 64;  // anybody on the machine can dial an abstract socket
   for (int count = 0; count < max_per_turn; ++count) {
     Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};

@@ -61,6 +61,7 @@ class RankServer {
   RankServer(Loop& loop, Fd listener, std::string name, Handlers handlers);
 
   const std::string& name() const { return name_; }
+  void hold(bool held);  // meanwhile ranks wait in MPI_Init
 
  private:
   void accept_all();
@@ -72,6 +73,8 @@ class RankServer {
   Watch watch_;
   std::string name_;
   Handlers handlers_;
+  bool held_ = false;
+  bool is_awaited_ = false;                    // by a rank, while it is held
   std::map<int, RankConnection> connections_;  // by descriptor
 };
 

@@ -111,7 +111,7 @@ wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t r
       .job = assignment.job(),
       .supervisor_pid = static_cast<std::uint32_t>(::getpid()),
       .crowded = world_->crowded,
-      .address = assignment.rank_address().empty() ? "127.0.0.1" : assignment.rank_address(),
+      .address = job_.address.empty() ? "127.0.0.1" : job_.address,
       .ports = ports_of(assignment),
       .link_timeout_ms = link_timeout_ms(assignment.node_timeout_ms()),
       .transports = job_.settings.transports,
@@ -209,7 +209,13 @@ void WorldService::handle(std::size_t local_rank, const wire::Spawn& spawn) {
     program.set_ranks(wanted.ranks);
     program.set_directory(wanted.directory);
     *program.mutable_environment() = parent.environment();
-    question.add_hosts(wanted.host);
+    program.set_inherits_little(parent.inherits_little());
+    *program.mutable_inherited() = parent.inherited();
+    protocol::SpawnHints& hints = *question.add_hints();
+    hints.set_hosts(wanted.hosts);
+    hints.set_hostfile(wanted.hostfile);
+    hints.set_hostfile_text(wanted.hostfile_text);
+    hints.mutable_counts()->Add(wanted.counts.begin(), wanted.counts.end());
   }
   job_.send(std::move(message));
 }

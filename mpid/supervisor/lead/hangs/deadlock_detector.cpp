@@ -102,7 +102,9 @@ void DeadlockDetector::survey(std::vector<wire::Process> suspects) {
   nodes_.broadcast(message);
 
   latest_ = {};
-  for (std::uint32_t node = 0; node < nodes_.size(); ++node) awaited_nodes_.insert(node);
+  for (std::uint32_t node = 0; node < nodes_.size(); ++node) {
+    if (nodes_.takes_part(node)) awaited_nodes_.insert(node);
+  }
   const milliseconds for_lookup = order.with_stacks() ? time_for_stacks : request.timeout;
   deadline_.start(request.timeout * 3 / 2 + (first_ ? for_lookup : milliseconds{}), [this] { end_survey(); });
 }

@@ -8,7 +8,7 @@
 namespace mpid {
 
 // The nodes of a job, as the parts of the lead address them. They are numbered as in Assignment::nodes, with the lead's
-// own node last if it has no ranks.
+// own node next if it has no ranks, and then those that have joined for a spawn.
 class JobNodes {
  public:
   virtual ~JobNodes() = default;
@@ -16,6 +16,8 @@ class JobNodes {
   virtual std::uint32_t size() const = 0;
   virtual std::uint32_t own() const = 0;
   virtual const std::string& name(std::uint32_t node) const = 0;
+
+  virtual bool takes_part(std::uint32_t /*node*/) const { return true; }  // false while it joins, or if it failed to
 
   // To the nodes `first` to `last`, with one copy on each link. No answer comes during the call. A node that is not
   // connected misses it.

@@ -42,6 +42,13 @@ void NodeLinks::read_placement() {
                    : entries_.size() - 1;
 }
 
+std::uint32_t NodeLinks::add(const std::string& name) {
+  const std::uint32_t node = size();
+  entries_.push_back({.name = name, .joining = true});
+  branches_.add(name, node);
+  return node;
+}
+
 void NodeLinks::send_to_run(std::uint32_t first, std::uint32_t last, protocol::ToNode message) {
   for (std::uint32_t node = first; node <= last && log_.enabled(); ++node) {
     if (!entries_[node].is_gone()) log_message("to", node, summarize(message));

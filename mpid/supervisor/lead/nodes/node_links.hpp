@@ -32,6 +32,12 @@ class NodeLinks final : public JobNodes {
   void expect_members() { branches_.expect_members(); }
   void stop_waiting() { branches_.stop_waiting(); }
 
+  // For a spawn. Such a node takes part once it has connected and is admitted.
+  std::uint32_t add(const std::string& name);
+  void give_up(const std::string& name, const Error& why) { branches_.give_up(name, why); }
+  void admit(std::uint32_t node) { entries_[node].joining = false; }
+
+  bool takes_part(std::uint32_t node) const override { return !entries_[node].joining; }
   std::uint32_t size() const override { return static_cast<std::uint32_t>(entries_.size()); }
   std::uint32_t own() const override { return own_; }
   const std::string& name(std::uint32_t node) const override { return entries_[node].name; }
@@ -50,6 +56,7 @@ class NodeLinks final : public JobNodes {
     bool finished = false;
     bool output_ended = false;
     bool lost = false;
+    bool joining = false;
   };
 
   void receive(std::uint32_t node, protocol::ToLead message);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,12 +29,11 @@ class JobOutput {
     Callback on_idle;
   };
 
-  JobOutput(Loop& loop, Handlers handlers);
+  JobOutput(Loop& loop, const protocol::Assignment& assignment, Handlers handlers);
 
-  void label_lines() { labelled_ = true; }
+  void label_lines(std::string pattern) { label_pattern_ = std::move(pattern); }
   void use_descriptors(Fd output, Fd error);  // without `error`, both streams go to `output`
-  void open_files(const protocol::StreamOptions& options, const std::string& job, std::uint32_t ranks,
-                  std::function<void(Result<void>)> done);
+  void open_files(const protocol::StreamOptions& options, std::function<void(Result<void>)> done);
 
   void write(protocol::RankOutput output);
   void flush();                                    // no more will come, so nothing waits for the end of an open line
@@ -53,8 +53,11 @@ class JobOutput {
  private:
   struct Destination;
 
-  static Result<std::vector<std::shared_ptr<Destination>>> create_files(const protocol::StreamOptions& options,
-                                                                        const std::string& job, std::uint32_t ranks);
+  using Destinations = std::vector<std::shared_ptr<Destination>>;
+  struct Files;
+
+  static Result<Files> create_files(const protocol::StreamOptions& options, const protocol::Assignment& assignment);
+  std::string labelled(Destination& destination, const protocol::RankOutput& output, std::string text) const;
   const std::shared_ptr<Destination>& destination_of(const protocol::RankOutput& output) const;
   void queue(protocol::RankOutput output);
   void append(const std::shared_ptr<Destination>& destination, std::string text);
@@ -65,12 +68,16 @@ class JobOutput {
   void account(std::size_t pending_bytes);
 
   Loop& loop_;
+  const protocol::Assignment& assignment_;
   Handlers handlers_;
-  std::vector<std::shared_ptr<Destination>> destinations_;  // output and error, one for both, or one for each rank
+  Destinations destinations_;                 // output and error, one for both, or one for each rank
+  std::array<Destinations, 2> stream_files_;  // by rank, of output and of error, if that stream has files of its own
+  bool files_are_copies_ = false;
+  Destinations all_;
   LineGuard output_lines_;  // for the first destination; each further file has only one rank
   LineGuard error_lines_;
   bool to_files_ = false;
-  bool labelled_ = false;
+  std::string label_pattern_;
   std::size_t pending_bytes_ = 0;
   bool ending_ = false;
   bool paused_ = false;

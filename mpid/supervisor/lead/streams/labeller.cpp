@@ -2,13 +2,13 @@
 
 namespace mpid {
 
-std::string Labeller::label(const std::string& label, std::string_view text) {
+std::string Labeller::label(RankKey writer, const std::string& label, std::string_view text) {
   std::string labelled;
-  if (label != last_label_ && last_byte_ != '\n') {
+  if (writer != last_writer_ && last_byte_ != '\n') {
     if (last_byte_ != '\r') labelled += '\n';
     last_byte_ = '\n';
   }
-  last_label_ = label;
+  last_writer_ = writer;
   for (const char byte : text) {
     if (last_byte_ == '\n' || (last_byte_ == '\r' && byte != '\n' && byte != '\r')) labelled += label;
     labelled += byte;

@@ -3,16 +3,18 @@
 #include <string>
 #include <string_view>
 
+#include "mpid/supervisor/common/rank_key.hpp"
+
 namespace mpid {
 
 // Starts each line of one destination with the label of the rank that wrote it.
 class Labeller {
  public:
   // A line that another rank has left open is ended first, so that no text stands behind the wrong label.
-  std::string label(const std::string& label, std::string_view text);
+  std::string label(RankKey writer, const std::string& label, std::string_view text);
 
  private:
-  std::string last_label_;
+  RankKey last_writer_;
   char last_byte_ = '\n';
 };
 

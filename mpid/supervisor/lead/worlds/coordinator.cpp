@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "mpid/base/text.hpp"
-#include "mpid/config/hosts.hpp"
-#include "mpid/placement/nodes.hpp"
-
 namespace mpid {
 namespace {
 
@@ -111,6 +107,7 @@ void Coordinator::lose_node(std::uint32_t node) {
 
 void Coordinator::stop() {
   if (std::exchange(stopped_, true)) return;
+  for (const auto& [node, question] : std::exchange(unplaced_, {})) answer(question.rank(), Error{no_more_worlds});
   for (auto& [number, world] : worlds_) {
     if (world.spawner && world.awaited_nodes > 0) answer(*world.spawner, Error{no_more_worlds});
     release_finalized(world);
@@ -144,7 +141,7 @@ void Coordinator::prepared(const protocol::WorldReport& report) {
 void Coordinator::started(const protocol::WorldReport& report) {
   if (!count_report(report)) return;
   const World& world = worlds_.at(report.world());
-  world.spawner ? answer(*world.spawner, std::string{}) : handlers_.on_started();
+  world.spawner ? answer(*world.spawner, world.spawned_ranks) : handlers_.on_started();
 }
 
 void Coordinator::receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message) {
@@ -237,37 +234,43 @@ void Coordinator::rank_ended(World& world, const protocol::RankEnded& ended) {
 }
 
 void Coordinator::spawn(std::uint32_t node, const protocol::SpawnQuestion& question) {
-  Result<std::vector<std::uint32_t>> node_of_rank = place_spawned(node, question);
-  if (node_of_rank) {
-    prepare(question.programs(), std::move(*node_of_rank), question.parent_port()).spawner = question.rank();
-  } else {
-    answer(question.rank(), node_of_rank.error());
-  }
+  if (stopped_) return answer(question.rank(), Error{no_more_worlds});
+  unplaced_.emplace_back(node, question);
+  if (unplaced_.size() == 1) handlers_.on_spawn(node, question);
 }
 
-Result<std::vector<std::uint32_t>> Coordinator::place_spawned(std::uint32_t asking_node,
-                                                              const protocol::SpawnQuestion& question) const {
-  if (stopped_) return Error{no_more_worlds};
-  std::vector<NodeEntry> nodes;
-  std::vector<std::uint32_t> node_of_rank;
-  for (int program = 0; program < std::min(question.programs_size(), question.hosts_size()); ++program) {
-    const std::string host = lowercase(question.hosts(program));
-    Result<std::size_t> node = std::size_t{asking_node};
-    if (!host.empty() && host != "localhost") {
-      for (auto next = static_cast<std::uint32_t>(nodes.size()); next < nodes_.size(); ++next) {
-        nodes.push_back({.name = nodes_.name(next), .address = nodes_.name(next)});
-      }
-      node = find_node(nodes, host);
+void Coordinator::start_spawned(Result<SpawnPlaces> places) {
+  if (unplaced_.empty()) return;
+  protocol::SpawnQuestion question = std::move(unplaced_.front().second);
+  unplaced_.pop_front();
+  if (places) {
+    std::string counts;
+    auto program = question.mutable_programs()->begin();
+    for (const std::uint32_t ranks : places->ranks_of_program) {
+      (program++)->set_ranks(ranks);
+      counts += fmt::format("{}{}", counts.empty() ? "" : " ", ranks);
     }
-    if (!node) return make_error("{} is not one of the job's nodes", in_quotes(host));
-    const std::uint32_t ranks = question.programs(program).ranks();
-    if (ranks > max_node_ranks || node_of_rank.size() + ranks > max_job_ranks) {
-      return make_error("a job may have at most {} ranks on a node, and {} in a world", max_node_ranks, max_job_ranks);
-    }
-    node_of_rank.insert(node_of_rank.end(), ranks, static_cast<std::uint32_t>(*node));
+    World& world = prepare(question.programs(), std::move(places->node_of_rank), question.parent_port());
+    world.spawner = question.rank();
+    world.spawned_ranks = counts;
+  } else {
+    answer(question.rank(), places.error());
   }
-  if (node_of_rank.empty()) return Error{"a world needs at least one rank"};
-  return node_of_rank;
+  if (!unplaced_.empty()) handlers_.on_spawn(unplaced_.front().first, unplaced_.front().second);
+}
+
+// A spawned rank that has entered MPI_Finalize is about to leave, and its parent may already ask for the next.
+std::vector<std::uint32_t> Coordinator::ranks_on_nodes() const {
+  std::vector<std::uint32_t> counts(nodes_.size());
+  for (const auto& [number, world] : worlds_) {
+    for (std::size_t rank = 0; rank < world.node_of_rank.size(); ++rank) {
+      const std::uint32_t node = world.node_of_rank[rank];
+      const bool leaves =
+          number > 0 && !world.rounds.empty() && world.rounds.rbegin()->second.finalizing_nodes.contains(node);
+      if (!world.ended[rank] && !leaves) ++counts[node];
+    }
+  }
+  return counts;
 }
 
 void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>& outcome) {

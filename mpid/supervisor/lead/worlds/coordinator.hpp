@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "mpid/supervisor/lead/nodes/job_nodes.hpp"
 #include "mpid/supervisor/lead/worlds/failure_policy.hpp"
 #include "mpid/supervisor/lead/worlds/name_service.hpp"
+#include "mpid/supervisor/lead/worlds/spawn_placement.hpp"
 #include "mpid/supervisor/lead/worlds/world.hpp"
 
 namespace mpid {
@@ -22,6 +24,8 @@ class Coordinator {
     std::function<void(const std::string&)> on_notice;
     FailurePolicy::Handlers on_failure;
     Callback on_all_ended;
+    // One at a time. It is answered with start_spawned().
+    std::function<void(std::uint32_t asking_node, const protocol::SpawnQuestion&)> on_spawn;
   };
 
   Coordinator(JobNodes& nodes, Handlers handlers);
@@ -29,6 +33,8 @@ class Coordinator {
   void prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
                      const std::string& parent_port);
   void start_first();
+  void start_spawned(Result<SpawnPlaces> places);
+  std::vector<std::uint32_t> ranks_on_nodes() const;  // that run, or are being started
   void receive(std::uint32_t node, const protocol::ToLead& message);
   void lose_node(std::uint32_t node);
 
@@ -51,14 +57,13 @@ class Coordinator {
   void hand_out_endpoint(World& world, const protocol::RankId& rank);
   void rank_ended(World& world, const protocol::RankEnded& ended);
   void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
-  Result<std::vector<std::uint32_t>> place_spawned(std::uint32_t asking_node,
-                                                   const protocol::SpawnQuestion& question) const;
   void answer(const protocol::RankId& rank, const Result<std::string>& outcome);
   void forget(std::uint32_t world);
 
   JobNodes& nodes_;
   Handlers handlers_;
   Worlds worlds_;
+  std::deque<std::pair<std::uint32_t, protocol::SpawnQuestion>> unplaced_;  // with the nodes that ask
   std::uint32_t next_world_ = 0;
   bool warned_ = false;
   bool stopped_ = false;

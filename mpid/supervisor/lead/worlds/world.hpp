@@ -30,6 +30,7 @@ struct World {
   std::vector<std::uint32_t> node_of_rank;
   std::vector<std::uint32_t> nodes;         // each once
   std::optional<protocol::RankId> spawner;  // the rank whose MPI_Comm_spawn waits for this world
+  std::string spawned_ranks;                // its answer
   std::size_t awaited_nodes = 0;            // nodes that still owe `prepared`, and later `started`
   std::vector<bool> ended;                  // by rank
   std::size_t running = 0;

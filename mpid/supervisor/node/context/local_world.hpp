@@ -29,6 +29,7 @@ struct JobContext {
   SendToLead send;
   protocol::JobPlan plan;
   JobSettings settings;
+  std::string address;  // numeric: where ranks listen. Empty: loopback
   DebugLog log;
   bool linked = false;  // its programs keep their own MPI
 };

@@ -7,6 +7,7 @@
 
 #include "mpid/base/text.hpp"
 #include "mpid/protocol/protocol.hpp"
+#include "mpid/supervisor/node/pmi/network_advice.hpp"
 #include "mpid/supervisor/node/program/stand_ins.hpp"
 
 namespace mpid {
@@ -47,6 +48,7 @@ void PmiService::open(const std::vector<MpiNeeds>& programs, const std::function
 
 void PmiService::tune(Environment& environment) const {
   const LocalWorld& layout = world_.layout();
+  if (layout.ranks.size() < layout.size()) advise_on_network(world_.job().address, environment);
   if (pmix_state_ == Pmix::missing && layout.size() > 1) trip_open_mpi(environment);
   if (pmix_state_ != Pmix::served) return;
   // MPICH 5 would see the variables of both PMI-1 and PMIx, and refuse to choose.

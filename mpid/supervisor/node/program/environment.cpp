@@ -49,6 +49,17 @@ Environment own_environment() {
   return environment;
 }
 
+// What a login by ssh would have set stays, as under Hydra.
+void keep_only_inherited(const protocol::Program& program, Environment& environment) {
+  constexpr std::array<std::string_view, 8> of_login{"HOME", "LANG",  "LOGNAME", "PATH",
+                                                     "PWD",  "SHELL", "TMPDIR",  "USER"};
+  std::erase_if(environment.entries, [&](const std::string& entry) {
+    const std::string_view name = name_of(entry);
+    return std::ranges::count(of_login, name) == 0 && std::ranges::count(program.inherited(), name) == 0 &&
+           !name.starts_with("SLURM_") && !name.ends_with("_VISIBLE_DEVICES");
+  });
+}
+
 void describe_this_node(const protocol::Assignment& assignment, Environment& environment) {
   std::array<char, HOST_NAME_MAX + 1> host{};
   if (environment.get("HOSTNAME") && ::gethostname(host.data(), host.size()) == 0)
@@ -89,6 +100,7 @@ Environment program_environment(const protocol::Assignment& assignment, const pr
   if (assignment.has_slurm()) {
     for (const char* name : {slurm_rank_name, slurm_local_rank_name}) environment.unset(name);
   }
+  if (program.inherits_little()) keep_only_inherited(program, environment);
   if (environment.get("PWD")) environment.set("PWD", program.directory());
   describe_this_node(assignment, environment);
   for (const std::string& entry : program.environment()) environment.put(entry);

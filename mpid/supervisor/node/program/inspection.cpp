@@ -1,16 +1,19 @@
 #include "mpid/supervisor/node/program/inspection.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
+#include "mpid/base/file.hpp"
 #include "mpid/base/mpi_sonames.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/supervisor/common/mpi_names.hpp"
 #include "mpid/supervisor/common/mpi_needs.hpp"
 #include "mpid/supervisor/node/elf/loaded_files.hpp"
+#include "mpid/supervisor/node/elf/loader_cache.hpp"
 #include "mpid/supervisor/node/program/gpu_signs.hpp"
 #include "mpid/supervisor/node/program/mentions.hpp"
 #include "mpid/supervisor/node/program/stand_ins.hpp"
@@ -22,6 +25,20 @@ using protocol::MpiNeeds;
 
 bool is_mpi_library(const std::string& name) { return abi_of_library(name) != MpiNeeds::NONE; }
 
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+// MPICH's C++ classes run on our library like any other caller of MPI.
+constexpr std::array mpich_class_libraries{"libmpicxx.so.12", "libmpichcxx.so.12"};
+
+bool are_mpich_classes_installed(std::string_view library_path) {
+  const Result<std::string> cache = read_file(loader_cache_path, max_loader_cache_bytes);
+  return std::ranges::any_of(mpich_class_libraries, [&](const char* name) {
+    const auto has_it = [&](std::string_view folder) { return exists(fmt::format("{}/{}", folder, name)); };
+    return (cache && !look_up_in_loader_cache(*cache, name).empty()) ||
+           std::ranges::any_of(split(library_path, ":"), has_it);
+  });
+}
+
 // Most programs need no other libraries than these, and then the inspection reads one file.
 LibrarySearch::Interest interest_in(const std::string& name) {
   for (const char* start :
@@ -31,8 +48,6 @@ LibrarySearch::Interest interest_in(const std::string& name) {
   }
   return is_mpi_library(name) ? LibrarySearch::Interest::itself : LibrarySearch::Interest::with_its_libraries;
 }
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 bool is_conda_prefix_with_mpi(std::string_view prefix) {
   return exists(fmt::format("{}/conda-meta", prefix)) &&
@@ -49,6 +64,21 @@ bool lies_in_conda_prefix(std::string_view path) {
   return false;
 }
 
+// Open MPI's, where the name leads nowhere: its programs are the ones that load their own library again by name.
+Abi abi_of_bare_name(std::string_view library_path) {
+  std::vector<std::string_view> folders = split(library_path, ":");
+  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"});
+  for (const std::string_view folder : folders) {
+    const std::string path = fmt::format("{}/libmpi.so", folder);
+    if (!exists(path)) continue;
+    const std::string target = real_path(path, AT_FDCWD);
+    const std::string_view name = file_name_in(target.c_str());
+    if (name.starts_with("libmpi_abi.")) return MpiNeeds::STANDARD;
+    return name.starts_with("libmpich.") || name.starts_with("libmpi.so.12") ? MpiNeeds::MPICH : MpiNeeds::OPEN_MPI;
+  }
+  return MpiNeeds::OPEN_MPI;
+}
+
 std::string stand_in_for(const std::string& name) { return stand_in_folder() + '/' + file_name_in(name.c_str()); }
 
 class Inspector {
@@ -61,8 +91,11 @@ class Inspector {
 
   Result<Inspection> inspect() const {
     Inspection found;
-    for (std::size_t index = 1; index < files_.size(); ++index)
-      found.thread_local_bytes += files_[index].elf.thread_local_bytes;
+    for (std::size_t index = 1; index < files_.size(); ++index) {
+      const LoadedFile& file = files_[index];
+      found.thread_local_bytes += file.elf.thread_local_bytes;
+      found.lacks_mpich_classes |= file.path.empty() && std::ranges::count(mpich_class_libraries, file.name) > 0;
+    }
     if (mpi_files_.empty()) {
       if (has_mpi_inside()) found.needs.set_abi(MpiNeeds::BUILT_IN);
       found.escapes_search_path = !files_.empty() && files_[0].elf.rpath;  // an rpath also applies to dlopen
@@ -139,7 +172,14 @@ class Inspector {
     for (const LoadedFile* file : mpi_files_) {
       if (find_mpi_soname(file->name.c_str()) == nullptr) return file->name;
     }
-    const std::set<std::string> missing = symbols_beyond_ours();
+    const std::set<std::string> imported = imported_symbols();
+    const auto takes_descriptors = [](const std::string& name) { return name.find("_f08ts_") != std::string::npos; };
+    if (std::ranges::any_of(imported, takes_descriptors) && !needs_gfortran()) return "the mpi_f08 of its compiler";
+    if (imported.contains("_ZN3MPI10COMM_WORLDE") && abi_of_library(mpi_files_[0]->name) == MpiNeeds::OPEN_MPI &&
+        !defines("_ZTVN3MPI9IntracommE")) {
+      return "vtable for MPI::Intracomm";
+    }
+    const std::set<std::string> missing = beyond_ours(imported);
     if (missing.empty()) return {};
     // The symbol may be the program's own, so it counts only if the program's MPI defines it.
     for (const LoadedFile* file : mpi_files_) {
@@ -150,13 +190,30 @@ class Inspector {
     return {};
   }
 
-  std::set<std::string> symbols_beyond_ours() const {
+  bool defines(const std::string& symbol) const {
+    return std::ranges::any_of(files_, [&](const LoadedFile& file) {
+      return !is_mpi_library(file.name) && std::ranges::count(symbols_of(file.path).defined, symbol) > 0;
+    });
+  }
+
+  bool needs_gfortran() const {
+    return std::ranges::any_of(files_, [](const LoadedFile& file) {
+      const auto is_runtime = [](const std::string& name) { return name.starts_with("libgfortran"); };
+      return !is_mpi_library(file.name) && std::ranges::any_of(file.elf.needed, is_runtime);
+    });
+  }
+
+  std::set<std::string> imported_symbols() const {
     std::set<std::string> wanted;
     for (const LoadedFile& file : files_) {
       const bool calls_mpi = std::any_of(file.elf.needed.begin(), file.elf.needed.end(), is_mpi_library);
       if (&file != files_.data() && (!calls_mpi || is_mpi_library(file.name))) continue;
       for (std::string& name : symbols_of(file.path).imported) wanted.insert(std::move(name));
     }
+    return wanted;
+  }
+
+  std::set<std::string> beyond_ours(std::set<std::string> wanted) const {
     const auto strike_out = [&](const std::string& library) {
       if (wanted.empty()) return;
       for (const std::string& name : symbols_of(stand_in_for(library)).defined) wanted.erase(name);
@@ -210,6 +267,9 @@ Result<Inspection> inspect_program(const std::string& name, std::span<const std:
   Result<Inspection> found = inspector.inspect();
   if (!found) return found;
   found->needs.set_program(name);
+  found->by_name = found->needs.abi() != MpiNeeds::NONE ? found->needs.abi() : abi_of_bare_name(search.library_path);
+  if (found->needs.abi() == MpiNeeds::NONE)
+    found->lacks_mpich_classes = !are_mpich_classes_installed(search.library_path);
   if (!found->needs.on_mpid() && found->needs.lacking().empty() && found->needs.abi() != MpiNeeds::BUILT_IN &&
       inspector.finds_its_mpi()) {
     const bool names_mpi = found->needs.abi() != MpiNeeds::NONE;

@@ -16,6 +16,8 @@ namespace mpid {
 struct Inspection {
   protocol::MpiNeeds needs;
   bool escapes_search_path = false;      // LD_LIBRARY_PATH would not bring it to our libraries, or may not
+  protocol::MpiNeeds::Abi by_name{};     // of the "libmpi.so" that it may load
+  bool lacks_mpich_classes = false;      // their library, which it names or may name, is not to be found
   std::uint64_t thread_local_bytes = 0;  // of its libraries
 };
 

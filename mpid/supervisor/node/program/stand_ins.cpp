@@ -24,6 +24,13 @@ std::string find_stand_in_folder() {
 
 std::string redirector_path() { return stand_in_folder() + '/' + redirector_name; }
 
+// It has only libmpi.so.
+std::string folder_of(protocol::MpiNeeds::Abi abi) {
+  return stand_in_folder() + (abi == protocol::MpiNeeds::MPICH ? "/mpich" : "/openmpi");
+}
+
+std::string folder_without_classes() { return stand_in_folder() + "/no-classes"; }
+
 void put_first(Environment& environment, std::string_view list, std::string_view item) {
   const std::string_view others = environment.get(list).value_or("");
   environment.set(list, others.empty() ? std::string{item} : fmt::format("{}:{}", item, others));
@@ -54,6 +61,9 @@ const std::string& stand_in_folder() {
 
 void offer_stand_ins(const Inspection& program, MpiChoice setting, std::uint32_t world_size, Environment& environment) {
   if (stand_in_folder().empty()) return;
+  if (program.lacks_mpich_classes) put_first(environment, "LD_LIBRARY_PATH", folder_without_classes());
+  if (program.by_name == protocol::MpiNeeds::OPEN_MPI || program.by_name == protocol::MpiNeeds::MPICH)
+    put_first(environment, "LD_LIBRARY_PATH", folder_of(program.by_name));
   put_first(environment, "LD_LIBRARY_PATH", stand_in_folder());
   const protocol::MpiNeeds::Abi abi = program.needs.abi();
   const bool unforeseeable = abi == protocol::MpiNeeds::NONE || abi == protocol::MpiNeeds::BUILT_IN;
@@ -70,7 +80,9 @@ void trip_open_mpi(Environment& environment) {
 void withdraw_stand_ins(Environment& environment) {
   std::erase_if(environment.entries, [](const std::string& entry) { return entry.ends_with(tripwire_text); });
   if (stand_in_folder().empty()) return;
-  take_out(environment, "LD_LIBRARY_PATH", stand_in_folder());
+  for (const std::string& folder : {stand_in_folder(), folder_of(protocol::MpiNeeds::OPEN_MPI),
+                                    folder_of(protocol::MpiNeeds::MPICH), folder_without_classes()})
+    take_out(environment, "LD_LIBRARY_PATH", folder);
   const std::string_view tunables = environment.get("GLIBC_TUNABLES").value_or("");
   if (environment.get("LD_AUDIT").value_or("").starts_with(redirector_path()) &&
       tunables.starts_with("glibc.rtld.optional_static_tls=")) {
