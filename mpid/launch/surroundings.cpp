@@ -52,17 +52,19 @@ void add_limits(std::string group, Facts& facts) {
   }
 }
 
+}  // namespace
+
 // "NUMBER:CONTROLLERS:PATH", without controllers in version 2.
-void add_cgroups(const std::string& process, Facts& facts) {
-  const std::string groups = text_of(process + "/cgroup");
+std::vector<std::string> limiting_cgroups_of(pid_t pid) {
+  Facts facts;
+  const std::string groups = text_of(fmt::format("/proc/{}/cgroup", pid));
   for (const std::string_view line : split(groups, "\n")) {
     if (line.starts_with("0::/")) add_limits(std::string{line.substr(3)}, facts);
     const auto has = [line](std::string_view controller) { return line.find(controller) != std::string_view::npos; };
     if (has(":memory:") || has(":cpuset:")) facts.emplace_back(line);
   }
+  return facts;
 }
-
-}  // namespace
 
 std::vector<std::string> surroundings_of(pid_t pid) {
   const std::string process = pid == 0 ? "/proc/self" : fmt::format("/proc/{}", pid);
@@ -71,7 +73,6 @@ std::vector<std::string> surroundings_of(pid_t pid) {
   if (struct stat root{}; ::stat(pid == 0 ? "/" : (process + "/root/").c_str(), &root) == 0)
     facts.push_back(fmt::format("root {} {}", root.st_dev, root.st_ino));
   add_restrictions(process, facts);
-  add_cgroups(process, facts);
   if (pid != 0) return facts;
   facts.push_back(fmt::format("personality {}", ::personality(0xffffffff)));
   if (int policy = 0; ::syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0) == 0)

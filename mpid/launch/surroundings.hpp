@@ -12,5 +12,7 @@ namespace mpid {
 // One text for each of these, equal for two processes that share it. `pid` is 0 for this process. What cannot be read
 // is left out.
 std::vector<std::string> surroundings_of(pid_t pid);
+// The cgroups are apart, because their names depend on the reader's namespace. So one process must read all.
+std::vector<std::string> limiting_cgroups_of(pid_t pid);
 
 }  // namespace mpid

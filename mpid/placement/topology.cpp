@@ -94,7 +94,9 @@ Result<std::vector<Core>> load_cores(const ChooseSource& choose_source, Caches c
   const std::unique_ptr<hwloc_topology, decltype(hwloc.hwloc_topology_destroy)> owner{topology,
                                                                                       hwloc.hwloc_topology_destroy};
   hwloc.hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-  std::vector types{HWLOC_OBJ_PACKAGE, HWLOC_OBJ_GROUP, HWLOC_OBJ_CORE};
+  // The NUMA nodes within a socket hang from groups, for which this is the most that hwloc allows.
+  hwloc.hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
+  std::vector types{HWLOC_OBJ_PACKAGE, HWLOC_OBJ_CORE};
   if (caches == Caches::found) types.insert(types.end(), {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE});
   for (const hwloc_obj_type_t type : types)
     hwloc.hwloc_topology_set_type_filter(topology, type, HWLOC_TYPE_FILTER_KEEP_ALL);

@@ -30,7 +30,7 @@ def verbatim(lines: str) -> str:
 def term_list(lines: str) -> str:
     """Each entry is a term, two blanks or a line break, and its explanation."""
     entries = [re.split(r"\s{2,}", entry.strip(), maxsplit=1) for entry in re.split(r"\n(?=  \S)", lines)]
-    return "".join(f".TP\n\\fB{escaped(term)}\\fR\n{escaped(' '.join(' '.join(rest).split()))}\n"
+    return "".join(f".TP\n\\fB{escaped(term.replace(',-', ', -'))}\\fR\n{escaped(' '.join(' '.join(rest).split()))}\n"
                    for term, *rest in entries)
 
 

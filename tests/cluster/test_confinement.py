@@ -14,7 +14,7 @@ CPUS = "grep Cpus_allowed_list /proc/self/status"
 PRIVATE_MOUNT = """unshare --mount sh -ec 'mount -t tmpfs none private; touch private/file; exec "$@"' -"""
 
 
-@pytest.mark.parametrize("launcher", ["mpirun", "mpictl submit", "mpictl submit --bind core", "mpirun -H n1:1,n2:1"])
+@pytest.mark.parametrize("launcher", ["mpirun -n 1", "mpictl submit", "mpictl submit --bind core", "mpirun -H n1:1,n2:1"])
 def test_ranks_on_the_submitters_node_keep_its_cpus_priorities_and_hard_limits(cluster, user, launcher):
     user.write("report", f"""[ "$MPID_NODE" = n2 ] && exit
         {CPUS}; nice; chrt -p $$ | cut -d: -f2; ionice; cat /proc/self/oom_score_adj
@@ -53,7 +53,7 @@ def test_a_dedicated_job_that_cannot_fit_its_submitters_cpus_is_refused(cluster,
 ], ids=["mounts", "network", "users", "host name", "pids", "capabilities", "personality"])
 def test_a_local_mpirun_keeps_what_only_a_child_can_inherit(root, cluster, user, talk, confine, report):
     (user.folder / "private").mkdir()
-    assert output_of(user.run(f"{confine} mpirun {report}")) == output_of(user.run(f"{confine} {report}"))
+    assert output_of(user.run(f"{confine} mpirun -n 1 {report}")) == output_of(user.run(f"{confine} {report}"))
     assert sorted(output_of(user.run(f"{confine} mpirun -n 2 ./talk pairs")).split()[::3]) == ["0", "1"]
     assert soon(lambda: [job["state"] for job in ask(user, "jobs --all")] == ["succeeded"] * 2)
     assert_clean(user, cluster)
@@ -64,14 +64,14 @@ def test_a_users_own_namespaces_are_kept_too(make_hosts, public_tree):
     output_of(alice.run("mkdir private"))
     if alice.run("unshare --map-root-user true").returncode != 0:
         pytest.skip("users may make no namespaces here")
-    assert output_of(alice.run(f"unshare --map-root-user {PRIVATE_MOUNT} mpirun ls private")) == "file\n"
+    assert output_of(alice.run(f"unshare --map-root-user {PRIVATE_MOUNT} mpirun -n 1 ls private")) == "file\n"
     assert soon(lambda: [(job["user"], job["state"]) for job in ask(alice, "jobs --all")] == [("alice", "succeeded")])
 
 
 @pytest.mark.parametrize("trouble", ["none", "restart", "stopped supervisor"])
 def test_a_child_of_mpirun_is_a_job_like_any_other(root, make_cluster, user, trouble):
     cluster = make_cluster(1, grace="100ms")
-    job = user.start("unshare --mount mpirun sh -c 'echo $MPID_JOB $PPID $MPID_SESSION_DIR; sleep 600 & wait'")
+    job = user.start("unshare --mount mpirun -n 1 sh -c 'echo $MPID_JOB $PPID $MPID_SESSION_DIR; sleep 600 & wait'")
     name, lead, session = read_line(job).split()
     assert subprocess.check_output(["ps", "-o", "ppid=", lead]).split() == [str(job.pid).encode()]
     if trouble == "restart":
@@ -91,13 +91,13 @@ def test_a_child_of_mpirun_is_a_job_like_any_other(root, make_cluster, user, tro
 def test_a_child_of_mpirun_waits_for_dedicated_cores(root, make_cluster, user):
     make_cluster(1)
     detach(user, f"--dedicated -n 2 sh -c '{UNTIL_GO}'")
-    job = user.start("unshare --mount mpirun ls go")
+    job = user.start("unshare --mount mpirun -n 1 ls go")
     assert "waits for cores" in read_line(job, "stderr")
     go(user)
     assert output_of(user.finish(job)) == "go\n"
 
 
-@pytest.mark.parametrize("launcher", ["mpirun", "mpictl submit"])
+@pytest.mark.parametrize("launcher", ["mpirun -n 1", "mpictl submit"])
 def test_with_no_daemon_the_job_is_the_callers_child(cluster, user, launcher):
     job = user.start(f"{launcher} --no-daemon sh -c 'ps -o ppid= $PPID'")
     assert int(output_of(user.finish(job))) == job.pid

@@ -54,7 +54,8 @@ def test_what_describes_the_node_is_the_nodes(user):
 
 def test_our_libraries_come_before_those_of_another_mpi(user):
     path = output_of(user.run("LD_LIBRARY_PATH=/opt/other mpictl submit printenv LD_LIBRARY_PATH")).strip().split(":")
-    assert path[0].startswith(str(PREFIX)) and path[0].endswith("/mpid") and path[1:] == ["/opt/other"]
+    assert path[0].startswith(str(PREFIX)) and path[0].endswith("/mpid") and path[-1] == "/opt/other"
+    assert all(folder.startswith(path[0]) for folder in path[:-1])
 
 
 def test_ranks_have_no_stray_descriptors(user):

@@ -4,38 +4,15 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 from harness import assert_fails, output_of
+from open_mpi_maps import TABLE, place, write_xml
 
 ROOT = Path(__file__).parents[2]
-LARGE = "pack:2 numa:4 l3:2 l2:8 l1:1 core:1 pu:2"  # 128 cores
 SMALL = "pack:2 numa:2 l3:2 core:2 pu:2"
-OPEN_MPI_4 = ("mpirun.openmpi --allow-run-as-root --mca ras simulator --mca ras_simulator_num_nodes 2 "
-              "--mca ras_simulator_slots 128 --mca ras_simulator_max_slots 0 --mca ras_simulator_topo_files")
-OPEN_MPI_5 = ("bin/mpirun --allow-run-as-root --prtemca ras simulator --prtemca ras_simulator_num_nodes 2 "
-              "--prtemca hwloc_use_topo_file")
-BOTH_VERSIONS = [
-    "-np 200 --map-by core --bind-to core", "-np 9 --map-by slot:PE=8", "-np 7 --map-by node --bind-to core",
-    "-np 7 --map-by l3cache --bind-to core", "-np 130 --map-by node --rank-by slot --bind-to core",
-    "-np 6 --map-by node:PE=4", "--map-by ppr:3:socket --bind-to core", "--map-by ppr:2:socket:PE=16",
-    "--map-by ppr:2:numa:PE=8", "--map-by ppr:1:l3cache --bind-to l3cache", "--map-by ppr:5:node --bind-to core",
-    "--map-by ppr:2:socket --rank-by node --bind-to core", "-np 9 --map-by socket --rank-by slot --bind-to core",
-    "-np 9 --map-by socket:span --rank-by slot --bind-to core"]
-VERSION_4 = [
-    "-np 9 --map-by socket --bind-to core", "-np 5 --map-by socket --bind-to socket", "-np 6 --map-by socket:PE=16",
-    "-np 19 --map-by numa --bind-to core", "-np 11 --map-by socket --bind-to numa",
-    "-np 5 --map-by core --bind-to hwthread", "-np 5 --map-by socket --bind-to hwthread",
-    "-np 5 --map-by slot --bind-to socket", "-np 6 --map-by socket --rank-by core --bind-to core",
-    "-np 12 --map-by socket --rank-by numa --bind-to core", "-np 10 --map-by numa --rank-by socket:fill --bind-to core",
-    "--map-by ppr:2:socket --rank-by socket:span --bind-to core"]
-VERSION_5 = [
-    "-np 5 --map-by package", "-np 9 --map-by package --bind-to core", "-np 6 --map-by package:PE=16",
-    "-np 9 --map-by package:span --bind-to core", "-np 5 --map-by hwthread", "--map-by ppr:2:package",
-    "-np 19 --map-by numa --rank-by fill", "--map-by ppr:2:package --rank-by span --bind-to core",
-    "-np 6 --map-by package:PE=3:hwtcpus", "-np 3 --map-by pe-list=9,2,3:ordered", "-np 20 --map-by numa:PE=6 --rank-by fill"]
+RECORDED = [line.split("\t") for line in TABLE.read_text().splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +20,7 @@ def large(tmp_path_factory):
     if not shutil.which("lstopo-no-graphics"):
         pytest.skip("hwloc's tools are not installed")
     path = tmp_path_factory.mktemp("topology") / "large.xml"
-    subprocess.run(["lstopo-no-graphics", "--input", LARGE, "--of", "xml", path], check=True)
+    write_xml(path)
     return path
 
 
@@ -51,40 +28,9 @@ def our_map(user, command):
     return [(rank["node"], rank["cpus"]) for rank in json.loads(output_of(user.run(f"{command} --dry-run --json app")))]
 
 
-def threads_in(binding):
-    """Version 4 draws a map, as in [BB/..]. Version 5 has ranges of cores or threads."""
-    if "socket" in binding:
-        return [thread for thread, mark in enumerate(re.findall("[B.]", binding.partition("]:[")[2])) if mark == "B"]
-    threads = []
-    for kind, ranges in re.findall(r"(core|hwt):L?([\d,-]+)", binding):
-        each = 2 if kind == "core" else 1
-        for first, _, last in (part.partition("-") for part in ranges.split(",")):
-            threads += range(int(first) * each, (int(last or first) + 1) * each)
-    return threads
-
-
-def their_map(user, command):
-    ranks, node = {}, None
-    for line in user.run(f"{command} --display-map --do-not-launch true 2>&1").stdout.splitlines():
-        if found := re.search(r"node: nodeA(\d)", line):
-            node = "ab"[int(found[1])]
-        if found := re.search(r"rank: (\d+) Bound: (.*)", line):
-            ranks[int(found[1])] = node, threads_in(found[2])
-    return [ranks[rank] for rank in sorted(ranks)]
-
-
-@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Open MPI is not installed")
-@pytest.mark.parametrize("flags", BOTH_VERSIONS + VERSION_4)
-def test_the_map_is_that_of_open_mpi_4(user, large, flags):
-    ours = our_map(user, f"mpirun -H a:128,b:128 --topology {large} {flags}")
-    assert ours == their_map(user, f"{OPEN_MPI_4} {large} {flags}")
-
-
-@pytest.mark.skipif("OPENMPI5" not in os.environ, reason="$OPENMPI5 names no prefix")
-@pytest.mark.parametrize("flags", BOTH_VERSIONS + VERSION_5)
-def test_the_map_is_that_of_open_mpi_5(user, large, flags):
-    ours = our_map(user, f"mpirun -H a:128,b:128 --topology {large} {flags}")
-    assert ours == their_map(user, f"{os.environ['OPENMPI5']}/{OPEN_MPI_5} {large} {flags}")
+@pytest.mark.parametrize("version, flags, theirs", RECORDED, ids=[" ".join(row[:2]) for row in RECORDED])
+def test_the_map_is_the_one_that_open_mpi_prints(user, large, version, flags, theirs):
+    assert " ".join(place(*rank) for rank in our_map(user, f"mpirun -H a:128,b:128 --topology {large} {flags}")) == theirs
 
 
 @pytest.mark.parametrize("command, cpus", [

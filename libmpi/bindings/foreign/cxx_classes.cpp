@@ -1,6 +1,5 @@
 // What the C++ classes of other MPIs need besides MPI's own functions. MPICH's library of classes runs on ours as it
 // is (abi/mpich/symbols.cpp has its names for these). Open MPI's looks inside handles, so abi/openmpi/cxx replaces it.
-#include <functional>
 #include <memory>
 
 #include "libmpi/attached/error_handler.hpp"
@@ -80,10 +79,16 @@ void mpix_cxx_errhandler(MPI_Errhandler errhandler, void* proxy) {
 
 template <class Handle>
 void set_proxies(attached::Keyval& key, void* copy_proxy, void* delete_proxy) {
-  const auto copy =
-      std::bind_front(as<int(void*, Handle, int, void*, void*, void*, int*)>(copy_proxy), given_last.function);
-  const auto erase =
-      std::bind_front(as<int(void*, Handle, int, void*, void*)>(delete_proxy), given_last.delete_function);
+  constexpr int is_pointer = 0;  // MPICH's kind of value
+  const auto copy = [proxy = as<int(void*, Handle, int, void*, int, void*, void*, int*)>(copy_proxy),
+                     users = given_last.function](Handle owner, int keyval, void* state, void* value, void* result,
+                                                  int* flag) {
+    return proxy(users, owner, keyval, state, is_pointer, value, result, flag);
+  };
+  const auto erase = [proxy = as<int(void*, Handle, int, int, void*, void*)>(delete_proxy),
+                      users = given_last.delete_function](Handle owner, int keyval, void* value, void* state) {
+    return proxy(users, owner, keyval, is_pointer, value, state);
+  };
   if (key.on_copy) key.on_copy = copying_by<Handle>(copy, given_last.extra_state);
   if (key.on_delete) key.on_delete = deleting_by<Handle>(erase, given_last.extra_state);
 }

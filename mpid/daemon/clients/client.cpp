@@ -1,16 +1,29 @@
 #include "mpid/daemon/clients/client.hpp"
 
+#include <sys/socket.h>
+
 #include <utility>
 
 #include "mpid/base/build_info.hpp"
 #include "mpid/protocol/protocol.hpp"
 
 namespace mpid {
+namespace {
 
 using namespace std::chrono_literals;
 
+pid_t peer_pid(const Fd& socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.pid;
+}
+
+}  // namespace
+
 Client::Client(Loop& loop, Fd socket, protocol::Account account, Serve serve, Callback on_finished)
     : loop_(loop),
+      pid_(peer_pid(socket)),
       connection_(UnixConnection::adopt(loop, std::move(socket))),
       account_(std::move(account)),
       serve_(std::move(serve)),

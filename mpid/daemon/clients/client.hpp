@@ -20,6 +20,7 @@ class Client {
   Client(Loop& loop, Fd socket, protocol::Account account, Serve serve, Callback on_finished);
 
   const protocol::Account& account() const { return account_; }  // without its name
+  pid_t pid() const { return pid_; }
 
   // Keeps the next step of the request going, until it is answered or the client leaves.
   void await(Work step) { step_ = std::move(step); }
@@ -36,6 +37,7 @@ class Client {
   void finish();
 
   Loop& loop_;
+  pid_t pid_;
   std::unique_ptr<UnixConnection> connection_;
   protocol::Account account_;
   Serve serve_;

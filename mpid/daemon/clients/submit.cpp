@@ -17,16 +17,19 @@ namespace {
 
 // Whether the submitter has surroundings that differ from ours and from our parent's. The parent's count too, since
 // mpid itself may run in namespaces of its own.
-bool is_sandboxed(const protocol::Submit& submit) {
+bool is_sandboxed(const protocol::Submit& submit, pid_t submitter) {
   if (submit.surroundings().empty()) return false;
   static const std::set<std::string> plain = [] {
     std::set<std::string> facts;
     for (const pid_t pid : {0, ::getppid()}) {
       for (std::string& fact : surroundings_of(pid)) facts.insert(std::move(fact));
+      for (std::string& fact : limiting_cgroups_of(pid == 0 ? ::getpid() : pid)) facts.insert(std::move(fact));
     }
     return facts;
   }();
-  return !std::ranges::all_of(submit.surroundings(), [](const std::string& fact) { return plain.contains(fact); });
+  const auto is_plain = [](const std::string& fact) { return plain.contains(fact); };
+  return !std::ranges::all_of(submit.surroundings(), is_plain) ||
+         !std::ranges::all_of(limiting_cgroups_of(submitter), is_plain);
 }
 
 // Answers the client of a detached job, and cancels the job if the client leaves before that.
@@ -107,7 +110,7 @@ struct Submission {
     if (planned) planned = make_job_key(node, record);
     if (!planned) return client.refuse(planned.error());
     const protocol::Part& part = record.part();
-    const bool is_clients_child = part.ranks() == part.job().ranks() && is_sandboxed(submit);
+    const bool is_clients_child = part.ranks() == part.job().ranks() && is_sandboxed(submit, client.pid());
     if (!record.held() || is_clients_child) record.set_movable(false);
     // Its lead is then started without what only ranks need.
     if (node.cores.slots() == 0 || node.health.has_disk_fault())

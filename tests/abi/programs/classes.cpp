@@ -40,8 +40,8 @@ void use_attributes(MPI::Intracomm& world) {
   CHECK(copy.Get_attr(key, static_cast<void*>(&found)) && *found == 'b');
   copy.Free();
   MPI::Datatype pair = MPI::INT.Create_contiguous(2);
-  pair.Set_attr(MPI::Datatype::Create_keyval(MPI::Datatype::NULL_COPY_FN, count_deletion<MPI::Datatype>, &deleted),
-                letters);
+  MPI::Datatype::Copy_attr_function* no_copy = nullptr;
+  pair.Set_attr(MPI::Datatype::Create_keyval(no_copy, count_deletion<MPI::Datatype>, &deleted), letters);
   pair.Free();
   CHECK(deleted == 2 && pair == MPI::DATATYPE_NULL && copy == MPI::COMM_NULL);
 }
@@ -63,7 +63,7 @@ void run_request() {
   const auto query = [](void* /*state*/, MPI::Status& status) {
     return status.Set_tag(6), status.Set_cancelled(false), 0;
   };
-  MPI::Grequest request = MPI::Grequest::Start(query, [](void*) { return 0; }, [](void*, bool) { return 0; }, nullptr);
+  MPI::Grequest request = MPI::Grequest{}.Start(query, [](void*) { return 0; }, [](void*, bool) { return 0; }, nullptr);
   MPI::Status status;
   request.Complete();
   request.Wait(status);

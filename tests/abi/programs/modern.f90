@@ -9,6 +9,7 @@ program modern
   type(MPI_Op) :: op
   type(MPI_Win) :: window
   type(c_ptr) :: address
+  integer(c_intptr_t), volatile :: detached  ! other MPIs' modules let the compiler rule out that it is `attached`
   integer, pointer :: shared
   integer, target :: attached(200)
   integer, asynchronous :: received
@@ -34,7 +35,8 @@ program modern
   call MPI_Get_count(statuses(1), MPI_BYTE, count)
   if (any(requests /= MPI_REQUEST_NULL) .or. statuses(1)%MPI_SOURCE /= received .or. count /= 4) error stop 'messages'
   call MPI_Buffer_detach(address, bytes)
-  if (.not. c_associated(address, c_loc(attached)) .or. bytes /= 800) error stop 'the detached buffer'
+  detached = transfer(address, detached)
+  if (detached /= transfer(c_loc(attached), detached) .or. bytes /= 800) error stop 'the detached buffer'
 
   call MPI_Op_create(add, .true., op)
   total = 1
