@@ -86,7 +86,8 @@ def test_mpi_f08_and_the_classes_of_cxx_get_our_library(user, built_by, peer, so
 @each_vendor
 @pytest.mark.parametrize("wrapper", ["", "sh -c"])
 def test_the_classes_call_back_and_throw(user, built_by, peer, wrapper):
-    assert output_of(user.run(f"mpictl submit -n 2 {wrapper} {built_by(peer, WHICH.with_name('classes.cpp'))}")) == "mpid"
+    program = built_by(peer, PROGRAMS / "classes.cpp")
+    assert output_of(user.run(f"mpictl submit -n 2 {wrapper} {program}")) == "mpid"
 
 
 def test_a_program_that_has_dropped_the_tables_of_open_mpis_classes_keeps_its_own(user, built_by):
@@ -95,7 +96,8 @@ def test_a_program_that_has_dropped_the_tables_of_open_mpis_classes_keeps_its_ow
     assert output_of(user.run(f"mpictl submit -n 2 {program}")) == "2 on Open\n" * 2
 
 
-@pytest.mark.parametrize("peer, opening", [("openmpi", r"Open MPI v\d+\.\d+\.\d+"), ("mpich", r"MPICH Version:\s+[\d.]+\n")])
+@pytest.mark.parametrize("peer, opening", [
+    ("openmpi", r"Open MPI v\d+\.\d+\.\d+"), ("mpich", r"MPICH Version:\s+[\d.]+\n")])
 def test_a_language_that_loads_mpi_by_name_gets_ours_and_can_tell_the_abi(user, peer, opening):
     user.write("load.py", """import ctypes
 version = ctypes.create_string_buffer(8192)

@@ -19,7 +19,8 @@ def test_mpi_f08_builds_without_a_warning_and_works(user, source):
     assert output_of(user.run("mpictl submit -n 3 ./a.out")) == "3 ranks\n"
 
 
-@pytest.mark.parametrize("peer, source", [("mpich", "modern.f90"), ("mpich", "sections.f90"), ("openmpi", "modern.f90")])
+@pytest.mark.parametrize("peer, source", [
+    ("mpich", "modern.f90"), ("mpich", "sections.f90"), ("openmpi", "modern.f90")])
 def test_the_mpi_f08_of_another_mpi_works_on_ours(user, peer, source):
     text = (PROGRAMS / source).read_text()
     if peer == "openmpi":  # it has no large counts

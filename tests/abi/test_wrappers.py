@@ -72,7 +72,8 @@ def test_known_queries_are_answered_and_others_fail(user, dashes):
 
 @pytest.mark.parametrize("build", [
     "$(mpicc -compile_info) -c hello.c && $(mpicc -link-info hello.o)",
-    "$(mpicc --showme:command) -I$(mpicc --showme:incdirs) hello.c -L$(mpicc --showme:libdirs) -l$(mpicc --showme:libs)",
+    "$(mpicc --showme:command) -I$(mpicc --showme:incdirs) hello.c "
+    "-L$(mpicc --showme:libdirs) -l$(mpicc --showme:libs)",
     "cc $(mpicc -show-compile-info) hello.c $(mpicc -show-link-info)",
     "MPID_CC=false mpicc -cc=gcc hello.c"])
 def test_the_answers_of_open_mpis_and_mpichs_queries_build_a_program(user, build):

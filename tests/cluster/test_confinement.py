@@ -14,7 +14,8 @@ CPUS = "grep Cpus_allowed_list /proc/self/status"
 PRIVATE_MOUNT = """unshare --mount sh -ec 'mount -t tmpfs none private; touch private/file; exec "$@"' -"""
 
 
-@pytest.mark.parametrize("launcher", ["mpirun -n 1", "mpictl submit", "mpictl submit --bind core", "mpirun -H n1:1,n2:1"])
+@pytest.mark.parametrize("launcher", [
+    "mpirun -n 1", "mpictl submit", "mpictl submit --bind core", "mpirun -H n1:1,n2:1"])
 def test_ranks_on_the_submitters_node_keep_its_cpus_priorities_and_hard_limits(cluster, user, launcher):
     user.write("report", f"""[ "$MPID_NODE" = n2 ] && exit
         {CPUS}; nice; chrt -p $$ | cut -d: -f2; ionice; cat /proc/self/oom_score_adj

@@ -35,7 +35,8 @@ VERSION_5 = [  # version 4 does not print a binding at the level of the mapping
     "-np 5 --map-by package", "-np 9 --map-by package --bind-to core", "-np 6 --map-by package:PE=16",
     "-np 9 --map-by package:span --bind-to core", "-np 5 --map-by hwthread", "--map-by ppr:2:package",
     "-np 19 --map-by numa --rank-by fill", "--map-by ppr:2:package --rank-by span --bind-to core",
-    "-np 6 --map-by package:PE=3:hwtcpus", "-np 3 --map-by pe-list=9,2,3:ordered", "-np 20 --map-by numa:PE=6 --rank-by fill"]
+    "-np 6 --map-by package:PE=3:hwtcpus", "-np 3 --map-by pe-list=9,2,3:ordered",
+    "-np 20 --map-by numa:PE=6 --rank-by fill"]
 
 
 def write_xml(path):

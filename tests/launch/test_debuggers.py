@@ -13,7 +13,8 @@ PRINT_TABLE = "-ex 'print *MPIR_proctable@MPIR_proctable_size'"
 
 
 def test_a_debugger_that_starts_mpirun_finds_the_ranks_held_in_mpi_init(user, cluster, act):
-    result = user.run(f"{GDB} -ex 'break main' -ex run -ex 'set var MPIR_being_debugged = 1' -ex 'break MPIR_Breakpoint' "
+    result = user.run(f"{GDB} -ex 'break main' -ex run -ex 'set var MPIR_being_debugged = 1' "
+                      "-ex 'break MPIR_Breakpoint' "
                       f"-ex continue {PRINT_TABLE} -ex 'shell sleep 0.3; echo going on' -ex continue "
                       f"--args {BIN}/mpirun -hosts n2,n1 -n 3 ./act hello")
     before, _, after = result.stdout.partition("going on")

@@ -30,7 +30,8 @@ def our_map(user, command):
 
 @pytest.mark.parametrize("version, flags, theirs", RECORDED, ids=[" ".join(row[:2]) for row in RECORDED])
 def test_the_map_is_the_one_that_open_mpi_prints(user, large, version, flags, theirs):
-    assert " ".join(place(*rank) for rank in our_map(user, f"mpirun -H a:128,b:128 --topology {large} {flags}")) == theirs
+    ours = our_map(user, f"mpirun -H a:128,b:128 --topology {large} {flags}")
+    assert " ".join(place(*rank) for rank in ours) == theirs
 
 
 @pytest.mark.parametrize("command, cpus", [
@@ -89,14 +90,15 @@ def test_the_manual_has_each_flag_where_the_parser_has_it(user):
     text = (ROOT / "docs/from-mpirun.md").read_text()
     tables = [text.partition(f"### {heading}\n")[2].partition("\n#")[0]
               for heading in ("Honoured", "Without meaning here", "Refused")]
-    documented = [{name for cell in re.findall(r"^\| (.*?) \|", table, re.M) for name in re.findall(r"`-([\w-]+)", cell)}
-                  for table in tables]
+    documented = [{name for cell in re.findall(r"^\| (.*?) \|", table, re.M)
+                   for name in re.findall(r"`-([\w-]+)", cell)} for table in tables]
     assert documented == flags_by_kind(user)
 
 
 @pytest.mark.parametrize("launcher, command", [
     ("mpirun.openmpi", "{} --allow-run-as-root --help all"), ("mpiexec.mpich", "{} -help"),
-    (f"{os.environ.get('MPICH5')}/bin/mpiexec", "{} -help"), (f"{os.environ.get('IMPI')}/bin/mpiexec.hydra", "{} -help")],
+    (f"{os.environ.get('MPICH5')}/bin/mpiexec", "{} -help"),
+    (f"{os.environ.get('IMPI')}/bin/mpiexec.hydra", "{} -help")],
     ids=["openmpi", "mpich", "mpich5", "impi"])
 def test_every_flag_of_another_launcher_is_known(user, launcher, command):
     if not shutil.which(launcher):

@@ -78,7 +78,8 @@ def test_output_goes_to_the_files_of_each_launcher(user, cluster):
     speak = "sh -c 'echo out$MPID_RANK; echo err$MPID_RANK >&2'"
     result = user.run(f"mpirun -H n1,n2 --output-filename 100% {speak} 2>&1")
     assert sorted(output_of(result).split()) == ["err0", "err1", "out0", "out1"]
-    assert [(user.folder / f"100%/1/rank.1/{name}").read_text() for name in ("stdout", "stderr")] == ["out1\n", "err1\n"]
+    folder = user.folder / "100%/1/rank.1"
+    assert [(folder / name).read_text() for name in ("stdout", "stderr")] == ["out1\n", "err1\n"]
     result = user.run(f"mpiexec -hosts n1,n2 -outfile-pattern %h.%r -prepend-pattern '%g.%r: ' {speak}")
     assert (result.stdout, sorted(result.stderr.splitlines())) == ("", ["0.0: err0", "0.1: err1"])
     assert (user.folder / "n2.1").read_text() == "0.1: out1\n"

@@ -33,6 +33,22 @@ def test_children_take_the_free_slots_that_the_job_may_use(user, cluster, comman
     assert soon(lambda: not user.leftovers() and cluster.is_clean())
 
 
+def test_a_pool_of_mpi4py_fills_the_cluster(user, cluster):
+    if user.run("/usr/bin/python3 -c 'import mpi4py'").returncode != 0:
+        pytest.skip("mpi4py is not installed")
+    user.write("pool.py", """from mpi4py import MPI
+from mpi4py.futures import MPIPoolExecutor
+def where(_):
+    MPI.COMM_WORLD.Barrier()  # so each worker gets one task
+    return MPI.Get_processor_name()
+if __name__ == "__main__":
+    with MPIPoolExecutor() as pool:
+        print(*sorted(pool.map(where, range(5))))
+""")
+    assert soon(lambda: is_idle(user))
+    assert output_of(user.run("mpictl submit /usr/bin/python3 pool.py")) == "n1 n2 n2 n3 n3\n"
+
+
 def test_a_detached_job_grows_and_its_record_has_the_new_nodes(user, cluster):
     assert soon(lambda: is_idle(user))
     job = output_of(user.run("mpictl submit --detach --exclude n1 --output out ./brood 3")).strip()
