@@ -48,6 +48,8 @@ Table summary(const protocol::JobInfo& job) {
   const std::string reason = reason_of(job);
   const char* label = "Reason";
   for (const std::string_view line : split(reason, "\n")) table.push_back({std::exchange(label, ""), line});
+  label = "Losses";
+  for (const std::string& loss : job.result().losses()) table.push_back({std::exchange(label, ""), loss});
   table.push_back({"Ranks", fmt::format("{}{}", job.ranks(), job.dedicated() ? ", on dedicated cores" : "")});
   if (job.has_mpi()) table.push_back({"MPI", fmt::format("{}: {}", library_of(job.mpi()), job.mpi().reason())});
   if (job.timeout_ms() != 0) table.push_back({"Timeout", format_duration(std::chrono::milliseconds{job.timeout_ms()})});
@@ -85,11 +87,14 @@ std::string as_json(const protocol::JobInfo& job) {
                    .set("peak_memory_bytes", has_peak ? Json::number(used->peak_memory_bytes()) : Json{}));
   }
   const std::optional<MpiFacts> mpi = MpiFacts::of(job);
+  Json losses = Json::array();
+  for (const std::string& loss : job.result().losses()) losses.push(Json{loss});
   return job_json(job)
       .set("timeout_seconds", job.timeout_ms() != 0 ? Json::real(static_cast<double>(job.timeout_ms()) / 1e3) : Json{})
       .set("memory_limit_bytes", job.memory_bytes() != 0 ? Json::number(job.memory_bytes()) : Json{})
       .set("mpi", job.has_mpi() ? Json{library_of(job.mpi())} : Json{})
       .set("mpi_reason", job.has_mpi() ? Json{job.mpi().reason()} : Json{})
+      .set("losses", losses)
       .set("usage", nodes)
       .set("mpi_usage", mpi ? mpi->json() : Json{})
       .text();

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "libmpi/attached/error_handler.hpp"
+#include "libmpi/p2p/progress.hpp"
 #include "libmpi/process/runtime.hpp"
 
 // The Fortran library points these at its common blocks.
@@ -107,7 +108,10 @@ p2p::Status read_status(const MPI_Status* status) {
 int raise_caught_at(ObjectKind kind, std::uintptr_t index) {
   Object* target = handles.find(kind, index);
   if (target == nullptr && kind == ObjectKind::file) target = &attached::null_file();
-  return abi_error(attached::raise_error(target, caught_error(), current_call));
+  const MpiError error = caught_error();
+  // A program may repeat a call that fails at once, until it hears of a revocation.
+  if (is_interruption(error.code)) p2p::progress_politely();
+  return abi_error(attached::raise_error(target, error, current_call));
 }
 
 int raise_caught() { return raise_caught_at(ObjectKind::communicator, 0); }

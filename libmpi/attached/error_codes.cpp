@@ -97,6 +97,9 @@ int number(ErrorCode code) { return static_cast<int>(code); }
 
 const char* predefined_text(ErrorCode code) {
   if (code == ErrorCode::last_predefined) return "MPI_ERR_LASTCODE: the last predefined error code";
+  if (code == ErrorCode::proc_failed) return "MPIX_ERR_PROC_FAILED: a process has failed";
+  if (code == ErrorCode::proc_failed_pending) return "MPIX_ERR_PROC_FAILED_PENDING: a possible sender has failed";
+  if (code == ErrorCode::revoked) return "MPIX_ERR_REVOKED: the communicator has been revoked";
   if (number(code) >= first_tool_code && number(code) <= last_tool_code) return "MPI_T_ERR: a tool's call failed";
   const auto index = static_cast<std::size_t>(code);
   return index < predefined_texts.size() ? predefined_texts[index] : nullptr;

@@ -30,6 +30,9 @@ class ErrorHandler : public Object {
 };
 
 ErrorHandler& errors_are_fatal();
+// That of the predefined communicators, and of errors before MPI_Init. The launcher may choose it.
+ErrorHandler& initial_error_handler();
+const char* initial_error_handler_name();
 ErrorHandler& errors_return();
 
 // The base of communicators, windows, files and sessions.

@@ -3,6 +3,7 @@
 #include "libmpi/attached/error_codes.hpp"
 #include "libmpi/comm/communicator.hpp"
 #include "libmpi/datatype/datatype.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid::bindings {
@@ -23,6 +24,8 @@ const int* environment_attribute(int keyval) {
   if (keyval == MPI_WTIME_IS_GLOBAL) return &clock_is_global;
   if (keyval == MPI_APPNUM) return &app_number;
   if (keyval == MPI_UNIVERSE_SIZE) return &universe_size;
+  static const int outlives_losses = p2p::outlives_losses() ? 1 : 0;
+  if (keyval == MPI_FT) return &outlives_losses;
   if (keyval != MPI_LASTUSEDCODE) return nullptr;
   last_used_code = std::max<int>(MPI_ERR_LASTCODE, abi_error(attached::last_error_class()));
   return &last_used_code;

@@ -2,12 +2,15 @@
 
 #include "libmpi/bindings/arguments.hpp"
 #include "libmpi/bindings/hints.hpp"
+#include "libmpi/coll/collectives.hpp"
 #include "libmpi/comm/context.hpp"
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/comm/hints.hpp"
 #include "libmpi/construct/communicators.hpp"
 #include "libmpi/construct/hardware.hpp"
 #include "libmpi/construct/inter.hpp"
 #include "libmpi/dynamic/session.hpp"
+#include "libmpi/p2p/losses.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -43,12 +46,17 @@ void give_duplicate(MPI_Comm comm, const attached::Info& hints, MPI_Comm* newcom
   }
 }
 
-// Duplicating needs no message, so the request is complete at once.
+// Duplicating needs no message, so the request is complete at once, unless it has to notice failures.
 void start_duplicate(MPI_Comm comm, const attached::Info& hints, MPI_Comm* newcomm, MPI_Request* request) {
   store(request, MPI_REQUEST_NULL, "the request");
   give_duplicate(comm, hints, newcomm);
+  auto& original = checked<comm::Communicator>(comm);
+  if (p2p::outlives_losses() || comm::is_revoked(original)) {
+    *request = new_running_request(*coll::start_barrier(original));
+    return;
+  }
   const Ref<p2p::Request> done = make_ref<p2p::Request>();
-  done->owner = Ref<Object>{checked<comm::Communicator>(comm)};
+  done->owner = Ref<Object>{original};
   done->complete();
   *request = new_handle<MPI_Request>(*done);
 }
@@ -109,11 +117,14 @@ void mpi_comm_get_info(MPI_Comm comm, MPI_Info* info_used) {
   give_info(comm::hints_in_use(checked<comm::Communicator>(comm)), info_used);
 }
 
-void mpi_comm_dup(MPI_Comm comm, MPI_Comm* newcomm) { give_duplicate(comm, attached::no_hints(), newcomm); }
-
 void mpi_comm_dup_with_info(MPI_Comm comm, MPI_Info info, MPI_Comm* newcomm) {
-  give_duplicate(comm, checked_hints(info), newcomm);
+  const attached::Info& hints = checked_hints(info);
+  store(newcomm, MPI_COMM_NULL, "the new communicator");
+  construct::meet_if_ranks_may_fail(checked<comm::Communicator>(comm));
+  give_duplicate(comm, hints, newcomm);
 }
+
+void mpi_comm_dup(MPI_Comm comm, MPI_Comm* newcomm) { mpi_comm_dup_with_info(comm, MPI_INFO_NULL, newcomm); }
 
 void mpi_comm_idup(MPI_Comm comm, MPI_Comm* newcomm, MPI_Request* request) {
   start_duplicate(comm, attached::no_hints(), newcomm, request);

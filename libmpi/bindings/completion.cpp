@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libmpi/abi/abi.hpp"
+#include "libmpi/p2p/engine.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -27,6 +28,8 @@ void write_empty_status(MPI_Status* status) {
 // request is passed to `on_error`.
 [[gnu::always_inline]] inline void report(p2p::Request& done, MPI_Request* handle, MPI_Status* status,
                                           const auto& on_error) {
+  if (!done.done()) [[unlikely]]
+    return on_error(done);  // it is stalled
   const Ref<p2p::Request> request = done;
   request->before_report();
   write_status(status, request->status);
@@ -73,6 +76,8 @@ class Requests {
     return !any_active_ || first(true) < count_;
   }
 
+  bool first_is_stalled() const { return p2p::Request::interruptions != 0 && any_active_ && !at(first(true))->done(); }
+
   // Each is reported as soon as it is done, while the later ones are still under way.
   [[gnu::flatten]] void wait_and_report_all(MPI_Status* statuses) {
     for (int i = 0; i < count_; ++i) report_one_of_many(i, statuses, i);
@@ -88,7 +93,7 @@ class Requests {
     outcount = any_active_ ? 0 : MPI_UNDEFINED;
     if (any_active_) required(indices, "array_of_indices");
     for (int i = 0; i < count_; ++i) {
-      if (const p2p::Request* request = at(i); request == nullptr || !request->done()) continue;
+      if (const p2p::Request* request = at(i); request == nullptr || !request->ends_wait()) continue;
       indices[outcount] = i;
       report_one_of_many(i, statuses, outcount++);
     }
@@ -101,10 +106,10 @@ class Requests {
     return request != nullptr && request->active ? request : nullptr;
   }
 
-  // The index of the first active request whose done() equals `done`; if there is none, the count.
+  // The index of the first active request whose ends_wait() equals `done`; if there is none, the count.
   int first(bool done) const {
     for (int i = 0; i < count_; ++i) {
-      if (const p2p::Request* request = at(i); request != nullptr && request->done() == done) return i;
+      if (const p2p::Request* request = at(i); request != nullptr && request->ends_wait() == done) return i;
     }
     return count_;
   }
@@ -123,27 +128,68 @@ class Requests {
     MPI_Status* status = wanted ? &statuses[position] : MPI_STATUS_IGNORE;
     p2p::Request* request = at(index);
     if (request == nullptr) return write_empty_status(status);
-    request->wait();
+    if (!request->done() && !await(*request)) [[unlikely]]
+      return leave_pending(index, wanted ? statuses : nullptr, position);
     if (wanted && failure_) status->MPI_ERROR = MPI_SUCCESS;
     report(*request, handle_to_end(index), status,
            [&](const p2p::Request& failed) { note_failure(failed, index, wanted ? statuses : nullptr, position); });
   }
 
+  // Returns false if another request has met a lost process. This one's partner may then be waiting for a revocation.
+  bool await(const p2p::Request& request) {
+    if (p2p::engine.launcher->outlives_losses()) [[unlikely]]
+      return await_unless_interrupted(request);
+    request.wait();
+    return true;
+  }
+
+  [[gnu::noinline]] bool await_unless_interrupted(const p2p::Request& request) {
+    const auto is_over = [&] {
+      if (std::exchange(interruptions_seen_, p2p::Request::interruptions) != p2p::Request::interruptions) {
+        for (int i = 0; i < count_; ++i) {
+          const p2p::Request* each = at(i);
+          is_interrupted_ |= each != nullptr && (each->is_stalled() || is_failure(each->status.error));
+        }
+      }
+      return is_interrupted_ || request.ends_wait();
+    };
+    if (!is_over()) p2p::wait_until(is_over, [&](p2p::Needs& needs) { request.explain(needs); });
+    return request.ends_wait();
+  }
+
+  // After a revocation all requests end by themselves.
+  static bool is_failure(ErrorCode code) {
+    return code == ErrorCode::proc_failed || code == ErrorCode::proc_failed_pending;
+  }
+
+  [[gnu::noinline]] void leave_pending(int index, MPI_Status* statuses, int position) {
+    note_error({ErrorCode::pending, "it has not been waited for, since another has failed", at(index)->owner}, index,
+               statuses, position);
+  }
+
   [[gnu::noinline]] void note_failure(const p2p::Request& failed, int index, MPI_Status* statuses, int position) {
-    if (statuses != nullptr) statuses[position].MPI_ERROR = abi_error(failed.status.error);
-    if (failure_) return;
-    for (int i = 0; statuses != nullptr && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
-    failure_ = std::make_unique<MpiError>(failed.error());
+    note_error(failed.error(), index, statuses, position);
+  }
+
+  void note_error(const MpiError& error, int index, MPI_Status* statuses, int position) {
+    is_interrupted_ |= is_failure(error.code);
+    if (statuses != nullptr) statuses[position].MPI_ERROR = abi_error(error.code);
+    for (int i = 0; !failure_ && statuses != nullptr && i < position; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
+    if (failure_ && failure_->code != ErrorCode::pending) return;
+    failure_ = std::make_unique<MpiError>(error);
     failure_->cause = fmt::format("request {}: {}", index, failure_->cause);
   }
 
   [[noreturn, gnu::noinline]] void throw_in_status() const {
-    throw MpiError{ErrorCode::in_status, failure_->cause, failure_->origin};
+    failure_->is_in_status = true;
+    throw MpiError{*failure_};
   }
 
   int count_;
   Handle* handles_;
   bool any_active_ = false;
+  bool is_interrupted_ = false;
+  std::uint64_t interruptions_seen_ = 0;
   std::unique_ptr<MpiError> failure_;
 };
 
@@ -186,7 +232,9 @@ void test_any(int count, auto* handles, int* index, int* flag, MPI_Status* statu
   Requests requests{count, handles};
   store(index, MPI_UNDEFINED, "index");
   store(flag, requests.test_any(), "flag");
-  if (*flag != 0) requests.report_any(*index, status);
+  if (*flag == 0) return;
+  *flag = requests.first_is_stalled() ? 0 : 1;
+  requests.report_any(*index, status);
 }
 
 void test_some(int count, auto* handles, int* outcount, int* indices, MPI_Status* statuses) {

@@ -29,9 +29,11 @@ void mpi_init_thread(int* /*argc*/, char*** /*argv*/, int level, int* provided) 
 
 void mpi_finalize() { process::finalize_world(); }
 
-// A job ends as a whole, whichever communicator is given. This takes no lock and no memory, since signal handlers
-// call it.
-void mpi_abort(MPI_Comm /*comm*/, int code) { p2p::abort_job(code, {}); }
+// A job ends as a whole, unless it outlives its ranks and this one names only itself. This takes no lock and no memory,
+// since signal handlers call it.
+void mpi_abort(MPI_Comm comm, int code) {
+  comm == MPI_COMM_SELF ? p2p::abort_process(code, {}) : p2p::abort_job(code, {});
+}
 
 // Any thread may call these at any time, whatever the thread level, so they do not touch the engine.
 void mpi_initialized(int* flag) { store(flag, process::world_initialized(), "flag"); }

@@ -15,11 +15,19 @@ void wait_and_report(const p2p::Request& request, MPI_Status* status) {
   request.throw_if_failed();
 }
 
+// A blocking call leaves no request that could go on waiting.
+void wait_and_report(p2p::Receive& receive, MPI_Status* status) {
+  receive.wait();
+  if (!receive.done()) [[unlikely]]
+    receive.give_up(ErrorCode::proc_failed);
+  write_status(status, receive.status);
+  receive.throw_if_failed();
+}
+
 [[gnu::flatten]] void receive_now(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                                   MPI_Status* status) {
-  wait_and_report(
-      messaging::ImmediateReceive{checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed)},
-      status);
+  messaging::ImmediateReceive receive{checked_message_args(buf, count, type, source, tag, comm, Wildcards::allowed)};
+  wait_and_report(receive, status);
 }
 
 [[gnu::flatten]] void start_receive(void* buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
@@ -54,12 +62,18 @@ void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtyp
       checked_message_args(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
   messaging::ImmediateReceive receive{
       checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
+  ErrorCode interruption = ErrorCode::success;
   try {
-    messaging::ImmediateSend{std::move(outgoing), p2p::SendMode::standard}.wait();
+    const messaging::ImmediateSend send{std::move(outgoing), p2p::SendMode::standard};
+    send.wait();
+    interruption = send.status.error;
   } catch (const std::bad_alloc&) {
     p2p::abort_for_memory();
   }
+  if (interruption != ErrorCode::success) [[unlikely]]
+    receive.give_up(interruption);
   wait_and_report(receive, status);
+  if (interruption != ErrorCode::success) fail(interruption, "{}", p2p::cause_of_interruption(interruption));
 }
 
 void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag,
@@ -103,7 +117,9 @@ class Probe {
     const auto explain = [this](p2p::Needs& needs) {
       needs.list.push_back({.context = wanted_.context, .rank = wanted_.source, .tag = wanted_.tag});
     };
-    while (!report()) p2p::wait_until([this] { return p2p::peek_message(wanted_) != nullptr; }, explain);
+    while (!report())
+      p2p::wait_until([this] { return p2p::peek_message(wanted_) != nullptr || verdict() != ErrorCode::success; },
+                      explain);
   }
 
   bool test() const {
@@ -113,6 +129,12 @@ class Probe {
   }
 
  private:
+  ErrorCode verdict() const {
+    const auto screen = p2p::engine.matcher.screen;
+    const ErrorCode code = screen != nullptr ? screen(wanted_, p2p::Direction::in) : ErrorCode::success;
+    return code == ErrorCode::proc_failed_pending ? ErrorCode::proc_failed : code;
+  }
+
   bool report() const {
     if (wanted_.source == p2p::no_process) {
       if (handle_ != nullptr) *handle_ = MPI_MESSAGE_NO_PROC;
@@ -120,6 +142,9 @@ class Probe {
       return true;
     }
     const p2p::Message* found = p2p::peek_message(wanted_);
+    if (const ErrorCode code = verdict();
+        code == ErrorCode::revoked || (code != ErrorCode::success && found == nullptr))
+      fail(code, "{}", p2p::cause_of_interruption(code));
     if (found == nullptr) return false;
     write_status(status_, found->status());
     if (handle_ == nullptr) return true;

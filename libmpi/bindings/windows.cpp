@@ -90,7 +90,7 @@ void mpi_win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win* win) {
 
 void mpi_win_free(MPI_Win* win) {
   rma::Window& window = checked<rma::Window>(required(win, "win"));
-  window.require_no_epoch();
+  if (!window.memory().is_damaged()) window.require_no_epoch();
   window.attributes.erase_all(window);
   window.close();
   free_handle(window, win);

@@ -10,6 +10,7 @@
 #include "mpid/base/fd.hpp"
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/result.hpp"
+#include "mpid/base/wire_codec.hpp"
 
 namespace mpid::bootstrap {
 
@@ -25,7 +26,8 @@ class Launcher {
 
   std::function<void(const wire::Endpoint&)> on_endpoint;
   std::function<void(const wire::Answer&)> on_answer;
-  std::optional<std::string> survey;  // the fields of a survey that we have yet to answer (snapshot.hpp)
+  std::function<void(const wire::Frame&)> on_news;  // a Loss, an Interruption or a Decision
+  std::optional<std::string> survey;                // the fields of a survey that we have yet to answer (snapshot.hpp)
   bool finalizing = false;
   bool released = false;  // every rank has called finalize()
 
@@ -40,6 +42,10 @@ class Launcher {
   virtual void warn(const wire::Warning& warning) = 0;
   virtual void finalize() = 0;
   virtual void send_snapshot(const std::string& /*fields*/) {}
+  virtual void announce(const wire::Interruption& /*interruption*/) {}
+  virtual void propose(const wire::Proposal& /*proposal*/) {}
+
+  bool outlives_losses() const { return welcome.on_failure == OnFailure::go_on; }
 
   // This returns if the launcher is going to stop the job. The program then gets its signal and can save its work.
   virtual void report_lost_link(wire::LinkFailed failure) { end_job(failure); }

@@ -71,6 +71,8 @@ class Supervised final : public Launcher {
   void ask(const wire::Name& question) override { send(question); }
   void warn(const wire::Warning& warning) override { send(warning); }
   void finalize() override { send(wire::Finalize{}); }
+  void announce(const wire::Interruption& interruption) override { send(interruption); }
+  void propose(const wire::Proposal& proposal) override { send(proposal); }
   void send_snapshot(const std::string& fields) override {
     send_frame(wire::encode_frame({wire::Kind::snapshot, fields}));
   }
@@ -144,6 +146,8 @@ class Supervised final : public Launcher {
     if (frame.kind == wire::Kind::survey) survey = frame.fields;
     if (frame.kind == wire::Kind::endpoint) deliver<wire::Endpoint>(frame, on_endpoint);
     if (frame.kind == wire::Kind::answer) deliver<wire::Answer>(frame, on_answer);
+    if (frame.kind == wire::Kind::loss || frame.kind == wire::Kind::interruption || frame.kind == wire::Kind::decision)
+      on_news(frame);
   }
 
   template <class Message>

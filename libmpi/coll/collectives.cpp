@@ -26,6 +26,15 @@ void plan_integer_allreduce(Schedule& schedule, std::span<std::int64_t> values, 
   plan_allreduce(schedule, {data, data, std::ssize(values)});
 }
 
+void plan_conjunction(Schedule& schedule, Conjunction* conjunction) {
+  static constexpr bool yes = true;
+  schedule.set_reduction({op::predefined_op(op::OpId::bit_and), datatype::predefined_type(datatype::TypeId::int64)});
+  plan_allreduce(schedule, {bytes_of(conjunction->own_bits).base, bytes_of(conjunction->all_bits).base, 1});
+  schedule.await();
+  schedule.copy(bytes_of(yes), bytes_of(conjunction->has_all_bits));
+  if (conjunction->confirms) plan_barrier(schedule);
+}
+
 }  // namespace
 
 void barrier(comm::Communicator& communicator) { run(communicator, Collective::internal_barrier, plan_barrier); }
@@ -80,6 +89,18 @@ Ref<p2p::Request> start_alltoallv(comm::Communicator& communicator, std::span<co
 
 Ref<p2p::Request> start_allreduce(comm::Communicator& communicator, std::span<std::int64_t> values, Combine combine) {
   return start(communicator, Collective::internal_allreduce, plan_integer_allreduce, values, combine);
+}
+
+void conjoin(comm::Communicator& communicator, Conjunction& conjunction) {
+  run(communicator, Collective::internal_allreduce, plan_conjunction, &conjunction);
+}
+
+Ref<p2p::Request> start_conjoin(comm::Communicator& communicator, Conjunction& conjunction) {
+  return start(communicator, Collective::internal_allreduce, plan_conjunction, &conjunction);
+}
+
+void skip_collectives(comm::Communicator& communicator) {
+  comm::break_collectives(communicator, Placement::of(communicator).next_numbers());
 }
 
 }  // namespace mpid::coll

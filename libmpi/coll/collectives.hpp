@@ -53,4 +53,17 @@ Ref<p2p::Request> start_alltoallv(comm::Communicator& communicator, std::span<co
                                   std::span<const Buffer> in);
 Ref<p2p::Request> start_allreduce(comm::Communicator& communicator, std::span<std::int64_t> values, Combine combine);
 
+// The bitwise AND of all members' bits. With `confirms`, it succeeds only once all have that.
+struct Conjunction {
+  std::uint64_t own_bits = 0;
+  bool confirms = false;
+  std::uint64_t all_bits = 0;
+  bool has_all_bits = false;  // also if it fails afterwards
+};
+void conjoin(comm::Communicator& communicator, Conjunction& conjunction);
+Ref<p2p::Request> start_conjoin(comm::Communicator& communicator, Conjunction& conjunction);
+
+// For a rank that fails a call before its collectives, and so leaves the others waiting in those.
+void skip_collectives(comm::Communicator& communicator);
+
 }  // namespace mpid::coll

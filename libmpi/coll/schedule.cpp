@@ -13,6 +13,8 @@ namespace {
 constinit std::array<Schedule*, 8> spare_schedules{};
 constinit std::size_t spare_count = 0;
 
+static_assert(CollectiveTag::number_bits == comm::collective_number_bits);
+
 }  // namespace
 
 Schedule::Pointer Schedule::make(comm::Communicator& communicator, Form form) {
@@ -32,6 +34,7 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
     return;
   }
   schedule->full_messages_ = false;
+  schedule->has_given_up_ = false;
   schedule->has_deferred_receive_ = false;
   schedule->watcher_ = nullptr;
   schedule->reduction_.op = nullptr;
@@ -68,9 +71,31 @@ void Schedule::await() {
         p2p::receive_and_wait(deferred_into_, envelope(deferred_from_.rank, deferred_from_.remote));
     check_size(status, deferred_into_.bytes);
   }
-  if (sends_.used + receives_.used == 0) return;
-  if (!round_done()) p2p::wait_until([this] { return round_done(); }, [this](p2p::Needs& needs) { explain(needs); });
-  end_round();
+  if (sends_.used + receives_.used != 0) {
+    if (!round_done()) p2p::wait_until([this] { return round_done(); }, [this](p2p::Needs& needs) { explain(needs); });
+    end_round();
+  }
+  if (has_given_up_ && error_) [[unlikely]]
+    throw MpiError{*error_};
+}
+
+ErrorCode Schedule::verdict() const {
+  return comm::verdict_on_collective(*communicator_, static_cast<int>(form_), CollectiveTag{tag_}.number());
+}
+
+void Schedule::fail_for(ErrorCode interruption) {
+  if (interruption == ErrorCode::success) return;
+  give_up(interruption);
+  await();
+}
+
+// It takes no further step, for that would pass on data that is not there. The others wait until they hear of it.
+void Schedule::give_up(ErrorCode interruption) {
+  if (std::exchange(has_given_up_, true)) return;
+  error_.emplace(interruption, p2p::cause_of_interruption(interruption));
+  comm::CollectiveNumbers first = placement_->next_numbers();
+  first[static_cast<int>(form_)] = CollectiveTag{tag_}.number();
+  comm::break_collectives(*communicator_, first);
 }
 
 void Schedule::copy(const Buffer& from, const Buffer& to) {
@@ -87,10 +112,12 @@ void Schedule::rewind(p2p::Task& watcher) {
   watcher_ = &watcher;
   next_step_ = 0;
   error_.reset();
+  has_given_up_ = false;
+  if (comm::has_trouble && verdict() != ErrorCode::success) give_up(verdict());
 }
 
 bool Schedule::advance() {
-  for (; next_step_ < steps_.size(); ++next_step_) {
+  for (; next_step_ < steps_.size() && !has_given_up_; ++next_step_) {
     const Step& step = steps_[next_step_];
     switch (step.kind) {
       case Step::Kind::send:
@@ -176,6 +203,9 @@ void Schedule::end_round() {
     const SizedReceive& receive = *receives_.transfers[index];
     check_size(receive.status, receive.expected_bytes);
   }
+  for (std::size_t index = 0; comm::has_trouble && index < sends_.used; ++index) {
+    if (const ErrorCode error = sends_.transfers[index]->status.error; is_interruption(error)) give_up(error);
+  }
   sends_.used = sends_.finished = 0;
   receives_.used = receives_.finished = 0;
 }
@@ -185,6 +215,7 @@ void Schedule::check_size(const p2p::Status& status, std::uint64_t expected_byte
   const bool too_short = full_messages_ && status.bytes < expected_bytes;
   if (!too_long && !too_short) [[likely]]
     return;
+  if (is_interruption(status.error)) give_up(status.error);
   if (error_) return;
   error_.emplace(too_long ? status.error : ErrorCode::other,
                  fmt::format("the counts and datatypes do not match: rank {} sent {} than the {} bytes expected here",

@@ -72,7 +72,11 @@ class Schedule {
   Team part_of(const Team& team, int size, int self, FunctionRef<int(int)> member_at);
 
   // Gives the collective its sequence number on the communicator. Call it before the first step.
-  void open(Collective collective) { tag_ = CollectiveTag::of(form_, placement_->next_number(form_), collective); }
+  void open(Collective collective) {
+    tag_ = CollectiveTag::of(form_, placement_->next_number(form_), collective);
+    if (comm::has_trouble && form_ == Form::blocking) [[unlikely]]
+      fail_for(verdict());
+  }
   int tag() const { return tag_; }
   // From now on a message that is shorter than its buffer is an error too.
   void demand_full_messages() { full_messages_ = true; }
@@ -98,7 +102,12 @@ class Schedule {
     const ErrorCode error = sent_bytes > expected_bytes ? ErrorCode::truncate : ErrorCode::success;
     check_size({.source = source, .bytes = sent_bytes, .error = error}, expected_bytes);
   }
-  // The first mismatch of sizes. The collective goes on after one, so that no other process is left waiting.
+  // Whether a loss or revocation has interrupted it (comm/failures.hpp).
+  ErrorCode verdict() const;
+  void fail_for(ErrorCode interruption);  // between the rounds of a blocking collective. Success does nothing
+
+  // That, or else the first mismatch of sizes. The collective goes on after a mismatch, so that no other process is
+  // left waiting.
   const std::optional<MpiError>& error() const { return error_; }
 
  private:
@@ -124,12 +133,14 @@ class Schedule {
   void combine_now(const Operands& operands) const;
   bool round_done() { return receives_.done() && sends_.done(); }
   void end_round();
+  [[gnu::cold]] void give_up(ErrorCode interruption);
   void check_size(const p2p::Status& status, std::uint64_t expected_bytes);
 
   comm::Communicator* communicator_ = nullptr;
   Placement* placement_ = nullptr;
   Form form_{};
   bool full_messages_ = false;
+  bool has_given_up_ = false;
   int tag_ = 0;
   Reduction reduction_;
 

@@ -22,10 +22,6 @@ bool may_yet_set_up(const Placement& placement) {
   return placement.calls_without_shared_memory < tuning.shared_coll.calls_before_setup;
 }
 
-void begin_call(SharedTeam& shared, const Schedule& schedule, int root = 0) {
-  shared.begin_call(schedule.communicator().context(comm::Purpose::collective), schedule.tag(), root);
-}
-
 // Null if there are none, or none yet.
 SharedSlots* slots_for(Schedule& schedule) {
   Placement& placement = schedule.placement();
@@ -36,7 +32,7 @@ SharedSlots* slots_for(Schedule& schedule) {
     placement.shared_slots = find_or_set_up<SharedSlots>(schedule, team);
     if (!placement.shared_slots) return nullptr;
   }
-  begin_call(*placement.shared_slots, schedule);
+  placement.shared_slots->begin_call(schedule);
   return placement.shared_slots.get();
 }
 
@@ -126,7 +122,7 @@ bool broadcast_in_shared_memory(Schedule& schedule, const Buffer& data, int root
   const bool pays = data.bytes >= tuning.shared_coll.broadcast_min_bytes && schedule.placement().everyone().size > 2;
   SharedSlots* slots = pays ? slots_for(schedule, false) : nullptr;
   if (slots == nullptr) return false;
-  begin_call(*slots, schedule, root);
+  slots->begin_call(schedule, root);
   const bool is_root = slots->team().self == root;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += round_bytes) {
     const std::uint64_t bytes = std::min(round_bytes, data.bytes - offset);
@@ -213,7 +209,7 @@ bool allreduce_in_shared_tree(Schedule& schedule, const Team& team, const Items&
     placement.shared_tree = find_or_set_up<SharedTree>(schedule, team);
     if (!placement.shared_tree) return false;
   }
-  begin_call(*placement.shared_tree, schedule);
+  placement.shared_tree->begin_call(schedule);
   placement.shared_tree->allreduce(schedule, team, items, at_top);
   return true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libmpi/coll/data_movement.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/mailbox.hpp"
 
@@ -38,9 +39,10 @@ TeamMemory map_team_memory(Schedule& schedule, const Team& team, std::uint64_t b
   TeamMemory memory;
   const auto map_on_all = [&] {
     if (SharedTeam::instances < max_mappings) memory.mapping = Mapping(file, bytes);
-    const std::span<Vote> votes = gather_from_all(
-        schedule, team,
-        Vote{memory.mapping.start() != nullptr, !engine_lock.is_shared() && lasting_mappings < max_lasting_mappings});
+    const std::span<Vote> votes =
+        gather_from_all(schedule, team,
+                        Vote{memory.mapping.start() != nullptr, !engine_lock.is_shared() && !p2p::outlives_losses() &&
+                                                                    lasting_mappings < max_lasting_mappings});
     memory.may_serve_others = std::ranges::all_of(votes, &Vote::may_serve_others);
     return std::ranges::all_of(votes, &Vote::has_mapped);
   };
@@ -54,12 +56,6 @@ TeamMemory map_team_memory(Schedule& schedule, const Team& team, std::uint64_t b
   memory.may_serve_others &= schedule.communicator().descends_from_world;
   if (memory.may_serve_others) ++lasting_mappings;
   return memory;
-}
-
-std::vector<transport::ProcessIndex> processes_of(const Team& team) {
-  std::vector<transport::ProcessIndex> processes(team.size);
-  for (int member = 0; member < team.size; ++member) processes[member] = team[member].process;
-  return processes;
 }
 
 }  // namespace mpid::coll

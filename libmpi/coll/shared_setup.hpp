@@ -4,7 +4,8 @@
 // and the memory then also serves all later ones that have the same members there. That is safe because a blocking
 // collective in shared memory makes each member wait for all others: they must call those of all their communicators in
 // one order. It does not hold if one of them has threads that call MPI at the same time, nor for a session's
-// communicators, which other threads may use. Those get memory of their own.
+// communicators, which other threads may use. Those get memory of their own, as do all in a job that outlives its
+// ranks.
 #pragma once
 
 #include <map>
@@ -40,6 +41,7 @@ template <class Shared>
   TeamMemory memory = map_team_memory(schedule, team, Shared::bytes_for(team.size));
   if (memory.mapping.start() == nullptr) return nullptr;
   auto shared = std::make_shared<Shared>(team, std::move(memory.mapping));
+  shared->serves_others = memory.may_serve_others;
   if (memory.may_serve_others) kept.emplace(processes_of(team), shared);
   return shared;
 }

@@ -50,7 +50,7 @@ inline void SharedSlots::wait_for_headers() {
   for (int poll = 0; !team_.crowded && poll < tuning.local_coll.polls_before_progress && !collect_headers(); ++poll)
     cpu_relax();
   if (!collect_headers())
-    p2p::wait_until([this] { return collect_headers(); }, [this](p2p::Needs& needs) { explain(needs); });
+    wait_until([this] { return collect_headers(); }, [this](p2p::Needs& needs) { explain(needs); }, 0, team_.size);
   if (wakes) wake_others();
 }
 
@@ -72,8 +72,8 @@ void SharedSlots::announce(const std::span<std::byte>* result) {
 }
 
 void SharedSlots::wait_for_announcement() {
-  p2p::wait_until([this] { return announcement().round.load(std::memory_order_acquire) == round_; },
-                  [this](p2p::Needs& needs) { explain(needs); });
+  wait_until([this] { return announcement().round.load(std::memory_order_acquire) == round_; },
+             [this](p2p::Needs& needs) { explain(needs); }, 0, team_.size);
 }
 
 bool SharedSlots::sizes_agree() const {

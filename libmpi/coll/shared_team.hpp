@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "libmpi/coll/team.hpp"
+#include "libmpi/coll/schedule.hpp"
 #include "libmpi/support/mapping.hpp"
 
 namespace mpid::coll {
@@ -26,19 +26,35 @@ class SharedTeam {
   const Team& team() const { return team_; }
 
   // A round completes only among members that give the same arguments.
-  void begin_call(p2p::Context context, int tag, int root = 0) {
-    context_ = context;
-    tag_ = tag;
-    call_ = context ^ (static_cast<std::uint64_t>(tag) << 32) ^ (static_cast<std::uint64_t>(root) << 16);
+  void begin_call(Schedule& schedule, int root = 0) {
+    schedule_ = &schedule;
+    call_ = context() ^ (static_cast<std::uint64_t>(schedule.tag()) << 32) ^ (static_cast<std::uint64_t>(root) << 16);
   }
 
   static inline constinit int instances = 0;
+  bool serves_others = false;
 
  protected:
   // What a member writes last. It differs from round to round and from call to call.
   std::uint64_t stamp() const { return round_ ^ call_; }
   p2p::Need need_of(int member) const {
-    return {.kind = p2p::Need::Kind::meeting, .context = context_, .process = team_[member].process, .tag = tag_};
+    return {.kind = p2p::Need::Kind::meeting,
+            .context = context(),
+            .process = team_[member].process,
+            .tag = schedule_->tag()};
+  }
+
+  // Fails if the members from `first` up to `end` are no longer all there.
+  void wait_until(const auto& ready, p2p::Explain explain, int first, int end) const {
+    ErrorCode verdict = ErrorCode::success;
+    const auto is_over = [&] {
+      if (ready()) return true;
+      if (comm::has_trouble) [[unlikely]]
+        verdict = verdict_on(first, end);
+      return verdict != ErrorCode::success;
+    };
+    p2p::wait_until(is_over, explain);
+    if (verdict != ErrorCode::success) fail_for(verdict);
   }
 
   comm::Group processes_;
@@ -47,8 +63,11 @@ class SharedTeam {
   std::uint64_t round_ = 0;
 
  private:
-  p2p::Context context_ = 0;
-  int tag_ = 0;
+  p2p::Context context() const { return schedule_->communicator().context(comm::Purpose::collective); }
+  ErrorCode verdict_on(int first, int end) const;
+  void fail_for(ErrorCode verdict) const;
+
+  Schedule* schedule_ = nullptr;
   std::uint64_t call_ = 0;
 };
 

@@ -45,7 +45,7 @@ void SharedTree::await(const Slot& slot, int writer) const {
     if (has_come()) return;
     cpu_relax();
   }
-  p2p::wait_until(has_come, [&](p2p::Needs& needs) { needs.list.push_back(need_of(writer)); });
+  wait_until(has_come, [&](p2p::Needs& needs) { needs.list.push_back(need_of(writer)); }, writer, writer + 1);
 }
 
 void SharedTree::allreduce(Schedule& schedule, const Team& team, const Items& items, FunctionRef<void()> at_top) {

@@ -36,11 +36,10 @@ static_assert(static_cast<int>(Collective::internal_allreduce) < 1 << Collective
 std::string CollectiveTag::function() const {
   const std::size_t collective = tag % (1 << collective_bits);
   if (collective >= std::size(names)) return {};
-  const auto form = static_cast<Form>(sequence() >> number_bits);
-  std::string name = form == Form::nonblocking ? "i" : "";
+  std::string name = form() == Form::nonblocking ? "i" : "";
   name += names[collective];
   name[0] = static_cast<char>(name[0] - 'a' + 'A');
-  return "MPI_" + name + (form == Form::persistent ? "_init" : "");
+  return "MPI_" + name + (form() == Form::persistent ? "_init" : "");
 }
 
 }  // namespace mpid::coll

@@ -54,7 +54,9 @@ struct CollectiveTag {
   }
 
   int sequence() const { return tag >> collective_bits; }  // the form and the number
-  std::string function() const;                            // such as "MPI_Ibcast"; empty for the library's own
+  Form form() const { return static_cast<Form>(sequence() >> number_bits); }
+  std::uint32_t number() const { return static_cast<std::uint32_t>(sequence()) % (1U << number_bits); }
+  std::string function() const;  // such as "MPI_Ibcast"; empty for the library's own
 
   int tag = 0;
 };

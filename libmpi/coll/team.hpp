@@ -5,7 +5,7 @@
 
 #include "libmpi/coll/group_nodes.hpp"
 #include "libmpi/coll/tags.hpp"
-#include "libmpi/comm/communicator.hpp"
+#include "libmpi/comm/failures.hpp"
 
 namespace mpid::coll {
 
@@ -82,6 +82,7 @@ class Placement final : public Object {
   int rank_at(int node, int member) const { return nodes_->rank_at(node_start(node) + member); }
 
   std::uint32_t next_number(Form form) { return collectives_[static_cast<int>(form)]++; }
+  const comm::CollectiveNumbers& next_numbers() const { return collectives_; }
 
   // The state of shared_memory.cpp. A communicator uses slots or a tree, never both.
   std::shared_ptr<SharedSlots> shared_slots;
@@ -93,7 +94,7 @@ class Placement final : public Object {
   Team peers_;
   bool shares_memory_ = false;
   const GroupNodes* nodes_ = nullptr;  // its group owns it
-  std::uint32_t collectives_[3]{};     // by Form
+  comm::CollectiveNumbers collectives_{};
 };
 
 }  // namespace mpid::coll

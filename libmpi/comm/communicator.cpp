@@ -4,6 +4,7 @@
 
 #include "libmpi/attached/predefined.hpp"
 #include "libmpi/comm/context.hpp"
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/handles.hpp"
 
@@ -26,6 +27,7 @@ Communicator::Communicator(p2p::Context context, Ref<Group> group)
       group_(std::move(group)),
       peers_(group_) {
   all.push_back(*this);
+  if (has_trouble) catch_up(*this);
   for_each_member_if_foreign(*peers_, p2p::hold_process);
 }
 
@@ -39,12 +41,33 @@ Communicator::Communicator(p2p::Context context, Ref<Group> group, Ref<Group> re
       peers_(std::move(remote_group)),
       local_(make_ref<Communicator>(mix_process(context_, group_->process(0)), group_)) {
   all.push_back(*this);
+  local_->governor = this;
+  if (has_trouble) catch_up(*this);
   for_each_member_if_foreign(*peers_, p2p::hold_process);
 }
 
 Communicator::~Communicator() {
   for_each_member_if_foreign(*peers_, p2p::drop_process);
+  if (has_trouble) forget(*this);
   all.remove(*this);
+}
+
+void Communicator::for_each(FunctionRef<void(Communicator&)> visit) {
+  for (Communicator* each = all.first(); each != nullptr; each = all.after(*each)) visit(*each);
+}
+
+void Communicator::leave_out(const Group& processes) {
+  if (processes.size() == 0) return;
+  for_each_member_if_foreign(*peers_, p2p::drop_process);
+  group_ = group_difference(*group_, processes);
+  peers_ = local_ ? group_difference(*peers_, processes) : group_;
+  rank_ = group_->rank();
+  size_ = group_->size();
+  peer_count_ = peers_->size();
+  if (local_) local_->leave_out(processes);
+  for_each_member_if_foreign(*peers_, p2p::hold_process);
+  trouble.reset();
+  catch_up(*this);
 }
 
 const Communicator* Communicator::find(p2p::Context context) {

@@ -27,6 +27,8 @@ inline constexpr int largest_tag = 0x7fffffff;
 // Hashes a value into a context. The result depends on both arguments, and on their order.
 p2p::Context mix(p2p::Context context, std::uint64_t value);
 
+struct Trouble;
+
 class Communicator : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::communicator;
@@ -57,6 +59,10 @@ class Communicator : public attached::ErrorTarget {
   p2p::Context next_context() { return mix(context_, ++derived_count_); }
 
   static const Communicator* find(p2p::Context context);  // a linear search, for reports; null if there is none
+  static void for_each(FunctionRef<void(Communicator&)> visit);
+
+  // For one that has not been used yet.
+  void leave_out(const Group& processes);
 
   std::shared_ptr<const Topology> topology;  // or null
   bool descends_from_world = false;          // by duplicates and subsets alone, so all its members agree on this
@@ -64,10 +70,16 @@ class Communicator : public attached::ErrorTarget {
   attached::Attributes attributes;
   Ref<attached::Info> hints;  // the known hints that the user has set; or null
 
+  // See failures.hpp.
+  std::unique_ptr<Trouble> trouble;        // null until a failure or revocation concerns it
+  const Communicator* governor = nullptr;  // the one that the program has called, while this does the work
+  bool is_brittle = false;                 // its collectives fail as soon as a member is lost
+
   // State that the layers above keep here. It must hold no Ref to the communicator.
   Ref<Object> collective_cache;
   Ref<Object> send_buffer;
   Ref<Object> partitioned_order;
+  Ref<Object> agreements;
 
  private:
   p2p::Context context_;

@@ -4,6 +4,8 @@
 
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/comm/context.hpp"
+#include "libmpi/comm/failures.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid::construct {
@@ -44,20 +46,34 @@ void require_subset(const comm::Group& group, const comm::Communicator& parent) 
 
 // The members have no common counter to derive a context from. So the first member picks a fresh one, and broadcasts it
 // on a temporary communicator whose context all can compute.
-Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context setup_context) {
+Ref<comm::Communicator> agree_among(comm::Group& group, p2p::Context setup_context,
+                                    const comm::Communicator* parent = nullptr) {
   if (group.rank() == comm::no_rank) return {};
   p2p::Context context = comm::fresh_context();
-  coll::broadcast(*make_ref<comm::Communicator>(comm::mix_group(setup_context, group), group), bytes_of(context), 0);
+  const auto setup = make_ref<comm::Communicator>(comm::mix_group(setup_context, group), group);
+  setup->governor = parent;
+  coll::broadcast(*setup, bytes_of(context), 0);
   return make_ref<comm::Communicator>(context, group);
 }
 
 }  // namespace
+
+void meet_if_ranks_may_fail(comm::Communicator& parent) {
+  p2p::outlives_losses() ? coll::barrier(parent) : comm::require_unrevoked(parent);
+}
 
 Ref<comm::Communicator> duplicate(comm::Communicator& parent) {
   const p2p::Context context = parent.next_context();
   Ref<comm::Communicator> child = parent.is_inter() ? child_of(parent, context, parent.group(), parent.peers())
                                                     : child_of(parent, context, parent.group());
   child->topology = parent.topology;
+  return child;
+}
+
+Ref<comm::Communicator> duplicate_for_setup(comm::Communicator& parent) {
+  meet_if_ranks_may_fail(parent);
+  Ref<comm::Communicator> child = duplicate(parent);
+  child->governor = &parent;
   return child;
 }
 
@@ -86,6 +102,7 @@ Ref<comm::Communicator> create_subset(comm::Communicator& parent, comm::Group& g
   require_subset(group, parent);
   const bool is_member = group.rank() != comm::no_rank;
   if (parent.is_inter()) return split(parent, is_member ? std::optional<std::uint64_t>{0} : std::nullopt, group.rank());
+  meet_if_ranks_may_fail(parent);
   const p2p::Context context = parent.next_context();
   if (!is_member) return {};
   return child_of(parent, comm::mix_process(context, group.process(0)), group);
@@ -93,7 +110,8 @@ Ref<comm::Communicator> create_subset(comm::Communicator& parent, comm::Group& g
 
 Ref<comm::Communicator> create_among(comm::Communicator& parent, comm::Group& group, int tag) {
   require_subset(group, parent);
-  Ref<comm::Communicator> child = agree_among(group, comm::mix(parent.context(comm::Purpose::construction), tag));
+  Ref<comm::Communicator> child =
+      agree_among(group, comm::mix(parent.context(comm::Purpose::construction), tag), &parent);
   if (child) child->error_handler = parent.error_handler;
   return child;
 }

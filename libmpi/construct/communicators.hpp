@@ -9,6 +9,12 @@
 
 namespace mpid::construct {
 
+// Some constructors need no message. They would not notice a failure or revocation without this.
+void meet_if_ranks_may_fail(comm::Communicator& parent);
+
+// For a window or file. The parent governs it (comm/failures.hpp) until the caller has set that up.
+Ref<comm::Communicator> duplicate_for_setup(comm::Communicator& parent);
+
 // Copies the topology, but no attributes or hints. It sends nothing and never waits.
 Ref<comm::Communicator> duplicate(comm::Communicator& parent);
 

@@ -9,6 +9,8 @@
 
 #include "libmpi/coll/collectives.hpp"
 #include "libmpi/comm/context.hpp"
+#include "libmpi/comm/failures.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "mpid/base/wire_codec.hpp"
 
@@ -32,7 +34,8 @@ Ref<comm::Group> group_from_endpoints(comm::Communicator& local, int leader, Exc
   std::string ours(local.rank() == leader ? local.size() * sizeof own : 0, '\0');
   coll::gather(local, bytes_of(own), ours.data(), leader);
   const std::string theirs = run_on_leader(local, leader, [&] { return exchange(ours); });
-  if (theirs.empty() || theirs.size() % sizeof(transport::EndpointAddress) != 0) fail_for_damaged_message();
+  if (theirs.empty()) fail(ErrorCode::proc_failed, "a process of the other group is lost");
+  if (theirs.size() % sizeof(transport::EndpointAddress) != 0) fail_for_damaged_message();
 
   std::vector<transport::ProcessIndex> members;
   for (std::size_t offset = 0; offset < theirs.size(); offset += sizeof(transport::EndpointAddress)) {
@@ -48,8 +51,14 @@ void swap_bytes(transport::ProcessIndex other, const p2p::Envelope& out, const p
                 const Buffer& theirs) {
   p2p::Send send;
   send.send(ours, other, out);
-  p2p::receive_and_wait(theirs, in);
+  p2p::Receive receive;
+  receive.receive(theirs, in);
+  p2p::wait_until([&] { return receive.done() || p2p::is_lost(other); },
+                  [&](p2p::Needs& needs) { receive.explain(needs); });
+  receive.give_up(ErrorCode::proc_failed);
+  receive.wait();
   send.wait();
+  receive.throw_if_failed();
 }
 
 std::string exchange_messages(transport::ProcessIndex other, const p2p::Envelope& out, const p2p::Envelope& in,
@@ -89,13 +98,34 @@ std::string run_on_leader(comm::Communicator& local, int leader, FunctionRef<std
 Ref<comm::Communicator> connect_groups(comm::Communicator& local, int leader, Exchange exchange) {
   GroupDescription ours{.context = local.next_context(), .world = p2p::welcome().world};
   if (!local.spans_worlds()) ours.ranks = local.group().members();
-  Result<GroupDescription> theirs = wire::decode_fields<GroupDescription>(
-      run_on_leader(local, leader, [&] { return exchange(wire::encode_fields(ours)); }));
-  if (!theirs) fail_for_damaged_message();
+  const auto is_of_our_world = [&](const GroupDescription& other) {
+    return !ours.ranks.empty() && !other.ranks.empty() && ours.world == other.world;
+  };
+  bool owes_endpoints = false;
+  const auto introduce = [&] {
+    std::string answer = exchange(wire::encode_fields(ours));
+    const Result<GroupDescription> other = wire::decode_fields<GroupDescription>(answer);
+    owes_endpoints = other && !is_of_our_world(*other);
+    return answer;
+  };
+  const auto exchange_endpoints = [&](const std::string& endpoints) {
+    owes_endpoints = false;
+    return exchange(endpoints);
+  };
 
-  const bool one_world = !ours.ranks.empty() && !theirs->ranks.empty() && ours.world == theirs->world;
-  const Ref<comm::Group> remote =
-      one_world ? comm::make_group(std::move(theirs->ranks)) : group_from_endpoints(local, leader, exchange);
+  Result<GroupDescription> theirs = GroupDescription{};
+  Ref<comm::Group> remote;
+  bool one_world = false;
+  try {
+    theirs = wire::decode_fields<GroupDescription>(run_on_leader(local, leader, introduce));
+    if (!theirs) fail_for_damaged_message();
+    one_world = is_of_our_world(*theirs);
+    remote = one_world ? comm::make_group(std::move(theirs->ranks))
+                       : group_from_endpoints(local, leader, exchange_endpoints);
+  } catch (const MpiError&) {
+    if (owes_endpoints) exchange({});  // or the other leader would wait for them
+    throw;
+  }
   if (comm::group_intersection(local.group(), *remote)->size() > 0) fail(ErrorCode::comm, "the two groups overlap");
 
   const p2p::Context context =
@@ -103,7 +133,12 @@ Ref<comm::Communicator> connect_groups(comm::Communicator& local, int leader, Ex
   Ref<comm::Communicator> inter = make_ref<comm::Communicator>(context, local.group(), remote);
   inter->error_handler = local.error_handler;
   // The barrier opens a link between the worlds, through which each notices if the other dies.
-  if (!one_world) coll::barrier(*inter);
+  try {
+    if (!one_world) coll::barrier(*inter);
+  } catch (const MpiError&) {
+    comm::revoke(*inter);  // some may have passed
+    throw;
+  }
   return inter;
 }
 

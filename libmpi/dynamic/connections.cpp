@@ -67,7 +67,7 @@ void leave_connection(comm::Communicator& communicator) {
 void disconnect(comm::Communicator& communicator) {
   messaging::complete_freed_requests([&](const comm::Communicator& each) { return &each == &communicator; });
   if (!communicator.spans_worlds()) {
-    coll::barrier(communicator);
+    coll::start_barrier(communicator)->wait();  // it is freed also if that fails
   } else if (const Ref<p2p::Request> closing = connections().leave(communicator)) {
     closing->wait();
     connections().forget_finished();

@@ -9,6 +9,7 @@
 #include "libmpi/dynamic/own_jobs.hpp"
 #include "libmpi/dynamic/port.hpp"
 #include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "mpid/base/file.hpp"
 #include "mpid/base/quantity.hpp"
@@ -115,17 +116,20 @@ wire::SpawnProgram plan_program(std::vector<std::string> command, int ranks, con
 LeaderLink start_world(std::vector<wire::SpawnProgram>& programs) {
   Port port;
   std::shared_ptr<OwnJob> own_job;
+  std::optional<p2p::LossAlarm> loss;
   if (p2p::is_supervised()) {
     const wire::Answer answer = p2p::ask_launcher(wire::Spawn{programs, port.name()});
     if (!answer.ok) fail(ErrorCode::spawn, "{}", answer.text);
     take_counts(answer.text, programs);
+    if (p2p::outlives_losses()) loss.emplace(answer.world);
   } else {
     settle_counts(programs);
     own_job = submit_own_job({programs, port.name()});
   }
-  // A supervisor ends the whole job if the new world cannot come up.
-  std::optional<LeaderLink> link = port.accept(own_job ? own_job->ended.get() : -1);
-  if (link) return std::move(*link);
+  // Otherwise a supervisor ends the whole job if the new world cannot come up.
+  const int alarm = own_job ? own_job->ended.get() : loss ? loss->descriptor() : -1;
+  if (std::optional<LeaderLink> link = port.accept(alarm)) return std::move(*link);
+  if (!own_job) fail(ErrorCode::proc_failed, "a new process was lost before all had called MPI_Init");
   fail(ErrorCode::spawn, "{} ended with status {} before it had called MPI_Init",
        in_quotes(programs.front().command.front()), own_job->status.load());
 }

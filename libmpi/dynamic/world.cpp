@@ -8,6 +8,8 @@
 #include "libmpi/dynamic/port.hpp"
 #include "libmpi/messaging/buffered.hpp"
 #include "libmpi/messaging/freed_requests.hpp"
+#include "libmpi/p2p/job.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/handles.hpp"
 
@@ -19,16 +21,21 @@ void predefine_communicator(HandleIndex index, const char* name, transport::Proc
       comm::mix_process(comm::mix_text(0, name), first), make_ref<comm::Group>(first, size));
   communicator->name = name;
   communicator->descends_from_world = true;
+  communicator->error_handler = attached::initial_error_handler();
   handles.predefine(index, *communicator);
 }
 
-void connect_to_parent(const std::string& port) {
+// Its parents go on without a world that could not reach them.
+void connect_to_parent(const std::string& port) try {
   const Ref<comm::Communicator> parent =
       connect_over_link(*comm::world_communicator(), 0, [&] { return connect_to(port, std::nullopt); });
   parent->name = "MPI_COMM_PARENT";
   handles.publish(*parent);
   add_connection(*parent);
   set_parent_communicator(*parent);
+} catch (const MpiError& error) {
+  if (p2p::outlives_losses()) p2p::abort_process(1, "MPI_Init: cannot reach its parents: " + error.cause);
+  throw;
 }
 
 }  // namespace

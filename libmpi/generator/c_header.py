@@ -28,11 +28,12 @@ def prototypes(functions: list[tables.Function]) -> str:
 def header(abi: str) -> str:
     constants = tables.constants(abi)
     enumerations = dict.fromkeys(constant.type for constant in constants if "enum" in constant.traits)
+    callbacks = [each for each in tables.callbacks() if abi != "standard" or not each.name.startswith("MPIX_")]
     return Template((tables.LIBMPI / "include" / "mpi.h.in").read_text()).substitute(
         status_fields="\n".join(f"  {field};" for field in tables.by_name("abis")[abi]["status"].split(", ")),
         handles="\n".join(f"typedef {row[abi]} {row['name']};" for row in tables.rows("handles")),
         enumerations="\n".join(enumeration(name, constants) for name in enumerations),
-        callbacks="\n".join(f"typedef {callback.prototype()};" for callback in tables.callbacks()),
+        callbacks="\n".join(f"typedef {callback.prototype()};" for callback in callbacks),
         constants="\n".join(definition(constant) for constant in constants if constant.type not in enumerations),
         functions=prototypes(tables.functions_of(abi)))
 

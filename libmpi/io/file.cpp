@@ -18,7 +18,7 @@ namespace {
 
 Ref<comm::Communicator> communicator_for_file(comm::Communicator& communicator) {
   if (communicator.is_inter()) fail(ErrorCode::comm, "a file cannot be opened on an inter-communicator");
-  return construct::duplicate(communicator);
+  return construct::duplicate_for_setup(communicator);
 }
 
 void check_mode(const OpenMode& mode) {
@@ -63,11 +63,13 @@ File::File(comm::Communicator& communicator, const std::string& name, const Open
   require_one_file();
   buffering_.apply(*communicator_, hints);
   shared_pointer_.emplace(*communicator_);
-  if (!mode.append) return;
-  agree_on(*communicator_, [&] {
-    pointer_ = size();
-    shared_pointer_->set(pointer_);
-  });
+  if (mode.append) {
+    agree_on(*communicator_, [&] {
+      pointer_ = size();
+      shared_pointer_->set(pointer_);
+    });
+  }
+  communicator_->governor = nullptr;
 }
 
 // Only rank 0 creates the file. A path outside a shared file system then gives an error, not one file on each node.

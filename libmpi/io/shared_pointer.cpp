@@ -20,6 +20,9 @@ SharedPointer::SharedPointer(comm::Communicator& communicator) : communicator_(c
     file_ = SharedFile::create();
     map_word(file_);
     if (mapping_.start() != nullptr) address_ = file_.address();
+  }
+  coll::broadcast(communicator, bytes_of(address_), 0);
+  if (communicator.rank() == 0) {
     serving_ = true;
     for (int rank = 1; rank < communicator.size() && !for_other_nodes_; ++rank) {
       if (address_.pid == 0 || !p2p::shares_memory(communicator.peer(rank))) for_other_nodes_.emplace();
@@ -28,12 +31,9 @@ SharedPointer::SharedPointer(comm::Communicator& communicator) : communicator_(c
     answer_.watcher = this;
     await_question();
   }
-  coll::broadcast(communicator, bytes_of(address_), 0);
 }
 
-SharedPointer::~SharedPointer() {
-  if (serving_ && !question_.done()) question_.cancel();
-}
+SharedPointer::~SharedPointer() { stop_serving(); }
 
 void SharedPointer::map_word(const SharedFile& file) {
   mapping_ = Mapping{file, sizeof *word_};
@@ -49,12 +49,15 @@ Count SharedPointer::fetch_add(Count amount) {
 
 // Answers come in the order of the questions, so those of several threads cannot be mixed up.
 Count SharedPointer::ask(Count amount) {
-  const p2p::Context context = communicator_.context(comm::Purpose::point_to_point);
+  const p2p::Context context = communicator_.context(comm::Purpose::one_sided);
   Count before = 0;
   p2p::Receive answer;
   answer.receive(bytes_of(before), {context, 0, answer_tag});
-  p2p::send_and_wait(bytes_of(amount), communicator_.peer(0), {context, communicator_.rank(), question_tag});
+  p2p::Send question;
+  question.send(bytes_of(amount), communicator_.peer(0), {context, communicator_.rank(), question_tag});
+  question.wait();
   answer.wait();
+  answer.throw_if_failed();
   return before;
 }
 
@@ -73,18 +76,18 @@ void SharedPointer::stop_serving() {
 void SharedPointer::await_question() {
   answering_ = false;
   question_.receive(bytes_of(message_),
-                    {communicator_.context(comm::Purpose::point_to_point), p2p::any_source, question_tag});
+                    {communicator_.context(comm::Purpose::one_sided), p2p::any_source, question_tag});
 }
 
 void SharedPointer::run() {
   if (!serving_) return;
   if (answering_) {
     if (answer_.done()) await_question();
-  } else if (question_.done()) {
+  } else if (question_.done() && !is_interruption(question_.status.error)) {
     answering_ = true;
     message_ = word_->fetch_add(message_);
     answer_.send(bytes_of(message_), communicator_.peer(question_.status.source),
-                 {communicator_.context(comm::Purpose::point_to_point), 0, answer_tag});
+                 {communicator_.context(comm::Purpose::one_sided), 0, answer_tag});
   }
 }
 

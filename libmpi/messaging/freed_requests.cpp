@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libmpi/comm/context.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 
 namespace mpid::messaging {
@@ -81,8 +82,9 @@ void wait_until_finalizing(const std::set<transport::ProcessIndex>& partners) {
   for (const transport::ProcessIndex partner : partners) {
     p2p::Receive answer;
     answer.receive({}, {answer_context(), static_cast<int>(partner), 0});
-    p2p::wait_until([&] { return answer.done(); },
+    p2p::wait_until([&] { return answer.done() || p2p::is_lost(partner); },
                     [&](p2p::Needs& needs) { needs.list.push_back({.process = partner}); });
+    answer.cancel();
   }
 }
 

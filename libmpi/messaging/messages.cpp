@@ -39,9 +39,13 @@ class Exchange final : public p2p::Request, p2p::Task {
 
  private:
   void run() override {
-    if (done() || !send_.done() || !receive_.done()) return;
+    if (done()) return;
+    receive_.give_up(receive_.is_stalled() ? ErrorCode::proc_failed : send_.status.error);
+    if (!send_.done() || !receive_.done()) return;
     status = receive_.status;
-    status.error == ErrorCode::success ? complete() : complete_with_error(status.error, receive_.error().cause);
+    const p2p::Request& failed = status.error != ErrorCode::success ? static_cast<p2p::Request&>(receive_) : send_;
+    failed.status.error == ErrorCode::success ? complete()
+                                              : complete_with_error(failed.status.error, failed.error().cause);
   }
 
   std::unique_ptr<std::byte[]> copy_;

@@ -70,6 +70,7 @@ void PartitionedReceive::start() {
 bool PartitionedReceive::has_arrived(int partition) {
   check_partition(*this, partition, partitions_);
   if (!done()) p2p::progress_politely();
+  if (done() && is_interruption(status.error)) throw error();
   return done();
 }
 

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/tuning.hpp"
 
@@ -52,7 +53,16 @@ Peer& Engine::add_peer(transport::ProcessIndex process) {
   if (settings.scant_credit_bytes != 0 && !networks->directory().is_foreign(process)) {
     peers_[process]->start_with_scant_credit();
   }
+  if (is_lost(process)) {
+    peers_[process]->lose();
+  }
   return *peers_[process];
+}
+
+void Engine::for_each_peer(FunctionRef<void(Peer&)> visit) const {
+  for (transport::ProcessIndex process = 0; process < peer_slots_; ++process) {
+    if (peers_[process] != nullptr) visit(*peers_[process]);
+  }
 }
 
 // No request refers to such a peer: a request holds its communicator, and that holds the process.

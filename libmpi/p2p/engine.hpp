@@ -20,6 +20,13 @@ struct Engine : PeerContext {
     return found != nullptr ? *found : add_peer(process);
   }
   void forget_departed_peers();
+  void for_each_peer(FunctionRef<void(Peer&)> visit) const;
+
+  void (*on_tick)(std::int64_t now_ns) = nullptr;  // for a higher layer's timeouts
+  void tick(std::int64_t now_ns) const {
+    networks->tick(now_ns);
+    if (on_tick != nullptr) on_tick(now_ns);
+  }
 
  private:
   Peer& add_peer(transport::ProcessIndex process);

@@ -16,4 +16,6 @@ struct Envelope {
   bool operator==(const Envelope&) const = default;
 };
 
+enum class Direction : std::uint8_t { in, out };
+
 }  // namespace mpid::p2p

@@ -50,8 +50,9 @@ struct FrameList {
 };
 
 // AllFrames::dispatch() calls `handle` with the typed frame that a header stands for.
-using AllFrames = FrameList<frame::Eager, frame::Offer, frame::Accept, frame::Data, frame::Source, frame::AcceptPart,
-                            frame::Placed, frame::Fetched, frame::OfferWithData, frame::CreditReturn,
-                            frame::StarvedOffer, frame::RetractOffer, frame::RetractEager, frame::Retracted>;
+using AllFrames =
+    FrameList<frame::Eager, frame::Offer, frame::Accept, frame::Data, frame::Source, frame::AcceptPart, frame::Placed,
+              frame::Fetched, frame::OfferWithData, frame::CreditReturn, frame::StarvedOffer, frame::RetractOffer,
+              frame::RetractEager, frame::Retracted, frame::Revocation>;
 
 }  // namespace mpid::p2p

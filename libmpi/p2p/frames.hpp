@@ -170,6 +170,15 @@ struct Retracted {
   void fields(auto visit) { visit(offer, cancelled); }
 };
 
+// For a process that the job's lead does not tell.
+struct Revocation {
+  static constexpr FrameKind kind = FrameKind::revocation;
+  static constexpr const char* text = "context {0} is revoked";
+  Context context = 0;
+
+  void fields(auto visit) { visit(context); }
+};
+
 }  // namespace frame
 
 template <class Frame>

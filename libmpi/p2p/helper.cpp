@@ -118,7 +118,7 @@ bool Helper::stand_in() {
       has_moved = true;
       continue;
     }
-    networks.tick(monotonic_ns());
+    engine.tick(monotonic_ns());
     networks.arm_for_helper();
     engine.backlog.wake_when_writable();
     if (move_frames() || task_queue.first_for_helper() != nullptr) {

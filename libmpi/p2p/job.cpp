@@ -50,6 +50,11 @@ void say_goodbye(transport::Networks::Audience audience) {
   }
 }
 
+[[noreturn]] void send_abort(const wire::Abort& abort) {
+  if (!find_launcher() || (engine.launcher->released && !has_sessions)) bootstrap::abort_alone(abort);
+  engine.launcher->end_job(abort);
+}
+
 }  // namespace
 
 void start_engine() {
@@ -78,10 +83,10 @@ void set_has_sessions(bool any) { has_sessions = any; }
 wire::Answer ask_launcher(const wire::Spawn& question) { return ask(question); }
 wire::Answer ask_launcher(const wire::Name& question) { return ask(question); }
 
-void abort_job(int code, const std::string& reason) {
-  const wire::Abort abort{code, reason};
-  if (!find_launcher() || (engine.launcher->released && !has_sessions)) bootstrap::abort_alone(abort);
-  engine.launcher->end_job(abort);
+void abort_job(int code, const std::string& reason) { send_abort({code, reason}); }
+
+void abort_process(int code, const std::string& reason) {
+  send_abort({code, reason, engine.launcher != nullptr && engine.launcher->outlives_losses()});
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): with no memory even for the message, std::terminate() ends the job

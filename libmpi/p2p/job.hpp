@@ -29,6 +29,9 @@ wire::Answer ask_launcher(const wire::Name& question);
 // function and the cause; whoever prints it adds the rank and the node.
 [[noreturn]] void abort_job(int code, const std::string& reason);
 
+// The same, but in a job that outlives its ranks only this one ends.
+[[noreturn]] void abort_process(int code, const std::string& reason);
+
 // For memory that runs out while messages are under way. The call cannot return an error: a message may be half taken,
 // and requests on its stack are still posted.
 [[noreturn, gnu::cold]] void abort_for_memory() noexcept;

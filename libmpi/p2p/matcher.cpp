@@ -2,12 +2,27 @@
 
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace mpid::p2p {
 
 void Matcher::for_each_message(FunctionRef<void(Message&)> visit) const {
   for (const auto& list : std::span{by_context_.lists, bucket_count()}) {
     for (Message* each = list.first(); each != nullptr; each = list.after(*each)) visit(*each);
+  }
+}
+
+void Matcher::screen_receives() {
+  std::vector<Receive*> posted;
+  for (const auto& lists : receives_) {
+    for (const Receives& list : std::span{lists, bucket_count()}) {
+      for (Receive* each = list.first(); each != nullptr; each = list.after(*each)) posted.push_back(each);
+    }
+  }
+  for (Receive* receive : posted) {
+    const ErrorCode verdict = screen(receive->wanted_, Direction::in);
+    receive->set_stalled(verdict == ErrorCode::proc_failed_pending);
+    if (verdict != ErrorCode::proc_failed_pending) receive->give_up(verdict);
   }
 }
 

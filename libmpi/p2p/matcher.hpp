@@ -19,6 +19,8 @@ class Matcher {
   // How many wait now. Only the matcher changes them.
   std::uint64_t posted_receives = 0;
   std::uint64_t unexpected_messages = 0;
+  // Set by a higher layer at the first loss or revocation. It says why a transfer cannot go on, if it cannot.
+  ErrorCode (*screen)(const Envelope& envelope, Direction direction) = nullptr;
 
   void post(Receive& receive) {
     receive.order_ = ++last_order_;
@@ -59,6 +61,7 @@ class Matcher {
 
   // Those of one context come in the order of their arrival.
   void for_each_message(FunctionRef<void(Message&)> visit) const;
+  void screen_receives();
 
   Ref<Message> take(Message& message) {
     --unexpected_messages;
@@ -136,6 +139,8 @@ class Matcher {
 inline void Receive::start_in(Matcher& matcher, const Buffer& into, Envelope wanted) {
   into_ = into;
   wanted_ = wanted;
+  if (matcher.screen != nullptr) [[unlikely]]
+    return start_screened(matcher);
   Message* message = matcher.find_message(wanted);
   message != nullptr ? take(matcher, *message) : matcher.post(*this);
 }

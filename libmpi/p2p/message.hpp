@@ -22,6 +22,7 @@ struct KeptOffer {
   Link<KeptOffer> starved;
   std::unique_ptr<std::byte[]> prefetched_data;  // once it has been accepted without a match
   Prefetch* prefetch = nullptr;                  // while that data is on its way
+  bool is_torn = false;                          // its sender was lost meanwhile
 };
 
 // Its data, or else its KeptOffer, follows it in the same allocation.

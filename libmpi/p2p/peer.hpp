@@ -28,6 +28,7 @@ struct PeerContext {
     bool crowded = false;
     void (*on_bad_frame)(transport::ProcessIndex process, const FrameHeader& header,
                          BadFrame why) = nullptr;  // ends us
+    void (*on_revocation)(Context context) = nullptr;
   };
 
   Settings settings;
@@ -49,7 +50,9 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
 
   // Sends a standard message if it can leave whole and at once.
   bool try_send(const Buffer& data, const Envelope& envelope) {
-    if (!credit_.covers(data.bytes) || !queue_.try_write(eager_frame(envelope, data.bytes), data)) return false;
+    if (!credit_.covers(data.bytes) || screen(envelope) != ErrorCode::success ||
+        !queue_.try_write(eager_frame(envelope, data.bytes), data))
+      return false;
     credit_.spend(data.bytes);
     count_sent(data.bytes);
     return true;
@@ -74,6 +77,13 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   // For one of this peer's kept messages, which has been taken out of the matcher.
   void deliver(Message& message, Receive& receive);
 
+  // peer_interruptions.cpp
+  void lose();  // fails all that waits for the process, and ignores whatever still comes from it
+  bool is_lost() const { return queue_.is_closed(); }
+  void screen_sends();
+  void discard(Message& message);  // a kept one that no receive will want, unless its sender still needs it
+  void announce_revocation(Context context) { queue_.post(frame::Revocation{context}); }
+
   // For the proof of a deadlock. Once both sides are settled, equal counts mean that nothing is on its way.
   bool is_settled() const { return !queue_.is_busy() && left() == 0; }
   std::uint64_t frames_sent() const { return messages_sent_ + queue_.control_frames(); }
@@ -96,6 +106,11 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   };
 
   Rendezvous& rendezvous();
+  ErrorCode screen(const Envelope& envelope) const {
+    if (context_.matcher.screen == nullptr) [[likely]]
+      return ErrorCode::success;
+    return context_.matcher.screen(envelope, Direction::out);
+  }
   frame::Eager eager_frame(const Envelope& envelope, std::uint64_t bytes) const {
     return {bytes, envelope, credit_.owed_bytes()};
   }
@@ -124,6 +139,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void on(const frame::CreditReturn& credit) { credit_.regain(credit.bytes); }
   void on(const frame::RetractOffer& retraction);
   void on(const frame::RetractEager& retraction);
+  void on(const frame::Revocation& revocation) { context_.settings.on_revocation(revocation.context); }
   template <class Answer>
   void on(const Answer& answer) {
     rendezvous().sender.on(answer);

@@ -43,6 +43,8 @@ void Peer::on(const frame::OfferWithData& offer) {
 }
 
 void Peer::on_header(const FrameHeader& header) try {
+  if (is_lost()) [[unlikely]]
+    return land_in({}, 0);
   if (header.kind != FrameKind::eager) return dispatch(header);
   const auto eager = decode<frame::Eager>(header);
   record_frame(received_from, process(), eager);
@@ -147,6 +149,8 @@ void Peer::deliver(Message& message, Receive& receive) {
   --kept_messages_;
   if (rendezvous_) rendezvous_->loan.note_match();
   receive.match(message.envelope, message.bytes);
+  if (is_lost() && (&message == arriving_.get() || (message.offer != nullptr && message.offer->is_torn)))
+    return receive.interrupt(ErrorCode::proc_failed);
   if (message.is_unanswered_offer()) {
     rendezvous().loan.remove_starved(*message.offer);
     return rendezvous().receiver.accept(receive, message.offer->id, message.offer->source);

@@ -21,6 +21,10 @@ Peer::Rendezvous& Peer::rendezvous() {
 }
 
 void Peer::start(Send& send, const Buffer& data, const Envelope& envelope, SendMode mode) {
+  if (const ErrorCode verdict = screen(envelope); verdict != ErrorCode::success || is_lost()) {
+    send.step_ = Send::Step::past_cancelling;
+    return send.interrupt(verdict != ErrorCode::success ? verdict : ErrorCode::proc_failed);
+  }
   send.step_ = Send::Step::waiting;
   send.mode_ = mode;
   send.peer_ = this;
@@ -62,6 +66,7 @@ void Peer::on_frame_written() {
 }
 
 void Peer::retract(Send& send) {
+  if (is_lost()) return;
   switch (std::exchange(send.step_, Send::Step::past_cancelling)) {
     case Send::Step::waiting:
       waiting_sends_.remove(send);

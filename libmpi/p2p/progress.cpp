@@ -109,7 +109,7 @@ void answer_if_asked(Explain explain) {
 [[gnu::noinline]] bool sleep_unless(FunctionRef<bool()> ready, Explain explain, SleepingWait& sleeping, bool& moved) {
   transport::Networks& networks = *engine.networks;
   const std::int64_t since_ns = monotonic_ns();
-  networks.tick(since_ns);
+  engine.tick(since_ns);
   networks.arm();
   engine.backlog.wake_when_writable();  // after arm(), or a reader could take the request and not ring
   moved = thorough_step();
@@ -222,7 +222,7 @@ bool progress() try {
   if (engine.networks == nullptr) return false;
   helper.note_progress();
   static std::uint32_t calls = 0;
-  if (++calls % calls_between_ticks == 0) engine.networks->tick(monotonic_ns());
+  if (++calls % calls_between_ticks == 0) engine.tick(monotonic_ns());
   if (!thorough_step()) return false;
   for (int steps = 1; steps < max_steps_per_test && step(); ++steps) {
   }
@@ -241,7 +241,7 @@ void progress_politely() {
 void wait_until(FunctionRef<bool()> ready, Explain explain) { wait(ready, explain); }
 
 void wait_for(const Request& request) {
-  wait([&] { return request.done(); }, [&](Needs& needs) { request.explain(needs); });
+  wait([&] { return request.ends_wait(); }, [&](Needs& needs) { request.explain(needs); });
 }
 
 bool has_other_threads() {

@@ -43,7 +43,7 @@ void progress_politely();
 // it true must be the work of progress, of another thread's MPI call, or be followed by wake_process().
 // If it can be anything else, `explain` must say so, or the wait may be taken for a deadlock.
 void wait_until(FunctionRef<bool()> ready, Explain explain = unexplained);
-// The same until a request is done.
+// The same until a request is done, or stalled.
 class Request;
 void wait_for(const Request& request);
 

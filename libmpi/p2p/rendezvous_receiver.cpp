@@ -17,6 +17,7 @@ Buffer matched_part(const Receive& receive) {
 }  // namespace
 
 void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::RemoteAddress source) {
+  if (queue_.is_closed()) return receive.interrupt(ErrorCode::proc_failed);
   const Buffer into = matched_part(receive);
   const bool is_long = memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
   const bool by_processor = is_long && memory_->copier == Copier::processor;
@@ -73,8 +74,13 @@ void RendezvousReceiver::read_second_half(Receive& receive, OfferId offer, trans
 }
 
 void RendezvousReceiver::ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed) {
+  if (queue_.is_closed()) return bytes == 0 ? receive.finish() : receive.interrupt(ErrorCode::proc_failed);
   entries_.push_back({&receive, offer, may_be_placed, bytes});
   queue_.post(frame::Accept{bytes, offer});
+}
+
+void RendezvousReceiver::fail_all() {
+  for (; !entries_.empty(); entries_.pop_front()) entries_.front().receive->interrupt(ErrorCode::proc_failed);
 }
 
 // Data comes in the order of our answers.

@@ -30,6 +30,8 @@ class RendezvousReceiver {
   // For a receive that has all the data of the offer.
   void confirm(Receive& receive, OfferId offer);
 
+  void fail_all();  // the peer is lost
+
   // Where the payload of a Data frame belongs.
   struct Landing {
     Buffer into;

@@ -47,12 +47,28 @@ transport::Region RendezvousSender::expose(const Buffer& data) const {
 }
 
 // A finished send still has its id, which may have been given to another.
-void RendezvousSender::retract_offer(const Request& request, const frame::RetractOffer& retraction) {
+void RendezvousSender::retract_offer(const Request& request, const frame::RetractOffer& retraction, ErrorCode why) {
   if (retraction.id >= entries_.size()) return;
   Entry& entry = entries_[retraction.id];
   if (entry.request != &request || entry.stage != Stage::offered) return;
   entry.is_retracting = true;
+  entry.why_retracted = why;
   queue_.post(retraction);
+}
+
+std::vector<Request*> RendezvousSender::unanswered_offers() const {
+  std::vector<Request*> requests;
+  for (const Entry& entry : entries_) {
+    if (entry.request != nullptr && entry.stage == Stage::offered && !entry.is_retracting)
+      requests.push_back(entry.request);
+  }
+  return requests;
+}
+
+void RendezvousSender::fail_all() {
+  for (const Entry& entry : std::exchange(entries_, {})) {
+    if (entry.request != nullptr) entry.request->interrupt(ErrorCode::proc_failed);
+  }
 }
 
 void RendezvousSender::retract_eager(Request& request, Serial serial, const Envelope& envelope) {
@@ -94,8 +110,8 @@ void RendezvousSender::on(const frame::Retracted& retracted) {
   const Entry& entry = answered(retracted.offer);
   const bool fits = entry.stage == Stage::retracting_eager || (entry.stage == Stage::offered && retracted.cancelled);
   if (!entry.is_retracting || !fits) throw BadFrame{"that send is not being cancelled"};
-  entry.request->status.cancelled = retracted.cancelled != 0;
-  complete(retracted.offer);
+  entry.request->status.cancelled = retracted.cancelled != 0 && entry.why_retracted == ErrorCode::success;
+  complete(retracted.offer, entry.why_retracted);
 }
 
 void RendezvousSender::accept(Entry& entry, std::uint64_t bytes) {
@@ -166,13 +182,14 @@ RendezvousSender::Entry& RendezvousSender::answered(OfferId id) {
   return entries_[id];
 }
 
-void RendezvousSender::complete(OfferId id) {
+void RendezvousSender::complete(OfferId id, ErrorCode interruption) {
   Entry& entry = entries_[id];
   MPID_ASSERT(!entry.has_data_queued);
   if (entry.stage != Stage::accepted) --unanswered_;
   if (entry.has_sent_ahead) bytes_ahead_ -= entry.data.bytes;
   entry.pin.reset();
-  std::exchange(entry.request, nullptr)->complete();
+  Request& request = *std::exchange(entry.request, nullptr);
+  interruption == ErrorCode::success ? request.complete() : request.interrupt(interruption);
   free_ids_.push_back(id);
   if (entries_.size() > max_idle_entries && free_ids_.size() == entries_.size()) {
     entries_ = std::vector<Entry>{};

@@ -25,8 +25,12 @@ class RendezvousSender {
   void on_frame_written();
 
   // Both complete the request when the peer has answered. The first does nothing if it is too late.
-  void retract_offer(const Request& request, const frame::RetractOffer& retraction);
+  // With `why`, a request that is retracted fails, and does not count as cancelled.
+  void retract_offer(const Request& request, const frame::RetractOffer& retraction, ErrorCode why = ErrorCode::success);
   void retract_eager(Request& request, Serial serial, const Envelope& envelope);
+
+  std::vector<Request*> unanswered_offers() const;
+  void fail_all();  // the peer is lost
 
   // These throw BadFrame.
   void on(const frame::AcceptPart& accept);
@@ -47,6 +51,7 @@ class RendezvousSender {
     bool has_data_queued = false;
     bool is_exposed = false;
     bool has_sent_ahead = false;
+    ErrorCode why_retracted{};
     Buffer data;
     std::unique_ptr<transport::Region::Pin> pin;
     std::uint64_t accepted_bytes = 0;
@@ -60,7 +65,7 @@ class RendezvousSender {
   static void accept(Entry& entry, std::uint64_t bytes);
   void queue_data(OfferId id);
   bool write_directly(Entry& entry, std::uint64_t bytes) const;
-  void complete(OfferId id);
+  void complete(OfferId id, ErrorCode interruption = ErrorCode::success);
 
   WriteQueue& queue_;
   transport::RemoteMemory* memory_;

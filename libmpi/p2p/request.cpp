@@ -39,7 +39,27 @@ void Request::complete_with_error(ErrorCode code, std::string cause) {
   complete();
 }
 
-MpiError Request::error() const { return {status.error, cause_ ? *cause_ : "the request has failed", owner}; }
+const char* cause_of_interruption(ErrorCode code) {
+  if (code == ErrorCode::revoked) return "the call was interrupted";
+  return code == ErrorCode::proc_failed ? "the call needs a process that is lost"
+                                        : "acknowledge the failure to wait on";
+}
+
+void Request::interrupt(ErrorCode code) {
+  ++interruptions;
+  complete_with_error(code, cause_of_interruption(code));
+}
+
+void Request::set_stalled(bool is_stalled) {
+  if (std::exchange(state_, is_stalled ? State::stalled : State::under_way) == State::stalled || !is_stalled) return;
+  ++interruptions;
+  if (watcher != nullptr) watcher->schedule();
+}
+
+MpiError Request::error() const {
+  if (!done()) return {ErrorCode::proc_failed_pending, cause_of_interruption(ErrorCode::proc_failed_pending), owner};
+  return {status.error, cause_ ? *cause_ : "the request has failed", owner};
+}
 
 void Request::cancel() { throw MpiError{ErrorCode::request, "this kind of request cannot be cancelled", owner}; }
 

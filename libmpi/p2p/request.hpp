@@ -33,19 +33,22 @@ class Request : public Object {
   static constexpr ObjectKind object_kind = ObjectKind::request;
   Request() : Object(object_kind) {}
 
-  bool done() const { return done_; }
+  bool done() const { return state_ == State::done; }
+  // A receive from any source stalls while a failure that the program has not acknowledged may be what it waits for.
+  bool is_stalled() const { return state_ == State::stalled && is_unmatched(); }
+  bool ends_wait() const { return done() || is_stalled(); }
   void wait() const {
-    if (!done_) wait_for(*this);
+    if (!done()) wait_for(*this);
   }
   virtual void explain(Needs& /*needs*/) const {}  // adds what it still waits for
 
   // Marks it as under way again, with an empty status. A new request is under way already.
   void reset() {
-    done_ = false;
+    state_ = State::under_way;
     status = {};
   }
   void complete() {
-    done_ = true;
+    state_ = State::done;
     if (in_background_) [[unlikely]] {
       in_background_ = false;
       helper.remove_work();
@@ -53,15 +56,18 @@ class Request : public Object {
     if (watcher != nullptr) watcher->schedule();
   }
   void complete_with_error(ErrorCode code, std::string cause);
+  void interrupt(ErrorCode code);  // completes it, for a failed process or a revocation
+  void set_stalled(bool is_stalled);
+  static inline constinit std::uint64_t interruptions = 0;  // counts both
 
   // For one that has been started by a call which does not wait for it.
   void go_on_in_background() {
-    if (!done_) ask_for_helper();
+    if (!done()) ask_for_helper();
   }
   // Whether its partners may need more of this process than the buffering of short messages gives them.
   virtual bool needs_helper(std::uint64_t /*eager_limit_bytes*/) const { return true; }
 
-  MpiError error() const;  // of a request whose status has one
+  MpiError error() const;  // of a request whose status has one, or that is stalled
   void throw_if_failed() const {
     if (status.error != ErrorCode::success) throw error();
   }
@@ -71,7 +77,7 @@ class Request : public Object {
   void make_persistent() {
     persistent = true;
     active = false;
-    done_ = true;
+    state_ = State::done;
   }
   virtual void start() {}
   virtual void cancel();  // by default an error: most operations cannot be cancelled
@@ -87,12 +93,17 @@ class Request : public Object {
   bool active = true;
 
  private:
-  void ask_for_helper();  // in helper.cpp
+  enum class State : std::uint8_t { under_way, done, stalled };
 
-  bool done_ = false;
+  void ask_for_helper();  // in helper.cpp
+  virtual bool is_unmatched() const { return false; }
+
+  State state_{};
   bool in_background_ = false;
   std::unique_ptr<std::string> cause_;
 };
+
+const char* cause_of_interruption(ErrorCode code);
 
 // Keeps a request that nobody will wait for until it is done.
 void release_when_done(Ref<Request> request);

@@ -18,7 +18,9 @@ Prefetch::Prefetch(Message& message, Owner& owner) : message_(message), owner_(o
 }
 
 void Prefetch::run() {
-  if (matched != nullptr) matched->finish_with(*message_);
+  message_->offer->is_torn = transfer.status.error != ErrorCode::success;
+  if (matched != nullptr)
+    message_->offer->is_torn ? matched->interrupt(transfer.status.error) : matched->finish_with(*message_);
   owner_.erase(position);
 }
 
@@ -36,6 +38,10 @@ void Loan::remove_starved(KeptOffer& offer) {
   if (!offer.starved.is_linked()) return;
   starved_offers_.remove(offer);
   if (starved_offers_.empty()) reserve_.starved_.remove(*this);
+}
+
+void Loan::remove_all_starved() {
+  while (!starved_offers_.empty()) remove_starved(*starved_offers_.first());
 }
 
 std::uint64_t Loan::repay_from(std::uint64_t credit_bytes) {

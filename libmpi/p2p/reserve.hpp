@@ -44,7 +44,8 @@ class Loan {
 
   void set_step(std::uint64_t bytes) { step_bytes_ = bytes; }
   void add_starved(KeptOffer& offer);
-  void remove_starved(KeptOffer& offer);      // does nothing for other offers
+  void remove_starved(KeptOffer& offer);  // does nothing for other offers
+  void remove_all_starved();
   void note_match() { has_matched_ = true; }  // a receive has taken one of the sender's kept messages
 
   // Takes what is borrowed out of some credit that is due to the sender, and returns the rest.

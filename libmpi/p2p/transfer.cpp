@@ -28,6 +28,23 @@ void Receive::receive(const Buffer& into, Ref<Message> message) {
   message->sender->deliver(*message, *this);
 }
 
+// What a lost process has sent before its death is still received.
+void Receive::start_screened(Matcher& matcher) {
+  const ErrorCode verdict = matcher.screen(wanted_, Direction::in);
+  Message* message = verdict != ErrorCode::revoked ? matcher.find_message(wanted_) : nullptr;
+  if (message != nullptr) return take(matcher, *message);
+  matcher.post(*this);
+  verdict == ErrorCode::proc_failed_pending ? set_stalled(true) : give_up(verdict);
+}
+
+void Receive::give_up(ErrorCode code) {
+  if (posted_in_ == nullptr || code == ErrorCode::success) return;
+  posted_in_->withdraw(*this);
+  status.source = wanted_.source;
+  status.tag = wanted_.tag;
+  interrupt(code);
+}
+
 void Receive::cancel() {
   if (posted_in_ == nullptr) return;
   posted_in_->withdraw(*this);

@@ -73,6 +73,8 @@ class Receive : public Request {
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
   void finish_with(const Message& message);  // whose data has arrived
+  const Envelope& wanted() const { return wanted_; }
+  void give_up(ErrorCode code);  // interrupts it, unless it has been matched
 
  protected:
   inline void receive_first(const Buffer& into, Envelope wanted);  // as Send::send_first()
@@ -81,7 +83,9 @@ class Receive : public Request {
   friend class Matcher;
 
   void take(Matcher& matcher, Message& message);
+  [[gnu::cold]] void start_screened(Matcher& matcher);
   void finish_truncated();
+  bool is_unmatched() const override { return posted_in_ != nullptr; }
 
   Link<Receive> link_;
   Matcher* posted_in_ = nullptr;
@@ -94,7 +98,7 @@ class Receive : public Request {
 // Sends a standard message if that takes no waiting, as is usual for a short one. It needs no request.
 bool try_send(const Buffer& data, transport::ProcessIndex to, Envelope envelope);
 
-// These two return when the transfer is done. A truncation shows in the status, and is not thrown.
+// These two return when the transfer is done. The error of a receive shows in its status, and is not thrown.
 void send_and_wait(const Buffer& data, transport::ProcessIndex to, Envelope envelope,
                    SendMode mode = SendMode::standard);
 Status receive_and_wait(const Buffer& into, Envelope wanted);

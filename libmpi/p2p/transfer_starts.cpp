@@ -29,6 +29,7 @@ void send_and_wait(const Buffer& data, transport::ProcessIndex to, Envelope enve
   Send send;
   send.send(data, to, envelope, mode);
   send.wait();
+  send.throw_if_failed();
 }
 
 Status receive_and_wait(const Buffer& into, Envelope wanted) {

@@ -8,14 +8,14 @@ WriteQueue::~WriteQueue() {
 
 void WriteQueue::post_header(const FrameHeader& header) {
   MPID_ASSERT(!transport::has_payload(header.kind));
-  if (!busy_ && channel_.try_write(header, {})) return;
+  if (closed_ || (!busy_ && channel_.try_write(header, {}))) return;
   posted_.push_back(header);
   flush();
 }
 
 // A frame to ourselves arrives inside write(), and its answer then calls this again. The outer call writes that too.
 bool WriteQueue::flush() {
-  if (flushing_) return false;
+  if (flushing_ || closed_) return false;
   flushing_ = busy_ = true;
   bool wrote = false;
   for (;;) {
@@ -31,6 +31,12 @@ bool WriteQueue::flush() {
   busy_ = has_frame_;
   if (busy_ != link_.is_linked()) busy_ ? backlog_.queues_.push_back(*this) : backlog_.queues_.remove(*this);
   return wrote;
+}
+
+void WriteQueue::close() {
+  closed_ = busy_ = true;
+  posted_ = {};
+  if (link_.is_linked()) backlog_.queues_.remove(*this);
 }
 
 void WriteQueue::take_next_frame() {

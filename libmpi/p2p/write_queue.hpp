@@ -67,6 +67,10 @@ class WriteQueue {
   // Writes as much as the channel takes, and returns whether that was anything. Call it when the supplier has more.
   bool flush();
 
+  // Drops all frames, now and later. It counts as busy from then on, which keeps the fast path away.
+  void close();
+  bool is_closed() const { return closed_; }
+
  private:
   friend class Backlog;
 
@@ -81,6 +85,7 @@ class WriteQueue {
 
   transport::Channel& channel_;
   bool busy_ = false;
+  bool closed_ = false;
   bool flushing_ = false;
   bool has_frame_ = false;
   bool frame_is_supplied_ = false;

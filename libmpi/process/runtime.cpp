@@ -16,6 +16,7 @@
 #include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/recovery/news.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
 #include "libmpi/tools/snapshot.hpp"
@@ -63,6 +64,7 @@ void start_runtime() {
   if (p2p::engine_started()) return;
   p2p::start_engine();
   engine_pid = ::getpid();
+  recovery::listen_for_news();
   p2p::answer_survey = [](const std::vector<p2p::Waiting>& waits) { tools::send_snapshot(waits, open_sessions > 0); };
   p2p::check_long_wait = dynamic::end_job_if_partner_has_left;
   if (p2p::is_supervised()) buffer_output_by_line();

@@ -1,8 +1,10 @@
 #include "libmpi/rma/client.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/tuning.hpp"
@@ -254,12 +256,16 @@ transport::RemoteMemory::Done Client::Operation::begin_copy(const Buffer& local)
 
 void Client::Operation::run() {
   if (!packet_transfer_.done() || !type_transfer_.done() || !data_transfer_.done() || !reply_.done()) return;
-  if (reply_.status.bytes != reply_bytes_) client_.refusing_rank_ = rank_;
+  const bool is_interrupted =
+      comm::has_trouble && std::ranges::any_of(std::array{packet_transfer_.status.error, type_transfer_.status.error,
+                                                          data_transfer_.status.error, reply_.status.error},
+                                               is_interruption);
+  if (reply_.status.bytes != reply_bytes_ && !is_interrupted) client_.refusing_rank_ = rank_;
   Target& target = client_.targets_[rank_];
   if (reply_bytes_ != 0 && number > target.operations_before_lock) target.operations_before_lock.reset();
   target.operations.remove(*this);
   client_.charged_bytes_ -= charged_bytes_;
-  if (request_) request_->complete();
+  if (request_) is_interrupted ? request_->interrupt(ErrorCode::proc_failed) : request_->complete();
   release();
 }
 

@@ -6,6 +6,7 @@ namespace mpid::rma {
 
 // A fence opens an epoch only if accesses and another fence follow, so it never conflicts with a new epoch.
 void Window::require_no_access_epoch() const {
+  memory_.require_undamaged();
   if (epoch_ == Epoch::started) fail(ErrorCode::rma_sync, "an access epoch is still open: call MPI_Win_complete first");
   if (epoch_ == Epoch::locked) fail(ErrorCode::rma_sync, "a lock is still held: call MPI_Win_unlock first");
   if (epoch_ == Epoch::locked_all) fail(ErrorCode::rma_sync, "locks are still held: call MPI_Win_unlock_all first");
@@ -17,6 +18,7 @@ void Window::require_no_epoch() const {
 }
 
 void Window::require_exposure_epoch() const {
+  if (!posted_origins_) memory_.require_undamaged();
   if (!posted_origins_) fail(ErrorCode::rma_sync, "no exposure epoch is open: call MPI_Win_post first");
 }
 
@@ -31,14 +33,17 @@ std::vector<int> Window::ranks_of(const comm::Group& group) const {
 }
 
 void Window::fence(bool opens_epoch) {
-  require_no_epoch();
+  if (!memory_.is_damaged()) require_no_epoch();
   if (!memory_.all_direct()) await_all(Completion::at_target);
+  if (memory_.is_damaged()) coll::skip_collectives(*communicator_);
+  memory_.require_undamaged();
   coll::barrier(*communicator_);
   epoch_ = opens_epoch ? Epoch::fenced : Epoch::none;
   client_.report_refusals();
 }
 
 void Window::post(const comm::Group& origins) {
+  memory_.require_undamaged();
   if (posted_origins_) fail(ErrorCode::rma_sync, "an exposure epoch is open already: call MPI_Win_wait first");
   for (const int rank : ranks_of(origins)) client_.command(rank, Command::post);
   posted_origins_ = origins.size();
@@ -52,13 +57,17 @@ void Window::start(const comm::Group& targets) {
     std::uint32_t& posts = server_.posts[rank];
     const p2p::Need post{
         .kind = p2p::Need::Kind::meeting, .context = communicator_->context(comm::Purpose::one_sided), .rank = rank};
-    if (posts == 0) p2p::wait_until([&] { return posts != 0; }, [&](p2p::Needs& needs) { needs.list.push_back(post); });
+    if (posts == 0)
+      p2p::wait_until([&] { return posts != 0 || memory_.is_damaged(); },
+                      [&](p2p::Needs& needs) { needs.list.push_back(post); });
+    if (posts == 0) memory_.require_undamaged();
     --posts;
     permissions_[rank] = Permission::started;
   }
 }
 
 void Window::complete() {
+  if (epoch_ != Epoch::started) memory_.require_undamaged();
   if (epoch_ != Epoch::started) fail(ErrorCode::rma_sync, "no access epoch was started: call MPI_Win_start first");
   for (const int rank : started_targets_) {
     client_.command(rank, Command::complete);
@@ -67,13 +76,15 @@ void Window::complete() {
   }
   for (const int rank : started_targets_) client_.await(rank);
   epoch_ = Epoch::none;
-  client_.report_refusals();
+  report_errors();
 }
 
 void Window::wait() {
   require_exposure_epoch();
   const std::size_t origins = posted_origins_.value_or(0);
-  if (server_.completions < origins) p2p::wait_until([&] { return server_.completions >= origins; });
+  if (server_.completions < origins)
+    p2p::wait_until([&] { return server_.completions >= origins || memory_.is_damaged(); });
+  if (server_.completions < origins || UpdateLock::has_met_dead_holder) memory_.require_undamaged();
   server_.completions -= origins;
   posted_origins_.reset();
 }
@@ -81,13 +92,13 @@ void Window::wait() {
 bool Window::test() {
   require_exposure_epoch();
   if (server_.completions < posted_origins_) p2p::progress_politely();
-  if (server_.completions < posted_origins_) return false;
+  if (server_.completions < posted_origins_ && !memory_.is_damaged()) return false;
   wait();
   return true;
 }
 
 void Window::lock(int rank, std::optional<LockKind> kind) {
-  if (epoch_ != Epoch::locked) require_no_access_epoch();
+  epoch_ != Epoch::locked ? require_no_access_epoch() : memory_.require_undamaged();
   if (permissions_[rank] != Permission::none) fail(ErrorCode::rma_sync, "rank {} is locked already", rank);
   epoch_ = Epoch::locked;
   ++locked_targets_;
@@ -96,13 +107,14 @@ void Window::lock(int rank, std::optional<LockKind> kind) {
 
 void Window::unlock(int rank) {
   if (epoch_ != Epoch::locked || permissions_[rank] == Permission::none) {
+    memory_.require_undamaged();
     fail(ErrorCode::rma_sync, "rank {} was not locked with MPI_Win_lock", rank);
   }
   release_lock(rank);
   if (--locked_targets_ == 0) epoch_ = Epoch::none;
   client_.await(rank);
   synchronize_memory();
-  client_.report_refusals();
+  report_errors();
 }
 
 // Direct parts are locked at once, since the user may load and store there. The others are locked on first use.
@@ -114,12 +126,13 @@ void Window::lock_all(std::optional<LockKind> kind) {
 }
 
 void Window::unlock_all() {
+  if (epoch_ != Epoch::locked_all) memory_.require_undamaged();
   if (epoch_ != Epoch::locked_all) fail(ErrorCode::rma_sync, "the window was not locked with MPI_Win_lock_all");
   permissions_.for_each([this](int rank, Permission /*permission*/) { release_lock(rank); });
   epoch_ = Epoch::none;
   await_all(Completion::at_origin);
   synchronize_memory();
-  client_.report_refusals();
+  report_errors();
 }
 
 void Window::take_lock(int rank, std::optional<LockKind> kind) {

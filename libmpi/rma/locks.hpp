@@ -2,13 +2,10 @@
 // They live as long as the window.
 #pragma once
 
-#include <sched.h>
-
 #include <atomic>
 #include <cstdint>
 
 #include "libmpi/support/cpu.hpp"
-#include "libmpi/support/tuning.hpp"
 
 namespace mpid::rma {
 
@@ -39,26 +36,27 @@ class EpochLock {
 };
 
 // A spin lock that makes accumulates atomic, for every type and with vector instructions. Its holder never blocks.
+//
+// One that is killed keeps it for ever. The others then go on without it, and their window reports the failure.
 class UpdateLock {
  public:
+  static inline constinit std::uint32_t own_mark = 0;  // this process's index, plus one
+  static inline constinit bool has_met_dead_holder = false;
+
   void lock() {
-    while (held_.exchange(true, std::memory_order_acquire)) wait_until_free();
+    if (std::uint32_t free = 0; !holder_.compare_exchange_strong(free, own_mark, std::memory_order_acquire))
+      wait_for_it();
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() {
+    if (!has_met_dead_holder || holder_.load(std::memory_order_relaxed) == own_mark)
+      holder_.store(0, std::memory_order_release);
+  }
+  bool has_dead_holder() const;
 
  private:
-  void wait_until_free() const {
-    for (int spins = 0; held_.load(std::memory_order_relaxed);) {
-      if (spins < tuning.rma.spins_before_yielding) {
-        ++spins;
-        cpu_relax();
-      } else {
-        ::sched_yield();
-      }
-    }
-  }
+  void wait_for_it();
 
-  std::atomic<bool> held_ = false;
+  std::atomic<std::uint32_t> holder_ = 0;
 };
 
 // A waiter first increments its counter and then checks the lock. A releaser first releases and then reads the

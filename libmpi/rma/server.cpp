@@ -71,7 +71,7 @@ class Server::OriginQueue final : public p2p::Task {
   void accept(std::span<const std::byte> packet) {
     if (!backlog_.empty() || !serve(packet)) backlog_.emplace_back(packet.begin(), packet.end());
   }
-  bool idle() const { return backlog_.empty(); }
+  bool idle() const { return backlog_.empty() || (receive_.done() && send_.done() && server_.memory_.is_damaged()); }
 
   bool take_lock_if_granted() {
     if (!locks().epochs.is_granted(ticket_, lock_kind_)) return false;
@@ -93,7 +93,7 @@ class Server::OriginQueue final : public p2p::Task {
   // Advances the command as far as it can without waiting. Returns whether it is finished.
   bool serve(std::span<const std::byte> packet) {
     const auto [header, rest] = read_packet(packet);
-    while (receive_.done() && send_.done()) {
+    while (receive_.done() && send_.done() && !server_.memory_.is_damaged()) {
       switch (stage_) {
         case Stage::begin:
           stage_ = begin(header);
@@ -171,6 +171,7 @@ class Server::OriginQueue final : public p2p::Task {
     if (!header.data_follows) access_.origin = bytes_at(rest.last(header.data_bytes).data(), header.data_bytes);
     if (must_execute_ && access_.fetches()) access_.result = result_scratch_.take(access_.target.bytes);
     if (must_execute_) execute(access_, locks().updates);
+    if (server_.memory_.is_damaged()) return;
     if (access_.fetches()) reply(access_.result);
     if (header.wants_confirmation) reply(bytes_of(confirmation));
   }
@@ -241,7 +242,7 @@ void Server::listen() {
 
 void Server::run() {
   or_end_job([&] {
-    while (!stopped_ && inbox_.done()) {
+    while (!stopped_ && inbox_.done() && !is_interruption(inbox_.status.error)) {
       dispatch(inbox_.status.source, {packet_.data(), inbox_.status.bytes});
       listen();
     }

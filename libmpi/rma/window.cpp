@@ -32,17 +32,22 @@ Window::Window(comm::Communicator& parent, const WindowShape& shape)
       flavor(shape.flavor),
       size(shape.bytes),
       disp_unit(static_cast<int>(std::min<Count>(shape.displacement_unit, std::numeric_limits<int>::max()))),
-      communicator_(construct::duplicate(parent)),
+      communicator_(construct::duplicate_for_setup(parent)),
       memory_(*communicator_, shape),
       permissions_(memory_.near_ranks()),
       client_(*communicator_, memory_.near_ranks()),
       server_(*communicator_, memory_) {
   base = memory_.own().base;
+  communicator_->governor = nullptr;
 }
 
 void Window::close() {
   await_all(Completion::at_target);
-  coll::barrier(*communicator_);
+  try {
+    memory_.is_damaged() ? coll::skip_collectives(*communicator_) : coll::barrier(*communicator_);
+  } catch (const MpiError& error) {
+    if (!is_interruption(error.code)) throw;
+  }
   server_.stop();
   memory_.close_to_devices();
 }
@@ -70,15 +75,20 @@ Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
 void Window::flush_remote(int rank, Completion completion) {
   if (completion == Completion::at_target) client_.ask_to_confirm(rank);
   client_.await(rank);
+  report_errors();
+}
+
+void Window::report_errors() {
+  memory_.require_undamaged();
   client_.report_refusals();
 }
 
 void Window::flush_all(Completion completion) {
+  memory_.require_undamaged();
   if (epoch_ == Epoch::none) fail(ErrorCode::rma_sync, "no access epoch is open: lock the window first");
   synchronize_memory();
-  if (memory_.all_direct()) return;
-  await_all(completion);
-  client_.report_refusals();
+  if (!memory_.all_direct()) await_all(completion);
+  report_errors();
 }
 
 void Window::await_all(Completion completion) {

@@ -25,7 +25,7 @@ class Window final : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::window;
 
-  // Both are collective. Check with require_no_epoch() before closing.
+  // Both are collective. Unless it is damaged, check with require_no_epoch() before closing.
   Window(comm::Communicator& parent, const WindowShape& shape);
   void close();
 
@@ -74,6 +74,7 @@ class Window final : public attached::ErrorTarget {
     if (!memory_[rank].is_direct()) return flush_remote(rank, completion);
     if (completion == Completion::at_target) std::atomic_thread_fence(std::memory_order_seq_cst);
     progress_while_polling();
+    memory_.require_undamaged();
   }
   void flush_all(Completion completion);
   void synchronize_memory() {
@@ -114,8 +115,10 @@ class Window final : public attached::ErrorTarget {
     return epoch_ == Epoch::fenced || epoch_ == Epoch::locked_all || permission_for(rank) != Permission::none;
   }
   void require_permission(int rank) const {
-    if (!may_access(rank)) [[unlikely]]
-      fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
+    if (may_access(rank)) [[likely]]
+      return;
+    memory_.require_undamaged();
+    fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
   }
   void require_no_access_epoch() const;
   void require_exposure_epoch() const;
@@ -124,6 +127,7 @@ class Window final : public attached::ErrorTarget {
   void release_lock(int rank);
   void flush_remote(int rank, Completion completion);
   void await_all(Completion completion);
+  void report_errors();
 
   Ref<comm::Communicator> communicator_;
   WindowMemory memory_;

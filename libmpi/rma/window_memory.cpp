@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libmpi/coll/collectives.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/mailbox.hpp"
 #include "libmpi/support/memcheck.hpp"
@@ -23,7 +24,11 @@ std::uint64_t whole_pages(std::uint64_t bytes) {
   return (bytes + page - 1) / page * page;
 }
 
+// A window that has lost a member is freed without a barrier, so only its owner may touch its memory.
+bool allows_copies() { return !p2p::outlives_losses(); }
+
 bool may_need_device(const comm::Communicator& communicator) {
+  if (!allows_copies()) return false;
   for (int rank = 0; p2p::device_memory() != nullptr && rank < communicator.size(); ++rank) {
     if (!p2p::shares_memory(communicator.peer(rank))) return true;
   }
@@ -55,6 +60,7 @@ WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& 
       near_(near_ranks_in(communicator)),
       parts_(near_),
       shapes_{{communicator.size(), 0, 1}} {
+  UpdateLock::own_mark = p2p::own_process() + 1;
   if (shape.flavor == WindowFlavor::allocate || shape.flavor == WindowFlavor::shared) {
     allocate(shape);
   } else {
@@ -82,7 +88,8 @@ void WindowMemory::open_to_kernel(const std::vector<Offer>& offers) {
   const Offer& own = offers[communicator_.rank()];
   if (own.base != 0) mark_as_written(reinterpret_cast<const std::byte*>(own.base), own.bytes);
   for (int rank = 0; rank < communicator_.size(); ++rank) {
-    if (p2p::shares_memory(communicator_.peer(rank))) (parts_[rank] = distant_part(rank)).remote = {offers[rank].base};
+    if (!p2p::shares_memory(communicator_.peer(rank))) continue;
+    (parts_[rank] = distant_part(rank)).remote = {allows_copies() ? offers[rank].base : 0};
   }
 }
 
@@ -183,10 +190,17 @@ void WindowMemory::acquire(int rank, LockKind kind) {
   ++locks.waiting_neighbours;
   const p2p::Need lock{
       .kind = p2p::Need::Kind::lock, .context = communicator_.context(comm::Purpose::one_sided), .rank = rank};
-  p2p::wait_until([&] { return locks.epochs.is_granted(ticket, kind); },
+  p2p::wait_until([&] { return locks.epochs.is_granted(ticket, kind) || is_damaged(); },
                   [&](p2p::Needs& needs) { needs.list.push_back(lock); });
   --locks.waiting_neighbours;
   --own().locks->owner_waits;
+  require_undamaged();
+}
+
+bool WindowMemory::shows_damage() const {
+  const auto is_torn = [this](int rank) { return parts_.find(rank)->locks->updates.has_dead_holder(); };
+  return comm::is_damaged(communicator_) ||
+         (UpdateLock::has_met_dead_holder && std::ranges::any_of(neighbours_, is_torn));
 }
 
 bool WindowMemory::release(int rank, LockKind kind) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "libmpi/comm/communicator.hpp"
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/rma/attached_regions.hpp"
 #include "libmpi/rma/by_rank.hpp"
 #include "libmpi/rma/locks.hpp"
@@ -56,6 +56,13 @@ class WindowMemory {
   bool is_dynamic() const { return dynamic_; }
   AttachedRegions& regions() { return regions_; }
 
+  // Whether a member is lost. It may have held a lock, or left an update half done, so nothing can be relied on.
+  bool is_damaged() const { return (comm::has_trouble || UpdateLock::has_met_dead_holder) && shows_damage(); }
+  void require_undamaged() const {
+    if (is_damaged()) [[unlikely]]
+      fail(ErrorCode::proc_failed, "the window has lost a member, and can only be freed");
+  }
+
   // For direct parts. release() returns whether the owner's server waits for the lock, and has to be told.
   void acquire(int rank, LockKind kind);
   bool release(int rank, LockKind kind);
@@ -71,6 +78,7 @@ class WindowMemory {
 
   Part distant_part(int rank) const;
   void reset_parts();
+  bool shows_damage() const;
   void open_to_kernel(const std::vector<Offer>& offers);
   void allocate(const WindowShape& shape);
   void open_to_devices();

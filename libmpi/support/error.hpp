@@ -77,8 +77,14 @@ enum class ErrorCode : std::int32_t {  // NOLINT(performance-enum-size)
   session,
   errhandler,
   abi,
+  // Those of fault tolerance, which the standard does not have yet.
+  proc_failed = 901,
+  proc_failed_pending,
+  revoked,
   last_predefined = 16383,
 };
+
+constexpr bool is_interruption(ErrorCode code) { return code >= ErrorCode::proc_failed && code <= ErrorCode::revoked; }
 
 class MpiError : public std::exception {
  public:
@@ -87,8 +93,9 @@ class MpiError : public std::exception {
   const char* what() const noexcept override { return cause.c_str(); }
 
   ErrorCode code;
-  std::string cause;   // without the function and the rank, which the entry point adds
-  Ref<Object> origin;  // whose handler to use, where the call's arguments do not tell
+  std::string cause;          // without the function and the rank, which the entry point adds
+  Ref<Object> origin;         // whose handler to use, where the call's arguments do not tell
+  bool is_in_status = false;  // the handler gets the code, and the call returns MPI_ERR_IN_STATUS
 };
 
 [[noreturn, gnu::cold]] void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args arguments);

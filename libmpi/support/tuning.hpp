@@ -157,6 +157,11 @@ struct Tuning {
     std::uint64_t min_bytes_to_watch_sender = 512 << 10;
   } rendezvous;
 
+  struct Recovery {
+    // After a member's loss a collective may still succeed for so long, and until the next tick.
+    std::int64_t patience_ns = 250 * millisecond_ns;
+  } recovery;
+
   struct Waiting {
     static constexpr std::uint32_t spins_between_clocks = 64;
     std::int64_t spin_ns = 30 * microsecond_ns;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "libmpi/coll/run.hpp"
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/comm/partner.hpp"
 #include "libmpi/p2p/engine.hpp"
+#include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/p2p/task_queue.hpp"
 #include "libmpi/support/current_call.hpp"
@@ -103,7 +105,7 @@ void add_traffic_by_world(wire::Snapshot& snapshot) {
   const transport::Directory& directory = p2p::engine.networks->directory();
   for (transport::ProcessIndex process = 0; process < directory.size(); ++process) {
     const p2p::Peer* peer = p2p::engine.find_peer(process);
-    if (peer == nullptr && !directory.is_held(process)) continue;
+    if ((peer == nullptr && !directory.is_held(process)) || p2p::is_lost(process)) continue;
     if (peer != nullptr && !peer->is_settled()) snapshot.settled = false;
     const wire::Process world{directory.id_of(process).world, wire::Process::any};
     auto traffic = std::find_if(snapshot.traffic.begin(), snapshot.traffic.end(),
@@ -120,6 +122,11 @@ void add_traffic_with(wire::Snapshot& snapshot, const wire::Process& other) {
   }
 }
 
+std::uint32_t count_survivors() {
+  const auto is_ours = [](const p2p::LostProcess& lost) { return lost.id.world == p2p::welcome().world; };
+  return p2p::world_size() - static_cast<std::uint32_t>(std::ranges::count_if(p2p::lost_processes(), is_ours));
+}
+
 }  // namespace
 
 void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_sessions) {
@@ -130,9 +137,9 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
   if (survey->all_asleep) p2p::engine.networks->note_all_asleep();
   wire::Snapshot snapshot{.survey = survey->number,
                           .world = p2p::welcome().world,
-                          .world_size = p2p::world_size(),
+                          .world_size = count_survivors(),
                           .wait_number = vitals->sleeping_wait.load(std::memory_order_relaxed),
-                          .settled = p2p::task_queue.empty() && !p2p::helper.is_in_task() &&
+                          .settled = p2p::task_queue.empty() && !p2p::helper.is_in_task() && !comm::may_yet_give_up() &&
                                      !p2p::engine.reserve.may_lend(tuning.reserve.stuck_bytes) &&
                                      !p2p::engine.networks->has_work_in_flight(),
                           .has_other_threads = p2p::has_other_threads(),

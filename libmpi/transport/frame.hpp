@@ -27,6 +27,7 @@ enum class FrameKind : std::uint8_t {
   credit,
   retracted,
   fetched,
+  revocation,
   // The networks' own markers, which the engine never sees.
   moved,
   continued,

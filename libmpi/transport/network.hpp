@@ -42,6 +42,10 @@ class Network {
   // Whether a device has yet to finish something. That may end a wait, so the rank is not deadlocked.
   virtual bool has_work_in_flight() const { return false; }
 
+  // The process has died, or is cut off for good, and the job goes on. Nothing more may be taken from it, and it must
+  // block nobody. It is not called during a poll.
+  virtual void lose(ProcessIndex /*process*/) {}
+
   // Processes of other worlds leave while we go on. Their goodbye travels over TCP, and must not overtake their frames.
   // This is called before ours until it returns true: all that we have written to them will arrive without us.
   virtual bool prepare_goodbye() { return true; }

@@ -253,10 +253,20 @@ bool Networks::has_unread(ProcessIndex process) const {
   return std::ranges::any_of(all_, [&](const Network* network) { return network->has_unread(process); });
 }
 
+void Networks::lose(ProcessIndex process) {
+  for (Network* network : all_) network->lose(process);
+}
+
+bool Networks::has_exited_here(ProcessIndex process) const {
+  const std::optional<LocalRank> local_rank = segment_.local_rank_of(process);
+  return local_rank && segment_.doorbell(*local_rank).has_left.load() != 0;
+}
+
 bool Networks::has_left(ProcessIndex process) {
   if (!directory_.is_foreign(process) && !launcher_.released) return false;
-  if (shares_memory(process)) return segment_.doorbell(*segment_.local_rank_of(process)).has_left.load() != 0;
-  return tcp_ && tcp_->has_left(process) && !has_unread(process);
+  if (shares_memory(process)) return has_exited_here(process);
+  return tcp_ && tcp_->has_left(process) && !(launcher_.outlives_losses() && tcp_->is_lost(process)) &&
+         !has_unread(process);
 }
 
 }  // namespace mpid::transport

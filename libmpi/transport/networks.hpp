@@ -72,6 +72,8 @@ class Networks final : SocketHandler {
   enum class Audience : std::uint8_t { other_worlds, all };
   bool say_goodbye(Audience audience);  // call it until it returns true
   bool has_left(ProcessIndex process);
+  bool has_exited_here(ProcessIndex process) const;  // for one that shares memory with us, in whatever way
+  void lose(ProcessIndex process);                   // see Network
 
  private:
   ProcessIndex own_process() const { return launcher_.welcome.rank; }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "mpictl/mpiexec/parameters.hpp"
+#include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid {
@@ -151,6 +152,24 @@ Done shape_output(Arguments values, T& translation) {
   return {};
 }
 
+Done survive(Arguments values, T& translation) {
+  const std::string kind = values.empty() ? "ulfm" : lowercase(values[0]);
+  if (!is_one_of(kind, {"ulfm", "mpi", "yes", "no", "none"}))
+    return make_error("{} is not ulfm or no", in_quotes(kind));
+  translation.job.settings.emplace_back(kind.starts_with("no") ? "on_failure=abort" : "on_failure=continue");
+  return {};
+}
+
+Done choose_initial_handler(Arguments values, T& translation) {
+  std::string name = lowercase(values[0]);
+  if (name == "fatal") name = "mpi_errors_are_fatal";
+  if (name == "abort" || name == "return") name = "mpi_errors_" + name;
+  if (!is_one_of(name, {"mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return"}))
+    return make_error("{} is not mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return", in_quotes(values[0]));
+  translation.job.environment.push_back(fmt::format("{}={}", wire::initial_handler_variable, name));
+  return {};
+}
+
 constexpr auto honoured = std::to_array<Flag>({
     {"n np c", "N", "Ranks; default: one for each slot", store_for_program<&ProgramWords::ranks>},
     {"H host", "LIST", "Such as n1,n2:4; a bare name is one slot", add_hosts<false>},
@@ -212,6 +231,9 @@ constexpr auto honoured = std::to_array<Flag>({
     {"outfile-pattern outfile", "PATTERN", "Write standard output to these files", note<&T::output_files>},
     {"errfile-pattern errfile", "PATTERN", "The same for standard error", note<&T::error_files>},
     {"timeout", "SECONDS", "End the job after this long; default: MPIEXEC_TIMEOUT", store<&JobWords::timeout>},
+    {"with-ft", "ulfm", "Go on when ranks die, as with -set on_failure=continue", survive},
+    {"disable-auto-cleanup enable-recovery", "", "The same", survive},
+    {"initial-errhandler", "NAME", "That of MPI_COMM_WORLD, such as mpi_errors_return", choose_initial_handler},
     {"usize", "N", "MPI_UNIVERSE_SIZE", note<&T::universe_size>},
     {"iface", "NAME", "The interface or subnet for TCP between ranks", note<&T::networks>},
     {"report-pid", "FILE|-|+", "Write this process's id there, or to standard output or error", note<&T::pid_file>},
@@ -245,8 +267,7 @@ constexpr auto meaningless = std::to_array<Flag>({
 });
 
 constexpr auto refused = std::to_array<Flag>({
-    {"enable-recovery max-restarts continuous disable-auto-cleanup with-ft report-child-jobs-separately", "",
-     "the failure of a rank ends its job"},
+    {"max-restarts continuous report-child-jobs-separately", "", "a program restarts its own ranks; see -with-ft"},
     {"dvm hnp terminate report-uri report-events", "", "mpid is the lasting service; see mpictl"},
     {"ompi-server nameserver", "", "published names are seen within one job; pass the port's name in a file"},
     {"preload-binary preload-files", "", "files are not copied to nodes"},
@@ -258,7 +279,7 @@ constexpr auto refused = std::to_array<Flag>({
     {"membind cpu-bind cf cartofile order-nodes rankmap display-topo", "",
      "use -map-by, -bind-to, a rankfile or numactl"},
     {"set-cwd-to-session-dir index-argv-by-rank", "", "use $MPID_SESSION_DIR and $MPID_RANK in a script"},
-    {"soft arch file initial-errhandler runtime-options forward-signals ilp64", "", "mpid has nothing like it"},
+    {"soft arch file runtime-options forward-signals ilp64", "", "mpid has nothing like it"},
 });
 
 }  // namespace

@@ -40,6 +40,7 @@ constexpr auto synonyms = std::to_array<Synonym>({
     {"hwloc_base_use_hwthreads_as_cpus", "-use-hwthread-cpus", true},
     {"hwloc_base_bind_to_core mpi_paffinity_alone", "-bind-to-core", true},
     {"hwloc_base_bind_to_socket", "-bind-to-socket", true},
+    {"mpi_ft_enable", "-enable-recovery", true},
     {"orte_tag_output", "-tag-output", true},
     {"orte_timestamp_output", "-timestamp-output", true},
 });

@@ -13,15 +13,16 @@ namespace {
 
 constexpr std::chrono::seconds time_to_exit{3};
 
-ExecList srun_for(const Step::Part& part, const std::string& name) {
+ExecList srun_for(const Step::Part& part, const Step::Plan& plan) {
   std::vector<std::string> options{fmt::format("--nodes={}", part.nodes),
                                    fmt::format("--ntasks={}", part.nodes),
                                    "--ntasks-per-node=1",
                                    "--nodelist=" + part.node_list,
-                                   "--job-name=" + name,
+                                   "--job-name=" + plan.name,
                                    "--input=all",
                                    "--kill-on-bad-exit=0",
                                    "--wait=0"};
+  if (plan.outlives_losses) options.emplace_back("--no-kill");
   if (!part.resources.empty()) options.push_back("--gres=" + part.resources);
   if (!part.resources.empty() && !part.others.empty()) options.push_back("--exclude=" + part.others);
   return srun_of_mpictl(std::move(options), {{member_command}});
@@ -36,7 +37,7 @@ Result<void> Step::start(const Plan& plan) {
   for (const Part& part : plan.parts) {
     Srun& srun = sruns_.emplace_back(loop_, Srun::Handlers{.on_line = std::bind_front(&Step::take_line, this),
                                                            .on_exit = std::bind_front(&Step::srun_ended, this)});
-    if (Result<void> started = srun.start(srun_for(part, plan.name), environment); !started) return started;
+    if (Result<void> started = srun.start(srun_for(part, plan), environment); !started) return started;
   }
   protocol::StepOrders orders = plan.orders;
   orders.mutable_environment()->Add(variables.withheld.begin(), variables.withheld.end());

@@ -26,6 +26,7 @@ class Step {
     std::vector<Part> parts;
     protocol::StepOrders orders;        // without the environment
     std::chrono::milliseconds grace{};  // that a member may still need once its lead has gone
+    bool outlives_losses = false;
   };
   struct Handlers {
     Callback on_running;                          // Slurm has started a task. That can take as long as a prolog does

@@ -15,6 +15,7 @@
 #include "mpid/base/text.hpp"
 #include "mpid/event/tls.hpp"
 #include "mpid/launch/job_id.hpp"
+#include "mpid/protocol/job_settings.hpp"
 
 namespace mpid {
 namespace {
@@ -195,14 +196,20 @@ Result<protocol::JobResult> run_under_slurm(JobRequest request) {
 
   std::string& key = *lead.mutable_job_key() = std::string(tls_key_bytes, '\0');
   if (::getrandom(key.data(), key.size(), 0) < 0) return errno_error("make the job's key");
-  lead.mutable_behind()->set_width(node.tree_width);
+  auto values = lead.settings();
+  values.MergeFrom(request.submission.settings());
+  const Result<JobSettings> settings = read_job_settings(values);
+  if (!settings) return settings.error();
+  const bool outlives_losses = settings->on_failure == OnFailure::go_on;
+  lead.mutable_behind()->set_width(outlives_losses ? 0 : node.tree_width);
   lead.set_first_port(node.port_range.first);
   lead.set_last_port(node.port_range.last);
   lead.set_held(true);
   const Step::Plan common{.name = step_name(request.submission.programs(0).command(0),
                                             static_cast<std::uint32_t>(lead.node_of_rank_size()), lead.job()),
                           .orders = orders_for_members(lead, placement, *layout, *allocation),
-                          .grace = configuration->settings.job.grace};
+                          .grace = configuration->settings.job.grace,
+                          .outlives_losses = outlives_losses};
   const auto plan_step = [&](const protocol::Tree& members) {
     Step::Plan plan = common;
     plan.parts = parts_of_step(*allocation, members);

@@ -10,6 +10,7 @@ namespace mpid {
 
 enum class TransportKind : std::uint8_t { shm, verbs, tcp };
 enum class OnDeadlock : std::uint8_t { abort, report, ignore };
+enum class OnFailure : std::uint8_t { abort, go_on };
 enum class MpiChoice : std::uint8_t { automatic, mpid, linked };
 enum class Progress : std::uint8_t { automatic, off };
 enum class JobLogLevel : std::uint8_t { info, debug };
@@ -29,6 +30,7 @@ struct JobSettings {
   Progress progress{};
   std::chrono::milliseconds grace{};
   OnDeadlock on_deadlock{};
+  OnFailure on_failure{};
   MpiChoice mpi{};
   VerbsSettings verbs;
   JobLogLevel log_level{};

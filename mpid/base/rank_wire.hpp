@@ -14,6 +14,9 @@
 //   rank -> supervisor   Warning           no answer
 //   rank -> supervisor   Spawn, Name       answered by Answer; a rank has one such question open at a time
 //   rank <- supervisor   Survey            answered by Snapshot; see snapshot.hpp
+//   rank <- supervisor   Loss              these three in the one order that the lead has given them
+//   rank <> supervisor   Interruption      goes to every rank of the job
+//   rank <- supervisor   Decision          answers a Proposal
 //
 // After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
 // A rank that loses the connection exits. A frame is its size (4 bytes, of what follows), a kind (1 byte) and the
@@ -38,6 +41,7 @@ inline constexpr const char* rank_variable = "MPID_RANK";
 // A process without a supervisor spawns through `mpictl submit`, and names its port here. The lead moves the value
 // from the job's environment into Welcome::parent_port.
 inline constexpr const char* parent_port_variable = "MPID_PARENT_PORT";
+inline constexpr const char* initial_handler_variable = "MPID_INITIAL_ERRHANDLER";  // a name of the standard's
 
 enum class Kind : std::uint8_t {
   hello = 1,
@@ -55,6 +59,10 @@ enum class Kind : std::uint8_t {
   warning,
   survey,
   snapshot,
+  loss,
+  interruption,
+  proposal,
+  decision,
 };
 
 struct Hello {
@@ -88,11 +96,12 @@ struct Welcome {
   std::vector<std::string> job_settings;  // for tools: the value of each job setting, in the order of the table
   VerbsSettings verbs;
   Progress progress{};
+  OnFailure on_failure{};
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
           address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings,
-          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress);
+          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress, on_failure);
   }
 };
 
@@ -104,9 +113,10 @@ struct RunAlone {
 struct Answer {
   static constexpr Kind kind = Kind::answer;
   bool ok = false;
-  std::string text;  // the value asked for, or the reason for a refusal
+  std::string text;         // the value asked for, or the reason for a refusal
+  std::uint64_t world = 0;  // that a Spawn has started
 
-  void fields(auto& visit) { visit(ok, text); }
+  void fields(auto& visit) { visit(ok, text, world); }
 };
 
 // How to reach a rank of the same world. Only libmpi reads the content.
@@ -139,9 +149,10 @@ struct Released {
 struct Abort {
   static constexpr Kind kind = Kind::abort;
   std::int32_t code = 0;
-  std::string reason;  // empty for MPI_Abort; else a fatal error, such as "MPI_Send: invalid rank: ..."
+  std::string reason;     // empty for MPI_Abort; else a fatal error, such as "MPI_Send: invalid rank: ..."
+  bool is_alone = false;  // the job outlives it
 
-  void fields(auto& visit) { visit(code, reason); }
+  void fields(auto& visit) { visit(code, reason, is_alone); }
 };
 
 // A rank cannot reach a peer. If the peer has died, the lead reports that death as the cause instead.
@@ -194,6 +205,54 @@ struct Name {
   std::string port;
 
   void fields(auto& visit) { visit(action, service, port); }
+};
+
+// Ranks have died, in a job that goes on.
+struct Loss {
+  static constexpr Kind kind = Kind::loss;
+  std::uint32_t number = 0;  // counts the job's losses from 1
+  std::uint64_t world = 0;
+  std::vector<std::uint32_t> ranks;
+
+  void fields(auto& visit) { visit(number, world, ranks); }
+};
+
+// A communicator is revoked, or a rank has given up its collectives.
+struct Interruption {
+  static constexpr Kind kind = Kind::interruption;
+  std::uint64_t context = 0;
+  std::vector<std::uint32_t> first_broken;  // by the form of the collective; empty if it is revoked
+
+  void fields(auto& visit) { visit(context, first_broken); }
+};
+
+// A rank's part in an agreement that a loss has kept the ranks from reaching among themselves.
+struct Proposal {
+  static constexpr Kind kind = Kind::proposal;
+  struct Run {
+    std::uint64_t world = 0;
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+
+    void fields(auto& visit) { visit(world, first, count); }
+  };
+  std::uint64_t id = 0;  // of the agreement
+  std::vector<Run> members;
+  std::uint64_t bits = 0;
+  bool has_all_bits = false;       // those of all members are in it, and some member may have returned them
+  std::uint32_t acknowledged = 0;  // of the communicator's failed members
+
+  void fields(auto& visit) { visit(id, members, bits, has_all_bits, acknowledged); }
+};
+
+struct Decision {
+  static constexpr Kind kind = Kind::decision;
+  std::uint64_t id = 0;
+  std::uint64_t bits = 0;
+  std::uint32_t last_loss = 0;     // the members that it and earlier ones name have failed
+  std::uint32_t acknowledged = 0;  // by all who took part
+
+  void fields(auto& visit) { visit(id, bits, last_loss, acknowledged); }
 };
 
 }  // namespace mpid::wire

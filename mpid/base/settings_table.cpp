@@ -15,6 +15,7 @@ namespace type = setting_type;
 
 constexpr std::string_view environment_prefix = "MPID_SET_";
 constexpr std::array<std::string_view, 3> deadlock_actions{"abort", "report", "ignore"};
+constexpr std::array<std::string_view, 2> failure_actions{"abort", "continue"};
 constexpr std::array<std::string_view, 3> mpi_choices{"auto", "mpid", "linked"};
 constexpr std::array<std::string_view, 2> progress_choices{"auto", "off"};
 constexpr std::array<std::string_view, 2> log_levels{"info", "debug"};
@@ -109,6 +110,8 @@ constexpr std::array rows{
     row<&Job::grace, type::Duration<0>>("grace", "5s", "The time from SIGTERM or SIGINT to the kill."),
     row<&Job::on_deadlock, type::Choice<OnDeadlock, deadlock_actions>>(
         "on_deadlock", "abort", "What a proved deadlock leads to: abort, report or ignore."),
+    row<&Job::on_failure, type::Choice<OnFailure, failure_actions>>(
+        "on_failure", "abort", "What a dead rank or a lost node leads to. continue: the other ranks go on."),
     row<&Job::mpi, type::Choice<MpiChoice, mpi_choices>>(
         "mpi", "auto",
         "The library for programs built for Open MPI or MPICH. mpid: ours. linked: their own. "

@@ -89,7 +89,7 @@ struct Snapshot {
   static constexpr Kind kind = Kind::snapshot;
   std::uint64_t survey = 0;
   std::uint64_t world = 0;
-  std::uint32_t world_size = 0;
+  std::uint32_t world_size = 0;      // without the ranks that the job has outlived
   std::uint64_t wait_number = 0;     // as in Vitals
   bool settled = false;              // nothing is half sent, half received or yet to run
   bool has_other_threads = false;    // that may call MPI

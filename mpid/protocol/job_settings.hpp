@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "mpid/base/settings_table.hpp"
 #include "mpid/protocol/job.pb.h"
@@ -15,6 +16,13 @@ inline void add_settings(std::span<const SettingValue> values,
     setting.set_text(value.text);
     setting.set_origin(value.origin);
   }
+}
+
+inline Result<JobSettings> read_job_settings(const google::protobuf::RepeatedPtrField<protocol::JobSetting>& settings) {
+  std::vector<SettingValue> values;
+  for (const protocol::JobSetting& setting : settings)
+    values.push_back({setting.key(), setting.text(), setting.origin()});
+  return job_settings_from(values);
 }
 
 }  // namespace mpid

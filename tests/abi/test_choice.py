@@ -8,7 +8,7 @@ from harness import PREFIX, assert_fails, output_of, read_line, soon
 from tables import LAUNCH_PROGRAMS, PROGRAMS, each_peer, wrapper_of
 
 WHICH = PROGRAMS / "which.c"
-EXTENSIONS = {"openmpi": "ompi_comm_dump", "mpich": "MPIX_Comm_revoke"}
+EXTENSIONS = {"openmpi": "ompi_comm_dump", "mpich": "MPIX_Grequest_start"}
 VERSIONS = {"openmpi": "Open", "mpich": "MPICH"}
 each_vendor = pytest.mark.parametrize("peer", ["openmpi", "mpich"])
 BEYOND_C = {
@@ -162,7 +162,7 @@ def test_one_program_that_keeps_its_mpi_decides_for_all_nodes(user, cluster, bui
 def test_programs_that_need_two_mpis_are_refused_before_any_starts(user, built_by, build, with_extension):
     for other, words in (built_by("openmpi", WHICH), "built for Open MPI"), (build(WHICH), "built with mpid"):
         result = user.run(f"mpictl submit -n 1 touch ran : -n 1 {other} : -n 1 {with_extension('mpich')}")
-        assert_fails(result, 125, "two MPIs", "MPIX_Comm_revoke", words)
+        assert_fails(result, 125, "two MPIs", "MPIX_Grequest_start", words)
         assert not (user.folder / "ran").exists()
 
 
@@ -242,7 +242,7 @@ def test_a_damaged_program_is_left_to_the_kernel(user, built_by):
 
 def test_show_says_which_mpi_ran_and_why(user, cluster, built_by, with_extension):
     for job, library, words in [(built_by("openmpi", WHICH), "mpid", "built for Open MPI, and mpid has all"),
-                                (with_extension("mpich"), "linked", "needs 'MPIX_Comm_revoke', which mpid lacks"),
+                                (with_extension("mpich"), "linked", "needs 'MPIX_Grequest_start', which mpid lacks"),
                                 ("--set mpi=linked true", "linked", "the setting mpi=linked")]:
         name = output_of(user.run(f"mpictl submit --detach --hosts n2 {job}")).strip()
         output_of(user.run(f"mpictl wait {name}"))

@@ -48,4 +48,5 @@ def test_every_function_of_the_standard_is_called_by_a_test():
     programs = [built / source.stem for source in (ROOT / "tests/mpi").glob("*.c*")]
     called = set(subprocess.check_output(["nm", "-Duj", *programs], text=True).split())
     standard = {row["name"] for row in rows("functions") if row["scope"] in ("", "standard")}
+    called |= set(re.findall(r"MPIX_\w+", "".join(path.read_text() for path in ROOT.glob("tests/recovery/programs/*"))))
     assert sorted(standard - called) == ["MPI_Abort"]  # it ends the job, so tests/launch has it

@@ -15,7 +15,7 @@ from typing import Callable, Iterator
 
 import regressions
 import report
-from contenders import OURS, Contender, ours, peers
+from contenders import OURS, Contender, ours, peers, with_setting
 from jobs import compare_jobs, measure_growth
 from operations import time_operations
 from results import Result
@@ -46,12 +46,13 @@ def measure(choose: Callable[[list[Row]], list[Row]], contenders: list[Contender
     yield from time_operations(choose(SWEPT), contenders, scratch)
 
 
-def compare_builds(choose: Callable[[list[Row]], list[Row]], builds: regressions.Builds, scratch: Path) -> int:
+def compare_builds(choose: Callable[[list[Row]], list[Row]], builds: regressions.Builds, tolerance: float,
+                   scratch: Path) -> int:
     held = []
     print(report.comparison_heading(list(builds)))
     for row, pairs in regressions.plan(builds, scratch):
         for chosen in choose([row]):
-            result, count = regressions.compare(chosen, pairs)
+            result, count = regressions.compare(chosen, pairs, tolerance)
             print(report.comparison_line(result, list(builds), count), flush=True)
             held.append(result.holds)
     print(f"{sum(held)} of {len(held)} rows on target")
@@ -66,16 +67,17 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--write", action="store_true", help="run all rows, and put the tables and plots into docs/")
     parser.add_argument("--against", type=Path, metavar="PREFIX",
                         help="compare with the mpid that is installed there, and not with the other MPIs")
+    parser.add_argument("--cost-of", metavar="KEY=VALUE", help="compare jobs with and without this setting")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")
     if options.write and options.words:
         parser.error("--write needs all rows, so name none")
-    if options.against and (options.write or "counts" in options.words):
-        parser.error("--against goes with neither --write nor counts")
+    if (options.against or options.cost_of) and (options.write or "counts" in options.words):
+        parser.error("--against and --cost-of go with neither --write nor counts")
     if options.against and not (options.against / "bin/mpictl").exists():
         parser.error(f"--against: there is no {options.against}/bin/mpictl")
-    if not options.against and not peers():
+    if not options.against and not options.cost_of and not peers():
         parser.error("nothing to compare with: install libopenmpi-dev or libmpich-dev")
     return options
 
@@ -95,10 +97,12 @@ def main() -> int:
     isolate_network()
 
     mpid = ours(Path(os.environ.get("MPID_PREFIX", ROOT / "build-bench/stage")).resolve())
-    if options.against:
+    if options.against or options.cost_of:
+        builds = {OURS: with_setting(mpid, options.cost_of) if options.cost_of else mpid,
+                  regressions.BASELINE: ours(options.against.resolve()) if options.against else mpid}
+        tolerance = regressions.TOLERANCE_FOR_A_BUILD if options.against else regressions.TOLERANCE_FOR_A_SETTING
         with tempfile.TemporaryDirectory() as scratch:
-            builds = {OURS: mpid, regressions.EARLIER: ours(options.against.resolve())}
-            return compare_builds(choose, builds, Path(scratch))
+            return compare_builds(choose, builds, tolerance, Path(scratch))
 
     contenders = [mpid, *peers()]
     names = [contender.name for contender in contenders]

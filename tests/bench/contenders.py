@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 OURS = "mpid"
@@ -18,6 +18,7 @@ class Contender:
     compiler: str
     launchers: dict[str, str]  # by a row's mode. That of "remote" has {agent}, which stands in for ssh, and {host}
     bin: Path = Path()  # of a build of mpid
+    outlive_ranks: str = "--set on_failure=continue"  # the launcher's flags for that
 
     def folder(self, scratch: Path) -> Path:
         folder = scratch / self.name.replace(" ", "")
@@ -40,7 +41,7 @@ def open_mpi(name: str, compiler: str, launcher: str, shared: str, agent_key: st
         "tcp": f"{base} --mca btl self,tcp --mca btl_tcp_if_include lo",
         "crowded": f"{base} --mca btl self,{shared} --oversubscribe --bind-to none --mca mpi_yield_when_idle 1",
         "slurm": f"{base} --mca btl self,{shared},tcp --oversubscribe --bind-to none --mca mpi_yield_when_idle 1",
-        "remote": f"{base} {agent_key} {{agent}} --host {{host}}"})
+        "remote": f"{base} {agent_key} {{agent}} --host {{host}}"}, outlive_ranks="--with-ft ulfm")
 
 
 def mpich(name: str, compiler: str, launcher: str, tcp: str) -> Contender:
@@ -72,6 +73,12 @@ def ours(prefix: Path) -> Contender:
                                                  "crowded": submit, "slurm": f"{programs}/mpirun",
                                                  "remote": f"{submit} --hosts {{host}}"},
                      prefix / "bin")
+
+
+def with_setting(mpid: Contender, setting: str) -> Contender:
+    key, _, value = setting.partition("=")
+    variable = shlex.quote(f"MPID_SET_{key.upper()}={value}")
+    return replace(mpid, launchers={mode: f"env {variable} {launcher}" for mode, launcher in mpid.launchers.items()})
 
 
 def bound(mpid: Contender, name: str) -> Contender:

@@ -37,7 +37,8 @@ def run(contender: Contender, row: Row, script: str, scratch: Path, limit_second
 
 def job_line(contender: Contender, row: Row, scratch: Path) -> str:
     name, _, arguments = row.command.partition(" ")
-    return f"{contender.launchers[row.mode]} -n {row.ranks} {shlex.quote(contender.program(name, scratch))} {arguments}"
+    launcher = f"{contender.launchers[row.mode]} {contender.outlive_ranks if row.outlives_ranks else ''}"
+    return f"{launcher} -n {row.ranks} {shlex.quote(contender.program(name, scratch))} {arguments}"
 
 
 def run_job(contender: Contender, row: Row, scratch: Path) -> Optional[float]:

@@ -1,4 +1,4 @@
-"""Compares two builds of mpid. A row holds if the median of its pairs of figures is at most 5% worse."""
+"""Compares two builds of mpid, or one with and without a setting. A row is judged by the median of its pairs."""
 
 import dataclasses
 import shlex
@@ -12,15 +12,16 @@ from results import Result, Round, judge
 from rows import GROWTH, JOBS, OPERATIONS, SWEPT, Row
 from services import SERVICES, Measure
 
-EARLIER = "Earlier"
-TOLERANCE = 0.05
+BASELINE = "Baseline"
+TOLERANCE_FOR_A_BUILD = 0.05
+TOLERANCE_FOR_A_SETTING = 0.02
 
 # The place of a job's memory shifts all its figures alike, so an operation is timed in several pairs of jobs.
 JOB_PAIRS_FOR_AN_OPERATION = 5
 PAIRS_OF_WHOLE_JOBS = 15
 PAIRS_WITH_DAEMONS = 7
 
-Builds = dict[str, Contender]  # by OURS and EARLIER
+Builds = dict[str, Contender]  # by OURS and BASELINE
 Pairs = Callable[[Row], Iterator[Round]]
 
 
@@ -72,14 +73,14 @@ def plan(builds: Builds, scratch: Path) -> list[tuple[Row, Pairs]]:
             *((row, operations) for row in SWEPT)]
 
 
-def compare(row: Row, pairs: Pairs) -> tuple[Result, int]:
+def compare(row: Row, pairs: Pairs, tolerance: float) -> tuple[Result, int]:
     """Also returns the number of pairs. A row that seems worse gets three times as many, and is judged on them all."""
-    row = dataclasses.replace(row, target=1 - TOLERANCE if row.higher_wins else 1 + TOLERANCE, floor="", peers=("",))
+    row = dataclasses.replace(row, target=1 - tolerance if row.higher_wins else 1 + tolerance, floor="", peers=("",))
     rounds: list[Round] = []
     for repeats in 1, 2:
         rounds += [pair for _ in range(repeats) for pair in pairs(row)]
         complete = all(len(pair) == 2 for pair in rounds)
-        result = judge(row, rounds, against=EARLIER) if complete else Result(row, {}, None)
+        result = judge(row, rounds, against=BASELINE) if complete else Result(row, {}, None)
         if result.holds or not complete:
             break
     return result, len(rounds)

@@ -19,6 +19,7 @@ class Row:
     rounds: int = 25
     proof: str = ""  # what a whole job must print
     setup: str = ""  # a shell command that makes its input
+    outlives_ranks: bool = False
 
     @property
     def higher_wins(self) -> bool:
@@ -68,6 +69,7 @@ WATER = "gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -noconfout"
 MAKE_WATER = f"""cp {Path(__file__).resolve().parent}/water/* .
     gmx -nobackup solvate -cs spc216 -box 3.72412 -p water.top -o water.gro
     gmx -nobackup grompp -f water.mdp -c water.gro -p water.top -o water.tpr"""
+TOLERANT = ("Open MPI 5",)
 LINKED = ("Open MPI 4",)  # what Debian's programs are built for
 
 # A row in ms times the whole job. The others take the figure that it prints.
@@ -80,6 +82,10 @@ JOBS = [
     Row("away tcp isend 1MiB", 2, "tcp", "overlap isend 1048576", 1.0, rounds=5),
     Row("away shm iallreduce 4MiB", 2, "shm", "overlap iallreduce 4194304", 0.1, rounds=5),
     Row("away tcp iallreduce 4MiB", 2, "tcp", "overlap iallreduce 4194304", 0.1, rounds=5),
+    Row("recovery agree 2", 2, "shm", "recovery agree", 1.0, peers=TOLERANT, rounds=5, outlives_ranks=True),
+    Row("recovery agree 8", 8, "crowded", "recovery agree", 1.0, peers=TOLERANT, rounds=5, outlives_ranks=True),
+    Row("recovery shrink 8", 8, "crowded", "recovery shrink", 0.2, peers=TOLERANT, rounds=5, outlives_ranks=True),
+    Row("recovery shrink 64", 64, "crowded", "recovery shrink", 0.2, peers=TOLERANT, rounds=3, outlives_ranks=True),
     Row("launch true 64", 64, "crowded", "true", 1.0, "ms", floor="fork", rounds=7),
     Row("launch hello 2", 2, "shm", "hello", 0.4, "ms", floor="fork", rounds=7),
     Row("launch hello 64", 64, "crowded", "hello", 0.07, "ms", floor="fork", peers=YIELDING, rounds=3),

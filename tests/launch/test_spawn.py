@@ -12,8 +12,10 @@ def brood(user, build):
     (user.folder / "brood").symlink_to(build(PROGRAMS / "brood.c"))
 
 
-def is_idle(user):
-    return not any(node["used_slots"] for node in json.loads(output_of(user.run("mpictl nodes --json"))))
+def is_idle(user, cluster):
+    """Any node may lead the next job, so all must have heard of the end of the last."""
+    views = (output_of(user.run(f"MPID_SOCKET={node.socket} mpictl nodes --json")) for node in cluster.nodes)
+    return not any(node["used_slots"] for view in views for node in json.loads(view))
 
 
 @pytest.mark.parametrize("command, expected", [
@@ -28,7 +30,7 @@ def is_idle(user):
     ("mpirun -n 1 -H n2,n1 ./brood 1", "2: n1"),
     ("mpiexec -n 1 -hosts n1,n2 -usize 9 ./brood 3", "9: n1 n2 n2")])
 def test_children_take_the_free_slots_that_the_job_may_use(user, cluster, command, expected):
-    assert soon(lambda: is_idle(user))
+    assert soon(lambda: is_idle(user, cluster))
     assert output_of(user.run(command)) == expected + "\n"
     assert soon(lambda: not user.leftovers() and cluster.is_clean())
 
@@ -45,12 +47,12 @@ if __name__ == "__main__":
     with MPIPoolExecutor() as pool:
         print(*sorted(pool.map(where, range(5))))
 """)
-    assert soon(lambda: is_idle(user))
+    assert soon(lambda: is_idle(user, cluster))
     assert output_of(user.run("mpictl submit /usr/bin/python3 pool.py")) == "n1 n2 n2 n3 n3\n"
 
 
 def test_a_detached_job_grows_and_its_record_has_the_new_nodes(user, cluster):
-    assert soon(lambda: is_idle(user))
+    assert soon(lambda: is_idle(user, cluster))
     job = output_of(user.run("mpictl submit --detach --exclude n1 --output out ./brood 3")).strip()
     output_of(user.run(f"mpictl wait {job}"))
     assert (user.folder / "out").read_text() == "4: n2 n3 n3\n"

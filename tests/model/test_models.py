@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-RING, REPLY_CELL = (Path(__file__).with_name(name) for name in ("ring.pml", "reply_cell.pml"))
+MODELS = [Path(__file__).with_name(name) for name in ("ring.pml", "dying_writer.pml", "reply_cell.pml")]
+RING, DYING_WRITER, REPLY_CELL = MODELS
 CODE = Path(__file__).parents[2] / "libmpi/transport/shm"
 
 
@@ -52,6 +53,17 @@ def test_a_flaw_of_the_ring_is_found(check, flaw):
     assert any(symptom in check(RING, flaws_of(RING)[flaw], tell_every=tell_every) for tell_every in (2, 1))
 
 
+@pytest.mark.parametrize("tell_every", [1, 2], ids=["room is told at once", "room is told late"])
+def test_a_writer_that_dies_blocks_no_other_and_spoils_no_message(check, size, tell_every):
+    assert_sound(check(DYING_WRITER, messages=size(2, 5), tell_every=tell_every))
+
+
+@pytest.mark.parametrize("flaw", flaws_of(DYING_WRITER))
+def test_a_flaw_in_passing_a_dead_writer_is_found(check, flaw):
+    report = check(DYING_WRITER, flaws_of(DYING_WRITER)[flaw], tell_every=2)
+    assert re.search("pan:1: (assertion violated|invalid end state)", report)
+
+
 def test_frames_keep_their_order_between_reply_cell_and_ring(check):
     assert_sound(check(REPLY_CELL))
 
@@ -61,7 +73,7 @@ def test_a_flaw_of_the_reply_cell_is_found(check, flaw):
     assert "pan:1: assertion violated" in check(REPLY_CELL, flaws_of(REPLY_CELL)[flaw])
 
 
-@pytest.mark.parametrize("file, text", re.findall(r"^// code: (\S+): (.*)", RING.read_text() + REPLY_CELL.read_text(),
-                                                  re.MULTILINE))
+@pytest.mark.parametrize("file, text", [
+    line for model in MODELS for line in re.findall(r"^// code: (\S+): (.*)", model.read_text(), re.MULTILINE)])
 def test_the_code_still_has_what_a_model_stands_for(file, text):
     assert text in " ".join(re.sub("//.*", "", (CODE / file).read_text()).split())

@@ -81,6 +81,28 @@ static void a_failure_among_many_shows_in_its_status(void) {
   for (int i = 0; i < 3; ++i) CHECK_ERROR(statuses[i].MPI_ERROR, i == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
 }
 
+static int handled_code;
+static void note_code(MPI_Comm* comm, int* code, ...) {
+  (void)comm;
+  handled_code = *code;
+}
+
+static void the_handler_of_a_wait_for_many_gets_the_code_of_the_request(void) {
+  int out[2] = {0}, in = 0;
+  MPI_Request request;
+  MPI_Errhandler handler;
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_SELF, &comm);
+  MPI_Comm_create_errhandler(note_code, &handler);
+  MPI_Comm_set_errhandler(comm, handler);
+  MPI_Irecv(&in, 1, MPI_INT, 0, 0, comm, &request);
+  MPI_Send(out, 2, MPI_INT, 0, 0, comm);
+  CHECK_ERROR(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
+  CHECK_ERROR(handled_code, MPI_ERR_TRUNCATE);
+  MPI_Errhandler_free(&handler);
+  MPI_Comm_free(&comm);
+}
+
 static void persistent_requests_run_again_and_outlive_their_type(void) {
   int out[3], in[3][2];
   MPI_Request receives[3], sends[3];
@@ -233,6 +255,7 @@ int main(void) {
   void (*const tests[])(void) = {waits_report_only_what_is_done,
                                  tests_report_only_what_is_done,
                                  a_failure_among_many_shows_in_its_status,
+                                 the_handler_of_a_wait_for_many_gets_the_code_of_the_request,
                                  persistent_requests_run_again_and_outlive_their_type,
                                  what_is_cancelled_never_matches,
                                  a_send_that_has_matched_is_not_cancelled,

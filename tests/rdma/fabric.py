@@ -87,7 +87,8 @@ def fill_share(folder):
     for program in (BUILD / "tests/mpi").iterdir():
         if program.is_file() and os.access(program, os.X_OK):
             shutil.copy(program, tree / "bin")
-    for source in [*HERE.glob("*.c"), HERE.parent / "launch/programs/brood.c"]:
+    for source in [*HERE.glob("*.c"), HERE.parent / "launch/programs/brood.c",
+                   HERE.parent / "recovery/programs/survivor.c"]:
         subprocess.run([tree / "bin/mpicc", "-O2", f"-I{HERE.parents[1]}", source, "-o", tree / "bin" / source.stem],
                        check=True)
     subprocess.run([tree / "bin/mpictl", "keygen", folder / "cluster.key"], check=True, stdout=subprocess.DEVNULL)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from batch import FOUR_TASKS, HELLOS, allocate, batch, lines_of
 from harness import assert_fails, output_of
+from harness.survivors import SURVIVOR, assert_right_answer
 
 WHERE = "sh -c 'echo $MPID_RANK $MPID_NODE'"
 
@@ -105,6 +106,18 @@ def test_a_lost_node_is_named(slurm):
     result = slurm(f"""printf 'node_timeout = "2s"\ngrace = "0s"\n' > /etc/mpid/mpid.toml
         {allocate(FOUR_TASKS, script)} & await '[ -s status ]'; cat status""")
     assert (result.stdout, "lost node n2" in result.stderr) == ("125\n", True), result.stderr
+
+
+def test_a_job_may_outlive_a_rank_and_a_node(slurm, build):
+    script = f"""mpirun --with-ft ulfm {build(SURVIVOR)} -u go 1 1 0@1000 > out 2> errors &
+        until [ -s out ] && [ -s errors ]; do sleep 0.05; done
+        nsenter --target $(cat /run/n2.pid) --net ip link set eth0 down
+        until grep -q 'lost node n2' errors; do sleep 0.05; done
+        nsenter --target $(cat /run/n2.pid) --net ip link set eth0 up; touch go; wait $!; cat out"""
+    result = slurm(f"""printf 'node_timeout = "2s"\ngrace = "0s"\n' > /etc/mpid/mpid.toml
+        {allocate("-N3 --ntasks-per-node=2", script)}""", nodes=3)
+    assert result.returncode == 0, result.stderr
+    assert_right_answer(result.stdout, [3])
 
 
 @pytest.mark.parametrize("ending", ["scancel $job", "scontrol update job=$job EndTime=now"],

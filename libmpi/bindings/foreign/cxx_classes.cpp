@@ -15,26 +15,27 @@ Function* as(void* function, const char* name = "the function") {
   return reinterpret_cast<Function*>(function);
 }
 
-std::shared_ptr<void> owned(void* state, void* destructor) {
+std::shared_ptr<void> owned(void* state, MPIX_Destructor_function* destructor) {
   return {state, [destructor](void* dying) {
-            if (destructor != nullptr) as<void(void*)>(destructor)(dying);
+            if (destructor != nullptr) destructor(dying);
           }};
 }
 
-void mpix_op_create_x(void* function, void* destructor, int commute, void* extra_state, MPI_Op* op) {
+void mpix_op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commute,
+                      void* extra_state, MPI_Op* op) {
   required(op, "op");
-  const auto call = [reduce = as<void(void*, void*, MPI_Count, MPI_Datatype, void*)>(function),
-                     state = owned(extra_state, destructor)](void* in, void* inout, MPI_Count count,
-                                                             MPI_Datatype type) {
+  const auto call = [reduce = &required(function, "the function"), state = owned(extra_state, destructor)](
+                        void* in, void* inout, MPI_Count count, MPI_Datatype type) {
     reduce(in, inout, count, type, state.get());
   };
   *op = new_handle<MPI_Op>(*make_ref<op::Op>(reduction_by<MPI_Count>(call), commute != 0));
 }
 
 template <class Handle>
-void create_handler(ObjectKind kind, void* function, void* destructor, void* extra_state, MPI_Errhandler* errhandler) {
+void create_handler(ObjectKind kind, void (*function)(Handle, int, void*), MPIX_Destructor_function* destructor,
+                    void* extra_state, MPI_Errhandler* errhandler) {
   required(errhandler, "the new error handler");
-  const auto callback = [handle = as<void(Handle, int, void*)>(function), state = owned(extra_state, destructor)](
+  const auto callback = [handle = &required(function, "the function"), state = owned(extra_state, destructor)](
                             Object& target, ErrorCode code) {
     const auto own = handle_of<Handle>(target);
     const Unlocked unlocked;

@@ -128,7 +128,7 @@ class Bridges::Bridge final : public Channel {
     event_ring.record("switches to shared memory for rank {}", process_);
     offered_.reset();
     become_active();
-    writer_.emplace(out_->ring, /*shared=*/false);
+    writer_.emplace(out_->ring);
     bytes_sent = &vitals->bytes_by(TransportKind::shm);
   }
 

@@ -56,12 +56,17 @@ Region KernelMemory::expose(std::span<const std::byte> memory, Rights /*rights*/
   return {{reinterpret_cast<std::uintptr_t>(memory.data())}};
 }
 
+// Its pid may soon be another's.
+bool KernelMemory::has_exited(ProcessIndex process) const {
+  return segment_.doorbell(*segment_.local_rank_of(process)).has_left.load(std::memory_order_relaxed) != 0;
+}
+
 void KernelMemory::read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) {
-  done(copy(::process_vm_readv, pid_of(process), into, from.address));
+  done(!has_exited(process) && copy(::process_vm_readv, pid_of(process), into, from.address));
 }
 
 void KernelMemory::write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) {
-  done(copy(::process_vm_writev, pid_of(process), from, to.address));
+  done(!has_exited(process) && copy(::process_vm_writev, pid_of(process), from, to.address));
 }
 
 bool KernelMemory::is_waiting(ProcessIndex process) const {

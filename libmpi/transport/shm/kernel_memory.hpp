@@ -25,6 +25,7 @@ class KernelMemory final : public RemoteMemory {
  private:
   enum class Access : std::uint8_t { unknown, granted, denied };
 
+  bool has_exited(ProcessIndex process) const;
   pid_t pid_of(ProcessIndex process) const;
 
   const Segment& segment_;

@@ -4,6 +4,10 @@
 // that is small. A larger piece takes the next free bytes of `bulk`, where both sides can work out its address. The
 // writer fills the piece and then sets the cell's stamp, which differs from lap to lap. So the reader watches a single
 // line, and a small message costs one cache miss. The reader says how far it has come only now and then.
+//
+// A writer of a shared ring may be killed between reserving a cell and stamping it. So it first shows which cell it is
+// after, and the reader skips a cell that no living writer claims. How much bulk went with it is then unknown, until
+// the next piece in bulk says where it ends.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +15,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 
@@ -31,6 +36,12 @@ struct alignas(cache_line_bytes) Cell {
 
   std::uint64_t bytes() const { return wide[0]; }        // of the whole payload, if the frame has one
   std::byte& asks_to_take_over() { return payload[0]; }  // for a long piece; see piece_copy.hpp
+  void set_bulk_end(std::uint32_t end) { std::memcpy(&payload[4], &end, sizeof end); }  // for a piece in bulk
+  std::uint32_t bulk_end() const {
+    std::uint32_t end = 0;
+    std::memcpy(&end, &payload[4], sizeof end);
+    return end;
+  }
   FrameHeader header() const { return {{wide[0], wide[1]}, {narrow[0], narrow[1], narrow[2]}, kind}; }
 };
 static_assert(sizeof(Cell) == cache_line_bytes);
@@ -61,14 +72,17 @@ struct Ring {
 
   static std::uint8_t stamp_at(RingPosition at) { return 1 + (at.cells / cell_count) % 2; }
 
+  static std::uint32_t bulk_taken_by(std::uint32_t piece_bytes) {
+    return (piece_bytes + cache_line_bytes - 1) & ~(cache_line_bytes - 1);
+  }
+
   // Only the first `bulk_bytes` are in use, which is a power of two.
   Slot slot_at(RingPosition at, std::uint32_t piece_bytes, std::uint32_t bulk_bytes) {
     Cell* cell = &cells[at.cells % cell_count];
     if (piece_bytes <= Cell::inline_bytes) return {cell, cell->payload, stamp_at(at), {at.cells + 1, at.bulk}};
     const std::uint32_t room = bulk_bytes - (at.bulk & (bulk_bytes - 1));
     const std::uint32_t start = piece_bytes <= room ? at.bulk : at.bulk + room;
-    const std::uint32_t taken = (piece_bytes + cache_line_bytes - 1) & ~(cache_line_bytes - 1);
-    return {cell, &bulk[start & (bulk_bytes - 1)], stamp_at(at), {at.cells + 1, start + taken}};
+    return {cell, &bulk[start & (bulk_bytes - 1)], stamp_at(at), {at.cells + 1, start + bulk_taken_by(piece_bytes)}};
   }
 };
 static_assert(std::atomic<RingPosition>::is_always_lock_free);
@@ -82,10 +96,24 @@ inline std::uint32_t next_piece_bytes(std::uint64_t payload_bytes, std::uint64_t
       std::min<std::uint64_t>(left_bytes, payload_bytes <= (32 << 10) ? 4 << 10 : max_piece_bytes));
 }
 
+// Where a writer shows the cell of a shared ring that it has last tried to reserve, unless that ring was full.
+struct Claim {
+  std::uint64_t of(std::uint32_t cell) const { return std::uint64_t{ring} << 32 | cell; }
+
+  std::atomic<std::uint64_t>* word = nullptr;
+  std::uint32_t ring = 0;  // not 0
+};
+
 class RingWriter {
  public:
-  RingWriter(Ring& ring, bool shared, std::uint32_t bulk_bytes = Ring::max_bulk_bytes)
-      : ring_(&ring), bulk_bytes_(bulk_bytes), shared_(shared), reserved_(ring.consumed), consumed_(reserved_) {}
+  explicit RingWriter(Ring& ring) : RingWriter(ring, {}, Ring::max_bulk_bytes) {}
+  RingWriter(Ring& shared_ring, Claim claim, std::uint32_t bulk_bytes)
+      : ring_(&shared_ring),
+        bulk_bytes_(bulk_bytes),
+        shared_(claim.word != nullptr),
+        reserved_(shared_ring.consumed),
+        consumed_(reserved_),
+        claim_(claim) {}
 
   bool is_shared() const { return shared_; }
   std::uint32_t cells_written() const { return reserved_.cells; }
@@ -135,8 +163,10 @@ class RingWriter {
       consumed_ = ring_->consumed.load(std::memory_order_acquire);
       if (static_cast<std::int32_t>(consumed_.cells - reserved_.cells) > 0) continue;  // overtaken between the loads
       const Ring::Slot slot = ring_->slot_at(reserved_, piece_bytes, bulk_bytes_);
-      if (!fits(slot.end)) return std::nullopt;
-      if (ring_->reserved.compare_exchange_weak(reserved_, slot.end, std::memory_order_relaxed)) return slot;
+      const bool has_room = fits(slot.end);
+      claim_.word->store(has_room ? claim_.of(reserved_.cells) : 0, std::memory_order_release);
+      if (!has_room) return std::nullopt;
+      if (ring_->reserved.compare_exchange_weak(reserved_, slot.end, std::memory_order_acq_rel)) return slot;
     }
   }
 
@@ -145,6 +175,7 @@ class RingWriter {
   bool shared_;
   RingPosition reserved_;
   RingPosition consumed_;
+  Claim claim_;
 };
 
 class RingReader {
@@ -173,11 +204,30 @@ class RingReader {
     return true;
   }
 
+  // The cell gets its stamp, or the one from the lap before would pass for that of the next lap.
+  void skip_cell() {
+    ring_->cells[at_.cells % Ring::cell_count].stamp.store(Ring::stamp_at(at_), std::memory_order_relaxed);
+    ++at_.cells;
+    has_lost_track_ = true;
+    ring_->consumed.store(told_ = at_);
+  }
+  bool has_lost_track() const { return has_lost_track_; }
+  void find_track(const Cell& next, std::uint32_t piece_bytes) {
+    has_lost_track_ = piece_bytes <= Cell::inline_bytes;
+    if (!has_lost_track_) at_.bulk = next.bulk_end() - Ring::bulk_taken_by(piece_bytes);
+  }
+  void find_track_if_empty() {
+    const RingPosition reserved = ring_->reserved.load();
+    has_lost_track_ = reserved.cells != at_.cells;
+    if (!has_lost_track_) ring_->consumed.store(told_ = at_ = reserved);
+  }
+
  private:
   Ring* ring_ = nullptr;
   RingPosition at_{};
   RingPosition told_{};
   std::uint32_t bulk_bytes_ = 0;
+  bool has_lost_track_ = false;  // of the bulk
 };
 
 }  // namespace mpid::transport

@@ -32,6 +32,8 @@ struct Area {
   alignas(128) std::atomic<std::uint32_t> has_waiters;
   std::atomic<std::uint64_t> waiters[max_ranks_per_node / 64];
 
+  alignas(128) std::atomic<std::uint64_t> claim;  // this rank's, in another's inbox (ring.hpp)
+
   Ring inbox;
   Ring pair_rings[pair_ring_count];
   struct alignas(128) {

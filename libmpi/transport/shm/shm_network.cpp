@@ -16,6 +16,15 @@ std::uint32_t inbox_bulk_bytes(const Segment& segment) {
   return std::clamp(share, Ring::min_bulk_bytes, Ring::max_bulk_bytes);
 }
 
+Claim claim_in_inbox_of(const Segment& segment, LocalRank reader, LocalRank writer) {
+  return {&segment.area(writer).claim, reader + 1U};
+}
+
+RingWriter inbox_writer(const Segment& segment, LocalRank reader) {
+  return {segment.area(reader).inbox, claim_in_inbox_of(segment, reader, segment.own_local_rank()),
+          inbox_bulk_bytes(segment)};
+}
+
 // The piece's cache lines then travel while the frame is matched.
 void fetch_first_piece(const RingReader& reader, const Cell& cell) {
   const std::uint32_t most_bytes = tuning.shm.prefetched_bytes;
@@ -35,7 +44,7 @@ class ShmNetwork::RingChannel final : public Channel {
         reply_cell_(network.neighbours_[reader].reply_cell),
         reader_(reader),
         writer_(network.segment_.own_local_rank()),
-        ring_(area_.inbox, true, inbox_bulk_bytes(network.segment_)),
+        ring_(inbox_writer(network.segment_, reader)),
         wants_pair_ring_(network.options_.uses_pair_rings) {}
 
   bool write_marker(FrameKind kind) {
@@ -47,7 +56,7 @@ class ShmNetwork::RingChannel final : public Channel {
   // A ring that is full is not idle, so we keep it.
   void return_pair_ring() {
     if (ring_.is_shared() || !write_marker(FrameKind::returned)) return;
-    ring_ = RingWriter{area_.inbox, true, inbox_bulk_bytes(network_.segment_)};
+    ring_ = inbox_writer(network_.segment_, reader_);
     wants_pair_ring_ = has_returned_ring_ = true;
     pieces_until_try_ = tuning.shm.pieces_before_pair_ring;
   }
@@ -113,6 +122,7 @@ class ShmNetwork::RingChannel final : public Channel {
       write_long_piece(*slot, header, data, offset, piece_bytes);
     } else {
       data.pack(offset, {slot->payload, piece_bytes});
+      if (piece_bytes > Cell::inline_bytes) slot->cell->set_bulk_end(slot->end.bulk);
       publish(*slot->cell, slot->stamp, header, writer_);
     }
     return true;
@@ -120,8 +130,10 @@ class ShmNetwork::RingChannel final : public Channel {
 
   [[gnu::noinline]] void write_long_piece(Ring::Slot slot, const FrameHeader& header, const Buffer& data,
                                           std::uint64_t offset, std::uint32_t bytes) {
-    long_pieces_.write(slot, bytes, data, offset, ring_.own_free_bulk().size(),
-                       [&] { publish(*slot.cell, slot.stamp, header, writer_); });
+    long_pieces_.write(slot, bytes, data, offset, ring_.own_free_bulk().size(), [&] {
+      slot.cell->set_bulk_end(slot.end.bulk);
+      publish(*slot.cell, slot.stamp, header, writer_);
+    });
     network_.last_channel_ = this;
     last_bytes_ = header.payload_bytes();
     prefetched_bytes_ = 0;
@@ -161,7 +173,7 @@ class ShmNetwork::RingChannel final : public Channel {
     pieces_until_try_ = tuning.shm.pieces_before_next_try;
     if (index >= Area::pair_ring_count) return;
     wants_pair_ring_ = false;
-    ring_ = RingWriter{area_.pair_rings[index], false};
+    ring_ = RingWriter{area_.pair_rings[index]};
     network_.open_reply_cell(reader_);
   }
 
@@ -230,13 +242,44 @@ void ShmNetwork::read_marker(RingReader& reader, const Cell& cell) {
   } else if (marker.kind == FrameKind::recalled) {
     neighbour.channel->return_pair_ring();
   } else if (marker.kind == FrameKind::returned) {
-    Input& input = *input_from(neighbour);
-    input.ring.leave();
-    area_.pair_rings_taken.fetch_and(~(1U << input.ring_index));
-    input = inputs_[--input_count_];
+    take_back(*input_from(neighbour));
   } else {
     while (Input* input = input_from(neighbour)) poll(*input);
   }
+}
+
+void ShmNetwork::take_back(Input& input) {
+  input.ring.leave();
+  area_.pair_rings_taken.fetch_and(~(1U << input.ring_index));
+  input = inputs_[--input_count_];
+}
+
+void ShmNetwork::lose(ProcessIndex process) {
+  const std::optional<LocalRank> local_rank = segment_.local_rank_of(process);
+  if (!local_rank) return;
+  Input* input = input_from(neighbours_[*local_rank]);
+  if (input != nullptr && input->ring.next_cell() == nullptr) take_back(*input);
+  suspect_until_ = area_.inbox.reserved.load().cells;
+  is_mending_ = true;
+}
+
+bool ShmNetwork::mend_inbox() {
+  RingReader& inbox = inputs_[0].ring;
+  if (static_cast<std::int32_t>(inbox.cells_read() - suspect_until_) >= 0) {
+    if (inbox.has_lost_track()) inbox.find_track_if_empty();
+    is_mending_ = inbox.has_lost_track();
+    wake_waiting_writers();
+    return false;
+  }
+  for (std::size_t index = 0; index < segment_.local_size(); ++index) {
+    const auto writer = static_cast<LocalRank>(index);
+    const Claim claim = claim_in_inbox_of(segment_, segment_.own_local_rank(), writer);
+    if (claim.word->load() == claim.of(inbox.cells_read()) && segment_.doorbell(writer).has_left.load() == 0)
+      return false;
+  }
+  if (inbox.next_cell() == nullptr) inbox.skip_cell();  // its writer may have stamped it, and claimed another
+  wake_waiting_writers();
+  return true;
 }
 
 void ShmNetwork::recall_idle_ring() {
@@ -283,6 +326,8 @@ void ShmNetwork::read_any(RingReader& reader, const Cell& cell) {
     sink->begin(cell.header());
   }
   const std::uint32_t piece_bytes = next_piece_bytes(cell.bytes(), sink->left());
+  if (reader.has_lost_track()) [[unlikely]]
+    reader.find_track(cell, piece_bytes);
   const Ring::Slot slot = reader.next_slot(piece_bytes);
   if (piece_bytes > 0) sink->absorb({slot.payload, piece_bytes});
   finish(reader, slot, piece_bytes);

@@ -3,8 +3,9 @@
 // A writer starts in the reader's inbox. Once it has sent enough, it takes one of the reader's pair rings, if one is
 // free. So memory, and the work of polling, do not grow with the node's ranks. These markers pass the rings round:
 //
-//   moved       in the inbox: the writer has taken that ring. Or it has found none, and the reader looks for an idle
-//   one recalled    from the reader to the writer of an idle ring returned    that writer's last cell in the ring
+//   moved       in the inbox: the writer has taken that ring. If it has found none, the reader looks for an idle one
+//   recalled    from the reader to the writer of an idle ring
+//   returned    that writer's last cell in the ring
 //   continued   its next cell in the inbox; the reader first reads the ring to its end
 #pragma once
 
@@ -39,10 +40,12 @@ class ShmNetwork final : public Network {
   bool poll() override {
     bool moved = false;
     for (std::uint32_t i = 0; i < input_count_; ++i) moved |= poll(inputs_[i]);
-    if (!moved && last_channel_ != nullptr) prepare_next_piece();
-    return moved;
+    if (moved) return true;
+    if (last_channel_ != nullptr) prepare_next_piece();
+    return is_mending_ && mend_inbox();
   }
   bool poll_all() override { return poll(); }
+  void lose(ProcessIndex process) override;
 
  private:
   class RingChannel;
@@ -75,7 +78,9 @@ class ShmNetwork final : public Network {
   void open_reply_cell(LocalRank other);
   void read_marker(RingReader& reader, const Cell& cell);
   Input* input_from(const Neighbour& neighbour);
+  void take_back(Input& input);
   void recall_idle_ring();
+  [[gnu::cold]] bool mend_inbox();
   void read(RingReader& reader, const Cell& cell);
   [[gnu::noinline]] void read_any(RingReader& reader, const Cell& cell);
   void finish(RingReader& reader, const Ring::Slot& slot, std::uint32_t piece_bytes);
@@ -88,6 +93,8 @@ class ShmNetwork final : public Network {
   Options options_;
   Area& area_;
   std::uint32_t input_count_ = 1;
+  bool is_mending_ = false;
+  std::uint32_t suspect_until_ = 0;    // the inbox's earlier cells may be those of a dead writer
   std::vector<Neighbour> neighbours_;  // by local rank
   Input inputs_[1 + Area::pair_ring_count];
   RingChannel* last_channel_ = nullptr;  // it has written a long piece, and may prepare for the next

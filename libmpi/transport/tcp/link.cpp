@@ -21,7 +21,7 @@ TcpNetwork::Link::Link(TcpNetwork& network, ProcessIndex process)
 
 bool TcpNetwork::Link::write(OutgoingFrame& frame) {
   if (gone_) return write_to_departed(frame.header);
-  if (!in_frame_ && !prepare_to_write()) return false;
+  if (!in_frame_ && !prepare_to_write()) return lost_;
   idle_since_ns_ = 0;
   const bool done = outgoing_->stream->write(frame);
   in_frame_ = !done && frame.written != 0;
@@ -81,13 +81,23 @@ bool TcpNetwork::Link::dial() {
   connection.stream->prepend(std::as_bytes(std::span{&greeting, 1}));
   begin_stretch(connection);
   connection.dialler = std::make_unique<Dialler>(*endpoint, network_.launcher_.welcome, *connection.stream);
-  if (const Result<void> dialled = connection.dialler->dial(); !dialled)
-    fail(dialled.error().context("{}", connection.stream->address()).message());
+  if (const Result<void> dialled = connection.dialler->dial(); !dialled) {
+    std::string reason = dialled.error().context("{}", connection.stream->address()).message();
+    if (!network_.launcher_.outlives_losses()) fail(std::move(reason));
+    lose(std::move(reason));
+    return false;
+  }
   event_ring.record("dials rank {}", process_);
   return true;
 }
 
+void TcpNetwork::Link::close_for_good() {
+  lost_ = is_closed_for_good_ = true;
+  depart();
+}
+
 void TcpNetwork::Link::adopt(Fd socket) {
+  if (is_closed_for_good_) return;
   gone_ = lost_;  // a rank that has refused our call may have called us before it exited
   event_ring.record("accepts a connection from rank {}", process_);
   has_called_from_here = has_one_address(socket);
@@ -240,11 +250,12 @@ void TcpNetwork::Link::depart() {
 }
 
 // A lost rank of our world just falls silent, as in shared memory, and the lead ends the job. Losing a process of
-// another world ends it here, because our job might succeed before any lead had judged the loss.
+// another world ends it here, because our job might succeed before any lead had judged the loss. In a job that outlives
+// its ranks, the lead always judges.
 //
 // The connections are still read, since what the rank sent before it died may wait on another than the one that ended.
 void TcpNetwork::Link::lose(std::string reason) {
-  if (network_.directory_.is_foreign(process_)) fail(std::move(reason));
+  if (network_.directory_.is_foreign(process_) && !network_.launcher_.outlives_losses()) fail(std::move(reason));
   if (std::exchange(lost_, true)) return;
   network_.launcher_.report_lost_link(failure(std::move(reason)));
   event_ring.record("has lost the link to rank {}", process_);
@@ -261,7 +272,8 @@ wire::LinkFailed TcpNetwork::Link::failure(std::string reason) const {
 }
 
 bool TcpNetwork::Link::write_to_departed(const FrameHeader& header) {
-  if (!may_cross_goodbye(header.kind) && !network_.world_may_leave_ && !lost_) fail("it has finalised or exited");
+  const bool is_expected = network_.world_may_leave_ || lost_ || network_.launcher_.outlives_losses();
+  if (!may_cross_goodbye(header.kind) && !is_expected) fail("it has finalised or exited");
   return true;
 }
 

@@ -30,6 +30,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   bool has_called_from_here = false;
 
   bool is_gone() const { return gone_; }
+  bool is_lost() const { return lost_; }
   bool is_open() const { return outgoing_ != nullptr || (!connections_.empty() && !connections_.back().has_ended()); }
 
   bool write(OutgoingFrame& frame) override;
@@ -40,6 +41,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   bool close_if_idle(std::int64_t now_ns);  // returns whether it was
   bool has_left();
   bool say_goodbye();
+  void close_for_good();
 
  private:
   struct Connection {
@@ -93,6 +95,7 @@ class TcpNetwork::Link final : public Channel, Stream::Owner {
   bool peer_said_goodbye_ = false;
   bool gone_ = false;
   bool lost_ = false;
+  bool is_closed_for_good_ = false;
 };
 
 }  // namespace mpid::transport

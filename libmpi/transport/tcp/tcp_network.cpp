@@ -76,6 +76,10 @@ bool TcpNetwork::has_our_address(ProcessIndex process) {
 
 bool TcpNetwork::has_left(ProcessIndex process) { return link(process).has_left(); }
 
+bool TcpNetwork::is_lost(ProcessIndex process) { return link(process).is_lost(); }
+
+void TcpNetwork::lose(ProcessIndex process) { link(process).close_for_good(); }
+
 bool TcpNetwork::say_goodbye(bool to_own_world_too) {
   bool said = true;
   for (auto& [process, link] : links_) {

@@ -52,6 +52,8 @@ class TcpNetwork final : public Network {
   // Returns whether all processes of other worlds have our goodbye, and all that we sent before it.
   bool say_goodbye(bool to_own_world_too);
   bool has_left(ProcessIndex process);
+  bool is_lost(ProcessIndex process);
+  void lose(ProcessIndex process) override;
 
  private:
   class Link;

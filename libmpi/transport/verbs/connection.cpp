@@ -55,7 +55,7 @@ bool Connection::write_on_tcp(OutgoingFrame& frame) {
 }
 
 bool Connection::write_on_verbs(OutgoingFrame& frame) {
-  if (stage_ == Stage::failed) return true;  // it has finalised, or the job ends
+  if (stage_ == Stage::failed) return true;  // it has finalised, or the failure has been reported
   const std::uint64_t bytes = frame.header.payload_bytes();
   do {
     const Piece piece{&frame.data, frame.offset + frame.written,
@@ -157,12 +157,14 @@ void Connection::give_up(const RdmaProblem& problem) {
     verdict_ns_ = monotonic_ns() + goodbye_delay_ns;
     return become_busy();
   }
-  if (stage == Stage::ready || !may_use_tcp()) end_job();
+  if (stage == Stage::ready || !may_use_tcp()) return report_failure();
   if (!has_left()) launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", id().rank, cause_, problem.cure)});
 }
 
-void Connection::end_job() const {
-  shared_.launcher.end_job(wire::LinkFailed{id().world, static_cast<std::uint32_t>(id().rank), cause_});
+void Connection::report_failure() const {
+  bootstrap::Launcher& launcher = shared_.launcher;
+  const wire::LinkFailed failure{id().world, static_cast<std::uint32_t>(id().rank), cause_};
+  launcher.outlives_losses() ? launcher.report_lost_link(failure) : launcher.end_job(failure);
 }
 
 bool Connection::say_farewell() {
@@ -180,7 +182,11 @@ bool Connection::has_unread() const {
 void Connection::close() {
   stage_ = Stage::failed;
   if (pair_) pair_->close();
-  shared_.receiving_on_verbs -= receives_on_verbs_ ? 1 : 0;
+  if (copies_) copies_->fail_all();
+  markers_.clear();
+  verdict_ns_.reset();
+  if (!std::exchange(receives_on_verbs_, true)) ++shared_.receiving_on_verbs;  // nothing more comes over TCP
+  has_peers_farewell_ = true;
   std::erase(shared_.busy, this);
   std::erase_if(shared_.by_queue_pair, [&](const auto& entry) { return entry.second == this; });
 }
@@ -188,7 +194,10 @@ void Connection::close() {
 bool Connection::advance() {
   const Stage before = stage_;
   if (verdict_ns_ && (has_left() || !shared_.directory.is_held(process_))) verdict_ns_.reset();
-  if (verdict_ns_ && monotonic_ns() > *verdict_ns_) end_job();
+  if (verdict_ns_ && monotonic_ns() > *verdict_ns_) {
+    verdict_ns_.reset();
+    report_failure();
+  }
   if (stage_ == Stage::probe_due && pair_->send_probe() && stage_ != Stage::failed) stage_ = Stage::probing;
   if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
   if (stage_ == Stage::probed && has_peers_probe_ && !is_parting_) {
@@ -211,6 +220,7 @@ bool Connection::leave_busy_if_done() {
 }
 
 void Connection::copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
+  if (stage_ == Stage::failed) return done(false);
   MPID_ASSERT(is_ready() && local.bytes > 0);
   copies_->start(direction, local, remote, std::move(done));
   become_busy();

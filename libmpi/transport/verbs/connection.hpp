@@ -74,7 +74,7 @@ class Connection final : public Channel, public QueuePair::Owner {
   void create_queue_pair();
   void connect(const Marker& marker);
   void give_up(const RdmaProblem& problem);
-  [[noreturn]] void end_job() const;
+  void report_failure() const;
   void say(Step step);
   bool flush_markers();
   bool write_on_tcp(OutgoingFrame& frame);
@@ -98,7 +98,7 @@ class Connection final : public Channel, public QueuePair::Owner {
   bool is_parting_ = false;
   std::uint64_t farewell_work_ = 0;
   std::string cause_;                       // of the failure
-  std::optional<std::int64_t> verdict_ns_;  // when that ends the job
+  std::optional<std::int64_t> verdict_ns_;  // when that is reported
 
   bool has_peers_probe_ = false;
   bool has_peers_farewell_ = false;

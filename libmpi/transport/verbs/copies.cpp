@@ -24,6 +24,12 @@ bool Copies::advance() {
   return moved;
 }
 
+void Copies::fail_all() {
+  const std::list<Copy> failed = std::exchange(copies_, {});
+  waiting_ = copies_.end();
+  for (const Copy& copy : failed) copy.done(false);
+}
+
 bool Copies::post_waiting() {
   bool moved = false;
   while (waiting_ != copies_.end() && post_piece(*waiting_)) {

@@ -17,7 +17,8 @@ class Copies {
   Copies(const Copies&) = delete;
 
   void start(Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
-  bool advance();  // posts what has waited for room, and reports what has ended; returns whether there was any
+  bool advance();   // posts what has waited for room, and reports what has ended; returns whether there was any
+  void fail_all();  // once the queue pair is closed
   bool empty() const { return copies_.empty(); }
 
  private:

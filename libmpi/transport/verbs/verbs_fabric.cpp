@@ -94,7 +94,12 @@ class VerbsFabric final : public Fabric {
     const auto found = connections_.find(process);
     if (found == connections_.end()) return;
     found->second.close();
+    --shared_.receiving_on_verbs;
     connections_.erase(found);
+  }
+
+  void lose(ProcessIndex process) override {
+    if (const auto found = connections_.find(process); found != connections_.end()) found->second.close();
   }
 
  private:

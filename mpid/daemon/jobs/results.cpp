@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t max_reason_bytes = 8192;
 constexpr std::size_t max_usage_bytes = 512;
 constexpr std::size_t max_mpi_reason_bytes = 1024;
+constexpr std::size_t max_bytes_of_losses = 16384;
 
 }  // namespace
 
@@ -57,6 +58,11 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
     lines.push_back(printable(line));
   }
   result.set_reason(join(lines, "\n"));
+  std::size_t bytes_of_losses = 0;
+  for (const std::string& loss : reported.losses()) {
+    if ((bytes_of_losses += loss.size() + 1) > max_bytes_of_losses) break;
+    result.add_losses(printable(loss));
+  }
   if (reported.has_mpi()) *result.mutable_mpi() = vetted(reported.mpi());
   for (const protocol::NodeUsage& usage : reported.usage()) {
     if (result.usage_size() > job.nodes_size() || usage.ByteSizeLong() > max_usage_bytes) break;
@@ -66,7 +72,7 @@ protocol::JobResult vetted(const protocol::JobResult& reported, const protocol::
 }
 
 std::size_t max_result_bytes(const protocol::JobInfo& job) {
-  return max_reason_bytes + max_mpi_reason_bytes + (max_usage_bytes * (job.nodes_size() + 1));
+  return max_reason_bytes + max_mpi_reason_bytes + max_bytes_of_losses + (max_usage_bytes * (job.nodes_size() + 1));
 }
 
 void set_ended(protocol::JobInfo& job, const protocol::JobResult& result) {
@@ -79,9 +85,10 @@ void set_ended(protocol::JobInfo& job, const protocol::JobResult& result) {
   job.clear_waits_for();
 }
 
-// Without the usage the frame fits any socket's buffer.
+// Without these lists the frame fits any socket's buffer.
 void tell_result(Fd client, protocol::JobResult result) {
   result.clear_usage();
+  result.clear_losses();
   protocol::ToClient message;
   *message.mutable_result() = std::move(result);
   tell(std::move(client), message);

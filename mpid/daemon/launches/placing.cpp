@@ -223,7 +223,9 @@ Result<void> place(const Node& node, const ClusterView& cluster, protocol::Recor
     if (addresses.contains(offer.name())) offer.set_address(std::string{addresses.at(offer.name())});
   }
   const auto members = static_cast<std::uint32_t>(part.job().nodes_size() - (part.ranks() > 0 ? 1 : 0));
-  part.set_tree_width(members > node.settings().tree_width ? node.settings().tree_width : 0);
+  const bool is_wide =
+      members > node.settings().tree_width && !record.outlives_losses();  // a head takes its branch along
+  part.set_tree_width(is_wide ? node.settings().tree_width : 0);
   return {};
 }
 

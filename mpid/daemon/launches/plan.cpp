@@ -39,9 +39,10 @@ Result<void> check_ranges(const protocol::Submit& submit) {
 
 Result<JobSettings> settings_of(const Node& node, const protocol::Submit& submit) {
   std::vector<SettingValue> values = node.configuration.job_values();
-  // Only `grace` is read: mpid needs no other setting, and a later mpictl may know more of them.
+  // mpid needs only these two, and a later mpictl may know more settings.
   for (const protocol::JobSetting& setting : submit.settings()) {
-    if (setting.key() == "grace") values.push_back({setting.key(), setting.text(), printable(setting.origin())});
+    if (setting.key() == "grace" || setting.key() == "on_failure")
+      values.push_back({setting.key(), setting.text(), printable(setting.origin())});
   }
   return job_settings_from(values);
 }
@@ -107,6 +108,7 @@ Result<protocol::Record> plan_job(const Node& node, const protocol::Submit& subm
   part.set_binding(submit.binding());
   part.set_grace_ms(std::min(settings->grace, node.configuration.settings.longest_grace()).count());
   if (is_inner_job(node, submit, account)) part.set_outer_job(submit.outer_job());
+  record.set_outlives_losses(settings->on_failure == OnFailure::go_on);
   record.set_movable(is_movable(submit) && part.outer_job().empty());
   if (!submit.has_array()) return record;
   const Result<std::uint32_t> tasks = count_tasks(submit.array());

@@ -54,6 +54,12 @@ std::string summarize(const protocol::ToNode& message) {
       return fmt::format("survey {}", message.survey().number());
     case Kind::kKeepLinked:
       return "keep_linked";
+    case Kind::kLoss:
+      return about_world("loss", message.loss().world());
+    case Kind::kInterruption:
+      return "interruption";
+    case Kind::kDecision:
+      return about_rank("decision", message.decision().rank());
     case Kind::kDebuggerAttached:
       return "debugger_attached";
     case Kind::kFence:
@@ -118,6 +124,10 @@ std::string summarize(const protocol::ToLead& message) {
       return "fence " + message.fence().name();
     case Kind::kFetch:
       return fmt::format("fetch, rank {}", message.fetch().rank());
+    case Kind::kInterruption:
+      return about_rank("interruption", message.interruption().rank());
+    case Kind::kProposal:
+      return about_rank("proposal", message.proposal().rank());
     case Kind::kBranchComplete:
     case Kind::kLost:
     case Kind::kRankStatus:

@@ -97,13 +97,6 @@ std::vector<std::uint32_t> unfold_layout(const Repeated<protocol::RankBlock>& bl
   return node_of_rank;
 }
 
-Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& settings) {
-  std::vector<SettingValue> values;
-  for (const protocol::JobSetting& setting : settings)
-    values.push_back({setting.key(), setting.text(), setting.origin()});
-  return job_settings_from(values);
-}
-
 JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment) {
   if (assignment.has_max_grace_ms())
     settings.grace = std::min(settings.grace, std::chrono::milliseconds{assignment.max_grace_ms()});

@@ -30,7 +30,6 @@ protocol::RankId make_rank_id(std::uint32_t world, std::uint32_t rank, std::uint
 Repeated<protocol::RankBlock> fold_layout(std::span<const std::uint32_t> node_of_rank);
 std::vector<std::uint32_t> unfold_layout(const Repeated<protocol::RankBlock>& blocks);
 
-Result<JobSettings> read_job_settings(const Repeated<protocol::JobSetting>& settings);
 JobSettings within_ceilings(JobSettings settings, const protocol::Assignment& assignment);
 
 PortRange ports_of(const protocol::Assignment& assignment);

@@ -7,12 +7,14 @@
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/wall_clock.hpp"
 #include "mpid/protocol/array.hpp"
+#include "mpid/protocol/job_settings.hpp"
 #include "mpid/supervisor/common/wording.hpp"
 
 namespace mpid {
 namespace {
 
 constexpr std::chrono::seconds wait_for_readers{1};
+constexpr std::size_t max_recorded_losses = 100;
 
 std::string parent_port_in(const protocol::Inheritance& inheritance) {
   const std::string prefix = std::string{wire::parent_port_variable} + '=';
@@ -64,7 +66,8 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                             .on_notice = std::bind_front(&Lead::tell_user, this),
                             .on_failure = {.on_fatal = std::bind_front(&Lead::fail, this),
                                            .on_late = std::bind_front(&JobState::fail_after_finalize, &state_),
-                                           .run_after = std::bind_front(&Lead::run_after, this)},
+                                           .run_after = std::bind_front(&Lead::run_after, this),
+                                           .on_loss = std::bind_front(&Lead::report_loss, this)},
                             .on_all_ended = [this] { carry_out(state_.all_ranks_ended()); },
                             .on_spawn = std::bind_front(&Universe::place, &universe_)}),
       universe_(loop, assignment, starter, nodes_,
@@ -171,6 +174,7 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   if (!settings) return settings.error();
   mpi_setting_ = settings->mpi;
   on_deadlock_ = settings->on_deadlock;
+  on_failure_ = settings->on_failure;
   deadlock_detector_.eager_limit_bytes = settings->eager_limit_bytes;
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
@@ -269,6 +273,7 @@ void Lead::choose_mpi() {
   log_.write("the job runs on {} MPI: {}", chooser_.choice()->linked() ? "its own" : "mpid's",
              chooser_.choice()->reason());
   if (chooser_.choice()->linked()) pmi_.announce();
+  if (on_failure_ == OnFailure::go_on && !chooser_.choice()->linked()) coordinator_.outlive_losses();
   open_output();
 }
 
@@ -324,6 +329,10 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
     input_->taken(node, message.input_taken());
   } else if (message.has_input_closed() && input_) {
     input_->closed(node);
+  } else if (outlived_nodes_.contains(node) && !message.has_finished()) {
+    return;
+  } else if (message.has_cancel() && outlives(node)) {
+    go_on_without(node, Error{message.cancel().reason()});
   } else if (message.has_cancel()) {
     const std::optional<Cause> stall = message.cancel().lost_lead() ? explain_by_own_stall(node) : std::nullopt;
     cancel(stall.value_or(message.cancel()));
@@ -417,10 +426,32 @@ void Lead::lose_client() {
 
 void Lead::lose_node(std::uint32_t node, const Error& why) {
   if (!nodes_.takes_part(node)) return universe_.note_loss(node, why);
+  if (outlived_nodes_.contains(node)) return;
+  if (outlives(node)) return go_on_without(node, why);
   carry_out(state_.node_lost(nodes_.name(node), nodes_.output_ended(node), [&] { return explain_loss(node, why); }));
   if (input_) input_->closed(node);
   coordinator_.lose_node(node);
   pmi_.note_mpi_done(node);
+}
+
+bool Lead::outlives(std::uint32_t node) const {
+  return coordinator_.outlives_losses() && state_.phase() == Phase::running && node != nodes_.own();
+}
+
+// A node that is cut off, or has given the job up, ends its own ranks.
+void Lead::go_on_without(std::uint32_t node, const Error& why) {
+  outlived_nodes_.insert(node);
+  if (input_) input_->closed(node);
+  universe_.note_loss(node, why);
+  deadlock_detector_.forget_node(node);
+  coordinator_.go_on_without(node, explain_loss(node, why));
+}
+
+void Lead::report_loss(const Cause& cause) {
+  tell_user(cause.reason());
+  if (++loss_count_ <= max_recorded_losses) return losses_.push_back(cause.reason());
+  losses_.resize(max_recorded_losses);
+  losses_.push_back(fmt::format("and {} more", loss_count_ - max_recorded_losses));
 }
 
 std::optional<Cause> Lead::explain_by_own_stall(std::uint32_t node) {
@@ -441,7 +472,8 @@ Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
   for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
     if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));
   }
-  return make_refusal(fmt::format("lost node {} with {}: {}", nodes_.name(node), describe_ranks(ranks), why.message()));
+  const std::string its_ranks = ranks.empty() ? "spawned ranks" : describe_ranks(ranks);
+  return make_refusal(fmt::format("lost node {} with {}: {}", nodes_.name(node), its_ranks, why.message()));
 }
 
 void Lead::carry_out(const JobState::Orders& orders) {
@@ -489,6 +521,7 @@ protocol::JobResult Lead::result() const {
                                               .all_nodes_connected = nodes_.complete() && !assignment_.held()});
   if (chooser_.choice()) *result.mutable_mpi() = *chooser_.choice();
   *result.mutable_usage() = usage_;
+  result.mutable_losses()->Add(losses_.begin(), losses_.end());
   result.set_reason_in_output(reason_written_);
   result.set_error_line_open(output_.error_line_open());
   return result;

@@ -68,6 +68,9 @@ class Lead final : public Role {
   void time_out(std::chrono::milliseconds timeout);
   void lose_client();
   void lose_node(std::uint32_t node, const Error& why);
+  bool outlives(std::uint32_t node) const;
+  void go_on_without(std::uint32_t node, const Error& why);
+  void report_loss(const Cause& cause);
   std::optional<Cause> explain_by_own_stall(std::uint32_t node);
   Cause explain_loss(std::uint32_t node, const Error& why);
   void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
@@ -101,6 +104,7 @@ class Lead final : public Role {
   std::optional<protocol::Submission> submission_;
   protocol::JobPlan plan_;
   OnDeadlock on_deadlock_{};
+  OnFailure on_failure_{};
   MpiChoice mpi_setting_{};
   Timer timeout_;
   std::list<Timer> delays_;
@@ -111,6 +115,9 @@ class Lead final : public Role {
   std::vector<std::string> early_notices_;  // for a detached job's files, once those are open
   bool reason_written_ = false;
   Repeated<protocol::NodeUsage> usage_;
+  std::set<std::uint32_t> outlived_nodes_;
+  std::vector<std::string> losses_;
+  std::size_t loss_count_ = 0;
 };
 
 }  // namespace mpid

@@ -27,7 +27,7 @@ class Universe {
 
   void place(std::uint32_t asking_node, const protocol::SpawnQuestion& question);
   void take_offers(const protocol::Offers& offers);
-  void note_loss(std::uint32_t node, const Error& why);  // of one that does not take part yet
+  void note_loss(std::uint32_t node, const Error& why);  // no spawn goes there
   void note_arrivals();                                  // no node is awaited any more
   void stop();
 

@@ -10,6 +10,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/event/tcp.hpp"
+#include "mpid/protocol/job_settings.hpp"
 #include "mpid/supervisor/node/streams/descriptor_name.hpp"
 
 namespace mpid {
@@ -112,6 +113,15 @@ void Node::receive(protocol::ToNode message) {
       break;
     case Kind::kAnswer:
       take_answer(message.answer());
+      break;
+    case Kind::kLoss:
+      for (auto& [number, world] : worlds_) world.service.take_loss(message.loss());
+      break;
+    case Kind::kInterruption:
+      for (auto& [number, world] : worlds_) world.service.take_interruption(message.interruption());
+      break;
+    case Kind::kDecision:
+      if (World* world = find(message.decision().rank().world())) world->service.take_decision(message.decision());
       break;
     case Kind::kKeepLinked:
       keep_linked(message.keep_linked());
@@ -353,7 +363,7 @@ void Node::rank_exited(std::uint32_t world, std::uint32_t rank, const siginfo_t&
   exit.si_code == CLD_EXITED ? ended.set_exit_code(status) : ended.set_signal(status);
   ended.set_dumped_core(exit.si_code == CLD_DUMPED);
   World& home = worlds_.at(world);
-  home.service.close_rank(ended);
+  home.service.close_rank(ended, !teardown_ && job_.settings.on_failure == OnFailure::go_on);
   // A script may have died of the signal, while its MPI program goes on to finalize and must be served.
   if (home.pmi && !(teardown_ && home.pmi->is_in_mpi(rank))) home.pmi->close_rank(ended);
   if (teardown_) {

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 
 #include "mpid/base/settings_table.hpp"
@@ -49,7 +50,7 @@ WorldService::~WorldService() {
 
 void WorldService::greet(RankConnection& connection, std::uint32_t rank) {
   const std::optional<std::size_t> local_rank = world_->local_rank_of(rank);
-  if (!local_rank || states_[*local_rank].closed) {
+  if (!local_rank || states_[*local_rank].closed || states_[*local_rank].lost) {
     connection.send(
         wire::Answer{.text = fmt::format("rank {} is not running on node {}", rank, job_.assignment.node())});
     return;
@@ -94,6 +95,8 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t local
   };
   mpi_ranks_.join(key_of(id_of(local_rank)),
                   {.pid = state.mpi_pid, .vitals = &rounds_.at(number).segment.vitals(local_rank), .ask = ask});
+  for (const protocol::Loss& loss : losses_) mail_loss(local_rank, loss);
+  for (const std::string& fields : interruptions_) mail_frame(local_rank, number, {wire::Kind::interruption, fields});
   return {};
 }
 
@@ -120,6 +123,7 @@ wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t r
       .job_settings = print_job_settings(job_.settings),
       .verbs = job_.settings.verbs,
       .progress = job_.settings.progress,
+      .on_failure = job_.settings.on_failure,
   };
 }
 
@@ -136,7 +140,7 @@ void WorldService::receive(std::size_t local_rank, wire::Kind kind, std::string_
   };
   const auto handle_any = [&]<class... Messages>() { (handle_as.template operator()<Messages>(), ...); };
   handle_any.operator()<wire::Endpoint, wire::FindEndpoint, wire::Finalize, wire::Abort, wire::LinkFailed, wire::Spawn,
-                        wire::Name, wire::Warning>();
+                        wire::Name, wire::Warning, wire::Interruption, wire::Proposal>();
 }
 
 void WorldService::handle(std::size_t local_rank, const wire::Endpoint& endpoint) {
@@ -166,6 +170,18 @@ void WorldService::handle(std::size_t local_rank, const wire::Finalize& /*finali
   log_call(local_rank, "MPI_Finalize");
   mpi_ranks_.begin_finalizing(key_of(id_of(local_rank)));
   if (++rounds_.at(round_of(local_rank)).finalizing == states_.size()) report_finalizing(round_of(local_rank));
+  if (!losses_.empty()) report_if_survivors_finalize();
+}
+
+void WorldService::report_if_survivors_finalize() {
+  std::optional<std::uint32_t> round_number;
+  for (std::size_t local_rank = 0; local_rank < states_.size(); ++local_rank) {
+    const RankState& state = states_[local_rank];
+    if (state.lost) continue;
+    if (state.connection == nullptr || !state.in_mpi || !state.finalizing) return;
+    round_number = round_of(local_rank);
+  }
+  if (round_number) report_finalizing(*round_number);
 }
 
 void WorldService::report_finalizing(std::uint32_t round_number) {
@@ -181,7 +197,9 @@ void WorldService::handle(std::size_t local_rank, const wire::Abort& abort) {
   *message.mutable_aborted()->mutable_rank() = id_of(local_rank);
   message.mutable_aborted()->set_code(abort.code);
   message.mutable_aborted()->set_reason(abort.reason);
+  message.mutable_aborted()->set_alone(abort.is_alone);
   job_.send(std::move(message));
+  if (const pid_t program = states_[local_rank].mpi_pid; abort.is_alone && is_alive(program)) ::kill(program, SIGKILL);
 }
 
 void WorldService::handle(std::size_t local_rank, const wire::LinkFailed& failure) {
@@ -238,6 +256,53 @@ void WorldService::handle(std::size_t local_rank, const wire::Warning& warning) 
   job_.send(std::move(message));
 }
 
+void WorldService::handle(std::size_t local_rank, const wire::Interruption& interruption) {
+  protocol::ToLead message;
+  *message.mutable_interruption()->mutable_rank() = id_of(local_rank);
+  message.mutable_interruption()->set_text(wire::encode_fields(interruption));
+  job_.send(std::move(message));
+}
+
+void WorldService::handle(std::size_t local_rank, const wire::Proposal& proposal) {
+  protocol::ToLead message;
+  *message.mutable_proposal()->mutable_rank() = id_of(local_rank);
+  message.mutable_proposal()->set_text(wire::encode_fields(proposal));
+  job_.send(std::move(message));
+}
+
+void WorldService::take_loss(const protocol::Loss& loss) {
+  losses_.push_back(loss);
+  for (const std::uint32_t rank : loss.ranks()) {
+    const std::optional<std::size_t> local_rank =
+        loss.world() == world_->number() ? world_->local_rank_of(rank) : std::nullopt;
+    if (!local_rank) continue;
+    states_[*local_rank].lost = true;
+    for (const auto& [number, round] : rounds_) round.segment.announce_departure(*local_rank);
+  }
+  for (std::size_t local_rank = 0; local_rank < states_.size(); ++local_rank) mail_loss(local_rank, loss);
+  report_if_survivors_finalize();
+}
+
+void WorldService::mail_loss(std::size_t local_rank, const protocol::Loss& loss) {
+  const std::uint64_t world =
+      loss.world() == world_->number() ? world_->plan.id() + round_of(local_rank) : loss.world_id();
+  mail(local_rank, round_of(local_rank), wire::Loss{loss.number(), world, {loss.ranks().begin(), loss.ranks().end()}});
+}
+
+void WorldService::take_interruption(const std::string& fields) {
+  const auto may_yet_join = [](const RankState& state) {
+    return state.connection == nullptr && !state.closed && !state.lost;
+  };
+  if (std::ranges::any_of(states_, may_yet_join)) interruptions_.push_back(fields);
+  for (std::size_t local_rank = 0; local_rank < states_.size(); ++local_rank)
+    mail_frame(local_rank, round_of(local_rank), {wire::Kind::interruption, fields});
+}
+
+void WorldService::take_decision(const protocol::RankText& decision) {
+  if (const std::optional<std::size_t> local_rank = world_->local_rank_of(decision.rank().rank()))
+    mail_frame(*local_rank, decision.rank().round(), {wire::Kind::decision, decision.text()});
+}
+
 void WorldService::take_endpoint(const protocol::RankText& endpoint) {
   const auto round = rounds_.find(endpoint.rank().round());
   if (round == rounds_.end()) return;
@@ -262,15 +327,18 @@ void WorldService::release(std::uint32_t round_number) {
 void WorldService::answer(const protocol::RankAnswer& answer) {
   const std::optional<std::size_t> local_rank = world_->local_rank_of(answer.rank().rank());
   if (local_rank && std::exchange(states_[*local_rank].asking, false)) {
-    mail(*local_rank, answer.rank().round(), wire::Answer{.ok = answer.ok(), .text = answer.text()});
+    mail(*local_rank, answer.rank().round(), wire::Answer{answer.ok(), answer.text(), answer.world_id()});
   }
 }
 
-void WorldService::close_rank(protocol::RankEnded& ended) {
+void WorldService::close_rank(protocol::RankEnded& ended, bool job_goes_on) {
   const std::optional<std::size_t> local_rank = world_->local_rank_of(ended.rank().rank());
   if (!local_rank) return;
   RankState& state = states_[*local_rank];
   state.closed = true;
+  state.is_being_killed = job_goes_on && state.in_mpi && state.connection != nullptr && is_alive(state.mpi_pid);
+  if (state.is_being_killed) ::kill(state.mpi_pid, SIGKILL);
+  ended.set_program_lives(state.is_being_killed);
   mpi_ranks_.end(ended);
   ended.set_in_mpi(state.in_mpi);
   ended.mutable_rank()->set_round(state.rounds_begun - (state.in_mpi ? 1 : 0));
@@ -303,7 +371,8 @@ void WorldService::program_exited(std::size_t local_rank) {
   protocol::ToLead message;
   *message.mutable_program_exited() = id_of(local_rank);
   depart(local_rank);
-  if (states_[local_rank].in_mpi && !states_[local_rank].closed) job_.send(std::move(message));
+  const RankState& state = states_[local_rank];
+  if (state.in_mpi && (!state.closed || state.is_being_killed)) job_.send(std::move(message));
 }
 
 void WorldService::depart(std::size_t local_rank) {

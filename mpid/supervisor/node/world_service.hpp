@@ -28,9 +28,13 @@ class WorldService {
   void take_endpoint(const protocol::RankText& endpoint);
   void release(std::uint32_t round_number);
   void answer(const protocol::RankAnswer& answer);
+  void take_loss(const protocol::Loss& loss);
+  void take_interruption(const std::string& fields);
+  void take_decision(const protocol::RankText& decision);
 
-  // Fills in how far the rank, whose process has ended, came in MPI.
-  void close_rank(protocol::RankEnded& ended);
+  // Fills in how far the rank, whose process has ended, came in MPI. If the job goes on, a program that has outlived
+  // it is killed.
+  void close_rank(protocol::RankEnded& ended, bool job_goes_on);
 
   // Called repeatedly while the job is being stopped, after its ranks have been signalled.
   void wind_down(Awaited awaited);
@@ -49,6 +53,8 @@ class WorldService {
     bool asking = false;  // the lead owes it an Answer
     bool failed = false;  // it has sent Abort or LinkFailed, and waits to be killed
     bool closed = false;
+    bool is_being_killed = false;
+    bool lost = false;
   };
   struct EndpointSlot {
     std::optional<std::string> content;
@@ -73,6 +79,10 @@ class WorldService {
   void handle(std::size_t local_rank, const wire::Spawn& spawn);
   void handle(std::size_t local_rank, const wire::Name& name);
   void handle(std::size_t local_rank, const wire::Warning& warning);
+  void handle(std::size_t local_rank, const wire::Interruption& interruption);
+  void handle(std::size_t local_rank, const wire::Proposal& proposal);
+  void mail_loss(std::size_t local_rank, const protocol::Loss& loss);
+  void report_if_survivors_finalize();
   void report_finalizing(std::uint32_t round_number);
   void program_exited(std::size_t local_rank);
   void depart(std::size_t local_rank);
@@ -90,6 +100,9 @@ class WorldService {
   std::shared_ptr<const LocalWorld> world_;
   std::vector<RankState> states_;  // by local rank
   std::map<std::uint32_t, Round> rounds_;
+  // For ranks that call MPI_Init later.
+  std::vector<protocol::Loss> losses_;
+  std::vector<std::string> interruptions_;
 };
 
 }  // namespace mpid

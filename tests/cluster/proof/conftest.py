@@ -4,14 +4,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from harness.survivors import SURVIVOR
 
-pytest.register_assert_rewrite("site_under_test", "sweep_trial", "trial")
+pytest.register_assert_rewrite("recovery_trial", "site_under_test", "sweep_trial", "trial")
 
 
 @pytest.fixture(scope="session")
 def tree(root, public_tree):
-    """The programs, with `work` among them, where every user can run them."""
+    """The programs, with `work` and `survivor` among them, where every user can run them."""
     sources = Path(__file__).parents[1] / "programs"
-    subprocess.run([public_tree / "bin/mpicc", "-O1", sources / "work.c", "-o", public_tree / "bin/work"], check=True)
+    for source in sources / "work.c", SURVIVOR:
+        subprocess.run([public_tree / "bin/mpicc", "-O1", source, "-o", public_tree / "bin" / source.stem], check=True)
     subprocess.run(["cc", "-shared", "-fPIC", sources / "stepped_clock.c", "-o", public_tree / "clock.so"], check=True)
     return public_tree

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from faults import FAULTS, NODE_TIMEOUT
+from recovery_trial import RECOVERY_PLAN, RecoveryTrial
 from site_under_test import Site
 from sweep_trial import SWEEP_FAULTS, SweepTrial, hooks_for
 from trial import Trial
@@ -75,3 +76,9 @@ def test_whatever_the_fault_each_task_of_a_sweep_runs_once_or_says_why_not(tree,
     names = [name for name in SWEEP_FAULTS if pytestconfig.option.only in name]
     try_all(tree, names, size(len(names), 110), seed, lambda uid: lambda site, *case: SweepTrial(site, uid, *case),
             hooks_for, CLUSTERS // 2)
+
+
+def test_whatever_it_loses_a_job_that_goes_on_gets_the_right_answer(tree, size, seed, pytestconfig):
+    names = [name for name in RECOVERY_PLAN if pytestconfig.option.only in name]
+    try_all(tree, names, size(2 * len(names), 1000), seed,
+            lambda uid: lambda site, *case: RecoveryTrial(site, uid, *case))

@@ -65,7 +65,7 @@ Errhandler create_handler(auto create, void (*function)(Class&, int*, ...)) {
     }
   };
   Errhandler handler{{&errhandler_table[2], MPI_ERRHANDLER_NULL}};
-  create(reinterpret_cast<void*>(handle), nullptr, reinterpret_cast<void*>(function), &handler.handle);
+  create(handle, nullptr, reinterpret_cast<void*>(function), &handler.handle);
   return handler;
 }
 

@@ -62,6 +62,14 @@ void DeadlockDetector::take_final_survey(Done done) {
   begin_request();
 }
 
+void DeadlockDetector::forget_node(std::uint32_t node) {
+  lost_nodes_.insert(node);
+  if (awaited_nodes_.erase(node) != 0 && awaited_nodes_.empty()) end_survey();
+  protocol::NodeActivity none;
+  none.set_all_asleep(true);
+  take_activity(node, none);
+}
+
 void DeadlockDetector::stop() {
   stopped_ = true;
   requests_.clear();
@@ -103,7 +111,7 @@ void DeadlockDetector::survey(std::vector<wire::Process> suspects) {
 
   latest_ = {};
   for (std::uint32_t node = 0; node < nodes_.size(); ++node) {
-    if (nodes_.takes_part(node)) awaited_nodes_.insert(node);
+    if (nodes_.takes_part(node) && !lost_nodes_.contains(node)) awaited_nodes_.insert(node);
   }
   const milliseconds for_lookup = order.with_stacks() ? time_for_stacks : request.timeout;
   deadline_.start(request.timeout * 3 / 2 + (first_ ? for_lookup : milliseconds{}), [this] { end_survey(); });

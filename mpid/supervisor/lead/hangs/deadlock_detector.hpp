@@ -30,7 +30,8 @@ class DeadlockDetector {
 
   bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it has taken the message
   void inspect(const protocol::Inspect& wanted, Done done);
-  void take_final_survey(Done done);  // starts at once, with short timeouts; no survey follows
+  void take_final_survey(Done done);     // starts at once, with short timeouts; no survey follows
+  void forget_node(std::uint32_t node);  // the job goes on without it
   void stop();
 
  private:
@@ -50,6 +51,7 @@ class DeadlockDetector {
 
   JobNodes& nodes_;
   Done on_deadlock_;
+  std::set<std::uint32_t> lost_nodes_;
   std::set<std::uint32_t> nodes_awake_;
   std::set<std::uint32_t> nodes_waiting_;
   std::set<std::uint32_t> nodes_finalizing_;

@@ -31,7 +31,8 @@ const wire::Snapshot* snapshot_in(const SurveyResult& survey, RankKey key) {
 
 bool stayed_idle(const wire::Snapshot* before, const wire::Snapshot& after) {
   return before != nullptr && is_idle(*before) && is_idle(after) && before->world == after.world &&
-         before->wait_number == after.wait_number && traffic_by_world(*before) == traffic_by_world(after);
+         before->world_size == after.world_size && before->wait_number == after.wait_number &&
+         traffic_by_world(*before) == traffic_by_world(after);
 }
 
 struct WorldSum {

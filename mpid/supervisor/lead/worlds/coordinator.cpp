@@ -34,6 +34,10 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
       return &message.name().rank();
     case Kind::kWarning:
       return &message.warning().rank();
+    case Kind::kInterruption:
+      return &message.interruption().rank();
+    case Kind::kProposal:
+      return &message.proposal().rank();
     default:
       return nullptr;
   }
@@ -42,7 +46,11 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
 }  // namespace
 
 Coordinator::Coordinator(JobNodes& nodes, Handlers handlers)
-    : nodes_(nodes), handlers_(std::move(handlers)), policy_(nodes, worlds_, handlers_.on_failure) {}
+    : nodes_(nodes),
+      handlers_(std::move(handlers)),
+      policy_(nodes, worlds_, handlers_.on_failure,
+              {.add = [this](std::uint32_t world, std::uint32_t rank) { lose_ranks(worlds_.at(world), {rank}); },
+               .contains = std::bind_front(&Arbiter::is_lost, &arbiter_)}) {}
 
 void Coordinator::prepare_first(const Repeated<protocol::Program>& programs, std::vector<std::uint32_t> node_of_rank,
                                 const std::string& parent_port) {
@@ -88,7 +96,7 @@ void Coordinator::receive(std::uint32_t node, const protocol::ToLead& message) {
   } else if (message.has_started()) {
     started(message.started());
   } else if (message.has_probed()) {
-    policy_.probe_answered();
+    policy_.probe_answered(node);
   } else if (message.has_mpi_done()) {
     if (const auto world = worlds_.find(message.mpi_done()); world != worlds_.end()) note_mpi_done(world->second, node);
   } else if (const protocol::RankId* rank = subject_of(message)) {
@@ -105,8 +113,44 @@ void Coordinator::lose_node(std::uint32_t node) {
   }
 }
 
+void Coordinator::go_on_without(std::uint32_t node, const Cause& cause) {
+  policy_.note_loss(cause);
+  for (auto next = worlds_.begin(); next != worlds_.end();) {
+    World& world = (next++)->second;
+    if (!std::ranges::binary_search(world.nodes, node)) continue;
+    if (world.spawner && world.awaited_nodes > 0) {
+      abandon_spawn(world, Error{cause.reason()});
+      continue;
+    }
+    std::vector<std::uint32_t> ranks;
+    for (std::uint32_t rank = 0; rank < world.node_of_rank.size(); ++rank) {
+      if (world.node_of_rank[rank] != node) continue;
+      ranks.push_back(rank);
+      world.running -= world.ended[rank] ? 0 : 1;
+      world.ended[rank] = true;
+    }
+    lose_ranks(world, std::move(ranks));
+    if (world.running == 0) forget(world.number);
+  }
+}
+
+void Coordinator::lose_ranks(World& world, std::vector<std::uint32_t> ranks) {
+  std::erase_if(ranks, [&](std::uint32_t rank) { return arbiter_.is_lost(world.id, rank); });
+  if (ranks.empty()) return;
+  if (world.unlost_on_node.empty()) {
+    for (const std::uint32_t node : world.node_of_rank) ++world.unlost_on_node[node];
+  }
+  for (const std::uint32_t rank : ranks) {
+    if (const std::uint32_t node = world.node_of_rank[rank]; --world.unlost_on_node[node] == 0)
+      world.emptied_nodes.insert(node);
+  }
+  arbiter_.announce_loss(world, ranks);
+  release_finalized(world);
+}
+
 void Coordinator::stop() {
   if (std::exchange(stopped_, true)) return;
+  policy_.job_goes_on = false;
   for (const auto& [node, question] : std::exchange(unplaced_, {})) answer(question.rank(), Error{no_more_worlds});
   for (auto& [number, world] : worlds_) {
     if (world.spawner && world.awaited_nodes > 0) answer(*world.spawner, Error{no_more_worlds});
@@ -124,12 +168,16 @@ bool Coordinator::count_report(const protocol::WorldReport& report) {
     handlers_.on_failure.on_fatal(report.failure());
     return false;
   }
-  answer(*world.spawner, Error{report.failure().reason()});
+  abandon_spawn(world, Error{report.failure().reason()});
+  return false;
+}
+
+void Coordinator::abandon_spawn(World& world, const Error& why) {
+  if (world.spawner) answer(*world.spawner, why);
   protocol::ToNode message;
   message.set_drop(world.number);
   nodes_.multicast(world.nodes, message);
   forget(world.number);
-  return false;
 }
 
 void Coordinator::prepared(const protocol::WorldReport& report) {
@@ -141,7 +189,7 @@ void Coordinator::prepared(const protocol::WorldReport& report) {
 void Coordinator::started(const protocol::WorldReport& report) {
   if (!count_report(report)) return;
   const World& world = worlds_.at(report.world());
-  world.spawner ? answer(*world.spawner, world.spawned_ranks) : handlers_.on_started();
+  world.spawner ? answer(*world.spawner, world.spawned_ranks, world.id) : handlers_.on_started();
 }
 
 void Coordinator::receive_about_rank(std::uint32_t node, World& world, const protocol::ToLead& message) {
@@ -179,6 +227,12 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
     case Kind::kName:
       answer(message.name().rank(), names_.answer(message.name()));
       break;
+    case Kind::kInterruption:
+      arbiter_.pass_on(message.interruption().text());
+      break;
+    case Kind::kProposal:
+      arbiter_.take_proposal(world, message.proposal());
+      break;
     case Kind::kWarning:
       if (!std::exchange(warned_, true)) handlers_.on_notice(policy_.describe_warning(message.warning()));
       break;
@@ -201,9 +255,10 @@ void Coordinator::note_mpi_done(World& world, std::uint32_t node) {
 void Coordinator::release_finalized(World& world) {
   for (auto round = world.rounds.begin(); round != world.rounds.end(); ++round) {
     const std::set<std::uint32_t>& finalizing = round->second.finalizing_nodes;
-    if (finalizing.size() + (stopped_ ? world.mpi_done_nodes.size() : 0) < world.nodes.size()) continue;
+    const std::size_t excused = world.emptied_nodes.size() + (stopped_ ? world.mpi_done_nodes.size() : 0);
+    if (finalizing.size() + excused < world.nodes.size()) continue;
     const auto is_awaited = [&](std::uint32_t node) {
-      return !finalizing.contains(node) && !world.mpi_done_nodes.contains(node);
+      return !finalizing.contains(node) && !world.mpi_done_nodes.contains(node) && !world.emptied_nodes.contains(node);
     };
     if (round->second.released || std::any_of(world.nodes.begin(), world.nodes.end(), is_awaited)) continue;
     round->second.released = true;
@@ -230,6 +285,7 @@ void Coordinator::rank_ended(World& world, const protocol::RankEnded& ended) {
   --world.running;
   if (!world.earliest_exit || rank.round() < world.earliest_exit->round()) world.earliest_exit = rank;
   policy_.rank_ended(world, ended);
+  if (world.running == 0 && ended.program_lives()) lose_ranks(world, {rank.rank()});  // its last word would be ignored
   if (world.running == 0) forget(world.number);
 }
 
@@ -273,11 +329,12 @@ std::vector<std::uint32_t> Coordinator::ranks_on_nodes() const {
   return counts;
 }
 
-void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>& outcome) {
+void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>& outcome, std::uint64_t world_id) {
   const auto world = worlds_.find(rank.world());
   if (world == worlds_.end()) return;
   protocol::ToNode message;
   *message.mutable_answer()->mutable_rank() = rank;
+  message.mutable_answer()->set_world_id(world_id);
   message.mutable_answer()->set_ok(static_cast<bool>(outcome));
   message.mutable_answer()->set_text(outcome ? *outcome : outcome.error().message());
   nodes_.send(world->second.node_of_rank[rank.rank()], std::move(message));
@@ -285,7 +342,9 @@ void Coordinator::answer(const protocol::RankId& rank, const Result<std::string>
 
 void Coordinator::forget(std::uint32_t world) {
   worlds_.erase(world);
-  if (worlds_.empty()) handlers_.on_all_ended();
+  if (!worlds_.empty()) return;
+  policy_.all_ranks_ended();
+  handlers_.on_all_ended();
 }
 
 }  // namespace mpid

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mpid/supervisor/lead/nodes/job_nodes.hpp"
+#include "mpid/supervisor/lead/worlds/arbiter.hpp"
 #include "mpid/supervisor/lead/worlds/failure_policy.hpp"
 #include "mpid/supervisor/lead/worlds/name_service.hpp"
 #include "mpid/supervisor/lead/worlds/spawn_placement.hpp"
@@ -38,6 +39,10 @@ class Coordinator {
   void receive(std::uint32_t node, const protocol::ToLead& message);
   void lose_node(std::uint32_t node);
 
+  void outlive_losses() { policy_.job_goes_on = true; }
+  bool outlives_losses() const { return policy_.job_goes_on; }
+  void go_on_without(std::uint32_t node, const Cause& cause);
+
   // The job is ending. No further world starts, and MPI_Finalize no longer waits for nodes whose ranks are gone.
   void stop();
 
@@ -56,8 +61,10 @@ class Coordinator {
   void release_finalized(World& world);
   void hand_out_endpoint(World& world, const protocol::RankId& rank);
   void rank_ended(World& world, const protocol::RankEnded& ended);
+  void lose_ranks(World& world, std::vector<std::uint32_t> ranks);
+  void abandon_spawn(World& world, const Error& why);
   void spawn(std::uint32_t node, const protocol::SpawnQuestion& question);
-  void answer(const protocol::RankId& rank, const Result<std::string>& outcome);
+  void answer(const protocol::RankId& rank, const Result<std::string>& outcome, std::uint64_t world_id = 0);
   void forget(std::uint32_t world);
 
   JobNodes& nodes_;
@@ -67,6 +74,7 @@ class Coordinator {
   std::uint32_t next_world_ = 0;
   bool warned_ = false;
   bool stopped_ = false;
+  Arbiter arbiter_{nodes_};
   FailurePolicy policy_;
   NameService names_;
 };

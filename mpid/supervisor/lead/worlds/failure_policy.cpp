@@ -32,33 +32,76 @@ Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
 
 }  // namespace
 
-FailurePolicy::FailurePolicy(JobNodes& nodes, const Worlds& worlds, Handlers handlers)
-    : nodes_(nodes), worlds_(worlds), handlers_(std::move(handlers)) {}
+FailurePolicy::FailurePolicy(JobNodes& nodes, const Worlds& worlds, Handlers handlers, Losses losses)
+    : nodes_(nodes), worlds_(worlds), handlers_(std::move(handlers)), losses_(std::move(losses)) {}
+
+std::optional<Cause> FailurePolicy::death_in(const World& world, const protocol::RankEnded& ended) const {
+  const std::string who = describe(ended.rank());
+  const bool finalized = ended.rank().round() > 0 && !ended.in_mpi();
+  if (ended.signal() != 0 && job_goes_on) return failure_of(ended, who);
+  if (ended.exit_code() != 0 || ended.signal() != 0)
+    return finalized ? std::nullopt : std::optional{failure_of(ended, who)};
+  if (ended.in_mpi() && (running_ranks() > 0 || first_loss_))
+    return make_refusal(who + " exited without calling MPI_Finalize");
+  if (world.spawner && ended.rank().round() == 0 && running_ranks() > world.running)
+    return make_refusal(who + " exited without calling MPI_Init, and its parent waits");
+  return std::nullopt;
+}
 
 void FailurePolicy::rank_ended(const World& world, const protocol::RankEnded& ended) {
-  if (aborters_.contains({world.number, ended.rank().rank()})) {
+  const protocol::RankId& rank = ended.rank();
+  const auto lone_abort = lone_aborts_.extract({world.number, rank.rank()});
+  const std::optional<Cause> death = lone_abort ? lone_abort.mapped() : death_in(world, ended);
+  if (aborters_.contains({world.number, rank.rank()})) {
     handlers_.on_fatal(*pending_abort_);
-  } else if (ended.exit_code() != 0 || ended.signal() != 0) {
-    const bool finalized = ended.rank().round() > 0 && !ended.in_mpi();
-    (finalized ? handlers_.on_late : handlers_.on_fatal)(failure_of(ended, describe(ended.rank())));
-  } else if (ended.in_mpi() && running_ranks() > 0) {
-    handlers_.on_fatal(make_refusal(describe(ended.rank()) + " exited without calling MPI_Finalize"));
-  } else if (world.spawner && ended.rank().round() == 0 && running_ranks() > world.running) {
-    handlers_.on_fatal(make_refusal(describe(ended.rank()) + " exited without calling MPI_Init, and its parent waits"));
+  } else if (death && job_goes_on) {
+    note_loss(*death);
+    if (!ended.program_lives()) losses_.add(world.number, rank.rank());
+  } else if (death) {
+    handlers_.on_fatal(*death);
+  } else {
+    ++survivors_;
+    if (job_goes_on) exits_[world.number].emplace(rank.round(), rank);
+    if (ended.exit_code() != 0 || ended.signal() != 0) handlers_.on_late(failure_of(ended, describe(rank)));
   }
   check_all_can_join(world);
+  if (world.running == 0) exits_.erase(world.number);
+}
+
+void FailurePolicy::note_loss(const Cause& cause) {
+  if (!first_loss_) first_loss_ = cause;
+  handlers_.on_loss(cause);
+}
+
+void FailurePolicy::all_ranks_ended() {
+  if (survivors_ == 0 && first_loss_)
+    handlers_.on_late(make_failure(static_cast<int>(first_loss_->exit_status()), "no rank has survived"));
 }
 
 // A round needs every rank, so one that has ended before it leaves the others waiting for ever.
 void FailurePolicy::check_all_can_join(const World& world) {
   if (!world.latest_joiner || !world.earliest_exit || world.running == 0) return;
-  if (world.earliest_exit->round() > world.latest_joiner->round()) return;
-  const char* again = world.earliest_exit->round() > 0 ? " again" : "";
-  handlers_.on_fatal(make_refusal(fmt::format("{} exited without calling MPI_Init{}, and {} would wait for it for ever",
-                                              describe(*world.earliest_exit), again, describe(*world.latest_joiner))));
+  const std::uint32_t round = world.latest_joiner->round();
+  if (world.earliest_exit->round() > round) return;
+  if (!job_goes_on) return handlers_.on_fatal(failure_to_join(world, *world.earliest_exit));
+  for (auto& exits = exits_[world.number]; !exits.empty() && exits.begin()->first <= round;
+       exits.erase(exits.begin())) {
+    --survivors_;
+    note_loss(failure_to_join(world, exits.begin()->second));
+    losses_.add(world.number, exits.begin()->second.rank());
+  }
 }
 
+Cause FailurePolicy::failure_to_join(const World& world, const protocol::RankId& absent) const {
+  const std::string exit =
+      fmt::format("{} exited without calling MPI_Init{}", describe(absent), absent.round() > 0 ? " again" : "");
+  return make_refusal(
+      job_goes_on ? exit : fmt::format("{}, and {} would wait for it for ever", exit, describe(*world.latest_joiner)));
+}
+
+// If the job goes on, the user is told when the rank ends, since only that shows the cause.
 void FailurePolicy::program_exited(const protocol::RankId& rank) {
+  if (job_goes_on) return losses_.add(rank.world(), rank.rank());
   if (awaits_wrapper_ || running_ranks() <= 1) return;
   const Cause cause =
       make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank)));
@@ -76,6 +119,10 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
   const Cause cause = make_failure(status, aborted.reason().empty()
                                                ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
                                                : fmt::format("{} failed: {}", who, quote_reason(aborted.reason())));
+  if (aborted.alone()) {
+    lone_aborts_[{aborted.rank().world(), aborted.rank().rank()}] = cause;
+    return;
+  }
   // Some aborts may be a symptom, and are delayed. Other MPIs abort a rank that has lost its link to another without
   // saying so. Our library raises an error if the other side dies while two worlds connect.
   const bool is_ours = aborted.rank().protocol() == protocol::RankId::RANK_WIRE;
@@ -88,7 +135,8 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
 
 // A broken link is the cause only if the peer's node answers a probe a little later, and has reported no death by then.
 void FailurePolicy::link_failed(const protocol::RankLinkFailed& failure) {
-  if (broken_link_) return;
+  if ((!job_goes_on && !broken_links_.empty()) || losses_.contains(failure.peer_world_id(), failure.peer_rank()))
+    return;
   const auto home = std::find_if(worlds_.begin(), worlds_.end(), [&](const Worlds::value_type& entry) {
     const World& world = entry.second;
     return world.latest_joiner && failure.peer_world_id() - world.id <= world.latest_joiner->round() &&
@@ -97,22 +145,25 @@ void FailurePolicy::link_failed(const protocol::RankLinkFailed& failure) {
   const bool known = home != worlds_.end();
   const std::string peer = known ? describe(make_rank_id(home->first, failure.peer_rank()))
                                  : fmt::format("rank {} of a connected world", failure.peer_rank());
-  broken_link_ = make_refusal(
-      fmt::format("the link from {} to {} failed: {}", describe(failure.rank()), peer, quote_reason(failure.reason())));
-  const std::uint32_t node = known ? home->second.node_of_rank[failure.peer_rank()] : nodes_.own();
-  handlers_.run_after(peer_exit_delay, [this, node] {
+  const BrokenLink link{
+      make_refusal(fmt::format("the link from {} to {} failed: {}", describe(failure.rank()), peer,
+                               quote_reason(failure.reason()))),
+      known ? home->second.node_of_rank[failure.peer_rank()] : nodes_.own(),
+      {{failure.peer_world_id(), failure.peer_rank()}, {worlds_.at(failure.rank().world()).id, failure.rank().rank()}}};
+  broken_links_.push_back(link);
+  handlers_.run_after(peer_exit_delay, [this, node = link.node] {
     protocol::ToNode message;
     message.set_probe(true);
     nodes_.send(node, std::move(message));
   });
 }
 
-void FailurePolicy::probe_answered() {
-  if (awaits_wrapper_) {
-    handlers_.run_after(peer_exit_delay, [this] { probe_answered(); });
-  } else if (broken_link_) {
-    handlers_.on_fatal(*broken_link_);
-  }
+void FailurePolicy::probe_answered(std::uint32_t node) {
+  if (awaits_wrapper_) return handlers_.run_after(peer_exit_delay, [this, node] { probe_answered(node); });
+  const auto link = std::ranges::find(broken_links_, node, &BrokenLink::node);
+  if (link == broken_links_.end()) return;
+  const auto is_lost = [this](const auto& end) { return losses_.contains(end.first, end.second); };
+  std::ranges::any_of(link->ends, is_lost) ? void(broken_links_.erase(link)) : handlers_.on_fatal(link->cause);
 }
 
 std::string FailurePolicy::describe_warning(const protocol::RankText& warning) const {

@@ -34,6 +34,8 @@ struct World {
   std::size_t awaited_nodes = 0;            // nodes that still owe `prepared`, and later `started`
   std::vector<bool> ended;                  // by rank
   std::size_t running = 0;
+  std::map<std::uint32_t, std::uint32_t> unlost_on_node;  // of its ranks; empty until the first loss
+  std::set<std::uint32_t> emptied_nodes;                  // by losses
 
   std::map<std::uint32_t, Round> rounds;
   std::set<std::uint32_t> mpi_done_nodes;

@@ -20,8 +20,9 @@ MpiRanks::Call MpiRanks::Rank::last_call() const {
   if (!in_mpi()) return final_call;
   char call[sizeof vitals->call + 1] = {};
   std::memcpy(call, vitals->call, sizeof vitals->call);
-  if (call[1] == '\0') return {.name = "MPI_Init"};  // no call is recorded before MPI_Init returns
-  return {.name = "MPI_" + printable(call + 1), .under_way = call[0] != '\0'};
+  if (call[1] == '\0') return {.name = "MPI_Init"};       // no call is recorded before MPI_Init returns
+  const char* prefix = call[1] == '_' ? "MPIX" : "MPI_";  // the fourth letter's place says whether it is under way
+  return {.name = prefix + printable(call + 1), .under_way = call[0] != '\0'};
 }
 
 void MpiRanks::join(RankKey key, Rank rank) {
