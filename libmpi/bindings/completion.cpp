@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "libmpi/abi/abi.hpp"
-#include "libmpi/p2p/engine.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -137,10 +136,8 @@ class Requests {
 
   // Returns false if another request has met a lost process. This one's partner may then be waiting for a revocation.
   bool await(const p2p::Request& request) {
-    if (p2p::engine.launcher->outlives_losses()) [[unlikely]]
-      return await_unless_interrupted(request);
-    request.wait();
-    return true;
+    if (p2p::Request::interruptions == interruptions_seen_ && !is_interrupted_) request.wait_for_any_interruption();
+    return request.done() || await_unless_interrupted(request);
   }
 
   [[gnu::noinline]] bool await_unless_interrupted(const p2p::Request& request) {
@@ -153,7 +150,7 @@ class Requests {
       }
       return is_interrupted_ || request.ends_wait();
     };
-    if (!is_over()) p2p::wait_until(is_over, [&](p2p::Needs& needs) { request.explain(needs); });
+    while (!is_over()) request.wait_for_any_interruption();
     return request.ends_wait();
   }
 

@@ -1,5 +1,6 @@
 // Sends in the standard, synchronous and ready modes. A ready send is a standard one.
 #include "libmpi/bindings/message_args.hpp"
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/messaging/immediate.hpp"
 #include "libmpi/messaging/messages.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 [[gnu::flatten]] void send_now(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                                p2p::SendMode mode) {
   const messaging::MessageArgs args = checked_message_args(buf, count, type, dest, tag, comm, Wildcards::refused);
-  if (args.peer == p2p::no_process) return;
+  if (args.peer == p2p::no_process) return comm::require_unrevoked(*args.communicator);
   const Buffer data = args.data;
   if (mode == p2p::SendMode::standard && p2p::engine.peer(args.destination()).try_send(data, args.outgoing())) return;
   p2p::send_and_wait(data, args.destination(), args.outgoing(), mode);

@@ -10,7 +10,7 @@ namespace mpid::messaging {
 class ImmediateSend final : public p2p::Send, public Pooled<ImmediateSend> {
  public:
   ImmediateSend(MessageArgs&& args, p2p::SendMode mode) : type_(std::move(args.type)) {
-    args.peer == p2p::no_process ? complete()
+    args.peer == p2p::no_process ? complete_without_peer(*this, args.communicator.get())
                                  : send_first(Buffer{args.data}, args.destination(), args.outgoing(), mode);
     owner = std::move(args.communicator);
   }
@@ -26,7 +26,7 @@ class ImmediateReceive final : public p2p::Receive, public Pooled<ImmediateRecei
       receive_first(args.data, args.wanted());
     } else {
       status = no_process_status;
-      complete();
+      complete_without_peer(*this, args.communicator.get());
     }
     owner = std::move(args.communicator);
   }

@@ -24,4 +24,8 @@ struct MessageArgs {
 // The status of a receive from MPI_PROC_NULL.
 inline constexpr p2p::Status no_process_status{.source = p2p::no_process};
 
+// Ends a transfer whose peer is MPI_PROC_NULL. Like any other it fails if the communicator, which may be null, is
+// revoked.
+void complete_without_peer(p2p::Request& request, const comm::Communicator* communicator);
+
 }  // namespace mpid::messaging

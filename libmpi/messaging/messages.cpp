@@ -3,6 +3,7 @@
 #include <memory>
 #include <new>
 
+#include "libmpi/comm/failures.hpp"
 #include "libmpi/p2p/job.hpp"
 
 namespace mpid::messaging {
@@ -54,6 +55,11 @@ class Exchange final : public p2p::Request, p2p::Task {
 };
 
 }  // namespace
+
+void complete_without_peer(p2p::Request& request, const comm::Communicator* communicator) {
+  const bool is_revoked = comm::has_trouble && communicator != nullptr && comm::is_revoked(*communicator);
+  is_revoked ? request.interrupt(ErrorCode::revoked) : request.complete();
+}
 
 Ref<p2p::Request> start_exchange(MessageArgs outgoing, MessageArgs incoming, bool replace) {
   std::unique_ptr<std::byte[]> copy;

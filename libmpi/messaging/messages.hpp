@@ -17,7 +17,7 @@ class SendRequest final : public p2p::Send, public Pooled<SendRequest> {
   }
 
   void start() override {
-    if (args_.peer == p2p::no_process) return complete();
+    if (args_.peer == p2p::no_process) return complete_without_peer(*this, args_.communicator.get());
     send(args_.data, args_.destination(), args_.outgoing(), mode_);
   }
 
@@ -33,7 +33,7 @@ class ReceiveRequest final : public p2p::Receive, public Pooled<ReceiveRequest> 
   void start() override {
     if (args_.peer != p2p::no_process) return receive(args_.data, args_.wanted());
     status = no_process_status;
-    complete();
+    complete_without_peer(*this, args_.communicator.get());
   }
 
   // For a message that a matched probe took.

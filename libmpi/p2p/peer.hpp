@@ -28,7 +28,7 @@ struct PeerContext {
     bool crowded = false;
     void (*on_bad_frame)(transport::ProcessIndex process, const FrameHeader& header,
                          BadFrame why) = nullptr;  // ends us
-    void (*on_revocation)(Context context) = nullptr;
+    void (*on_revocation)(Context context) = [](Context /*context*/) {};
   };
 
   Settings settings;

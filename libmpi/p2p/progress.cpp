@@ -244,6 +244,11 @@ void wait_for(const Request& request) {
   wait([&] { return request.ends_wait(); }, [&](Needs& needs) { request.explain(needs); });
 }
 
+void Request::wait_for_any_interruption() const {
+  p2p::wait([this, seen = interruptions] { return ends_wait() || interruptions != seen; },
+            [this](Needs& needs) { explain(needs); });
+}
+
 bool has_other_threads() {
   const nlink_t links_with_one_thread = helper.has_thread() ? 4 : 3;
   struct stat threads{};

@@ -40,6 +40,7 @@ class Request : public Object {
   void wait() const {
     if (!done()) wait_for(*this);
   }
+  void wait_for_any_interruption() const;          // or its end; in progress.cpp
   virtual void explain(Needs& /*needs*/) const {}  // adds what it still waits for
 
   // Marks it as under way again, with an empty status. A new request is under way already.

@@ -10,7 +10,8 @@ namespace {
 
 constexpr HandleIndex first_user_slots = 128;
 
-Object* first_slots[HandleTable::first_user_index];  // untouched pages of it cost nothing
+// Untouched pages of it cost nothing. A copy would touch them all, so it has room for the first handles of the user.
+Object* first_slots[HandleTable::first_user_index + first_user_slots];
 
 }  // namespace
 
@@ -38,10 +39,12 @@ void HandleTable::grow() {
   const HandleIndex size = old_size + added;
 
   delete[] std::exchange(free_, new HandleIndex[size - first_user_index]);
-  auto** slots = new Object*[size]();
-  std::copy_n(slots_, size_, slots);
-  if (slots_ != first_slots) delete[] slots_;
-  slots_ = slots;
+  if (size > std::size(first_slots) || slots_ == nullptr) {
+    auto** slots = new Object*[size]();
+    std::copy_n(slots_, size_, slots);
+    if (slots_ != first_slots) delete[] slots_;
+    slots_ = slots;
+  }
   size_ = size;
   for (HandleIndex index = size; index > old_size;) free_[free_count_++] = --index;
 }

@@ -76,9 +76,8 @@ def ours(prefix: Path) -> Contender:
 
 
 def with_setting(mpid: Contender, setting: str) -> Contender:
-    key, _, value = setting.partition("=")
-    variable = shlex.quote(f"MPID_SET_{key.upper()}={value}")
-    return replace(mpid, launchers={mode: f"env {variable} {launcher}" for mode, launcher in mpid.launchers.items()})
+    return replace(mpid, launchers={mode: f"{launcher} --set {shlex.quote(setting)}"
+                                    for mode, launcher in mpid.launchers.items()})
 
 
 def bound(mpid: Contender, name: str) -> Contender:

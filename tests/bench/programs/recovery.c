@@ -40,6 +40,7 @@ static void time_shrinking(void) {
   MPIX_Comm_revoke(MPI_COMM_WORLD);
   require(MPIX_Comm_shrink(MPI_COMM_WORLD, &survivors) == MPI_SUCCESS, "cannot shrink");
   const double elapsed = now() - *died_at;
+  usleep(200000);  // leaves the cores to those that are not done yet
   double slowest = 0;
   int count = 0;
   MPI_Comm_size(survivors, &count);

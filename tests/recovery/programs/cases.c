@@ -134,6 +134,8 @@ static void revocation(void) {
   CHECK(flag);
   CHECK_ERROR(MPI_Barrier(comm), MPIX_ERR_REVOKED);
   CHECK_ERROR(MPI_Send(&flag, 1, MPI_INT, 0, 0, comm), MPIX_ERR_REVOKED);
+  CHECK_ERROR(MPI_Send(&flag, 1, MPI_INT, MPI_PROC_NULL, 0, comm), MPIX_ERR_REVOKED);
+  CHECK_ERROR(MPI_Recv(&flag, 1, MPI_INT, MPI_PROC_NULL, 0, comm, IGNORE), MPIX_ERR_REVOKED);
   CHECK_SUCCESS(MPI_Barrier(WORLD));
   CHECK_SUCCESS(MPIX_Comm_agree(comm, &flag));
   CHECK_SUCCESS(MPIX_Comm_shrink(comm, &again));
