@@ -77,8 +77,9 @@ mpid_add_bindings(standard ${MPID_STAGE}/${MPID_INCLUDE_DIR})
 mpid_add_mpi_library(mpi_abi standard)
 mpid_ship(mpi_abi ${MPID_LIB_DIR})
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
-configure_file(include/mpi-ext.h ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi-ext.h COPYONLY)
-install(FILES ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi.h include/mpi-ext.h DESTINATION ${MPID_INCLUDE_DIR})
+configure_file(include/mpi-ext.h.in ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi-ext.h COPYONLY)
+install(FILES ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi.h ${MPID_STAGE}/${MPID_INCLUDE_DIR}/mpi-ext.h
+        DESTINATION ${MPID_INCLUDE_DIR})
 
 # Gives a library another MPI's soname, and links to it under the further names.
 function(mpid_impersonate target soname)

@@ -102,6 +102,7 @@ void mpi_comm_accept(const char* port_name, MPI_Info info, int root, MPI_Comm co
   give_connection(comm, root, newcomm, [&] {
     return dynamic::accept_at(checked_port(port_name), dynamic::timeout_in(checked_hints(info)));
   });
+  dynamic::note_strangers(checked<comm::Communicator>(*newcomm));
 }
 
 void mpi_comm_connect(const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm) {
@@ -109,6 +110,7 @@ void mpi_comm_connect(const char* port_name, MPI_Info info, int root, MPI_Comm c
     return dynamic::connect_to(checked_port(port_name),
                                dynamic::timeout_in(checked_hints(info)).value_or(dynamic::default_connect_timeout));
   });
+  dynamic::note_strangers(checked<comm::Communicator>(*newcomm));
 }
 
 void mpi_comm_join(int fd, MPI_Comm* intercomm) {
@@ -125,6 +127,7 @@ void mpi_comm_join(int fd, MPI_Comm* intercomm) {
     return dynamic::LeaderLink{dynamic::opened(::fcntl(fd, F_DUPFD_CLOEXEC, 0), ErrorCode::other, "dup"), true};
   };
   give_communicator(intercomm, [&] { return dynamic::connect_over_link(*alone, 0, open); });
+  dynamic::note_strangers(checked<comm::Communicator>(*intercomm));
 }
 
 void mpi_comm_disconnect(MPI_Comm* comm) {

@@ -72,8 +72,9 @@ void destroy_world_communicators() {
 
 void end_connections() {
   // If no barrier keeps this process from exiting, its buffered messages must leave first.
-  if (p2p::others_may_leave()) messaging::start_flush(messaging::process_buffer_slot())->wait();
-  disconnect_all();
+  const auto flush = [] { messaging::start_flush(messaging::process_buffer_slot())->wait(); };
+  if (p2p::others_may_leave()) flush();
+  if (!disconnect_all()) flush();
   wait_for_own_jobs();
 }
 

@@ -157,3 +157,15 @@ if __name__ == "__main__":
             print(MPI.Get_library_version()[:4], ranks, sum(pool.map(abs, range(-50, 0))))
 """)
     assert output_of(submit(user, f"-n 3 {conda_prefix}/bin/python pool.py")) == "mpid [0, 1, 2] 1275\n"
+
+
+@pytest.mark.parametrize("command", ["Rscript sum.R", "R --no-echo -f sum.R", "./sum.R", "sh -c 'Rscript sum.R'"])
+def test_rmpi_runs_on_our_library(user, command):
+    if not os.path.isdir("/usr/lib/R/site-library/Rmpi"):
+        pytest.skip("Rmpi is not installed")
+    user.write("sum.R", f"""#!/usr/bin/env Rscript
+library(Rmpi)
+cat(mpi.allreduce(1L, type=1, comm=0), any(grepl("{PREFIX}", readLines("/proc/self/maps"))), "\\n")
+mpi.quit()
+""", executable=True)
+    assert output_of(user.run(f"mpirun -n 2 {command}")).split() == ["2", "TRUE"] * 2

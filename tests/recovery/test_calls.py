@@ -55,6 +55,10 @@ def test_the_launcher_may_choose_the_initial_error_handler(user, name, said, sta
     assert (result.returncode, result.stdout) == (status, said)
 
 
+def test_finalize_does_not_wait_on_a_communicator_that_only_some_have_got(user, cases):
+    assert output_of(user.run(f"{SUBMIT} -n 2 {cases} half_made_connection")) == "ok\n" * 3
+
+
 def test_by_default_a_death_ends_the_job(user, cases):
     assert_fails(user.run(f"mpictl submit -n 4 {cases} await_loss"), 137, "rank 3")
 

@@ -10,6 +10,7 @@
 enum { victim = 3, long_bytes = 1 << 20 };
 
 static int rank;
+static char** arguments;
 static char long_message[long_bytes];
 
 static void victim_dies(void) {
@@ -243,6 +244,29 @@ static void files(void) {
   CHECK_ERROR(MPI_File_open(WORLD, "data", MPI_MODE_RDWR, MPI_INFO_NULL, &file), MPIX_ERR_PROC_FAILED);
 }
 
+// Only the child gets a handle for the duplicate.
+static void half_made_connection(void) {
+  MPI_Comm parents;
+  MPI_Comm inter;
+  MPI_Comm all;
+  MPI_Comm copy;
+  MPI_Request request;
+  MPI_Comm_get_parent(&parents);
+  inter = parents;
+  if (parents == MPI_COMM_NULL)
+    MPI_Comm_spawn(arguments[0], arguments + 1, 1, MPI_INFO_NULL, 0, WORLD, &inter, MPI_ERRCODES_IGNORE);
+  MPI_Intercomm_merge(inter, 0, &all);
+  MPI_Comm_set_errhandler(all, MPI_ERRORS_RETURN);
+  if (parents != MPI_COMM_NULL) {
+    CHECK_SUCCESS(MPI_Comm_idup(all, &copy, &request));
+    MPI_Barrier(inter);
+    CHECK_ERROR(MPI_Wait(&request, IGNORE), MPIX_ERR_REVOKED);
+  } else {
+    MPI_Barrier(inter);
+    MPIX_Comm_revoke(all);
+  }
+}
+
 static void abort_self(void) {
   if (rank == victim) MPI_Abort(MPI_COMM_SELF, 5);
   CHECK_ERROR(MPI_Barrier(WORLD), MPIX_ERR_PROC_FAILED);
@@ -292,12 +316,14 @@ int main(int argc, char** argv) {
   CASE(files);
   CASE(victim_dies);
   CASE(await_loss);
+  CASE(half_made_connection);
   CASE(abort_self);
   CASE(abort_world);
   CASE(fatal_handler);
   CASE(deadlock);
   CASE(attribute);
   CHECK(chosen != NULL);
+  arguments = argv;
   MPI_Init(&argc, &argv);
   return_errors();
   rank = rank_in(WORLD);

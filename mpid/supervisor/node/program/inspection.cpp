@@ -270,19 +270,19 @@ Result<Inspection> inspect_program(const std::string& name, std::span<const std:
   found->by_name = found->needs.abi() != MpiNeeds::NONE ? found->needs.abi() : abi_of_bare_name(search.library_path);
   if (found->needs.abi() == MpiNeeds::NONE)
     found->lacks_mpich_classes = !are_mpich_classes_installed(search.library_path);
+  const bool names_mpi = found->needs.abi() != MpiNeeds::NONE;
+  const Mentions mentions = names_mpi ? Mentions{} : find_mentions(executable, arguments, directory, environment);
   if (!found->needs.on_mpid() && found->needs.lacking().empty() && found->needs.abi() != MpiNeeds::BUILT_IN &&
       inspector.finds_its_mpi()) {
-    const bool names_mpi = found->needs.abi() != MpiNeeds::NONE;
     std::string sign = gpu_variable_in(environment);
     if (sign.empty()) sign = names_mpi ? inspector.gpu_sign() : inspector.gpu_library();
-    if (sign.empty() && !names_mpi)
-      sign = gpu_sign_among(find_mentions(executable, arguments, directory, environment), search);
+    if (sign.empty() && !names_mpi) sign = gpu_sign_among(mentions, search);
     if (!sign.empty()) found->needs.set_lacking(printable(fmt::format("{} ({:.256})", gpu_support, sign)));
   }
-  if (found->needs.abi() != MpiNeeds::NONE || found->escapes_search_path) return found;
+  if (names_mpi || found->escapes_search_path) return found;
   const std::optional<std::string_view> active_prefix = environment.get("CONDA_PREFIX");
   found->escapes_search_path =
-      lies_in_conda_prefix(path) || (active_prefix && is_conda_prefix_with_mpi(*active_prefix)) ||
+      mentions.runs_r || lies_in_conda_prefix(path) || (active_prefix && is_conda_prefix_with_mpi(*active_prefix)) ||
       (!executable.interpreter.empty() && lies_in_conda_prefix(real_path(executable.interpreter, directory)));
   return found;
 }

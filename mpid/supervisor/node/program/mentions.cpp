@@ -23,6 +23,7 @@ struct Script {
 };
 
 bool has_imports(std::string_view path) { return path.ends_with(".py") || path.ends_with(".jl"); }
+bool is_r(std::string_view path) { return path.ends_with("/R") || path.ends_with("/Rscript"); }
 bool is_named_as_script(std::string_view path) {
   return has_imports(path) || path.ends_with(".sh") || path.ends_with(".bash");
 }
@@ -42,6 +43,7 @@ class Reader {
     std::string text(max_script_bytes, '\0');
     text.resize(std::max<ssize_t>(::read(file.get(), text.data(), text.size()), 0));
     const bool is_python = text.starts_with("#!") && text.find("python") < text.find('\n');
+    found_.runs_r |= text.starts_with("#!") && text.find("Rscript") < text.find('\n');
     const std::size_t slash = path.rfind('/');
     unread_.push_back(
         {slash == std::string::npos ? "." : path.substr(0, slash), std::move(text), !is_python && !has_imports(path)});
@@ -105,6 +107,7 @@ class Reader {
     const std::string_view search_path = environment_.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
     const Result<Executable> executable = find_executable(name, search_path, directory_);
     if (!executable) return false;
+    found_.runs_r |= is_r(executable->path);
     if (!executable->needs_shell) {
       found_.programs.push_back(executable->path);
     } else if (!is_system_file(executable->path)) {
@@ -139,7 +142,9 @@ Mentions find_mentions(const Executable& executable, std::span<const std::string
     reader.add_argument(is_module ? "import " + arguments[index] : arguments[index]);
   }
   if (executable.needs_shell) reader.add_script(executable.path);
-  return reader.read_all();
+  Mentions mentions = reader.read_all();
+  mentions.runs_r |= is_r(executable.path);
+  return mentions;
 }
 
 }  // namespace mpid

@@ -21,6 +21,7 @@ inline constexpr std::size_t max_script_bytes = 64 << 10;  // that are read of e
 struct Mentions {
   std::vector<std::string> programs;  // the paths of ELF files
   std::string gpu_module;             // the first that a script imports
+  bool runs_r = false;                // which puts the system's folder first in LD_LIBRARY_PATH
 };
 
 // It may block.
