@@ -221,6 +221,7 @@ struct TlsListener::Impl {
   Watch watch{loop, socket.get()};
   Timer retry{loop};
   std::list<std::unique_ptr<TlsStream>> handshakes;  // the oldest first
+  Result<void> shortage;
 
   void wait() {
     watch.when_readable([this] { accept(); });
@@ -232,6 +233,7 @@ struct TlsListener::Impl {
     if (accepted) {
       greet(std::move(*accepted));
     } else if (error_number == EMFILE || error_number == ENFILE || error_number == ENOMEM || error_number == ENOBUFS) {
+      shortage = accepted.error();
       if (handshakes.empty()) return retry.start(100ms, [this] { wait(); });
       handshakes.pop_front();
     }
@@ -257,6 +259,8 @@ TlsListener::TlsListener(Loop& loop, Fd listening_socket, std::vector<std::strin
 TlsListener::~TlsListener() = default;
 
 void TlsListener::set_keys(std::vector<std::string> keys) { impl_->keys = std::move(keys); }
+
+Result<void> TlsListener::shortage() const { return impl_->shortage; }
 
 Result<void> prepare_tls() { return TlsSession::load_library(); }
 

@@ -41,6 +41,7 @@ class TlsListener {
   ~TlsListener();  // connections that were handed out live on
 
   void set_keys(std::vector<std::string> keys);
+  Result<void> shortage() const;  // of descriptors or memory, if that has ever kept a caller out
 
  private:
   struct Impl;

@@ -30,6 +30,13 @@ def generate_headers() -> None:
     subprocess.run(["ninja", "--quiet", "-C", BUILD, *headers], check=True, stdout=subprocess.DEVNULL)
 
 
+def mpi_headers_for(source: Path) -> list[str]:
+    if source != ROOT / "tests/abi/programs/classes.cpp":  # our mpi.h has no C++ classes
+        return [f"-I{BUILD}/stage/include/mpid"]
+    flags = subprocess.check_output(["pkg-config", "--cflags-only-I", "ompi-cxx"], text=True).split()
+    return [f"-isystem{flag.removeprefix('-I')}" for flag in flags]
+
+
 def compile_commands(sources: list[Path]) -> Commands:
     """One command for each source, even if the build compiles it once for each ABI, or leaves it to a test."""
     built: Commands = {}
@@ -41,7 +48,7 @@ def compile_commands(sources: list[Path]) -> Commands:
     commands: Commands = {}
     for source in sources:
         is_c = source.suffix == ".c"
-        unbuilt = ["-Wall", f"-I{ROOT}", f"-I{BUILD}/stage/include/mpid", "-std=gnu17" if is_c else "-std=gnu++20"]
+        unbuilt = ["-Wall", f"-I{ROOT}", *mpi_headers_for(source), "-std=gnu17" if is_c else "-std=gnu++20"]
         commands[source] = ["clang-19" if is_c else "clang++-19", *built.get(source, unbuilt),
                             "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-c", str(source)]
     return commands

@@ -62,6 +62,8 @@ Result<std::uint16_t> BranchLinks::listen() {
   return port_;
 }
 
+Result<void> BranchLinks::shortage() const { return listener_ ? listener_->shortage() : Result<void>{}; }
+
 void BranchLinks::expect_members() {
   if (absent_ == 0) return;
   arrival_alarm_.heard();

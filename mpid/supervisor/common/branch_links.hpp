@@ -31,6 +31,7 @@ class BranchLinks {
 
   void read_tree();                // again, if the assignment has changed before any member was started
   Result<std::uint16_t> listen();  // for members and relays; a second call gives the same port
+  Result<void> shortage() const;   // as for TlsListener
   void expect_members();           // from now on, a member that does not connect in time is lost
   void stop_waiting();             // for those that have not connected yet
   void close();

@@ -415,7 +415,7 @@ void Lead::time_out(std::chrono::milliseconds timeout) {
 
 void Lead::cancel(const Cause& cause) {
   log_.write("cancelled: {}", cause.reason());
-  carry_out(state_.cancel(cause));
+  carry_out(state_.cancel(cause.cancelled() ? cause : explain_by_own_shortage().value_or(cause)));
 }
 
 void Lead::lose_client() {
@@ -461,7 +461,15 @@ std::optional<Cause> Lead::explain_by_own_stall(std::uint32_t node) {
                                   assignment_.node(), format_duration(*stall), nodes_.name(node)));
 }
 
+// A member that we could not take in knows only that its connection was reset.
+std::optional<Cause> Lead::explain_by_own_shortage() const {
+  const Result<void> shortage = nodes_.shortage();
+  if (shortage || nodes_.complete()) return std::nullopt;
+  return make_refusal(shortage.error().context("node {}", assignment_.node()));
+}
+
 Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
+  if (const std::optional<Cause> shortage = explain_by_own_shortage()) return *shortage;
   if (const std::optional<Cause> stall = explain_by_own_stall(node)) return *stall;
   // It is our daemon that has the members started.
   if (state_.phase() == Phase::waiting && starter_.was_lost() && !assignment_.has_slurm()) {

@@ -72,6 +72,7 @@ class Lead final : public Role {
   void go_on_without(std::uint32_t node, const Error& why);
   void report_loss(const Cause& cause);
   std::optional<Cause> explain_by_own_stall(std::uint32_t node);
+  std::optional<Cause> explain_by_own_shortage() const;
   Cause explain_loss(std::uint32_t node, const Error& why);
   void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
   void carry_out(const JobState::Orders& orders);

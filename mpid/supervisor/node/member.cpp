@@ -95,7 +95,8 @@ void Member::pause_output(bool paused) {
 }
 
 void Member::lose_lead(const Error& why) {
-  if (!finished_) {
+  // Without descriptors a member has ended itself by now, and only its daemon can tell the lead why.
+  if (!finished_ || (!heard_lead_ && why.error_number() == EMFILE)) {
     lost_lead_ = loss_of_lead(why);
     if (!heard_lead_) send_cause(*lost_lead_);
   }

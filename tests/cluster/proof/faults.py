@@ -18,6 +18,7 @@ NODE_TIMEOUT = 3
 BRIEF = NODE_TIMEOUT / 8
 LONG = 2 * NODE_TIMEOUT + 1
 MPI_ERR_OTHER = 16  # the exit status after a failed MPI_Init, whose rank prints a message of its own
+MPI_ERR_SPAWN = 53
 
 LOST = r"(lost node {node}\b|node {node} (is down|went down|lost the job's)|lead on node {node}|{node} stood still)"
 # TCP takes a second or more to repeat each lost packet of a handshake.
@@ -192,6 +193,7 @@ def clock_step(with_restart):
 
 
 DESCRIPTORS = {125: "Too many open files", 126: "Too many open files",
+               MPI_ERR_SPAWN: r"node {node}\b.*Too many open files",
                MPI_ERR_OTHER: r"on {node}: MPI_Init: .*ulimit -n"}  # ranks inherit the limit
 FAULTS = [
     Fault("kill a rank", signal_to(rank, signal.SIGKILL), {137: r"rank \d+ .*on node {node} was killed by SIGKILL"},

@@ -35,7 +35,8 @@ def hooks_for(site):
 
 # Each has where it strikes, for how long, and the reasons for which a task may fail.
 UNSURE = r"lost the job's lead on node \w+: there is no job"
-DAEMON_GONE = r"lost while mpid was down|lost node {node}|node {node} is down|lost the job's lead on node {node}"
+DAEMON_GONE = (r"lost while mpid was down|lost node {node}|node {node} is down|lost the job's lead on node {node}|"
+               "node {node}: mpid closed the connection")
 SWEEP_FAULTS = {
     "sweep: reboot the login node": (faults.reboot, "login", LONG, UNSURE),
     "sweep: kill the login node's daemon": (faults.end_of_daemon(signal.SIGKILL), "login", BRIEF, UNSURE),

@@ -29,6 +29,7 @@ class NodeLinks final : public JobNodes {
 
   void read_placement();  // again, if the assignment has changed before any member was started
   Result<std::uint16_t> listen() { return branches_.listen(); }
+  Result<void> shortage() const { return branches_.shortage(); }
   void expect_members() { branches_.expect_members(); }
   void stop_waiting() { branches_.stop_waiting(); }
 
