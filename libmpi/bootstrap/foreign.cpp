@@ -71,7 +71,7 @@ class ForeignLauncher final : public Unsupervised {
   void read_mail() override {
     lifeline_.check();
     if (!must(space_->has_left_barrier()) || !finalizing) return;
-    lifeline_.let_go(Lifeline::Ending::finalized);
+    lifeline_.let_go_after_finalize();
     must(space_->finalize());
     released = true;
   }
@@ -156,7 +156,7 @@ class ForeignLauncher final : public Unsupervised {
   }
 
   void before_exit(int status) override {
-    lifeline_.let_go(Lifeline::Ending::reported);
+    lifeline_.let_go_after_report(status);
     if (!released) space_->abort(status);
   }
 

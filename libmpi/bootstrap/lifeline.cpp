@@ -11,7 +11,6 @@
 #include <array>
 #include <memory>
 
-#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/support/blocked_signals.hpp"
 
@@ -87,15 +86,15 @@ void Lifeline::await_end(int flags) {
   Ending ending{};
   const ssize_t count = TEMP_FAILURE_RETRY(::recv(next_.get(), &ending, sizeof ending, flags));
   const int error = count < 0 ? errno : 0;
-  if (ending == Ending::finalized || error == EAGAIN || error == EBADF) return;
-  if (ending != Ending::reported) {
+  if (ending.kind == Ending::finalized || error == EAGAIN || error == EBADF) return;
+  if (ending.kind != Ending::reported) {
     ::usleep(launchers_turn_us);
     on_death_(error == 0 || error == ECONNRESET ? "it has ended without calling MPI_Finalize"
                                                 : "its node does not answer");
   }
-  let_go(Ending::reported);
+  let_go(ending);
   flush_standard_streams();
-  ::_exit(ended_by_mpid_status);
+  ::_exit(ending.status);
 }
 
 void Lifeline::let_go(Ending ending) {

@@ -46,7 +46,7 @@ def test_excluded_nodes_are_passed_over(cluster, user):
 def test_an_array_runs_each_index_once_and_no_more_at_a_time_than_it_may(cluster, user):
     user.write("task", """#!/bin/sh
         mkdir running.$MPID_ARRAY_INDEX; echo $MPID_ARRAY $MPID_ARRAY_INDEX $MPID_JOB
-        ls -d running.* | wc -l >> counts; sleep 0.1; rmdir running.$MPID_ARRAY_INDEX""", executable=True)
+        echo running.* | wc -w >> counts; sleep 0.1; rmdir running.$MPID_ARRAY_INDEX""", executable=True)
     array = detach(user, "--array 20,1-9:2,4%3 --output %A-%a.txt ./task")
     output_of(user.run(f"mpictl wait {array}"))
     for index in 1, 3, 4, 5, 7, 9, 20:

@@ -79,6 +79,12 @@ def test_a_program_that_handles_no_errors_ends_with_both_causes(user, cases):
     assert result.returncode != 0 and "rank 3" in death and "MPI_Barrier" in error and "MPIX_ERR_PROC_FAILED" in error
 
 
+def test_a_loss_is_told_also_if_the_job_is_stopped_before_that_rank_has_ended(user, cases):
+    result = user.run(f"{SUBMIT} -n 3 {cases} fatal_handler : -n 1 sh -c '{cases} fatal_handler & exec sleep 60'")
+    death, error = losses_in(result.stderr)
+    assert "rank 3" in death and "without calling MPI_Finalize" in death and "MPIX_ERR_PROC_FAILED" in error
+
+
 @pytest.mark.parametrize("end, words", [("exit 0", "without calling MPI_Init"), ("exit 7", "status 7")])
 def test_a_rank_may_end_before_mpi_init(user, cases, end, words):
     result = user.run(f"{SUBMIT} -n 3 {cases} await_loss : -n 1 sh -c '{end}'")

@@ -150,7 +150,7 @@ void Coordinator::lose_ranks(World& world, std::vector<std::uint32_t> ranks) {
 
 void Coordinator::stop() {
   if (std::exchange(stopped_, true)) return;
-  policy_.job_goes_on = false;
+  policy_.stop();
   for (const auto& [node, question] : std::exchange(unplaced_, {})) answer(question.rank(), Error{no_more_worlds});
   for (auto& [number, world] : worlds_) {
     if (world.spawner && world.awaited_nodes > 0) answer(*world.spawner, Error{no_more_worlds});

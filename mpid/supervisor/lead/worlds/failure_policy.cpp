@@ -52,6 +52,7 @@ void FailurePolicy::rank_ended(const World& world, const protocol::RankEnded& en
   const protocol::RankId& rank = ended.rank();
   const auto lone_abort = lone_aborts_.extract({world.number, rank.rank()});
   const std::optional<Cause> death = lone_abort ? lone_abort.mapped() : death_in(world, ended);
+  unexplained_losses_.erase({world.number, rank.rank()});
   if (aborters_.contains({world.number, rank.rank()})) {
     handlers_.on_fatal(*pending_abort_);
   } else if (death && job_goes_on) {
@@ -71,6 +72,11 @@ void FailurePolicy::rank_ended(const World& world, const protocol::RankEnded& en
 void FailurePolicy::note_loss(const Cause& cause) {
   if (!first_loss_) first_loss_ = cause;
   handlers_.on_loss(cause);
+}
+
+void FailurePolicy::stop() {
+  job_goes_on = false;
+  for (const auto& [rank, cause] : std::exchange(unexplained_losses_, {})) note_loss(cause);
 }
 
 void FailurePolicy::all_ranks_ended() {
@@ -99,12 +105,19 @@ Cause FailurePolicy::failure_to_join(const World& world, const protocol::RankId&
       job_goes_on ? exit : fmt::format("{}, and {} would wait for it for ever", exit, describe(*world.latest_joiner)));
 }
 
+Cause FailurePolicy::early_end_of_program(const protocol::RankId& rank) const {
+  return make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank)));
+}
+
 // If the job goes on, the user is told when the rank ends, since only that shows the cause.
 void FailurePolicy::program_exited(const protocol::RankId& rank) {
-  if (job_goes_on) return losses_.add(rank.world(), rank.rank());
+  if (job_goes_on) {
+    if (!worlds_.at(rank.world()).ended[rank.rank()])
+      unexplained_losses_.emplace(std::pair{rank.world(), rank.rank()}, early_end_of_program(rank));
+    return losses_.add(rank.world(), rank.rank());
+  }
   if (awaits_wrapper_ || running_ranks() <= 1) return;
-  const Cause cause =
-      make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank)));
+  const Cause cause = early_end_of_program(rank);
   awaits_wrapper_ = true;
   handlers_.run_after(wrapper_exit_delay, [this, cause] {
     awaits_wrapper_ = false;
@@ -124,9 +137,10 @@ void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
     return;
   }
   // Some aborts may be a symptom, and are delayed. Other MPIs abort a rank that has lost its link to another without
-  // saying so. Our library raises an error if the other side dies while two worlds connect.
+  // saying so. Our library raises an error if the other side dies while two worlds connect, or on the news of a loss.
   const bool is_ours = aborted.rank().protocol() == protocol::RankId::RANK_WIRE;
-  if (is_ours && (aborted.reason().empty() || worlds_.size() == 1)) return handlers_.on_fatal(cause);
+  if (is_ours && unexplained_losses_.empty() && (aborted.reason().empty() || worlds_.size() == 1))
+    return handlers_.on_fatal(cause);
   aborters_.emplace(aborted.rank().world(), aborted.rank().rank());
   if (pending_abort_) return;
   pending_abort_ = cause;

@@ -44,6 +44,7 @@ class FailurePolicy {
   void link_failed(const protocol::RankLinkFailed& failure);
   void probe_answered(std::uint32_t node);
   void note_loss(const Cause& cause);
+  void stop();  // nodes then report no more ends
   void all_ranks_ended();
 
   std::string describe_running() const;  // "rank 0 on node n1 and 3 more were still running", or nothing
@@ -54,6 +55,7 @@ class FailurePolicy {
   std::size_t running_ranks() const;
   std::optional<Cause> death_in(const World& world, const protocol::RankEnded& ended) const;
   Cause failure_to_join(const World& world, const protocol::RankId& absent) const;
+  Cause early_end_of_program(const protocol::RankId& rank) const;
 
   JobNodes& nodes_;
   const Worlds& worlds_;
@@ -73,7 +75,8 @@ class FailurePolicy {
   std::optional<Cause> pending_abort_;  // delayed, since it may be the symptom of another rank's death
   // World and rank of each rank that has aborted during that delay.
   std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, Cause> lone_aborts_;  // until those ranks have ended
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Cause> unexplained_losses_;  // known to the ranks, not to the user
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Cause> lone_aborts_;         // until those ranks have ended
 };
 
 }  // namespace mpid
