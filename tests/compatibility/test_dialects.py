@@ -1,5 +1,6 @@
 """Ranks whose libraries differ in how they talk are refused before they exchange a message."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,10 @@ from harness import PREFIX, LoopbackCluster, assert_fails
 @pytest.mark.parametrize("transport", ["shm", "tcp"])
 def test_a_rank_with_another_dialect_fails_the_job(user, build, transport):
     library = next(PREFIX.glob("lib*/**/libmpi_abi.so.1")).read_bytes()
-    if b"dialect5" not in library:
+    dialect = re.search(rb"dialect[2-9]", library)
+    if not dialect:
         pytest.skip("this compiler stores the dialect in pieces")
-    (user.folder / "other.so").write_bytes(library.replace(b"dialect5", b"dialect1"))
+    (user.folder / "other.so").write_bytes(library.replace(dialect[0], b"dialect1"))
     program = build(Path(__file__).parents[1] / "launch/programs/act.c")
     with LoopbackCluster(2) as cluster:
         cluster.serve(user)

@@ -95,14 +95,14 @@ def test_the_manual_has_each_flag_where_the_parser_has_it(user):
     assert documented == flags_by_kind(user)
 
 
-@pytest.mark.parametrize("launcher, command", [
-    ("mpirun.openmpi", "{} --allow-run-as-root --help all"), ("mpiexec.mpich", "{} -help"),
-    (f"{os.environ.get('MPICH5')}/bin/mpiexec", "{} -help"),
-    (f"{os.environ.get('IMPI')}/bin/mpiexec.hydra", "{} -help")],
+@pytest.mark.parametrize("variable, command", [
+    (None, "mpirun.openmpi --allow-run-as-root --help all"), (None, "mpiexec.mpich -help"),
+    ("MPICH5", "{}/bin/mpiexec -help"), ("IMPI", "{}/bin/mpiexec.hydra -help")],
     ids=["openmpi", "mpich", "mpich5", "impi"])
-def test_every_flag_of_another_launcher_is_known(user, launcher, command):
-    if not shutil.which(launcher):
-        pytest.skip("that launcher is not installed")
-    listed = re.findall(r"^ {0,4}(-[\w|/-]+)", user.run(command.format(launcher) + " 2>&1").stdout, re.M)
+def test_every_flag_of_another_launcher_is_known(user, variable, command):
+    command = command.format(variable and os.environ.get(variable))
+    if not shutil.which(command.split()[0]):
+        pytest.skip(f"${variable} names no prefix" if variable else "that launcher is not installed")
+    listed = re.findall(r"^ {0,4}(-[\w|/-]+)", user.run(command + " 2>&1").stdout, re.M)
     theirs = {name.lstrip("-") for names in listed for name in re.split("[|/]", names)}
     assert len(theirs) > 30 and theirs - set.union(*flags_by_kind(user)) == set()
