@@ -13,12 +13,15 @@ mpid_sources(core_sources .)
 list(FILTER core_sources EXCLUDE REGEX "/libmpi/(\\./)?(abi|bindings|fortran)/")
 add_library(mpi_core STATIC ${core_sources})
 target_link_libraries(mpi_core PUBLIC mpid_base Threads::Threads ${CMAKE_DL_LIBS})
-# libibverbs is loaded where there is a device, and OpenPMIx under a launcher that speaks it. Only headers are used here.
+# libibverbs is loaded where there is a device, OpenPMIx under a launcher that speaks it, and libdw for --check.
+# Only their headers are used here.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PMIX REQUIRED pmix>=4.1)
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
-target_include_directories(mpi_core SYSTEM PRIVATE ${VERBS_INCLUDE_DIR} ${VALGRIND_INCLUDE_DIR} ${PMIX_INCLUDE_DIRS})
+target_include_directories(mpi_core SYSTEM PRIVATE ${VERBS_INCLUDE_DIR} ${LIBDW_INCLUDE_DIR} ${VALGRIND_INCLUDE_DIR}
+                                                   ${PMIX_INCLUDE_DIRS})
 
 # A copy of fmt without locales, which would bring in half of the relocations and most of the constructors.
 add_library(mpi_format OBJECT ${PROJECT_SOURCE_DIR}/mpid/base/format.cpp)
@@ -54,7 +57,7 @@ add_custom_target(mpi_entry_points DEPENDS ${entry_points})
 # Adds the object library mpi_<abi>_bindings. Its mpi.h is written to `include_folder`. Further sources may follow.
 function(mpid_add_bindings abi include_folder)
   mpid_generate(${include_folder}/mpi.h header ${abi})
-  file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp abi/${abi}/*.cpp)
+  file(GLOB abi_sources CONFIGURE_DEPENDS abi/*.cpp abi/${abi}/*.cpp bindings/watched/*.cpp)
   add_library(mpi_${abi}_bindings OBJECT ${binding_sources} ${abi_sources} ${include_folder}/mpi.h ${ARGN})
   add_dependencies(mpi_${abi}_bindings mpi_entry_points)
   target_include_directories(mpi_${abi}_bindings PUBLIC ${include_folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

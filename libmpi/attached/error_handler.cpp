@@ -73,8 +73,8 @@ ErrorCode raise_error(Object* target, const MpiError& error, const char* functio
   const Ref<ErrorHandler> handler = responsible ? responsible->error_handler : initial_error_handler();
   if (handler->action == ErrorHandler::Action::end_job) {
     const bool is_predefined_code = error.code > ErrorCode::success && error.code <= ErrorCode::abi;
-    p2p::abort_job(static_cast<int>(is_predefined_code ? error.code : ErrorCode::other),
-                   fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
+    p2p::abort_for_error(static_cast<int>(is_predefined_code ? error.code : ErrorCode::other),
+                         fmt::format("{}: {}: {}", function, describe(error.code), error.cause));
   }
   remember_cause(error.code, fmt::format("{}: {}", function, error.cause));
   if (error.is_in_status) remember_cause(ErrorCode::in_status, fmt::format("{}: {}", function, error.cause));

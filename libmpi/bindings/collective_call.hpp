@@ -8,31 +8,11 @@
 #include "libmpi/abi/abi.hpp"
 #include "libmpi/bindings/buffers.hpp"
 #include "libmpi/bindings/hints.hpp"
+#include "libmpi/bindings/integer_array.hpp"
 #include "libmpi/coll/plans.hpp"
 #include "libmpi/coll/run.hpp"
 
 namespace mpid::bindings {
-
-// A user's array of counts or displacements, of either width.
-class IntegerArray {
- public:
-  template <class Integer>
-  IntegerArray(const Integer* values) : values_(values), wide_(sizeof(Integer) == sizeof(std::int64_t)) {
-    static_assert(std::is_signed_v<Integer> && sizeof(Integer) >= sizeof(std::int32_t));
-  }
-
-  Count operator[](int index) const {
-    required(values_, "an array of counts or displacements");
-    if (!wide_) return static_cast<const std::int32_t*>(values_)[index];
-    Count value = 0;
-    std::memcpy(&value, static_cast<const std::byte*>(values_) + (index * sizeof value), sizeof value);
-    return value;
-  }
-
- private:
-  const void* values_;
-  bool wide_;
-};
 
 // The user's arguments for one block or uniform blocks, for the `v` variants, and for the `w` variants.
 struct UserData {

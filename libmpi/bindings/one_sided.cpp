@@ -139,7 +139,7 @@ void accumulate(const UserData& origin, const UserData* result, const UserTarget
 
 // The fast path of an accumulate: the same predefined type and count at both ends. Returns whether it applies.
 bool accumulate_directly(const UserData& origin, const UserTarget& target, MPI_Op op, MPI_Win win) {
-  const rma::Window& window = checked<rma::Window>(win);
+  rma::Window& window = checked<rma::Window>(win);
   const datatype::Datatype& type = checked<datatype::Datatype>(target.type);
   if (origin.type != target.type || origin.count != target.count || type.predefined() == nullptr) return false;
   const op::Op& operation = checked<op::Op>(op);

@@ -64,7 +64,7 @@ void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtyp
       checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
   ErrorCode interruption = ErrorCode::success;
   try {
-    const messaging::ImmediateSend send{std::move(outgoing), p2p::SendMode::standard};
+    const messaging::ImmediateSend send{std::move(outgoing), messaging::standard_mode};
     send.wait();
     interruption = send.status.error;
   } catch (const std::bad_alloc&) {

@@ -30,7 +30,7 @@ Ref<messaging::SendRequest> make_send(const void* buf, MPI_Count count, MPI_Data
 }
 
 void mpi_send(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
-  send_now(buf, count, type, dest, tag, comm, p2p::SendMode::standard);
+  send_now(buf, count, type, dest, tag, comm, messaging::standard_mode);
 }
 
 void mpi_ssend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm) {
@@ -43,7 +43,7 @@ void mpi_rsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, in
 
 void mpi_isend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                MPI_Request* request) {
-  start_send(buf, count, type, dest, tag, comm, request, p2p::SendMode::standard);
+  start_send(buf, count, type, dest, tag, comm, request, messaging::standard_mode);
 }
 
 void mpi_issend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
@@ -58,7 +58,7 @@ void mpi_irsend(const void* buf, MPI_Count count, MPI_Datatype type, int dest, i
 
 void mpi_send_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                    MPI_Request* request) {
-  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, p2p::SendMode::standard), request);
+  hand_out_persistent(make_send(buf, count, type, dest, tag, comm, messaging::standard_mode), request);
 }
 
 void mpi_ssend_init(const void* buf, MPI_Count count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,

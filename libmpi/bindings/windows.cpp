@@ -38,6 +38,8 @@ rma::Window& make_window(rma::WindowShape shape, MPI_Info info, MPI_Comm comm, M
   if (shape.displacement_unit <= 0) {
     fail(ErrorCode::disp, "the displacement unit {} is not positive", shape.displacement_unit);
   }
+  if (shape.flavor == rma::WindowFlavor::create && shape.base == nullptr && shape.bytes > 0)
+    fail(ErrorCode::base, "a window of {} bytes cannot start at a null pointer", shape.bytes);
   shape.may_leave_gaps = given.is_true("alloc_shared_noncontig");
 
   const Ref<rma::Window> window = make_ref<rma::Window>(communicator, shape);
@@ -90,7 +92,7 @@ void mpi_win_create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win* win) {
 
 void mpi_win_free(MPI_Win* win) {
   rma::Window& window = checked<rma::Window>(required(win, "win"));
-  if (!window.memory().is_damaged()) window.require_no_epoch();
+  if (!window.memory().is_damaged()) window.require_no_open_access();
   window.attributes.erase_all(window);
   window.close();
   free_handle(window, win);

@@ -22,7 +22,8 @@ class Launcher {
   virtual ~Launcher() = default;
 
   wire::Welcome welcome;
-  Fd segment;  // the node's shared memory (board.hpp), if there is any
+  Fd segment;    // the node's shared memory (board.hpp), if there is any
+  Fd recording;  // the file for this rank's Recording, if the job is watched
 
   std::function<void(const wire::Endpoint&)> on_endpoint;
   std::function<void(const wire::Answer&)> on_answer;

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "libmpi/bootstrap/crash_handler.hpp"
 #include "libmpi/bootstrap/environment.hpp"
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
@@ -18,15 +19,17 @@
 namespace mpid::bootstrap {
 namespace {
 
-Result<Fd> dial(std::string_view name) {
+Result<SupervisorAddress> address_of(std::string_view name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (name.size() >= sizeof address.sun_path) return Error{"its name is too long"};
   name.copy(address.sun_path + 1, name.size());
-  const auto address_bytes = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
+  return SupervisorAddress{address, static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size())};
+}
 
+Result<Fd> dial(const SupervisorAddress& supervisor) {
   Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (!socket) return errno_error("socket");
-  while (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), address_bytes) < 0) {
+  while (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&supervisor.address), supervisor.bytes) < 0) {
     if (errno != EINTR) return errno_error("connect");
   }
   ucred peer{};
@@ -119,7 +122,7 @@ class Supervised final : public Launcher {
   // Returns whether anything came.
   bool receive(int flags) {
     char bytes[4096];
-    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    alignas(cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
     iovec part{bytes, sizeof bytes};
     msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     ssize_t count = 0;
@@ -133,9 +136,10 @@ class Supervised final : public Launcher {
       return false;
     }
     if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
-      int descriptor = -1;
-      std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
-      segment.reset(descriptor);
+      int descriptors[] = {-1, -1};
+      std::memcpy(descriptors, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+      segment.reset(descriptors[0]);
+      recording.reset(descriptors[1]);
     }
     received_.append(bytes, count);
     return true;
@@ -165,7 +169,8 @@ class Supervised final : public Launcher {
 }  // namespace
 
 Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
-  Result<Fd> socket = dial(socket_name);
+  const Result<SupervisorAddress> address = address_of(socket_name);
+  Result<Fd> socket = address ? dial(*address) : address.error();
   if (!socket) {
     return socket.error().context("cannot reach the supervisor that {} names (unset it to run alone)",
                                   wire::supervisor_variable);
@@ -186,6 +191,7 @@ Result<std::unique_ptr<Launcher>> join_supervisor(const char* socket_name) {
   if (!launcher->segment) return Error{"no descriptor is free for the job's shared memory: raise `ulimit -n`"};
   launcher->welcome = std::move(*welcome);
   ::prctl(PR_SET_PTRACER, launcher->welcome.supervisor_pid);  // or Yama would refuse other ranks and mpid-stacks
+  report_crashes(*address, {.world = *world, .rank = launcher->welcome.rank});
   return std::unique_ptr<Launcher>{std::move(launcher)};
 }
 

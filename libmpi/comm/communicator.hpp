@@ -80,6 +80,7 @@ class Communicator : public attached::ErrorTarget {
   Ref<Object> send_buffer;
   Ref<Object> partitioned_order;
   Ref<Object> agreements;
+  std::uint64_t watched_collectives = 0;
 
  private:
   p2p::Context context_;

@@ -16,6 +16,19 @@
 
 namespace mpid::fortran {
 
+// The scope of a procedure. It tells a watched job where the program has called it.
+class Caller {
+ public:
+  [[gnu::always_inline]] explicit Caller(const void* return_address) : outer_(MPIX_Fortran_caller) {
+    if (outer_ == nullptr) MPIX_Fortran_caller = return_address;
+  }
+  Caller(const Caller&) = delete;
+  [[gnu::always_inline]] ~Caller() { MPIX_Fortran_caller = outer_; }
+
+ private:
+  const void* outer_;
+};
+
 // mpi_f08 lets the user leave ierror out.
 inline void finish(MPI_Fint* ierror, int code) {
   if (ierror != nullptr) *ierror = code;

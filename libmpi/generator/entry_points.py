@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import tables
+import watched_calls
 
 BINDINGS = tables.LIBMPI / "bindings"
 
@@ -23,14 +24,21 @@ def reported_name(function: tables.Function) -> str:
     return next((each.name for each in tables.functions() if each.fortran.get("calls") == function.name), function.name)
 
 
+def call_of_binding(function: tables.Function) -> str:
+    binding = function.row["binding"].rpartition(" ")[2]
+    return f"mpid::bindings::{binding}({', '.join(parameter.name for parameter in function.parameters)})"
+
+
 def body(function: tables.Function) -> list[str]:
     """Its assertions hold the binding to its row. Otherwise a result could be dropped, or an exception get out."""
     row = function.row
-    returns, _, binding = row["binding"].rpartition(" ")
+    returns = row["binding"].rpartition(" ")[0]
     if returns not in ("void", row["returns"]):
         row.fail(f"binding must be 'void NAME' or '{row['returns']} NAME'")
-    call = f"mpid::bindings::{binding}({', '.join(parameter.name for parameter in function.parameters)})"
+    call = call_of_binding(function)
     statements = f"{call}; return MPI_SUCCESS;" if returns == "void" else f"return {call};"
+    if watched_calls.is_watched(function):
+        statements = f"{watched_calls.statement(function)} {statements}"
     lines = [f'static_assert(std::is_same_v<decltype({call}), {returns}>, "see binding in functions.tsv");']
     lock = row.one_of("lock", ("engine", "guest", "on_error", ""))
     if not lock:
@@ -55,6 +63,8 @@ def definitions(function: tables.Function) -> list[str]:
     name, condition = function.name, function.scope["condition"]
     lines = [f"{function.prototype('P')} {{", *(f"  {line}" for line in body(function)), "}",
              f'[[gnu::weak, gnu::alias("P{name}")]] decltype(P{name}) {name};']
+    if watched_calls.is_watched(function):
+        lines.insert(0, watched_calls.definition(function, call_of_binding(function)))
     return [f"#if {condition}", *lines, "#endif"] if condition else lines
 
 
@@ -62,4 +72,5 @@ def entry_points(source: str) -> str:
     files = sorted(str(path.relative_to(BINDINGS)) for path in BINDINGS.rglob("*.cpp"))
     own_file = str(Path(source).resolve().relative_to(BINDINGS))
     functions = [function for function in tables.functions() if function.row.one_of("file", files) == own_file]
-    return "\n".join(['extern "C" {', *(line for function in functions for line in definitions(function)), "}", ""])
+    return "\n".join(['#include "libmpi/bindings/watched/watched_call.hpp"', 'extern "C" {',
+                      *(line for function in functions for line in definitions(function)), "}", ""])

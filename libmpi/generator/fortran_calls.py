@@ -8,6 +8,8 @@ import module_symbols
 import tables
 from fortran_model import Procedure, procedures
 
+CALLER = "const Caller caller{__builtin_return_address(0)};"
+
 
 def c_parameters(procedure: Procedure) -> dict[str, str]:
     """Each declaration under its name. gfortran passes the lengths of strings last."""
@@ -21,7 +23,7 @@ def c_parameters(procedure: Procedure) -> dict[str, str]:
 def specific_of_mpif(procedure: Procedure) -> str:
     """What mpif.h's generic interface resolves to. The call goes through the dynamic linker, so a profiler gets it."""
     name, parameters = procedure.name.lower(), c_parameters(procedure)
-    return f"void {name}__({', '.join(parameters.values())}) {{ {name}_({', '.join(parameters)}); }}"
+    return f"void {name}__({', '.join(parameters.values())}) {{ {CALLER} {name}_({', '.join(parameters)}); }}"
 
 
 def definition(procedure: Procedure, c_prefix: str, f08: bool) -> tuple[str, str]:
@@ -30,7 +32,8 @@ def definition(procedure: Procedure, c_prefix: str, f08: bool) -> tuple[str, str
     call = f"{c_prefix}{procedure.callee}({', '.join(each.expand('converted', f08) for each in procedure.c_arguments)})"
     if not procedure.is_subroutine:
         return procedure.returns, f"({parameters}) {{ return {call}; }}"
-    return "void", f"({parameters}) {{ finish({'ierror' if procedure.has_ierror else 'nullptr'}, {call}); }}"
+    ierror = "ierror" if procedure.has_ierror else "nullptr"
+    return "void", f"({parameters}) {{ {CALLER} finish({ierror}, {call}); }}"
 
 
 def definition_for_sections(procedure: Procedure, plain: str) -> str:
@@ -39,7 +42,7 @@ def definition_for_sections(procedure: Procedure, plain: str) -> str:
     names = [*parameters, "", ""]
     request = "request" if procedure.returns_request else "nullptr"
     passed = {name: "&code" if name == "ierror" else name for name in parameters}
-    statements = ["MPI_Fint code = MPI_SUCCESS; {"]
+    statements = [CALLER, "MPI_Fint code = MPI_SUCCESS; {"]
     for argument in procedure.sections:
         name = argument.parameter.name
         count, datatype = names[names.index(name) + 1:][:2]

@@ -21,6 +21,9 @@ struct MessageArgs {
   p2p::Envelope wanted() const { return {communicator->context(comm::Purpose::point_to_point), peer, tag}; }
 };
 
+// That of the program's standard sends.
+inline constinit p2p::SendMode standard_mode = p2p::SendMode::standard;
+
 // The status of a receive from MPI_PROC_NULL.
 inline constexpr p2p::Status no_process_status{.source = p2p::no_process};
 

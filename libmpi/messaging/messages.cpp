@@ -12,7 +12,7 @@ namespace {
 class Exchange final : public p2p::Request, p2p::Task {
  public:
   Exchange(MessageArgs outgoing, MessageArgs incoming, std::unique_ptr<std::byte[]> copy)
-      : copy_(std::move(copy)), send_(std::move(outgoing), p2p::SendMode::standard), receive_(std::move(incoming)) {
+      : copy_(std::move(copy)), send_(std::move(outgoing), standard_mode), receive_(std::move(incoming)) {
     owner = receive_.owner;
     send_.watcher = receive_.watcher = this;
     receive_.start();

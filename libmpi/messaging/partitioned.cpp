@@ -67,6 +67,14 @@ void PartitionedReceive::start() {
   complete();
 }
 
+// Unlike other messages, both sides must have the same size.
+void PartitionedReceive::before_report() {
+  if (status.error != ErrorCode::success || args_.peer == p2p::no_process || status.bytes == args_.data.bytes) return;
+  complete_with_error(ErrorCode::truncate,
+                      fmt::format("the partitioned send of rank {} has {} bytes, and its receive {}", status.source,
+                                  status.bytes, args_.data.bytes));
+}
+
 bool PartitionedReceive::has_arrived(int partition) {
   check_partition(*this, partition, partitions_);
   if (!done()) p2p::progress_politely();

@@ -30,6 +30,7 @@ class PartitionedReceive final : public p2p::Receive {
 
   void start() override;
   void cancel() override { p2p::Request::cancel(); }  // NOLINT(bugprone-parent-virtual-call): not allowed here
+  void before_report() override;
   bool has_arrived(int partition);
 
  private:

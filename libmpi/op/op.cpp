@@ -35,11 +35,6 @@ constexpr NamedOp named_ops[] = {
     {OpId::no_op, "MPI_NO_OP"},
 };
 
-const char* name_of(OpId id) {
-  return std::find_if(std::begin(named_ops), std::end(named_ops), [id](const NamedOp& op) { return op.id == id; })
-      ->name;
-}
-
 void check_suits(const Op& op, const datatype::Datatype& type) {
   const datatype::Datatype* element = type.made_of();
   if (element == nullptr) {
@@ -173,6 +168,8 @@ void Op::accumulate(std::span<const std::byte> piece, const Buffer& target, std:
 void create_predefined_ops() {
   for (const NamedOp& op : named_ops) handles.predefine(static_cast<HandleIndex>(op.id), *make_ref<Op>(op.id).leak());
 }
+
+const char* name_of(OpId id) { return std::ranges::find(named_ops, id, &NamedOp::id)->name; }
 
 Op& predefined_op(OpId id) {
   auto* op = handles.find<Op>(static_cast<HandleIndex>(id));

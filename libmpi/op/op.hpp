@@ -72,5 +72,6 @@ class Op final : public Object {
 void create_predefined_ops();  // after create_predefined_datatypes()
 
 Op& predefined_op(OpId id);
+const char* name_of(OpId id);  // of a predefined one
 
 }  // namespace mpid::op

@@ -27,6 +27,8 @@ class Backoff {
   // The same while other threads of this rank have work in MPI. They drive progress for as long as they keep the core.
   bool give_way();
 
+  bool has_lasted() const { return crowded_ || since_ns_ != 0; }
+
  private:
   bool consult_clock();
 

@@ -77,6 +77,7 @@ void Helper::stop() {
 }
 
 void Helper::run() try {
+  thread_id_ = ::gettid();
   ::pthread_setname_np(::pthread_self(), "mpi-progress");
   current_call = "MPI in the background";
   fence_all_threads();  // so that the slow first one keeps nobody from the lock

@@ -33,7 +33,7 @@ class Helper {
 
   void stop();  // until there is new work
 
-  bool has_thread() const;
+  pid_t thread_id() const { return has_thread() ? thread_id_.load() : 0; }
   bool is_in_task() const { return is_in_task_; }  // such as one that writes a file, without the lock
 
  private:
@@ -41,6 +41,7 @@ class Helper {
   enum State : std::uint32_t { absent, watching, parked, stopping, forbidden };
 
   bool has_work() const { return work_.load(std::memory_order_relaxed) != 0; }
+  bool has_thread() const;
   bool is_needed() const;
   void summon();
   void start();
@@ -57,6 +58,7 @@ class Helper {
   std::atomic<bool> program_has_polled_ = false;
   bool is_in_task_ = false;
   pthread_t thread_{};
+  std::atomic<pid_t> thread_id_ = 0;
 };
 
 inline constinit Helper helper;

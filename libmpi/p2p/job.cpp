@@ -2,9 +2,11 @@
 
 #include <optional>
 
+#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/bootstrap/singleton.hpp"
 #include "libmpi/p2p/engine.hpp"
 #include "libmpi/p2p/waited_time.hpp"
+#include "libmpi/support/callers.hpp"
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
@@ -84,6 +86,17 @@ wire::Answer ask_launcher(const wire::Spawn& question) { return ask(question); }
 wire::Answer ask_launcher(const wire::Name& question) { return ask(question); }
 
 void abort_job(int code, const std::string& reason) { send_abort({code, reason}); }
+
+void abort_for_error(int code, const std::string& reason) {
+  send_abort({.code = code, .reason = reason, .mentions = {{.callers = find_callers(!has_other_threads())}}});
+}
+
+void abort_for_finding(const std::string& headline, std::vector<wire::Mention> mentions) {
+  engine.launcher->end_job(wire::Abort{.code = bootstrap::ended_by_mpid_status,
+                                       .reason = headline,
+                                       .mentions = std::move(mentions),
+                                       .is_finding = true});
+}
 
 void abort_process(int code, const std::string& reason) {
   send_abort({code, reason, engine.launcher != nullptr && engine.launcher->outlives_losses()});

@@ -29,7 +29,13 @@ wire::Answer ask_launcher(const wire::Name& question);
 // function and the cause; whoever prints it adds the rank and the node.
 [[noreturn]] void abort_job(int code, const std::string& reason);
 
-// The same, but in a job that outlives its ranks only this one ends.
+// The same for a fatal error of the call that this thread is in, whose line the report then has.
+[[noreturn]] void abort_for_error(int code, const std::string& reason);
+
+// Ends the job for a mistake that --check has found.
+[[noreturn]] void abort_for_finding(const std::string& headline, std::vector<wire::Mention> mentions);
+
+// As abort_job(), but in a job that outlives its ranks only this one ends.
 [[noreturn]] void abort_process(int code, const std::string& reason);
 
 // For memory that runs out while messages are under way. The call cannot return an error: a message may be half taken,

@@ -47,6 +47,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
 
   transport::ProcessIndex process() const { return queue_.process(); }
   transport::RemoteMemory* memory() const { return memory_; }
+  const std::uint64_t& bytes_counter() const { return *queue_.channel().bytes_sent; }
 
   // Sends a standard message if it can leave whole and at once.
   bool try_send(const Buffer& data, const Envelope& envelope) {

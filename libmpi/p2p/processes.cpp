@@ -1,6 +1,7 @@
 #include "libmpi/p2p/processes.hpp"
 
 #include "libmpi/p2p/engine.hpp"
+#include "libmpi/support/current_call.hpp"
 
 namespace mpid::p2p {
 namespace {
@@ -28,6 +29,14 @@ std::uint32_t node_of(transport::ProcessIndex process) {
 }
 
 bool shares_memory(transport::ProcessIndex process) { return engine.networks->shares_memory(process); }
+
+TransportKind transport_to(transport::ProcessIndex process) {
+  const std::uint64_t* counter = &engine.peer(process).bytes_counter();
+  for (const TransportKind kind : {TransportKind::verbs, TransportKind::tcp}) {
+    if (counter == &vitals->bytes_by(kind)) return kind;
+  }
+  return TransportKind::shm;
+}
 
 transport::RemoteMemory* device_memory() { return engine.networks->device_memory(); }
 

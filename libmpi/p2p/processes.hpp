@@ -25,6 +25,7 @@ std::optional<transport::ProcessIndex> find_process(transport::ProcessId id);
 std::uint32_t node_of(transport::ProcessIndex process);
 // Whether it is this process, or messages reach it through shared memory.
 bool shares_memory(transport::ProcessIndex process);
+TransportKind transport_to(transport::ProcessIndex process);  // of the next frame
 // Null unless this process has a device that reads and writes the memory of others.
 transport::RemoteMemory* device_memory();
 // What copies to and from that process: that device, the kernel, or nothing.

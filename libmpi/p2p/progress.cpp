@@ -1,7 +1,5 @@
 #include "libmpi/p2p/progress.hpp"
 
-#include <sys/stat.h>
-
 #include <new>
 
 #include "libmpi/p2p/backoff.hpp"
@@ -13,6 +11,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
+#include "libmpi/support/idle_threads.hpp"
 
 namespace mpid::p2p {
 namespace {
@@ -181,12 +180,15 @@ bool drive(Ready ready, Explain explain) {
   Backoff backoff{crowded};
   SleepingWait sleeping;
   bool has_backed_off = false;
+  bool has_noted = false;
   while (!ready()) {
     if (threaded ? engine_lock.is_contended() : engine_lock.is_barred()) [[unlikely]] {
       if (!threaded && engine_lock.is_shared()) return false;
       let_others_in();
     }
     bool moved = step();
+    if (note_partners != nullptr && backoff.has_lasted() && !std::exchange(has_noted, true)) [[unlikely]]
+      note_partners(explain);
     const auto pause = [&] {
       return threaded && waiting_threads.others_are_active() ? backoff.give_way() : backoff.pause();
     };
@@ -249,12 +251,7 @@ void Request::wait_for_any_interruption() const {
             [this](Needs& needs) { explain(needs); });
 }
 
-bool has_other_threads() {
-  const nlink_t links_with_one_thread = helper.has_thread() ? 4 : 3;
-  struct stat threads{};
-  return engine_lock.is_shared() &&
-         (::stat("/proc/self/task", &threads) < 0 || threads.st_nlink != links_with_one_thread);
-}
+bool has_other_threads() { return engine_lock.is_shared() && !other_threads_are_dormant(helper.thread_id()); }
 
 void wake_process(transport::ProcessIndex process) { engine.networks->wake(process); }
 

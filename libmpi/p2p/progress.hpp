@@ -59,6 +59,8 @@ inline constinit AnswerSurvey answer_survey = nullptr;
 // Set by a higher layer too. It is called at such a moment, about twice a second, for a wait that goes on sleeping.
 using CheckWait = void (*)(Explain explain);
 inline constinit CheckWait check_long_wait = nullptr;
+// Set for a profile. It is called once for each wait that is not over at once.
+inline constinit CheckWait note_partners = nullptr;
 
 // Whether the process has a thread besides the caller that may call MPI while the caller waits.
 bool has_other_threads();

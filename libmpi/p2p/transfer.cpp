@@ -12,7 +12,7 @@ void Send::cancel() {
 void Send::explain(Needs& needs) const {
   if (done()) return;
   needs.revocable |= handle() != 0;
-  needs.list.push_back({.kind = mode_ == SendMode::standard ? Need::Kind::send : Need::Kind::synchronous_send,
+  needs.list.push_back({.kind = mode_ == SendMode::synchronous ? Need::Kind::synchronous_send : Need::Kind::send,
                         .context = envelope_.context,
                         .process = peer_->process(),
                         .tag = envelope_.tag,

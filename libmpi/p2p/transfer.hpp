@@ -14,7 +14,8 @@
 
 namespace mpid::p2p {
 
-enum class SendMode : std::uint8_t { standard, synchronous };
+// An unbuffered send is a standard one that waits for its receive, whatever its size.
+enum class SendMode : std::uint8_t { standard, synchronous, unbuffered };
 
 class Matcher;
 class Message;

@@ -22,11 +22,19 @@ class WaitedTime {
     publish();
   }
 
-  void publish() const {
+  struct Mark {
+    std::uint64_t spins = 0;
+    std::uint64_t away_ns = 0;
+  };
+  Mark mark() const { return {spins_, away_ns_}; }
+  std::uint64_t ns_since(const Mark& start) const {
+    if (spins_ == start.spins) return away_ns_ - start.away_ns;
     const double ns_per_spin = static_cast<double>(sampled_ns_) / static_cast<double>(sampled_spins_ + 1);
-    const auto spun_ns = static_cast<std::uint64_t>(static_cast<double>(spins_) * ns_per_spin);
-    vitals->waited_ns.store(away_ns_ + spun_ns, std::memory_order_relaxed);
+    return away_ns_ - start.away_ns +
+           static_cast<std::uint64_t>(static_cast<double>(spins_ - start.spins) * ns_per_spin);
   }
+
+  void publish() const { vitals->waited_ns.store(ns_since({0, 0}), std::memory_order_relaxed); }
 
  private:
   std::uint64_t spins_ = 0;

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "libmpi/check/check.hpp"
 #include "libmpi/datatype/predefined.hpp"
 #include "libmpi/dynamic/departures.hpp"
 #include "libmpi/dynamic/world.hpp"
@@ -16,10 +17,12 @@
 #include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/job.hpp"
 #include "libmpi/p2p/processes.hpp"
+#include "libmpi/profile/profile.hpp"
 #include "libmpi/recovery/news.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
 #include "libmpi/tools/snapshot.hpp"
+#include "libmpi/watch/sites.hpp"
 
 namespace mpid::process {
 namespace {
@@ -60,6 +63,14 @@ void finalize_at_exit(int status, void* /*unused*/) {
   was_released ? p2p::leave_all_worlds() : p2p::leave_other_worlds();
 }
 
+void start_watching() {
+  const wire::Watching& watching = p2p::welcome().watching;
+  if (!watching.any()) return;
+  watch::open_recording();
+  if (watching.profile || watching.trace) profile::start(watching.trace);
+  if (watching.check) check::start([] { return open_sessions > 0; });
+}
+
 void start_runtime() {
   if (p2p::engine_started()) return;
   p2p::start_engine();
@@ -69,6 +80,7 @@ void start_runtime() {
   p2p::check_long_wait = dynamic::end_job_if_partner_has_left;
   if (p2p::is_supervised()) buffer_output_by_line();
   ::on_exit(finalize_at_exit, nullptr);
+  start_watching();
 }
 
 }  // namespace
@@ -81,7 +93,9 @@ void initialize_world(ThreadLevel level) {
   main_thread = ::pthread_self();
   dynamic::create_world_communicators();
   world_state = WorldState::running;
-  if (level != ThreadLevel::multiple && !had_sessions) engine_lock.stop_sharing(level != ThreadLevel::serialized);
+  if (level == ThreadLevel::multiple || had_sessions) return;
+  engine_lock.stop_sharing(level != ThreadLevel::serialized);
+  check::limit_threads(/*to_this_one=*/level != ThreadLevel::serialized);
 }
 
 void finalize_world() {

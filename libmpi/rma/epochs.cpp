@@ -17,6 +17,12 @@ void Window::require_no_epoch() const {
   if (posted_origins_) fail(ErrorCode::rma_sync, "an exposure epoch is still open: call MPI_Win_wait first");
 }
 
+void Window::require_no_open_access() const {
+  require_no_epoch();
+  if (epoch_ == Epoch::fenced && is_accessed_)
+    fail(ErrorCode::rma_sync, "the accesses since the last fence are not complete: call MPI_Win_fence first");
+}
+
 void Window::require_exposure_epoch() const {
   if (!posted_origins_) memory_.require_undamaged();
   if (!posted_origins_) fail(ErrorCode::rma_sync, "no exposure epoch is open: call MPI_Win_post first");
@@ -38,6 +44,7 @@ void Window::fence(bool opens_epoch) {
   if (memory_.is_damaged()) coll::skip_collectives(*communicator_);
   memory_.require_undamaged();
   coll::barrier(*communicator_);
+  is_accessed_ = false;
   epoch_ = opens_epoch ? Epoch::fenced : Epoch::none;
   client_.report_refusals();
 }

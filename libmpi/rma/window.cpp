@@ -54,6 +54,7 @@ void Window::close() {
 
 Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
   require_permission(rank);
+  is_accessed_ = true;
   Buffer& target = access.target;
   if (target.bytes == 0) return {};
   const Part part = memory_[rank];
@@ -76,6 +77,11 @@ void Window::flush_remote(int rank, Completion completion) {
   if (completion == Completion::at_target) client_.ask_to_confirm(rank);
   client_.await(rank);
   report_errors();
+}
+
+bool Window::await_fetches(int rank) {
+  if (!memory_[rank].is_direct()) client_.await(rank);
+  return !memory_.is_damaged();
 }
 
 void Window::report_errors() {

@@ -25,7 +25,7 @@ class Window final : public attached::ErrorTarget {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::window;
 
-  // Both are collective. Unless it is damaged, check with require_no_epoch() before closing.
+  // Both are collective. Unless it is damaged, check with require_no_open_access() before closing.
   Window(comm::Communicator& parent, const WindowShape& shape);
   void close();
 
@@ -42,7 +42,7 @@ class Window final : public attached::ErrorTarget {
     std::byte* address = nullptr;
     PartLocks* locks = nullptr;
   };
-  Direct find_direct(int rank, Count displacement, const Buffer& target) const {
+  Direct find_direct(int rank, Count displacement, const Buffer& target) {
     const Part* part = memory_.near_part(rank);
     Count offset = 0;
     if (part == nullptr || !may_access(rank) || target.layout != nullptr || target.base != nullptr ||
@@ -51,6 +51,7 @@ class Window final : public attached::ErrorTarget {
         static_cast<Count>(target.bytes) > part->bytes - offset) {
       return {};
     }
+    is_accessed_ = true;
     return {part->base + offset, part->locks};
   }
 
@@ -61,6 +62,7 @@ class Window final : public attached::ErrorTarget {
   void complete();
   void wait();
   bool test();
+  bool is_posted() const { return posted_origins_.has_value(); }
 
   // An empty `kind` means MPI_MODE_NOCHECK: the user asserts that no conflicting lock is held.
   void lock(int rank, std::optional<LockKind> kind);
@@ -77,6 +79,7 @@ class Window final : public attached::ErrorTarget {
     memory_.require_undamaged();
   }
   void flush_all(Completion completion);
+  bool await_fetches(int rank);  // as a local flush that leaves errors for later; returns whether the data has come
   void synchronize_memory() {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     progress_while_polling();
@@ -90,7 +93,7 @@ class Window final : public attached::ErrorTarget {
     p2p::progress_politely();
   }
 
-  void require_no_epoch() const;
+  void require_no_open_access() const;
 
   // What the predefined attributes point to.
   const WindowFlavor flavor;
@@ -120,6 +123,7 @@ class Window final : public attached::ErrorTarget {
     memory_.require_undamaged();
     fail(ErrorCode::rma_sync, "no access epoch for rank {} is open: lock the window, or call fence or start", rank);
   }
+  void require_no_epoch() const;
   void require_no_access_epoch() const;
   void require_exposure_epoch() const;
   std::vector<int> ranks_of(const comm::Group& group) const;
@@ -133,6 +137,7 @@ class Window final : public attached::ErrorTarget {
   WindowMemory memory_;
   ByRank<Permission> permissions_;
   Epoch epoch_ = Epoch::none;
+  bool is_accessed_ = false;             // since the last fence
   std::optional<LockKind> lock_of_all_;  // in that epoch; it is taken at the first access of a part that is not direct
   unsigned polls_ = 0;
   int locked_targets_ = 0;

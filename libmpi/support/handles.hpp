@@ -22,6 +22,8 @@ class HandleTable {
     return static_cast<T*>(find(T::object_kind, index));
   }
 
+  Object* at(HandleIndex index) const { return index < size_ ? slots_[index] : nullptr; }
+
   // Gives the user one more reference. An object keeps its index for as long as the user has any.
   HandleIndex publish(Object& object) {
     if (object.handle_ == 0) {

@@ -9,9 +9,9 @@
 #include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/p2p/task_queue.hpp"
+#include "libmpi/support/callers.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/event_ring.hpp"
-#include "libmpi/tools/callers.hpp"
 #include "mpid/base/snapshot.hpp"
 #include "mpid/base/wire_codec.hpp"
 
@@ -135,6 +135,8 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
       wire::decode_fields<wire::Survey>(std::exchange(launcher.survey, {}).value_or(""));
   if (!survey) return;
   if (survey->all_asleep) p2p::engine.networks->note_all_asleep();
+  const bool has_other_threads = p2p::has_other_threads();
+  std::vector<wire::CodeAddress> callers = find_callers(/*may_ask_python=*/!has_other_threads);
   wire::Snapshot snapshot{.survey = survey->number,
                           .world = p2p::welcome().world,
                           .world_size = count_survivors(),
@@ -142,12 +144,14 @@ void send_snapshot(const std::vector<p2p::Waiting>& waits, bool has_open_session
                           .settled = p2p::task_queue.empty() && !p2p::helper.is_in_task() && !comm::may_yet_give_up() &&
                                      !p2p::engine.reserve.may_lend(tuning.reserve.stuck_bytes) &&
                                      !p2p::engine.networks->has_work_in_flight(),
-                          .has_other_threads = p2p::has_other_threads(),
-                          .callers = find_callers()};
+                          .has_other_threads = has_other_threads,
+                          .callers = std::move(callers)};
   snapshot.finished = launcher.finalizing && !launcher.released && !coll::has_collective_requests() &&
                       !(has_open_sessions && snapshot.has_other_threads);
   for (const p2p::Waiting& waiting : waits) {
-    if (snapshot.waits.size() < max_waits) snapshot.waits.push_back(describe(waiting));
+    wire::Wait wait = describe(waiting);
+    if (snapshot.waits.size() == max_waits) snapshot.has_other_threads |= wait.open_ended;
+    if (snapshot.waits.size() < max_waits) snapshot.waits.push_back(std::move(wait));
   }
   snapshot.unreceived = find_unreceived(snapshot.waits.front());
   if (survey->events_of_rank == p2p::own_process()) snapshot.events = event_ring.lines();

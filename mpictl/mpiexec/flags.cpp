@@ -18,6 +18,8 @@ const Flag* find_among(std::span<const Flag> flags, std::string_view name) {
 }
 
 Result<const Flag*> find_flag(std::string_view dashed) {
+  // A few of ours need two dashes, since with one they are another launcher's.
+  if (const Flag* flag = find_among(honoured_flags(), dashed.substr(1))) return flag;
   const std::string_view name = dashed.substr(dashed.starts_with("--") ? 2 : 1);
   if (const Flag* flag = find_among(honoured_flags(), name)) return flag;
   if (const Flag* flag = find_among(meaningless_flags(), name)) return flag;

@@ -55,6 +55,9 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
                 "A detached job for each index, such as 1-50, or 1-50%8 for 8 at a time");
   options.values("--after", "JOB", job.after, "Start only when that job has succeeded");
   options.values("--after-any", "JOB", job.after_any, "Start only when that job has ended, in whatever way");
+  options.flag("--check", job.check, "End the job at the program's first mistake in its use of MPI");
+  options.value("--profile", "FILE", job.profile, "Where the time goes: NAME.html, NAME.json, or - for a table");
+  options.value("--trace", "FILE", job.trace, "Write a timeline of the MPI calls, for Perfetto");
   options.flag("--no-daemon", job.no_daemon, "Run on this machine, as a child of the caller");
   options.values("--set", "KEY=VALUE", job.settings, "A job setting; mpictl config lists them");
   return options.parse_leading(arguments);

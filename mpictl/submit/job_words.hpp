@@ -34,10 +34,13 @@ struct JobWords {
   std::optional<std::string> name;
   std::optional<std::string> array;
   std::optional<std::string> topology;
+  std::optional<std::string> profile;
+  std::optional<std::string> trace;
   std::vector<std::string> after;
   std::vector<std::string> after_any;
   std::vector<std::string> settings;  // KEY=VALUE
   bool from_mpiexec = false;          // it stays on this node unless hosts are named
+  bool check = false;
   bool cyclic = false;
   bool report_bindings = false;
   bool dedicated = false;

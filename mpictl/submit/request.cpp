@@ -216,7 +216,8 @@ Result<void> read_output(const JobWords& words, JobRequest& request) {
   if (pattern.starts_with("/dev/std") || pattern.starts_with("/dev/fd/") || pattern.starts_with("/proc/self/")) {
     return make_error("--output: {} would mean another process's descriptor; redirect instead", in_quotes(pattern));
   }
-  if (const Result<std::string> example = expand_output_pattern(pattern, "", 0); !example) return example.error();
+  if (const Result<std::string> example = expand_output_pattern(pattern, "", 0); !example)
+    return example.error().context("--output");
   if (!words.array && (pattern_has(pattern, 'a') || pattern_has(pattern, 'A')))
     return Error{"--output: %a and %A need --array"};
   if (words.array && !words.append && !pattern_has(pattern, 'a') && !pattern_has(pattern, 'j') &&
@@ -227,6 +228,35 @@ Result<void> read_output(const JobWords& words, JobRequest& request) {
   streams.set_output_pattern(*absolute);
   request.placement.set_output(*absolute);
   streams.set_merged(true);
+  return {};
+}
+
+Result<std::string> read_report_name(const JobWords& words, const std::string& pattern) {
+  if (pattern.empty() || pattern == "-" || pattern.ends_with('/')) return Error{"it needs the name of a file"};
+  if (const Result<std::string> example = expand_output_pattern(pattern, "", 0); !example) return example.error();
+  if (pattern_has(pattern, 'r')) return Error{"one file has all ranks, so %r has no meaning"};
+  if (words.array && !pattern_has(pattern, 'a') && !pattern_has(pattern, 'j'))
+    return Error{"the tasks would overwrite each other's file; put %a into its name"};
+  return absolute_pattern(pattern);
+}
+
+Result<void> read_watching(const JobWords& words, JobRequest& request) {
+  if (!words.check && !words.profile && !words.trace) return {};
+  protocol::WatchOptions& watch = *request.submission.mutable_watch();
+  watch.set_check(words.check);
+  if (words.profile) {
+    const std::string name = lowercase(*words.profile);
+    if (name != "-" && !name.ends_with(".html") && !name.ends_with(".htm") && !name.ends_with(".json"))
+      return make_error("--profile: {} is not NAME.html, NAME.json or -", in_quotes(*words.profile));
+    const Result<std::string> profile = name == "-" ? name : read_report_name(words, *words.profile);
+    if (!profile) return profile.error().context("--profile");
+    watch.set_profile(*profile);
+  }
+  if (!words.trace) return {};
+  const Result<std::string> trace = read_report_name(words, *words.trace);
+  if (!trace) return trace.error().context("--trace");
+  if (*trace == watch.profile()) return Error{"--profile and --trace name the same file"};
+  watch.set_trace(*trace);
   return {};
 }
 
@@ -260,7 +290,7 @@ Result<JobRequest> make_request(const JobWords& words) {
   JobRequest request;
   request.submission.set_version(protocol::version);
   for (const auto read : {read_programs, read_hosts, read_excluded, read_layout, read_limits, read_warning, read_order,
-                          read_name, read_input, read_output, read_settings}) {
+                          read_name, read_input, read_output, read_watching, read_settings}) {
     if (const Result<void> step = read(words, request); !step) return step.error();
   }
   *request.submission.mutable_inheritance() = own_inheritance();

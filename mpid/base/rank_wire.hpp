@@ -4,6 +4,7 @@
 //
 //   rank -> supervisor   Hello             in MPI_Init; it waits for no other rank
 //   rank <- supervisor   Welcome           with the world's shared memory on this node (board.hpp) as SCM_RIGHTS
+//                                          If the job is watched, a file for the Recording (recording.hpp) follows it
 //                        or RunAlone       a living process holds this rank already, so the caller is its child
 //                        or Answer         a refusal, with the reason
 //   rank -> supervisor   Endpoint          once, straight after Welcome, if the world needs a network
@@ -17,6 +18,7 @@
 //   rank <- supervisor   Loss              these three in the one order that the lead has given them
 //   rank <> supervisor   Interruption      goes to every rank of the job
 //   rank <- supervisor   Decision          answers a Proposal
+//   rank -> supervisor   Crash             alone on a new connection, which the supervisor closes once it has the stack
 //
 // After writing anything but the answer to Hello, the supervisor calls announce_mail() on the rank's doorbell.
 // A rank that loses the connection exits. A frame is its size (4 bytes, of what follows), a kind (1 byte) and the
@@ -63,6 +65,7 @@ enum class Kind : std::uint8_t {
   interruption,
   proposal,
   decision,
+  crash,
 };
 
 struct Hello {
@@ -72,6 +75,16 @@ struct Hello {
   std::uint32_t rank = 0;
 
   void fields(auto& visit) { visit(version, world, rank); }
+};
+
+// The job's --check, --profile and --trace.
+struct Watching {
+  bool check = false;
+  bool profile = false;
+  bool trace = false;
+
+  bool any() const { return check || profile || trace; }
+  void fields(auto& visit) { visit(check, profile, trace); }
 };
 
 struct Welcome {
@@ -97,11 +110,13 @@ struct Welcome {
   VerbsSettings verbs;
   Progress progress{};
   OnFailure on_failure{};
+  Watching watching;
+  std::uint64_t recording_offset = 0;  // in its file
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
           address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings,
-          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress, on_failure);
+          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress, on_failure, watching, recording_offset);
   }
 };
 
@@ -146,13 +161,40 @@ struct Released {
   void fields(auto& /*visit*/) {}
 };
 
+struct CodeAddress {
+  std::string file;
+  std::uint64_t address = 0;  // as the file's own headers count
+  std::string name;           // instead of those, for a line of a script
+
+  void fields(auto& visit) { visit(file, address, name); }
+};
+
+// A call that a report points to.
+struct Mention {
+  std::string text;                  // for a line of its own; empty for the call that the reason is about
+  std::vector<CodeAddress> callers;  // from MPI outwards
+
+  void fields(auto& visit) { visit(text, callers); }
+};
+
 struct Abort {
   static constexpr Kind kind = Kind::abort;
   std::int32_t code = 0;
   std::string reason;     // empty for MPI_Abort; else a fatal error, such as "MPI_Send: invalid rank: ..."
   bool is_alone = false;  // the job outlives it
+  std::vector<Mention> mentions;
+  bool is_finding = false;  // of --check
 
-  void fields(auto& visit) { visit(code, reason, is_alone); }
+  void fields(auto& visit) { visit(code, reason, is_alone, mentions, is_finding); }
+};
+
+struct Crash {
+  static constexpr Kind kind = Kind::crash;
+  std::uint64_t world = 0;  // as in Hello
+  std::uint32_t rank = 0;
+  std::uint32_t thread = 0;  // last, so that a signal handler can fill it in
+
+  void fields(auto& visit) { visit(world, rank, thread); }
 };
 
 // A rank cannot reach a peer. If the peer has died, the lead reports that death as the cause instead.

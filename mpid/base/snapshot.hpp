@@ -54,13 +54,6 @@ struct Transfer {
   }
 };
 
-struct CodeAddress {
-  std::string file;
-  std::uint64_t address = 0;  // as the file's own headers count
-
-  void fields(auto& visit) { visit(file, address); }
-};
-
 // What one thread waits for.
 struct Wait {
   static constexpr std::size_t max_needs = 8;

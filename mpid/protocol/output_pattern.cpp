@@ -24,7 +24,7 @@ Result<std::string> expand_output_pattern(std::string_view pattern, std::string_
       path += '%';
     } else {
       return make_error(
-          "--output: {} means nothing; there are %j for the job, %r for the rank, %A for the array, "
+          "{} means nothing; there are %j for the job, %r for the rank, %A for the array, "
           "%a for the index in it, and %%",
           in_quotes(code));
     }

@@ -19,10 +19,11 @@ Result<void> serve() {
 
   protocol::Found found;
   CallSiteFinder finder;
-  for (const protocol::Lookup::Callers& callers : lookup.callers()) found.add_call_sites(finder.find(callers));
+  for (const protocol::Lookup::Callers& callers : lookup.callers())
+    found.add_call_sites(std::chrono::steady_clock::now() > deadline ? "" : finder.find(callers));
   for (const std::uint32_t pid : lookup.pids()) {
     if (std::chrono::steady_clock::now() > deadline) break;
-    *found.add_processes() = take_stacks(static_cast<pid_t>(pid));
+    *found.add_processes() = take_stacks(static_cast<pid_t>(pid), static_cast<pid_t>(lookup.crashed_thread()));
   }
   return write_blocking(STDOUT_FILENO, found.SerializeAsString());
 }

@@ -68,6 +68,7 @@ Location locate(Dwfl* image, Dwarf_Addr address) {
 std::string CallSiteFinder::find(const protocol::Lookup::Callers& callers) {
   std::string innermost;
   for (const protocol::Lookup::Address& caller : callers.addresses()) {
+    if (!caller.name().empty()) return caller.name();
     Location location{.library = without_folder(caller.file().c_str())};
     if (location.is_in_system()) continue;
     if (Location found = locate(image_of(caller.file()), caller.address()); !found.library.empty()) location = found;

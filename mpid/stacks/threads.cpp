@@ -48,22 +48,29 @@ class HeldThread {
   long signal_ = 0;
 };
 
-int add_address(Dwfl_Frame* frame, void* list) {
-  auto& addresses = *static_cast<std::vector<Dwarf_Addr>*>(list);
+struct Unwinding {
+  std::vector<Dwarf_Addr> addresses;
+  bool skips_handler = false;
+};
+
+// Beyond the first frame, only a signal's trampoline and the frame that it has interrupted have exact addresses.
+int add_address(Dwfl_Frame* frame, void* state) {
+  auto& [addresses, skips_handler] = *static_cast<Unwinding*>(state);
   Dwarf_Addr address = 0;
   bool is_exact = false;
   if (!::dwfl_frame_pc(frame, &address, &is_exact)) return DWARF_CB_ABORT;
+  if (is_exact && skips_handler) addresses.clear();
   addresses.push_back(is_exact ? address : address - 1);
   return addresses.size() < max_frames ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-Result<std::vector<Dwarf_Addr>> unwind(Dwfl* image, pid_t thread) {
+Result<std::vector<Dwarf_Addr>> unwind(Dwfl* image, pid_t thread, bool skips_handler) {
   HeldThread held{thread};
   if (const Result<void> stopped = held.hold(); !stopped) return stopped.error();
-  std::vector<Dwarf_Addr> addresses;
-  ::dwfl_getthread_frames(image, thread, add_address, &addresses);
-  if (addresses.empty()) return Error{::dwfl_errmsg(-1)};
-  return addresses;
+  Unwinding unwinding{.skips_handler = skips_handler};
+  ::dwfl_getthread_frames(image, thread, add_address, &unwinding);
+  if (unwinding.addresses.empty()) return Error{::dwfl_errmsg(-1)};
+  return std::move(unwinding.addresses);
 }
 
 // Ranks in the same MPI call should look alike, whether they spin, yield or sleep in it.
@@ -74,9 +81,9 @@ void drop_inside_of_mpi(std::vector<Location>& frames) {
   if (entry != frames.rend()) frames.erase(frames.begin(), entry.base() - 1);
 }
 
-protocol::ThreadStack take_stack(Dwfl* image, pid_t thread) {
+protocol::ThreadStack take_stack(Dwfl* image, pid_t thread, bool has_crashed = false) {
   protocol::ThreadStack stack;
-  const Result<std::vector<Dwarf_Addr>> addresses = unwind(image, thread);
+  const Result<std::vector<Dwarf_Addr>> addresses = unwind(image, thread, has_crashed);
   if (!addresses) {
     stack.set_failure(addresses.error().message());
     return stack;
@@ -101,14 +108,15 @@ Result<void> open_process(Dwfl* image, pid_t pid) {
 
 }  // namespace
 
-protocol::Found::Process take_stacks(pid_t pid) {
+protocol::Found::Process take_stacks(pid_t pid, pid_t crashed_thread) {
   protocol::Found::Process process;
   const Image image = new_image();
   if (const Result<void> opened = open_process(image.get(), pid); !opened) {
     process.add_threads()->set_failure(opened.error().message());
     return process;
   }
-  *process.add_threads() = take_stack(image.get(), pid);
+  *process.add_threads() = take_stack(image.get(), crashed_thread != 0 ? crashed_thread : pid, crashed_thread != 0);
+  if (crashed_thread != 0) return process;
   const Result<std::vector<std::string>> threads = list_folder(fmt::format("/proc/{}/task", pid));
   for (std::size_t index = 0; threads && index < std::min(threads->size(), max_threads); ++index) {
     if (const pid_t thread = std::stoi((*threads)[index]); thread != pid) {

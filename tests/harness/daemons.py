@@ -28,10 +28,10 @@ class Daemon:
         self.config.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
         self.start()
 
-    def start(self):
+    def start(self, prefix=()):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([self.bin / "mpid", "--config", self.config], stdin=subprocess.DEVNULL,
-                                            stdout=log, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen([*prefix, self.bin / "mpid", "--config", self.config],
+                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
     def stop(self):
         self.process.terminate()

@@ -54,6 +54,8 @@ std::string summarize(const protocol::ToNode& message) {
       return fmt::format("survey {}", message.survey().number());
     case Kind::kKeepLinked:
       return "keep_linked";
+    case Kind::kClock:
+      return "clock";
     case Kind::kLoss:
       return about_world("loss", message.loss().world());
     case Kind::kInterruption:
@@ -88,6 +90,12 @@ std::string summarize(const protocol::ToLead& message) {
       return about_rank("endpoint", message.endpoint().rank());
     case Kind::kFindEndpoint:
       return about_rank("find_endpoint", message.find_endpoint());
+    case Kind::kCrashed:
+      return about_rank("crashed", message.crashed().rank());
+    case Kind::kClock:
+      return "clock";
+    case Kind::kRecording:
+      return "recording";
     case Kind::kProgramExited:
       return about_rank("program_exited", message.program_exited());
     case Kind::kEnded:

@@ -107,6 +107,10 @@ PortRange ports_of(const protocol::Assignment& assignment) {
   return {static_cast<std::uint16_t>(assignment.first_port()), static_cast<std::uint16_t>(assignment.last_port())};
 }
 
+std::int64_t monotonic_clock_ns() {
+  return std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count();
+}
+
 std::uint64_t random_number() {
   std::uint64_t number = 0;
   if (::getrandom(&number, sizeof number, 0) < 0) throw std::system_error{errno, std::generic_category(), "getrandom"};

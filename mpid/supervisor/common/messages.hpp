@@ -36,4 +36,6 @@ PortRange ports_of(const protocol::Assignment& assignment);
 
 std::uint64_t random_number();
 
+std::int64_t monotonic_clock_ns();  // the clock of the ranks' recordings
+
 }  // namespace mpid

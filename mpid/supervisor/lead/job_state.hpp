@@ -48,6 +48,7 @@ class JobState {
 
   Phase phase() const { return phase_; }
   bool is_ending() const { return phase_ >= Phase::ending; }
+  bool has_run() const { return has_run_; }
   bool awaits_output() const { return phase_ == Phase::flushing || phase_ == Phase::reported; }
   std::optional<std::string_view> why_no_inspection() const;
   protocol::JobResult result(const Remarks& remarks) const;

@@ -55,11 +55,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
                   },
               .on_message = std::bind_front(&Lead::receive_from_node, this),
               .on_lost = std::bind_front(&Lead::lose_node, this),
-              .on_all_gone =
-                  [this] {
-                    state_.all_nodes_gone();
-                    finish_if_flushed();
-                  },
+              .on_all_gone = std::bind_front(&Lead::write_report, this),
               .on_follower = std::bind_front(&Lead::add_follower, this)}),
       coordinator_(nodes_, {.on_prepared = std::bind_front(&Lead::choose_mpi, this),
                             .on_started = std::bind_front(&Lead::announce_start, this),
@@ -175,7 +171,10 @@ Result<void> Lead::take_submission(protocol::Submission submission, std::vector<
   mpi_setting_ = settings->mpi;
   on_deadlock_ = settings->on_deadlock;
   on_failure_ = settings->on_failure;
-  deadlock_detector_.eager_limit_bytes = settings->eager_limit_bytes;
+  deadlock_detector_.buffering = {settings->eager_limit_bytes, submission.watch().check()};
+  if (const Result<void> prepared = report_.prepare(submission, assignment_.job(), ranks); !prepared)
+    return prepared.error().context("node {}", assignment_.node());
+  if (submission.has_watch()) *plan_.mutable_watch() = submission.watch();
   plan_.mutable_inheritance()->Swap(submission.mutable_inheritance());
   *plan_.mutable_streams() = submission.streams();
   plan_.set_awaits_debugger(submission.awaits_debugger());
@@ -272,6 +271,10 @@ void Lead::choose_mpi() {
   if (const Result<void> chosen = chooser_.choose(mpi_setting_); !chosen) return fail(make_refusal(chosen.error()));
   log_.write("the job runs on {} MPI: {}", chooser_.choice()->linked() ? "its own" : "mpid's",
              chooser_.choice()->reason());
+  if (chooser_.choice()->linked() && plan_.has_watch()) {
+    return fail(make_refusal("--check, --profile and --trace need mpid's library, and this job keeps its own MPI: " +
+                             chooser_.choice()->reason()));
+  }
   if (chooser_.choice()->linked()) pmi_.announce();
   if (on_failure_ == OnFailure::go_on && !chooser_.choice()->linked()) coordinator_.outlive_losses();
   open_output();
@@ -338,6 +341,10 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
     cancel(stall.value_or(message.cancel()));
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
+  } else if (message.has_recording()) {
+    report_.add(std::move(*message.mutable_recording()));
+  } else if (message.has_clock()) {
+    tell_time(node, message.clock());
   } else if (message.has_notice()) {
     tell_user(message.notice());
   } else if (message.has_log()) {
@@ -358,6 +365,13 @@ Result<void> Lead::follow_mpi(std::uint32_t node, const protocol::ToLead& messag
   if (!message.has_joined()) return {};
   const protocol::RankId& rank = message.joined();
   return chooser_.check_joiner(rank, describe_rank(rank.world(), rank.rank(), nodes_.name(node)));
+}
+
+void Lead::tell_time(std::uint32_t node, std::int64_t asked_at_ns) {
+  protocol::ToNode message;
+  message.mutable_clock()->set_node_ns(asked_at_ns);
+  message.mutable_clock()->set_lead_ns(monotonic_clock_ns());
+  nodes_.send(node, std::move(message));
 }
 
 void Lead::pass_notice(const std::string& text) {
@@ -504,6 +518,22 @@ void Lead::terminate(int signal) {
   pmi_.stop();
   output_.make_room();
   nodes_.stop_waiting();
+}
+
+void Lead::write_report() {
+  const auto take_outcome = [this](const protocol::ReportOutcome& outcome) {
+    for (const std::string& notice : outcome.notices()) tell_user(notice);
+    if (!outcome.failure().empty())
+      result().exit_status() == 0 ? state_.fail_after_finalize(make_refusal(outcome.failure()))
+                                  : tell_user(outcome.failure());
+    begin_flushing();
+  };
+  if (!state_.has_run() || !report_.write(loop_, result().reason(), take_outcome)) begin_flushing();
+}
+
+void Lead::begin_flushing() {
+  state_.all_nodes_gone();
+  finish_if_flushed();
 }
 
 // A slow reader of the output may delay the submitter, but must not hold the job's cores or its followers. So they get

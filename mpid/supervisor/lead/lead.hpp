@@ -11,6 +11,7 @@
 #include "mpid/supervisor/common/starter_link.hpp"
 #include "mpid/supervisor/lead/followers.hpp"
 #include "mpid/supervisor/lead/hangs/deadlock_detector.hpp"
+#include "mpid/supervisor/lead/job_report.hpp"
 #include "mpid/supervisor/lead/job_state.hpp"
 #include "mpid/supervisor/lead/mpi_chooser.hpp"
 #include "mpid/supervisor/lead/nodes/node_links.hpp"
@@ -55,6 +56,7 @@ class Lead final : public Role {
   void receive_from_client(const std::string& frame);
   void receive_from_node(std::uint32_t node, protocol::ToLead message);
   Result<void> follow_mpi(std::uint32_t node, const protocol::ToLead& message);
+  void tell_time(std::uint32_t node, std::int64_t asked_at_ns);
   void pass_notice(const std::string& text);
   void tell_user(const std::string& text);
   void brief(std::uint32_t node);
@@ -77,6 +79,8 @@ class Lead final : public Role {
   void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
   void carry_out(const JobState::Orders& orders);
   void terminate(int signal);
+  void write_report();
+  void begin_flushing();
   void finish_if_flushed();
   protocol::JobResult result() const;
   void report_result();
@@ -98,6 +102,7 @@ class Lead final : public Role {
   DeadlockDetector deadlock_detector_;
   MpiChooser chooser_;
   PmiExchange pmi_{nodes_, assignment_};
+  JobReport report_;
   JobOutput output_;
   Fd unhanded_input_;
   std::optional<JobInput> input_;

@@ -60,7 +60,7 @@ std::string limit_note(const Usage& usage) {
 
 Node::World::World(Node& node, const std::shared_ptr<const LocalWorld>& layout)
     : layout(layout),
-      service(node.job_, node.mpi_ranks_, layout),
+      service(node.job_, {node.mpi_ranks_, node.failure_lines_, node.recordings_}, layout),
       processes(node.job_, *node.enclosure_, layout, node.server_->name(),
                 {.open_streams = std::bind_front(&Node::open_streams, &node, layout->number()),
                  .on_exit = std::bind_front(&Node::rank_exited, &node, layout->number())}) {}
@@ -153,6 +153,9 @@ void Node::receive(protocol::ToNode message) {
     case Kind::kSurvey:
       if (!teardown_) survey(std::move(*message.mutable_survey()));
       break;
+    case Kind::kClock:
+      recordings_.take_reading(message.clock());
+      break;
     case Kind::kInput:
       inputs_.add(std::move(*message.mutable_input()));
       break;
@@ -181,12 +184,14 @@ Result<void> Node::take_plan(protocol::JobPlan plan) {
   Result<std::unique_ptr<RankEnclosure>> enclosure = RankEnclosure::open(job_.loop, job_.assignment.cgroup());
   if (!enclosure) return enclosure.error();
   enclosure_ = std::move(*enclosure);
-  Result<std::unique_ptr<RankServer>> server = RankServer::open(
-      job_.loop,
-      {.on_hello = std::bind_front(&Node::greet, this), .on_failed = std::bind_front(&JobContext::fail, &job_)});
+  Result<std::unique_ptr<RankServer>> server =
+      RankServer::open(job_.loop, {.on_hello = std::bind_front(&Node::greet, this),
+                                   .on_crash = std::bind_front(&Node::report_crash, this),
+                                   .on_failed = std::bind_front(&JobContext::fail, &job_)});
   if (!server) return server.error();
   server_ = std::move(*server);
   server_->hold(job_.plan.awaits_debugger());
+  recordings_.start_clock();
   return {};
 }
 
@@ -237,6 +242,7 @@ void Node::suspend(bool suspended) {
 
 void Node::terminate(int signal) {
   survey_responder_.cancel();
+  failure_lines_.stop();
   if (memory_claims_) memory_claims_->look();
   for (auto& [number, world] : worlds_) world.processes.stop_starting();
   if (!teardown_) {
@@ -247,18 +253,19 @@ void Node::terminate(int signal) {
     const auto report_all_mpi_done = [this] {
       for (auto& [number, world] : worlds_) report_mpi_done(world);
     };
-    teardown_.emplace(job_.loop, Teardown::Parts{.log = job_.log,
-                                                 .enclosure = enclosure_.get(),
-                                                 .outputs = outputs_,
-                                                 .session_directory = job_.assignment.session_directory(),
-                                                 .grace = job_.settings.grace,
-                                                 .ran_another_mpi = job_.linked,
-                                                 .ranks_run = ranks_run,
-                                                 .describe = std::bind_front(&Node::describe_processes, this),
-                                                 .wind_down = std::bind_front(&Node::wind_down, this),
-                                                 .on_cut_short = std::bind_front(&Node::report_cut_short, this),
-                                                 .on_killed = report_all_mpi_done,
-                                                 .done = [this] { report_finished(); }});
+    teardown_.emplace(job_.loop,
+                      Teardown::Parts{.log = job_.log,
+                                      .enclosure = enclosure_.get(),
+                                      .outputs = outputs_,
+                                      .session_directory = job_.assignment.session_directory(),
+                                      .grace = job_.settings.grace,
+                                      .ran_another_mpi = job_.linked,
+                                      .ranks_run = ranks_run,
+                                      .describe = std::bind_front(&Node::describe_processes, this),
+                                      .wind_down = std::bind_front(&Node::wind_down, this),
+                                      .on_cut_short = std::bind_front(&Node::report_cut_short, this),
+                                      .on_killed = report_all_mpi_done,
+                                      .done = [this] { recordings_.send_all([this] { report_finished(); }); }});
   }
   teardown_->ask(signal);
 }
@@ -311,13 +318,16 @@ void Node::survey(protocol::Survey survey) {
 }
 
 void Node::greet(RankConnection& connection, const wire::Hello& hello) {
-  const auto world = std::find_if(worlds_.begin(), worlds_.end(),
-                                  [&](const auto& entry) { return entry.second.layout->plan.id() == hello.world; });
-  if (world == worlds_.end()) {
-    connection.send(wire::Answer{.text = "the rank that started this process has ended"});
-  } else {
-    world->second.service.greet(connection, hello.rank);
-  }
+  World* world = find_by_id(hello.world);
+  if (world == nullptr) return connection.send(wire::Answer{.text = "the rank that started this process has ended"});
+  world->service.greet(connection, hello.rank);
+}
+
+void Node::report_crash(RankConnection& connection, const wire::Crash& crash) {
+  const World* world = find_by_id(crash.world);
+  if (world == nullptr) return connection.hang_up();
+  failure_lines_.report_crash(make_rank_id(world->layout->number(), crash.rank), connection.pid(),
+                              static_cast<pid_t>(crash.thread), connection.hang_up_later());
 }
 
 Result<std::array<Fd, 3>> Node::open_streams(std::uint32_t world, std::uint32_t rank) {
@@ -389,6 +399,11 @@ void Node::report_finished() {
   message.mutable_finished()->set_peak_memory_bytes(usage.peak_memory_bytes);
   if (mpi_ranks_.usage().has_most_waiting()) *message.mutable_finished()->mutable_mpi() = mpi_ranks_.usage();
   job_.send(std::move(message));
+}
+
+Node::World* Node::find_by_id(std::uint64_t id) {
+  const auto found = std::ranges::find_if(worlds_, [&](auto& entry) { return entry.second.layout->plan.id() == id; });
+  return found == worlds_.end() ? nullptr : &found->second;
 }
 
 PmiService* Node::find_pmi() {

@@ -55,6 +55,7 @@ class Node final : public OwnNode {
   Signaller::Job describe_processes() const;
   void survey(protocol::Survey survey);
   void greet(RankConnection& connection, const wire::Hello& hello);
+  void report_crash(RankConnection& connection, const wire::Crash& crash);
   Result<std::array<Fd, 3>> open_streams(std::uint32_t world, std::uint32_t rank);
   bool reads_input(std::uint32_t world, std::uint32_t rank) const;
   Result<Fd> open_input(std::uint32_t world, std::uint32_t rank);
@@ -62,6 +63,7 @@ class Node final : public OwnNode {
   void report_cut_short() const;
   void report_finished();
   World* find(std::uint32_t world);
+  World* find_by_id(std::uint64_t id);
   PmiService* find_pmi();
 
   JobContext job_;
@@ -73,6 +75,8 @@ class Node final : public OwnNode {
   std::set<std::string> input_names_;
   MpiRanks mpi_ranks_{job_};
   SurveyResponder survey_responder_{job_, mpi_ranks_};
+  FailureLines failure_lines_{job_};
+  Recordings recordings_{job_};
   std::map<std::uint32_t, World> worlds_;
   std::optional<MemoryClaims> memory_claims_;  // only for a job that keeps its own MPI
   bool suspended_ = false;

@@ -109,6 +109,7 @@ void RankProcesses::start_first_batch() {
   for (auto& [number, program] : programs_) {
     if (!job_.linked) offer_stand_ins(program.inspection, job_.settings.mpi, world_->size(), program.environment);
     if (!job_.plan.streams().has_output_terminal()) ask_for_prompt_output(program.environment);
+    ask_for_tracebacks(program.environment);
     if (pmi_ != nullptr) pmi_->tune(program.environment);
   }
   std::array<int, 2> ends{};

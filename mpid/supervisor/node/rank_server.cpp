@@ -84,6 +84,9 @@ void RankServer::receive(RankConnection& connection, std::string_view frame) con
   const auto kind = static_cast<wire::Kind>(frame[0]);
   if (const auto on_message = connection.handlers.on_message) {
     on_message(kind, frame.substr(1));
+  } else if (kind == wire::Kind::crash) {
+    const Result<wire::Crash> crash = wire::decode_fields<wire::Crash>(frame.substr(1));
+    crash ? handlers_.on_crash(connection, *crash) : connection.hang_up();
   } else if (const Result<wire::Hello> hello = wire::decode_fields<wire::Hello>(frame.substr(1));
              kind == wire::Kind::hello && hello && hello->version == wire::version) {
     handlers_.on_hello(connection, *hello);

@@ -35,6 +35,9 @@ class RankConnection {
     connection_->send_with(static_cast<char>(frame.kind) + frame.fields, std::move(descriptors));
   }
   void hang_up() const;  // the process exits, and on_closed follows
+  Callback hang_up_later() const {
+    return lifetime_.guard([this] { hang_up(); });
+  }
   bool backed_up() const { return connection_->queued_bytes() > 0; }
   pid_t pid() const { return pid_; }
 
@@ -46,6 +49,7 @@ class RankConnection {
   std::unique_ptr<UnixConnection> connection_;
   int socket_;
   pid_t pid_;
+  Lifetime lifetime_;
 };
 
 // Listens for MPI processes. It keeps each connection open until the process closes it, since a rank that loses its
@@ -54,6 +58,7 @@ class RankServer {
  public:
   struct Handlers {
     std::function<void(RankConnection&, const wire::Hello&)> on_hello;
+    std::function<void(RankConnection&, const wire::Crash&)> on_crash;
     std::function<void(const Error&)> on_failed;
   };
 

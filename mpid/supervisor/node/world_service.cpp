@@ -39,8 +39,13 @@ std::vector<std::string> print_job_settings(const JobSettings& job) {
 
 }  // namespace
 
-WorldService::WorldService(const JobContext& job, MpiRanks& mpi_ranks, std::shared_ptr<const LocalWorld> world)
-    : job_(job), mpi_ranks_(mpi_ranks), world_(std::move(world)), states_(world_->ranks.size()) {}
+WorldService::WorldService(const JobContext& job, NodeParts parts, std::shared_ptr<const LocalWorld> world)
+    : job_(job),
+      mpi_ranks_(parts.mpi_ranks),
+      failure_lines_(parts.failure_lines),
+      recordings_(parts.recordings),
+      world_(std::move(world)),
+      states_(world_->ranks.size()) {}
 
 WorldService::~WorldService() {
   for (const RankState& state : states_) {
@@ -84,7 +89,14 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t local
   if (!memory) return memory.error();
   std::vector<Fd> descriptors;
   descriptors.push_back(std::move(*memory));
-  connection.send(make_welcome(local_rank, number), std::move(descriptors));
+  wire::Welcome message = make_welcome(local_rank, number);
+  if (message.watching.any()) {
+    Result<Recordings::Place> place = recordings_.add({world_->number(), message.rank}, message.world);
+    if (!place) return place.error();
+    message.recording_offset = place->offset;
+    descriptors.push_back(std::move(place->file));
+  }
+  connection.send(std::move(message), std::move(descriptors));
 
   log_call(local_rank, "MPI_Init");
   state = {.connection = &connection, .mpi_pid = connection.pid(), .rounds_begun = number + 1, .in_mpi = true};
@@ -102,6 +114,7 @@ Result<void> WorldService::welcome(RankConnection& connection, std::size_t local
 
 wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t round_number) const {
   const protocol::Assignment& assignment = job_.assignment;
+  const protocol::WatchOptions& watch = job_.plan.watch();
   const std::uint32_t rank = world_->ranks[local_rank];
   return {
       .version = wire::version,
@@ -124,6 +137,7 @@ wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t r
       .verbs = job_.settings.verbs,
       .progress = job_.settings.progress,
       .on_failure = job_.settings.on_failure,
+      .watching = {watch.check(), !watch.profile().empty(), !watch.trace().empty()},
   };
 }
 
@@ -193,12 +207,13 @@ void WorldService::report_finalizing(std::uint32_t round_number) {
 
 void WorldService::handle(std::size_t local_rank, const wire::Abort& abort) {
   states_[local_rank].failed = true;
-  protocol::ToLead message;
-  *message.mutable_aborted()->mutable_rank() = id_of(local_rank);
-  message.mutable_aborted()->set_code(abort.code);
-  message.mutable_aborted()->set_reason(abort.reason);
-  message.mutable_aborted()->set_alone(abort.is_alone);
-  job_.send(std::move(message));
+  protocol::RankAborted aborted;
+  *aborted.mutable_rank() = id_of(local_rank);
+  aborted.set_code(job_.plan.watch().check() && !abort.mentions.empty() ? protocol::exit_status::refused : abort.code);
+  aborted.set_reason(abort.reason);
+  aborted.set_alone(abort.is_alone);
+  aborted.set_is_finding(abort.is_finding);
+  failure_lines_.report_abort(std::move(aborted), abort.mentions);
   if (const pid_t program = states_[local_rank].mpi_pid; abort.is_alone && is_alive(program)) ::kill(program, SIGKILL);
 }
 
@@ -377,6 +392,7 @@ void WorldService::program_exited(std::size_t local_rank) {
 
 void WorldService::depart(std::size_t local_rank) {
   mpi_ranks_.leave(key_of(id_of(local_rank)));
+  recordings_.note_exit(key_of(id_of(local_rank)));
   std::exchange(states_[local_rank].connection, nullptr)->handlers = {};
   rounds_.at(round_of(local_rank)).segment.announce_departure(local_rank);
   if (++rounds_.at(round_of(local_rank)).departed == states_.size()) rounds_.erase(round_of(local_rank));

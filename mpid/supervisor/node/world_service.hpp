@@ -10,8 +10,10 @@
 #include <vector>
 
 #include "mpid/supervisor/node/context/local_world.hpp"
+#include "mpid/supervisor/node/hangs/failure_lines.hpp"
 #include "mpid/supervisor/node/hangs/mpi_ranks.hpp"
 #include "mpid/supervisor/node/rank_server.hpp"
+#include "mpid/supervisor/node/recordings.hpp"
 #include "mpid/supervisor/node/segment.hpp"
 
 namespace mpid {
@@ -19,7 +21,14 @@ namespace mpid {
 // Serves the rank wire to one world's ranks on this node, with the lead's help where other nodes are involved.
 class WorldService {
  public:
-  WorldService(const JobContext& job, MpiRanks& mpi_ranks, std::shared_ptr<const LocalWorld> world);
+  // What serves the ranks of all worlds.
+  struct NodeParts {
+    MpiRanks& mpi_ranks;
+    FailureLines& failure_lines;
+    Recordings& recordings;
+  };
+
+  WorldService(const JobContext& job, NodeParts parts, std::shared_ptr<const LocalWorld> world);
   ~WorldService();
 
   void greet(RankConnection& connection, std::uint32_t rank);
@@ -97,6 +106,8 @@ class WorldService {
 
   const JobContext& job_;
   MpiRanks& mpi_ranks_;
+  FailureLines& failure_lines_;
+  Recordings& recordings_;
   std::shared_ptr<const LocalWorld> world_;
   std::vector<RankState> states_;  // by local rank
   std::map<std::uint32_t, Round> rounds_;

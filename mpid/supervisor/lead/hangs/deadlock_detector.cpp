@@ -5,7 +5,6 @@
 #include "mpid/base/text.hpp"
 #include "mpid/base/wire_codec.hpp"
 #include "mpid/supervisor/common/limits.hpp"
-#include "mpid/supervisor/lead/hangs/deadlock_report.hpp"
 #include "mpid/supervisor/lead/hangs/rank_states.hpp"
 
 namespace mpid {
@@ -160,7 +159,7 @@ DeadlockDetector::Findings DeadlockDetector::conclude() const {
     inspection.add_gaps(fmt::format("node {} has not answered", node));
 
   if (const std::optional<Deadlock> deadlock = first_ ? prove_deadlock(*first_, latest_) : std::nullopt) {
-    const DeadlockReport report = explain_deadlock(latest_, *deadlock, eager_limit_bytes);
+    const DeadlockReport report = explain_deadlock(latest_, *deadlock, buffering);
     const std::string hint = report.hint.empty() ? "" : "\n  hint: " + report.hint;
     inspection.set_deadlock(report.headline + hint);
     findings.text = report.headline + list_groups(inspection.groups(), report.named) + hint;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mpid/event/loop.hpp"
+#include "mpid/supervisor/lead/hangs/deadlock_report.hpp"
 #include "mpid/supervisor/lead/hangs/survey_result.hpp"
 #include "mpid/supervisor/lead/nodes/job_nodes.hpp"
 
@@ -26,7 +27,7 @@ class DeadlockDetector {
 
   DeadlockDetector(Loop& loop, JobNodes& nodes, Done on_deadlock);
 
-  std::uint64_t eager_limit_bytes = 0;
+  Buffering buffering;
 
   bool receive(std::uint32_t node, protocol::ToLead& message);  // returns whether it has taken the message
   void inspect(const protocol::Inspect& wanted, Done done);

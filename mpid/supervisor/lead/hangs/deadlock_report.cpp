@@ -161,32 +161,35 @@ std::string hint_collectives(const SurveyResult& survey, const Transfer& example
   return hint_unlike_collectives(example, facts);
 }
 
-std::string hint_buffering(const Step& step, std::uint64_t eager_limit_bytes) {
-  const std::string why = step.need->bytes > eager_limit_bytes || eager_limit_bytes == 0
-                              ? fmt::format("{} is more than eager_limit ({})", format_size(step.need->bytes),
-                                            format_size(eager_limit_bytes))
-                              : "its earlier messages, each below eager_limit, have used up the room at the receiver";
+std::string hint_buffering(const Step& step, const Buffering& buffering) {
+  const std::uint64_t limit = buffering.eager_limit_bytes;
+  std::string why = "its earlier messages, each below eager_limit, have used up the room at the receiver";
+  if (step.need->bytes > limit || limit == 0)
+    why = fmt::format("{} is more than eager_limit ({})", format_size(step.need->bytes), format_size(limit));
+  if (buffering.is_off) why = "--check buffers nothing";
   return fmt::format(
       "the send of {} relies on buffering, which MPI does not promise, and {}: post the receive first with MPI_Irecv, "
       "or use MPI_Sendrecv",
       describe_key(step.rank), why);
 }
 
-std::string hint_for(const SurveyResult& survey, const Chain& chain, std::uint64_t eager_limit_bytes) {
+std::string hint_for(const SurveyResult& survey, const Chain& chain, const Buffering& buffering) {
   const auto first_step = [&](const auto& fits) {
     const auto found =
         std::find_if(chain.steps.begin(), chain.steps.end(), [&](const Step& step) { return fits(*step.need); });
     return found == chain.steps.end() ? nullptr : &*found;
   };
-  if (std::string hint = hint_near_misses(survey); !hint.empty()) return hint;
+  const Step* sender = first_step([](const Transfer& need) { return is_message(need, Transfer::Kind::send); });
+  if (std::string hint = hint_near_misses(survey); !hint.empty()) {
+    const bool is_unsure = buffering.is_off && sender != nullptr;
+    return is_unsure ? fmt::format("{}. If that is meant, {}", hint, hint_buffering(*sender, buffering)) : hint;
+  }
   if (chain.finalizing) {
-    return fmt::format("{} has left out its side of that call, or has met an error: look for an early way to its end",
-                       describe_key(*chain.finalizing));
+    return fmt::format("{}{} has left out its side of that call, or has met an error: look for an early way to its end",
+                       sender != nullptr ? "the message is never received: " : "", describe_key(*chain.finalizing));
   }
   // Sends are checked first: a rank that is blocked in one has not reached its collectives, which may be correct.
-  if (const Step* step = first_step([](const Transfer& need) { return is_message(need, Transfer::Kind::send); })) {
-    return hint_buffering(*step, eager_limit_bytes);
-  }
+  if (sender != nullptr) return hint_buffering(*sender, buffering);
   if (const Step* step =
           first_step([](const Transfer& need) { return need.purpose == Transfer::Purpose::collective; })) {
     return hint_collectives(survey, *step->need);
@@ -198,10 +201,9 @@ std::string hint_for(const SurveyResult& survey, const Chain& chain, std::uint64
 
 }  // namespace
 
-DeadlockReport explain_deadlock(const SurveyResult& survey, const Deadlock& deadlock, std::uint64_t eager_limit_bytes) {
+DeadlockReport explain_deadlock(const SurveyResult& survey, const Deadlock& deadlock, const Buffering& buffering) {
   const Chain chain = follow(survey, deadlock);
-  DeadlockReport report{.headline = "deadlock: " + headline_of(chain),
-                        .hint = hint_for(survey, chain, eager_limit_bytes)};
+  DeadlockReport report{.headline = "deadlock: " + headline_of(chain), .hint = hint_for(survey, chain, buffering)};
   for (const Step& step : chain.steps) {
     if (report.named.size() < max_ranks_in_headline) report.named.push_back(step.rank);
   }

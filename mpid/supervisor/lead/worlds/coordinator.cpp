@@ -26,6 +26,8 @@ const protocol::RankId* subject_of(const protocol::ToLead& message) {
       return &message.ended().rank();
     case Kind::kAborted:
       return &message.aborted().rank();
+    case Kind::kCrashed:
+      return &message.crashed().rank();
     case Kind::kLinkFailed:
       return &message.link_failed().rank();
     case Kind::kSpawn:
@@ -217,6 +219,9 @@ void Coordinator::receive_about_rank(std::uint32_t node, World& world, const pro
       break;
     case Kind::kAborted:
       policy_.rank_aborted(message.aborted());
+      break;
+    case Kind::kCrashed:
+      policy_.rank_crashed(message.crashed());
       break;
     case Kind::kLinkFailed:
       policy_.link_failed(message.link_failed());

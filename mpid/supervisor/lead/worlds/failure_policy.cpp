@@ -14,6 +14,7 @@ constexpr std::chrono::seconds wrapper_exit_delay{2};      // for a script to pa
 constexpr std::chrono::milliseconds peer_exit_delay{250};  // a dying rank's sockets close before it is reaped
 
 constexpr std::size_t max_reason_bytes = 4096;
+constexpr int max_shown_frames = 24;
 
 std::string quote_reason(std::string_view reason) { return printable(reason.substr(0, max_reason_bytes)); }
 
@@ -28,6 +29,13 @@ Cause failure_of(const protocol::RankEnded& ended, const std::string& who) {
   return make_failure(protocol::exit_status::of_signal(signal),
                       fmt::format("{} was killed by {} ({}{}){}{}", who, signal_name(signal), ::strsignal(signal),
                                   ended.dumped_core() ? ", core dumped" : "", call, note));
+}
+
+std::string explain(const protocol::RankAborted& aborted, const std::string& who) {
+  if (aborted.reason().empty()) return fmt::format("{} called MPI_Abort with code {}", who, aborted.code());
+  std::string text = (aborted.is_finding() ? "check: " : who + " failed: ") + quote_reason(aborted.reason());
+  for (const std::string& line : aborted.details()) text += "\n  " + quote_reason(line);
+  return text;
 }
 
 }  // namespace
@@ -56,15 +64,17 @@ void FailurePolicy::rank_ended(const World& world, const protocol::RankEnded& en
   if (aborters_.contains({world.number, rank.rank()})) {
     handlers_.on_fatal(*pending_abort_);
   } else if (death && job_goes_on) {
-    note_loss(*death);
+    note_loss(with_backtrace(*death, rank));
     if (!ended.program_lives()) losses_.add(world.number, rank.rank());
   } else if (death) {
-    handlers_.on_fatal(*death);
+    handlers_.on_fatal(with_backtrace(*death, rank));
   } else {
     ++survivors_;
     if (job_goes_on) exits_[world.number].emplace(rank.round(), rank);
-    if (ended.exit_code() != 0 || ended.signal() != 0) handlers_.on_late(failure_of(ended, describe(rank)));
+    if (ended.exit_code() != 0 || ended.signal() != 0)
+      handlers_.on_late(with_backtrace(failure_of(ended, describe(rank)), rank));
   }
+  backtraces_.erase({world.number, rank.rank()});
   check_all_can_join(world);
   if (world.running == 0) exits_.erase(world.number);
 }
@@ -106,7 +116,23 @@ Cause FailurePolicy::failure_to_join(const World& world, const protocol::RankId&
 }
 
 Cause FailurePolicy::early_end_of_program(const protocol::RankId& rank) const {
-  return make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank)));
+  return with_backtrace(
+      make_refusal(fmt::format("the MPI program of {} ended without calling MPI_Finalize", describe(rank))), rank);
+}
+
+void FailurePolicy::rank_crashed(const protocol::RankCrashed& crashed) {
+  const protocol::ThreadStack& stack = crashed.stack();
+  std::string& text = backtraces_[{crashed.rank().world(), crashed.rank().rank()}];
+  text = stack.failure().empty() ? "" : "\n  no backtrace: " + quote_reason(stack.failure());
+  for (int index = 0; index < std::min(stack.frames_size(), max_shown_frames); ++index)
+    text += "\n  " + quote_reason(stack.frames(index));
+  if (stack.frames_size() > max_shown_frames) text += "\n  ...";
+}
+
+Cause FailurePolicy::with_backtrace(Cause cause, const protocol::RankId& rank) const {
+  if (const auto found = backtraces_.find({rank.world(), rank.rank()}); found != backtraces_.end())
+    cause.mutable_reason()->append(found->second);
+  return cause;
 }
 
 // If the job goes on, the user is told when the rank ends, since only that shows the cause.
@@ -128,10 +154,7 @@ void FailurePolicy::program_exited(const protocol::RankId& rank) {
 void FailurePolicy::rank_aborted(const protocol::RankAborted& aborted) {
   const int low_byte = static_cast<std::uint8_t>(aborted.code());
   const int status = low_byte == 0 && aborted.code() != 0 ? 1 : low_byte;
-  const std::string who = describe(aborted.rank());
-  const Cause cause = make_failure(status, aborted.reason().empty()
-                                               ? fmt::format("{} called MPI_Abort with code {}", who, aborted.code())
-                                               : fmt::format("{} failed: {}", who, quote_reason(aborted.reason())));
+  const Cause cause = make_failure(status, explain(aborted, describe(aborted.rank())));
   if (aborted.alone()) {
     lone_aborts_[{aborted.rank().world(), aborted.rank().rank()}] = cause;
     return;

@@ -41,6 +41,7 @@ class FailurePolicy {
   void check_all_can_join(const World& world);
   void program_exited(const protocol::RankId& rank);
   void rank_aborted(const protocol::RankAborted& aborted);
+  void rank_crashed(const protocol::RankCrashed& crashed);
   void link_failed(const protocol::RankLinkFailed& failure);
   void probe_answered(std::uint32_t node);
   void note_loss(const Cause& cause);
@@ -55,6 +56,7 @@ class FailurePolicy {
   std::size_t running_ranks() const;
   std::optional<Cause> death_in(const World& world, const protocol::RankEnded& ended) const;
   Cause failure_to_join(const World& world, const protocol::RankId& absent) const;
+  Cause with_backtrace(Cause cause, const protocol::RankId& rank) const;
   Cause early_end_of_program(const protocol::RankId& rank) const;
 
   JobNodes& nodes_;
@@ -77,6 +79,7 @@ class FailurePolicy {
   std::set<std::pair<std::uint32_t, std::uint32_t>> aborters_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Cause> unexplained_losses_;  // known to the ranks, not to the user
   std::map<std::pair<std::uint32_t, std::uint32_t>, Cause> lone_aborts_;         // until those ranks have ended
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> backtraces_;    // likewise
 };
 
 }  // namespace mpid

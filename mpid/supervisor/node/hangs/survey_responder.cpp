@@ -18,16 +18,9 @@ bool is_stopped(pid_t pid) {
   return status && status->stopped;
 }
 
-protocol::Lookup::Callers callers_in(const std::string& encoded_snapshot) {
-  protocol::Lookup::Callers callers;
+std::vector<wire::CodeAddress> callers_in(const std::string& encoded_snapshot) {
   const Result<wire::Snapshot> snapshot = wire::decode_fields<wire::Snapshot>(encoded_snapshot);
-  if (!snapshot) return callers;
-  for (const wire::CodeAddress& caller : snapshot->callers) {
-    protocol::Lookup::Address& address = *callers.add_addresses();
-    address.set_file(caller.file);
-    address.set_address(caller.address);
-  }
-  return callers;
+  return snapshot ? snapshot->callers : std::vector<wire::CodeAddress>{};
 }
 
 }  // namespace
@@ -109,13 +102,12 @@ void SurveyResponder::look_up() {
     status.set_pid(static_cast<std::uint32_t>(pids_.at(key)));
     status.set_stopped(status.snapshot().empty() && is_stopped(pids_.at(key)));
     is_needed |= !status.snapshot().empty();
-    *lookup.add_callers() = callers_in(status.snapshot());
+    add_callers(lookup, callers_in(status.snapshot()));
     if (survey_.with_stacks()) lookup.add_pids(static_cast<std::uint32_t>(pids_.at(key)));
   }
   if (!is_needed) return report();
   const milliseconds limit = survey_.with_stacks() ? time_for_stacks : milliseconds{survey_.timeout_ms()};
-  lookup.set_timeout_ms(static_cast<std::uint32_t>(limit.count() * 3 / 4));
-  lookup_.emplace(job_.loop, lookup, limit, std::bind_front(&SurveyResponder::take_found, this));
+  lookup_.emplace(job_.loop, std::move(lookup), limit, std::bind_front(&SurveyResponder::take_found, this));
 }
 
 void SurveyResponder::take_found(const Result<protocol::Found>& found) {

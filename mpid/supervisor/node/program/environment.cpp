@@ -114,6 +114,10 @@ void ask_for_prompt_output(Environment& environment) {
   if (!environment.get("PYTHONUNBUFFERED")) environment.set("PYTHONUNBUFFERED", "1");
 }
 
+void ask_for_tracebacks(Environment& environment) {
+  if (!environment.get("PYTHONFAULTHANDLER")) environment.set("PYTHONFAULTHANDLER", "1");
+}
+
 std::vector<std::string> identity_variables(const JobContext& job, const std::string& supervisor_socket,
                                             const LocalWorld& world, std::size_t local_rank) {
   std::vector<std::string> entries;

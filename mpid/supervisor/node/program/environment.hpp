@@ -28,6 +28,9 @@ Environment program_environment(const protocol::Assignment& assignment, const pr
 // For ranks that write to a pipe: Python would buffer 8 KiB there, and lose them if the job is ended.
 void ask_for_prompt_output(Environment& environment);
 
+// Only Python itself can tell at which line of a script it has crashed.
+void ask_for_tracebacks(Environment& environment);
+
 // The variables that give one rank its identity. program_environment() contains none of them.
 std::vector<std::string> identity_variables(const JobContext& job, const std::string& supervisor_socket,
                                             const LocalWorld& world, std::size_t local_rank);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "libmpi/check/pairs.hpp"
+
+namespace mpid::check {
+
+// Compares a collective that is about to start with that of the rank before, and each of its blocks with the sender's.
+// A blocking one goes on only when all ranks have done so, which also shows whether the program relies on buffering.
+void compare_collective(const watch::Call& call, Pairs& pairs, Labels& labels);
+
+}  // namespace mpid::check
