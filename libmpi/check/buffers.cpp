@@ -58,11 +58,17 @@ bool is_in_dead_frame(const void* address, const Call& call) {
          address_of(address) >= std::max(stack.first, pointer - deepest_frame_bytes);
 }
 
-Buffers::Claim::Claim(Buffers& buffers, watch::SiteIndex site, const Part& part)
-    : site_(site), part_(part), index_(part.is_received() ? buffers.received_ : buffers.sent_) {
-  const auto refuse = [this](const Claim* other) {
-    if (overlaps(*other))
-      report("two buffers overlap, and one of them is being received into", {other->describe(), describe()});
+Buffers::Claim::Claim(Buffers& buffers, const Call& call, const Part& part)
+    : site_(call.site),
+      operation_(buffers.operations_),
+      part_(part),
+      index_(part.is_received() ? buffers.received_ : buffers.sent_) {
+  const auto refuse = [&](const Claim* other) {
+    constexpr const char* headline = "two buffers overlap, and one of them is being received into";
+    if (!overlaps(*other)) return;
+    std::vector<wire::Mention> both{other->describe(), describe()};
+    other->operation_ == operation_ ? buffers.postponed_.add(call, headline, std::move(both))
+                                    : report(headline, std::move(both));
   };
   buffers.received_.for_each_overlap(span_of(part), refuse);
   if (part.is_received()) buffers.sent_.for_each_overlap(span_of(part), refuse);
@@ -97,9 +103,10 @@ void Buffers::Claim::verify(const Call& completing) const {
 
 Buffers::Claims Buffers::claim(const Call& call, const Operation& operation, bool is_pending) {
   Claims claims;
+  ++operations_;
   for (const Part& part : operation.parts) {
     if (part.memory().bytes == 0) continue;
-    Claim& claim = claims.emplace_back(*this, call.site, part);
+    Claim& claim = claims.emplace_back(*this, call, part);
     if (is_pending && !part.is_received()) claim.seal();
   }
   return claims;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "libmpi/check/intervals.hpp"
+#include "libmpi/check/postponed.hpp"
 
 namespace mpid::check {
 
@@ -17,7 +18,7 @@ class Buffers {
   // One part of a pending operation.
   class Claim {
    public:
-    Claim(Buffers& buffers, watch::SiteIndex site, const watch::Part& part);
+    Claim(Buffers& buffers, const watch::Call& call, const watch::Part& part);
     Claim(const Claim&) = delete;
     ~Claim() { index_.remove(position_); }
 
@@ -30,6 +31,7 @@ class Buffers {
     wire::Mention describe() const;
 
     watch::SiteIndex site_;
+    std::uint64_t operation_;
     watch::Part part_;
     std::optional<std::uint64_t> checksum_;
     Intervals<const Claim*>& index_;
@@ -37,12 +39,16 @@ class Buffers {
   };
   using Claims = std::list<Claim>;
 
+  explicit Buffers(Postponed& postponed) : postponed_(postponed) {}
+
   void begin(const watch::Call& call);
   void end(const watch::Call& call);
 
   Claims claim(const watch::Call& call, const watch::Operation& operation, bool is_pending);
 
  private:
+  Postponed& postponed_;
+  std::uint64_t operations_ = 0;
   Intervals<const Claim*> sent_;
   Intervals<const Claim*> received_;
   std::unordered_map<const watch::Call*, Claims> of_calls_;

@@ -66,8 +66,7 @@ class Check final : public watch::Observer {
       buffers_.begin(call);
       messages_.begin(call);
       windows_.begin(call);
-      // A job that outlives its ranks has no use for barriers that fail where its own calls might not.
-      if (!p2p::outlives_losses()) compare_collective(call, pairs_, labels_);
+      if (call.form == coll::Form::blocking) compare_collective(call, pairs_, labels_);
       if (call.is_finalize && !p2p::outlives_losses()) labels_.flush();
     } catch (const MpiError&) {
       end(call);
@@ -76,10 +75,12 @@ class Check final : public watch::Observer {
   }
 
   void end(Call& call) override {
+    if (call.form != coll::Form::blocking && call.has_succeeded) compare_collective(call, pairs_, labels_);
     buffers_.end(call);
     messages_.end(call);
     windows_.end(call);
     handles_.end(call);
+    postponed_.end(call);
     thread_rules.leave(call);
     if (!call.is_finalize || !call.has_succeeded || has_sessions_() || comm::has_trouble) return;
     while (p2p::progress()) {
@@ -97,8 +98,9 @@ class Check final : public watch::Observer {
   Labels labels_{[this](Label label) {
     label.kind == Label::Kind::access ? windows_.take(label) : pairs_.take(std::move(label));
   }};
-  Variables variables_;
-  Buffers buffers_;
+  Postponed postponed_;
+  Variables variables_{postponed_};
+  Buffers buffers_{postponed_};
   Messages messages_{pairs_, labels_};
   Windows windows_{buffers_, labels_};
   Handles handles_;

@@ -1,6 +1,7 @@
 #include "libmpi/check/collectives.hpp"
 
 #include "libmpi/coll/collectives.hpp"
+#include "libmpi/p2p/losses.hpp"
 
 namespace mpid::check {
 namespace {
@@ -16,7 +17,8 @@ Label describe_collective(const Call& call) {
   const std::string_view function = call.function;
   Label label{.kind = Label::Kind::collective,
               .function = std::string{function.substr(0, function.size() - (function.ends_with("_c") ? 2 : 0))},
-              .op = operation.op.value_or(op::OpId::user)};
+              .op = operation.op.value_or(op::OpId::user),
+              .has_op = operation.op.has_value()};
   std::string details;
   for (const Part& part : operation.parts) {
     if (part.peer != watch::everyone || communicator.is_inter()) continue;
@@ -45,6 +47,7 @@ Label describe_collective(const Call& call) {
 void compare_collective(const Call& call, Pairs& pairs, Labels& labels) {
   const Operation& operation = call.operation;
   if (operation.kind != Operation::Kind::collective || operation.communicator->spans_worlds()) return;
+  if (p2p::outlives_losses()) return;  // our barriers could fail where the program's call would not
   comm::Communicator& communicator = *operation.communicator;
   std::vector<std::shared_ptr<Expectation>> expected;
   const auto address = [&](Label label, int source) {

@@ -55,7 +55,10 @@ std::optional<std::string> find_misfit(Dwarf_Die type, Count offset, const Datat
     if (!start || !inner || size_of(*inner) == 0 || dw.number(member, DW_AT_bit_size)) {
       fits = true;  // nothing is known of bit fields and the like
     } else if (const Count within = offset - static_cast<Count>(*start); within >= 0 && within < size_of(*inner)) {
-      misfit = find_misfit(*inner, within, element);
+      Dwarf_Die own = *inner;
+      const bool is_one_letter =
+          size_of(own) == 1 && dw.dwarf_tag(&own) == DW_TAG_base_type;  // too small to be storage
+      misfit = is_one_letter ? "a single byte" : find_misfit(own, within, element);
       fits |= !misfit;
     }
   });

@@ -42,16 +42,18 @@ struct Label {
   wire::Mention call;
   Signature signature;
 
-  std::string function;  // these four for a collective
+  std::string function;  // these five for a collective
   int root = 0;
   op::OpId op{};
+  bool has_op = false;
   bool has_signature = false;
 
   watch::Target::Effect effect{};
   std::vector<Range> ranges;
 
   void fields(auto& visit) {
-    visit(kind, context, source, tag, number, call, signature, function, root, op, has_signature, effect, ranges);
+    visit(kind, context, source, tag, number, call, signature, function, root, op, has_op, has_signature, effect,
+          ranges);
   }
 };
 

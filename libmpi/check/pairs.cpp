@@ -13,7 +13,7 @@ const char* difference_of_data(const Signature& one, const Signature& other) {
 std::string compare_collectives(const Label& one, const Label& other) {
   if (one.function != other.function) return "the ranks call collectives in different orders";
   if (one.root != other.root) return "the ranks of a collective give different roots";
-  if (one.op != other.op) return "the ranks of a collective give different operations";
+  if (one.has_op && other.has_op && one.op != other.op) return "the ranks of a collective give different operations";
   if (!one.has_signature || !other.has_signature || one.signature.agrees_with(other.signature)) return {};
   return fmt::format("the ranks of a collective give different {}", difference_of_data(one.signature, other.signature));
 }

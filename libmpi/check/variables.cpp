@@ -48,26 +48,31 @@ void check_layout(const Call& call, const Part& part) {
          {mention(call.site, describe_data(part))});
 }
 
-// Empty if it fits.
-std::string compare_with_variable(const Part& part, const Variable& variable) {
+struct Misfit {
+  std::string text;  // empty if it fits
+  bool overflows = false;
+};
+
+Misfit compare_with_variable(const Part& part, const Variable& variable) {
   const auto offset = static_cast<Count>(reinterpret_cast<std::uintptr_t>(part.address) - variable.address);
   const auto [start, bytes] = part.type->span(part.count * part.blocks);
   const auto room = static_cast<Count>(variable.bytes);
   if ((offset + start < 0 || offset + start + bytes > room) && !may_leave_its_variable(*part.type)) {
-    return fmt::format("a buffer is too small: the call takes {} bytes{}, and `{}` has {}", bytes,
-                       offset + start != 0 ? fmt::format(" from offset {}", offset + start) : "", variable.name, room);
+    return {fmt::format("a buffer is too small: the call takes {} bytes{}, and `{}` has {}", bytes,
+                        offset + start != 0 ? fmt::format(" from offset {}", offset + start) : "", variable.name, room),
+            true};
   }
-  return compare_with_type(part, {variable.name, variable.type, offset, false});
+  return {compare_with_type(part, {variable.name, variable.type, offset, false})};
 }
 
-// None unless the variable is a pointer to the buffer.
-std::optional<std::string> compare_with_pointer(const Part& part, const Variable& variable) {
+// Empty unless the variable points to the buffer, and to another type.
+std::string compare_with_pointer(const Part& part, const Variable& variable) {
   Dwarf_Die type = variable.type;
-  if (!variable.is_of_direct_caller || libdw().dwarf_tag(&type) != DW_TAG_pointer_type) return std::nullopt;
+  if (!variable.is_of_direct_caller || libdw().dwarf_tag(&type) != DW_TAG_pointer_type) return {};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   if (std::memcmp(reinterpret_cast<const void*>(variable.address), static_cast<const void*>(&part.address),
                   sizeof part.address) != 0)
-    return std::nullopt;
+    return {};
   const std::optional<Dwarf_Die> item = libdw().type_of(type);
   return item ? compare_with_type(part, {variable.name, *item, 0, true}) : "";
 }
@@ -92,21 +97,19 @@ void Variables::check(const Call& call) {
 // Variables may share their place, and a pointer may be stale. So one that fits is enough, and a pointer counts against
 // the call only if the source shows it there.
 void Variables::check(const Call& call, const Part& part, const std::vector<Variable>& variables) const {
-  std::string mistake;
-  bool fits = false;
+  std::optional<Misfit> misfit;
   for (const Variable& variable : variables) {
-    if (reinterpret_cast<std::uintptr_t>(part.address) - variable.address < variable.bytes) {
-      mistake = compare_with_variable(part, variable);
-      fits |= mistake.empty();
-    }
+    const bool holds_buffer = reinterpret_cast<std::uintptr_t>(part.address) - variable.address < variable.bytes;
+    if (holds_buffer && (!misfit || !misfit->text.empty())) misfit = compare_with_variable(part, variable);
   }
-  for (const Variable& variable : variables) {
-    if (fits || !mistake.empty()) break;
-    const std::optional<std::string> misfit = compare_with_pointer(part, variable);
-    if (misfit && !misfit->empty() && scopes_.is_argument(variable.name)) mistake = *misfit;
+  for (auto variable = variables.begin(); !misfit && variable != variables.end(); ++variable) {
+    std::string text = compare_with_pointer(part, *variable);
+    if (!text.empty() && scopes_.is_argument(variable->name)) misfit = {std::move(text)};
   }
-  if (!fits && !mistake.empty())
-    report(mistake, {mention(call.site, describe_data(part) + (part.blocks > 1 ? " for each rank" : ""))});
+  if (misfit && !misfit->text.empty()) {
+    const wire::Mention own = mention(call.site, describe_data(part) + (part.blocks > 1 ? " for each rank" : ""));
+    misfit->overflows ? report(misfit->text, {own}) : postponed_.add(call, misfit->text, {own});
+  }
   check_layout(call, part);
 }
 

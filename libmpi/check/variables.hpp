@@ -5,13 +5,15 @@
 
 #include <vector>
 
-#include "libmpi/check/finding.hpp"
+#include "libmpi/check/postponed.hpp"
 #include "libmpi/check/scopes.hpp"
 
 namespace mpid::check {
 
 class Variables {
  public:
+  explicit Variables(Postponed& postponed) : postponed_(postponed) {}
+
   void check(const watch::Call& call);
 
  private:
@@ -22,6 +24,7 @@ class Variables {
 
   void check(const watch::Call& call, const watch::Part& part, const std::vector<Variable>& variables) const;
 
+  Postponed& postponed_;
   Scopes scopes_;
   std::vector<Seen> seen_;  // by site
 };

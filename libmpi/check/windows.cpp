@@ -12,7 +12,7 @@ using watch::Synchronization;
 using Effect = watch::Target::Effect;
 
 constexpr std::size_t max_runs_of_access = 1024;
-constexpr std::size_t max_runs_of_epoch = 1 << 16;
+constexpr std::size_t max_runs_of_epoch = 1 << 14;
 constexpr std::size_t max_claims_of_target = 4096;
 
 p2p::Context context_of(const rma::Window& window) { return window.communicator().context(comm::Purpose::one_sided); }
@@ -48,7 +48,14 @@ void Windows::begin(const Call& call) {
     report("the memory of a window was a variable of a function that has returned",
            {mention(window->site, ""), mention(call.site, " uses it")});
   }
-  if (call.operation.kind == Operation::Kind::access) compare_types(call);
+  const bool opens_epoch =
+      call.synchronization == Synchronization::lock || call.synchronization == Synchronization::start;
+  if (const std::optional<watch::SiteIndex> access = window->fenced_access;
+      access && (opens_epoch || call.completes_nothing)) {
+    report(opens_epoch ? "an epoch is opened before a fence has completed the last one"
+                       : "a fence asserts MPI_MODE_NOPRECEDE, and has an access to complete",
+           {mention(*access, ""), mention(call.site, "")});
+  }
   if (call.synchronization == Synchronization::fence || call.synchronization == Synchronization::complete)
     labels_.await_sent();
 }
@@ -64,6 +71,7 @@ void Windows::end(const Call& call) {
       labels_.take_arrived();
       complete(call, *window);
       window->epoch = Epoch::fenced;
+      window->fenced_access.reset();
       ++window->fences;
       // The labels of the epoch that has just ended may still be on their way.
       std::erase_if(window->incoming, [&](const auto& each) { return each.first + 1 < window->fences; });
@@ -90,6 +98,8 @@ void Windows::end(const Call& call) {
 }
 
 void Windows::add_access(const Call& call, Window& window) {
+  compare_types(call);
+  if (window.epoch == Epoch::fenced) window.fenced_access = call.site;
   rma::Window& real = *call.operation.window;
   const comm::Communicator& communicator = real.communicator();
   const watch::Target& target = call.operation.target;
@@ -107,6 +117,7 @@ void Windows::add_access(const Call& call, Window& window) {
   const bool is_whole =
       std::ranges::all_of(call.operation.parts, [&](const Part& part) { return part.bytes() >= target.data.bytes(); });
   if (!is_whole || (has_request && target.effect != Effect::write) || communicator.spans_worlds()) return;
+  if (window.epoch != Epoch::locked && ++window.labelled > max_runs_of_epoch) return;
   const Count offset = target.displacement * real.memory()[target.rank].displacement_unit;
   Label label{.kind = Label::Kind::access,
               .context = context_of(real),
@@ -145,6 +156,7 @@ void Windows::complete(const Call& call, Window& window) {
     if (!is_completed(entry) || !call.has_succeeded) continue;
     for (const Buffers::Claim& claim : entry.second) claim.verify(call);
   }
+  window.labelled = 0;
   std::erase_if(window.claims, is_completed);
   std::erase_if(window.outgoing, is_completed);
 }

@@ -26,9 +26,11 @@ class Windows {
     watch::SiteIndex site = 0;
     Epoch epoch = Epoch::locked;
     std::uint64_t fences = 0;
-    std::map<std::uint64_t, Accesses> incoming;  // by the fences before them; 0 after MPI_Win_post
-    std::map<int, Accesses> outgoing;            // by target
-    std::map<int, Buffers::Claims> claims;       // by target
+    std::size_t labelled = 0;                       // accesses of this epoch
+    std::optional<watch::SiteIndex> fenced_access;  // since the last fence
+    std::map<std::uint64_t, Accesses> incoming;     // by the fences before them; 0 after MPI_Win_post
+    std::map<int, Accesses> outgoing;               // by target
+    std::map<int, Buffers::Claims> claims;          // by target
   };
 
   Window* find(const watch::Call& call);

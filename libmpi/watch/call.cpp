@@ -34,7 +34,7 @@ void give_back(Call& call) {
   call.synchronization = {};
   call.synchronized_rank.reset();
   call.window_memory.reset();
-  call.is_probe = call.is_finalize = call.has_succeeded = false;
+  call.completes_nothing = call.is_probe = call.is_finalize = call.has_succeeded = false;
   call.status.reset();
   call.new_request = nullptr;
   call.new_objects.clear();
@@ -84,6 +84,9 @@ void CallScope::succeed() { call_.has_succeeded = true; }
 CallScope::~CallScope() try {
   while (begun_ > 0) state->observers[--begun_]->end(call_);
   keep_track_of_persistent(call_);
+  const bool was_refused = !call_.has_succeeded && call_.form != coll::Form::blocking;
+  if (was_refused && call_.operation.kind == Operation::Kind::collective)
+    --call_.operation.communicator->watched_collectives;
   innermost = call_.outer;
   give_back(call_);
 } catch (const std::bad_alloc&) {

@@ -40,6 +40,7 @@ struct Call {
   Synchronization synchronization{};
   std::optional<int> synchronized_rank;  // none: all
   std::optional<Part> window_memory;     // that the call makes a window of
+  bool completes_nothing = false;        // as the program asserts of a fence
   bool is_probe = false;
   bool is_finalize = false;
 

@@ -67,7 +67,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--write", action="store_true", help="run all rows, and put the tables and plots into docs/")
     parser.add_argument("--against", type=Path, metavar="PREFIX",
                         help="compare with the mpid that is installed there, and not with the other MPIs")
-    parser.add_argument("--cost-of", metavar="KEY=VALUE", help="compare jobs with and without this setting")
+    parser.add_argument("--cost-of", metavar="KEY=VALUE",
+                        help="compare jobs with and without this setting, or a flag: --cost-of=--check")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be at least 1")

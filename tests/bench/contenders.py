@@ -76,8 +76,9 @@ def ours(prefix: Path) -> Contender:
 
 
 def with_setting(mpid: Contender, setting: str) -> Contender:
-    return replace(mpid, launchers={mode: f"{launcher} --set {shlex.quote(setting)}"
-                                    for mode, launcher in mpid.launchers.items()})
+    """KEY=VALUE, or flags such as --check."""
+    flags = setting if setting.startswith("-") else f"--set {shlex.quote(setting)}"
+    return replace(mpid, launchers={mode: f"{launcher} {flags}" for mode, launcher in mpid.launchers.items()})
 
 
 def bound(mpid: Contender, name: str) -> Contender:

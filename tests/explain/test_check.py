@@ -24,6 +24,8 @@ MISTAKES = {
     "buffering": ["relies on buffering", "--check buffers nothing"],
     "too_small": ["takes 12 bytes, and `two` has 8"],
     "declared_type": ["MPI_INT where `reals` has float"],
+    "both_types": ["a send and its receive have different types"],
+    "false_assertion": ["MPI_MODE_NOPRECEDE"],
     "pointee": ["MPI_INT where `numbers` points to long"],
     "entries_overlap": ["entries of a datatype overlap"],
     "conflict": ["conflict", "rank 0: MPI_Put", "rank 1: MPI_Get"],

@@ -153,3 +153,11 @@ def test_a_batch_jobs_mpirun_is_listed_inspected_and_cancelled_from_another_node
     job, = json.loads((user.folder / "listed").read_text())
     assert (job["command"], job["ranks"], job["nodes"], job["state"]) == ("talk", 2, ["n2", "n3"], "running")
     assert "n3" in (user.folder / "inspected").read_text()
+
+
+def test_a_job_is_checked_and_profiled_across_the_allocation(slurm, user, build):
+    programs = Path(__file__).parents[1] / "explain/programs"
+    result = slurm(allocate("-N2 -n2", f"mpirun --profile out.json {build(programs / 'uneven.c')} ring && "
+                                       f"mpirun --check {build(programs / 'mistakes.c')} type"))
+    assert_fails(result, 125, "different types")
+    assert [flow["transport"] for flow in json.loads((user.folder / "out.json").read_text())["traffic"]] == ["tcp"] * 2

@@ -1,4 +1,5 @@
 // The descriptions of collectives. Equal blocks are one part, and those of a `v` or `w` variant one part each.
+#include "libmpi/bindings/collective_call.hpp"
 #include "libmpi/bindings/watched/parts.hpp"
 
 namespace mpid::bindings {
@@ -24,6 +25,15 @@ void add_blocks(Operation& operation, const WatchedData& data, p2p::Direction di
     add_part(operation, block_of(data, peer), direction, peer == unlabelled ? watch::nobody : peer);
 }
 
+// As the bindings do, for a rank's own block.
+void refuse_aliasing(const Operation& operation, const WatchedData& own, const WatchedData& all) {
+  if (operation.communicator->is_inter() || own.address == MPI_IN_PLACE || own.count == 0) return;
+  const WatchedData block = block_of(all, operation.communicator->rank());
+  if (block.count == 0) return;
+  check_aliasing(checked_buffer(own.address, own.count, own.type),
+                 checked_buffer(block.address, block.count, block.type));
+}
+
 bool is_root(const Operation& operation) {
   return operation.root == (operation.communicator->is_inter() ? p2p::root_process : operation.communicator->rank());
 }
@@ -34,7 +44,9 @@ void add_rooted(Operation& operation, const WatchedData& own, const WatchedData&
   const bool in_place = is_root(operation) && own.address == MPI_IN_PLACE;
   if (root >= 0 && !in_place)
     add_part(operation, own, gathers ? sent_part : received_part, all.counts ? root : watch::everyone);
-  if (is_root(operation)) add_blocks(operation, all, gathers ? received_part : sent_part, in_place ? root : -1);
+  if (!is_root(operation)) return;
+  add_blocks(operation, all, gathers ? received_part : sent_part, in_place ? root : -1);
+  refuse_aliasing(operation, own, all);
 }
 
 // On a grid, what goes up in a dimension is received from below. Elsewhere the blocks of a pair keep their order.
@@ -55,6 +67,7 @@ void add_neighbors(Operation& operation, const WatchedData& data, p2p::Direction
 void add_reduction(Operation& operation, const void* input, const WatchedData& output, MPI_Op op,
                    std::optional<Count> given, std::optional<Count> received) {
   operation.op = checked<op::Op>(op).id();
+  checked<op::Op>(op).check_reduces(checked_datatype(output.type));
   if (input == MPI_IN_PLACE) {
     if (!received) fail(ErrorCode::buffer, "only the root may give MPI_IN_PLACE");
     add_part(operation, {output.address, given.value_or(0), output.type}, received_part, watch::everyone);
@@ -62,6 +75,7 @@ void add_reduction(Operation& operation, const void* input, const WatchedData& o
   }
   if (given) add_part(operation, {input, *given, output.type}, sent_part, watch::everyone);
   if (received) add_part(operation, {output.address, *received, output.type}, received_part);
+  if (given && received) check_aliasing(operation.parts[0].memory(), operation.parts[1].memory());
 }
 
 }  // namespace
@@ -105,6 +119,7 @@ void WatchedCall::allgather(Data sent, Data received, MPI_Comm comm) {
     add_part(operation, own, sent_part, peer).has_memory = peer == 0 && !in_place;
   }
   add_blocks(operation, received, received_part);
+  refuse_aliasing(operation, sent, received);
 }
 
 void WatchedCall::alltoall(Data sent, Data received, MPI_Comm comm) {
@@ -113,6 +128,8 @@ void WatchedCall::alltoall(Data sent, Data received, MPI_Comm comm) {
   add_blocks(call_.operation, in_place ? received : sent, sent_part);
   for (watch::Part& part : call_.operation.parts) part.has_memory = !in_place;
   add_blocks(call_.operation, received, received_part);
+  if (!in_place && !call_.operation.communicator->is_inter())
+    refuse_aliasing(call_.operation, block_of(sent, call_.operation.communicator->rank()), received);
 }
 
 void WatchedCall::neighbor_allgather(Data sent, Data received, MPI_Comm comm) {
@@ -153,7 +170,8 @@ void WatchedCall::reduce_scatter(const void* input, Data output, MPI_Op op, MPI_
   const auto count_of = [&](int rank) { return output.counts ? (*output.counts)[rank] : output.count; };
   Count total = 0;
   for (int rank = 0; rank < communicator.size(); ++rank) {
-    if (__builtin_add_overflow(total, count_of(rank), &total)) fail(ErrorCode::count, "the counts are too large");
+    if (count_of(rank) < 0 || __builtin_add_overflow(total, count_of(rank), &total))
+      fail(ErrorCode::count, "a count is out of range");
   }
   add_reduction(call_.operation, input, output, op, total, count_of(communicator.rank()));
 }

@@ -104,7 +104,7 @@ class WatchedCall : public watch::CallScope {
   void put(Data origin, const Target& target, MPI_Win win);
   void get(Data origin, const Target& target, MPI_Win win);
   void accumulate(Data origin, Data result, const Target& target, MPI_Op op, MPI_Win win);
-  void fence(MPI_Win win);
+  void fence(int assertions, MPI_Win win);
   void start_epoch(MPI_Win win);
   void complete_epoch(MPI_Win win);
   void wait_for_epoch(MPI_Win win);

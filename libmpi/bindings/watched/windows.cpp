@@ -49,7 +49,11 @@ void WatchedCall::synchronize(Synchronization synchronization, MPI_Win win) {
   call_.synchronization = synchronization;
 }
 
-void WatchedCall::fence(MPI_Win win) { synchronize(Synchronization::fence, win); }
+void WatchedCall::fence(int assertions, MPI_Win win) {
+  synchronize(Synchronization::fence, win);
+  call_.completes_nothing = (assertions & MPI_MODE_NOPRECEDE) != 0;
+}
+
 void WatchedCall::start_epoch(MPI_Win win) { synchronize(Synchronization::start, win); }
 void WatchedCall::complete_epoch(MPI_Win win) { synchronize(Synchronization::complete, win); }
 void WatchedCall::wait_for_epoch(MPI_Win win) { synchronize(Synchronization::wait, win); }

@@ -129,6 +129,12 @@ static void declared_type(void) {
   MPI_Bcast(reals, 2, MPI_INT, 0, WORLD);  // here
 }
 
+static void both_types(void) {
+  if (rank == 0) MPI_Send(a, 4, MPI_INT, 1, 0, WORLD);               // here
+  if (rank == 1) MPI_Irecv(b, 4, MPI_FLOAT, 0, 0, WORLD, requests);  // here
+  if (rank == 1) MPI_Wait(requests, IGNORE);
+}
+
 static void pointee(void) {
   long* numbers = calloc(2, sizeof *numbers);
   MPI_Bcast(numbers, 2, MPI_INT, 0, WORLD);  // here
@@ -175,6 +181,13 @@ static void type_of_target(void) {
   MPI_Win window = new_window();
   MPI_Win_fence(0, window);
   MPI_Put(a, 1, MPI_INT, 1 - rank, 0, 1, MPI_FLOAT, window);  // here
+}
+
+static void false_assertion(void) {
+  MPI_Win window = new_window();
+  MPI_Win_fence(0, window);
+  MPI_Put(a, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, window);  // here
+  MPI_Win_fence(MPI_MODE_NOPRECEDE, window);                // here
 }
 
 static void outside_epoch(void) {
@@ -278,6 +291,8 @@ int main(int argc, char** argv) {
   CASE(buffering);
   CASE(too_small);
   CASE(declared_type);
+  CASE(both_types);
+  CASE(false_assertion);
   CASE(pointee);
   CASE(entries_overlap);
   CASE(conflict);
