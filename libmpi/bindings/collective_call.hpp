@@ -133,6 +133,11 @@ inline constexpr bool lenient = true;
 inline constexpr bool lenient = false;
 #endif
 
+inline void refuse_arithmetic_on_bytes(const op::Op& op, MPI_Datatype type) {
+  if (type == MPI_BYTE && op.id() >= op::OpId::sum && op.id() <= op::OpId::product && !lenient)
+    fail(ErrorCode::op, "MPI_BYTE is not a number: use MPI_UNSIGNED_CHAR or MPI_SIGNED_CHAR");
+}
+
 // Returns whether the user's two buffers are the same one.
 inline bool check_aliasing(const Buffer& sent, const Buffer& received) {
   const bool aliased =

@@ -22,9 +22,7 @@ coll::Items checked_items(const CollectiveCall& call, const UserReduction& user,
   const op::Op& op = checked<op::Op>(user.op);
   const coll::Reduction reduction(op, type);
   if (reduction.kernel == nullptr || op.id() >= op::OpId::replace) op.check_reduces(type);
-  if (user.type == MPI_BYTE && op.id() >= op::OpId::sum && op.id() <= op::OpId::product && !lenient) {
-    fail(ErrorCode::op, "MPI_BYTE is not a number: use MPI_UNSIGNED_CHAR or MPI_SIGNED_CHAR");
-  }
+  refuse_arithmetic_on_bytes(op, user.type);
   call.schedule().keep(op);
   call.schedule().set_reduction(reduction);
 

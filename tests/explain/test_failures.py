@@ -20,6 +20,13 @@ def test_a_crash_shows_the_stack_from_the_fault_on(user, built, case, caller):
     assert user.leftovers() == []
 
 
+def test_also_if_all_ranks_crash_at_once(user, built):
+    for _ in range(10):
+        result = user.run(f"ulimit -c 0; mpictl submit -n 8 {built('mistakes.c')} aborts")
+        assert_fails(result, 134, "SIGABRT")
+        assert any(frame.startswith("main (mistakes.c:") for frame in frames_in(result)), result.stderr
+
+
 def test_also_below_a_script_on_another_node(user, cluster, built):
     result = user.run(f"ulimit -c 0; mpirun -H n1,n2 sh -c '{built('mistakes.c')} crash; exit 3'")
     assert_fails(result, 3, "rank 1 on node n2")

@@ -66,8 +66,10 @@ void add_neighbors(Operation& operation, const WatchedData& data, p2p::Direction
 // Either count may be missing, at a rank that only gives or only gets.
 void add_reduction(Operation& operation, const void* input, const WatchedData& output, MPI_Op op,
                    std::optional<Count> given, std::optional<Count> received) {
-  operation.op = checked<op::Op>(op).id();
-  checked<op::Op>(op).check_reduces(checked_datatype(output.type));
+  const op::Op& combination = checked<op::Op>(op);
+  combination.check_reduces(checked_datatype(output.type));
+  refuse_arithmetic_on_bytes(combination, output.type);
+  operation.op = combination.id();
   if (input == MPI_IN_PLACE) {
     if (!received) fail(ErrorCode::buffer, "only the root may give MPI_IN_PLACE");
     add_part(operation, {output.address, given.value_or(0), output.type}, received_part, watch::everyone);

@@ -213,7 +213,7 @@ void WorldService::handle(std::size_t local_rank, const wire::Abort& abort) {
   aborted.set_reason(abort.reason);
   aborted.set_alone(abort.is_alone);
   aborted.set_is_finding(abort.is_finding);
-  failure_lines_.report_abort(std::move(aborted), abort.mentions);
+  failure_lines_.report_abort(aborted, abort.mentions);
   if (const pid_t program = states_[local_rank].mpi_pid; abort.is_alone && is_alive(program)) ::kill(program, SIGKILL);
 }
 

@@ -123,6 +123,7 @@ Cause FailurePolicy::early_end_of_program(const protocol::RankId& rank) const {
 void FailurePolicy::rank_crashed(const protocol::RankCrashed& crashed) {
   const protocol::ThreadStack& stack = crashed.stack();
   std::string& text = backtraces_[{crashed.rank().world(), crashed.rank().rank()}];
+  if (!text.empty()) return;  // another of its threads was first
   text = stack.failure().empty() ? "" : "\n  no backtrace: " + quote_reason(stack.failure());
   for (int index = 0; index < std::min(stack.frames_size(), max_shown_frames); ++index)
     text += "\n  " + quote_reason(stack.frames(index));
