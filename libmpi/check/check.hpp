@@ -6,7 +6,8 @@ namespace mpid::check {
 // From now on every call is checked, and standard sends are not buffered.
 void start(bool (*has_sessions)());
 
-// For a thread level below MPI_THREAD_MULTIPLE. It does nothing unless checking has started.
-void limit_threads(bool to_this_one);
+// These do nothing unless checking has started.
+void set_main_thread();
+void limit_threads(bool to_main);  // for a thread level below MPI_THREAD_MULTIPLE
 
 }  // namespace mpid::check

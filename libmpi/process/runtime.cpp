@@ -91,11 +91,12 @@ void initialize_world(ThreadLevel level) {
   start_runtime();
   world_level = level;
   main_thread = ::pthread_self();
+  check::set_main_thread();
   dynamic::create_world_communicators();
   world_state = WorldState::running;
   if (level == ThreadLevel::multiple || had_sessions) return;
   engine_lock.stop_sharing(level != ThreadLevel::serialized);
-  check::limit_threads(/*to_this_one=*/level != ThreadLevel::serialized);
+  check::limit_threads(/*to_main=*/level != ThreadLevel::serialized);
 }
 
 void finalize_world() {

@@ -33,6 +33,8 @@ MISTAKES = {
     "fetched_too_early": ["receive buffer was changed"],
     "type_of_target": ["MPI_INT at the origin", "MPI_FLOAT at the target"],
     "outside_epoch": ["no access epoch"],
+    "threads_in_collectives": ["two threads are in collectives of one communicator"],
+    "threads_outlast_mpi": ["MPI_Finalize while another still communicates", "MPI_Sendrecv"],
 }
 
 
@@ -81,6 +83,7 @@ def test_in_python_the_lines_are_those_of_the_script(user):
 
 def test_a_thread_that_may_not_call_mpi_is_found(user, built):
     assert_fails(user.run(f"mpirun --check -n 2 {built('mistakes.c')} other_thread"), 125, "other than the main one")
+    assert_fails(user.run(f"mpirun --check -n 2 {built('mistakes.c')} threads_swap_roles"), 125, "that initialized MPI")
 
 
 def test_handles_that_are_never_freed_are_summed_up_and_fail_nothing(user, built):

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
@@ -205,6 +206,37 @@ static void other_thread(void) {
   pthread_join(thread, NULL);
 }
 
+// Rank 1 stays away, so that the first barrier lasts until the second begins.
+static void threads_in_collectives(void) {
+  pthread_t thread = 0;
+  if (rank == 1) pause();
+  pthread_create(&thread, NULL, call_barrier, NULL);
+  MPI_Barrier(WORLD);  // here
+}
+
+static void* send_and_stay(void* unused) {
+  MPI_Sendrecv(a, 1, MPI_INT, rank, 0, b, 1, MPI_INT, rank, 1, WORLD, IGNORE);
+  return unused;
+}
+
+static void threads_outlast_mpi(void) {
+  pthread_t thread = 0;
+  pthread_create(&thread, NULL, send_and_stay, NULL);
+  MPI_Recv(&a[1], 1, MPI_INT, rank, 0, WORLD, IGNORE);
+  MPI_Finalize();  // here
+}
+
+static void* finalize(void* unused) {
+  MPI_Finalize();
+  return unused;
+}
+
+static void threads_swap_roles(void) {
+  pthread_t thread = 0;
+  pthread_create(&thread, NULL, finalize, NULL);
+  pthread_join(thread, NULL);
+}
+
 static void unfreed(void) {
   MPI_Datatype type;
   MPI_Comm copy;
@@ -301,6 +333,9 @@ int main(int argc, char** argv) {
   CASE(type_of_target);
   CASE(outside_epoch);
   CASE(other_thread);
+  CASE(threads_in_collectives);
+  CASE(threads_outlast_mpi);
+  CASE(threads_swap_roles);
   CASE(unfreed);
   CASE(bad_rank);
   CASE(null_window);
@@ -313,7 +348,8 @@ int main(int argc, char** argv) {
   CASE(short_partitions);
 #endif
   if (chosen == own_handler) (void)signal(SIGABRT, on_abort);
-  MPI_Init(&argc, &argv);
+  int level = MPI_THREAD_MULTIPLE;
+  strncmp(argv[1], "threads_", 8) == 0 ? MPI_Init_thread(&argc, &argv, level, &level) : MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   chosen();
   return MPI_Finalize();
