@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "libmpi/comm/partner.hpp"
+#include "libmpi/profile/call_clock.hpp"
 #include "libmpi/profile/partners.hpp"
 #include "libmpi/profile/trace.hpp"
-#include "libmpi/support/clock.hpp"
 #include "libmpi/watch/call.hpp"
 
 namespace mpid::profile {
@@ -30,11 +30,11 @@ class Profile final : public watch::Observer {
     summary.open_site = call.site;
     summary.open_partner.world = 0;
     summary.is_in_call = true;
-    summary.latest_ns = call.began_ns = monotonic_ns();
+    summary.latest_ns = call.began_ns = clock_.now_ns();
   }
 
   void end(Call& call) override {
-    const std::int64_t now_ns = monotonic_ns();
+    const std::int64_t now_ns = clock_.now_ns();
     const std::int64_t took_ns = now_ns - call.began_ns;
     bytes_ = 0;
     has_news_ = false;
@@ -63,7 +63,7 @@ class Profile final : public watch::Observer {
   // The call has begun another wait, as MPI_Waitall does for each request.
   void change_partner(Call& call, p2p::Explain explain) {
     if (call.operation.kind == Operation::Kind::collective) return;  // its algorithm's partners are not to blame
-    charge_wait(call, monotonic_ns() - call.began_ns);
+    charge_wait(call, clock_.now_ns() - call.began_ns);
     needs_.list.clear();
     explain(needs_);
     const bool is_collective = !needs_.list.empty() && (needs_.list[0].context & comm::purpose_mask) ==
@@ -135,6 +135,7 @@ class Profile final : public watch::Observer {
     ++sizes[std::min<std::size_t>(std::bit_width(bytes), sizes.size() - 1)];
   }
 
+  CallClock clock_;
   Partners partners_;
   std::optional<Trace> trace_;
   p2p::Needs needs_;

@@ -30,6 +30,19 @@ std::string function_name(const char* symbol) {
   return name.substr(name.starts_with("PMPI_") ? 1 : 0, max_name_bytes);
 }
 
+Location describe(Dwfl_Module* module, Dwarf_Addr address, const char* symbol) {
+  Location location{.library = without_folder(
+                        ::dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)),
+                    .function = function_name(symbol)};
+  if (location.is_in_system()) return location;  // line numbers there are of no use, and are slow to read
+  int number = 0;
+  if (const char* file =
+          ::dwfl_lineinfo(::dwfl_module_getsrc(module, address), nullptr, &number, nullptr, nullptr, nullptr)) {
+    location.line = fmt::format("{}:{}", without_folder(file), number);
+  }
+  return location;
+}
+
 }  // namespace
 
 // A sanitizer's runtime stands in for the C library's functions.
@@ -52,17 +65,7 @@ std::string Location::text() const {
 
 Location locate(Dwfl* image, Dwarf_Addr address) {
   Dwfl_Module* module = ::dwfl_addrmodule(image, address);
-  if (module == nullptr) return {};
-  Location location{.library = without_folder(
-                        ::dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr)),
-                    .function = function_name(::dwfl_module_addrname(module, address))};
-  if (location.is_in_system()) return location;  // line numbers there are of no use, and are slow to read
-  int number = 0;
-  if (const char* file =
-          ::dwfl_lineinfo(::dwfl_module_getsrc(module, address), nullptr, &number, nullptr, nullptr, nullptr)) {
-    location.line = fmt::format("{}:{}", without_folder(file), number);
-  }
-  return location;
+  return module == nullptr ? Location{} : describe(module, address, ::dwfl_module_addrname(module, address));
 }
 
 std::string CallSiteFinder::find(const protocol::Lookup::Callers& callers) {
@@ -71,21 +74,33 @@ std::string CallSiteFinder::find(const protocol::Lookup::Callers& callers) {
     if (!caller.name().empty()) return caller.name();
     Location location{.library = without_folder(caller.file().c_str())};
     if (location.is_in_system()) continue;
-    if (Location found = locate(image_of(caller.file()), caller.address()); !found.library.empty()) location = found;
+    const File& file = files_.try_emplace(caller.file(), caller.file()).first->second;
+    if (Location found = file.locate(caller.address()); !found.library.empty()) location = found;
     if (!location.line.empty()) return location.text();
     if (innermost.empty()) innermost = location.text();
   }
   return innermost;
 }
 
-Dwfl* CallSiteFinder::image_of(const std::string& file) {
-  const auto [entry, is_new] = images_.try_emplace(file, new_image());
-  Dwfl* image = entry->second.get();
-  if (is_new) {
-    ::dwfl_report_elf(image, file.c_str(), file.c_str(), -1, 0, /*add_p_vaddr=*/true);
-    ::dwfl_report_end(image, nullptr, nullptr);
+CallSiteFinder::File::File(const std::string& path) : image_(new_image()) {
+  Dwfl_Module* module = ::dwfl_report_elf(image_.get(), path.c_str(), path.c_str(), -1, 0, /*add_p_vaddr=*/true);
+  ::dwfl_report_end(image_.get(), nullptr, nullptr);
+  for (int index = ::dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+    GElf_Sym symbol{};
+    Dwarf_Addr first = 0;
+    const char* name = ::dwfl_module_getsym_info(module, index, &symbol, &first, nullptr, nullptr, nullptr);
+    if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0)
+      functions_.push_back({.first = first, .end = first + symbol.st_size, .name = name});
   }
-  return image;
+  std::ranges::stable_sort(functions_, {}, &Function::end);
+}
+
+Location CallSiteFinder::File::locate(Dwarf_Addr address) const {
+  Dwfl_Module* module = ::dwfl_addrmodule(image_.get(), address);
+  if (module == nullptr) return {};
+  const auto function = std::ranges::upper_bound(functions_, address, {}, &Function::end);
+  return describe(module, address,
+                  function != functions_.end() && function->first <= address ? function->name : nullptr);
 }
 
 }  // namespace mpid

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "mpid/protocol/stacks.pb.h"
 
@@ -34,9 +35,23 @@ class CallSiteFinder {
   std::string find(const protocol::Lookup::Callers& callers);
 
  private:
-  Dwfl* image_of(const std::string& file);
+  class File {
+   public:
+    explicit File(const std::string& path);
+    Location locate(Dwarf_Addr address) const;
 
-  std::map<std::string, Image> images_;  // by file
+   private:
+    struct Function {
+      Dwarf_Addr first;
+      Dwarf_Addr end;
+      const char* name;
+    };
+
+    Image image_;
+    std::vector<Function> functions_;  // sorted, since libdw reads all symbols for each address
+  };
+
+  std::map<std::string, File> files_;
 };
 
 }  // namespace mpid
