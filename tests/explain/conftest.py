@@ -13,8 +13,8 @@ def built(tmp_path_factory):
     def build(name, wrapper=BIN / "mpicc", flags="-O0"):
         if (name, wrapper, flags) not in programs:
             program = tmp_path_factory.mktemp("explain") / name.partition(".")[0]
-            subprocess.run([wrapper, "-g", "-w", "-pthread", *flags.split(), PROGRAMS / name, "-o", program], check=True,
-                           cwd=program.parent)
+            subprocess.run([wrapper, "-g", "-w", "-pthread", *flags.split(), PROGRAMS / name, "-o", program],
+                           check=True, cwd=program.parent)
             programs[name, wrapper, flags] = program
         return programs[name, wrapper, flags]
 

@@ -5,7 +5,8 @@ from harness import BIN, assert_fails, output_of
 from sources import marked_lines
 
 MISTAKES = {
-    "type": ["different types", "rank 0: MPI_Send of 4 MPI_INT to rank 1", "rank 1: MPI_Recv of 4 MPI_FLOAT from rank 0"],
+    "type": ["different types", "rank 0: MPI_Send of 4 MPI_INT to rank 1",
+             "rank 1: MPI_Recv of 4 MPI_FLOAT from rank 0"],
     "type_of_second": ["different types"],
     "type_of_probed": ["different types", "MPI_Mrecv"],
     "type_of_persistent": ["different types", "MPI_Start"],
@@ -66,7 +67,8 @@ def test_the_size_of_a_variable_is_known_in_optimised_code(user, built):
     assert_found(result, "too_small", *MISTAKES["too_small"])
 
 
-@pytest.mark.parametrize("wrapper", [BIN / "mpifort", "mpif90.openmpi", "mpif90.mpich"], ids=["own", "openmpi", "mpich"])
+@pytest.mark.parametrize("wrapper", [BIN / "mpifort", "mpif90.openmpi", "mpif90.mpich"],
+                         ids=["own", "openmpi", "mpich"])
 def test_also_in_fortran(user, built, wrapper):
     program = built("mistakes.f90", wrapper)
     assert_found(user.run(f"mpirun --check -n 2 {program}"), "differ", "MPI_INTEGER", "MPI_REAL", source="mistakes.f90")
