@@ -107,7 +107,7 @@ fi
 %dir %{_sysconfdir}/mpid
 
 %files client -f client.list
-%doc README.md CHANGELOG.md docs/*.md docs/*.svg
+%doc README.md CHANGELOG.md docs/*.md docs/*.svg docs/*.png
 %{_datadir}/modulefiles/mpi/mpid-%{_arch}
 
 %files runtime -f libs.list
