@@ -61,6 +61,7 @@ Result<void> Unsupervised::fill_welcome() {
   welcome.transports = settings->transports;
   welcome.eager_limit_bytes = settings->eager_limit_bytes;
   welcome.verbs = settings->verbs;
+  welcome.ofi_provider = settings->ofi_provider;
   welcome.progress = settings->progress;
   return {};
 }

@@ -32,7 +32,7 @@ bool shares_memory(transport::ProcessIndex process) { return engine.networks->sh
 
 TransportKind transport_to(transport::ProcessIndex process) {
   const std::uint64_t* counter = &engine.peer(process).bytes_counter();
-  for (const TransportKind kind : {TransportKind::verbs, TransportKind::tcp}) {
+  for (const TransportKind kind : {TransportKind::verbs, TransportKind::ofi, TransportKind::tcp}) {
     if (counter == &vitals->bytes_by(kind)) return kind;
   }
   return TransportKind::shm;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "mpid/base/job_settings.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid {
 namespace {
 
-constexpr std::array transport_names{"shm", "verbs", "tcp"};  // by TransportKind
 constexpr int transport_count = transport_names.size();
 
 std::string describe(const protocol::RankShare& share) {

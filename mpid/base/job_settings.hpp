@@ -1,14 +1,19 @@
 // The settings that reach a job's ranks. settings.hpp has the others.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace mpid {
 
-enum class TransportKind : std::uint8_t { shm, verbs, tcp };
+// Job records store these numbers.
+enum class TransportKind : std::uint8_t { shm, verbs, tcp, ofi };
+inline constexpr std::array<std::string_view, 4> transport_names{"shm", "verbs", "tcp", "ofi"};
+
 enum class OnDeadlock : std::uint8_t { abort, report, ignore };
 enum class OnFailure : std::uint8_t { abort, go_on };
 enum class MpiChoice : std::uint8_t { automatic, mpid, linked };
@@ -20,6 +25,9 @@ struct VerbsSettings {
   std::vector<std::string> devices;  // "mlx5_0" or "mlx5_0:1"; empty: any
   std::int32_t gid_index = -1;       // -1: chosen
   std::uint32_t mtu_bytes = 0;       // 0: the port's
+  std::int32_t pkey = -1;            // these three are -1 for what the system says
+  std::int32_t service_level = -1;
+  std::int32_t traffic_class = -1;
 };
 
 inline constexpr std::uint64_t max_eager_limit_bytes = 1 << 30;
@@ -33,6 +41,7 @@ struct JobSettings {
   OnFailure on_failure{};
   MpiChoice mpi{};
   VerbsSettings verbs;
+  std::string ofi_provider;  // empty: one for hardware that verbs cannot drive
   JobLogLevel log_level{};
 };
 

@@ -112,11 +112,13 @@ struct Welcome {
   OnFailure on_failure{};
   Watching watching;
   std::uint64_t recording_offset = 0;  // in its file
+  std::string ofi_provider;
 
   void fields(auto& visit) {
     visit(version, world, rank, app_number, universe_size, node_of_rank, node_name, job, supervisor_pid, crowded,
           address, ports.first, ports.last, link_timeout_ms, transports, eager_limit_bytes, parent_port, job_settings,
-          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress, on_failure, watching, recording_offset);
+          verbs.devices, verbs.gid_index, verbs.mtu_bytes, progress, on_failure, watching, recording_offset, verbs.pkey,
+          verbs.service_level, verbs.traffic_class, ofi_provider);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <climits>
 
 #include "mpid/base/host_names.hpp"
@@ -17,7 +18,6 @@ namespace {
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::uint64_t max_slots = 65536;
 constexpr std::uint64_t max_reserved_percent = 99;
-constexpr std::array<std::string_view, 3> transport_names{"shm", "verbs", "tcp"};
 using Transport = Choice<TransportKind, transport_names>;
 
 bool is_subnet(const std::string& address, std::string_view prefix_length) {
@@ -118,7 +118,7 @@ Result<std::vector<TransportKind>> Transports::parse(std::string_view text) {
     if (!kind) return kind.error();
     if (std::find(transports.begin(), transports.end(), *kind) == transports.end()) transports.push_back(*kind);
   }
-  if (transports.empty()) return make_error("name at least one of shm, verbs and tcp");
+  if (transports.empty()) return make_error("name at least one of shm, verbs, ofi and tcp");
   return transports;
 }
 
@@ -145,11 +145,33 @@ Result<std::vector<std::string>> RdmaDevices::parse(std::string_view text) {
   return names;
 }
 
-Result<std::int32_t> GidIndex::parse(std::string_view text) {
+Result<std::int32_t> parse_number_or_auto(std::string_view text, std::int32_t most) {
   if (lowercase(text) == "auto") return -1;
-  const Result<std::uint64_t> index = parse_number(text, 0, 255);
-  if (!index) return make_error("{}, nor 'auto'", index.error().message());
-  return static_cast<std::int32_t>(*index);
+  const Result<std::uint64_t> number = parse_number(text, 0, static_cast<std::uint64_t>(most));
+  if (!number) return make_error("{}, nor 'auto'", number.error().message());
+  return static_cast<std::int32_t>(*number);
+}
+
+Result<std::int32_t> PartitionKey::parse(std::string_view text) {
+  constexpr std::uint16_t partition_bits = 0x7fff;  // the top bit tells full members from limited ones
+  const std::string word = lowercase(text);
+  if (word == "auto") return -1;
+  const bool is_hexadecimal = word.starts_with("0x");
+  const char* const end = word.data() + word.size();
+  std::uint16_t key = 0;
+  const auto [last, error] =
+      std::from_chars(word.data() + (is_hexadecimal ? 2 : 0), end, key, is_hexadecimal ? 16 : 10);
+  if (error == std::errc{} && last == end && (key & partition_bits) != 0) return key;
+  return make_error("{} is neither a partition key, such as 0x8001, nor 'auto'", in_quotes(text));
+}
+
+Result<std::string> OfiProvider::parse(std::string_view text) {
+  constexpr std::size_t max_name_bytes = 63;
+  std::string name = lowercase(text);
+  if (name == "auto") return std::string{};
+  const bool is_name = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_;") == npos;
+  if (is_name && !name.empty() && name.size() <= max_name_bytes) return name;
+  return make_error("{} is neither a provider of libfabric, such as efa or verbs;ofi_rxm, nor 'auto'", in_quotes(text));
 }
 
 Result<std::uint32_t> Mtu::parse(std::string_view text) {

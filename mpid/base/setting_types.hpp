@@ -126,10 +126,27 @@ struct RdmaDevices {
   static std::string print(const std::vector<std::string>& names) { return names.empty() ? "auto" : join(names, ","); }
 };
 
-struct GidIndex {
+// -1 stands for "auto".
+Result<std::int32_t> parse_number_or_auto(std::string_view text, std::int32_t most);
+
+template <std::int32_t Most>
+struct NumberOrAuto {
   static constexpr SettingShape shape = SettingShape::bare;
+  static Result<std::int32_t> parse(std::string_view text) { return parse_number_or_auto(text, Most); }
+  static std::string print(std::int32_t number) { return number < 0 ? "auto" : std::to_string(number); }
+};
+
+// In hexadecimal, as InfiniBand's tools show it, or in decimal. -1 stands for "auto".
+struct PartitionKey {
+  static constexpr SettingShape shape = SettingShape::text;
   static Result<std::int32_t> parse(std::string_view text);
-  static std::string print(std::int32_t index) { return index < 0 ? "auto" : std::to_string(index); }
+  static std::string print(std::int32_t key) { return key < 0 ? "auto" : fmt::format("{:#06x}", key); }
+};
+
+struct OfiProvider {
+  static constexpr SettingShape shape = SettingShape::text;
+  static Result<std::string> parse(std::string_view text);
+  static std::string print(const std::string& name) { return name.empty() ? "auto" : name; }
 };
 
 struct Mtu {

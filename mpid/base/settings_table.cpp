@@ -102,7 +102,7 @@ constexpr std::array rows{
                                          "The folder that holds each job's scratch folder, $MPID_SESSION_DIR."),
 
     row<&Job::transports, type::Transports>(
-        "transports", "shm,verbs,tcp",
+        "transports", "shm,verbs,ofi,tcp",
         "How ranks talk. For each pair the first usable one wins; tcp alone is used within a node too."),
     row<&Job::eager_limit_bytes, type::Size<max_eager_limit_bytes>>(
         "eager_limit", "64KiB",
@@ -119,11 +119,21 @@ constexpr std::array rows{
     row<&VerbsSettings::devices, type::RdmaDevices>(
         "verbs_devices", "auto",
         "The RDMA devices or ports that ranks choose among, such as mlx5_0,mlx5_1:2. auto: all."),
-    row<&VerbsSettings::gid_index, type::GidIndex>(
+    row<&VerbsSettings::gid_index, type::NumberOrAuto<255>>(
         "verbs_gid_index", "auto",
         "The port's GID. auto: 0 on InfiniBand; on RoCE, a version 2 GID of the data network."),
     row<&VerbsSettings::mtu_bytes, type::Mtu>(
         "verbs_mtu", "auto", "The most bytes in an RDMA packet, from 256 to 4096. auto: what both ports allow."),
+    row<&VerbsSettings::pkey, type::PartitionKey>(
+        "verbs_pkey", "auto",
+        "The InfiniBand partition, such as 0x8001. auto: the one that the system gives the port."),
+    row<&VerbsSettings::service_level, type::NumberOrAuto<15>>(
+        "verbs_service_level", "auto", "The service level of RDMA packets, from 0 to 15. auto: what the system says."),
+    row<&VerbsSettings::traffic_class, type::NumberOrAuto<255>>(
+        "verbs_traffic_class", "auto", "The traffic class of RDMA packets, from 0 to 255. auto: what the system says."),
+    row<&Job::ofi_provider, type::OfiProvider>(
+        "ofi_provider", "auto",
+        "The provider of libfabric, such as efa or tcp. auto: only one for hardware that verbs cannot drive."),
     row<&Job::log_level, type::Choice<JobLogLevel, log_levels>>(
         "log_level", "info", "info or debug. debug: the job's supervisors log what they do, on standard error."),
     row<&Job::progress, type::Choice<Progress, progress_choices>>(

@@ -5,7 +5,7 @@
 
 namespace mpid {
 
-enum class TransportKind : std::uint8_t;  // settings.hpp
+enum class TransportKind : std::uint8_t;  // job_settings.hpp
 
 // A rank's status on the board (board.hpp). Only the rank writes it, and the supervisor reads it only a few times a
 // second, so it stays in the rank's cache. It can still be read after the rank has crashed.
@@ -16,7 +16,7 @@ struct alignas(128) Vitals {
   // Not 0 while the rank is in a wait in which it has gone to sleep. Each such wait has a different number.
   std::atomic<std::uint64_t> sleeping_wait;
   std::atomic<std::uint64_t> waited_ns;
-  std::uint64_t bytes_sent[3];                 // by TransportKind
+  std::uint64_t bytes_sent[4];                 // by TransportKind
   std::atomic<std::uint32_t> waiting_threads;  // in MPI, awake or asleep. Other ranks read it too
 
   std::uint64_t& bytes_by(TransportKind kind) { return bytes_sent[static_cast<int>(kind)]; }

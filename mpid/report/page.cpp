@@ -25,7 +25,7 @@ th:first-child { width: 34% } th:first-child, td:first-child, .bar { text-align:
 i { display: inline-block; height: .8em; width: .8em } summary { cursor: pointer; padding: .3em }
 svg { width: 100%; font-size: 12px } text { fill: #5a6775 } path { stroke: #d5dce4 }
 .pair { display: flex; flex-wrap: wrap; gap: 0 3em } .pair > div { flex: 1 1 340px } .pair svg { max-height: 380px }
-.outside, .shm { fill: #3f7cb8; background: #3f7cb8 } .working, .verbs { fill: #3d9970; background: #3d9970 }
+.outside, .shm { fill: #3f7cb8; background: #3f7cb8 } .working, .verbs, .ofi { fill: #3d9970; background: #3d9970 }
 .waiting, .tcp { fill: #e08a2c; background: #e08a2c } .busiest { fill: #1d2733 } .empty { fill: #f2f5f9 }
 </style>
 )";

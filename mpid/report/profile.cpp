@@ -1,4 +1,5 @@
 #include "mpid/report/profile.hpp"
+#include "mpid/base/job_settings.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -113,14 +114,13 @@ void add_collectives(Profile& profile, const Job& job) {
 }
 
 std::vector<Flow> list_flows(const Job& job) {
-  constexpr std::array transports{"shm", "verbs", "tcp"};
   std::map<std::pair<RankIndex, RankIndex>, Flow> by_pair;
   for (const Program& program : job.programs) {
     for (const recording::Traffic& traffic : program.traffic) {
       const std::optional<RankIndex> to = job.find(traffic.partner);
-      if (!to || traffic.transport >= transports.size()) continue;
+      if (!to || traffic.transport >= transport_names.size()) continue;
       Flow& flow = by_pair[{program.rank, *to}];
-      flow = {program.rank, *to, transports[traffic.transport], flow.messages + traffic.messages,
+      flow = {program.rank, *to, std::string{transport_names[traffic.transport]}, flow.messages + traffic.messages,
               flow.bytes + traffic.bytes};
     }
   }

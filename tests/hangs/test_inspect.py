@@ -86,7 +86,7 @@ def test_show_has_the_waiting_by_rank_and_the_bytes_by_transport(user, slow_job)
     (user.folder / "go").touch()
     output_of(user.run(f"mpictl wait {name}"))
     usage = json.loads(output_of(user.run(f"mpictl show {name} --json")))["mpi_usage"]
-    assert usage["bytes_sent"] == {"shm": 1 << 20, "verbs": 0, "tcp": 2 << 20}
+    assert usage["bytes_sent"] == {"shm": 1 << 20, "verbs": 0, "tcp": 2 << 20, "ofi": 0}
     least, most = usage["least_waiting"], usage["most_waiting"]
     assert least["rank"] == 0 and least["waiting_share"] < usage["waiting_share"] < most["waiting_share"] <= 1
     assert "shm 1 MiB, tcp 2 MiB" in output_of(user.run(f"mpictl show {name}"))

@@ -138,6 +138,7 @@ wire::Welcome WorldService::make_welcome(std::size_t local_rank, std::uint32_t r
       .progress = job_.settings.progress,
       .on_failure = job_.settings.on_failure,
       .watching = {watch.check(), !watch.profile().empty(), !watch.trace().empty()},
+      .ofi_provider = job_.settings.ofi_provider,
   };
 }
 
