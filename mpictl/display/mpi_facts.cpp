@@ -67,7 +67,7 @@ void MpiFacts::add_rows(Table& table) const {
 Json MpiFacts::json() const {
   Json bytes = Json::object();
   for (int kind = 0; kind < transport_count; ++kind)
-    bytes.set(transport_names.at(kind), Json::number(sum_.bytes_sent(kind)));
+    bytes.set(std::string{transport_names.at(kind)}, Json::number(sum_.bytes_sent(kind)));
   return Json::object()
       .set("waiting_share", Json::real(waiting_share()))
       .set("least_waiting", as_json(sum_.least_waiting()))
