@@ -31,7 +31,7 @@ inline int checked_message_tag(int tag, Wildcards wildcards) {
   // Other MPIs let an empty message go without a type, and programs rely on that.
   const Buffer data = count == 0 && type == MPI_DATATYPE_NULL ? Buffer{} : checked_buffer(address, count, type);
   return {.data = data,
-          .type = static_cast<const datatype::Datatype*>(data.layout),
+          .type = datatype::type_of(data),
           .communicator = communicator,
           .peer = checked_peer(communicator, rank, wildcards),
           .tag = checked_message_tag(tag, wildcards)};

@@ -38,7 +38,7 @@ Buffer buffer_of(const UserData& data) { return checked_buffer(data.address, dat
 Buffer buffer_of(const UserTarget& target) {
   const datatype::Datatype& type = checked_datatype(target.type);
   checked_bytes(target.count, type);
-  return type.buffer(nullptr, target.count);
+  return type.host_buffer(nullptr, target.count);
 }
 
 void require_fit(const Buffer& from, const Buffer& to, const char* name) {
@@ -103,8 +103,9 @@ template <rma::Access::Kind kind>
   const datatype::Datatype& type = checked_datatype(data.type);
   if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
     const Buffer here = checked_buffer(data.address, data.count, type);
-    std::byte* address = window.find_direct(target.rank, target.displacement, type.buffer(nullptr, data.count)).address;
-    if (address != nullptr && here.bytes != 0) [[likely]] {
+    std::byte* address =
+        window.find_direct(target.rank, target.displacement, type.host_buffer(nullptr, data.count)).address;
+    if (address != nullptr && here.bytes != 0 && here.layout == nullptr) [[likely]] {
       std::memcpy(putting ? address : here.base, putting ? here.base : address, here.bytes);
       return out_request.report(window);
     }
@@ -147,8 +148,8 @@ bool accumulate_directly(const UserData& origin, const UserTarget& target, MPI_O
   if (kernel == nullptr || operation.id() == op::OpId::no_op) return false;
   const Buffer data = checked_buffer(origin.address, origin.count, type);
   const auto [address, locks] =
-      window.find_direct(target.rank, target.displacement, type.buffer(nullptr, target.count));
-  if (address == nullptr) return false;
+      window.find_direct(target.rank, target.displacement, type.host_buffer(nullptr, target.count));
+  if (address == nullptr || data.layout != nullptr) return false;
   const std::lock_guard guard(locks->updates);
   kernel(data.base, address, address, target.count);
   return true;
@@ -210,9 +211,9 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
   if (!is_target(window, rank)) return;
   const Buffer origin = operation.id() != op::OpId::no_op ? checked_buffer(origin_addr, 1, type) : Buffer{};
   const Buffer result = checked_buffer(result_addr, 1, type);
-  const Buffer target = type.buffer(nullptr, 1);
+  const Buffer target = type.host_buffer(nullptr, 1);
   const auto [address, locks] = window.find_direct(rank, disp, target);
-  if (address != nullptr && kernel != nullptr) [[likely]] {
+  if (address != nullptr && kernel != nullptr && origin.layout == nullptr && result.layout == nullptr) [[likely]] {
     const std::lock_guard guard(locks->updates);
     std::memcpy(result.base, address, target.bytes);
     if (origin.bytes != 0) kernel(origin.base, address, address, 1);
@@ -244,7 +245,7 @@ void mpi_compare_and_swap(const void* origin_addr, const void* compare_addr, voi
   rma::Access access{.kind = rma::Access::Kind::compare_and_swap,
                      .origin = bytes_at(values.data(), 2 * bytes),
                      .result = checked_buffer(result_addr, 1, type),
-                     .target = type.buffer(nullptr, 1)};
+                     .target = type.host_buffer(nullptr, 1)};
   window.access(rank, disp, access);
 }
 

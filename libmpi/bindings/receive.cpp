@@ -62,18 +62,18 @@ void mpi_sendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtyp
       checked_message_args(sendbuf, sendcount, sendtype, dest, sendtag, comm, Wildcards::refused);
   messaging::ImmediateReceive receive{
       checked_message_args(recvbuf, recvcount, recvtype, source, recvtag, comm, Wildcards::allowed)};
-  ErrorCode interruption = ErrorCode::success;
+  std::optional<MpiError> send_error;
   try {
     const messaging::ImmediateSend send{std::move(outgoing), messaging::standard_mode};
     send.wait();
-    interruption = send.status.error;
+    if (send.status.error != ErrorCode::success) [[unlikely]]
+      send_error = send.error();
   } catch (const std::bad_alloc&) {
     p2p::abort_for_memory();
   }
-  if (interruption != ErrorCode::success) [[unlikely]]
-    receive.give_up(interruption);
+  if (send_error && is_interruption(send_error->code)) receive.give_up(send_error->code);
   wait_and_report(receive, status);
-  if (interruption != ErrorCode::success) fail(interruption, "{}", p2p::cause_of_interruption(interruption));
+  if (send_error) throw MpiError{*send_error};
 }
 
 void mpi_isendrecv(const void* sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, int dest, int sendtag,
@@ -188,8 +188,8 @@ Ref<p2p::Request> start_matched(void* buf, MPI_Count count, MPI_Datatype type, M
     if (message) error.origin = message->owner;
     throw;
   }
-  auto receive = make_ref<messaging::ReceiveRequest>(messaging::MessageArgs{
-      .data = data, .type = static_cast<const datatype::Datatype*>(data.layout), .peer = p2p::no_process});
+  auto receive = make_ref<messaging::ReceiveRequest>(
+      messaging::MessageArgs{.data = data, .type = datatype::type_of(data), .peer = p2p::no_process});
   from_nobody ? receive->start() : receive->start_with(message);
   if (message) handles.withdraw(*message);
   *handle = MPI_MESSAGE_NULL;

@@ -1,5 +1,6 @@
 // The collectives that combine data.
 #include "libmpi/bindings/collective_call.hpp"
+#include "libmpi/coll/gpu_buffers.hpp"
 
 namespace mpid::bindings {
 namespace {
@@ -15,6 +16,7 @@ struct UserReduction {
 struct Amounts {
   Count input;
   Count output;
+  bool has_result = true;  // or the output is left as it is
 };
 
 coll::Items checked_items(const CollectiveCall& call, const UserReduction& user, Amounts amounts) {
@@ -31,7 +33,10 @@ coll::Items checked_items(const CollectiveCall& call, const UserReduction& user,
   const Buffer given = checked_buffer(input, amounts.input, type);
   const Buffer received = checked_buffer(user.output, amounts.output, type);
   if (!in_place) check_aliasing(given, received);
-  return {static_cast<const std::byte*>(input), static_cast<std::byte*>(user.output), amounts.input};
+  const coll::Items items{static_cast<const std::byte*>(input), static_cast<std::byte*>(user.output), amounts.input};
+  if (!given.is_on_gpu() && !received.is_on_gpu()) [[likely]]
+    return items;
+  return coll::place_items(call.schedule(), items, amounts.has_result ? amounts.output : 0);
 }
 
 void reduce(CollectiveCall call, UserReduction user, Count count, int root) {
@@ -79,9 +84,9 @@ void scan(CollectiveCall call, const UserReduction& user, Count count) {
 // Rank 0 gets no result, so it needs no output buffer.
 void exclusive_scan(CollectiveCall call, const UserReduction& user, Count count) {
   require_intra(call);
-  const bool without_output = call.communicator().rank() == 0 && user.output == nullptr;
+  const bool is_first = call.communicator().rank() == 0;
   call.run(coll::Collective::exscan, coll::plan_exclusive_scan,
-           checked_items(call, user, {count, without_output ? 0 : count}));
+           checked_items(call, user, {count, is_first && user.output == nullptr ? 0 : count, !is_first}));
 }
 
 void mpi_reduce(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op, int root,

@@ -41,7 +41,7 @@ void mpi_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session* ses
     process::begin_session();
     const Ref<comm::Session> opened = make_ref<comm::Session>(handler);
     opened->hints->set("thread_level", level_names[static_cast<std::size_t>(level)]);
-    opened->hints->set("mpi_memory_alloc_kinds", comm::memory_kinds);
+    opened->hints->set("mpi_memory_alloc_kinds", comm::memory_kinds());
     *session = new_handle<MPI_Session>(*opened);
   });
 }

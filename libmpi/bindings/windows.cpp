@@ -48,7 +48,7 @@ rma::Window& make_window(rma::WindowShape shape, MPI_Info info, MPI_Comm comm, M
   if (shape.flavor == rma::WindowFlavor::shared) {
     window->hints->set("alloc_shared_noncontig", shape.may_leave_gaps ? "true" : "false");
   }
-  window->hints->set("mpi_memory_alloc_kinds", comm::memory_kinds);
+  window->hints->set("mpi_memory_alloc_kinds", comm::memory_kinds());
   take_promises(*window, given);
   *win = new_handle<MPI_Win>(*window);
   return *window;

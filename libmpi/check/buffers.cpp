@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include <array>
 #include <functional>
 #include <string_view>
+#include <vector>
 
 namespace mpid::check {
 namespace {
@@ -27,7 +27,7 @@ std::uint64_t checksum_of(const Buffer& data) {
     return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes), count});
   };
   if (data.layout == nullptr) return hash(data.base, data.bytes);
-  std::array<std::byte, 4096> piece;
+  std::vector<std::byte> piece(std::min<std::uint64_t>(data.bytes, data.is_on_gpu() ? 1 << 20 : 4096));
   std::uint64_t sum = 0;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += piece.size()) {
     const std::uint64_t count = std::min(piece.size(), data.bytes - offset);

@@ -91,7 +91,7 @@ void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
   // Programs choose MPI_IN_PLACE to save memory, so only a few blocks are copied aside at a time.
   std::uint64_t room = std::min(blocks.total_bytes(team.size), tuning.local_coll.alltoall_in_place_bytes);
   for_each_partner(schedule, [&](int peer) { room = std::max(room, blocks[peer].bytes); });
-  std::byte* aside = schedule.scratch().take(room);
+  const Buffer aside = schedule.scratch().take_near(blocks[team.around(1)], room);
   std::uint64_t used = 0;
   for_each_partner(schedule, [&](int peer) {
     const Buffer block = blocks[peer];
@@ -100,7 +100,7 @@ void plan_alltoall_in_place(Schedule& schedule, const Blocks& blocks) {
       schedule.await();
       used = 0;
     }
-    const Buffer copy = bytes_at(aside + std::exchange(used, used + block.bytes), block.bytes);
+    const Buffer copy = aside.part(std::exchange(used, used + block.bytes), block.bytes);
     schedule.copy(block, copy);
     schedule.send(team[peer], copy);
     schedule.receive(team[peer], block);

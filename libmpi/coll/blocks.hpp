@@ -28,7 +28,7 @@ struct Blocks {
   std::uint64_t total_bytes(int count) const;
 };
 
-// The blocks as contiguous bytes, so that several can travel in one message. If they are not contiguous in the user's
+// The blocks as contiguous bytes, so that several can travel in one message. If they are not contiguous in the host's
 // memory, this is a copy.
 class PackedBlocks {
  public:
@@ -52,6 +52,7 @@ class PackedBlocks {
   std::uint64_t* offsets_;
   std::byte* start_ = nullptr;
   bool is_copy_ = false;
+  Buffer adjacent_;  // all blocks, if they are contiguous on a GPU, where each copy has a high price
 };
 
 }  // namespace mpid::coll

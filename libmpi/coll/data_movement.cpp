@@ -21,11 +21,11 @@ void broadcast_in_shares(Schedule& schedule, const Team& team, const Buffer& dat
                                     [&](int member) { return first + member; });
   const bool is_roots_row = split.part_of(root) == split.part_of(team.self);
 
-  const Buffer packed = data.layout == nullptr ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
+  const Buffer packed = data.is_contiguous() ? data : bytes_at(schedule.scratch().take(data.bytes), data.bytes);
   const std::uint64_t share_bytes = Scratch::aligned((packed.bytes / columns) + 1);
   const auto start = [&](int member) { return std::min(member * share_bytes, packed.bytes); };
   const auto shares = [&](MemberRange members) {
-    return bytes_at(packed.base + start(members.first), start(members.last) - start(members.first));
+    return packed.part(start(members.first), start(members.last) - start(members.first));
   };
   if (team.self == root) schedule.copy(data, packed);
   if (is_roots_row) scatter_along(schedule, row, Tree(row, root - first), shares);

@@ -37,7 +37,7 @@ Blocks ItemArrays::take(int copies, Count count) const {
   // The base address must be aligned as a user's would be, wherever the data starts.
   const Count lead = span.offset & static_cast<Count>(Scratch::alignment - 1);
   const auto stride = static_cast<Count>(Scratch::aligned(lead + span.bytes));
-  std::byte* memory = schedule_.scratch().take(copies * stride);
+  std::byte* memory = schedule_.scratch().take(copies * stride, schedule_.reduction().gpu);
   return {.first = {datatype::Datatype::displaced(memory, lead - span.offset)}, .stride_bytes = stride};
 }
 
@@ -55,7 +55,7 @@ void PartialResult::combine_with(int member, ItemRange range, bool being_sent) {
   items_.input = items_.output;
 
   if (bytes >= tuning.local_coll.combine_on_arrival_min_bytes && reduction.kernel != nullptr &&
-      !(being_sent && ours == out) && can_combine_on_arrival(*reduction.type)) {
+      reduction.gpu == nullptr && !(being_sent && ours == out) && can_combine_on_arrival(*reduction.type)) {
     const auto& layout =
         schedule_.scratch().make<CombiningLayout>(reduction.kernel, reduction.type->size(), ours, ours_on_left);
     schedule_.receive(team_[member], {out, bytes, &layout});

@@ -24,7 +24,7 @@ template <class Plan, class... Args>
 Ref<p2p::Request> run_collective(Schedule::Pointer schedule, Collective collective, Plan plan, const Args&... args) {
   schedule->open(collective);
   plan(*schedule, args...);
-  schedule->await();
+  schedule->close();
   if (schedule->form() != Form::blocking) return make_request(std::move(schedule));
   if (const std::optional<MpiError>& error = schedule->error()) [[unlikely]]
     throw MpiError(*error);

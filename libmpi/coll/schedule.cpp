@@ -38,6 +38,7 @@ void Schedule::Recycle::operator()(Schedule* schedule) const {
   schedule->has_deferred_receive_ = false;
   schedule->watcher_ = nullptr;
   schedule->reduction_.op = nullptr;
+  schedule->last_copy_.reset();
   schedule->steps_.clear();
   schedule->kept_.clear();
   schedule->error_.reset();
@@ -58,7 +59,8 @@ void Schedule::send(Partner to, const Buffer& data) {
 
 void Schedule::receive(Partner from, const Buffer& into) {
   if (form_ != Form::blocking) return steps_.push_back({.kind = Step::Kind::receive, .partner = from, .to = into});
-  if (has_deferred_receive_) start_receive(deferred_from_, deferred_into_);
+  if (std::exchange(has_deferred_receive_, false)) start_receive(deferred_from_, deferred_into_);
+  if (into.is_on_gpu()) return start_receive(from, into);  // only a request has the cause of an error
   has_deferred_receive_ = true;
   deferred_from_ = from;
   deferred_into_ = into;
@@ -185,26 +187,37 @@ void Schedule::copy_now(const Buffer& from, const Buffer& to) {
   }
   if (from.base == to.base && from.layout == to.layout) return;
   const std::uint64_t bytes = std::min(from.bytes, to.bytes);
+  if (from.is_on_gpu() || to.is_on_gpu()) return attempt([&] { copy_stream(from, to, bytes); });
   const bool past_cache =
       bytes >= tuning.local_coll.uncached_copy_min_bytes && from.layout == nullptr && to.layout == nullptr;
   past_cache ? transport::copy_past_cache(to.base, {from.base, bytes}) : copy_stream(from, to, bytes);
 }
 
-void Schedule::combine_now(const Operands& operands) const {
-  if (reduction_.kernel != nullptr) {
+void Schedule::combine_now(const Operands& operands) {
+  if (reduction_.kernel != nullptr && reduction_.gpu == nullptr) {
     return reduction_.kernel(operands.left, operands.right, operands.out, operands.count);
   }
   if (operands.count == 0) return;
-  reduction_.op->apply(operands.left, operands.right, operands.out, operands.count, *reduction_.type);
+  const auto apply = [&] {
+    reduction_.op->apply(operands.left, operands.right, operands.out, operands.count, *reduction_.type);
+  };
+  reduction_.gpu != nullptr ? attempt(apply) : apply();
+}
+
+void Schedule::attempt(FunctionRef<void()> work) try { work(); } catch (const MpiError& error) {
+  if (!error_) error_ = error;
 }
 
 void Schedule::end_round() {
   for (std::size_t index = 0; index < receives_.used; ++index) {
     const SizedReceive& receive = *receives_.transfers[index];
+    if (receive.status.error == ErrorCode::other && !error_) error_ = receive.error();
     check_size(receive.status, receive.expected_bytes);
   }
-  for (std::size_t index = 0; comm::has_trouble && index < sends_.used; ++index) {
-    if (const ErrorCode error = sends_.transfers[index]->status.error; is_interruption(error)) give_up(error);
+  for (std::size_t index = 0; index < sends_.used; ++index) {
+    const p2p::Send& send = *sends_.transfers[index];
+    if (is_interruption(send.status.error)) give_up(send.status.error);
+    if (send.status.error != ErrorCode::success && !error_) error_ = send.error();
   }
   sends_.used = sends_.finished = 0;
   receives_.used = receives_.finished = 0;
@@ -217,6 +230,8 @@ void Schedule::check_size(const p2p::Status& status, std::uint64_t expected_byte
     return;
   if (is_interruption(status.error)) give_up(status.error);
   if (error_) return;
+  if (status.error == ErrorCode::other)
+    return void(error_.emplace(status.error, p2p::cause_of_interruption(status.error)));
   error_.emplace(too_long ? status.error : ErrorCode::other,
                  fmt::format("the counts and datatypes do not match: rank {} sent {} than the {} bytes expected here",
                              status.source & ~comm::remote_source_bit, too_long ? "more" : "less", expected_bytes));

@@ -30,6 +30,7 @@ struct Reduction {
   const op::Op* op = nullptr;
   const datatype::Datatype* type = nullptr;
   op::Kernel kernel = nullptr;  // null unless the items are contiguous and of a predefined type
+  memory::Gpu* gpu = nullptr;   // if the items lie on one. The kernel is then of no use here
 };
 
 // out = left op right, where `out` may be one of the two.
@@ -88,6 +89,12 @@ class Schedule {
   void await();
   void copy(const Buffer& from, const Buffer& to);
   void combine(const Operands& operands);
+  void copy_at_end(const Buffer& from, const Buffer& to) { last_copy_ = {from, to}; }
+  void close() {  // after the algorithm's last step
+    await();
+    if (last_copy_) [[unlikely]]
+      copy(last_copy_->first, last_copy_->second);
+  }
 
   // These execute recorded steps. advance() returns whether the last is done; if not, `watcher` is scheduled when a
   // transfer completes.
@@ -106,8 +113,8 @@ class Schedule {
   ErrorCode verdict() const;
   void fail_for(ErrorCode interruption);  // between the rounds of a blocking collective. Success does nothing
 
-  // That, or else the first mismatch of sizes. The collective goes on after a mismatch, so that no other process is
-  // left waiting.
+  // That, or else the first mismatch of sizes or error of a GPU. The collective goes on after those, so that no other
+  // process is left waiting.
   const std::optional<MpiError>& error() const { return error_; }
 
  private:
@@ -130,7 +137,8 @@ class Schedule {
   void start_send(Partner to, const Buffer& data);
   void start_receive(Partner from, const Buffer& into);
   void copy_now(const Buffer& from, const Buffer& to);
-  void combine_now(const Operands& operands) const;
+  void combine_now(const Operands& operands);
+  void attempt(FunctionRef<void()> work);
   bool round_done() { return receives_.done() && sends_.done(); }
   void end_round();
   [[gnu::cold]] void give_up(ErrorCode interruption);
@@ -143,6 +151,7 @@ class Schedule {
   bool has_given_up_ = false;
   int tag_ = 0;
   Reduction reduction_;
+  std::optional<std::pair<Buffer, Buffer>> last_copy_;
 
   // A blocking collective defers its latest receive until await(), where it can take the engine's blocking fast path.
   bool has_deferred_receive_ = false;

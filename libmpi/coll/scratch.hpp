@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "libmpi/memory/block.hpp"
+#include "libmpi/support/buffer.hpp"
 #include "libmpi/support/cpu.hpp"
 
 namespace mpid::coll {
@@ -24,6 +26,10 @@ class Scratch {
     return inline_.data() + std::exchange(inline_used_, inline_used_ + aligned(bytes));
   }
 
+  // On that GPU, unless there is none or it has no memory left.
+  std::byte* take(std::size_t bytes, memory::Gpu* gpu) { return gpu != nullptr ? take_from(*gpu, bytes) : take(bytes); }
+  Buffer take_near(const Buffer& data, std::size_t bytes);  // on the GPU of `data`, if possible
+
   // The array is not initialised.
   template <class T>
   T* take_array(std::size_t count) {
@@ -39,6 +45,7 @@ class Scratch {
   void clear() {
     inline_used_ = 0;
     heap_.clear();
+    on_gpus_.clear();
   }
 
  private:
@@ -48,8 +55,11 @@ class Scratch {
     return static_cast<std::byte*>(std::align(alignment, bytes, start, room));
   }
 
+  std::byte* take_from(memory::Gpu& gpu, std::size_t bytes);
+
   std::size_t inline_used_ = 0;
   std::vector<std::unique_ptr<std::byte[]>> heap_;
+  std::vector<memory::Block> on_gpus_;
   alignas(alignment) std::array<std::byte, 4096> inline_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libmpi/coll/fold.hpp"
+#include "libmpi/coll/gpu_buffers.hpp"
 #include "libmpi/coll/shared_setup.hpp"
 #include "libmpi/coll/shared_slots.hpp"
 #include "libmpi/coll/shared_tree.hpp"
@@ -41,8 +42,14 @@ SharedSlots* slots_for(Schedule& schedule, bool is_short) {
   return !is_short && schedule.placement().everyone().crowded ? nullptr : slots_for(schedule);
 }
 
+// Long data on a GPU goes from device to device, in messages.
+bool decline(SharedSlots& slots) {
+  slots.decline();
+  return false;
+}
+
 // Each of two members combines all items itself.
-void allreduce_in_pair(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
+bool allreduce_in_pair(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
   const Reduction& reduction = schedule.reduction();
   const int self = slots.team().self;
   const Count item_bytes = reduction.type->size();
@@ -52,10 +59,11 @@ void allreduce_in_pair(Schedule& schedule, SharedSlots& slots, const Items& item
     const std::uint64_t piece_bytes = count * item_bytes;
     const std::byte* ours = items.input + (first * item_bytes);
     copy_bytes(slots.next_payload(piece_bytes), ours, piece_bytes);
-    slots.exchange(bytes, piece_bytes);
+    if (!slots.exchange(bytes, piece_bytes)) return false;
     const std::byte* theirs = slots.payload_of(1 - self, piece_bytes);
     reduction.kernel(self == 0 ? ours : theirs, self == 0 ? theirs : ours, items.output + (first * item_bytes), count);
   }
+  return true;
 }
 
 void allreduce_whole(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
@@ -70,7 +78,7 @@ void allreduce_whole(Schedule& schedule, SharedSlots& slots, const Items& items,
 
 // In each round a member posts one segment of its input. Each member reduces one piece of that segment, and writes the
 // result over that piece in all payloads. A member picks up the result two rounds later, when it reuses the buffer.
-void allreduce_in_pieces(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
+bool allreduce_in_pieces(Schedule& schedule, SharedSlots& slots, const Items& items, std::uint64_t bytes) {
   const Team& team = slots.team();
   const Reduction& reduction = schedule.reduction();
   const std::uint64_t item_bytes = reduction.type->size();
@@ -87,10 +95,10 @@ void allreduce_in_pieces(Schedule& schedule, SharedSlots& slots, const Items& it
     if (start >= 2 * segment_bytes) {
       const std::uint64_t finished = start - (2 * segment_bytes);
       copy_bytes(items.output + finished, segment, length_at(finished, segment_bytes));
-      if (finished + segment_bytes >= bytes) return;
+      if (finished + segment_bytes >= bytes) return true;
     }
     if (start < bytes) copy_bytes(segment, items.input + start, length_at(start, segment_bytes));
-    slots.exchange(bytes, segment_bytes);
+    if (!slots.exchange(bytes, segment_bytes)) return false;
     const std::uint64_t length = length_at(start + (team.self * piece_bytes), piece_bytes);
     const auto piece_of = [&](int member) {
       return slots.payload_of(member, segment_bytes) + (team.self * piece_bytes);
@@ -109,6 +117,53 @@ void unpack_slice(const Buffer& block, std::uint64_t offset, const std::byte* sl
   if (offset < block.bytes) block.unpack(offset, {slice, std::min(bytes, block.bytes - offset)});
 }
 
+template <class Exchange>
+void through_host(Schedule& schedule, const Blocks& out, int out_count, const Blocks& in, const Exchange& exchange) {
+  if (!out.first.is_on_gpu() && !in.first.is_on_gpu()) [[likely]]
+    return exchange(out, in);
+  HostBlocks leaving(schedule, out, out_count);
+  HostBlocks arriving(schedule, in, schedule.placement().everyone().size);
+  leaving.read();
+  exchange(*leaving, *arriving);
+  arriving.write_back();
+}
+
+void allgather_in_slots(Schedule& schedule, SharedSlots& slots, const Buffer& mine, const Blocks& all) {
+  const Team& team = slots.team();
+  schedule.copy(mine, all[team.self]);
+  std::uint64_t offset = 0;
+  do {
+    const std::uint64_t bytes = std::min(round_bytes, mine.bytes - offset);
+    mine.pack(offset, {slots.next_payload(bytes), bytes});
+    slots.exchange(mine.bytes, bytes);
+    for (int member = 0; member < team.size; ++member) {
+      if (member != team.self) unpack_slice(all[member], offset, slots.payload_of(member, bytes), bytes);
+    }
+  } while ((offset += round_bytes) < mine.bytes);
+}
+
+// A payload has one slice for each other member, ordered by that member's distance from the writer.
+void alltoall_in_slots(Schedule& schedule, SharedSlots& slots, const Blocks& out, const Blocks& in,
+                       std::uint64_t most_bytes) {
+  const Team& team = slots.team();
+  const std::uint64_t block_bytes = out.first.bytes;
+  schedule.copy(out[team.self], in[team.self]);
+  std::uint64_t offset = 0;
+  do {
+    const std::uint64_t bytes = std::min(most_bytes, block_bytes - offset);
+    const std::uint64_t payload_bytes = bytes * (team.size - 1);
+    std::byte* payload = slots.next_payload(payload_bytes);
+    for (int distance = 1; distance < team.size; ++distance) {
+      out[team.around(distance)].pack(offset, {payload + ((distance - 1) * bytes), bytes});
+    }
+    slots.exchange(block_bytes, payload_bytes);
+    for (int distance = 1; distance < team.size; ++distance) {
+      const int member = team.around(-distance);
+      unpack_slice(in[member], offset, slots.payload_of(member, payload_bytes) + ((distance - 1) * bytes), bytes);
+    }
+  } while ((offset += most_bytes) < block_bytes);
+}
+
 }  // namespace
 
 bool barrier_in_shared_memory(Schedule& schedule) {
@@ -123,11 +178,12 @@ bool broadcast_in_shared_memory(Schedule& schedule, const Buffer& data, int root
   SharedSlots* slots = pays ? slots_for(schedule, false) : nullptr;
   if (slots == nullptr) return false;
   slots->begin_call(schedule, root);
+  if (data.is_on_gpu()) return decline(*slots);
   const bool is_root = slots->team().self == root;
   for (std::uint64_t offset = 0; offset < data.bytes; offset += round_bytes) {
     const std::uint64_t bytes = std::min(round_bytes, data.bytes - offset);
     if (is_root) data.pack(offset, {slots->next_payload(bytes), bytes});
-    slots->exchange(data.bytes, bytes);
+    if (!slots->exchange(data.bytes, bytes)) return false;
     if (!is_root) data.unpack(offset, {slots->payload_of(root, bytes), bytes});
   }
   return true;
@@ -137,45 +193,22 @@ bool allgather_in_shared_memory(Schedule& schedule, const Buffer& mine, const Bl
   const bool pays = all.uniform() && mine.bytes <= tuning.shared_coll.max_block_bytes;
   SharedSlots* slots = pays ? slots_for(schedule, mine.bytes <= tuning.shared_coll.short_block_max_bytes) : nullptr;
   if (slots == nullptr) return false;
-  const Team& team = slots->team();
-  schedule.copy(mine, all[team.self]);
-  std::uint64_t offset = 0;
-  do {
-    const std::uint64_t bytes = std::min(round_bytes, mine.bytes - offset);
-    mine.pack(offset, {slots->next_payload(bytes), bytes});
-    slots->exchange(mine.bytes, bytes);
-    for (int member = 0; member < team.size; ++member) {
-      if (member != team.self) unpack_slice(all[member], offset, slots->payload_of(member, bytes), bytes);
-    }
-  } while ((offset += round_bytes) < mine.bytes);
+  through_host(schedule, {.first = mine}, 1, all,
+               [&](const Blocks& out, const Blocks& in) { allgather_in_slots(schedule, *slots, out.first, in); });
   return true;
 }
 
-// A payload has one slice for each other member, ordered by that member's distance from the writer.
 bool alltoall_in_shared_memory(Schedule& schedule, const Blocks& out, const Blocks& in) {
-  const Team& team = schedule.placement().everyone();
+  const int members = schedule.placement().everyone().size;
   const std::uint64_t block_bytes = out.first.bytes;
   const bool is_short = block_bytes <= tuning.shared_coll.short_block_max_bytes &&
-                        block_bytes * team.size <= 2 * tuning.shared_coll.short_block_max_bytes;
+                        block_bytes * members <= 2 * tuning.shared_coll.short_block_max_bytes;
   const bool pays = out.uniform() && block_bytes <= tuning.shared_coll.max_block_bytes;
   SharedSlots* slots = pays ? slots_for(schedule, is_short) : nullptr;
   if (slots == nullptr) return false;
-  schedule.copy(out[team.self], in[team.self]);
-  const std::uint64_t most_bytes = is_short ? block_bytes : slice_bytes(team.size - 1);
-  std::uint64_t offset = 0;
-  do {
-    const std::uint64_t bytes = std::min(most_bytes, block_bytes - offset);
-    const std::uint64_t payload_bytes = bytes * (team.size - 1);
-    std::byte* payload = slots->next_payload(payload_bytes);
-    for (int distance = 1; distance < team.size; ++distance) {
-      out[team.around(distance)].pack(offset, {payload + ((distance - 1) * bytes), bytes});
-    }
-    slots->exchange(block_bytes, payload_bytes);
-    for (int distance = 1; distance < team.size; ++distance) {
-      const int member = team.around(-distance);
-      unpack_slice(in[member], offset, slots->payload_of(member, payload_bytes) + ((distance - 1) * bytes), bytes);
-    }
-  } while ((offset += most_bytes) < block_bytes);
+  through_host(schedule, out, members, in, [&](const Blocks& leaving, const Blocks& arriving) {
+    alltoall_in_slots(schedule, *slots, leaving, arriving, is_short ? block_bytes : slice_bytes(members - 1));
+  });
   return true;
 }
 
@@ -186,11 +219,10 @@ bool allreduce_in_shared_memory(Schedule& schedule, const Items& items) {
   const bool whole = bytes * members <= tuning.shared_coll.whole_reduction_max_bytes;
   SharedSlots* slots = slots_for(schedule, whole);
   if (slots == nullptr) return false;
-  if (members == 2) {
-    allreduce_in_pair(schedule, *slots, items, bytes);
-  } else {
-    (whole ? allreduce_whole : allreduce_in_pieces)(schedule, *slots, items, bytes);
-  }
+  if (schedule.reduction().gpu != nullptr) return decline(*slots);
+  if (members == 2) return allreduce_in_pair(schedule, *slots, items, bytes);
+  if (!whole) return allreduce_in_pieces(schedule, *slots, items, bytes);
+  allreduce_whole(schedule, *slots, items, bytes);
   return true;
 }
 

@@ -10,6 +10,11 @@ namespace {
 
 bool uses_announcement(const Team& team) { return team.crowded && team.size > tuning.shared_coll.wake_all_max_ranks; }
 
+// Only a member with long data declines, and a result is short.
+[[noreturn]] void fail_for_long_data() {
+  fail(ErrorCode::truncate, "the counts and datatypes do not match: another rank has more bytes than this one");
+}
+
 }  // namespace
 
 // Returns whether all members have posted.
@@ -81,18 +86,24 @@ bool SharedSlots::sizes_agree() const {
                      [&](const Header& header) { return header.size == headers_[0].size; });
 }
 
-inline void SharedSlots::finish_round(std::uint64_t payload_bytes) {
+bool SharedSlots::has_any_declined() const {
+  return std::ranges::find(headers_, declined, &Header::size) != headers_.end();
+}
+
+inline bool SharedSlots::finish_round(std::uint64_t payload_bytes) {
   const std::uint64_t size = headers_[team_.self].size;
   for (int member = 0; member < team_.size; ++member) {
     if (headers_[member].size == size) continue;
+    if (has_any_declined()) return false;
     fail(headers_[member].size > size ? ErrorCode::truncate : ErrorCode::other,
          "the counts and datatypes do not match: rank {} has {} bytes where this one has {}", member,
          headers_[member].size, size);
   }
   if (payload_bytes > sizeof(Header::short_payload)) ++long_rounds_;
+  return true;
 }
 
-void SharedSlots::exchange(std::uint64_t size, std::uint64_t payload_bytes) {
+bool SharedSlots::exchange(std::uint64_t size, std::uint64_t payload_bytes) {
   post(size);
   if (uses_announcement(team_)) {
     is_last() ? announce(nullptr) : wait_for_announcement();
@@ -100,12 +111,12 @@ void SharedSlots::exchange(std::uint64_t size, std::uint64_t payload_bytes) {
   } else {
     wait_for_headers();
   }
-  finish_round(payload_bytes);
+  return finish_round(payload_bytes);
 }
 
 void SharedSlots::exchange(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> compute) {
   if (!uses_announcement(team_) || result.size() > max_result_bytes) {
-    exchange(size, result.size());
+    if (!exchange(size, result.size())) fail_for_long_data();
     return compute();
   }
   post(size);
@@ -118,7 +129,7 @@ void SharedSlots::exchange(std::uint64_t size, std::span<std::byte> result, Func
   }
   collect_headers();
   if (last && !sizes_agree()) announce(nullptr);
-  finish_round(result.size());
+  if (!finish_round(result.size())) fail_for_long_data();
   compute();
   if (last) announce(&result);
 }

@@ -42,12 +42,17 @@ class SharedSlots : public SharedTeam {
   }
   // Posts our payload and waits for all others. Fails if a member gives another `size`. The caller chooses what `size`
   // measures, but equal sizes must imply equal `payload_bytes`.
-  void exchange(std::uint64_t size, std::uint64_t payload_bytes);
+  // Returns false if a member has declined.
+  bool exchange(std::uint64_t size, std::uint64_t payload_bytes);
+  // In place of a collective's first exchange, for a member whose data is better sent in messages. Then all do that.
+  void decline() { exchange(declined, 0); }
   // The same for a caller that needs only a `result` that is equal on all members. `compute` makes it of the payloads.
   void exchange(std::uint64_t size, std::span<std::byte> result, FunctionRef<void()> compute);
   std::byte* payload_of(int member, std::uint64_t bytes) { return payload(long_rounds_, member, bytes); }
 
  private:
+  static constexpr std::uint64_t declined = ~std::uint64_t{0};  // as a size
+
   // A header is copied as a whole, since a polling member takes the cache line away between any two accesses.
   struct Header {
     std::byte short_payload[48];
@@ -84,7 +89,8 @@ class SharedSlots : public SharedTeam {
   void wait_for_announcement();
   void wake_others() const;
   bool sizes_agree() const;
-  void finish_round(std::uint64_t payload_bytes);
+  bool has_any_declined() const;
+  bool finish_round(std::uint64_t payload_bytes);
   void explain(p2p::Needs& needs) const;
 
   std::uint64_t long_rounds_ = 0;  // rounds whose payloads did not fit the header; only these switch buffers

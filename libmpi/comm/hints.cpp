@@ -1,7 +1,9 @@
 #include "libmpi/comm/hints.hpp"
 
+#include <algorithm>
 #include <array>
 
+#include "libmpi/memory/driver.hpp"
 #include "mpid/base/text.hpp"
 
 namespace mpid::comm {
@@ -17,13 +19,18 @@ constexpr std::array assertions = {
 };
 
 bool supports_memory_kinds(std::string_view kinds) {
-  for (const std::string_view kind : split(kinds, ", ")) {
-    if (kind != "system" && kind != "mpi" && !kind.starts_with("mpi:")) return false;
-  }
-  return true;
+  const auto supported = split(memory_kinds(), ",");
+  return std::ranges::all_of(split(kinds, ", "), [&](std::string_view kind) {
+    return kind.starts_with("mpi:") || std::ranges::find(supported, kind) != supported.end();
+  });
 }
 
 }  // namespace
+
+// A program may look for the very words that it has asked for, so the restricted kinds are listed too.
+std::string_view memory_kinds() {
+  return memory::has_installed_driver() ? "mpi,system,cuda,cuda:device,cuda:host,cuda:managed" : "mpi,system";
+}
 
 void apply_hints(Communicator& communicator, const attached::Info& given) {
   const auto keep = [&](std::string_view key, std::string_view value) {
@@ -42,7 +49,7 @@ Ref<attached::Info> hints_in_use(const Communicator& communicator) {
   for (const char* key : assertions) {
     if (hints->find(key) == nullptr) hints->set(key, "false");
   }
-  hints->set("mpi_memory_alloc_kinds", memory_kinds);
+  hints->set("mpi_memory_alloc_kinds", memory_kinds());
   return hints;
 }
 

@@ -6,7 +6,7 @@
 namespace mpid::comm {
 
 // The value of mpi_memory_alloc_kinds everywhere.
-inline constexpr std::string_view memory_kinds = "mpi,system";
+std::string_view memory_kinds();
 
 // Stores the hints that we know, and ignores the rest.
 void apply_hints(Communicator& communicator, const attached::Info& given);

@@ -10,12 +10,14 @@
 #include "libmpi/attached/attributes.hpp"
 #include "libmpi/datatype/predefined.hpp"
 #include "libmpi/datatype/shape.hpp"
+#include "libmpi/memory/driver.hpp"
 #include "libmpi/support/buffer.hpp"
 #include "libmpi/support/object.hpp"
 
 namespace mpid::datatype {
 
 struct Definition;
+class GpuType;
 
 // An entry of a type's signature: `count` consecutive items of one type.
 struct Member {
@@ -66,6 +68,13 @@ class Datatype final : public Object, public Layout {
 
   // The buffer may refer to this type: whoever keeps it past the user's call keeps a Ref too.
   Buffer buffer(const void* base, Count count) const {
+    const Buffer data = host_buffer(base, count);
+    if (!memory::may_have_driver()) [[likely]]
+      return data;
+    return {data.base, data.bytes, locate(data.base, data.bytes, data.layout != nullptr)};
+  }
+  // The same without asking where the memory lies: for our own, or for a base that is only an offset.
+  Buffer host_buffer(const void* base, Count count) const {
     const auto bytes = static_cast<std::uint64_t>(count * size());
     if (dense_ || (count <= 1 && map_.shape.pattern == nullptr)) [[likely]]
       return bytes_at(displaced(base, map_.shape.offset), bytes);
@@ -90,6 +99,7 @@ class Datatype final : public Object, public Layout {
 
   void pack(const std::byte* base, std::uint64_t offset, std::span<std::byte> piece) const override;
   void unpack(std::byte* base, std::uint64_t offset, std::span<const std::byte> piece) const override;
+  const Object* owner() const override { return this; }
 
   // Address arithmetic that is also defined for MPI_BOTTOM, which is null.
   static std::byte* displaced(const void* base, Count offset) {
@@ -98,16 +108,27 @@ class Datatype final : public Object, public Layout {
   }
 
  private:
+  [[gnu::cold]] const Layout* locate(const std::byte* base, std::uint64_t bytes, bool has_gaps) const;
+
   bool committed_;
   bool dense_;
   TypeMap map_;
   const Predefined* predefined_;
   std::shared_ptr<const Definition> definition_;
+  mutable std::unique_ptr<GpuType> on_gpu_;
 
  public:  // these come last, so that the fields which every message reads share a cache line
   attached::Attributes attributes;
   std::string name;
 };
+
+// The type that a buffer of Datatype::buffer() refers to. Null if it is contiguous.
+inline const Datatype* type_of(const Buffer& data) {
+  return data.layout != nullptr ? static_cast<const Datatype*>(data.layout->owner()) : nullptr;
+}
+
+// For one of Datatype::host_buffer(), whose base has become an address.
+Buffer located(const Buffer& data);
 
 // Serialises a type for another process of the same architecture. The decoded type is committed, and has the same
 // layout, bounds and made_of(), but no other signature. For a predefined type, sending its TypeId is shorter.

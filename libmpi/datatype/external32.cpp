@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "libmpi/datatype/host_items.hpp"
 #include "libmpi/datatype/scalars.hpp"
 #include "libmpi/datatype/signature.hpp"
 
@@ -77,7 +78,8 @@ void for_each_batch(const Datatype& type, Count count, ElementVisitor visit) {
 }  // namespace
 
 void pack_external32(const void* base, Count count, const Datatype& type, std::byte* out) {
-  const Buffer data = type.buffer(base, count);
+  const HostItems items(base, count, type);
+  const Buffer data = type.host_buffer(items.base(), count);
   std::array<std::byte, staging_bytes> staging;
   Count done = 0;
   for_each_batch(type, count, [&](const Datatype& element, Count elements) {
@@ -90,7 +92,8 @@ void pack_external32(const void* base, Count count, const Datatype& type, std::b
 }
 
 Count unpack_external32(std::span<const std::byte> in, void* base, Count count, const Datatype& type) {
-  const Buffer data = type.buffer(base, count);
+  const HostItems items(base, count, type);
+  const Buffer data = type.host_buffer(items.base(), count);
   std::array<std::byte, staging_bytes> staging;
   Count done = 0;
   for_each_batch(type, count, [&](const Datatype& element, Count wanted) {
@@ -102,6 +105,7 @@ Count unpack_external32(std::span<const std::byte> in, void* base, Count count, 
     done += bytes;
     in = elements == wanted ? in.subspan(elements * external_size) : in.first(0);
   });
+  items.write_back();
   return done;
 }
 

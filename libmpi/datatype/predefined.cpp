@@ -48,6 +48,7 @@ constexpr Predefined table[] = {
     {TypeId::c_bool, "MPI_C_BOOL", Family::logical, Scalar::uint8, 1, 1},
     {TypeId::cxx_bool, "MPI_CXX_BOOL", Family::logical, Scalar::uint8, 1, 1},
     {TypeId::short_float, "MPIX_SHORT_FLOAT", Family::real, Scalar::real16, 2, 2},
+    {TypeId::bfloat16, "MPIX_BFLOAT16", Family::real, Scalar::brain16, 2, 2},
     {TypeId::c_float, "MPI_FLOAT", Family::real, Scalar::real32, 4, 4},
     {TypeId::c_double, "MPI_DOUBLE", Family::real, Scalar::real64, 8, 8},
     {TypeId::c_long_double, "MPI_LONG_DOUBLE", Family::real, Scalar::long_double, 16, 16},

@@ -9,8 +9,7 @@ namespace mpid::datatype {
 
 class Datatype;
 
-// The values are the types' handles in the standard ABI. Those from `lower_bound` on exist only in Open MPI's or
-// MPICH's.
+// The values are the types' handles in the standard ABI. Those from `lower_bound` on are not in the standard.
 enum class TypeId : HandleIndex {  // NOLINT(performance-enum-size)
   aint = 513,
   count,
@@ -89,6 +88,7 @@ enum class TypeId : HandleIndex {  // NOLINT(performance-enum-size)
   short_float,
   c_short_float_complex,
   cxx_short_float_complex,
+  bfloat16,
 };
 
 // How a value lies in memory. A complex number is two of them.
@@ -102,6 +102,7 @@ enum class Scalar : std::uint8_t {
   uint16,
   uint32,
   uint64,
+  brain16,
   real16,
   real32,
   real64,

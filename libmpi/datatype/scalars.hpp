@@ -1,7 +1,9 @@
 // The C++ types of the scalars that the language has no name for.
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 namespace mpid::datatype {
@@ -16,6 +18,19 @@ using Real128 = __float128;
 using Real16 = __fp16;
 using Real128 = long double;
 #endif
+
+// bfloat16: the upper half of a float, rounded to the nearest, or else to the even one.
+struct BrainFloat {
+  BrainFloat() = default;
+  explicit BrainFloat(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    bits =
+        __builtin_isnan(value) != 0 ? 0x7fff : static_cast<std::uint16_t>((word + 0x7fff + ((word >> 16) & 1)) >> 16);
+  }
+  operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+
+  std::uint16_t bits;
+};
 
 // Packed values may lie at any alignment.
 template <class T>

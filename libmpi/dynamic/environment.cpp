@@ -40,7 +40,7 @@ void describe_job(attached::Info& info) {
   info.set("maxprocs", std::to_string(p2p::world_size()));
   info.set("host", p2p::welcome().node_name);
   info.set("mpi_initial_errhandler", attached::initial_error_handler_name());
-  info.set("mpi_memory_alloc_kinds", comm::memory_kinds);
+  info.set("mpi_memory_alloc_kinds", comm::memory_kinds());
 }
 
 std::string working_directory() {

@@ -170,7 +170,7 @@ void File::set_hints(const attached::Info& hints) { buffering_.apply(idle_commun
 Ref<attached::Info> File::hints() const {
   Ref<attached::Info> hints = make_ref<attached::Info>();
   buffering_.describe(*hints);
-  hints->set("mpi_memory_alloc_kinds", comm::memory_kinds);
+  hints->set("mpi_memory_alloc_kinds", comm::memory_kinds());
   hints->set("filename", name_.substr(0, 1023));
   return hints;
 }

@@ -8,6 +8,7 @@
 
 #include "libmpi/datatype/definition.hpp"
 #include "libmpi/datatype/external32.hpp"
+#include "libmpi/datatype/host_items.hpp"
 #include "libmpi/datatype/signature.hpp"
 #include "libmpi/datatype/type_map_builder.hpp"
 #include "libmpi/support/error.hpp"
@@ -55,13 +56,21 @@ class Registered final : public Representation {
   }
 
   void encode(const UserData& data, std::span<std::byte> out) const override {
-    if (user_.write) return void(convert(user_.write, data, out));
+    if (user_.write) {
+      const datatype::HostItems items(data.base, data.count, *data.type);
+      return void(convert(user_.write, {items.base(), data.count, data.type}, out));
+    }
     require_native_sizes(*data.type);
     data.buffer().pack(0, out);
   }
 
   Count decode(std::span<std::byte> in, const UserData& data) const override {
-    if (user_.read) return datatype::bytes_of_elements(*data.type, convert(user_.read, data, in));
+    if (user_.read) {
+      const datatype::HostItems items(data.base, data.count, *data.type);
+      const Count elements = convert(user_.read, {items.base(), data.count, data.type}, in);
+      items.write_back();
+      return datatype::bytes_of_elements(*data.type, elements);
+    }
     require_native_sizes(*data.type);
     data.buffer().unpack(0, in);
     return std::ssize(in);

@@ -138,7 +138,11 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
   }
 
   void ask() {
-    staged_ = access_.stage(part_, queue_.staging_);
+    // After an error of its GPU a rank must still take part, and its part of the file is not defined.
+    if (!attempt([&] { staged_ = access_.stage(part_, queue_.staging_); })) {
+      staged_ = queue_.staging_.take(part_.bytes());
+      std::ranges::fill(staged_, std::byte{});
+    }
     queue_.round_.set_data(staged_);
     await(queue_.round_.start_vectors(), &Transfer::read);
     if (access_.writes()) await(queue_.round_.start_data(Direction::write), &Transfer::write);
@@ -155,7 +159,7 @@ class TwoPhaseQueue::Transfer final : public p2p::Request, public p2p::Task {
   }
 
   void deliver() {
-    access_.deliver(part_.begin, staged_);
+    attempt([&] { access_.deliver(part_.begin, staged_); });
     next_ = &Transfer::begin_round;
   }
 

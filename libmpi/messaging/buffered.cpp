@@ -46,12 +46,10 @@ class SendBuffer final : public Object {
 };
 
 Copy::Copy(SendBuffer& buffer, const MessageArgs& args)
-    : buffer_(buffer),
-      bytes_(args.data.bytes),
-      data_(std::make_unique_for_overwrite<std::byte[]>(bytes_)),
-      position_(buffer.copies.emplace(buffer.copies.end(), this)) {
+    : buffer_(buffer), bytes_(args.data.bytes), data_(std::make_unique_for_overwrite<std::byte[]>(bytes_)) {
+  args.data.pack(0, {data_.get(), bytes_});  // which may throw
+  position_ = buffer.copies.emplace(buffer.copies.end(), this);
   buffer.used_bytes += bytes_;
-  args.data.pack(0, {data_.get(), bytes_});
   watcher = this;
   owner = args.communicator;
   send(bytes_at(data_.get(), bytes_), args.destination(), args.outgoing());

@@ -41,7 +41,8 @@ class Exchange final : public p2p::Request, p2p::Task {
  private:
   void run() override {
     if (done()) return;
-    receive_.give_up(receive_.is_stalled() ? ErrorCode::proc_failed : send_.status.error);
+    if (receive_.is_stalled()) receive_.give_up(ErrorCode::proc_failed);
+    if (is_interruption(send_.status.error)) receive_.give_up(send_.status.error);
     if (!send_.done() || !receive_.done()) return;
     status = receive_.status;
     const p2p::Request& failed = status.error != ErrorCode::success ? static_cast<p2p::Request&>(receive_) : send_;

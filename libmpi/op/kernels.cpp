@@ -219,6 +219,8 @@ Kernel find_kernel(OpId op, const datatype::Predefined& type, Spacing spacing) {
       return integer_kernel<std::uint64_t, std::uint64_t>(op, type.family);
     case datatype::Scalar::int128:
       return integer_kernel<datatype::Int128, datatype::Uint128>(op, type.family);
+    case datatype::Scalar::brain16:
+      return number_kernel<datatype::BrainFloat>(op);
     case datatype::Scalar::real16:
       return real_kernel<datatype::Real16>(op, type.family);
     case datatype::Scalar::real32:

@@ -4,8 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
-#include <memory>
 
+#include "libmpi/datatype/host_items.hpp"
+#include "libmpi/op/gpu_kernels.hpp"
 #include "libmpi/op/kernels.hpp"
 #include "libmpi/support/error.hpp"
 #include "libmpi/support/handles.hpp"
@@ -86,9 +87,9 @@ void apply_predefined(const Op& op, const void* left, const void* right, void* o
   }
   const datatype::Datatype& element = *type.made_of();
   const Kernel kernel = op.kernel(element);
-  const Buffer result = type.buffer(out, count);
-  const Buffer first = type.buffer(left, count);
-  const Buffer second = type.buffer(right, count);
+  const Buffer result = type.host_buffer(out, count);
+  const Buffer first = type.host_buffer(left, count);
+  const Buffer second = type.host_buffer(right, count);
   if (result.layout == nullptr)
     return kernel(first.base, second.base, result.base, count * (type.size() / element.size()));
   Staging first_piece;
@@ -108,13 +109,27 @@ void copy_values(const void* from, void* to, Count count, const datatype::Dataty
 
 // A user's function can only overwrite its right operand.
 void apply_into_left(const Op& op, void* left, const void* right, Count count, const datatype::Datatype& type) {
-  constexpr Count alignment = alignof(std::max_align_t);
-  const datatype::Datatype::Span span = type.span(count);
-  const Count misalignment = span.offset & (alignment - 1);
-  const auto storage = std::make_unique_for_overwrite<std::byte[]>(span.bytes + misalignment);
-  std::byte* copy = datatype::Datatype::displaced(storage.get(), misalignment - span.offset);
-  op.apply(left, right, copy, count, type);
-  copy_values(copy, left, count, type);
+  const datatype::ItemStorage copy(count, type);
+  op.apply(left, right, copy.base(), count, type);
+  copy_values(copy.base(), left, count, type);
+}
+
+// Returns false if no operand lies on a GPU. A user's function gets copies on the host.
+bool apply_for_gpu(const Op& op, const void* left, const void* right, void* out, Count count,
+                   const datatype::Datatype& type) {
+  const Buffer first = type.buffer(left, count);
+  const Buffer second = type.buffer(right, count);
+  const Buffer result = type.buffer(out, count);
+  if (!first.is_on_gpu() && !second.is_on_gpu() && !result.is_on_gpu()) return false;
+  if (memory::Gpu* gpu = gpu_that_combines(op, type, {first, second, result})) {
+    combine_on(*gpu, op, type, first, second, result);
+    return true;
+  }
+  const datatype::ItemStorage values(count, type);
+  copy_values(right, values.base(), count, type);
+  op.apply(datatype::HostItems(left, count, type).base(), values.base(), count, type);
+  copy_values(values.base(), out, count, type);
+  return true;
 }
 
 }  // namespace
@@ -142,6 +157,7 @@ void Op::apply(const void* in, void* inout, Count count, const datatype::Datatyp
 
 void Op::apply(const void* left, const void* right, void* out, Count count, const datatype::Datatype& type) const {
   if (count == 0 || type.size() == 0) return;
+  if (memory::may_have_driver() && apply_for_gpu(*this, left, right, out, count, type)) return;
   if (!is_user_defined()) return apply_predefined(*this, left, right, out, count, type);
   if (out == right) return function_(left, out, count, type);
   if (out == left) return apply_into_left(*this, out, right, count, type);

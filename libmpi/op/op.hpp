@@ -53,13 +53,14 @@ class Op final : public Object {
   void check_accumulates(const datatype::Datatype& type) const;
 
   // inout = in op inout, and out = left op right. These are base addresses, as a user would pass them with `type`;
-  // gaps are never written. `out` may be `left` or `right`. Only a lack of memory throws.
+  // gaps are never written. `out` may be `left` or `right`. Only a lack of memory or a GPU's error throws.
   void apply(const void* in, void* inout, Count count, const datatype::Datatype& type) const;
   void apply(const void* left, const void* right, void* out, Count count, const datatype::Datatype& type) const;
 
   // The loop for packed elements of a predefined type. Null if the operation does not suit the type, or is a user's.
   Kernel kernel(const datatype::Datatype& element) const;
   // Combines `piece`, whole elements, into `target` from `offset` of its stream on: target = piece op target.
+  // Both lie on the host.
   void accumulate(std::span<const std::byte> piece, const Buffer& target, std::uint64_t offset,
                   const datatype::Datatype& element) const;
 

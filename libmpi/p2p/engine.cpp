@@ -5,6 +5,7 @@
 #include <new>
 
 #include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/p2p/gpu_reads.hpp"
 #include "libmpi/p2p/losses.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/tuning.hpp"
@@ -39,6 +40,12 @@ Result<void> Engine::start() {
   return {};
 }
 
+void Engine::tick(std::int64_t now_ns) const {
+  networks->tick(now_ns);
+  unmap_idle_gpu_memory(now_ns);
+  if (on_tick != nullptr) on_tick(now_ns);
+}
+
 Peer& Engine::add_peer(transport::ProcessIndex process) {
   if (process >= peer_slots_) {
     // Unlike `new`, calloc leaves the pages of a large table untouched, so only those that hold a peer take memory.
@@ -52,6 +59,10 @@ Peer& Engine::add_peer(transport::ProcessIndex process) {
   peers_[process] = new Peer{process, networks->connect(process), *this};
   if (settings.scant_credit_bytes != 0 && !networks->directory().is_foreign(process)) {
     peers_[process]->start_with_scant_credit();
+  }
+  if (networks->shares_memory(process)) {
+    const bool is_own = process == launcher->welcome.rank;
+    peers_[process]->share_gpu_memory(is_own ? memory::Reader::this_process : memory::Reader::neighbour);
   }
   if (is_lost(process)) {
     peers_[process]->lose();

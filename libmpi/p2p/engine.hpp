@@ -23,10 +23,7 @@ struct Engine : PeerContext {
   void for_each_peer(FunctionRef<void(Peer&)> visit) const;
 
   void (*on_tick)(std::int64_t now_ns) = nullptr;  // for a higher layer's timeouts
-  void tick(std::int64_t now_ns) const {
-    networks->tick(now_ns);
-    if (on_tick != nullptr) on_tick(now_ns);
-  }
+  void tick(std::int64_t now_ns) const;
 
  private:
   Peer& add_peer(transport::ProcessIndex process);

@@ -53,6 +53,6 @@ struct FrameList {
 using AllFrames =
     FrameList<frame::Eager, frame::Offer, frame::Accept, frame::Data, frame::Source, frame::AcceptPart, frame::Placed,
               frame::Fetched, frame::OfferWithData, frame::CreditReturn, frame::StarvedOffer, frame::RetractOffer,
-              frame::RetractEager, frame::Retracted, frame::Revocation>;
+              frame::RetractEager, frame::Retracted, frame::Revocation, frame::GpuSource, frame::Spoiled>;
 
 }  // namespace mpid::p2p

@@ -25,6 +25,11 @@
 //   sender -> receiver   OfferWithData + payload
 //   sender <- receiver   Fetched              once a receive has it all; or an Accept of no bytes
 //
+// Data on a GPU is offered to a rank of the same node with four GpuSource frames in place of Source. Otherwise it
+// passes through the host's memory, in Data frames no longer than the receiver asks for.
+//
+//   sender -> receiver   Spoiled              in place of the remaining Data, if the sender's GPU has failed
+//
 // MPI_Cancel:
 //
 //   sender -> receiver   RetractEager or RetractOffer
@@ -33,7 +38,9 @@
 // Nothing here times out: the supervisor decides when a peer is lost.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 
 #include "libmpi/p2p/envelope.hpp"
@@ -82,6 +89,20 @@ struct Source {
   void fields(auto visit) { visit(data.address, data.key); }
 };
 
+// One part of the next offer's memory::SharedAddress.
+struct GpuSource {
+  static constexpr FrameKind kind = FrameKind::gpu_source;
+  static constexpr const char* text = "part {0} of where the next offer's data lies on a GPU";
+  struct Words {
+    std::uint64_t wide[2]{};
+    std::uint32_t narrow[2]{};
+  };
+  std::uint32_t part = 0;
+  Words words;
+
+  void fields(auto visit) { visit(part, words.wide[0], words.wide[1], words.narrow[0], words.narrow[1]); }
+};
+
 struct Offer {
   static constexpr FrameKind kind = FrameKind::offer;
   static constexpr const char* text = "offer {4} of {0} bytes with tag {3}";
@@ -108,8 +129,9 @@ struct Accept {
   static constexpr const char* text = "accept {0} bytes of offer {1}";
   std::uint64_t bytes = 0;
   OfferId offer = 0;
+  std::uint32_t max_frame_bytes = 0;  // 0 for any
 
-  void fields(auto visit) { visit(bytes, offer); }
+  void fields(auto visit) { visit(bytes, offer, max_frame_bytes); }
 };
 
 struct AcceptPart {
@@ -135,6 +157,14 @@ struct Data {
 struct Placed : Data {
   static constexpr FrameKind kind = FrameKind::placed;
   static constexpr const char* text = "{0} bytes of offer {1} were written directly";
+};
+
+struct Spoiled {
+  static constexpr FrameKind kind = FrameKind::spoiled;
+  static constexpr const char* text = "the rest of offer {0} cannot be read";
+  OfferId offer = 0;
+
+  void fields(auto visit) { visit(offer); }
 };
 
 struct Fetched {
@@ -180,6 +210,14 @@ struct Revocation {
 };
 
 }  // namespace frame
+
+using GpuSourceParts = std::array<frame::GpuSource::Words, 4>;
+
+// What the frames before an offer have said about its data.
+struct OfferSource {
+  transport::RemoteAddress memory;
+  std::unique_ptr<GpuSourceParts> gpu;
+};
 
 template <class Frame>
 inline constexpr bool starts_message = std::is_same_v<Frame, frame::Eager> || std::is_base_of_v<frame::Offer, Frame>;

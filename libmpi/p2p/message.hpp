@@ -16,13 +16,13 @@ class Prefetch;
 struct KeptOffer {
   Message& message;
   OfferId id;
-  transport::RemoteAddress source;  // of its data, if we may read it
+  OfferSource source;
 
   // For a starved offer (reserve.hpp).
   Link<KeptOffer> starved;
   std::unique_ptr<std::byte[]> prefetched_data;  // once it has been accepted without a match
   Prefetch* prefetch = nullptr;                  // while that data is on its way
-  bool is_torn = false;                          // its sender was lost meanwhile
+  bool is_torn = false;                          // its sender, or that one's GPU, was lost meanwhile
 };
 
 // Its data, or else its KeptOffer, follows it in the same allocation.
@@ -30,9 +30,9 @@ class alignas(16) Message final : public Object {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::message;
   static Ref<Message> make_eager(std::uint64_t bytes) { return make(bytes, bytes); }
-  static Ref<Message> make_offer(const frame::Offer& offer, transport::RemoteAddress source) {
+  static Ref<Message> make_offer(const frame::Offer& offer, OfferSource source) {
     Ref<Message> message = make(offer.bytes, sizeof(KeptOffer));
-    message->offer = ::new (static_cast<void*>(message.get() + 1)) KeptOffer{*message, offer.id, source};
+    message->offer = ::new (static_cast<void*>(message.get() + 1)) KeptOffer{*message, offer.id, std::move(source)};
     return message;
   }
   ~Message() override {

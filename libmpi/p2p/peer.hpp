@@ -45,13 +45,16 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   // Both processes must call it, before their first frames.
   void start_with_scant_credit() { credit_.start_scant(context_.settings.scant_credit_bytes); }
 
+  // For a process that can map our GPUs' memory, before the first frames.
+  void share_gpu_memory(memory::Reader reader) { gpu_reader_ = reader; }
+
   transport::ProcessIndex process() const { return queue_.process(); }
   transport::RemoteMemory* memory() const { return memory_; }
   const std::uint64_t& bytes_counter() const { return *queue_.channel().bytes_sent; }
 
   // Sends a standard message if it can leave whole and at once.
   bool try_send(const Buffer& data, const Envelope& envelope) {
-    if (!credit_.covers(data.bytes) || screen(envelope) != ErrorCode::success ||
+    if (!credit_.covers(data.bytes) || data.is_on_gpu() || screen(envelope) != ErrorCode::success ||
         !queue_.try_write(eager_frame(envelope, data.bytes), data))
       return false;
     credit_.spend(data.bytes);
@@ -95,15 +98,16 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
  private:
   // The parts that only offers need. A rank may have thousands of peers, so they are made on first use.
   struct Rendezvous {
-    Rendezvous(WriteQueue& queue, transport::RemoteMemory* memory, PeerContext& context, std::uint64_t credit_bytes)
-        : sender(queue, memory),
-          receiver(queue, memory, {sender, context.matcher, context.settings.crowded}),
+    Rendezvous(WriteQueue& queue, transport::RemoteMemory* memory, std::optional<memory::Reader> gpu_reader,
+               PeerContext& context, std::uint64_t credit_bytes)
+        : sender(queue, memory, gpu_reader),
+          receiver(queue, memory, gpu_reader, {sender, context.matcher, context.settings.crowded}),
           loan(context.reserve, receiver, queue, credit_bytes) {}
 
     RendezvousSender sender;
     RendezvousReceiver receiver;
     Loan loan;
-    transport::RemoteAddress source;  // for the next offer that arrives
+    OfferSource source;  // for the next offer that arrives
   };
 
   Rendezvous& rendezvous();
@@ -124,6 +128,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
 
   // peer_sending.cpp
   void supply_frame() override;
+  bool copy_from_gpu(Send& send);
   void on_frame_written() override;
 
   // peer_receiving.cpp
@@ -131,12 +136,14 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   void on_payload_end() override;
   void dispatch(const FrameHeader& header);
   void on(const frame::Eager& eager);
-  void on(const frame::Source& source) { rendezvous().source = source.data; }
+  void on(const frame::Source& source) { rendezvous().source.memory = source.data; }
+  void on(const frame::GpuSource& source);
   void on(const frame::Offer& offer) { match_offer(offer); }
   void on(const frame::StarvedOffer& offer);
   void on(const frame::OfferWithData& offer);
   void on(const frame::Data& data);
   void on(const frame::Placed& placed) { rendezvous().receiver.on(placed); }
+  void on(const frame::Spoiled& spoiled) { rendezvous().receiver.on(spoiled); }
   void on(const frame::CreditReturn& credit) { credit_.regain(credit.bytes); }
   void on(const frame::RetractOffer& retraction);
   void on(const frame::RetractEager& retraction);
@@ -146,6 +153,7 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
     rendezvous().sender.on(answer);
   }
   KeptOffer* match_offer(const frame::Offer& offer);
+  [[gnu::cold]] void land_on_host(std::uint64_t bytes);
   void keep(const Ref<Message>& message, const Envelope& envelope);
   void keep_with_data(std::uint64_t bytes, const Envelope& envelope);
   void finish(Receive& receive, const Message& message);
@@ -162,15 +170,17 @@ class Peer final : public transport::FrameSink, WriteQueue::Supplier {
   std::uint64_t messages_sent_ = 0;
   std::uint64_t messages_received_ = 0;
   Receive* receiving_ = nullptr;         // is done once the payload under way has arrived
-  Ref<Message> arriving_;                // gets that payload, if it had no receive
+  Ref<Message> arriving_;                // gets that payload, if it had no receive or one on a GPU
   std::optional<OfferId> waiting_send_;  // if that payload is an offer's
   WriteQueue queue_;
 
   List<Send, &Send::link_> waiting_sends_;  // for the channel
   Send* writing_eagerly_ = nullptr;
+  std::unique_ptr<std::byte[]> copy_from_gpu_;  // of its data
   std::uint64_t kept_messages_ = 0;
   std::uint64_t control_frames_received_ = 0;
   bool is_slow_;
+  std::optional<memory::Reader> gpu_reader_;
   transport::RemoteMemory* memory_;
   std::unique_ptr<Rendezvous> rendezvous_;
 };

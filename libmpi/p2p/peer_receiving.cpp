@@ -15,11 +15,16 @@ namespace mpid::p2p {
   receiving_ = context_.matcher.take_receive(eager.envelope);
   if (receiving_ != nullptr) {
     receiving_->match(eager.envelope, eager.bytes);
-    land_in(receiving_->buffer(), 0);
+    receiving_->buffer().is_on_gpu() ? land_on_host(eager.bytes) : land_in(receiving_->buffer(), 0);
     return repay(Credit::cost_of(eager.bytes));
   }
   check_eager_size(eager.bytes);
   keep_with_data(eager.bytes, eager.envelope);
+}
+
+void Peer::land_on_host(std::uint64_t bytes) {
+  arriving_ = Message::make_eager(std::min(bytes, receiving_->buffer().bytes));
+  land_in(arriving_->data(), 0);
 }
 
 void Peer::keep_with_data(std::uint64_t bytes, const Envelope& envelope) {
@@ -38,6 +43,11 @@ void Peer::on(const frame::OfferWithData& offer) {
     return;
   }
   receiving_->match(offer.envelope, offer.bytes);
+  if (receiving_->buffer().is_on_gpu()) {
+    land_on_host(offer.bytes);
+    arriving_->waiting_send = offer.id;
+    return;
+  }
   land_in(receiving_->buffer(), 0);
   waiting_send_ = offer.id;
 }
@@ -70,25 +80,34 @@ void Peer::on_payload_end() {
     rendezvous().receiver.confirm(*receive, *std::exchange(waiting_send_, std::nullopt));
   } else if (receive != nullptr) {
     receive->finish();
+  } else if (rendezvous_) {
+    rendezvous_->receiver.on_data_end();
   }
 }
 
 void Peer::finish(Receive& receive, const Message& message) {
   if (!message.waiting_send) return receive.finish_with(message);
-  copy_stream(message.data(), receive.buffer(), receive.status.bytes);
+  receive.fill_from(message);
   rendezvous().receiver.confirm(receive, *message.waiting_send);
+}
+
+void Peer::on(const frame::GpuSource& source) {
+  std::unique_ptr<GpuSourceParts>& parts = rendezvous().source.gpu;
+  if (!gpu_reader_ || source.part >= std::tuple_size_v<GpuSourceParts>) throw BadFrame{"that GPU cannot be reached"};
+  if (!parts) parts = std::make_unique<GpuSourceParts>();
+  (*parts)[source.part] = source.words;
 }
 
 // Returns null if a receive has matched.
 KeptOffer* Peer::match_offer(const frame::Offer& offer) {
   ++messages_received_;
-  const transport::RemoteAddress source = std::exchange(rendezvous().source, {});
+  OfferSource source = std::exchange(rendezvous().source, {});
   if (Receive* receive = context_.matcher.take_receive(offer.envelope)) {
     receive->match(offer.envelope, offer.bytes);
     rendezvous().receiver.accept(*receive, offer.id, source);
     return nullptr;
   }
-  const Ref<Message> message = Message::make_offer(offer, source);
+  const Ref<Message> message = Message::make_offer(offer, std::move(source));
   keep(message, offer.envelope);
   return message->offer;
 }
@@ -149,8 +168,8 @@ void Peer::deliver(Message& message, Receive& receive) {
   --kept_messages_;
   if (rendezvous_) rendezvous_->loan.note_match();
   receive.match(message.envelope, message.bytes);
-  if (is_lost() && (&message == arriving_.get() || (message.offer != nullptr && message.offer->is_torn)))
-    return receive.interrupt(ErrorCode::proc_failed);
+  const bool is_torn = message.offer != nullptr && message.offer->is_torn;
+  if (is_lost() && (&message == arriving_.get() || is_torn)) return receive.interrupt(ErrorCode::proc_failed);
   if (message.is_unanswered_offer()) {
     rendezvous().loan.remove_starved(*message.offer);
     return rendezvous().receiver.accept(receive, message.offer->id, message.offer->source);
@@ -161,7 +180,7 @@ void Peer::deliver(Message& message, Receive& receive) {
   } else if (message.offer != nullptr && message.offer->prefetch != nullptr) {
     message.offer->prefetch->matched = &receive;
   } else {
-    finish(receive, message);
+    is_torn ? receive.interrupt(ErrorCode::other) : finish(receive, message);
   }
   repay_kept(message);
 }

@@ -15,7 +15,7 @@ Peer::Rendezvous& Peer::rendezvous() {
   if (rendezvous_) return *rendezvous_;
   const PeerContext::Settings& settings = context_.settings;
   rendezvous_ = std::make_unique<Rendezvous>(
-      queue_, memory_, context_,
+      queue_, memory_, gpu_reader_, context_,
       credit_.sender_is_scant() ? settings.scant_credit_bytes : settings.initial_credit_bytes);
   return *rendezvous_;
 }
@@ -43,24 +43,35 @@ void Peer::supply_frame() {
   const bool is_standard = send->mode_ == SendMode::standard;
   count_sent(bytes);
   send->serial_ = messages_sent_;
-  if (is_standard && credit_.covers(bytes)) {
+  const bool is_on_gpu = send->data_.is_on_gpu();
+  if (is_standard && credit_.covers(bytes) && (!is_on_gpu || copy_from_gpu(*send))) {
     const frame::Eager eager = eager_frame(send->envelope_, bytes);
     credit_.spend(bytes);
     send->step_ = Send::Step::eager;
     writing_eagerly_ = send;
-    return queue_.supply(eager, send->data_);
+    return queue_.supply(eager, is_on_gpu ? bytes_at(copy_from_gpu_.get(), bytes) : send->data_);
   }
   ++counters.rendezvous_sent;
   const bool is_starved = is_standard && credit_.is_within_limit(bytes);
   send->step_ = Send::Step::offered;
   RendezvousSender& sender = rendezvous().sender;
-  const bool sends_ahead = is_slow_ && !credit_.is_within_limit(bytes) && bytes > 0 &&
+  const bool sends_ahead = is_slow_ && !is_on_gpu && !credit_.is_within_limit(bytes) && bytes > 0 &&
                            sender.bytes_ahead() + bytes <= context_.settings.allowance_bytes;
   send->offer_ = sends_ahead ? sender.supply_offer_with_data(*send, send->data_, send->envelope_)
                              : sender.supply_offer(*send, send->data_, send->envelope_, is_starved);
 }
 
+// If it fails, the message becomes an offer. Both ranks then learn of an error that lasts.
+bool Peer::copy_from_gpu(Send& send) try {
+  copy_from_gpu_ = std::make_unique_for_overwrite<std::byte[]>(send.data_.bytes);
+  send.data_.pack(0, {copy_from_gpu_.get(), send.data_.bytes});
+  return true;
+} catch (const MpiError&) {
+  return false;
+}
+
 void Peer::on_frame_written() {
+  copy_from_gpu_.reset();
   if (Send* send = std::exchange(writing_eagerly_, nullptr)) return send->complete();
   if (rendezvous_) rendezvous_->sender.on_frame_written();
 }

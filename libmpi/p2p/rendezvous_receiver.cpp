@@ -1,7 +1,9 @@
 #include "libmpi/p2p/rendezvous_receiver.hpp"
 
+#include <bit>
 #include <utility>
 
+#include "libmpi/p2p/gpu_reads.hpp"
 #include "libmpi/support/memcheck.hpp"
 #include "libmpi/support/tuning.hpp"
 
@@ -16,9 +18,11 @@ Buffer matched_part(const Receive& receive) {
 
 }  // namespace
 
-void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::RemoteAddress source) {
+void RendezvousReceiver::accept(Receive& receive, OfferId offer, const OfferSource& from) {
   if (queue_.is_closed()) return receive.interrupt(ErrorCode::proc_failed);
   const Buffer into = matched_part(receive);
+  if (into.is_on_gpu()) return accept_for_gpu(receive, offer, from);
+  const transport::RemoteAddress source = from.memory;
   const bool is_long = memory_ != nullptr && into.bytes >= memory_->min_message_bytes && into.layout == nullptr;
   const bool by_processor = is_long && memory_->copier == Copier::processor;
   const std::uint64_t messages = 1 + load_.matcher.posted_receives + load_.matcher.unexpected_messages;
@@ -49,6 +53,18 @@ void RendezvousReceiver::accept(Receive& receive, OfferId offer, transport::Remo
   }
 }
 
+void RendezvousReceiver::accept_for_gpu(Receive& receive, OfferId offer, const OfferSource& from) {
+  const Buffer into = matched_part(receive);
+  if (!from.gpu || into.bytes == 0) return ask_for_data(receive, offer, into.bytes);
+  const auto source = std::bit_cast<memory::SharedAddress>(*from.gpu);
+  if (gpu_reader_ == memory::Reader::this_process) {
+    receive.attempt([&] { memory::read_own(into, source); });
+    return confirm(receive, offer);
+  }
+  if (!start_gpu_read(into, source, queue_.process(), receive, [this, &receive, offer] { confirm(receive, offer); }))
+    ask_for_data(receive, offer, into.bytes);
+}
+
 // The program may leave MPI once the receive is done, and a queued Fetched would then keep the sender waiting. So if
 // that frame cannot leave at once, the receive waits for an empty Data frame instead.
 void RendezvousReceiver::confirm(Receive& receive, OfferId offer) {
@@ -76,10 +92,12 @@ void RendezvousReceiver::read_second_half(Receive& receive, OfferId offer, trans
 void RendezvousReceiver::ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed) {
   if (queue_.is_closed()) return bytes == 0 ? receive.finish() : receive.interrupt(ErrorCode::proc_failed);
   entries_.push_back({&receive, offer, may_be_placed, bytes});
-  queue_.post(frame::Accept{bytes, offer});
+  const auto max_frame_bytes = static_cast<std::uint32_t>(receive.buffer().is_on_gpu() ? tuning.gpu.piece_bytes : 0);
+  queue_.post(frame::Accept{bytes, offer, max_frame_bytes});
 }
 
 void RendezvousReceiver::fail_all() {
+  upload_.reset();
   for (; !entries_.empty(); entries_.pop_front()) entries_.front().receive->interrupt(ErrorCode::proc_failed);
 }
 
@@ -93,7 +111,9 @@ RendezvousReceiver::Entry& RendezvousReceiver::awaiting(const frame::Data& data)
 
 RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
   Entry& entry = awaiting(data);
-  Landing landing{entry.receive->buffer(), entry.received_bytes, streaming_};
+  const bool is_for_gpu = entry.receive->buffer().is_on_gpu();
+  Landing landing = is_for_gpu ? Landing{room_for_gpu(entry, data.bytes)}
+                               : Landing{entry.receive->buffer(), entry.received_bytes, streaming_};
   entry.may_be_placed = false;
   entry.received_bytes += data.bytes;
   if (entry.received_bytes < entry.awaited_bytes) {
@@ -101,9 +121,40 @@ RendezvousReceiver::Landing RendezvousReceiver::on(const frame::Data& data) {
       throw BadFrame{"its size is no multiple of 64 bytes, and more follow"};
     return landing;
   }
+  if (is_for_gpu) return landing;
   landing.completed = entry.receive;
   entries_.pop_front();
   return landing;
+}
+
+// After an error of our GPU the rest is dropped.
+Buffer RendezvousReceiver::room_for_gpu(Entry& entry, std::uint64_t bytes) {
+  if (bytes > tuning.gpu.piece_bytes) throw BadFrame{"it is longer than was asked for"};
+  Buffer room;
+  const bool has_room =
+      entry.awaited_bytes != 0 && entry.receive->status.error == ErrorCode::success && entry.receive->attempt([&] {
+        if (!upload_) upload_ = std::make_unique<memory::Upload>(entry.receive->buffer(), entry.awaited_bytes);
+        room = upload_->room_for(bytes);
+      });
+  if (!has_room) upload_.reset();
+  return room;
+}
+
+void RendezvousReceiver::on_data_end() {
+  if (entries_.empty() || !entries_.front().receive->buffer().is_on_gpu()) return;
+  const Entry entry = entries_.front();
+  if (upload_) entry.receive->attempt([&] { upload_->take_piece(); });
+  if (entry.received_bytes < entry.awaited_bytes) return;
+  upload_.reset();
+  entries_.pop_front();
+  entry.receive->finish();
+}
+
+void RendezvousReceiver::on(const frame::Spoiled& spoiled) {
+  Receive& receive = *awaiting({0, spoiled.offer}).receive;
+  upload_.reset();
+  entries_.pop_front();
+  receive.interrupt(ErrorCode::other);
 }
 
 void RendezvousReceiver::on(const frame::Placed& placed) {

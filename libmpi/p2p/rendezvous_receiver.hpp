@@ -21,11 +21,12 @@ class RendezvousReceiver {
     bool crowded = false;
   };
 
-  RendezvousReceiver(WriteQueue& queue, transport::RemoteMemory* memory, Load load)
-      : queue_(queue), memory_(memory), load_(load) {}
+  RendezvousReceiver(WriteQueue& queue, transport::RemoteMemory* memory, std::optional<memory::Reader> gpu_reader,
+                     Load load)
+      : queue_(queue), memory_(memory), gpu_reader_(gpu_reader), load_(load) {}
 
-  // For a receive that has matched the offer. `source` is from the offer's Source frame, if it had one.
-  void accept(Receive& receive, OfferId offer, transport::RemoteAddress source);
+  // For a receive that has matched the offer.
+  void accept(Receive& receive, OfferId offer, const OfferSource& from);
 
   // For a receive that has all the data of the offer.
   void confirm(Receive& receive, OfferId offer);
@@ -42,6 +43,8 @@ class RendezvousReceiver {
   // These throw BadFrame.
   Landing on(const frame::Data& data);
   void on(const frame::Placed& placed);
+  void on(const frame::Spoiled& spoiled);
+  void on_data_end();  // unless the Landing has named a receive
 
  private:
   // A receive whose sender has data to send.
@@ -53,6 +56,8 @@ class RendezvousReceiver {
     std::uint64_t received_bytes = 0;
   };
 
+  void accept_for_gpu(Receive& receive, OfferId offer, const OfferSource& from);
+  Buffer room_for_gpu(Entry& entry, std::uint64_t bytes);
   void read_all(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void read_second_half(Receive& receive, OfferId offer, transport::RemoteAddress source);
   void ask_for_data(Receive& receive, OfferId offer, std::uint64_t bytes, bool may_be_placed = false);
@@ -60,7 +65,9 @@ class RendezvousReceiver {
 
   WriteQueue& queue_;
   transport::RemoteMemory* memory_;
+  std::optional<memory::Reader> gpu_reader_;
   Load load_;
+  std::unique_ptr<memory::Upload> upload_;  // for the first entry, unless its GPU has failed
   Fifo<Entry> entries_;
   const std::byte* last_target_ = nullptr;
   bool streaming_ = false;  // so much is on its way that none of it would stay in the cache

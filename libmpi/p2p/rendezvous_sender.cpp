@@ -1,6 +1,7 @@
 #include "libmpi/p2p/rendezvous_sender.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "libmpi/support/tuning.hpp"
@@ -13,6 +14,11 @@ using Copier = transport::RemoteMemory::Copier;
 
 constexpr std::size_t max_idle_entries = 8192;  // a larger table is freed once its flood of sends is over
 
+struct PackedOnGpu final : transport::Region::Pin {
+  explicit PackedOnGpu(memory::Block block) : block(std::move(block)) {}
+  memory::Block block;
+};
+
 }  // namespace
 
 OfferId RendezvousSender::supply_offer(Request& request, const Buffer& data, const Envelope& envelope,
@@ -20,11 +26,8 @@ OfferId RendezvousSender::supply_offer(Request& request, const Buffer& data, con
   const OfferId id = add(request, Stage::offered);
   Entry& entry = entries_[id];
   entry.data = data;
-  transport::Region region = expose(data);
-  entry.is_exposed = static_cast<bool>(region.start);
-  entry.pin = std::move(region.pin);
-  if (region.start) queue_.supply(frame::Source{region.start});
-  const auto write = [&](const auto& offer) { region.start ? queue_.post(offer) : queue_.supply(offer); };
+  const bool is_exposed = entry.is_exposed = data.is_on_gpu() ? supply_gpu_source(entry) : supply_source(entry);
+  const auto write = [&](const auto& offer) { is_exposed ? queue_.post(offer) : queue_.supply(offer); };
   is_starved ? write(frame::StarvedOffer{{data.bytes, envelope, id}}) : write(frame::Offer{data.bytes, envelope, id});
   return id;
 }
@@ -40,10 +43,25 @@ OfferId RendezvousSender::supply_offer_with_data(Request& request, const Buffer&
 }
 
 // Exposing memory to a device is costly, so it is done only for a peer that can use it.
-transport::Region RendezvousSender::expose(const Buffer& data) const {
-  if (memory_ == nullptr || data.bytes < memory_->min_message_bytes || data.layout != nullptr) return {};
-  if (memory_->copier == Copier::device && !memory_->reaches(queue_.process())) return {};
-  return memory_->expose({data.base, data.bytes}, transport::RemoteMemory::Rights::read);
+bool RendezvousSender::supply_source(Entry& entry) {
+  const Buffer& data = entry.data;
+  if (memory_ == nullptr || data.bytes < memory_->min_message_bytes || data.layout != nullptr) return false;
+  if (memory_->copier == Copier::device && !memory_->reaches(queue_.process())) return false;
+  transport::Region region = memory_->expose({data.base, data.bytes}, transport::RemoteMemory::Rights::read);
+  entry.pin = std::move(region.pin);
+  if (region.start) queue_.supply(frame::Source{region.start});
+  return static_cast<bool>(region.start);
+}
+
+bool RendezvousSender::supply_gpu_source(Entry& entry) {
+  if (!gpu_reader_ || entry.data.bytes < tuning.gpu.min_shared_bytes) return false;
+  std::optional<memory::SharedData> shared = memory::share(entry.data, *gpu_reader_);
+  if (!shared) return false;
+  entry.pin = std::make_unique<PackedOnGpu>(std::move(shared->packed));
+  const auto parts = std::bit_cast<GpuSourceParts>(shared->address);
+  queue_.supply(frame::GpuSource{0, parts[0]});
+  for (std::uint32_t part = 1; part < parts.size(); ++part) queue_.post(frame::GpuSource{part, parts[part]});
+  return true;
 }
 
 // A finished send still has its id, which may have been given to another.
@@ -66,6 +84,7 @@ std::vector<Request*> RendezvousSender::unanswered_offers() const {
 }
 
 void RendezvousSender::fail_all() {
+  download_.reset();
   for (const Entry& entry : std::exchange(entries_, {})) {
     if (entry.request != nullptr) entry.request->interrupt(ErrorCode::proc_failed);
   }
@@ -79,7 +98,8 @@ void RendezvousSender::retract_eager(Request& request, Serial serial, const Enve
 
 void RendezvousSender::on(const frame::AcceptPart& part) {
   Entry& entry = answered(part.offer);
-  if (entry.stage != Stage::offered || !entry.is_exposed || memory_->copier != Copier::processor) {
+  if (entry.stage != Stage::offered || !entry.is_exposed || entry.data.is_on_gpu() ||
+      memory_->copier != Copier::processor) {
     throw BadFrame{"it accepts a part of an offer that cannot be split"};
   }
   accept(entry, part.bytes);
@@ -91,7 +111,9 @@ void RendezvousSender::on(const frame::AcceptPart& part) {
 void RendezvousSender::on(const frame::Accept& last) {
   Entry& entry = answered(last.offer);
   if (entry.stage == Stage::retracting_eager) throw BadFrame{"it accepts an eager message"};
+  if (last.max_frame_bytes % transport::piece_alignment != 0) throw BadFrame{"it asks for frames of an odd size"};
   accept(entry, last.bytes);
+  entry.max_frame_bytes = last.max_frame_bytes;
   const bool has_sent_part = entry.stage == Stage::partly_accepted && !entry.has_data_queued;
   entry.stage = Stage::accepted;
   entry.pin.reset();
@@ -136,7 +158,21 @@ void RendezvousSender::supply_data() {
   writing_bytes_ = entry.accepted_bytes - entry.sent_bytes;
   if (write_directly(entry, writing_bytes_)) return queue_.supply(frame::Placed{{writing_bytes_, id}});
   writing_bytes_ = std::min(writing_bytes_, tuning.rendezvous.max_data_frame_bytes);
+  if (entry.max_frame_bytes != 0) writing_bytes_ = std::min<std::uint64_t>(writing_bytes_, entry.max_frame_bytes);
+  if (entry.data.is_on_gpu()) return supply_from_gpu(id);
   queue_.supply(frame::Data{writing_bytes_, id}, entry.data, entry.sent_bytes);
+}
+
+// Its pieces are as long as a receiver on a GPU asks for.
+void RendezvousSender::supply_from_gpu(OfferId id) {
+  const Entry& entry = entries_[id];
+  Buffer piece;
+  const bool has_piece = writing_bytes_ == 0 || entry.request->attempt([&] {
+    if (!download_) download_ = std::make_unique<memory::Download>(entry.data, entry.accepted_bytes);
+    piece = download_->next_piece();
+  });
+  writing_bytes_ = has_piece ? piece.bytes : entry.accepted_bytes - entry.sent_bytes;
+  has_piece ? queue_.supply(frame::Data{piece.bytes, id}, piece) : queue_.supply(frame::Spoiled{id});
 }
 
 // It is tried once, for the message's first bytes.
@@ -158,6 +194,7 @@ void RendezvousSender::on_frame_written() {
   MPID_ASSERT(entry.sent_bytes <= entry.accepted_bytes);
   if (entry.sent_bytes < entry.accepted_bytes) return;
   with_data_.pop_front();
+  download_.reset();
   entry.has_data_queued = false;
   if (entry.stage == Stage::accepted) complete(id);
 }

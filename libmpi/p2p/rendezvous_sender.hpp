@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "libmpi/memory/sharing.hpp"
+#include "libmpi/memory/staging.hpp"
 #include "libmpi/p2p/request.hpp"
 #include "libmpi/p2p/write_queue.hpp"
 #include "libmpi/support/fifo.hpp"
@@ -15,7 +17,8 @@ namespace mpid::p2p {
 
 class RendezvousSender {
  public:
-  RendezvousSender(WriteQueue& queue, transport::RemoteMemory* memory) : queue_(queue), memory_(memory) {}
+  RendezvousSender(WriteQueue& queue, transport::RemoteMemory* memory, std::optional<memory::Reader> gpu_reader)
+      : queue_(queue), memory_(memory), gpu_reader_(gpu_reader) {}
 
   // These four are for WriteQueue::Supplier. An offer's request is completed when its data has left. The data of the
   // accepted offers goes in the order of their answers.
@@ -52,6 +55,7 @@ class RendezvousSender {
     bool is_exposed = false;
     bool has_sent_ahead = false;
     ErrorCode why_retracted{};
+    std::uint32_t max_frame_bytes = 0;
     Buffer data;
     std::unique_ptr<transport::Region::Pin> pin;
     std::uint64_t accepted_bytes = 0;
@@ -61,7 +65,9 @@ class RendezvousSender {
 
   OfferId add(Request& request, Stage stage);
   Entry& answered(OfferId id);
-  transport::Region expose(const Buffer& data) const;
+  bool supply_source(Entry& entry);
+  bool supply_gpu_source(Entry& entry);
+  void supply_from_gpu(OfferId id);
   static void accept(Entry& entry, std::uint64_t bytes);
   void queue_data(OfferId id);
   bool write_directly(Entry& entry, std::uint64_t bytes) const;
@@ -69,7 +75,9 @@ class RendezvousSender {
 
   WriteQueue& queue_;
   transport::RemoteMemory* memory_;
-  std::vector<Entry> entries_;  // by id
+  std::optional<memory::Reader> gpu_reader_;
+  std::unique_ptr<memory::Download> download_;  // for the first offer that has data to send
+  std::vector<Entry> entries_;                  // by id
   std::vector<OfferId> free_ids_;
   Fifo<OfferId> with_data_;
   std::uint64_t writing_bytes_ = 0;  // of the first of those, in the frame under way

@@ -39,7 +39,17 @@ void Request::complete_with_error(ErrorCode code, std::string cause) {
   complete();
 }
 
+bool Request::attempt(FunctionRef<void()> work) try {
+  work();
+  return true;
+} catch (const MpiError& error) {
+  status.error = error.code;
+  cause_ = std::make_unique<std::string>(error.cause);
+  return false;
+}
+
 const char* cause_of_interruption(ErrorCode code) {
+  if (code == ErrorCode::other) return "the sender could not read the data from its GPU";
   if (code == ErrorCode::revoked) return "the call was interrupted";
   return code == ErrorCode::proc_failed ? "the call needs a process that is lost"
                                         : "acknowledge the failure to wait on";

@@ -57,6 +57,8 @@ class Request : public Object {
     if (watcher != nullptr) watcher->schedule();
   }
   void complete_with_error(ErrorCode code, std::string cause);
+  // Runs `work`, and returns whether that has succeeded. If not, the request will complete with its error.
+  bool attempt(FunctionRef<void()> work);
   void interrupt(ErrorCode code);  // completes it, for a failed process or a revocation
   void set_stalled(bool is_stalled);
   static inline constinit std::uint64_t interruptions = 0;  // counts both

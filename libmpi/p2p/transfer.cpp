@@ -66,9 +66,9 @@ void Receive::finish_truncated() {
                                   status.source, status.tag, message_bytes_, into_.bytes));
 }
 
-void Receive::finish_with(const Message& message) {
-  copy_stream(message.data(), into_, status.bytes);
-  finish();
+void Receive::fill_from(const Message& message) {
+  const auto copy = [&] { copy_stream(message.data(), into_, status.bytes); };
+  into_.is_on_gpu() ? void(attempt(copy)) : copy();
 }
 
 }  // namespace mpid::p2p

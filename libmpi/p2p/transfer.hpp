@@ -73,7 +73,11 @@ class Receive : public Request {
     match(envelope, bytes);
   }
   void finish() { message_bytes_ > into_.bytes ? finish_truncated() : complete(); }
-  void finish_with(const Message& message);  // whose data has arrived
+  void fill_from(const Message& message);  // whose data has arrived
+  void finish_with(const Message& message) {
+    fill_from(message);
+    finish();
+  }
   const Envelope& wanted() const { return wanted_; }
   void give_up(ErrorCode code);  // interrupts it, unless it has been matched
 
@@ -99,7 +103,7 @@ class Receive : public Request {
 // Sends a standard message if that takes no waiting, as is usual for a short one. It needs no request.
 bool try_send(const Buffer& data, transport::ProcessIndex to, Envelope envelope);
 
-// These two return when the transfer is done. The error of a receive shows in its status, and is not thrown.
+// These two return when the transfer is done. The error of a receive shows in its status, without its cause.
 void send_and_wait(const Buffer& data, transport::ProcessIndex to, Envelope envelope,
                    SendMode mode = SendMode::standard);
 Status receive_and_wait(const Buffer& into, Envelope wanted);

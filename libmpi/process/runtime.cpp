@@ -12,6 +12,7 @@
 #include "libmpi/datatype/predefined.hpp"
 #include "libmpi/dynamic/departures.hpp"
 #include "libmpi/dynamic/world.hpp"
+#include "libmpi/memory/driver.hpp"
 #include "libmpi/messaging/freed_requests.hpp"
 #include "libmpi/op/op.hpp"
 #include "libmpi/p2p/helper.hpp"
@@ -73,7 +74,7 @@ void start_watching() {
 
 void start_runtime() {
   if (p2p::engine_started()) return;
-  p2p::start_engine();
+  memory::load_for_good(p2p::start_engine);
   engine_pid = ::getpid();
   recovery::listen_for_news();
   p2p::answer_survey = [](const std::vector<p2p::Waiting>& waits) { tools::send_snapshot(waits, open_sessions > 0); };

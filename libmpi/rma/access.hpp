@@ -9,7 +9,7 @@
 
 namespace mpid::rma {
 
-// Each buffer comes from Datatype::buffer() or has no layout, so type_of() can recover its datatype.
+// Each buffer comes from Datatype::buffer() or has no layout, so datatype::type_of() can recover its datatype.
 struct Access {
   enum class Kind : std::uint8_t { put, get, accumulate, get_accumulate, compare_and_swap };
 
@@ -24,15 +24,11 @@ struct Access {
   bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
 };
 
-inline const datatype::Datatype& type_of(const Buffer& data) {
-  return static_cast<const datatype::Datatype&>(*data.layout);
-}
-
 // The bytes that the buffer spans, relative to its base.
 inline datatype::Datatype::Span span_of(const Buffer& data) {
   const auto bytes = static_cast<Count>(data.bytes);
-  if (data.layout == nullptr) return {0, bytes};
-  return type_of(data).span(bytes / type_of(data).size());
+  const datatype::Datatype* type = datatype::type_of(data);
+  return type != nullptr ? type->span(bytes / type->size()) : datatype::Datatype::Span{0, bytes};
 }
 
 void update_atomically(const Access& access, UpdateLock& lock);

@@ -33,11 +33,12 @@ bool AttachedRegions::cover(const Buffer& data) const {
   const auto base = reinterpret_cast<std::uintptr_t>(data.base);
   const datatype::Datatype::Span span = span_of(data);
   if (cover(base + span.offset, span.bytes)) return true;
-  if (data.layout == nullptr) return false;
+  if (data.is_contiguous()) return false;
   // The gaps of a type need not be attached.
   bool covered = true;
-  type_of(data).for_each_run(0, static_cast<Count>(data.bytes),
-                             [&](Count offset, Count bytes) { covered = covered && cover(base + offset, bytes); });
+  datatype::type_of(data)->for_each_run(0, static_cast<Count>(data.bytes), [&](Count offset, Count bytes) {
+    covered = covered && cover(base + offset, bytes);
+  });
   return covered;
 }
 

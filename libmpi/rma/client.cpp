@@ -20,7 +20,7 @@ constexpr std::uint64_t max_charged_bytes = 16 << 20;
 constexpr std::uint32_t max_copies = 4096;  // under way to one target
 
 bool suits_device(const Access& access) {
-  return access.target.layout == nullptr &&
+  return access.target.layout == nullptr && !access.origin.is_on_gpu() && !access.result.is_on_gpu() &&
          (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
 }
 
@@ -125,7 +125,7 @@ p2p::Need Client::reply_from(int rank) const {
 Ref<p2p::Request> Client::send_access(int rank, const Access& access) {
   make_room(rank);
   std::vector<std::byte> type;
-  if (access.target.layout != nullptr) type = datatype::encode(type_of(access.target));
+  if (access.target.layout != nullptr) type = datatype::encode(*datatype::type_of(access.target));
   Header header = header_for(access, type.size());
   Target& target = targets_[rank];
   header.wants_confirmation = !access.fetches() && target.updates_since_flush++ == 0 && target.flushes_each_update;
@@ -189,6 +189,7 @@ void Client::await(int rank) {
 }
 
 void Client::report_refusals() {
+  if (gpu_error_) throw MpiError{*std::exchange(gpu_error_, std::nullopt)};
   if (refusing_rank_ == comm::no_rank) return;
   fail(ErrorCode::rma_range, "an access to rank {} lay outside the memory that it has attached to the window",
        std::exchange(refusing_rank_, comm::no_rank));
@@ -207,7 +208,7 @@ void Client::Operation::charge(std::uint64_t bytes) {
 }
 
 void Client::Operation::expect_reply(const Buffer& into, std::uint64_t bytes) {
-  if (into.layout != nullptr) result_type_ = type_of(into);
+  result_type_ = datatype::type_of(into);
   reply_bytes_ = bytes;
   reply_.receive(into, envelope_from(client_.communicator_, rank_, Tag::replies));
 }
@@ -225,7 +226,7 @@ void Client::Operation::send_type(std::vector<std::byte> encoded) {
 }
 
 void Client::Operation::send_data(const Buffer& data) {
-  if (data.layout != nullptr) data_type_ = type_of(data);
+  data_type_ = datatype::type_of(data);
   send(data_transfer_, data, Tag::payloads);
 }
 
@@ -245,7 +246,7 @@ void Client::Operation::get(const Buffer& into, transport::RemoteAddress from) {
 }
 
 transport::RemoteMemory::Done Client::Operation::begin_copy(const Buffer& local) {
-  if (local.layout != nullptr) data_type_ = type_of(local);
+  data_type_ = datatype::type_of(local);
   ++client_.targets_[rank_].copies;
   return [this](bool succeeded) {
     MPID_ASSERT(succeeded);  // or the fabric would have ended the job
@@ -260,7 +261,14 @@ void Client::Operation::run() {
       comm::has_trouble && std::ranges::any_of(std::array{packet_transfer_.status.error, type_transfer_.status.error,
                                                           data_transfer_.status.error, reply_.status.error},
                                                is_interruption);
-  if (reply_.status.bytes != reply_bytes_ && !is_interrupted) client_.refusing_rank_ = rank_;
+  const p2p::Request& failed =
+      reply_.status.error != ErrorCode::success ? static_cast<p2p::Request&>(reply_) : data_transfer_;
+  if (failed.status.error == ErrorCode::other) {
+    client_.gpu_error_ = failed.error();
+    if (request_) request_->attempt([&] { failed.throw_if_failed(); });
+  } else if (reply_.status.bytes != reply_bytes_ && !is_interrupted) {
+    client_.refusing_rank_ = rank_;
+  }
   Target& target = client_.targets_[rank_];
   if (reply_bytes_ != 0 && number > target.operations_before_lock) target.operations_before_lock.reset();
   target.operations.remove(*this);

@@ -32,7 +32,7 @@ class Client {
     targets_.for_each([&](int rank, const Target& /*target*/) { visit(rank); });
   }
 
-  // Fails, once, if a target has dropped an access.
+  // Fails, once, if a target has dropped an access, or a GPU has failed one.
   void report_refusals();
 
  private:
@@ -103,6 +103,7 @@ class Client {
   std::uint64_t operations_made_ = 0;
   std::uint64_t charged_bytes_ = 0;  // by all operations
   int refusing_rank_ = comm::no_rank;
+  std::optional<MpiError> gpu_error_;
 };
 
 }  // namespace mpid::rma

@@ -41,7 +41,8 @@ class ScratchBuffer {
 class AccumulatingLayout final : public Layout {
  public:
   static bool suits(const Access& access) {
-    return access.kind == Access::Kind::accumulate && coll::can_combine_on_arrival(*access.element);
+    return access.kind == Access::Kind::accumulate && !access.target.is_on_gpu() &&
+           coll::can_combine_on_arrival(*access.element);
   }
 
   AccumulatingLayout(const Access& access, UpdateLock& lock) : access_(access), lock_(lock) {}
@@ -149,12 +150,14 @@ class Server::OriginQueue final : public p2p::Task {
       type_ = datatype::decode({header.type_follows ? encoded_type_.base : rest.data(), header.type_bytes});
       target.layout = type_.get();
     }
+    const bool in_range = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target);
+    if (in_range && (server_.memory_.is_dynamic() || server_.memory_.own().is_on_gpu))
+      target = datatype::located(target);
     access_ = {.kind = header.access, .target = target};
     if (header.op != 0) {
       access_.op = &op::predefined_op(static_cast<op::OpId>(header.op));
       access_.element = &datatype::predefined_type(static_cast<datatype::TypeId>(header.element));
     }
-    const bool in_range = !server_.memory_.is_dynamic() || server_.memory_.regions().cover(target);
     refused_ |= !in_range;
     must_execute_ = in_range;
     if (!header.data_follows) return;
@@ -168,6 +171,10 @@ class Server::OriginQueue final : public p2p::Task {
 
   void finish_access(const Header& header, std::span<const std::byte> rest) {
     if (access_.kind == Access::Kind::get) return reply(access_.target);
+    if (header.data_follows && receive_.status.error == ErrorCode::other) {  // a GPU's, at either end
+      if (access_.target.is_on_gpu()) receive_.throw_if_failed();
+      must_execute_ = false;
+    }
     if (!header.data_follows) access_.origin = bytes_at(rest.last(header.data_bytes).data(), header.data_bytes);
     if (must_execute_ && access_.fetches()) access_.result = result_scratch_.take(access_.target.bytes);
     if (must_execute_) execute(access_, locks().updates);

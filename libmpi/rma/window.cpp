@@ -69,6 +69,7 @@ Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
   if (dynamic && !memory_.regions().cover(target)) {
     fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
   }
+  if (dynamic || part.is_on_gpu) target = datatype::located(target);
   execute(access, part.locks->updates);
   return {};
 }

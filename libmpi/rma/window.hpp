@@ -46,7 +46,7 @@ class Window final : public attached::ErrorTarget {
     const Part* part = memory_.near_part(rank);
     Count offset = 0;
     if (part == nullptr || !may_access(rank) || target.layout != nullptr || target.base != nullptr ||
-        !part->is_direct() || displacement < 0 ||
+        !part->is_direct() || part->is_on_gpu || displacement < 0 ||
         __builtin_mul_overflow(displacement, part->displacement_unit, &offset) ||
         static_cast<Count>(target.bytes) > part->bytes - offset) {
       return {};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "libmpi/coll/collectives.hpp"
+#include "libmpi/memory/gpu_layout.hpp"
 #include "libmpi/p2p/losses.hpp"
 #include "libmpi/p2p/processes.hpp"
 #include "libmpi/support/mailbox.hpp"
@@ -64,7 +65,12 @@ WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& 
   if (shape.flavor == WindowFlavor::allocate || shape.flavor == WindowFlavor::shared) {
     allocate(shape);
   } else {
-    if (!dynamic_) open_to_kernel(exchange(shape, {}));
+    // Others reach memory on a GPU only through our server.
+    const bool is_on_gpu = memory::located_bytes_at(shape.base, shape.bytes).is_on_gpu();
+    WindowShape offered = shape;
+    if (is_on_gpu) offered.base = nullptr;
+    if (!dynamic_) open_to_kernel(exchange(offered, {}));
+    parts_[communicator.rank()].is_on_gpu = is_on_gpu;
     parts_[communicator.rank()].base = static_cast<std::byte*>(shape.base);
     parts_[communicator.rank()].locks = &unshared_locks_;
     neighbours_ = {communicator.rank()};
@@ -96,7 +102,7 @@ void WindowMemory::open_to_kernel(const std::vector<Offer>& offers) {
 // A part that cannot be pinned is reached through its owner's server, as all are without a device.
 void WindowMemory::open_to_devices() {
   transport::RemoteMemory* device = p2p::device_memory();
-  if (device != nullptr && own().bytes <= max_pinned_part_bytes) {
+  if (device != nullptr && !own().is_on_gpu && own().bytes <= max_pinned_part_bytes) {
     exposed_ = device->expose({own().base, static_cast<std::size_t>(own().bytes)},
                               transport::RemoteMemory::Rights::read_and_write);
   }

@@ -30,6 +30,7 @@ struct Part {
   Count displacement_unit = 1;
   PartLocks* locks = nullptr;       // null unless we work on it ourselves, without its owner
   transport::RemoteAddress remote;  // where our device or the kernel reaches it, if one does
+  bool is_on_gpu = false;           // known only of our own
 
   bool is_direct() const { return locks != nullptr; }
 };

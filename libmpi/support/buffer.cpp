@@ -45,6 +45,10 @@ void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 void copy_stream(const Buffer& from, const Buffer& to, std::uint64_t bytes) {
   if (from.layout == nullptr) return to.unpack(0, {from.base, bytes});
   if (to.layout == nullptr) return from.pack(0, {to.base, bytes});
+  (to.is_on_gpu() ? to : from).layout->copy(from, to, bytes);
+}
+
+void Layout::copy(const Buffer& from, const Buffer& to, std::uint64_t bytes) const {
   alignas(64) std::byte staging[8192];
   for (std::uint64_t offset = 0; offset < bytes; offset += sizeof staging) {
     const std::span<std::byte> piece{staging, std::min<std::uint64_t>(sizeof staging, bytes - offset)};

@@ -231,6 +231,19 @@ struct Tuning {
     std::int64_t idle_ns = 5 * second_ns;
   } tcp;
 
+  struct Gpu {
+    std::uint64_t piece_bytes = 2 << 20;       // of a transfer through the host
+    std::uint64_t min_shared_bytes = 4 << 10;  // a shorter offer is not worth mapping
+    // A shorter reduction takes two copies and is done on the host. It is more than any that is short in shared memory.
+    std::uint64_t min_combined_bytes = 256 << 10;
+    std::uint64_t spare_device_bytes = 256 << 20;
+    std::uint64_t spare_pinned_bytes = 64 << 20;
+    std::size_t max_mappings = 256;
+    std::int64_t idle_mapping_ns = second_ns;
+    unsigned threads_of_block = 256;
+    std::uint64_t max_blocks = 8192;
+  } gpu;
+
   struct Device {
     std::uint64_t min_registered_bytes = 128 << 10;  // registering pins each page, and less is copied sooner
     std::uint32_t max_work_request_bytes = 1 << 20;

@@ -16,7 +16,9 @@ enum class FrameKind : std::uint8_t {
   data,
   // Those that the other process waits for.
   placed,
+  spoiled,
   source,
+  gpu_source,
   offer,
   starved_offer,
   accept_part,
