@@ -22,6 +22,7 @@ def suites_in(tests: Path) -> list[str]:
             *(f"unit.{file.stem.removesuffix('_test')}" for file in tests.glob("unit/**/*_test.cpp")),
             *(f"fuzz.{file.stem.removesuffix('_fuzz')}" for file in tests.glob("fuzz/*_fuzz.cpp")),
             *(f"mpi/{file.stem}" for file in tests.glob("mpi/*") if file.suffix in (".c", ".cpp")),
+            *(f"gpu/{file.stem}" for file in tests.glob("gpu/programs/*.cpp") if file.stem != "speed"),
             *SUITES_WITHOUT_A_FILE]
 
 

@@ -3,6 +3,7 @@ add_library(cuda_stand_in SHARED stand_in/device.cpp stand_in/driver.cpp stand_i
 set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand_in)
 
 add_library(relocation MODULE relocation/calls.cpp relocation/mirrors.cpp)
+target_compile_options(relocation PRIVATE -O1 -Wmissing-declarations)  # or a wrong signature would be an overload
 target_link_libraries(relocation PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS programs/*.cpp)

@@ -45,7 +45,6 @@ std::vector<MPI_Request> copy_of(const MPI_Request* requests, int count) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 // clang-format off
 #define LIST(...) __VA_ARGS__
 #define BLOCKING(name, parameters, arguments) \
@@ -73,8 +72,8 @@ WITH_STATUS(Mrecv, Imrecv, (RECEIVED, MPI_Message* message), (D(1), message))
 WITH_STATUS(Sendrecv, Isendrecv, (SENT, int to, int out, RECEIVED, int from, int in, MPI_Comm comm), (S(1), to, out, D(1), from, in, comm))
 WITH_STATUS(Sendrecv_replace, Isendrecv_replace, (RECEIVED, int to, int out, int from, int in, MPI_Comm comm), (D(1), to, out, from, in, comm))
 #define PARTITIONED(name, Pointer) \
-  PERSISTENT(name, (Pointer b, int parts, MPI_Count n, MPI_Datatype t, int peer, int tag, MPI_Comm comm, MPI_Info info), \
-             (c.at(b, n < INT32_MAX ? n * parts : 0, t), parts, n, t, peer, tag, comm, info))
+  PERSISTENT(name, (Pointer b, int parts, int n, MPI_Datatype t, int peer, int tag, MPI_Comm comm, MPI_Info info), \
+             (c.at(b, MPI_Count{n} * parts, t), parts, n, t, peer, tag, comm, info))
 PARTITIONED(Psend_init, const void*) PARTITIONED(Precv_init, void*)
 
 BLOCKING(Pack, (SENT, void* d, int room, int* position, MPI_Comm comm), (S(1), c.at(d, room, MPI_BYTE), room, position, comm))
@@ -203,4 +202,3 @@ int MPI_Win_free(MPI_Win* window) {
   if (code == MPI_SUCCESS) relocation::withdraw(freed);
   return code;
 }
-// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -5,7 +5,7 @@
 
 namespace stand_in {
 
-// Since the start. Of a kernel, only the bytes in pinned memory are counted.
+// Since the start. The bytes are those of copies, and at least one for a kernel that touches pinned memory.
 struct Counts {
   std::uint64_t within_devices = 0;
   std::uint64_t to_or_from_host = 0;

@@ -113,14 +113,12 @@ void copy(void* to, const void* from, std::size_t bytes) {
 
 void run_kernel(const Kernel& kernel, int device, unsigned blocks, unsigned threads,
                 const std::vector<std::uint64_t>& arguments) {
-  kernel.run(blocks, threads, arguments, [&](std::uint64_t number, std::size_t bytes) {
-    const auto* address = reinterpret_cast<const void*>(number);  // NOLINT(performance-no-int-to-ptr)
-    const Allocation* allocation = allocation_at(address);
+  kernel.run(blocks, threads, arguments, [&](std::uint64_t address) {
+    const Allocation* allocation = allocation_at(reinterpret_cast<const void*>(address));
     if (allocation == nullptr || (allocation->kind < Kind::managed && allocation->context->device != device))
       refuse(kernel.name + " touches memory that its device cannot reach");
-    if (number % bytes != 0) refuse(kernel.name + " makes a misaligned access");
-    if (!allocation->is_on_device()) counts.to_or_from_host += bytes;
-    return contents_at(allocation, address, bytes);
+    if (!allocation->is_on_device()) ++counts.to_or_from_host;
+    return Kernel::Region{reinterpret_cast<std::uintptr_t>(allocation->start), allocation->bytes, allocation->contents};
   });
 }
 

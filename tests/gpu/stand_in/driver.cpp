@@ -16,10 +16,10 @@
 
 namespace {
 
-using namespace stand_in;  // NOLINT(google-build-using-namespace)
+using namespace stand_in;
 using Kind = Allocation::Kind;
 
-enum Status : std::int32_t {  // NOLINT(performance-enum-size)
+enum Status : std::int32_t {
   success = 0,
   invalid_value = 1,
   out_of_memory = 2,

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
+#include <numeric>
 #include <sstream>
 
 #include "libmpi/datatype/scalars.hpp"
@@ -126,74 +125,122 @@ void Kernel::add(std::string line) {
   }
 }
 
-std::uint64_t Kernel::compute(const Instruction& instruction, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
-  const auto [kind, bits] = instruction.source;
-  const auto compare = [&](auto left, auto right) {
-    const bool results[] = {left == right, left < right || left > right, left<right, left <= right, left> right,
-                            left >= right, !(left <= right || left > right)};
-    return results[static_cast<int>(instruction.test)] ? 1U : 0U;
+void Kernel::compute(const Instruction& instruction, std::vector<Values>& slots, const Threads& threads) {
+  using Word = std::uint64_t;
+  const Type type = instruction.source;
+  const unsigned result_bits = instruction.type.bits;
+  const auto each = [&](auto operation) {
+    const auto values = [&](int operand) { return slots[instruction.slots[operand]].data(); };
+    Word *result = values(0), *a = values(1), *b = values(2), *c = values(3);
+    for (const unsigned at : threads) {
+      const Word value = operation(extended(a[at], type.kind, type.bits), extended(b[at], type.kind, type.bits), c[at]);
+      result[at] = extended(value, 'u', result_bits);
+    }
   };
-  if (kind == 'f') {
-    const double left = real_of(a, bits);
-    if (instruction.op == Op::cvt) return bits_of(left, instruction.type.bits);
-    if (instruction.op == Op::add) return bits_of(left + real_of(b, bits), bits);
-    if (instruction.op == Op::mul) return bits_of(left * real_of(b, bits), bits);
-    if (instruction.op == Op::setp) return compare(left, real_of(b, bits));
-    refuse("PTX has an unknown instruction for reals");
-  }
-  a = extended(a, kind, bits);
-  b = extended(b, kind, bits);
+  const auto compare = [test = static_cast<int>(instruction.test)](auto a, auto b) -> Word {
+    constexpr unsigned less = 1, equal = 2, greater = 4, unordered = 8;
+    constexpr unsigned outcomes[] = {equal, less | greater, less, less | equal, greater, greater | equal, unordered};
+    return (outcomes[test] & (a < b ? less : a == b ? equal : a > b ? greater : unordered)) != 0 ? 1 : 0;
+  };
+  const auto real = [&](Word value) { return real_of(value, type.bits); };
   // clang-format off
+  if (type.kind == 'f') {
+    switch (instruction.op) {
+      case Op::cvt: return each([&](Word a, Word, Word) { return bits_of(real(a), result_bits); });
+      case Op::add: return each([&](Word a, Word b, Word) { return bits_of(real(a) + real(b), result_bits); });
+      case Op::mul: return each([&](Word a, Word b, Word) { return bits_of(real(a) * real(b), result_bits); });
+      case Op::setp: return each([&](Word a, Word b, Word) { return compare(real(a), real(b)); });
+      default: refuse("PTX has an unknown instruction for reals");
+    }
+  }
+  const Word sign = type.kind == 's' ? Word{1} << 63 : 0;
   switch (instruction.op) {
-    case Op::add: return a + b;
-    case Op::sub: return a - b;
-    case Op::mul: return a * b;
-    case Op::mad: return (a * b) + c;
-    case Op::div: return a / b;
-    case Op::shl: return a << b;
-    case Op::shr: return a >> b;
-    case Op::bit_and: return a & b;
-    case Op::bit_or: return a | b;
-    case Op::bit_xor: return a ^ b;
-    case Op::selp: return c != 0 ? a : b;
-    case Op::setp: return kind == 's' ? compare(static_cast<std::int64_t>(a), static_cast<std::int64_t>(b)) : compare(a, b);
-    default: return a;
+    case Op::add: return each([](Word a, Word b, Word) { return a + b; });
+    case Op::sub: return each([](Word a, Word b, Word) { return a - b; });
+    case Op::mul: return each([](Word a, Word b, Word) { return a * b; });
+    case Op::mad: return each([](Word a, Word b, Word c) { return (a * b) + c; });
+    case Op::div: return each([](Word a, Word b, Word) { return a / b; });
+    case Op::shl: return each([](Word a, Word b, Word) { return a << b; });
+    case Op::shr: return each([](Word a, Word b, Word) { return a >> b; });
+    case Op::bit_and: return each([](Word a, Word b, Word) { return a & b; });
+    case Op::bit_or: return each([](Word a, Word b, Word) { return a | b; });
+    case Op::bit_xor: return each([](Word a, Word b, Word) { return a ^ b; });
+    case Op::selp: return each([](Word a, Word b, Word c) { return c != 0 ? a : b; });
+    case Op::setp: return each([&](Word a, Word b, Word) { return compare(a ^ sign, b ^ sign); });
+    default: return each([](Word a, Word, Word) { return a; });
   }
   // clang-format on
 }
 
-void Kernel::run_thread(std::vector<std::uint64_t>& slots, const Reach& reach) const {
-  for (std::size_t at = 0;;) {
-    const Instruction& instruction = code_.at(at++);
-    const auto& [first, second, third, fourth] = instruction.slots;
-    const auto [kind, bits] = instruction.type;
-    if (instruction.guard >= 0 && slots[instruction.guard] == 0) continue;
-    if (instruction.op == Op::ret) return;
-    if (instruction.op == Op::bra) {
-      at = instruction.target;
-    } else if (instruction.op == Op::st) {
-      std::memcpy(reach(slots[first] + instruction.offset, bits / 8), &slots[second], bits / 8);
-    } else if (instruction.op == Op::ld) {
-      std::uint64_t value = 0;
-      std::memcpy(&value, reach(slots[second] + instruction.offset, bits / 8), bits / 8);
-      slots[first] = extended(value, kind, bits);
+void Kernel::access(const Instruction& instruction, std::vector<Values>& slots, const Threads& threads,
+                    const Reach& reach) const {
+  const bool stores = instruction.op == Op::st;
+  const Values& addresses = slots[instruction.slots[stores ? 0 : 1]];
+  Values& values = slots[instruction.slots[stores ? 1 : 0]];
+  const auto in_units_of = [&]<class Unit>(Unit unit) {
+    Region region;
+    for (const unsigned at : threads) {
+      const std::uint64_t address = addresses[at] + instruction.offset;
+      if (address - region.start >= region.bytes) region = reach(address);
+      if (address % sizeof unit != 0 || address - region.start + sizeof unit > region.bytes)
+        refuse(name + " makes an access that is misaligned, or reaches past its allocation");
+      auto* place = reinterpret_cast<Unit*>(region.contents + (address - region.start));
+      stores ? void(*place = static_cast<Unit>(values[at]))
+             : void(values[at] = extended(*place, instruction.type.kind, instruction.type.bits));
+    }
+  };
+  if (instruction.type.bits == 8) in_units_of(std::uint8_t{});
+  if (instruction.type.bits == 16) in_units_of(std::uint16_t{});
+  if (instruction.type.bits == 32) in_units_of(std::uint32_t{});
+  if (instruction.type.bits == 64) in_units_of(std::uint64_t{});
+}
+
+// Threads that have branched wait until those at earlier instructions have caught up.
+void Kernel::run_block(std::vector<Values>& slots, Threads threads, const Reach& reach) const {
+  std::map<std::size_t, Threads> waiting;
+  Threads chosen;
+  for (std::size_t at = 0; !threads.empty() || !waiting.empty(); ++at) {
+    if (threads.empty()) at = waiting.begin()->first;
+    if (const auto others = waiting.extract(at))
+      threads.insert(threads.end(), others.mapped().begin(), others.mapped().end());
+    const Instruction& instruction = code_.at(at);
+    const auto is_chosen = [&](unsigned thread) {
+      return instruction.guard < 0 || slots[instruction.guard][thread] != 0;
+    };
+    if (instruction.guard >= 0) {
+      chosen.clear();
+      std::ranges::copy_if(threads, std::back_inserter(chosen), is_chosen);
+    }
+    const Threads& active = instruction.guard >= 0 ? chosen : threads;
+    if (active.empty()) continue;
+    if (instruction.op >= Op::bra) {
+      if (instruction.op == Op::bra) std::ranges::copy(active, std::back_inserter(waiting[instruction.target]));
+      std::erase_if(threads, is_chosen);
+    } else if (instruction.op == Op::ld || instruction.op == Op::st) {
+      access(instruction, slots, active, reach);
     } else {
-      slots[first] = extended(compute(instruction, slots[second], slots[third], slots[fourth]), 'u', bits);
+      compute(instruction, slots, active);
     }
   }
 }
 
-// The last thread runs first, since a device promises no order.
+// The last block runs first, since a device promises no order.
 void Kernel::run(unsigned blocks, unsigned threads, const std::vector<std::uint64_t>& arguments,
                  const Reach& reach) const {
-  std::vector<std::uint64_t> start = initial_;
-  std::ranges::copy(arguments, start.begin() + std::size(special_registers));
-  std::vector<std::uint64_t> slots;
-  for (std::uint64_t thread = std::uint64_t{blocks} * threads; thread-- > 0;) {
-    slots = start;
-    std::ranges::copy(std::initializer_list<std::uint64_t>{thread % threads, threads, thread / threads, blocks},
-                      slots.begin());
-    run_thread(slots, reach);
+  std::vector<Values> slots;
+  for (const std::uint64_t value : initial_) slots.emplace_back(threads, value);
+  const auto set = [&](const std::string& slot, std::uint64_t value) {
+    slots[slot_by_name_.at(slot)].assign(threads, value);
+  };
+  for (std::size_t at = 0; at < arguments.size(); ++at) set(parameters[at], arguments[at]);
+  Threads all(threads);
+  std::iota(all.begin(), all.end(), 0);
+  slots[slot_by_name_.at("%tid.x")].assign(all.begin(), all.end());
+  set("%ntid.x", threads);
+  set("%nctaid.x", blocks);
+  for (unsigned block = blocks; block-- > 0;) {
+    set("%ctaid.x", block);
+    run_block(slots, all, reach);
   }
 }
 

@@ -14,8 +14,13 @@ class Kernel {
  public:
   explicit Kernel(const std::string& text);
 
-  // `reach` turns a device's address into one that the CPU may touch.
-  using Reach = std::function<std::byte*(std::uint64_t address, std::size_t bytes)>;
+  // The memory around a device's address, and where the CPU may touch it.
+  struct Region {
+    std::uint64_t start = 0;
+    std::uint64_t bytes = 0;
+    std::byte* contents = nullptr;
+  };
+  using Reach = std::function<Region(std::uint64_t address)>;
   void run(unsigned blocks, unsigned threads, const std::vector<std::uint64_t>& arguments, const Reach& reach) const;
 
   std::string name;
@@ -60,11 +65,17 @@ class Kernel {
     std::size_t target = 0;
   };
 
+  // The threads of a block take each instruction together, which is many times faster than one by one.
+  using Threads = std::vector<unsigned>;
+  using Values = std::vector<std::uint64_t>;  // by thread
+
   void declare(const std::string& line);
   void add(std::string line);
   int slot_of(const std::string& operand);
-  void run_thread(std::vector<std::uint64_t>& slots, const Reach& reach) const;
-  static std::uint64_t compute(const Instruction& instruction, std::uint64_t a, std::uint64_t b, std::uint64_t c);
+  void run_block(std::vector<Values>& slots, Threads threads, const Reach& reach) const;
+  void access(const Instruction& instruction, std::vector<Values>& slots, const Threads& threads,
+              const Reach& reach) const;
+  static void compute(const Instruction& instruction, std::vector<Values>& slots, const Threads& threads);
 
   std::map<std::string, int> slot_by_name_;
   std::vector<std::uint64_t> initial_;
