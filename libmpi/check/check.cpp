@@ -17,7 +17,7 @@ using watch::Call;
 
 class Check final : public watch::Observer {
  public:
-  explicit Check(bool (*has_sessions)()) : threads(has_sessions), has_sessions_(has_sessions) {}
+  explicit Check(Process process) : threads(process), has_sessions_(process.has_sessions) {}
 
   void begin(Call& call) override {
     threads.begin(call);
@@ -70,14 +70,10 @@ Check* check = nullptr;
 
 }  // namespace
 
-void start(bool (*has_sessions)()) {
+void start(Process process) {
   messaging::standard_mode = p2p::SendMode::unbuffered;
-  check = new Check{has_sessions};
+  check = new Check{process};
   watch::add_observer(*check);
-}
-
-void set_main_thread() {
-  if (check != nullptr) check->threads.set_main();
 }
 
 void limit_threads(bool to_main) {

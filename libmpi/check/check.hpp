@@ -3,11 +3,16 @@
 
 namespace mpid::check {
 
-// From now on every call is checked, and standard sends are not buffered.
-void start(bool (*has_sessions)());
+// What the checker asks the layer above.
+struct Process {
+  bool (*has_sessions)();
+  bool (*is_other_thread)();  // than the one that has called MPI_Init, if one has
+};
 
-// These do nothing unless checking has started.
-void set_main_thread();
+// From now on every call is checked, and standard sends are not buffered.
+void start(Process process);
+
+// It does nothing unless checking has started.
 void limit_threads(bool to_main);  // for a thread level below MPI_THREAD_MULTIPLE
 
 }  // namespace mpid::check

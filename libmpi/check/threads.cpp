@@ -25,12 +25,10 @@ const comm::Communicator* collective_of(const Call& call) {
 
 }  // namespace
 
-void Threads::set_main() { main_ = __builtin_thread_pointer(); }
-
 bool Threads::is_limited() const { return limit_ != Limit::none && !engine_lock.is_shared(); }
 
 void Threads::check_level(const Call& call) {
-  if (limit_ == Limit::main_only && main_ != __builtin_thread_pointer()) {
+  if (limit_ == Limit::main_only && process_.is_other_thread()) {
     report("a thread other than the main one calls MPI, which needs MPI_Init_thread with MPI_THREAD_SERIALIZED or more",
            {mention(call.site, "")});
   }
@@ -41,7 +39,7 @@ void Threads::check_level(const Call& call) {
 }
 
 void Threads::check_beside(const Call& call, const Call& other) const {
-  if ((call.is_finalize || other.is_finalize) && !has_sessions_()) {
+  if ((call.is_finalize || other.is_finalize) && !process_.has_sessions()) {
     report("one thread calls MPI_Finalize while another still communicates",
            {mention(other.site, ""), mention(call.site, "")});
   }
@@ -60,7 +58,7 @@ void Threads::begin(const Call& call) {
     for (const Call* other : under_way_) check_beside(call, *other);
     under_way_.push_back(&call);
   }
-  if (call.is_finalize && main_ != nullptr && main_ != __builtin_thread_pointer())
+  if (call.is_finalize && process_.is_other_thread())
     report("MPI_Finalize is called by another thread than the one that initialized MPI", {mention(call.site, "")});
 }
 

@@ -5,15 +5,15 @@
 #include <cstdint>
 #include <vector>
 
+#include "libmpi/check/check.hpp"
 #include "libmpi/watch/call.hpp"
 
 namespace mpid::check {
 
 class Threads {
  public:
-  explicit Threads(bool (*has_sessions)()) : has_sessions_(has_sessions) {}
+  explicit Threads(Process process) : process_(process) {}
 
-  void set_main();
   void limit(bool to_main) { limit_ = to_main ? Limit::main_only : Limit::one_at_a_time; }
 
   void begin(const watch::Call& call);
@@ -26,9 +26,8 @@ class Threads {
   void check_level(const watch::Call& call);
   void check_beside(const watch::Call& call, const watch::Call& other) const;
 
-  bool (*has_sessions_)();
+  Process process_;
   Limit limit_ = Limit::none;
-  void* main_ = nullptr;
   // Below MPI_THREAD_MULTIPLE the engine's lock keeps no two threads of the program apart, so this needs none.
   std::atomic<std::int64_t> only_site_ = -1;
   std::vector<const watch::Call*> under_way_;  // where it does keep them apart

@@ -69,7 +69,10 @@ void start_watching() {
   if (!watching.any()) return;
   watch::open_recording();
   if (watching.profile || watching.trace) profile::start(watching.trace);
-  if (watching.check) check::start([] { return open_sessions > 0; });
+  if (watching.check) {
+    check::start({.has_sessions = [] { return open_sessions > 0; },
+                  .is_other_thread = [] { return world_initialized() && !is_main_thread(); }});
+  }
 }
 
 void start_runtime() {
@@ -92,7 +95,6 @@ void initialize_world(ThreadLevel level) {
   start_runtime();
   world_level = level;
   main_thread = ::pthread_self();
-  check::set_main_thread();
   dynamic::create_world_communicators();
   world_state = WorldState::running;
   if (level == ThreadLevel::multiple || had_sessions) return;
