@@ -40,6 +40,7 @@ inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned portable_host_memory = 1;
 inline constexpr unsigned lazy_peer_access = 1;
+inline constexpr unsigned relaxed_capture_mode = 2;
 
 // A function of the driver, with the name that an error is to show.
 template <class... Args>
@@ -77,6 +78,7 @@ struct Driver {
   Call<Context> context_push = import("cuCtxPushCurrent_v2");
   Call<Context*> context_pop = import("cuCtxPopCurrent_v2");
   Call<int*, int*> get_stream_priority_range = import("cuCtxGetStreamPriorityRange");
+  Call<unsigned*> exchange_capture_mode = import("cuThreadExchangeStreamCaptureMode");
 
   Call<Stream*, unsigned, int> stream_create = import("cuStreamCreateWithPriority");
   Call<Stream> stream_synchronize = import("cuStreamSynchronize");

@@ -48,17 +48,23 @@ std::unique_lock<std::recursive_mutex> lock_gpus() {
   return std::unique_lock{mutex};
 }
 
+// In any other than the relaxed mode, a call of ours would spoil a graph that the program is capturing, in any thread.
 class Gpu::Current {
  public:
-  explicit Current(const Gpu& gpu) { run(driver().context_push, gpu.context_); }
+  explicit Current(const Gpu& gpu) {
+    run(driver().context_push, gpu.context_);
+    driver().exchange_capture_mode(&capture_mode_);
+  }
   Current(const Current&) = delete;
   ~Current() {
+    driver().exchange_capture_mode(&capture_mode_);
     cuda::Context ours = nullptr;
     driver().context_pop(&ours);
   }
 
  private:
   std::unique_lock<std::recursive_mutex> lock_ = lock_gpus();
+  unsigned capture_mode_ = cuda::relaxed_capture_mode;
 };
 
 // After cudaDeviceReset() a context has its old address, but none of its old contents. Its id tells.

@@ -100,6 +100,17 @@ void the_callers_context_stays_current() {
   CHECK(in.values<int>() == numbers_from(1 - rank, long_count));
 }
 
+void the_capture_of_a_graph_goes_on() {
+  const Memory data(numbers_from(rank, 3 * long_count));
+  void* stream = nullptr;
+  void* graph = nullptr;
+  cuda::call("cuStreamCreateWithPriority", &stream, 1U, 0);
+  cuda::call("cuStreamBeginCapture_v2", stream, 0U);
+  MPI_Allreduce(MPI_IN_PLACE, data.start(), 3 * long_count, MPI_INT, MPI_MIN, WORLD);
+  cuda::call("cuStreamEndCapture", stream, &graph);
+  CHECK(data.values<int>() == numbers_from(0, 3 * long_count));
+}
+
 void one_type_may_join_host_and_gpu() {
   const int lengths[] = {1, long_count, 1};
   int ends[] = {rank, rank};
@@ -168,6 +179,7 @@ int main() {
     the_questions_are_answered();
     a_new_allocation_at_an_old_address_is_new();
     the_callers_context_stays_current();
+    the_capture_of_a_graph_goes_on();
     one_type_may_join_host_and_gpu();
     a_dynamic_window_may_have_both();
   }

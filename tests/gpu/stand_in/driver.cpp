@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
+#include <utility>
 
 #include "tests/gpu/stand_in/device.hpp"
 
@@ -52,6 +53,13 @@ std::uint64_t last_context_id = 0;
 auto& primary_contexts = *new std::array<Context, 2>;
 auto& faults = *new std::map<std::string, Fault>;
 thread_local std::vector<Context*> current;
+bool is_capturing = false;
+thread_local unsigned capture_mode = 0;
+
+void refuse_during_capture(const char* function) {
+  constexpr unsigned relaxed = 2;
+  if (is_capturing && capture_mode != relaxed) refuse(std::string{function} + " spoils the capture of a graph");
+}
 
 Status guarded(const char* function, const auto& work) {
   const std::lock_guard guard{lock};
@@ -90,6 +98,7 @@ Stream& stream_in(Context& context, Stream* handle) {
 
 Status give_memory(const char* function, Kind kind, std::byte** start, std::size_t bytes) {
   return in_context(function, [&](Context& context) {
+    refuse_during_capture(function);
     const Allocation* made = bytes != 0 ? allocate(kind, context, bytes) : nullptr;
     if (made == nullptr) return bytes != 0 ? out_of_memory : invalid_value;
     *start = made->start;
@@ -100,6 +109,7 @@ Status give_memory(const char* function, Kind kind, std::byte** start, std::size
 // Closing a handle does not wait for the work that uses it.
 Status take_memory(const char* function, std::initializer_list<Kind> kinds, const std::byte* start) {
   return in_context(function, [&](Context& context) {
+    refuse_during_capture(function);
     Allocation* allocation = allocation_at(start);
     if (allocation == nullptr || allocation->start != start || std::ranges::count(kinds, allocation->kind) == 0)
       refuse(std::string{function} + " of what it cannot free");
@@ -252,9 +262,24 @@ Status cuStreamCreateWithPriority(Stream** stream, unsigned flags, int /*priorit
 
 Status cuStreamSynchronize(Stream* stream) {
   return in_context(__func__, [&](Context& context) {
+    refuse_during_capture("cuStreamSynchronize");
     stream_in(context, stream).run_all();
     return success;
   });
+}
+
+// Nothing is recorded. Only the calls that a capture in the global mode forbids are looked for.
+Status cuStreamBeginCapture_v2(Stream* /*stream*/, unsigned /*mode*/) {
+  return guarded(__func__, [] { return std::exchange(is_capturing, true) ? invalid_value : success; });
+}
+
+Status cuStreamEndCapture(Stream* /*stream*/, void** /*graph*/) {
+  return guarded(__func__, [] { return std::exchange(is_capturing, false) ? success : invalid_value; });
+}
+
+Status cuThreadExchangeStreamCaptureMode(unsigned* mode) {
+  std::swap(*mode, capture_mode);
+  return success;
 }
 
 Status cuEventCreate(Event** event, unsigned /*flags*/) {
