@@ -90,7 +90,7 @@ Lead::Lead(Loop& loop, const protocol::Assignment& assignment, StarterLink& star
 
 void Lead::listen_for_members() {
   if (nodes_.complete()) return;
-  stalls_.start();
+  loss_explainer_.watch_for_stalls();
   if (!assignment_.held()) nodes_.expect_members();
   if (const Result<std::uint16_t> port = nodes_.listen()) {
     starter_.report_listening(*port);
@@ -337,7 +337,7 @@ void Lead::receive_from_node(std::uint32_t node, protocol::ToLead message) {
   } else if (message.has_cancel() && outlives(node)) {
     go_on_without(node, Error{message.cancel().reason()});
   } else if (message.has_cancel()) {
-    const std::optional<Cause> stall = message.cancel().lost_lead() ? explain_by_own_stall(node) : std::nullopt;
+    const std::optional<Cause> stall = message.cancel().lost_lead() ? loss_explainer_.own_stall(node) : std::nullopt;
     cancel(stall.value_or(message.cancel()));
   } else if (message.has_finished()) {
     *usage_.Add() = message.finished();
@@ -429,7 +429,7 @@ void Lead::time_out(std::chrono::milliseconds timeout) {
 
 void Lead::cancel(const Cause& cause) {
   log_.write("cancelled: {}", cause.reason());
-  carry_out(state_.cancel(cause.cancelled() ? cause : explain_by_own_shortage().value_or(cause)));
+  carry_out(state_.cancel(cause.cancelled() ? cause : loss_explainer_.own_shortage().value_or(cause)));
 }
 
 void Lead::lose_client() {
@@ -442,7 +442,8 @@ void Lead::lose_node(std::uint32_t node, const Error& why) {
   if (!nodes_.takes_part(node)) return universe_.note_loss(node, why);
   if (outlived_nodes_.contains(node)) return;
   if (outlives(node)) return go_on_without(node, why);
-  carry_out(state_.node_lost(nodes_.name(node), nodes_.output_ended(node), [&] { return explain_loss(node, why); }));
+  carry_out(state_.node_lost(nodes_.name(node), nodes_.output_ended(node),
+                             [&] { return loss_explainer_.explain(node, why, state_.phase()); }));
   if (input_) input_->closed(node);
   coordinator_.lose_node(node);
   pmi_.note_mpi_done(node);
@@ -458,7 +459,7 @@ void Lead::go_on_without(std::uint32_t node, const Error& why) {
   if (input_) input_->closed(node);
   universe_.note_loss(node, why);
   deadlock_detector_.forget_node(node);
-  coordinator_.go_on_without(node, explain_loss(node, why));
+  coordinator_.go_on_without(node, loss_explainer_.explain(node, why, state_.phase()));
 }
 
 void Lead::report_loss(const Cause& cause) {
@@ -466,36 +467,6 @@ void Lead::report_loss(const Cause& cause) {
   if (++loss_count_ <= max_recorded_losses) return losses_.push_back(cause.reason());
   losses_.resize(max_recorded_losses);
   losses_.push_back(fmt::format("and {} more", loss_count_ - max_recorded_losses));
-}
-
-std::optional<Cause> Lead::explain_by_own_stall(std::uint32_t node) {
-  const auto stall = stalls_.recent_stall();
-  if (!stall) return std::nullopt;
-  return make_refusal(fmt::format("the job's supervisor on node {} stood still for {}, so node {} gave the job up",
-                                  assignment_.node(), format_duration(*stall), nodes_.name(node)));
-}
-
-// A member that we could not take in knows only that its connection was reset.
-std::optional<Cause> Lead::explain_by_own_shortage() const {
-  const Result<void> shortage = nodes_.shortage();
-  if (shortage || nodes_.complete()) return std::nullopt;
-  return make_refusal(shortage.error().context("node {}", assignment_.node()));
-}
-
-Cause Lead::explain_loss(std::uint32_t node, const Error& why) {
-  if (const std::optional<Cause> shortage = explain_by_own_shortage()) return *shortage;
-  if (const std::optional<Cause> stall = explain_by_own_stall(node)) return *stall;
-  // It is our daemon that has the members started.
-  if (state_.phase() == Phase::waiting && starter_.was_lost() && !assignment_.has_slurm()) {
-    return make_refusal(fmt::format("node {}: mpid closed the connection before it answered, and node {} never joined",
-                                    assignment_.node(), nodes_.name(node)));
-  }
-  std::vector<std::uint32_t> ranks;
-  for (int rank = 0; rank < assignment_.node_of_rank_size(); ++rank) {
-    if (assignment_.node_of_rank(rank) == node) ranks.push_back(static_cast<std::uint32_t>(rank));
-  }
-  const std::string its_ranks = ranks.empty() ? "spawned ranks" : describe_ranks(ranks);
-  return make_refusal(fmt::format("lost node {} with {}: {}", nodes_.name(node), its_ranks, why.message()));
 }
 
 void Lead::carry_out(const JobState::Orders& orders) {

@@ -13,6 +13,7 @@
 #include "mpid/supervisor/lead/hangs/deadlock_detector.hpp"
 #include "mpid/supervisor/lead/job_report.hpp"
 #include "mpid/supervisor/lead/job_state.hpp"
+#include "mpid/supervisor/lead/loss_explainer.hpp"
 #include "mpid/supervisor/lead/mpi_chooser.hpp"
 #include "mpid/supervisor/lead/nodes/node_links.hpp"
 #include "mpid/supervisor/lead/pmi_exchange.hpp"
@@ -73,9 +74,6 @@ class Lead final : public Role {
   bool outlives(std::uint32_t node) const;
   void go_on_without(std::uint32_t node, const Error& why);
   void report_loss(const Cause& cause);
-  std::optional<Cause> explain_by_own_stall(std::uint32_t node);
-  std::optional<Cause> explain_by_own_shortage() const;
-  Cause explain_loss(std::uint32_t node, const Error& why);
   void fail(const Cause& cause) { carry_out(state_.fail(cause)); }
   void carry_out(const JobState::Orders& orders);
   void terminate(int signal);
@@ -115,7 +113,7 @@ class Lead final : public Role {
   Timer timeout_;
   std::list<Timer> delays_;
   Timer last_reader_{loop_};  // runs while the lead waits only for the reader of the output
-  StallWatch stalls_{loop_, node_timeout_of(assignment_)};
+  LossExplainer loss_explainer_{loop_, assignment_, starter_, nodes_};
   bool suspended_ = false;
   std::uint32_t missing_readers_ = assignment_.readers();
   std::vector<std::string> early_notices_;  // for a detached job's files, once those are open
