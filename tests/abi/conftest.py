@@ -1,8 +1,11 @@
 import subprocess
 
 import pytest
-from harness import LoopbackCluster
+from harness import shared_daemons, user_on
 from tables import LAUNCH_PROGRAMS, wrapper_of
+
+three_daemons = shared_daemons(3, slots=1)
+cluster = user_on("three_daemons")
 
 
 @pytest.fixture(scope="session")
@@ -19,16 +22,3 @@ def built_by(tmp_path_factory):
         return programs[peer, source, flags]
 
     return build
-
-
-@pytest.fixture(scope="session")
-def three_daemons():
-    with LoopbackCluster(3, slots=1) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def cluster(user, three_daemons):
-    """Nodes n1, n2 and n3. The user is on n1."""
-    three_daemons.serve(user)
-    return three_daemons

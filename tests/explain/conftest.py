@@ -1,8 +1,11 @@
 import subprocess
 
 import pytest
-from harness import BIN, LoopbackCluster
+from harness import BIN, shared_daemons, user_on
 from sources import PROGRAMS
+
+two_daemons = shared_daemons(2, slots=2)
+cluster = user_on("two_daemons")
 
 
 @pytest.fixture(scope="session")
@@ -19,15 +22,3 @@ def built(tmp_path_factory):
         return programs[name, wrapper, flags]
 
     return build
-
-
-@pytest.fixture(scope="session")
-def two_daemons():
-    with LoopbackCluster(2, slots=2) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def cluster(user, two_daemons):
-    two_daemons.serve(user)
-    return two_daemons

@@ -2,22 +2,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BIN, LoopbackCluster
+from harness import BIN, shared_daemons, user_on
 
 PROGRAMS = Path(__file__).parent / "programs"
 
-
-@pytest.fixture(scope="session")
-def three_daemons():
-    with LoopbackCluster(3, slots=2) as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def cluster(user, three_daemons):
-    """Nodes n1, n2 and n3. The user is on n1."""
-    three_daemons.serve(user)
-    return three_daemons
+three_daemons = shared_daemons(3, slots=2)
+cluster = user_on("three_daemons")
 
 
 @pytest.fixture(scope="session")

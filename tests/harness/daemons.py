@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from harness.user import BIN, PATIENCE, User, output_of, soon
 
 
@@ -86,3 +88,22 @@ class LoopbackCluster:
 
     def is_clean(self):
         return not any(node.session_entries() for node in self.nodes)
+
+
+def shared_daemons(count, **settings):
+    """Makes a fixture: a LoopbackCluster that lasts for the whole session."""
+    @pytest.fixture(scope="session")
+    def daemons():
+        with LoopbackCluster(count, **settings) as cluster:
+            yield cluster
+    return daemons
+
+
+def user_on(daemons_name):
+    """Makes a fixture: the cluster of the fixture with that name, with `user` on its n1."""
+    @pytest.fixture
+    def cluster(request, user):
+        daemons = request.getfixturevalue(daemons_name)
+        daemons.serve(user)
+        return daemons
+    return cluster

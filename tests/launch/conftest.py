@@ -1,21 +1,13 @@
 from pathlib import Path
 
 import pytest
-from harness import LoopbackCluster
+from harness import shared_daemons, user_on
 
 PROGRAMS = Path(__file__).parent / "programs"
 
-
-@pytest.fixture(scope="session")
-def one_daemon():
-    with LoopbackCluster(1) as cluster:
-        yield cluster
-
-
-@pytest.fixture(scope="session")
-def three_daemons():
-    with LoopbackCluster(3, slots=2, node_timeout="3s") as cluster:
-        yield cluster
+one_daemon = shared_daemons(1)
+three_daemons = shared_daemons(3, slots=2, node_timeout="3s")
+cluster = user_on("three_daemons")
 
 
 @pytest.fixture(params=["alone", "daemon"])
@@ -23,13 +15,6 @@ def either_way(request, user):
     """Runs the test twice: without a daemon, and through one."""
     if request.param == "daemon":
         request.getfixturevalue("one_daemon").serve(user)
-
-
-@pytest.fixture
-def cluster(user, three_daemons):
-    """Nodes n1, n2 and n3 with two slots each. The user is on n1."""
-    three_daemons.serve(user)
-    return three_daemons
 
 
 @pytest.fixture
