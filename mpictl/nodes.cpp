@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "mpictl/daemon_client.hpp"
 #include "mpictl/display/json.hpp"
 #include "mpictl/display/table.hpp"
@@ -23,6 +25,9 @@ std::string as_json(const protocol::NodeList& list) {
                    .set("slots", Json::number(node.slots()))
                    .set("used_slots", Json::number(node.used_slots()))
                    .set("waiting_slots", Json::number(node.waiting_slots()))
+                   .set("gpus", Json::number(node.gpus()))
+                   .set("used_gpus", Json::number(node.used_gpus()))
+                   .set("waiting_gpus", Json::number(node.waiting_gpus()))
                    .set("version", node.version())
                    .set("reason", node.reason()));
   }
@@ -31,6 +36,9 @@ std::string as_json(const protocol::NodeList& list) {
 
 std::string as_table(const protocol::NodeList& list) {
   Table table{{"NODE", "STATE", "SLOTS", "USED", "WAITING", "VERSION", "REASON"}};
+  constexpr std::ptrdiff_t before_version = 5;
+  const bool has_gpus = std::ranges::any_of(list.nodes(), [](const NodeInfo& node) { return node.gpus() > 0; });
+  if (has_gpus) table.back().insert(table.back().begin() + before_version, "GPUS");
   for (const NodeInfo& node : list.nodes()) {
     const Colour colour = node.state() == NodeInfo::UP     ? Colour::green
                           : node.state() == NodeInfo::DOWN ? Colour::red
@@ -39,6 +47,9 @@ std::string as_table(const protocol::NodeList& list) {
     table.push_back({node.name(), Cell{state_name(node), colour}, known ? Cell{node.slots()} : Cell{"-"},
                      known ? Cell{node.used_slots()} : Cell{"-"}, known ? Cell{node.waiting_slots()} : Cell{"-"},
                      known ? node.version() : "-", node.reason()});
+    if (!has_gpus) continue;
+    table.back().insert(table.back().begin() + before_version,
+                        node.gpus() > 0 ? fmt::format("{}/{}", node.used_gpus(), node.gpus()) : "-");
   }
   return format_table(table);
 }

@@ -51,6 +51,8 @@ Table summary(const protocol::JobInfo& job) {
   label = "Losses";
   for (const std::string& loss : job.result().losses()) table.push_back({std::exchange(label, ""), loss});
   table.push_back({"Ranks", fmt::format("{}{}", job.ranks(), job.dedicated() ? ", on dedicated cores" : "")});
+  if (job.gpus_per_rank() > 0)
+    table.push_back({"GPUs", fmt::format("{} per rank{}", job.gpus_per_rank(), job.dedicated() ? ", dedicated" : "")});
   if (job.has_mpi()) table.push_back({"MPI", fmt::format("{}: {}", library_of(job.mpi()), job.mpi().reason())});
   if (job.timeout_ms() != 0) table.push_back({"Timeout", format_duration(std::chrono::milliseconds{job.timeout_ms()})});
   if (job.memory_bytes() != 0) table.push_back({"Memory limit", format_size(job.memory_bytes()) + " per node"});
@@ -92,6 +94,7 @@ std::string as_json(const protocol::JobInfo& job) {
   return job_json(job)
       .set("timeout_seconds", job.timeout_ms() != 0 ? Json::real(static_cast<double>(job.timeout_ms()) / 1e3) : Json{})
       .set("memory_limit_bytes", job.memory_bytes() != 0 ? Json::number(job.memory_bytes()) : Json{})
+      .set("gpus_per_rank", Json::number(job.gpus_per_rank()))
       .set("mpi", job.has_mpi() ? Json{library_of(job.mpi())} : Json{})
       .set("mpi_reason", job.has_mpi() ? Json{job.mpi().reason()} : Json{})
       .set("losses", losses)

@@ -134,9 +134,11 @@ Result<void> serve(const protocol::StepOrders& orders, const std::string& name) 
   const std::uint32_t ranks = place->own.head.ranks();
   const Result<std::uint32_t> cores = cores_per_rank(orders, ranks);
   if (!cores) return cores.error();
+  const Result<GpuChoice> gpus = find_own_gpus(orders.gpus_per_rank());
+  if (!gpus) return gpus.error();
   const auto binding = static_cast<Binding>(orders.binding());
   const Result<Fd> claim = bind_ranks(
-      {.ranks = ranks, .cores_per_rank = *cores, .binding = binding, .pinning = orders.pinning()}, assignment);
+      {.ranks = ranks, .cores_per_rank = *cores, .binding = binding, .pinning = orders.pinning()}, *gpus, assignment);
   if (!claim) return claim.error();
   if (!await_way_to_lead(*place, assignment)) return {};
   return supervise(

@@ -13,6 +13,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/config/hosts.hpp"
+#include "mpid/placement/gpus.hpp"
 
 namespace mpid {
 namespace {
@@ -55,6 +56,35 @@ std::string without_parentheses(std::string_view text) {
   return rest;
 }
 
+using ResourcesByNode = std::map<std::string, std::string>;
+
+// scontrol has lines such as "Nodes=n[2-3] CPU_IDs=0-1 Mem=0 GRES=gpu:a100:2(IDX:0,3)".
+Result<ResourcesByNode> ask_for_resources() {
+  const Result<std::string> job = ask_slurm(fmt::format("scontrol --details show job {}", own_slurm_job().value_or(0)));
+  if (!job) return job.error();
+  ResourcesByNode by_node;
+  for (const std::string_view line : split(*job, "\n")) {
+    const std::vector<std::string_view> words = split(line, " ");
+    if (words.empty() || !words.front().starts_with("Nodes=") || !words.back().starts_with("GRES=")) continue;
+    for (const std::string_view pattern : split_host_list(value_of(words.front()))) {
+      const Result<std::vector<std::string>> names = expand_host_names_keeping_case(pattern);
+      if (!names) return names.error().context("scontrol");
+      for (const std::string& name : *names) by_node[name] = without_parentheses(value_of(words.back()));
+    }
+  }
+  return by_node;
+}
+
+// "gpu:a100:2,gpu:v100:1,nic:1" has 3.
+std::uint32_t gpus_among(std::string_view resources) {
+  std::uint32_t gpus = 0;
+  for (const std::string_view resource : split(resources, ",")) {
+    const Result<std::uint64_t> count = parse_number(resource.substr(resource.rfind(':') + 1), 0, max_node_gpus);
+    if (resource.starts_with("gpu:") && count) gpus += static_cast<std::uint32_t>(*count);
+  }
+  return gpus;
+}
+
 }  // namespace
 
 std::optional<std::uint32_t> own_slurm_job() {
@@ -87,26 +117,27 @@ Result<Allocation> read_allocation() {
   return allocation;
 }
 
-// scontrol has lines such as "Nodes=n[2-3] CPU_IDs=0-1 Mem=0 GRES=gpu:a100:2(IDX:0,3)".
 Result<void> find_resources(Allocation& allocation) {
   const auto is_set = [](const char* name) { return !variable(name).empty(); };
   if (!is_set("SLURM_GPUS") && !is_set("SLURM_GPUS_PER_TASK") && !is_set("SLURM_GPUS_PER_SOCKET") &&
       !is_set("SLURM_NTASKS_PER_GPU") && variable("SLURM_TRES_PER_TASK").find("gres") == std::string_view::npos) {
     return {};
   }
-  const Result<std::string> job = ask_slurm(fmt::format("scontrol --details show job {}", own_slurm_job().value_or(0)));
-  if (!job) return job.error();
-  std::map<std::string, std::string> by_node;
-  for (const std::string_view line : split(*job, "\n")) {
-    const std::vector<std::string_view> words = split(line, " ");
-    if (words.empty() || !words.front().starts_with("Nodes=") || !words.back().starts_with("GRES=")) continue;
-    for (const std::string_view pattern : split_host_list(value_of(words.front()))) {
-      const Result<std::vector<std::string>> names = expand_host_names_keeping_case(pattern);
-      if (!names) return names.error().context("scontrol");
-      for (const std::string& name : *names) by_node[name] = without_parentheses(value_of(words.back()));
-    }
+  Result<ResourcesByNode> by_node = ask_for_resources();
+  if (!by_node) return by_node.error();
+  for (Allocation::Node& node : allocation.nodes) node.resources = (*by_node)[node.name];
+  return {};
+}
+
+Result<void> count_gpus(Allocation& allocation) {
+  const bool can_ask = has_srun();
+  Result<ResourcesByNode> by_node = can_ask ? ask_for_resources() : ResourcesByNode{};
+  if (!by_node) return by_node.error();
+  for (Allocation::Node& node : allocation.nodes) {
+    const bool is_all_we_know = !can_ask && node.name == variable("SLURMD_NODENAME");
+    node.gpus = is_all_we_know ? static_cast<std::uint32_t>(split(variable(visible_gpus_variable), ",").size())
+                               : gpus_among((*by_node)[node.name]);
   }
-  for (Allocation::Node& node : allocation.nodes) node.resources = by_node[node.name];
   return {};
 }
 

@@ -15,7 +15,8 @@ struct Allocation {
   struct Node {
     std::string name;  // as Slurm spells it
     std::uint32_t tasks = 0;
-    std::string resources;  // as in "gpu:2"; empty unless find_resources() has found some
+    std::string resources;   // as in "gpu:2"; empty unless find_resources() has found some
+    std::uint32_t gpus = 0;  // 0 unless count_gpus() has found some
   };
 
   std::string node_list;  // as in "n[1-4]"
@@ -32,6 +33,9 @@ Result<Allocation> read_allocation();
 // A step with one task a node gets too few GPUs if the job has counted them by task or in all. Then it must ask for
 // each node's own number, which only the controller knows.
 Result<void> find_resources(Allocation& allocation);
+
+// Asks the controller. A container mostly cannot, and then knows only the GPUs of its own node.
+Result<void> count_gpus(Allocation& allocation);
 
 // How many cores a rank gets, if it states so many (or 0) and its node has so many for each.
 std::uint32_t cores_of_task(std::uint32_t cpus_per_task, std::uint32_t stated, std::uint32_t available);

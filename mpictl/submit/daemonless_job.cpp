@@ -9,6 +9,7 @@
 #include "mpid/event/tcp.hpp"
 #include "mpid/launch/job_id.hpp"
 #include "mpid/placement/alone.hpp"
+#include "mpid/placement/cuda_devices.hpp"
 #include "mpid/protocol/job_settings.hpp"
 #include "mpid/protocol/protocol.hpp"
 
@@ -57,7 +58,14 @@ Result<Answer> await_answer(Fd daemon) {
 
 }  // namespace
 
-Result<Layout> lay_out_on_this_machine(protocol::Submit placement, const Configuration& configuration) {
+Result<GpuChoice> find_own_gpus(std::uint32_t per_rank) {
+  Result<std::vector<Gpu>> gpus = own_gpus(per_rank, own_slurm_job() ? ListAuthor::slurm : ListAuthor::user);
+  if (!gpus) return gpus.error();
+  return GpuChoice{per_rank, std::move(*gpus)};
+}
+
+Result<Layout> lay_out_on_this_machine(protocol::Submit placement, const Configuration& configuration,
+                                       const GpuChoice& gpus) {
   const NodeSettings& node = configuration.settings.node;
   const HostResolver resolver{node, configuration.groups};
   *placement.mutable_excluded() = known_hosts(placement.excluded(), resolver);
@@ -72,8 +80,9 @@ Result<Layout> lay_out_on_this_machine(protocol::Submit placement, const Configu
     if (host.name() != node.name)
       return make_error("--no-daemon keeps the job on this machine, which is not {}", host.name());
   }
-  const Result<NodeOffer> offer = offer_this_node(placement, node);
+  Result<NodeOffer> offer = offer_this_node(placement, node);
   if (!offer) return offer.error();
+  offer->gpus = static_cast<std::uint32_t>(gpus.among.size());
   return lay_out(placement, offers_named_in(placement, {*offer}), /*hosts_named=*/true);
 }
 
@@ -88,23 +97,28 @@ protocol::Assignment daemonless_assignment(const Configuration& configuration, s
   return assignment;
 }
 
-Result<Fd> bind_ranks(const CoreRequest& request, protocol::Assignment& assignment) {
+Result<Fd> bind_ranks(const CoreRequest& request, const GpuChoice& gpus, protocol::Assignment& assignment) {
   Result<DaemonlessGrant> cores = choose_cores_alone(request, assignment.node());
   if (!cores) return cores.error();
   for (const CpuList& cpus : cores->grant.cpus_of_rank)
     assignment.add_cpus_of_rank()->mutable_cpus()->Add(cpus.begin(), cpus.end());
   assignment.set_crowded(cores->grant.crowded);
+  if (gpus.per_rank > 0) {
+    *assignment.mutable_gpus() =
+        choose_gpus_alone(gpus.among, {.ranks = request.ranks, .per_rank = gpus.per_rank}, assignment.node(), *cores);
+  }
   return std::move(cores->claim);
 }
 
 Result<protocol::JobResult> run_on_this_machine(const JobRequest& request, const Configuration& configuration,
-                                                protocol::Assignment assignment, const Layout& layout) {
+                                                protocol::Assignment assignment, const Layout& layout,
+                                                const GpuChoice& gpus) {
   const protocol::Submit& placement = request.placement;
   const Result<Fd> claim = bind_ranks({.ranks = layout.nodes.front().ranks(),
                                        .cores_per_rank = layout.cores_per_rank,
                                        .binding = static_cast<Binding>(placement.binding()),
                                        .pinning = layout.pinning},
-                                      assignment);
+                                      gpus, assignment);
   if (!claim) return claim.error();
   assignment.MergeFrom(layout.assignment);
   assignment.add_nodes(assignment.node());
@@ -122,12 +136,14 @@ Result<protocol::JobResult> run_without_daemon(const JobRequest& request) {
     return Error{"--dedicated needs mpid to keep others off the cores, and the job runs without"};
   const Result<Configuration> configuration = load_configuration();
   if (!configuration) return configuration.error();
-  const Result<Layout> layout = lay_out_on_this_machine(placement, *configuration);
+  const Result<GpuChoice> gpus = find_own_gpus(placement.gpus_per_rank());
+  if (!gpus) return gpus.error();
+  const Result<Layout> layout = lay_out_on_this_machine(placement, *configuration, *gpus);
   if (!layout) return layout.error();
   const std::optional<std::uint32_t> slurm_job = own_slurm_job();
   protocol::Assignment assignment = daemonless_assignment(*configuration, daemonless_job_id(slurm_job));
   if (slurm_job) *assignment.mutable_slurm() = describe_slurm();
-  return run_on_this_machine(request, *configuration, std::move(assignment), *layout);
+  return run_on_this_machine(request, *configuration, std::move(assignment), *layout, *gpus);
 }
 
 Result<protocol::JobResult> run_as_assigned(Fd daemon, const JobRequest& request) {

@@ -31,14 +31,15 @@ Result<Arguments> read_job_options(Arguments arguments, JobWords& job, ProgramWo
   options.value("--exclude", "LIST", job.excluded, "Hosts to pass over");
   options.value("--per-node", "N", job.per_node, "Ranks on each node");
   options.value("--cores-per-rank", "N", job.cores_per_rank, "Default: OMP_NUM_THREADS if set, else 1");
+  options.value("--gpus-per-rank", "N", job.gpus_per_rank, "Give each rank the N GPUs nearest its cores");
   options.flag("--cyclic", job.cyclic, "Deal ranks round the nodes; default: node by node");
   options.value("--bind", "core|numa|none", job.binding,
                 "Default: core if the job fills the free cores or states its cores per rank");
-  options.flag("--report-bindings", job.report_bindings, "Print the CPUs of each rank");
-  options.flag("--dry-run", job.dry_run, "Print each rank's node and CPUs, and run nothing");
+  options.flag("--report-bindings", job.report_bindings, "Print the CPUs and GPUs of each rank");
+  options.flag("--dry-run", job.dry_run, "Print each rank's node, CPUs and GPUs, and run nothing");
   options.value("--topology", "FILE", job.topology, "For --dry-run: hwloc's XML or synthetic description of the nodes");
   options.flag("--json", job.json, "For --dry-run: print for scripts");
-  options.flag("--dedicated", job.dedicated, "Wait for free cores, and keep later jobs off them");
+  options.flag("--dedicated", job.dedicated, "Wait for free cores and GPUs, and keep later jobs off them");
   options.value("--stdin", "RANK|all|none", job.input, "Who reads standard input; default: 0");
   options.flag("--label", job.label, "Start each line of output with [RANK]");
   options.value("--output", "PATTERN", job.output, "Write to files; %j is the job, %r the rank, %a the array's index");

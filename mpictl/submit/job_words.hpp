@@ -25,6 +25,7 @@ struct JobWords {
   std::optional<std::string> excluded;
   std::optional<std::string> per_node;
   std::optional<std::string> cores_per_rank;
+  std::optional<std::string> gpus_per_rank;
   std::optional<std::string> binding;
   std::optional<std::string> input;
   std::optional<std::string> output;

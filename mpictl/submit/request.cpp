@@ -14,6 +14,7 @@
 #include "mpid/launch/confinement.hpp"
 #include "mpid/launch/surroundings.hpp"
 #include "mpid/placement/cores.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/placement/nodes.hpp"
 #include "mpid/protocol/array.hpp"
 #include "mpid/protocol/job_settings.hpp"
@@ -111,6 +112,19 @@ Result<Binding> read_binding(const std::optional<std::string>& text) {
   return make_error("--bind: {} is not core, numa or none", in_quotes(*text));
 }
 
+Result<void> read_gpus_per_rank(const JobWords& words, JobRequest& request) {
+  const Result<std::uint32_t> gpus = read_count("--gpus-per-rank", words.gpus_per_rank, max_gpus_per_rank);
+  if (!gpus) return gpus.error();
+  request.placement.set_gpus_per_rank(*gpus);
+  if (*gpus == 0) return {};
+  const std::string prefix = fmt::format("{}=", visible_gpus_variable);
+  for (const protocol::Program& program : request.submission.programs()) {
+    if (std::ranges::any_of(program.environment(), [&](const std::string& entry) { return entry.starts_with(prefix); }))
+      return make_error("--gpus-per-rank sets {} for each rank, so no other option can", visible_gpus_variable);
+  }
+  return {};
+}
+
 Result<void> read_layout(const JobWords& words, JobRequest& request) {
   const Result<std::uint32_t> per_node = read_count("--per-node", words.per_node, max_node_ranks);
   if (!per_node) return per_node.error();
@@ -125,7 +139,7 @@ Result<void> read_layout(const JobWords& words, JobRequest& request) {
   request.placement.set_dedicated(words.dedicated);
   request.submission.set_report_bindings(words.report_bindings);
   if (!words.dry_run && (words.topology || words.json)) return Error{"--topology and --json need --dry-run"};
-  return {};
+  return read_gpus_per_rank(words, request);
 }
 
 Result<void> read_limits(const JobWords& words, JobRequest& request) {

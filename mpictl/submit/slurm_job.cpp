@@ -28,12 +28,13 @@ Result<std::vector<NodeOffer>> offers_in(const Allocation& allocation, protocol:
   std::vector<NodeOffer> all;
   const char* own_name = std::getenv("SLURMD_NODENAME");
   NodeSettings cluster{.name = lowercase(own_name != nullptr ? own_name : allocation.nodes.front().name)};
-  for (const auto& [name, tasks, resources] : allocation.nodes) {
+  for (const auto& [name, tasks, resources, gpus] : allocation.nodes) {
     all.push_back({.name = lowercase(name),
                    .slots = tasks,
                    .stated_ranks = allocation.has_stated_tasks ? tasks : 0,
                    .shape = shape,
-                   .slots_are_cores = false});
+                   .slots_are_cores = false,
+                   .gpus = gpus});
     cluster.nodes.push_back({.name = all.back().name, .address = all.back().name});
   }
   const HostResolver resolver{cluster, configuration.groups};
@@ -48,7 +49,8 @@ Result<std::vector<NodeOffer>> offers_in(const Allocation& allocation, protocol:
 
 // The launchers of one allocation tell each other which of its tasks they use as they do for cores
 // (placement/alone.cpp), by locking a byte of /dev/full for each. Returns nothing if too few are free.
-std::optional<Counts> claim_free_tasks(const Fd& claims, const std::vector<NodeOffer>& offers, std::uint32_t ranks) {
+std::optional<Counts> claim_free_tasks(const Fd& claims, const std::vector<NodeOffer>& offers, std::uint32_t ranks,
+                                       std::uint32_t gpus_per_rank) {
   off_t first_byte = off_t{own_slurm_job().value_or(0)} << 30;
   const auto lock = [&](off_t start, off_t length, short type = F_WRLCK) {
     const flock bytes{.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
@@ -56,11 +58,11 @@ std::optional<Counts> claim_free_tasks(const Fd& claims, const std::vector<NodeO
   };
   Counts counts;
   for (const NodeOffer& offer : offers) {
-    std::uint32_t taken = std::min(ranks, offer.slots);
+    const std::uint32_t tasks = gpus_per_rank > 0 ? std::min(offer.slots, offer.gpus / gpus_per_rank) : offer.slots;
+    std::uint32_t taken = std::min(ranks, tasks);
     if (taken > 0 && !lock(first_byte, taken)) {
       taken = 0;
-      for (std::uint32_t task = 0; task < offer.slots && taken < ranks; ++task)
-        taken += lock(first_byte + task, 1) ? 1 : 0;
+      for (std::uint32_t task = 0; task < tasks && taken < ranks; ++task) taken += lock(first_byte + task, 1) ? 1 : 0;
     }
     counts.push_back(taken);
     ranks -= taken;
@@ -80,7 +82,7 @@ void keep_to_free_tasks(protocol::Submit& placement, const std::vector<NodeOffer
                                placement.mapping() == protocol::BY_SLOT && !placement.has_ranking() &&
                                pinning.per_domain() == 0 && pinning.bind_to().objects() <= 1;
   if (placement.ranks() == 0 || !takes_a_task_each || !may_go_anywhere) return;
-  const std::optional<Counts> counts = claim_free_tasks(claims, offers, placement.ranks());
+  const std::optional<Counts> counts = claim_free_tasks(claims, offers, placement.ranks(), placement.gpus_per_rank());
   if (!counts) return;
   std::vector<HostEntry> hosts;
   for (std::size_t node = 0; node < offers.size(); ++node) {
@@ -136,6 +138,7 @@ protocol::StepOrders orders_for_members(const protocol::Assignment& lead, const 
   *member.mutable_slurm() = lead.slurm();
   member.mutable_slurm()->set_is_in_step(true);
   orders.set_cores_per_rank(layout.cores_per_rank);
+  orders.set_gpus_per_rank(placement.gpus_per_rank());
   *orders.mutable_pinning() = layout.pinning;
   orders.set_is_alone(lead.offers().size() == 1);
   orders.set_binding(placement.binding());
@@ -156,7 +159,9 @@ Result<protocol::JobResult> run_without_srun(const JobRequest& request, const Co
   universe.Clear();
   *universe.Add() = own;
   layout.assignment.set_universe_size(own.room());
-  return run_on_this_machine(request, configuration, std::move(lead), layout);
+  const Result<GpuChoice> gpus = find_own_gpus(request.placement.gpus_per_rank());
+  if (!gpus) return gpus.error();
+  return run_on_this_machine(request, configuration, std::move(lead), layout, *gpus);
 }
 
 }  // namespace
@@ -184,6 +189,8 @@ Result<protocol::JobResult> run_under_slurm(JobRequest request) {
   const NodeSettings& node = configuration->settings.node;
   const Result<std::vector<Core>> cores = placement.has_pinning() ? discover_cores() : std::vector<Core>{};
   if (!cores) return cores.error();
+  if (const Result<void> counted = placement.gpus_per_rank() > 0 ? count_gpus(*allocation) : Result<void>{}; !counted)
+    return counted.error();
   const Fd claims{::open("/dev/full", O_WRONLY | O_CLOEXEC)};
   const Result<Layout> layout = lay_out_in(*allocation, placement, *configuration, shape_of(*cores), claims);
   if (!layout) return layout.error();

@@ -1,5 +1,7 @@
 #include "mpid/daemon/cluster_view.hpp"
 
+#include <algorithm>
+
 namespace mpid {
 namespace {
 
@@ -31,6 +33,9 @@ ClusterView view_of(const Node& node) {
     view.info.set_slots(state.slots());
     view.info.set_used_slots(view.load.slots - view.load.waiting_slots);
     view.info.set_waiting_slots(view.load.waiting_slots);
+    view.info.set_gpus(view.terms.gpus());
+    view.info.set_used_gpus(std::min<std::uint64_t>(view.load.gpus - view.load.waiting_gpus, view.terms.gpus()));
+    view.info.set_waiting_gpus(view.load.waiting_gpus);
     view.info.set_version(state.version());
     view.info.set_reason(state.reason());
     for (const protocol::DrainOrder& order : state.drain_orders()) {

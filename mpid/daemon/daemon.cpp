@@ -35,12 +35,13 @@ Result<void> check_fixed_settings(const NodeSettings& running, const NodeSetting
 
 }  // namespace
 
-Daemon::Daemon(Loop& loop, std::string configuration_path, Configuration configuration, std::vector<Core> cores)
+Daemon::Daemon(Loop& loop, std::string configuration_path, Configuration configuration, std::vector<Core> cores,
+               std::vector<Gpu> gpus)
     : loop_(loop),
       configuration_path_(std::move(configuration_path)),
       configuration_(std::move(configuration)),
       containment_(Containment::strongest(loop)),
-      cores_(std::move(cores), [this] { cores_changed(); }),
+      cores_(std::move(cores), std::move(gpus), [this] { cores_changed(); }),
       health_(loop, configuration_, *containment_, [this] { state_changed(); }),
       drain_(loop, configuration_.settings.node.state_dir, configuration_.settings.node.name,
              [this] { state_changed(); }),

@@ -16,7 +16,8 @@ namespace mpid {
 
 class Daemon {
  public:
-  Daemon(Loop& loop, std::string configuration_path, Configuration configuration, std::vector<Core> cores);
+  Daemon(Loop& loop, std::string configuration_path, Configuration configuration, std::vector<Core> cores,
+         std::vector<Gpu> gpus);
 
   Result<void> start(std::vector<std::string> keys);
   void reload(Node::OnReloaded done = {});  // keeps the old settings if the new ones are wrong

@@ -8,8 +8,8 @@
 namespace mpid {
 namespace {
 
-NodeLoad load_of(std::uint32_t uid, std::uint64_t slots, bool waiting, bool dedicated) {
-  return {slots, waiting ? slots : 0, {{uid, slots}}, dedicated};
+NodeLoad load_of(std::uint32_t uid, std::uint64_t slots, std::uint64_t gpus, bool waiting, bool dedicated) {
+  return {slots, waiting ? slots : 0, {{uid, slots}}, dedicated, gpus, waiting ? gpus : 0};
 }
 
 NodeLoads loads_of_jobs_taken(const Node& node, bool only_wide) {
@@ -19,7 +19,8 @@ NodeLoads loads_of_jobs_taken(const Node& node, bool only_wide) {
     if (job.has_result() || (only_wide && part.tree_width() == 0)) return;
     for (const protocol::JobNode& member : job.nodes()) {
       const std::uint64_t slots = CoreRequest{member.ranks(), part.cores_per_rank()}.slots();
-      loads[member.name()].add(load_of(only_wide ? 0 : job.uid(), slots, waiting, job.dedicated()));
+      const std::uint64_t gpus = std::uint64_t{member.ranks()} * job.gpus_per_rank();
+      loads[member.name()].add(load_of(only_wide ? 0 : job.uid(), slots, gpus, waiting, job.dedicated()));
     }
   };
   for (const auto& [id, job] : node.jobs.live()) {
@@ -43,6 +44,8 @@ void describe_wide_jobs(const Node& node, protocol::NodeState& state) {
     run.set_slots(load.slots);
     run.set_waiting_slots(load.waiting_slots);
     run.set_contended(load.contended);
+    run.set_gpus(load.gpus);
+    run.set_waiting_gpus(load.waiting_gpus);
   }
 }
 
@@ -53,6 +56,8 @@ void NodeLoad::add(const NodeLoad& more) {
   waiting_slots += more.waiting_slots;
   for (const auto& [uid, theirs] : more.slots_of_user) slots_of_user[uid] += theirs;
   contended |= more.contended;
+  gpus += more.gpus;
+  waiting_gpus += more.waiting_gpus;
 }
 
 void describe_load(const Node& node, protocol::NodeState& own_state) {
@@ -60,8 +65,9 @@ void describe_load(const Node& node, protocol::NodeState& own_state) {
   std::map<std::pair<std::string, std::uint32_t>, NodeLoad> loads;
   for (const Lease& lease : node.cores.leases()) {
     if (lease->is_wide && node.mesh.is_up(lease->origin)) continue;
+    const std::uint64_t gpus = std::uint64_t{lease->request.ranks} * lease->gpus_per_rank;
     loads[{lease->origin, by_user ? lease->user : 0}].add(
-        load_of(lease->user, lease->request.slots(), !lease->granted, lease->request.dedicated));
+        load_of(lease->user, lease->request.slots(), gpus, !lease->granted, lease->request.dedicated));
   }
   own_state.set_contended(!node.settings().oversubscribe || by_user);
   for (const auto& [whose, theirs] : loads) {
@@ -70,6 +76,8 @@ void describe_load(const Node& node, protocol::NodeState& own_state) {
     load.set_uid(whose.second);
     load.set_slots(theirs.slots);
     load.set_waiting_slots(theirs.waiting_slots);
+    load.set_gpus(theirs.gpus);
+    load.set_waiting_gpus(theirs.waiting_gpus);
     if (theirs.contended) own_state.set_contended(true);
   }
   describe_wide_jobs(node, own_state);
@@ -88,13 +96,19 @@ NodeLoads loads_of_all(const Node& node) {
     if (state.down()) continue;
     for (const protocol::Load& load : state.loads()) {
       if (load.origin() != node.mesh.own_name())
-        loads[name].add({load.slots(), load.waiting_slots(), {{load.uid(), load.slots()}}});
+        loads[name].add({load.slots(),
+                         load.waiting_slots(),
+                         {{load.uid(), load.slots()}},
+                         false,
+                         load.gpus(),
+                         load.waiting_gpus()});
     }
     for (const protocol::WideLoad& run : state.wide_loads()) {
       const auto first = places.find(run.first_node());
       if (name == node.mesh.own_name() || first == places.end()) continue;
       for (std::size_t place = first->second; place < std::min(first->second + run.nodes(), names.size()); ++place)
-        loads[names[place]].add({run.slots(), run.waiting_slots(), {}, run.contended()});
+        loads[names[place]].add(
+            {run.slots(), run.waiting_slots(), {}, run.contended(), run.gpus(), run.waiting_gpus()});
     }
   }
   loads[node.mesh.own_name()].contended |= node.cores.is_contended();

@@ -20,6 +20,8 @@ struct NodeLoad {
   std::uint64_t waiting_slots = 0;                       // of those
   std::map<std::uint32_t, std::uint64_t> slots_of_user;  // complete only where there is a max_user_slots
   bool contended = false;                                // jobs must queue for its cores
+  std::uint64_t gpus = 0;                                // as `slots`; a shared one counts for each of its ranks
+  std::uint64_t waiting_gpus = 0;
 };
 using NodeLoads = std::map<std::string, NodeLoad>;
 

@@ -84,8 +84,11 @@ Result<void> serve(const std::string& configuration_path, Setup setup) {
   if (!watch) return watch.error();
   Result<std::vector<Core>> cores = discover_cores();
   if (!cores) return cores.error();
+  const Result<std::vector<Gpu>> gpus = discover_gpus();
+  if (!gpus) log_node(LogLevel::warning, "this node offers no GPUs: {}", gpus.error().message());
 
-  Daemon running{loop, configuration_path, std::move(setup.configuration), std::move(*cores)};
+  Daemon running{loop, configuration_path, std::move(setup.configuration), std::move(*cores),
+                 gpus ? *gpus : std::vector<Gpu>{}};
   daemon = &running;
   const Result<void> started = running.start(std::move(setup.keys));
   started ? loop.run() : log_node(LogLevel::error, "{}", started.error().message());

@@ -12,6 +12,7 @@ protocol::NodeState Node::own_state() const {
   describe_load(*this, state);
   protocol::Terms& terms = *state.mutable_terms();
   terms.set_cores(cores.dedicable_cores());
+  terms.set_gpus(cores.gpu_count());
   terms.set_exclusive(!settings().oversubscribe);
   terms.set_max_timeout_ms(settings().max_timeout.count());
   terms.set_max_user_slots(settings().max_user_slots);

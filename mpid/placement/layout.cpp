@@ -4,6 +4,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "mpid/placement/gpus.hpp"
+
 namespace mpid {
 namespace {
 
@@ -37,7 +39,8 @@ Result<void> check_ranges(const protocol::Submit& submit) {
   }
   const bool adds_up = submit.sections().empty() || (ranks == submit.ranks() && dealt <= max_dealt_ranks);
   if (!adds_up || !is_sound(pinning.map_by()) || !is_sound(pinning.bind_to()) ||
-      !Domain::Level_IsValid(pinning.rank_by()) || pinning.per_domain() > max_node_ranks)
+      !Domain::Level_IsValid(pinning.rank_by()) || pinning.per_domain() > max_node_ranks ||
+      submit.gpus_per_rank() > max_gpus_per_rank)
     return Error{"the request is malformed"};
   return {};
 }
@@ -116,10 +119,11 @@ void add_universe(const Spread& spread, const NodeOffer& offer, std::uint32_t ra
   const protocol::Pinning& pinning = *spread.pinning;
   protocol::Pinning counting;
   counting.set_threads_are_cpus(pinning.threads_are_cpus());
-  const std::uint32_t room = std::max(
-      ranks,
-      capacity({.cores_per_rank = spread.cores_per_rank, .hosts_named = spread.hosts_named, .pinning = &counting},
-               offer));
+  const std::uint32_t room = std::max(ranks, capacity({.cores_per_rank = spread.cores_per_rank,
+                                                       .gpus_per_rank = spread.gpus_per_rank,
+                                                       .hosts_named = spread.hosts_named,
+                                                       .pinning = &counting},
+                                                      offer));
   assignment.set_universe_size(std::min(assignment.universe_size() + room, max_job_ranks));
   if (!spread.hosts_named || room == 0) return;
   protocol::Offer& node = *assignment.add_offers();
@@ -188,6 +192,7 @@ Result<Layout> lay_out(const protocol::Submit& submit, const std::vector<NodeOff
   const Spread spread{.ranks = submit.ranks(),
                       .per_node = submit.per_node(),
                       .cores_per_rank = submit.cores_per_rank(),
+                      .gpus_per_rank = submit.gpus_per_rank(),
                       .mapping = submit.mapping(),
                       .ranking = submit.has_ranking() ? submit.ranking() : submit.mapping(),
                       .hosts_named = hosts_named,

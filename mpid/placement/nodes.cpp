@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+
+#include "mpid/placement/gpus.hpp"
 
 namespace mpid {
 namespace {
@@ -37,9 +40,8 @@ std::uint32_t room_to_bind(const protocol::Pinning& pinning, const NodeOffer& of
 }
 
 void sort_by_load(Order& order, const std::vector<NodeOffer>& offers) {
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return offers[a].used_slots * offers[b].slots < offers[b].used_slots * offers[a].slots;
-  });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return is_less_used(offers[a], offers[b]); });
 }
 
 Result<Order> nodes_with_slots(const std::vector<NodeOffer>& offers) {
@@ -52,6 +54,24 @@ Result<Order> nodes_with_slots(const std::vector<NodeOffer>& offers) {
     }
   }
   if (order.empty()) return make_error("none of the nodes runs ranks, because their setting is slots = 0");
+  return order;
+}
+
+// One with too few GPUs is passed over, unless the user has given it ranks.
+Result<Order> usable_nodes(const Spread& spread, const std::vector<NodeOffer>& offers) {
+  Result<Order> order = nodes_with_slots(offers);
+  if (!order || spread.gpus_per_rank == 0) return order;
+  std::uint32_t most = 0;
+  for (const std::size_t node : *order) {
+    const NodeOffer& offer = offers[node];
+    const bool is_needed = (offer.stated_ranks > 0 && offer.slots_are_cores) || order->size() == 1;
+    if (is_needed && offer.gpus < spread.gpus_per_rank)
+      return too_few_gpus(spread.gpus_per_rank, fmt::format("node {} offers {}", offer.name, offer.gpus));
+    most = std::max(most, offer.gpus);
+  }
+  if (most < spread.gpus_per_rank)
+    return too_few_gpus(spread.gpus_per_rank, fmt::format("none of the job's nodes offers more than {}", most));
+  std::erase_if(*order, [&](std::size_t node) { return offers[node].gpus < spread.gpus_per_rank; });
   return order;
 }
 
@@ -77,8 +97,7 @@ Counts deal(std::uint64_t ranks, Counts room, const Counts& steps, Order order) 
   return nodes;
 }
 
-Result<std::uint64_t> count_ranks(const Spread& spread, std::uint64_t slots, bool fills) {
-  const std::uint64_t default_ranks = fills ? slots : 1;
+Result<std::uint64_t> count_ranks(const Spread& spread, std::uint64_t slots, std::uint64_t default_ranks) {
   const std::uint64_t ranks = spread.ranks > 0 ? spread.ranks : default_ranks;
   if (ranks > max_job_ranks) return make_error("a job has at most {} ranks, not {}", max_job_ranks, ranks);
   if (spread.keeps_to_slots && ranks > slots) return make_error("{} ranks do not fit {} slots", ranks, slots);
@@ -94,11 +113,9 @@ Result<void> check_fixed_counts(const Spread& spread, std::uint64_t ranks, std::
                     (ranks + spread.per_node - 1) / spread.per_node, nodes);
 }
 
-}  // namespace
-
-std::uint32_t capacity(const Spread& spread, const NodeOffer& offer) {
+std::uint32_t capacity_if_gpus_are_shared(const Spread& spread, const NodeOffer& offer) {
   const protocol::Pinning& pinning = *spread.pinning;
-  if (offer.slots == 0) return 0;
+  if (offer.slots == 0 || offer.gpus < spread.gpus_per_rank) return 0;
   if (pinning.per_domain() > 0) {
     const std::uint32_t ranks = pinning.per_domain() * objects_on(offer, pinning.map_by().level());
     return spread.per_node > 0 ? std::min(ranks, spread.per_node) : ranks;
@@ -111,15 +128,35 @@ std::uint32_t capacity(const Spread& spread, const NodeOffer& offer) {
   return std::min(spread.hosts_named ? std::max(ranks, 1U) : ranks, room_to_bind(pinning, offer));
 }
 
+}  // namespace
+
+bool is_less_used(const NodeOffer& a, const NodeOffer& b) {
+  return std::pair{a.used_gpus * b.gpus, a.used_slots * b.slots} <
+         std::pair{b.used_gpus * a.gpus, b.used_slots * a.slots};
+}
+
+std::uint32_t capacity(const Spread& spread, const NodeOffer& offer) {
+  const std::uint32_t ranks = capacity_if_gpus_are_shared(spread, offer);
+  const bool is_stated = spread.pinning->per_domain() > 0 || spread.per_node > 0 || offer.stated_ranks > 0;
+  if (spread.gpus_per_rank == 0 || is_stated) return ranks;
+  const auto used = static_cast<std::uint32_t>(std::min<std::uint64_t>(offer.used_gpus, offer.gpus));
+  return std::min(ranks, (offer.gpus - (spread.hosts_named ? 0 : used)) / spread.gpus_per_rank);
+}
+
 Result<Counts> place_ranks(const Spread& spread, const std::vector<NodeOffer>& offers) {
   const protocol::Pinning& pinning = *spread.pinning;
-  Result<Order> order = nodes_with_slots(offers);
+  Result<Order> order = usable_nodes(spread, offers);
   if (!order) return order.error();
   const Order as_offered = *order;
   Counts capacities;
-  for (const NodeOffer& offer : offers) capacities.push_back(capacity(spread, offer));
+  Counts if_shared;
+  for (const NodeOffer& offer : offers) {
+    capacities.push_back(capacity(spread, offer));
+    if_shared.push_back(capacity_if_gpus_are_shared(spread, offer));
+  }
   const bool has_fixed_counts = spread.per_node > 0 || pinning.per_domain() > 0;
-  const Result<std::uint64_t> ranks = count_ranks(spread, total(capacities), spread.hosts_named || has_fixed_counts);
+  const Result<std::uint64_t> ranks =
+      count_ranks(spread, total(if_shared), spread.hosts_named || has_fixed_counts ? total(capacities) : 1);
   if (!ranks) return ranks.error();
   if (const Result<void> fit = check_fixed_counts(spread, *ranks, total(capacities), order->size()); !fit)
     return fit.error();
@@ -130,6 +167,10 @@ Result<Counts> place_ranks(const Spread& spread, const std::vector<NodeOffer>& o
        deal(*ranks, capacities, steps_for(spread.mapping, pinning.map_by().level(), offers), *order))
     ++counts[node];
   if (!spread.hosts_named) sort_by_load(*order, offers);
+  Counts sharing;
+  for (std::size_t node = 0; node < offers.size(); ++node) sharing.push_back(if_shared[node] - capacities[node]);
+  for (const std::uint32_t node : deal(*ranks - total(counts), sharing, Counts(offers.size(), 1), *order))
+    ++counts[node];
   Counts beyond;
   for (std::size_t node = 0; node < offers.size(); ++node) {
     const std::uint32_t most = offers[node].max_ranks != 0 ? offers[node].max_ranks : max_job_ranks;
@@ -144,12 +185,14 @@ Result<Counts> place_ranks(const Spread& spread, const std::vector<NodeOffer>& o
 }
 
 Result<Counts> place_in_order(const Spread& spread, const std::vector<NodeOffer>& entries) {
-  const Result<Order> order = nodes_with_slots(entries);
+  const Result<Order> order = usable_nodes(spread, entries);
   if (!order) return order.error();
   Counts steps;
-  for (const NodeOffer& entry : entries)
-    steps.push_back(spread.per_node == 0 && entry.stated_ranks > 0 ? entry.stated_ranks : capacity(spread, entry));
-  const Result<std::uint64_t> ranks = count_ranks(spread, total(steps), /*fills=*/true);
+  for (const NodeOffer& entry : entries) {
+    const bool is_stated = spread.per_node == 0 && entry.stated_ranks > 0 && entry.gpus >= spread.gpus_per_rank;
+    steps.push_back(is_stated ? entry.stated_ranks : capacity(spread, entry));
+  }
+  const Result<std::uint64_t> ranks = count_ranks(spread, total(steps), total(steps));
   if (!ranks) return ranks.error();
   for (std::uint32_t& step : steps) step = std::max(step, 1U);
   return deal(*ranks, Counts(entries.size(), max_job_ranks), steps, *order);

@@ -21,12 +21,15 @@ struct NodeOffer {
   std::uint32_t max_ranks = 0;     // the same for max_slots
   Shape shape{};                   // zeros where it is not known
   bool slots_are_cores = true;     // or else Slurm's tasks
+  std::uint32_t gpus = 0;          // these two only for a job that asks for some
+  std::uint64_t used_gpus = 0;     // by other jobs; a shared one counts for each of its ranks
 };
 
 struct Spread {
   std::uint32_t ranks = 0;           // 0 for the default
   std::uint32_t per_node = 0;        // 0 if not given
   std::uint32_t cores_per_rank = 0;  // 0 if not given
+  std::uint32_t gpus_per_rank = 0;
   protocol::Dealing mapping = protocol::BY_SLOT;
   protocol::Dealing ranking = mapping;
   bool hosts_named = false;  // else the offers are all nodes that are up, the submitting one first
@@ -34,7 +37,9 @@ struct Spread {
   const protocol::Pinning* pinning = &protocol::Pinning::default_instance();
 };
 
-// How many ranks a node takes before the others are full.
+bool is_less_used(const NodeOffer& a, const NodeOffer& b);
+
+// How many ranks a node takes before the others are full. Unless the user has stated a number, they share no GPU.
 std::uint32_t capacity(const Spread& spread, const NodeOffer& offer);
 
 // For each rank, its node's index in `offers`. Ranks beyond the capacities are spread evenly.

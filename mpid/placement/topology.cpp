@@ -14,6 +14,7 @@
 #include "mpid/base/file.hpp"
 #include "mpid/base/shared_library.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/placement/cuda_devices.hpp"
 
 namespace mpid {
 namespace {
@@ -29,15 +30,18 @@ struct Hwloc {
   MPID_IMPORT(hwloc_topology_set_type_filter);
   MPID_IMPORT(hwloc_topology_set_xmlbuffer);
   MPID_IMPORT(hwloc_topology_set_synthetic);
+  MPID_IMPORT(hwloc_topology_set_flags);
   MPID_IMPORT(hwloc_topology_load);
+  MPID_IMPORT(hwloc_topology_is_thissystem);
   MPID_IMPORT(hwloc_topology_destroy);
   MPID_IMPORT(hwloc_get_type_depth);
   MPID_IMPORT(hwloc_get_obj_by_depth);
   MPID_IMPORT(hwloc_bitmap_first);
+  MPID_IMPORT(hwloc_bitmap_next);
 };
 
-// hwloc's plug-ins find devices, which we do not need, and take longer to load than all else. Only the environment
-// turns them off, and the ranks must get that unchanged.
+// hwloc's plug-ins take longer to load than all else, and it lists PCI devices without them. Only the environment turns
+// them off, and the ranks must get that unchanged.
 class WithoutPlugins {
  public:
   WithoutPlugins() {
@@ -82,9 +86,40 @@ std::vector<Core> cores_in(const Hwloc& hwloc, hwloc_topology_t topology, const 
   return cores;
 }
 
-using ChooseSource = std::function<int(const Hwloc&, hwloc_topology_t)>;
+CpuList cpus_of(const Hwloc& hwloc, hwloc_obj_t object) {
+  CpuList cpus;
+  for (int cpu = hwloc.hwloc_bitmap_first(object->cpuset); cpu >= 0 && cpus.size() < max_cpus;
+       cpu = hwloc.hwloc_bitmap_next(object->cpuset, cpu))
+    cpus.push_back(static_cast<std::uint32_t>(cpu));
+  return cpus;
+}
 
-Result<std::vector<Core>> load_cores(const ChooseSource& choose_source, Caches caches, const CpuList& allowed) {
+// The class leaves out NVIDIA's switches and sound devices, and the vendor the displays of management controllers.
+std::vector<Gpu> gpus_in(const Hwloc& hwloc, hwloc_topology_t topology) {
+  constexpr unsigned nvidia = 0x10de;
+  constexpr unsigned display_class = 0x03;
+  std::vector<Gpu> gpus;
+  for (hwloc_obj_t device = hwloc.hwloc_get_obj_by_depth(topology, HWLOC_TYPE_DEPTH_PCI_DEVICE, 0);
+       device != nullptr && gpus.size() <= max_node_gpus; device = device->next_cousin) {
+    const auto& pci = device->attr->pcidev;
+    if (pci.vendor_id != nvidia || pci.class_id >> 8 != display_class) continue;
+    Gpu& gpu = gpus.emplace_back();
+    gpu.address = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
+    for (hwloc_obj_t above = device->parent; above != nullptr; above = above->parent) {
+      if (above->cpuset != nullptr && gpu.cpus.empty()) gpu.cpus = cpus_of(hwloc, above);
+      if (above->type == HWLOC_OBJ_PACKAGE) gpu.package_cpus = cpus_of(hwloc, above);
+    }
+    if (gpu.package_cpus.empty()) gpu.package_cpus = gpu.cpus;
+  }
+  std::ranges::sort(gpus, {}, &Gpu::address);
+  return gpus;
+}
+
+using ChooseSource = std::function<int(const Hwloc&, hwloc_topology_t)>;
+using Read = std::function<void(const Hwloc&, hwloc_topology_t)>;
+
+// Loads only objects of the given types, besides packages and cores.
+Result<void> load(const ChooseSource& choose_source, std::vector<hwloc_obj_type_t> types, const Read& read) {
   const WithoutPlugins without_plugins;
   static const Hwloc hwloc;
   if (Result<void> loaded = hwloc.library.status(); !loaded) return loaded.error().context("load hwloc");
@@ -96,16 +131,45 @@ Result<std::vector<Core>> load_cores(const ChooseSource& choose_source, Caches c
   hwloc.hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
   // The NUMA nodes within a socket hang from groups, for which this is the most that hwloc allows.
   hwloc.hwloc_topology_set_type_filter(topology, HWLOC_OBJ_GROUP, HWLOC_TYPE_FILTER_KEEP_STRUCTURE);
-  std::vector types{HWLOC_OBJ_PACKAGE, HWLOC_OBJ_CORE};
-  if (caches == Caches::found) types.insert(types.end(), {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE});
+  types.insert(types.end(), {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_CORE});
   for (const hwloc_obj_type_t type : types)
     hwloc.hwloc_topology_set_type_filter(topology, type, HWLOC_TYPE_FILTER_KEEP_ALL);
   if (choose_source(hwloc, topology) < 0 || hwloc.hwloc_topology_load(topology) < 0)
     return errno_error("hwloc cannot read the topology");
+  read(hwloc, topology);
+  return {};
+}
 
-  std::vector<Core> cores = cores_in(hwloc, topology, allowed);
+Result<std::vector<Core>> load_cores(const ChooseSource& choose_source, Caches caches, const CpuList& allowed) {
+  std::vector<hwloc_obj_type_t> types;
+  if (caches == Caches::found) types = {HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE};
+  std::vector<Core> cores;
+  const auto read = [&](const Hwloc& hwloc, hwloc_topology_t topology) { cores = cores_in(hwloc, topology, allowed); };
+  if (const Result<void> loaded = load(choose_source, types, read); !loaded) return loaded.error();
   if (cores.empty()) return make_error("hwloc knows none of the CPUs that this process may use");
   return cores;
+}
+
+Result<std::vector<Gpu>> load_gpus(const ChooseSource& choose_source) {
+  // Without this flag, a GPU whose CPUs are outside our cpuset would seem to be near all others.
+  const auto whole_machine = [&](const Hwloc& hwloc, hwloc_topology_t topology) {
+    hwloc.hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    return choose_source(hwloc, topology);
+  };
+  std::vector<Gpu> gpus;
+  const auto read = [&](const Hwloc& hwloc, hwloc_topology_t topology) {
+    gpus = gpus_in(hwloc, topology);
+    gpus = hwloc.hwloc_topology_is_thissystem(topology) != 0 ? usable_gpus(gpus) : numbered(gpus);
+  };
+  if (const Result<void> loaded = load(whole_machine, {HWLOC_OBJ_PCI_DEVICE}, read); !loaded) return loaded.error();
+  if (gpus.size() > max_node_gpus) return make_error("a machine has at most {} GPUs", max_node_gpus);
+  return gpus;
+}
+
+// The x86 component moves the process to every CPU in turn, and adds nothing that we use.
+int this_machine(const Hwloc& hwloc, hwloc_topology_t topology) {
+  hwloc.hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  return 0;
 }
 
 // hwloc would build a machine of any size.
@@ -116,6 +180,18 @@ bool is_too_large(std::string_view synthetic) {
     threads *= std::max(std::strtod(count.c_str(), nullptr), 1.0);
   }
   return threads > max_cpus;
+}
+
+Result<ChooseSource> described_by(const std::string& description) {
+  const bool is_file = description.find(':') == std::string::npos || ::access(description.c_str(), F_OK) == 0;
+  const Result<std::string> read = is_file ? read_file(description, max_description_bytes) : description;
+  if (!read) return read.error();
+  const bool is_xml = read->find('<') != std::string::npos;
+  if (!is_xml && is_too_large(*read)) return make_error("a machine has at most {} hardware threads", max_cpus);
+  return ChooseSource{[is_xml, text = *read](const Hwloc& hwloc, hwloc_topology_t topology) {
+    return is_xml ? hwloc.hwloc_topology_set_xmlbuffer(topology, text.c_str(), static_cast<int>(text.size() + 1))
+                  : hwloc.hwloc_topology_set_synthetic(topology, std::string{trimmed(text)}.c_str());
+  }};
 }
 
 }  // namespace
@@ -134,28 +210,22 @@ Shape shape_of(const std::vector<Core>& cores) {
   return shape;
 }
 
-// The x86 component moves the process to every CPU in turn, and adds nothing that we use.
-Result<std::vector<Core>> discover_cores(Caches caches) {
-  const auto this_machine = [](const Hwloc& hwloc, hwloc_topology_t topology) {
-    hwloc.hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    return 0;
-  };
-  return load_cores(this_machine, caches, allowed_cpus());
-}
+Result<std::vector<Core>> discover_cores(Caches caches) { return load_cores(this_machine, caches, allowed_cpus()); }
 
 Result<std::vector<Core>> read_cores(const std::string& description) {
-  const bool is_file = description.find(':') == std::string::npos || ::access(description.c_str(), F_OK) == 0;
-  const Result<std::string> text = is_file ? read_file(description, max_description_bytes) : description;
-  if (!text) return text.error();
-  const bool is_xml = text->find('<') != std::string::npos;
-  if (!is_xml && is_too_large(*text)) return make_error("a machine has at most {} hardware threads", max_cpus);
-  const auto described = [&](const Hwloc& hwloc, hwloc_topology_t topology) {
-    return is_xml ? hwloc.hwloc_topology_set_xmlbuffer(topology, text->c_str(), static_cast<int>(text->size() + 1))
-                  : hwloc.hwloc_topology_set_synthetic(topology, std::string{trimmed(*text)}.c_str());
-  };
-  Result<std::vector<Core>> cores = load_cores(described, Caches::found, {});
+  const Result<ChooseSource> source = described_by(description);
+  if (!source) return source.error();
+  Result<std::vector<Core>> cores = load_cores(*source, Caches::found, {});
   if (!cores) return cores.error().context("{}", in_quotes(description));
   return cores;
+}
+
+Result<std::vector<Gpu>> discover_gpus() { return load_gpus(this_machine); }
+
+Result<std::vector<Gpu>> read_gpus(const std::string& description) {
+  const Result<ChooseSource> source = described_by(description);
+  if (!source) return source.error();
+  return load_gpus(*source);
 }
 
 CpuList allowed_cpus() {

@@ -1,4 +1,4 @@
-// The cores of a machine, and hwloc's levels above them.
+// The cores of a machine, hwloc's levels above them, and its GPUs.
 #pragma once
 
 #include <array>
@@ -32,6 +32,21 @@ Result<std::vector<Core>> discover_cores(Caches caches = Caches::found);
 
 // Those of an XML file of hwloc's, or of a synthetic description such as "pack:2 numa:4 core:16 pu:2".
 Result<std::vector<Core>> read_cores(const std::string& description);
+
+inline constexpr std::uint32_t max_node_gpus = 256;
+
+struct Gpu {
+  std::string name;                    // in CUDA_VISIBLE_DEVICES
+  bool is_named_in_bus_order = false;  // by a number, which needs CUDA_DEVICE_ORDER=PCI_BUS_ID
+  std::string address;                 // on the PCI bus. This and the rest are empty where they are not known
+  CpuList cpus;                        // of the part of the machine that it hangs from; sorted
+  CpuList package_cpus;
+};
+
+// NVIDIA's, in the order of the bus: those that this process may use, or those of a description. hwloc reads every
+// device for it, which is slow.
+Result<std::vector<Gpu>> discover_gpus();
+Result<std::vector<Gpu>> read_gpus(const std::string& description);
 
 // The threads that this process may run on. It costs one system call.
 CpuList allowed_cpus();

@@ -100,6 +100,8 @@ class Supervisor {
       assignment_.set_held(false);
       *assignment_.mutable_cpus_of_rank() = order.release().cpus_of_rank();
       assignment_.set_crowded(order.release().crowded());
+      assignment_.clear_gpus();
+      if (order.release().has_gpus()) *assignment_.mutable_gpus() = order.release().gpus();
       if (order.release().has_placement()) move_to(order.release().placement());
     }
     if (order.has_cancel()) {

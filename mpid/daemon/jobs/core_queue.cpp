@@ -8,8 +8,8 @@
 
 namespace mpid {
 
-CoreQueue::CoreQueue(std::vector<Core> cores, Callback on_change)
-    : ledger_(std::move(cores)), on_change_(std::move(on_change)) {}
+CoreQueue::CoreQueue(std::vector<Core> cores, std::vector<Gpu> gpus, Callback on_change)
+    : ledger_(std::move(cores)), gpus_(std::move(gpus)), on_change_(std::move(on_change)) {}
 
 void CoreQueue::configure(const NodeSettings& settings) {
   node_ = settings.name;
@@ -32,7 +32,9 @@ Result<Lease> CoreQueue::take(const protocol::Part& part) {
   const Lease known = find(part.job().id(), part.attempt());
   Result<Lease> lease = known ? known : reserve(part, {});
   if (lease && !(*lease)->granted) {
-    return Error{"its cores have just been dedicated to other jobs; submit again to wait for them", lost_race};
+    return Error{fmt::format("its {} have just been dedicated to other jobs; submit again to wait for them",
+                             has_gpus_for(**lease) ? "cores" : "GPUs"),
+                 lost_race};
   }
   return lease;
 }
@@ -42,6 +44,7 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
   if (slots_ == 0) return Error{"it runs no ranks, because its setting is slots = 0"};
   Lease lease = enlist(part);
   if (const Result<void> found = ledger_.find_named_cpus(lease->request, node_); !found) return found.error();
+  if (const Result<void> enough = check_gpus(gpu_request_of(*lease)); !enough) return enough.error();
   const std::uint32_t open = ledger_.cores_open_to(lease->request);
   if (lease->request.dedicated && lease->request.slots() > std::min(slots_, open) && !lender_for(*lease)) {
     return make_error("the job needs {} cores of its own there{}, and {} {}", lease->request.slots(),
@@ -58,11 +61,14 @@ Result<Lease> CoreQueue::reserve(const protocol::Part& part, Callback on_granted
   return lease;
 }
 
-Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed) {
+Lease CoreQueue::restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed,
+                         const protocol::GpuGrant& gpus) {
   Lease lease = enlist(part);
   lease->request.dedicated = share.dedicated;
   lease->granted = true;
   lease->is_borrowed = is_borrowed;
+  lease->wants_own_gpus = share.dedicated || part.job().dedicated();
+  if (gpus.per_rank() > 0) lease->gpus = gpus;
   if (is_borrowed) return lease;
   lease->grant.share = share;
   lease->grant.share.slots = lease->request.slots();
@@ -91,7 +97,11 @@ bool CoreQueue::is_past_user_limit(const CoreLease& lease) const {
 Result<protocol::RankMap::Node> CoreQueue::preview(const protocol::Part& part) const {
   CoreRequest request = request_of(part);
   if (const Result<void> found = ledger_.find_named_cpus(request, node_); !found) return found.error();
-  return ledger_.preview(request);
+  const GpuRequest gpus{.ranks = part.ranks(), .per_rank = part.job().gpus_per_rank(), .dedicated = request.dedicated};
+  if (const Result<void> enough = check_gpus(gpus); !enough) return enough.error();
+  protocol::RankMap::Node node = ledger_.preview(request);
+  if (gpus.per_rank > 0) *node.mutable_gpus() = gpu_ledger().preview(gpus, node);
+  return node;
 }
 
 CoreRequest CoreQueue::request_of(const protocol::Part& part) const {
@@ -121,6 +131,8 @@ Lease CoreQueue::enlist(const protocol::Part& part) {
               give_up};
   *position = lease;
   lease->is_wide = part.tree_width() != 0;
+  lease->gpus_per_rank = part.job().gpus_per_rank();
+  lease->wants_own_gpus = lease->request.dedicated;
   return lease;
 }
 
@@ -172,6 +184,7 @@ void CoreQueue::grant(CoreLease& lease, Lease lender) {
   lease.lender = std::move(lender);
   lease.grant = ledger->choose(request);
   ledger->add(lease.grant.share);
+  grant_gpus(lease);
   if (lease.on_granted) std::exchange(lease.on_granted, {})();
 }
 
@@ -181,11 +194,11 @@ void CoreQueue::serve() {
     const Lease lease = entry.lock();
     if (lease->granted) continue;
     const Lease lender = lender_for(*lease);
-    if (lender && must_borrow(*lease, *lender)) {
+    if (lender && must_borrow(*lease, *lender) && has_gpus_for(*lease)) {
       grant(*lease, lender);
     } else if (is_past_user_limit(*lease)) {
       continue;
-    } else if ((is_first || lender) && has_room(lease->request)) {
+    } else if ((is_first || lender) && has_room(lease->request) && has_gpus_for(*lease)) {
       grant(*lease, nullptr);
     } else {
       is_first = false;

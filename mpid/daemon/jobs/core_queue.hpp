@@ -1,4 +1,4 @@
-// Who has this node's cores, and who waits for them. Those who wait are served in the order in which they came.
+// Who has this node's cores and GPUs, and who waits for them. Those are served in the order in which they came.
 //
 // A job that would take its user past max_user_slots lets others pass.
 //
@@ -16,6 +16,7 @@
 #include "mpid/base/settings.hpp"
 #include "mpid/event/loop.hpp"
 #include "mpid/placement/cores.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/protocol/mesh.pb.h"
 
 namespace mpid {
@@ -33,6 +34,10 @@ struct CoreLease {
   CoreGrant grant;
   Callback on_granted;
 
+  std::uint32_t gpus_per_rank = 0;
+  bool wants_own_gpus = false;
+  std::optional<protocol::GpuGrant> gpus;  // once granted, unless its ranks may see all
+
   bool is_borrowed = false;           // the grant is not in the node's ledger
   std::shared_ptr<CoreLease> lender;  // keeps the lender's cores taken; empty after a restart
   std::optional<CoreLedger> lent;     // what the jobs inside this one have borrowed
@@ -41,7 +46,7 @@ using Lease = std::shared_ptr<CoreLease>;
 
 class CoreQueue {
  public:
-  CoreQueue(std::vector<Core> cores, Callback on_change);
+  CoreQueue(std::vector<Core> cores, std::vector<Gpu> gpus, Callback on_change);
 
   void configure(const NodeSettings& settings);
   void keep_to(const CpuList& cpus);  // as the admin allows; empty for all
@@ -51,12 +56,14 @@ class CoreQueue {
   // A place in the queue, unless the job could never run here. `on_granted` comes only if it had to wait.
   Result<Lease> reserve(const protocol::Part& part, Callback on_granted);
   // For a job from before a restart.
-  Lease restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed);
+  Lease restore(const protocol::Part& part, const CoreShare& share, bool is_borrowed, const protocol::GpuGrant& gpus);
 
   Result<protocol::RankMap::Node> preview(const protocol::Part& part) const;
 
   std::uint32_t slots() const { return slots_; }
   const Shape& shape() const { return shape_; }
+  std::uint32_t gpu_count() const { return static_cast<std::uint32_t>(gpus_.size()); }
+  protocol::GpuGrant shared_gpus(std::uint32_t per_rank) const;  // for the spawns of a job that has no lease
   std::uint64_t cores_in_use() const { return ledger_.used_slots(); }
   bool has(const std::string& job) const { return find(job) != nullptr; }
   bool is_empty() const { return leases_.empty(); }
@@ -77,7 +84,14 @@ class CoreQueue {
   void grant(CoreLease& lease, Lease lender);
   void serve();
 
+  GpuLedger gpu_ledger() const;
+  GpuRequest gpu_request_of(const CoreLease& lease) const;
+  Result<void> check_gpus(const GpuRequest& request) const;
+  bool has_gpus_for(const CoreLease& lease) const;
+  void grant_gpus(CoreLease& lease) const;
+
   CoreLedger ledger_;
+  std::vector<Gpu> gpus_;
   Shape shape_ = ledger_.shape();
   std::string node_;
   Callback on_change_;

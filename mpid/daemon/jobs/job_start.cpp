@@ -27,8 +27,12 @@ bool is_disk_fault(const Error& error) {
 }
 
 template <class Message>
-void set_cpus(Message& message, const Lease& cores) {
-  if (!cores) return;
+void set_hardware(Message& message, const Lease& cores, const CoreQueue& queue, std::uint32_t gpus_per_rank) {
+  if (!cores) {
+    if (gpus_per_rank > 0) *message.mutable_gpus() = queue.shared_gpus(gpus_per_rank);
+    return;
+  }
+  if (cores->gpus) *message.mutable_gpus() = *cores->gpus;
   for (const CpuList& cpus : cores->grant.cpus_of_rank) {
     message.add_cpus_of_rank()->mutable_cpus()->Add(cpus.begin(), cpus.end());
   }
@@ -209,7 +213,7 @@ protocol::Assignment Job::take_assignment() {
   assignment.set_has_result_file(true);
   assignment.set_has_recovery_socket(true);
   assignment.set_held(record_.held());
-  set_cpus(assignment, cores_);
+  set_hardware(assignment, cores_, context_.cores, info().gpus_per_rank());
   return assignment;
 }
 
@@ -264,7 +268,7 @@ void Job::release(Lease cores) {
 
 void Job::send_release() {
   protocol::ToSupervisor message;
-  set_cpus(*message.mutable_release(), cores_);
+  set_hardware(*message.mutable_release(), cores_, context_.cores, info().gpus_per_rank());
   if (record_.has_submit()) *message.mutable_release()->mutable_placement() = placement_of(record_);
   send(message);
 }
@@ -275,6 +279,7 @@ void Job::note_cores() {
   record_.set_cores_borrowed(cores_->is_borrowed);
   record_.mutable_cores()->Add(share.cores.begin(), share.cores.end());
   record_.set_cores_dedicated(share.dedicated);
+  if (cores_->gpus_per_rank > 0 && cores_->gpus) *record_.mutable_gpus() = *cores_->gpus;
 }
 
 }  // namespace mpid

@@ -126,7 +126,7 @@ void JobTable::recover_job(const std::string& id, const Sessions& sessions) {
   if (control && record.part().ranks() > 0 && !record.held() && !record.part().job().has_result()) {
     const CoreShare share{.cores = {record.cores().begin(), record.cores().end()},
                           .dedicated = record.cores_dedicated()};
-    cores = cores_.restore(record.part(), share, record.cores_borrowed());
+    cores = cores_.restore(record.part(), share, record.cores_borrowed(), record.gpus());
   }
   const std::shared_ptr<Job> job = live_[id] = std::make_shared<Job>(context_, record, std::move(cores));
   if (control) {

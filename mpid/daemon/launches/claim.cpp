@@ -29,6 +29,10 @@ std::vector<Branch> branches_by_name(const protocol::Part& part) {
   return branches;
 }
 
+const char* needs_of(const protocol::Record& record) {
+  return record.part().job().gpus_per_rank() > 0 ? "cores and GPUs" : "cores";
+}
+
 std::uint64_t free_slots_in(const ClusterView& cluster) {
   std::uint64_t free = 0;
   for (const NodeView& view : cluster) {
@@ -70,7 +74,7 @@ bool Claim::take_turn(const Turn& turn) {
     if (is_placed()) unplace(record_, turn.cluster);
     if (!record_.movable() || !turn.is_behind || (is_worth_a_look && fits_free_slots(turn.cluster, record_)))
       return place_and_queue(turn.cluster);
-    handlers_.on_waiting("cores");
+    handlers_.on_waiting(needs_of(record_));
     return false;
   }
   if (!record_.movable() || turn.free_slots == 0 || fits_where_it_is(turn.cluster, record_)) return false;
@@ -104,7 +108,7 @@ bool Claim::place_and_queue(const ClusterView& cluster) {
 void Claim::queue() {
   const auto on_waiting = [this](const std::string& name) {
     troubled_since_.reset();
-    handlers_.on_waiting(fmt::format("cores on node {}", name));
+    handlers_.on_waiting(fmt::format("{} on node {}", needs_of(record_), name));
   };
   reservations_.emplace(node_.mesh, call_with(record_, &protocol::Call::mutable_reserve),
                         branches_by_name(record_.part()),

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "mpid/base/quantity.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/placement/layout.hpp"
 
 namespace mpid {
@@ -39,6 +40,15 @@ std::uint64_t slots_for(const protocol::Record& record, std::uint32_t ranks) {
   return CoreRequest{ranks, record.part().cores_per_rank()}.slots();
 }
 
+std::uint64_t gpus_for(const protocol::Record& record, std::uint32_t ranks) {
+  return std::uint64_t{ranks} * record.part().job().gpus_per_rank();
+}
+
+// Nothing is known of a node that has never been heard.
+bool lacks_gpus(const NodeView& view, const protocol::Record& record) {
+  return !view.info.version().empty() && view.terms.gpus() < gpus_for(record, 1);
+}
+
 // Slots that the job could never have there are left out, and those that others hold beyond them do not count.
 NodeOffer offer_of(const NodeView& view, const protocol::Record& record) {
   std::uint32_t slots = view.info.slots();
@@ -46,6 +56,10 @@ NodeOffer offer_of(const NodeView& view, const protocol::Record& record) {
   NodeOffer offer{view.info.name(), slots, view.load.slots};
   std::copy_n(view.terms.shape().begin(), std::min<std::size_t>(view.terms.shape_size(), offer.shape.size()),
               offer.shape.begin());
+  if (gpus_for(record, 1) > 0) {
+    offer.gpus = view.terms.gpus();
+    offer.used_gpus = view.load.gpus;
+  }
   if (view.terms.max_user_slots() == 0 || view.terms.max_user_slots() >= slots) return offer;
   const std::uint32_t barred = slots - view.terms.max_user_slots();
   const auto own = view.load.slots_of_user.find(record.account().uid());
@@ -100,6 +114,8 @@ OpenOffers open_offers(const ClusterView& cluster, const protocol::Record& recor
     if (!wanted.empty() && !wanted.contains(name)) continue;
     Result<void> usable = check_node(view, record.submit(), inside);
     if (usable && view.info.slots() == 0) continue;
+    if (lacks_gpus(view, record))
+      usable = too_few_gpus(record.submit().gpus_per_rank(), fmt::format("node {} offers {}", name, view.terms.gpus()));
     if (usable && excluded.contains(name)) usable = make_error("node {} is excluded", name);
     if (usable) {
       open.offers.insert(name == record.part().job().submit_node() ? open.offers.begin() : open.offers.end(),
@@ -111,26 +127,34 @@ OpenOffers open_offers(const ClusterView& cluster, const protocol::Record& recor
   return open;
 }
 
-std::uint64_t room_in(const NodeOffer& offer, const protocol::Submit& submit) {
+std::uint64_t room_on_cores(const NodeOffer& offer, const protocol::Submit& submit) {
   const std::uint64_t free = offer.slots - std::min<std::uint64_t>(offer.used_slots, offer.slots);
   const std::uint64_t ranks = free / std::max(submit.cores_per_rank(), 1U);
   if (submit.per_node() == 0) return ranks;
   return ranks >= submit.per_node() ? submit.per_node() : 0;
 }
 
-bool fits(const protocol::Submit& submit, const Offers& offers) {
+// Ranks that would share a GPU have no room, unless --per-node leaves them no choice.
+std::uint64_t room_in(const NodeOffer& offer, const protocol::Submit& submit) {
+  const std::uint64_t ranks = room_on_cores(offer, submit);
+  if (submit.gpus_per_rank() == 0) return ranks;
+  const std::uint64_t free = offer.gpus - std::min<std::uint64_t>(offer.used_gpus, offer.gpus);
+  const std::uint64_t unshared = free / submit.gpus_per_rank();
+  if (submit.per_node() == 0) return std::min(ranks, unshared);
+  return unshared >= ranks || (unshared > 0 && offer.used_gpus == 0) ? ranks : 0;
+}
+
+bool fits(const protocol::Submit& submit, const Offers& offers, decltype(room_in)* room_of = room_in) {
   std::uint64_t room = 0;
-  for (const NodeOffer& offer : offers) room += room_in(offer, submit);
+  for (const NodeOffer& offer : offers) room += room_of(offer, submit);
   return room >= std::max(submit.ranks(), 1U);
 }
 
 // A job that will wait for whole cores must not be piled on the nodes that happen to be free now. It is laid out as on
 // an empty cluster, on the least used nodes first.
 void look_past_running_jobs(Offers& offers) {
-  std::stable_sort(offers.begin(), offers.end(), [](const NodeOffer& a, const NodeOffer& b) {
-    return a.used_slots * b.slots < b.used_slots * a.slots;
-  });
-  for (NodeOffer& offer : offers) offer.used_slots = 0;
+  std::stable_sort(offers.begin(), offers.end(), is_less_used);
+  for (NodeOffer& offer : offers) offer.used_slots = offer.used_gpus = 0;
 }
 
 // The slots of a running job, this node's first, and what the jobs inside it use of them. Only the node that leads a
@@ -156,20 +180,28 @@ Offers offers_inside(const Node& node, const protocol::Record& record) {
   return offers;
 }
 
+// An inner job would rather share the outer one's GPUs than go elsewhere.
+std::uint64_t room_inside(const NodeOffer& offer, const protocol::Submit& submit) {
+  return offer.gpus < submit.gpus_per_rank() ? 0 : room_on_cores(offer, submit);
+}
+
 bool has_named_hosts(const protocol::Record& record) { return !record.submit().hosts().empty() && !record.movable(); }
 
 Result<Offers> offers_for(const Node& node, const ClusterView& cluster, const protocol::Record& record) {
   const protocol::Submit& submit = record.submit();
-  const Offers inside = offers_inside(node, record);
+  Offers inside = offers_inside(node, record);
   if (has_named_hosts(record)) return named_offers(cluster, record, entries_of(submit.hosts()), inside);
   if (submit.this_node_only()) return named_offers(cluster, record, {{node.settings().name}}, inside);
 
   const ByName views = by_name(cluster);
+  for (NodeOffer& offer : inside) {
+    if (views.contains(offer.name)) offer.gpus = offer_of(*views.at(offer.name), record).gpus;
+  }
   const auto is_contended = [&](const NodeOffer& offer) {
     return views.contains(offer.name) && views.at(offer.name)->load.contended;
   };
   // On other nodes it might queue behind a job that waits for the outer one.
-  if (submit.per_node() == 0 && submit.excluded().empty() && fits(submit, inside) &&
+  if (submit.per_node() == 0 && submit.excluded().empty() && fits(submit, inside, room_inside) &&
       std::ranges::any_of(inside, is_contended))
     return inside;
   auto [offers, obstacle] = open_offers(cluster, record, inside);
@@ -178,7 +210,7 @@ Result<Offers> offers_for(const Node& node, const ClusterView& cluster, const pr
     look_past_running_jobs(offers);
   if (submit.ranks() > 0 && submit.per_node() > 0 && fits(submit, offers))
     std::erase_if(offers, [&](const NodeOffer& offer) { return room_in(offer, submit) == 0; });
-  if (submit.dedicated() && !fits(submit, offers) && obstacle.error_number() == nodes_are_away)
+  if (submit.dedicated() && !fits(submit, offers, room_on_cores) && obstacle.error_number() == nodes_are_away)
     return obstacle.context("the nodes that are up have too few cores");
   return offers;
 }
@@ -231,13 +263,14 @@ Result<void> place(const Node& node, const ClusterView& cluster, protocol::Recor
 
 void unplace(protocol::Record& record, ClusterView& cluster) {
   const protocol::Part& part = record.part();
-  std::map<std::string_view, std::uint64_t> slots;
-  for (const protocol::JobNode& member : part.job().nodes()) slots[member.name()] = slots_for(record, member.ranks());
+  std::map<std::string_view, std::uint32_t> ranks;
+  for (const protocol::JobNode& member : part.job().nodes()) ranks[member.name()] = member.ranks();
   for (NodeView& view : cluster) {
-    const auto own = slots.find(view.info.name());
-    if (own == slots.end()) continue;
-    view.load.slots -= own->second;
-    view.load.slots_of_user[record.account().uid()] -= own->second;
+    const auto own = ranks.find(view.info.name());
+    if (own == ranks.end()) continue;
+    view.load.slots -= slots_for(record, own->second);
+    view.load.slots_of_user[record.account().uid()] -= slots_for(record, own->second);
+    view.load.gpus -= gpus_for(record, own->second);
   }
   clear_placement(record);
 }
@@ -260,10 +293,12 @@ protocol::Offers offers_to_grow(const Node& node, const ClusterView& cluster, co
   for (const NodeView& view : cluster) {
     const std::string& name = view.info.name();
     const bool is_own = own_ranks.contains(name);
-    if (!is_own && (!view.is_up() || view.info.slots() == 0 || name == job.submit_node())) continue;
+    if (!is_own && (!view.is_up() || view.info.slots() == 0 || name == job.submit_node() || lacks_gpus(view, record)))
+      continue;
     const NodeOffer slots = offer_of(view, record);
     const bool may_take_more = !is_own || (!job.dedicated() && !view.load.contended);
-    const std::uint32_t more = may_take_more ? capacity({.cores_per_rank = record.part().cores_per_rank()}, slots) : 0;
+    const Spread spread{.cores_per_rank = record.part().cores_per_rank(), .gpus_per_rank = job.gpus_per_rank()};
+    const std::uint32_t more = may_take_more ? capacity(spread, slots) : 0;
     protocol::Offer& offer = *offers.add_offers();
     offer.set_name(name);
     offer.set_room(more + (is_own ? own_ranks[name] : 0));
@@ -281,7 +316,8 @@ bool fits_where_it_is(const ClusterView& cluster, const protocol::Record& record
   return std::ranges::all_of(record.part().job().nodes(), [&](const protocol::JobNode& member) {
     if (!views.contains(member.name()) || !views.at(member.name())->is_up()) return false;
     const NodeOffer offer = offer_of(*views.at(member.name()), record);
-    return offer.used_slots <= offer.slots;
+    return offer.used_slots <= offer.slots &&
+           offer.used_gpus <= std::max<std::uint64_t>(offer.gpus, gpus_for(record, member.ranks()));
   });
 }
 

@@ -73,6 +73,7 @@ protocol::JobInfo describe(const Node& node, const protocol::Submit& submit, con
   job.set_timeout_ms(submit.timeout_ms());
   job.set_memory_bytes(submit.memory_bytes());
   job.set_dedicated(submit.dedicated());
+  job.set_gpus_per_rank(submit.gpus_per_rank());
   job.set_ranks(std::max(submit.ranks(), 1U));
   job.set_directory(submit.directory());
   job.set_output(submit.output());

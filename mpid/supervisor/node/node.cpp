@@ -10,6 +10,7 @@
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/text.hpp"
 #include "mpid/event/tcp.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/protocol/job_settings.hpp"
 #include "mpid/supervisor/node/streams/descriptor_name.hpp"
 
@@ -200,18 +201,42 @@ void Node::prepare(protocol::WorldPlan plan) {
   const auto layout = std::make_shared<LocalWorld>(std::move(plan));
   std::size_t ranks = layout->ranks.size();
   for (const auto& [number, world] : worlds_) ranks += world.layout->ranks.size();
-  if (ranks > max_ranks_per_node) {
+  const auto refuse = [&](const Error& why) {
     protocol::ToLead message;
     message.mutable_prepared()->set_world(layout->number());
-    *message.mutable_prepared()->mutable_failure() =
-        make_refusal(fmt::format("node {} would have {} of the job's ranks; the limit is {}", job_.assignment.node(),
-                                 ranks, max_ranks_per_node));
+    *message.mutable_prepared()->mutable_failure() = make_refusal(why);
     job_.send(std::move(message));
-    return;
+  };
+  if (ranks > max_ranks_per_node) {
+    return refuse(make_error("node {} would have {} of the job's ranks; the limit is {}", job_.assignment.node(), ranks,
+                             max_ranks_per_node));
   }
+  Result<protocol::GpuGrant> gpus = choose_gpus(*layout);
+  if (!gpus) return refuse(gpus.error());
+  layout->gpus = std::move(*gpus);
   reserve_descriptors(ranks);
   layout->crowded = job_.assignment.crowded() || (layout->number() > 0 && ranks > allowed_cpu_count());
   worlds_.try_emplace(layout->number(), *this, layout).first->second.processes.hold(suspended_);
+}
+
+// The starter has chosen for the first world. Spawned ranks are not bound, so only the job's running ranks matter.
+Result<protocol::GpuGrant> Node::choose_gpus(const LocalWorld& world) const {
+  const protocol::GpuGrant& granted = job_.assignment.gpus();
+  if (world.number() == 0 || granted.per_rank() == 0) return granted;
+  std::vector<Gpu> gpus;
+  for (const protocol::GpuGrant::Gpu& gpu : granted.gpus())
+    gpus.push_back({.name = gpu.name(), .address = gpu.address()});
+  GpuLedger ledger{gpus};
+  for (const auto& [number, other] : worlds_) {
+    const LocalWorld& layout = *other.layout;
+    other.processes.for_each_running([&](std::uint32_t rank, pid_t /*pid*/) {
+      for (const protocol::GpuGrant::Gpu& gpu : gpus_of_rank(layout.gpus, layout.local_rank_of(rank).value_or(0)))
+        ledger.add_ranks(gpu_identity(gpu), 1);
+    });
+  }
+  const GpuRequest request{.ranks = static_cast<std::uint32_t>(world.ranks.size()), .per_rank = granted.per_rank()};
+  if (ledger.has_room(request)) return ledger.choose(request, {});
+  return too_few_gpus(request.per_rank, fmt::format("node {} offers {}", job_.assignment.node(), gpus.size()));
 }
 
 void Node::keep_linked(const protocol::KeepLinked& order) {

@@ -46,6 +46,7 @@ class Node final : public OwnNode {
 
   Result<void> take_plan(protocol::JobPlan plan);
   void prepare(protocol::WorldPlan plan);
+  Result<protocol::GpuGrant> choose_gpus(const LocalWorld& world) const;
   void keep_linked(const protocol::KeepLinked& order);
   void take_answer(const protocol::RankAnswer& answer);
   void drop(std::uint32_t world);

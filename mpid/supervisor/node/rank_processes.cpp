@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "mpid/base/text.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/supervisor/common/mpi_needs.hpp"
 #include "mpid/supervisor/common/wording.hpp"
 #include "mpid/supervisor/node/pmi/pmi_service.hpp"
@@ -23,6 +24,13 @@ std::string describe_binding(const protocol::CpuSet* cpus) {
   std::vector<std::uint32_t> numbers{cpus->cpus().begin(), cpus->cpus().end()};
   std::sort(numbers.begin(), numbers.end());
   return fmt::format("is bound to CPU{} {}", numbers.size() == 1 ? "" : "s", format_ranges(numbers));
+}
+
+std::string describe_gpus(const std::vector<protocol::GpuGrant::Gpu>& gpus) {
+  if (gpus.empty()) return {};
+  const std::string addresses = gpu_addresses(gpus);
+  return fmt::format(", and has GPU{} {}{}", gpus.size() == 1 ? "" : "s", printable(gpu_names(gpus)),
+                     addresses.empty() ? "" : " at " + addresses);
 }
 
 std::string describe_exit(const siginfo_t& exit) {
@@ -87,7 +95,8 @@ void RankProcesses::report_prepared(const std::optional<Cause>& failure) {
   for (const auto& [number, program] : programs_) *report.add_needs() = program.inspection.needs;
   if (job_.plan.report_bindings() && world_->number() == 0) {
     for (std::size_t local_rank = 0; local_rank < world_->ranks.size(); ++local_rank) {
-      report.add_notices(describe(world_->ranks[local_rank]) + ' ' + describe_binding(cpus_of(local_rank)));
+      report.add_notices(describe(world_->ranks[local_rank]) + ' ' + describe_binding(cpus_of(local_rank)) +
+                         describe_gpus(gpus_of_rank(world_->gpus, local_rank)));
     }
   }
   job_.send(std::move(message));

@@ -47,6 +47,7 @@ struct LocalWorld {
   std::vector<std::uint32_t> node_of_rank;  // nodes count from 0, in the order of their first ranks
   std::vector<std::uint32_t> ranks;         // the world ranks on this node, by local rank
   bool crowded = false;
+  protocol::GpuGrant gpus;  // of its ranks here
 };
 
 }  // namespace mpid

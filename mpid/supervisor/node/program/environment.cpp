@@ -8,6 +8,7 @@
 
 #include "mpid/base/rank_wire.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/placement/gpus.hpp"
 #include "mpid/supervisor/node/program/stand_ins.hpp"
 
 namespace mpid {
@@ -72,6 +73,19 @@ void describe_this_node(const protocol::Assignment& assignment, Environment& env
   if (::access(runtime.c_str(), X_OK) < 0) environment.unset("XDG_RUNTIME_DIR");
 }
 
+// A job that has asked for none sees those that are not dedicated, unless its user has chosen.
+void describe_gpus(const protocol::GpuGrant& grant, Environment& environment) {
+  if (grant.per_rank() > 0) {
+    environment.unset(visible_gpus_variable);
+  } else if (environment.get(visible_gpus_variable)) {
+    return;
+  } else {
+    const std::vector<protocol::GpuGrant::Gpu> gpus{grant.gpus().begin(), grant.gpus().end()};
+    environment.set(visible_gpus_variable, gpu_names(gpus));
+  }
+  if (grant.in_bus_order()) environment.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+}
+
 }  // namespace
 
 std::optional<std::string_view> Environment::get(std::string_view name) const {
@@ -104,6 +118,7 @@ Environment program_environment(const protocol::Assignment& assignment, const pr
   if (environment.get("PWD")) environment.set("PWD", program.directory());
   describe_this_node(assignment, environment);
   for (const std::string& entry : program.environment()) environment.put(entry);
+  if (assignment.has_gpus()) describe_gpus(assignment.gpus(), environment);
   forget_outer_session(environment);
   withdraw_stand_ins(environment);
   std::erase_if(environment.entries, is_identity);
@@ -131,6 +146,7 @@ std::vector<std::string> identity_variables(const JobContext& job, const std::st
   for (const char* name : size_names) add(name, world.size());
   for (const char* name : local_rank_names) add(name, local_rank);
   for (const char* name : local_size_names) add(name, world.ranks.size());
+  if (world.gpus.per_rank() > 0) add(visible_gpus_variable, gpu_names(gpus_of_rank(world.gpus, local_rank)));
   if (job.assignment.has_slurm()) {
     add(slurm_rank_name, world.ranks[local_rank]);
     add(slurm_local_rank_name, local_rank);
