@@ -1,4 +1,4 @@
-"""mpi4py hands CuPy's arrays to mpid's library, which the setting mpi=auto has chosen."""
+"""mpi4py hands CuPy's arrays to mpid's library."""
 
 from mpi4py import MPI
 

@@ -1,4 +1,5 @@
-// What shows that a program uses a GPU. It may then hand MPI a buffer on the device, which our library cannot read.
+// What shows that a program uses a GPU. It may then hand MPI a buffer on the device, which our library reads only on
+// NVIDIA's, and that is not yet proved on a real one.
 //
 // Whether its own MPI can is not asked: that depends on plug-ins of the MPI, of UCX and of libfabric that are found
 // only at run time, and keeping an MPI that cannot does no harm. Each function returns the sign, or nothing.
