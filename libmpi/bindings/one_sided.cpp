@@ -148,7 +148,7 @@ bool accumulate_directly(const UserData& origin, const UserTarget& target, MPI_O
   const Buffer data = checked_buffer(origin.address, origin.count, type);
   const auto [address, locks] =
       window.find_direct(target.rank, target.displacement, type.buffer(nullptr, target.count));
-  if (address == nullptr) return false;
+  if (locks == nullptr) return false;
   const std::lock_guard guard(locks->updates);
   kernel(data.base, address, address, target.count);
   return true;
@@ -212,7 +212,7 @@ void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype d
   const Buffer result = checked_buffer(result_addr, 1, type);
   const Buffer target = type.buffer(nullptr, 1);
   const auto [address, locks] = window.find_direct(rank, disp, target);
-  if (address != nullptr && kernel != nullptr) [[likely]] {
+  if (locks != nullptr && kernel != nullptr) [[likely]] {
     const std::lock_guard guard(locks->updates);
     std::memcpy(result.base, address, target.bytes);
     if (origin.bytes != 0) kernel(origin.base, address, address, 1);

@@ -79,7 +79,7 @@ struct Source {
   static constexpr const char* text = "the next offer's data is at {0:#x}";
   transport::RemoteAddress data;
 
-  void fields(auto visit) { visit(data.address, data.key); }
+  void fields(auto visit) { visit(data.address, data.key, data.more_keys[0], data.more_keys[1]); }
 };
 
 struct Offer {

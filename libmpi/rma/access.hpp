@@ -21,6 +21,7 @@ struct Access {
   const datatype::Datatype* element = nullptr;  // the predefined type that `op` works on
   bool has_request = false;                     // for MPI_Rput and the other request-based calls
 
+  bool is_atomic() const { return kind != Kind::put && kind != Kind::get; }
   bool fetches() const { return kind != Kind::put && kind != Kind::accumulate; }
 };
 

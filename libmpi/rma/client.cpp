@@ -19,11 +19,6 @@ constexpr std::uint64_t queued_packet_bytes = 1024;  // what one costs there, be
 constexpr std::uint64_t max_charged_bytes = 16 << 20;
 constexpr std::uint32_t max_copies = 4096;  // under way to one target
 
-bool suits_device(const Access& access) {
-  return access.target.layout == nullptr &&
-         (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
-}
-
 // Returns false if the access has to be a message.
 bool copy_by_kernel(transport::RemoteMemory& kernel, transport::ProcessIndex process, const Access& access,
                     transport::RemoteAddress part) {
@@ -60,6 +55,11 @@ Header header_for(const Access& access, std::uint64_t type_bytes) {
 }
 
 }  // namespace
+
+bool Client::suits_device(const Access& access) {
+  return access.target.layout == nullptr &&
+         (access.kind == Access::Kind::get || (access.kind == Access::Kind::put && access.origin.bytes > 0));
+}
 
 Ref<p2p::Request> Client::access(int rank, const Access& access, transport::RemoteAddress part) {
   const transport::ProcessIndex process = communicator_.peer(rank);

@@ -22,6 +22,10 @@ class Client {
   Ref<p2p::Request> access(int rank, const Access& access, transport::RemoteAddress part);
   void command(int rank, Command command, LockKind lock = {});
 
+  static bool suits_device(const Access& access);
+  // Whether all commands so far are known to have taken effect.
+  bool is_settled(int rank) { return targets_[rank].operations.empty() && targets_[rank].unconfirmed_bytes == 0; }
+
   // After this, await() also waits until all that was sent has taken effect.
   void ask_to_confirm(int rank);
   // Waits for the messages and replies of all commands so far.

@@ -149,7 +149,7 @@ void Window::take_lock(int rank, std::optional<LockKind> kind) {
   }
   permissions_[rank] = kind == LockKind::shared ? Permission::shared_lock : Permission::exclusive_lock;
   if (memory_[rank].is_direct()) return memory_.acquire(rank, *kind);
-  client_.command(rank, Command::lock, *kind);
+  if (!atomics_.lock(rank, *kind)) client_.command(rank, Command::lock, *kind);
 }
 
 // After this and client_.await(rank), all accesses have taken effect at that rank.
@@ -161,8 +161,11 @@ void Window::release_lock(int rank) {
     return;
   }
   const LockKind kind = permission == Permission::shared_lock ? LockKind::shared : LockKind::exclusive;
-  if (!is_direct) return client_.command(rank, Command::unlock, kind);
-  if (memory_.release(rank, kind)) client_.command(rank, Command::retry_locks);
+  if (is_direct) {
+    if (memory_.release(rank, kind)) client_.command(rank, Command::retry_locks);
+  } else if (!atomics_.unlock(rank)) {
+    client_.command(rank, Command::unlock, kind);
+  }
 }
 
 }  // namespace mpid::rma

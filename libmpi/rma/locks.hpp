@@ -5,32 +5,25 @@
 #include <atomic>
 #include <cstdint>
 
+#include "libmpi/rma/gate.hpp"
 #include "libmpi/support/cpu.hpp"
 
 namespace mpid::rma {
 
-enum class LockKind : std::uint8_t { shared, exclusive };
-
 // The lock of passive-target epochs: a reader-writer ticket lock. It is first come, first served, so a rank that polls
 // under it starves nobody.
 //
-// Both words count exclusive requests in their low half and shared ones in their high half. A ticket is the count of
-// all earlier requests. An exclusive request waits until all of them have been released, a shared one only for the
-// exclusive ones.
+// Both words are counts of holders (gate.hpp). A ticket is the count of all earlier requests. An exclusive request
+// waits until all of them have been released, a shared one only for the exclusive ones.
 class EpochLock {
  public:
   using Ticket = std::uint64_t;
 
-  Ticket request(LockKind kind) { return requested_.fetch_add(step(kind)); }
-  bool is_granted(Ticket ticket, LockKind kind) const {
-    const std::uint64_t ahead = ticket - released_.load();
-    return kind == LockKind::exclusive ? ahead == 0 : static_cast<std::uint32_t>(ahead) == 0;
-  }
-  void release(LockKind kind) { released_.fetch_add(step(kind)); }
+  Ticket request(LockKind kind) { return requested_.fetch_add(one_holder(kind)); }
+  bool is_granted(Ticket ticket, LockKind kind) const { return !conflicts(ticket - released_.load(), kind); }
+  void release(LockKind kind) { released_.fetch_add(one_holder(kind)); }
 
  private:
-  static std::uint64_t step(LockKind kind) { return kind == LockKind::exclusive ? 1 : std::uint64_t{1} << 32; }
-
   std::atomic<std::uint64_t> requested_ = 0;
   std::atomic<std::uint64_t> released_ = 0;
 };
@@ -63,10 +56,11 @@ class UpdateLock {
 // counters. So no wake-up is lost.
 struct PartLocks {
   alignas(cache_line_bytes) EpochLock epochs;
-  std::atomic<std::uint32_t> waiting_neighbours = 0;  // ranks that wait for `epochs` in shared memory
+  std::atomic<std::uint32_t> waiting_neighbours = 0;  // ranks that wait for `epochs` or a gate in shared memory
   std::atomic<std::uint32_t> waiting_origins = 0;     // remote ranks for which the owner's server waits
   std::atomic<std::uint32_t> owner_waits = 0;         // the owner's own waits for the lock of any part
   alignas(cache_line_bytes) UpdateLock updates;
+  alignas(cache_line_bytes) Gates gates;  // only if the window has_gates()
 };
 
 }  // namespace mpid::rma

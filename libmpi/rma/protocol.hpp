@@ -10,7 +10,8 @@
 //
 // A put or get of contiguous target memory needs no packet if the origin can reach that memory by RDMA. RDMA bypasses
 // the target's queue, so the origin uses it only once it knows that its lock is granted, and `unlock` and `complete`
-// wait for it. The kernel's copy between the processes of a node is used in the same way.
+// wait for it. The kernel's copy between the processes of a node is used in the same way. Locks and fetch-and-op may
+// need no packet either (device_atomics.hpp).
 //
 // Only the target knows what is attached to a dynamic window. It drops an access outside of that, and its next reply to
 // that origin is empty.

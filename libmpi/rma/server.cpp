@@ -74,9 +74,14 @@ class Server::OriginQueue final : public p2p::Task {
   bool idle() const { return backlog_.empty() || (receive_.done() && send_.done() && server_.memory_.is_damaged()); }
 
   bool take_lock_if_granted() {
-    if (!locks().epochs.is_granted(ticket_, lock_kind_)) return false;
-    --locks().waiting_origins;
-    stage_ = Stage::ending;
+    if (is_updating_) {
+      if (!locks().gates.updates.admits(LockKind::exclusive)) return false;
+      stage_ = Stage::begin;
+    } else {
+      if (!locks().epochs.is_granted(ticket_, lock_kind_) || !locks().gates.epochs.admits(lock_kind_)) return false;
+      --locks().waiting_origins;
+      stage_ = Stage::ending;
+    }
     schedule();
     return true;
   }
@@ -118,6 +123,7 @@ class Server::OriginQueue final : public p2p::Task {
 
   Stage begin(const Header& header) {
     if (header.command == Command::access) {
+      if (server_.memory_.has_gates() && !pass_gate(header)) return Stage::locking;
       if (header.type_follows) encoded_type_ = receive_payload(scratch_.take(header.type_bytes));
       return Stage::reading_type;
     }
@@ -133,9 +139,19 @@ class Server::OriginQueue final : public p2p::Task {
     return Stage::ending;
   }
 
+  // Returns false if the access has to wait for a device's update, and then begin again.
+  bool pass_gate(const Header& header) {
+    if (!Access{.kind = header.access}.is_atomic() || std::exchange(is_updating_, true)) return true;
+    locks().gates.updates.enter(LockKind::exclusive);
+    if (locks().gates.updates.admits(LockKind::exclusive)) return true;
+    server_.waiting_for_lock_.push_back(this);
+    return false;
+  }
+
   Stage lock(LockKind kind) {
     lock_kind_ = kind;
     ticket_ = locks().epochs.request(kind);
+    if (server_.memory_.has_gates()) locks().gates.epochs.enter(kind);
     ++locks().waiting_origins;
     if (take_lock_if_granted()) return Stage::ending;
     server_.waiting_for_lock_.push_back(this);
@@ -177,6 +193,7 @@ class Server::OriginQueue final : public p2p::Task {
   }
 
   void end() {
+    if (std::exchange(is_updating_, false)) locks().gates.updates.leave(LockKind::exclusive);
     stage_ = Stage::begin;
     type_ = {};
     scratch_.clear();
@@ -204,6 +221,7 @@ class Server::OriginQueue final : public p2p::Task {
   LockKind lock_kind_{};
   bool must_execute_ = false;
   bool refused_ = false;
+  bool is_updating_ = false;  // the access has entered the gate
   EpochLock::Ticket ticket_ = 0;
   Access access_;
   AccumulatingLayout accumulating_{access_, locks().updates};
@@ -254,6 +272,7 @@ void Server::dispatch(int origin, std::span<const std::byte> packet) {
   if (command == Command::post) {
     ++posts[origin];
   } else if (command == Command::retry_locks) {
+    if (memory_.has_gates()) memory_.wake_neighbours();
     retry_locks();
   } else {
     std::unique_ptr<OriginQueue>& queue = queues_[origin];

@@ -63,17 +63,20 @@ Ref<p2p::Request> Window::access(int rank, Count displacement, Access& access) {
       target.base, dynamic ? displacement : checked_offset(part, rank, displacement, target));
   if (!part.is_direct()) {
     if (epoch_ == Epoch::locked_all && permission_for(rank) == Permission::none) take_lock(rank, lock_of_all_);
+    if (memory_.has_gates() && atomics_.try_access(rank, access, part.remote)) return {};
     return client_.access(rank, access, part.remote);
   }
   target.base = datatype::Datatype::displaced(part.base, reinterpret_cast<std::intptr_t>(target.base));
   if (dynamic && !memory_.regions().cover(target)) {
     fail(ErrorCode::rma_range, "the access at {:#x} lies outside the memory attached to the window", displacement);
   }
-  execute(access, part.locks->updates);
+  memory_.has_gates() && access.is_atomic() ? memory_.update_inside_gate(rank, access)
+                                            : execute(access, part.locks->updates);
   return {};
 }
 
 void Window::flush_remote(int rank, Completion completion) {
+  if (memory_.has_gates()) atomics_.before_flush(rank);
   if (completion == Completion::at_target) client_.ask_to_confirm(rank);
   client_.await(rank);
   report_errors();
@@ -98,6 +101,7 @@ void Window::flush_all(Completion completion) {
 }
 
 void Window::await_all(Completion completion) {
+  if (memory_.has_gates()) atomics_.before_flush_of_all();
   if (completion == Completion::at_target) client_.for_each_target([this](int rank) { client_.ask_to_confirm(rank); });
   client_.for_each_target([this](int rank) { client_.await(rank); });
 }

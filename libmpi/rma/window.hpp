@@ -15,6 +15,7 @@
 #include "libmpi/attached/error_handler.hpp"
 #include "libmpi/attached/info.hpp"
 #include "libmpi/rma/client.hpp"
+#include "libmpi/rma/device_atomics.hpp"
 #include "libmpi/rma/server.hpp"
 #include "libmpi/rma/window_memory.hpp"
 #include "libmpi/support/tuning.hpp"
@@ -40,7 +41,7 @@ class Window final : public attached::ErrorTarget {
   // access(), which also reports all errors.
   struct Direct {
     std::byte* address = nullptr;
-    PartLocks* locks = nullptr;
+    PartLocks* locks = nullptr;  // null too if an update needs access()
   };
   Direct find_direct(int rank, Count displacement, const Buffer& target) {
     const Part* part = memory_.near_part(rank);
@@ -52,7 +53,7 @@ class Window final : public attached::ErrorTarget {
       return {};
     }
     is_accessed_ = true;
-    return {part->base + offset, part->locks};
+    return {part->base + offset, memory_.has_gates() ? nullptr : part->locks};
   }
 
   void fence(bool opens_epoch);
@@ -144,6 +145,7 @@ class Window final : public attached::ErrorTarget {
   std::vector<int> started_targets_;
   std::optional<std::size_t> posted_origins_;
   Client client_;
+  DeviceAtomics atomics_{*communicator_, memory_, client_};
   Server server_;
 };
 

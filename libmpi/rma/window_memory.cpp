@@ -70,6 +70,7 @@ WindowMemory::WindowMemory(comm::Communicator& communicator, const WindowShape& 
     neighbours_ = {communicator.rank()};
   }
   if (ranks_with_devices_ > 1) open_to_devices();
+  if (ranks_with_devices_ > 1) open_gates();
 }
 
 Part WindowMemory::distant_part(int rank) const {
@@ -105,6 +106,23 @@ void WindowMemory::open_to_devices() {
   device_addresses_ = std::move(addresses);
   parts_.for_each([this](int rank, Part& part) {
     if (!p2p::shares_memory(communicator_.peer(rank))) part.remote = device_addresses_[rank];
+  });
+}
+
+// A part that only its owner's server reaches gains nothing from a lock that the device takes.
+void WindowMemory::open_gates() {
+  transport::RemoteMemory* device = p2p::device_memory();
+  const bool has_atomics = device != nullptr && device->has_atomics();
+  if (has_atomics && exposed_.start) {
+    exposed_gates_ = device->expose(std::as_bytes(std::span{&own().locks->gates, 1}),
+                                    transport::RemoteMemory::Rights::read_and_write);
+  }
+  std::vector<transport::RemoteAddress> addresses = coll::allgather(communicator_, exposed_gates_.start);
+  has_gates_ = std::ranges::any_of(addresses, &transport::RemoteAddress::operator bool);
+  if (!has_atomics || !has_gates_) return;
+  gate_addresses_ = std::move(addresses);
+  parts_.for_each([this](int rank, const Part& /*part*/) {
+    if (p2p::shares_memory(communicator_.peer(rank))) gate_addresses_[rank] = {};
   });
 }
 
@@ -185,13 +203,30 @@ bool WindowMemory::map(const std::vector<int>& ranks, const SharedFile* file, bo
 void WindowMemory::acquire(int rank, LockKind kind) {
   PartLocks& locks = *parts_[rank].locks;
   const EpochLock::Ticket ticket = locks.epochs.request(kind);
-  if (locks.epochs.is_granted(ticket, kind)) return;
+  if (has_gates_) locks.gates.epochs.enter(kind);
+  const auto is_granted = [&] {
+    return locks.epochs.is_granted(ticket, kind) && (!has_gates_ || locks.gates.epochs.admits(kind));
+  };
+  if (!is_granted()) await_turn(rank, is_granted);
+}
+
+void WindowMemory::update_inside_gate(int rank, const Access& access) {
+  PartLocks& locks = *parts_[rank].locks;
+  Gate& gate = locks.gates.updates;
+  gate.enter(LockKind::exclusive);
+  const auto is_admitted = [&] { return gate.admits(LockKind::exclusive); };
+  if (!is_admitted()) await_turn(rank, is_admitted);
+  update_atomically(access, locks.updates);
+  gate.leave(LockKind::exclusive);
+}
+
+void WindowMemory::await_turn(int rank, FunctionRef<bool()> has_come) {
+  PartLocks& locks = *parts_[rank].locks;
   ++own().locks->owner_waits;
   ++locks.waiting_neighbours;
   const p2p::Need lock{
       .kind = p2p::Need::Kind::lock, .context = communicator_.context(comm::Purpose::one_sided), .rank = rank};
-  p2p::wait_until([&] { return locks.epochs.is_granted(ticket, kind) || is_damaged(); },
-                  [&](p2p::Needs& needs) { needs.list.push_back(lock); });
+  p2p::wait_until([&] { return has_come() || is_damaged(); }, [&](p2p::Needs& needs) { needs.list.push_back(lock); });
   --locks.waiting_neighbours;
   --own().locks->owner_waits;
   require_undamaged();
@@ -206,14 +241,17 @@ bool WindowMemory::shows_damage() const {
 bool WindowMemory::release(int rank, LockKind kind) {
   PartLocks& locks = *parts_[rank].locks;
   locks.epochs.release(kind);
-  if (locks.waiting_neighbours != 0) {
-    for (const int neighbour : neighbours_) {
-      if (neighbour != communicator_.rank() && parts_[neighbour].locks->owner_waits != 0) {
-        p2p::wake_process(communicator_.peer(neighbour));
-      }
+  if (has_gates_) locks.gates.epochs.leave(kind);
+  if (locks.waiting_neighbours != 0) wake_neighbours();
+  return locks.waiting_origins != 0;
+}
+
+void WindowMemory::wake_neighbours() {
+  for (const int neighbour : neighbours_) {
+    if (neighbour != communicator_.rank() && parts_[neighbour].locks->owner_waits != 0) {
+      p2p::wake_process(communicator_.peer(neighbour));
     }
   }
-  return locks.waiting_origins != 0;
 }
 
 }  // namespace mpid::rma

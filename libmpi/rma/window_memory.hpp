@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "libmpi/comm/failures.hpp"
+#include "libmpi/rma/access.hpp"
 #include "libmpi/rma/attached_regions.hpp"
 #include "libmpi/rma/by_rank.hpp"
 #include "libmpi/rma/locks.hpp"
+#include "libmpi/support/function_ref.hpp"
 #include "libmpi/support/mapping.hpp"
 #include "libmpi/transport/remote_memory.hpp"
 
@@ -51,7 +53,16 @@ class WindowMemory {
   const std::vector<int>& direct_ranks() const { return neighbours_; }
   bool all_direct() const { return std::ssize(neighbours_) == communicator_.size(); }
 
-  void close_to_devices() { exposed_ = {}; }
+  void close_to_devices() {
+    exposed_ = {};
+    exposed_gates_ = {};
+  }
+
+  // Whether devices may apply atomics to any part. Locks and updates by processors then have to pass its gates.
+  bool has_gates() const { return has_gates_; }
+  transport::RemoteAddress gates_of(int rank) const {  // none unless our device may apply atomics there
+    return gate_addresses_.empty() ? transport::RemoteAddress{} : gate_addresses_[rank];
+  }
 
   bool is_dynamic() const { return dynamic_; }
   AttachedRegions& regions() { return regions_; }
@@ -66,6 +77,8 @@ class WindowMemory {
   // For direct parts. release() returns whether the owner's server waits for the lock, and has to be told.
   void acquire(int rank, LockKind kind);
   bool release(int rank, LockKind kind);
+  void update_inside_gate(int rank, const Access& access);
+  void wake_neighbours();  // that wait for a lock or a gate
 
  private:
   struct Offer;
@@ -82,6 +95,8 @@ class WindowMemory {
   void open_to_kernel(const std::vector<Offer>& offers);
   void allocate(const WindowShape& shape);
   void open_to_devices();
+  void open_gates();
+  void await_turn(int rank, FunctionRef<bool()> has_come);
   std::vector<Offer> exchange(const WindowShape& shape, const SharedFile::Address& file);
   bool map(const std::vector<int>& ranks, const SharedFile* file, bool contiguous);
 
@@ -97,6 +112,9 @@ class WindowMemory {
   transport::Region exposed_;
   AttachedRegions regions_;
   PartLocks unshared_locks_;
+  bool has_gates_ = false;
+  std::vector<transport::RemoteAddress> gate_addresses_;  // by rank, if our device has atomics
+  transport::Region exposed_gates_;
 };
 
 }  // namespace mpid::rma

@@ -1,9 +1,10 @@
 // Copies from and to the memory of other processes, which take no part in them. The kernel does that within a node
 // (shm/kernel_memory.hpp), and a network's device between nodes.
 //
-// The owner exposes a region and sends its address. Another process then reads or writes it.
+// The owner exposes a region and sends its address. Another process then reads or writes it, or applies atomics to it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,9 +20,23 @@ namespace mpid::transport {
 struct RemoteAddress {
   std::uint64_t address = 0;  // 0 for none
   std::uint64_t key = 0;
+  std::array<std::uint32_t, 2> more_keys{};  // for a fabric that has one for each of its ports
 
   explicit operator bool() const { return address != 0; }
-  RemoteAddress operator+(std::uint64_t offset) const { return {address + offset, key}; }
+  RemoteAddress operator+(std::uint64_t offset) const { return {address + offset, key, more_keys}; }
+};
+
+// An operation on an aligned 64-bit word.
+struct Atomic {
+  enum class Kind : std::uint8_t {
+    load,  // It must not write, as adding 0 would: a processor may be changing the word.
+    add,
+    compare_and_swap,
+  };
+
+  Kind kind{};
+  std::uint64_t operand = 0;   // what is added, or swapped in
+  std::uint64_t expected = 0;  // what is compared
 };
 
 // Memory of ours that other processes may reach for as long as this lives.
@@ -58,6 +73,18 @@ class RemoteMemory {
   // of their starts. What was written is sure to be in the other's memory only once a later read has ended.
   virtual void read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) = 0;
   virtual void write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) = 0;
+
+  // Whether our regions with the right to write take atomics too.
+  virtual bool has_atomics() const { return false; }
+  // Whether atomics may be started. Once it is true, it stays so. Asking may begin to make it true.
+  virtual bool reaches_with_atomics(ProcessIndex /*process*/) { return false; }
+  // Stores what the word held in `found`, and then calls `done`. Atomics to one process take effect in the order of
+  // their starts, also on different words and regions, but in no order with copies. They are atomic against those of
+  // all processes, and need not be against the owner's processor.
+  virtual void apply(ProcessIndex /*process*/, const Atomic& /*atomic*/, RemoteAddress /*word*/,
+                     std::uint64_t& /*found*/, const Done& done) {
+    done(false);
+  }
 
   // Whether that process waits in MPI just now, and so would soon do a part of a copy. It is only a guess.
   virtual bool is_waiting(ProcessIndex /*process*/) const { return true; }
