@@ -53,6 +53,7 @@ std::optional<std::string> list_sleepers(pid_t exempt) {
   std::string sleepers;
   for (const std::string& thread : *threads) {
     if (const auto id = static_cast<pid_t>(number_in(thread, 10)); id == exempt || id == ::gettid()) continue;
+    if (read_own(fmt::format("task/{}/comm", thread)) == "mpi-unmaps\n") continue;  // it only answers other threads
     if (!waits_for_own_process(thread)) return std::nullopt;
     const std::string status = read_own(fmt::format("task/{}/status", thread));
     const std::size_t counts = status.find("voluntary_ctxt_switches");

@@ -1,4 +1,4 @@
-// Which RDMA port a process uses. It reads only sysfs, so a machine without a device loads no library, and
+// Which RDMA ports a process uses. It reads only sysfs, so a machine without a device loads no library, and
 // `mpictl doctor` comes to the same answer as a rank.
 #pragma once
 
@@ -21,6 +21,9 @@ struct RdmaPort {
   bool is_infiniband = false;  // or else RoCE v2
   std::uint8_t gid_index = 0;
   Gid gid{};
+  std::uint16_t pkey_index = 0;
+  std::uint8_t service_level = 0;
+  std::uint8_t traffic_class = 0;
 
   std::string name() const { return fmt::format("{}:{}", device, number); }
 };
@@ -30,9 +33,12 @@ struct RdmaProblem {
   std::string cure;
 };
 
-// Neither is set on a machine without a device.
+inline constexpr std::size_t max_rdma_ports = 4;  // of one process
+
+// None is set on a machine without a device.
 struct RdmaChoice {
   std::optional<RdmaPort> port;
+  std::vector<RdmaPort> equals;  // further ports of its kind, rate and distance, with the same kind of address
   std::optional<RdmaProblem> problem;
 };
 
@@ -41,7 +47,7 @@ struct RdmaChoice {
 RdmaChoice choose_rdma_port(const VerbsSettings& settings, const std::string& address,
                             const std::vector<std::uint32_t>& cpus, const std::string& sysfs = "/sys");
 
-// What a rank locks in memory before it has sent anything, rounded up.
+// What a rank locks in memory once it has talked over one port, rounded up.
 inline constexpr std::uint64_t least_rdma_locked_bytes = 4 << 20;
 RdmaProblem too_little_locked_memory(std::uint64_t limit_bytes);
 

@@ -3,6 +3,7 @@
 The figures say what the library adds to the device, and nothing about RDMA hardware.
 """
 
+import math
 import statistics
 import sys
 import tempfile
@@ -14,17 +15,19 @@ TURNS = 21  # the host moves its cores every few seconds, which can double eithe
 PERFTEST = """{command} >/dev/null & until ss -Hltn | grep -q :18515; do sleep 0.1; done
               taskset -c 1 {command} 10.78.0.1; wait"""
 # What is measured, its unit, our program's arguments, perftest's command, its column, and the bounds of the ratio.
-ROWS = [("8 B latency", "us", "latency 2000", "ib_send_lat -s 8 -n 2000", 4, (0.0, 1.3)),
-        ("1 MiB bandwidth", "MiB/s", "bandwidth 96", "ib_read_bw -s 1048576 -n 96 -t 16 -N", 3, (0.8, float("inf")))]
+ROWS = [("8 B latency", "us", "latency 2000", "ib_send_lat -s 8 -n 2000", 4, (0.0, 1.15)),
+        ("1 MiB bandwidth", "MiB/s", "bandwidth 96", "ib_read_bw -s 1048576 -n 96 -t 16 -N", 3, (0.95, math.inf))]
 
 
 def time_perftest(node, command, column):
-    table = node.output("taskset -c 0 " + PERFTEST.format(command=f"{command} -x 1 -F"), "alice")
+    table = node.output("taskset -c 0 " + PERFTEST.format(command=f"{command} -d rxe0 -x 1 -F"), "alice")
     return next(float(line.split()[column]) for line in table.splitlines() if line.strip()[:1].isdigit())
 
 
 def time_ours(node, arguments):
-    return float(node.output(f"mpictl submit --hosts n1:2 --set transports=verbs speed {arguments}", "alice"))
+    """On one port, as perftest is."""
+    options = "--hosts n1:2 --set transports=verbs --set verbs_devices=rxe0"
+    return float(node.output(f"mpictl submit {options} speed {arguments}", "alice"))
 
 
 def measure(node, name, unit, arguments, command, column, bounds):

@@ -1,4 +1,4 @@
-"""Two VMs, n1 and n2, that run mpid and are joined by soft-RoCE. Each has the device rxe0."""
+"""Two VMs, n1 and n2, that run mpid and are joined by soft-RoCE. Each has rxe0 and rxe1, on wires of their own."""
 
 import hashlib
 import os
@@ -21,12 +21,14 @@ PACKAGES = ["ibverbs-providers", "ibverbs-utils", "perftest", "kmod"]
 MODULES = ["virtio_net", "9pnet_virtio", "9p", "crc32_generic", "ib_uverbs", "rdma_rxe", "dummy", "sch_ingress",
            "cls_u32", "act_gact"]
 PACKET_BYTES = 4096  # what RoCE makes of the wire's MTU
-ADD_DEVICE = "rdma link add rxe0 type rxe netdev eth0"
+PORTS = range(2)
+ADD_DEVICES = "rdma link add rxe0 type rxe netdev eth0; rdma link add rxe1 type rxe netdev eth1"
 START = """
 mount -t proc none /proc; mount -t sysfs none /sys; ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin; mount -t 9p -o ro,trans=virtio,msize=512000 share /mnt; cp -a /mnt/mpid/. /usr/local; ldconfig
 mount -t cgroup2 none /sys/fs/cgroup
 hostname n{number}; ip link set lo up; ip addr add 10.78.0.{number}/24 dev eth0; ip link set eth0 mtu 4200 up
+ip addr add 10.77.0.{number}/24 dev eth1; ip link set eth1 mtu 4200 up
 mkdir -p /etc/mpid; install -m 600 /mnt/cluster.key /etc/mpid
 printf '%s\\n' 'nodes = ["n[1-2]=10.78.0.[1-2]"]' 'slots = 2' >/etc/mpid/mpid.toml
 """
@@ -50,16 +52,19 @@ def image():
 
 
 class Node(VirtualMachine):
-    def __init__(self, number, folder, wire, cpus):
+    def __init__(self, number, folder, wires, cpus):
         self.number, self.folder = number, folder
-        self.boot(image(), folder / f"console{number}", systemd=False, descriptors=[wire.fileno()],
-                  hardware=["-smp", str(cpus), "-netdev", f"socket,id=wire,fd={wire.fileno()}",
-                            "-device", f"virtio-net-pci,netdev=wire,romfile=,mac=52:54:00:00:00:0{number}",
+        cards = []
+        for port, wire in enumerate(wires):
+            cards += ["-netdev", f"socket,id=wire{port},fd={wire.fileno()}",
+                      "-device", f"virtio-net-pci,netdev=wire{port},romfile=,mac=52:54:00:00:0{port}:0{number}"]
+        self.boot(image(), folder / f"console{number}", systemd=False, descriptors=[wire.fileno() for wire in wires],
+                  hardware=["-smp", str(cpus), *cards,
                             "-virtfs", f"local,path={folder},mount_tag=share,security_model=none,readonly=on"])
 
     def set_up(self):
         assert self.read_line() == "ready"
-        self.output(START.format(number=self.number) + ADD_DEVICE)
+        self.output(START.format(number=self.number) + ADD_DEVICES)
         self.start_daemon()
 
     def start_daemon(self, lockable="unlimited"):
@@ -75,6 +80,11 @@ class Node(VirtualMachine):
     def resources(self):
         """How many queue pairs and registered regions programs hold."""
         return {kind: self.output(f"rdma resource show {kind}").count(" pid ") for kind in ("qp", "mr")}
+
+    def counted(self, counter):
+        """By each of the two devices."""
+        return [int(count) for count in
+                self.output(f"cat /sys/class/infiniband/rxe[01]/ports/1/hw_counters/{counter}").split()]
 
     def is_clean(self):
         return soon(lambda: not self.succeeds("pgrep -u alice || rdma resource | grep -E ' (ctx|mr) [1-9]'"))
@@ -114,11 +124,11 @@ def wait_for_mesh(nodes):
 def running_nodes(folder, count=2, cpus=1):
     """On a busy machine, two emulated CPUs mostly wait for each other."""
     fill_share(folder)
-    wire = socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM)
+    wires = [socket.socketpair(socket.AF_UNIX, socket.SOCK_STREAM) for _ in PORTS]
     nodes = []
     try:
         for number in range(1, count + 1):
-            nodes.append(Node(number, folder, wire[number - 1], cpus))
+            nodes.append(Node(number, folder, [wire[number - 1] for wire in wires], cpus))
         for node in nodes:
             node.set_up()
         wait_for_mesh(nodes)
@@ -126,5 +136,6 @@ def running_nodes(folder, count=2, cpus=1):
     finally:
         for node in nodes:
             node.power_off()
-        for end in wire:
-            end.close()
+        for wire in wires:
+            for end in wire:
+                end.close()

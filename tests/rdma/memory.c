@@ -78,17 +78,36 @@ static void with_children(int rounds) {
   MPI_Win_free(&window);
 }
 
-// Rank 0 prints how many KiB it has pinned at the start, and after messages and a window are done with.
+// Rank 0 lets go of freed pages at the latest when it is about to sleep.
+static long pinned_kib_after_a_wait(void) {
+  if (rank == 1) sleep(1);
+  if (rank == 1) MPI_Send(NULL, 0, MPI_BYTE, 0, 2, MPI_COMM_WORLD);
+  if (rank == 0) MPI_Recv(NULL, 0, MPI_BYTE, 1, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  return kib_of("VmPin");
+}
+
+// Rank 0 prints how many KiB it has pinned after a word with each rank, and after long messages and a window whose
+// memory it has given back.
 static void pinned(int rounds) {
-  const long at_start_kib = kib_of("VmPin");
   unsigned char* memory = map_at(NULL);
-  for (int round = 0; rank < 2 && round < rounds; ++round) transfer(memory, round);
+  for (int round = 0; rank < 2 && round < 4; ++round) transfer(memory, round);
+  CHECK(munmap(memory, bytes) == 0);
+  for (int other = 1; other < size; ++other) {
+    if (rank == 0) MPI_Ssend(NULL, 0, MPI_BYTE, other, 1, MPI_COMM_WORLD);
+    if (rank == other) MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  const long at_start_kib = pinned_kib_after_a_wait();
+  for (int round = 0; rank < 2 && round < rounds; ++round) {
+    transfer(memory = map_at(NULL), round);
+    CHECK(munmap(memory, bytes) == 0);
+  }
   if (size == 2) {
     MPI_Win window = MPI_WIN_NULL;
-    MPI_Win_create(memory, bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_create(map_at(NULL), bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
     MPI_Win_free(&window);
   }
-  if (rank == 0) printf("%ld %ld\n", at_start_kib, kib_of("VmPin"));
+  const long at_end_kib = pinned_kib_after_a_wait();
+  if (rank == 0) printf("%ld %ld\n", at_start_kib, at_end_kib);
 }
 
 // Rank 1 stays out of MPI, so only the devices can carry out what rank 0 does to its window.

@@ -43,6 +43,14 @@ static inline long kib_of(const char* name) {
   return kib;
 }
 
+/* What a shell command prints. */
+static inline long number_from(const char* command) {
+  char line[64];
+  FILE* output = popen(command, "re");  // NOLINT(cert-env33-c)
+  CHECK(output && fgets(line, sizeof line, output) && pclose(output) == 0);
+  return strtol(line, NULL, 10);
+}
+
 /* These two order ranks of one node without MPI. */
 static inline void give_sign(void) {
   CHECK(chdir(getenv("MPID_SESSION_DIR")) == 0);

@@ -10,10 +10,12 @@ WITHIN = f"--hosts n1:2 {ONLY_VERBS}"
 BETWEEN = "--hosts n1:1,n2:1"
 both_ways = pytest.mark.parametrize("where", [WITHIN, BETWEEN], ids=["within", "between"])
 
-# n2 drops RoCE's packets without a word, while TCP still passes.
-CUT_ROCE = """tc qdisc add dev eth0 ingress
-              tc filter add dev eth0 ingress protocol ip u32 match ip protocol 17 0xff {} action drop"""
-MEND_ROCE = "tc qdisc del dev eth0 ingress"
+
+def cut_roce(which="", cards="eth0 eth1"):
+    """The scripts after which a node drops RoCE's packets without a word, while TCP still passes, and no longer."""
+    return (f"""for card in {cards}; do tc qdisc add dev $card ingress
+                tc filter add dev $card ingress protocol ip u32 match ip protocol 17 0xff {which} action drop; done""",
+            f"for card in {cards}; do tc qdisc del dev $card ingress; done")
 
 
 @dataclass
@@ -21,15 +23,16 @@ class Run:
     """A job that has succeeded, and what n1 received meanwhile."""
     stdout: str
     stderr: str
-    packets: int  # by its device
-    sends: int  # by its device; RDMA reads and writes are none
+    packets: int  # by its devices
+    sends: int  # by its devices; RDMA reads and writes are none
     tcp_segments: int
 
 
 def received(node):
-    counts = node.output("""cd /sys/class/infiniband/rxe0/ports/1/hw_counters; cat rcvd_pkts rdma_recvs
+    counts = node.output("""cat /sys/class/infiniband/rxe[01]/ports/1/hw_counters/{rcvd_pkts,rdma_recvs}
                             grep ^Tcp: /proc/net/snmp | tail -1 | cut -d' ' -f11""")
-    return [int(count) for count in counts.split()]
+    *by_port, segments = (int(count) for count in counts.split())
+    return [sum(by_port[:2]), sum(by_port[2:]), segments]
 
 
 def run(node, arguments, before="", is_told=False):

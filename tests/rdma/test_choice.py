@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from fabric import ADD_DEVICE, soon, wait_for_mesh
-from steps import BETWEEN, CUT_ROCE, MEND_ROCE, ONLY_VERBS, WITHIN, received, run
+from fabric import ADD_DEVICES, soon, wait_for_mesh
+from steps import BETWEEN, ONLY_VERBS, WITHIN, cut_roce, received, run
 
 RING = "traffic ring 30"
 LIBRARY = "/usr/lib/x86_64-linux-gnu/libibverbs.so.1"
 DUMMY_DEVICE = """ip link add spare type dummy; ip addr add 10.79.0.1/24 dev spare
-                  rdma link add rxe1 type rxe netdev spare"""
+                  rdma link add rxe2 type rxe netdev spare"""
 
 
 def assert_told_once(job, *words):
@@ -51,7 +51,7 @@ def test_doctor_finds_nothing_and_has_tried_rdma(n1):
 
 
 def test_nodes_with_and_without_a_device_mix_in_silence(n1, n2, until_end):
-    until_end(n2, "rdma link delete rxe0", ADD_DEVICE)
+    until_end(n2, "rdma link delete rxe0; rdma link delete rxe1", ADD_DEVICES)
     assert run(n1, f"{BETWEEN} {RING}").packets == 0
     assert run(n1, "--hosts n1:2,n2:1 --set transports=verbs,tcp memory count 30").sends > 0
     assert findings(n1) == ""
@@ -69,16 +69,16 @@ def test_a_device_that_users_may_not_open_means_tcp(n1, n2, until_end):
 
 
 def test_a_port_that_is_down_is_passed_over_and_named_if_it_is_the_only_one(n1, until_end):
-    until_end(n1, DUMMY_DEVICE, "rdma link delete rxe1; ip link delete spare")
+    until_end(n1, DUMMY_DEVICE, "rdma link delete rxe2; ip link delete spare")
     assert run(n1, f"{BETWEEN} {RING}").sends > 0
-    job = run(n1, f"--hosts n1:2 --set transports=verbs,tcp --set verbs_devices=rxe1 {RING}", is_told=True)
-    assert_told_once(job, "no port is active among rxe1:1", "cable")
+    job = run(n1, f"--hosts n1:2 --set transports=verbs,tcp --set verbs_devices=rxe2 {RING}", is_told=True)
+    assert_told_once(job, "no port is active among rxe2:1", "cable")
 
 
 def test_the_device_on_the_ranks_network_is_chosen_unless_a_setting_names_another(n1, until_end):
-    until_end(n1, f"{DUMMY_DEVICE}; ip link set spare up; rdma dev set rxe1 name first",
+    until_end(n1, f"{DUMMY_DEVICE}; ip link set spare up; rdma dev set rxe2 name first",
               "rdma link delete first; ip link delete spare")
-    assert run(n1, f"{BETWEEN} {ONLY_VERBS} {RING}").sends > 0
+    assert run(n1, f"{BETWEEN} {ONLY_VERBS} --set verbs_devices=first,rxe0 {RING}").sends > 0
     assert run(n1, f"{WITHIN} --set verbs_devices=first:1 {RING}").packets == 0
     assert int(n1.output("cat /sys/class/infiniband/first/ports/1/hw_counters/rdma_recvs")) > 0
 
@@ -91,7 +91,7 @@ def test_settings_choose_gid_and_mtu(n1):
 
 
 def test_ports_with_different_mtus_agree_on_the_smaller(n1, n2, until_end):
-    until_end(n2, "ip link set eth0 mtu 1500", "ip link set eth0 mtu 4200")
+    until_end(n2, *(f"ip link set eth0 mtu {mtu}; ip link set eth1 mtu {mtu}" for mtu in (1500, 4200)))
     assert run(n1, f"{BETWEEN} {ONLY_VERBS} {RING}").packets > 3 * 1024
 
 
@@ -113,13 +113,13 @@ def test_under_a_limit_that_allows_only_our_buffers_long_data_goes_through_them(
 
 @pytest.mark.parametrize("lost", ["", "match u16 0x1000 0xf000 at 2"], ids=["all packets", "full-sized packets"])
 def test_a_fabric_that_drops_packets_means_tcp_or_an_error(n1, n2, until_end, start, lost):
-    until_end(n2, CUT_ROCE.format(lost), MEND_ROCE)
+    until_end(n2, *cut_roce(lost))
     sends_before = received(n1)[1]
     job = start(f"{BETWEEN} traffic for-ever 8")
     assert soon(lambda: n1.succeeds("test -s job.err"))
     n1.output("kill $(<job.pid)")
     status, told = job.failure()
     assert status == 143 and told.count("uses TCP to rank") == 1 and "retry" in told and "ibv_rc_pingpong" in told
-    assert received(n1)[1] - sends_before <= 1, "n2 has sent more than its probe to a queue pair that was to fail"
+    assert received(n1)[1] - sends_before <= 2, "n2 has sent more than its probes to queue pairs that were to fail"
     found = findings(n1)
-    assert all(word in found for word in ("rdma: ", "node n1", "node n2", "RDMA over rxe0:1", "verbs_mtu")), found
+    assert all(word in found for word in ("rdma: ", "node n1", "node n2", "RDMA over rxe0:1, rxe1:1", "verbs_mtu")), found

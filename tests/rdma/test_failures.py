@@ -2,7 +2,7 @@
 
 import pytest
 from fabric import running_nodes
-from steps import BETWEEN, CUT_ROCE, MEND_ROCE, ONLY_VERBS, Background
+from steps import BETWEEN, ONLY_VERBS, Background, cut_roce
 
 SHORT, LONG = 8, 200000
 
@@ -18,8 +18,8 @@ def assert_names(failure, status, *words):
 @pytest.mark.parametrize("size", [SHORT, LONG])
 def test_a_failed_completion_names_both_ranks_and_nodes(n2, start, until_end, size):
     job = start(for_ever(size))
-    until_end(n2, CUT_ROCE.format(""), MEND_ROCE)
-    assert_names(job.failure(), 125, "rank 0 on node n1", "rank 1 on node n2", "RDMA over rxe0:1", "retry")
+    until_end(n2, *cut_roce())
+    assert_names(job.failure(), 125, "rank 0 on node n1", "rank 1 on node n2", "RDMA over rxe", "retry")
 
 
 def test_a_rank_that_is_killed_is_named(n2, start):
@@ -30,7 +30,7 @@ def test_a_rank_that_is_killed_is_named(n2, start):
 
 def test_a_job_whose_mpictl_is_killed_leaves_nothing(n1, n2, start):
     start(for_ever(LONG))
-    assert all(held["qp"] == 1 and held["mr"] >= 2 for held in (n1.resources(), n2.resources()))
+    assert all(held["qp"] == 2 and held["mr"] >= 2 for held in (n1.resources(), n2.resources()))
     n1.output("kill -KILL $(<job.pid)")
     assert n1.is_clean() and n2.is_clean()
 

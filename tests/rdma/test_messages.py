@@ -57,3 +57,11 @@ def test_a_waiting_rank_sleeps_until_a_completion_wakes_it(n1):
 def test_long_messages_are_read_and_not_sent(n1):
     job = run(n1, f"{WITHIN} memory remap 8")
     assert job.packets > 8 * 256 and job.sends < 200
+
+
+def test_the_receive_buffers_grow_until_an_incast_of_63_ranks_needs_no_retry(n1):
+    """One port gets 504 pieces in each round, and begins with buffers for 256."""
+    job = run(n1, f"--hosts n1:24,n2:40 {ONLY_VERBS} --set verbs_devices=rxe0 --set progress=off traffic incast 8")
+    retries = [int(line) for line in job.stdout.split()]
+    print("retries in each round:", retries)
+    assert retries[0] > 0 and retries[-3:] == [0, 0, 0]

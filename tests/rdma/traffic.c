@@ -3,6 +3,8 @@
 
 #include "tests/rdma/scene.h"
 
+#define RETRIES "awk '{sum += $1} END {print sum}' /sys/class/infiniband/*/ports/1/hw_counters/send_rnr_err"
+
 enum { mebibyte = 1 << 20 };
 static unsigned char out[mebibyte];
 static unsigned char in[mebibyte];
@@ -94,6 +96,29 @@ static void flood(int count) {
   printf("%ld\n", kib_of("VmHWM") - before_kib);
 }
 
+// All ranks send 64 KiB to rank 0 at once, which is busy for a while. After each round it prints how often its devices
+// have had to tell a sender to try again.
+static void incast(int rounds) {
+  enum { bytes = 64 << 10 };
+  fill(out, bytes, rank);
+  for (int round = -1; round < rounds; ++round) {
+    const long before = rank == 0 ? number_from(RETRIES) : 0;
+    const int length = round < 0 ? 1 : bytes;  // at first they only connect
+    if (rank != 0) {
+      MPI_Recv(in, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Send(out, length, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+      continue;
+    }
+    for (int sender = 1; sender < size; ++sender) MPI_Send(out, 0, MPI_BYTE, sender, 0, MPI_COMM_WORLD);
+    sleep(1);
+    for (int sender = 1; sender < size; ++sender) {
+      MPI_Recv(in, bytes, MPI_BYTE, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      CHECK(holds(in, length, sender));
+    }
+    if (round >= 0) printf("%ld\n", number_from(RETRIES) - before);
+  }
+}
+
 // Rank 0 broadcasts its input to ranks that are slow. Each prints its sum, and by how many KiB it has grown.
 static void feed(int delay_microseconds) {
   struct {
@@ -142,6 +167,7 @@ int main(int argc, char** argv) {
                                {"first-send", first_send},
                                {"absent-receiver", absent_receiver},
                                {"flood", flood},
+                               {"incast", incast},
                                {"feed", feed},
                                {"doze", doze}};
   return play(argc, argv, parts, sizeof parts / sizeof *parts);

@@ -1,4 +1,4 @@
-// The choice of a port and a GID, in a sysfs that is laid out like the kernel's.
+// The choice of ports, and of their GID, partition and service, in a sysfs that is laid out like the kernel's.
 #include "mpid/base/rdma_ports.hpp"
 
 #include <sys/stat.h>
@@ -59,6 +59,16 @@ class Sysfs {
     if (choice.port) return fmt::format("{} {}", choice.port->name(), choice.port->gid_index);
     return choice.problem && !choice.problem->cure.empty() ? choice.problem->what : "nothing";
   }
+
+  // The names of all ports that a rank would use.
+  std::string ports() const {
+    const RdmaChoice choice = choose();
+    std::string names = choice.port ? choice.port->name() : "";
+    for (const RdmaPort& port : choice.equals) names += " " + port.name();
+    return names;
+  }
+
+  RdmaPort port() const { return choose().port.value_or(RdmaPort{.pkey_index = 999}); }
 
   VerbsSettings settings;
   std::string address = "192.168.0.5";
@@ -140,6 +150,83 @@ TEST_CASE("of equal RoCE devices the one on the ranks' network wins") {
   CHECK(sysfs.outcome() == "mlx5_1:1 0");
 }
 
+TEST_CASE("a rank uses up to four ports of the best one's kind, rate and distance") {
+  Sysfs sysfs;
+  sysfs.put("devices/system/node/online", "0-1");
+  sysfs.put("devices/system/node/node0/cpulist", "0");
+  sysfs.put("devices/system/node/node1/distance", "32 10");
+  sysfs.add_infiniband("far");
+  sysfs.put("class/infiniband/far/device/numa_node", "1");
+  sysfs.put(sysfs.add_infiniband("slow") + "rate", "56 Gb/sec (4X FDR)");
+  sysfs.add_roce("roce", {{ipv4_10_0_0_5}});
+  sysfs.add_infiniband("mlx5_0", 1);
+  CHECK(sysfs.ports() == "mlx5_0:1");
+  sysfs.add_infiniband("mlx5_0", 2);
+  sysfs.add_infiniband("mlx5_1");
+  CHECK(sysfs.ports() == "mlx5_0:1 mlx5_0:2 mlx5_1:1");
+  sysfs.add_infiniband("mlx5_2");
+  sysfs.add_infiniband("mlx5_3");
+  CHECK(sysfs.ports() == "mlx5_0:1 mlx5_0:2 mlx5_1:1 mlx5_2:1");
+  sysfs.settings.devices = {"mlx5_3", "mlx5_1"};
+  CHECK(sysfs.ports() == "mlx5_1:1 mlx5_3:1");
+}
+
+TEST_CASE("a RoCE port whose interface has been given no address is no equal of those that have one") {
+  Sysfs sysfs;
+  sysfs.add_roce("mlx5_0", {{link_local}});
+  sysfs.add_roce("mlx5_1", {{link_local}, {ipv4_10_0_0_5}});
+  sysfs.add_roce("mlx5_2", {{link_local}, {ipv4_10_1_0_5}});
+  sysfs.address = "10.1.0.5";
+  CHECK(sysfs.ports() == "mlx5_2:1 mlx5_1:1");
+}
+
+TEST_CASE("the partition is the first of which the port is a full member, or the one that the setting names") {
+  Sysfs sysfs;
+  const std::string port = sysfs.add_infiniband("mlx5_0");
+  const auto index_among = [&](const std::vector<std::string>& keys) {
+    for (std::size_t index = 0; index < keys.size(); ++index)
+      sysfs.put(fmt::format("{}pkeys/{}", port, index), keys[index]);
+    return sysfs.port().pkey_index;
+  };
+  CHECK(index_among({}) == 0);
+  CHECK(index_among({"0xffff", "0x8001"}) == 0);
+  CHECK(index_among({"0x0000", "0x7fff", "0x0002"}) == 1);
+  CHECK(index_among({"0x7fff", "0x8000", "0x0002", "0x8001", "0x8002", "0x0003"}) == 3);
+  sysfs.settings.pkey = 2;
+  CHECK(sysfs.port().pkey_index == 4);
+  sysfs.settings.pkey = 0x8003;
+  CHECK(sysfs.port().pkey_index == 5);
+  sysfs.settings.pkey = 0x8004;
+  CHECK(sysfs.outcome() == "mlx5_0:1 is no member of the partition 0x8004");
+}
+
+TEST_CASE("the traffic class is the setting's, the driver's or the connection manager's, and gives RoCE its priority") {
+  Sysfs sysfs;
+  sysfs.add_roce("mlx5_0", {{ipv4_10_0_0_5}});
+  const auto service = [&] { return std::pair<int, int>{sysfs.port().traffic_class, sysfs.port().service_level}; };
+  CHECK(service() == std::pair{0, 0});
+  sysfs.put("kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_tos", "160");
+  sysfs.put("class/infiniband/mlx5_0/tc/1/traffic_class", "");
+  CHECK(service() == std::pair{160, 5});
+  sysfs.put("class/infiniband/mlx5_0/tc/1/traffic_class", "Global tclass=106");
+  CHECK(service() == std::pair{106, 3});
+  sysfs.settings.traffic_class = 0;
+  CHECK(service() == std::pair{0, 0});
+  sysfs.settings.service_level = 7;
+  CHECK(service() == std::pair{0, 7});
+  sysfs.settings.service_level = 8;
+  CHECK(sysfs.outcome() == "mlx5_0:1 is RoCE, which has no service level 8");
+}
+
+TEST_CASE("on InfiniBand only the setting gives a service level") {
+  Sysfs sysfs;
+  sysfs.add_infiniband("mlx5_0");
+  sysfs.settings.traffic_class = 106;
+  CHECK(sysfs.port().service_level == 0);
+  sysfs.settings.service_level = 15;
+  CHECK(sysfs.port().service_level == 15);
+}
+
 TEST_CASE("settings override device, port and GID, and are named when they fit nothing") {
   Sysfs sysfs;
   sysfs.add_infiniband("mlx5_0", 1);
@@ -176,6 +263,21 @@ TEST_CASE("the settings of verbs take what people write, and refuse the rest") {
   for (const char* text : {"mlx5_0:", ":1", "mlx5_0:0", "../x"}) CHECK(!settings_with("verbs_devices", text));
   for (const char* text : {"-1", "256", "one"}) CHECK(!settings_with("verbs_gid_index", text));
   for (const char* text : {"0", "128", "1500", "9000"}) CHECK(!settings_with("verbs_mtu", text));
+}
+
+TEST_CASE("so do those of partition, service level and traffic class") {
+  CHECK(settings_with("verbs_pkey", "0x8001")->verbs.pkey == 0x8001);
+  CHECK(settings_with("verbs_pkey", "0XFFFF")->verbs.pkey == 0xffff);
+  CHECK(settings_with("verbs_pkey", "10")->verbs.pkey == 10);
+  CHECK(settings_with("verbs_pkey", "Auto")->verbs.pkey == -1);
+  CHECK(settings_with("verbs_service_level", "15")->verbs.service_level == 15);
+  CHECK(settings_with("verbs_service_level", "auto")->verbs.service_level == -1);
+  CHECK(settings_with("verbs_traffic_class", "0")->verbs.traffic_class == 0);
+  CHECK(settings_with("verbs_traffic_class", "255")->verbs.traffic_class == 255);
+  for (const char* text : {"0", "0x8000", "0x", "0x10001", "-1", "ffff", "0x1g"})
+    CHECK(!settings_with("verbs_pkey", text));
+  for (const char* text : {"-1", "16", "high"}) CHECK(!settings_with("verbs_service_level", text));
+  for (const char* text : {"-1", "256", "af31"}) CHECK(!settings_with("verbs_traffic_class", text));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ Result<BufferBlock> BufferBlock::create(ibv_pd* domain, std::uint32_t count) {
   if (block.memory_.start() == nullptr) return errno_error("mmap");
   // A child has no use for them, and fork() would have to copy pinned pages at once.
   if (::madvise(block.memory_.start(), bytes, MADV_DONTFORK) < 0) return errno_error("madvise");
-  block.region_.reset(library().ibv_reg_mr(domain, block.memory_.start(), bytes, IBV_ACCESS_LOCAL_WRITE));
+  block.region_ = register_region(domain, {block.memory_.start(), bytes}, IBV_ACCESS_LOCAL_WRITE, Ordering::relaxed);
   if (!block.region_) return errno_error("ibv_reg_mr");
   return block;
 }

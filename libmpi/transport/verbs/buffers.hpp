@@ -37,6 +37,7 @@ class BufferPool {
   static constexpr std::size_t max_blocks = 16;
 
   Result<void> grow(ibv_pd* domain);
+  bool has_begun() const { return !blocks_.empty(); }
   bool may_grow() const { return !is_stunted_ && blocks_.size() < max_blocks; }
 
   bool empty() const { return free_.empty(); }

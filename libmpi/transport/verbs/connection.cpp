@@ -7,6 +7,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/event_ring.hpp"
+#include "mpid/base/text.hpp"
 
 namespace mpid::transport::verbs {
 
@@ -18,8 +19,13 @@ struct Connection::Marker {
   Endpoint endpoint;
   FrameKind kind = FrameKind::handshake;
   std::uint8_t of_tcp = 0;  // the stream writes this byte of every header
-  Step step{};
-  PathKind path_kind;
+  Step step : 3 {};
+  bool is_infiniband : 1 = false;
+  bool needs_global_route : 1 = false;
+  std::uint8_t unused : 3 = 0;
+  Rail rail : 2 = 0;  // the lane's
+  Rail home : 2 = 0;  // these two are the sender's
+  std::uint8_t rails : 4 = 0;
 };
 
 Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp)
@@ -38,14 +44,14 @@ bool Connection::write(OutgoingFrame& frame) {
     stage_ = Stage::asked;
     say(Step::wanted);
   }
-  if (!flush_markers()) return false;
+  const bool is_flushed = flush_markers();
   if (sends_on_verbs_) return write_on_verbs(frame);
-  return may_use_tcp() && write_on_tcp(frame);
+  return is_flushed && may_use_tcp() && write_on_tcp(frame);
 }
 
 bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
   return sends_on_verbs_ && payload.bytes <= piece_bytes && is_ready() && !has_left() &&
-         pair_->send(&header, {&payload, 0, static_cast<std::uint32_t>(payload.bytes)});
+         main_->pair.send(&header, {&payload, 0, static_cast<std::uint32_t>(payload.bytes)});
 }
 
 bool Connection::write_on_tcp(OutgoingFrame& frame) {
@@ -60,15 +66,15 @@ bool Connection::write_on_verbs(OutgoingFrame& frame) {
   do {
     const Piece piece{&frame.data, frame.offset + frame.written,
                       static_cast<std::uint32_t>(std::min<std::uint64_t>(piece_bytes, bytes - frame.written))};
-    if (!pair_->send(frame.written == 0 ? &frame.header : nullptr, piece)) return false;
+    if (!main_->pair.send(frame.written == 0 ? &frame.header : nullptr, piece)) return false;
     frame.written += piece.bytes;
   } while (frame.written < bytes);
   return true;
 }
 
-void Connection::on_received(std::span<const std::byte> bytes) {
-  if (receives_on_verbs_ && has_peers_probe_) return deliver(bytes);
-  if (std::exchange(has_peers_probe_, true)) {
+void Connection::on_received(Lane& lane, std::span<const std::byte> bytes) {
+  if (receives_on_verbs_ && lane.has_peers_probe) return deliver(bytes);
+  if (std::exchange(lane.has_peers_probe, true)) {
     early_.emplace_back(bytes.begin(), bytes.end());
   } else {
     become_busy();
@@ -88,11 +94,15 @@ void Connection::deliver(std::span<const std::byte> bytes) {
   if (!bytes.empty()) sink.absorb(bytes);
 }
 
-void Connection::say(Step step) {
-  static_assert(offsetof(Marker, kind) == offsetof(FrameHeader, kind));
-  const Marker marker = step == Step::endpoint
-                            ? Marker{.endpoint = pair_->endpoint(), .step = step, .path_kind = pair_->path_kind()}
-                            : Marker{.step = step};
+void Connection::say(Step step, Rail rail) {
+  static_assert(offsetof(Marker, kind) == offsetof(FrameHeader, kind) && max_rails <= 4);
+  Marker marker{.step = step, .rail = rail, .home = shared_.home, .rails = static_cast<Rail>(shared_.devices.size())};
+  if (step == Step::endpoint) {
+    const QueuePair& pair = lanes_[rail]->pair;
+    marker.endpoint = pair.endpoint();
+    marker.is_infiniband = pair.path_kind().is_infiniband;
+    marker.needs_global_route = pair.path_kind().needs_global_route;
+  }
   markers_.push_back({std::bit_cast<FrameHeader>(marker)});
   if (!flush_markers()) become_busy();
 }
@@ -100,7 +110,7 @@ void Connection::say(Step step) {
 // Returns whether none is left.
 bool Connection::flush_markers() {
   while (!markers_.empty() && !is_within_tcp_frame_ && tcp_.write(markers_.front())) {
-    sends_on_verbs_ = std::bit_cast<Marker>(markers_.front().header).step == Step::switched;
+    sends_on_verbs_ |= std::bit_cast<Marker>(markers_.front().header).step == Step::switched;
     markers_.pop_front();
   }
   return markers_.empty();
@@ -114,65 +124,118 @@ void Connection::on_marker(const FrameHeader& header) {
     for (const std::vector<std::byte>& bytes : std::exchange(early_, {})) deliver(bytes);
     return;
   }
-  if (stage_ < Stage::created) create_queue_pair();
-  if (marker.step == Step::endpoint && stage_ == Stage::created) connect(marker);
-  if (marker.step == Step::connected && stage_ == Stage::connected) {
-    stage_ = Stage::probe_due;
+  if (stage_ == Stage::failed) return;
+  if (stage_ == Stage::silent) stage_ = Stage::asked;
+  rails_ = std::min(static_cast<Rail>(shared_.devices.size()), Rail{marker.rails});
+  peers_home_ = marker.home;
+  if (marker.step == Step::wanted) {
+    const bool is_higher = id() > shared_.directory.id_of(shared_.launcher.welcome.rank);
+    return open_lane((is_higher ? peers_home_ : shared_.home) % rails_);
+  }
+
+  std::unique_ptr<Lane>& lane = lanes_[marker.rail];
+  if (marker.step == Step::failed) {
+    if (!lane) lane = std::make_unique<Lane>(*this, *shared_.devices[marker.rail]);
+    if (lane->stage == Lane::Stage::ready) return;  // its next work will fail
+    lane->stage = Lane::Stage::failed;
+    return go_on_with_other_lanes();
+  }
+  open_lane(marker.rail);
+  if (marker.step == Step::endpoint && lane->stage == Lane::Stage::created) connect(*lane, marker);
+  if (marker.step == Step::connected && lane->stage == Lane::Stage::connected) {
+    lane->stage = Lane::Stage::probe_due;
     become_busy();
   }
 }
 
-void Connection::create_queue_pair() {
-  pair_ = std::make_unique<QueuePair>(shared_.device, *this);
-  if (const Result<void> created = pair_->create(shared_.launcher.welcome.verbs.mtu_bytes); !created) {
-    return give_up(explain_refusal(created.error()));
+void Connection::open_lane(Rail rail) {
+  if (lanes_[rail]) return;
+  Lane& lane = *(lanes_[rail] = std::make_unique<Lane>(*this, *shared_.devices[rail]));
+  if (const Result<void> created = lane.pair.create(shared_.launcher.welcome.verbs.mtu_bytes); !created) {
+    return give_up(lane, explain_refusal(created.error()));
   }
-  copies_ = std::make_unique<Copies>(shared_.device, *pair_);
-  shared_.by_queue_pair[pair_->endpoint().number] = this;
-  stage_ = Stage::created;
-  say(Step::endpoint);
+  shared_.by_queue_pair[rail][lane.pair.endpoint().number] = &lane;
+  say(Step::endpoint, rail);
 }
 
-void Connection::connect(const Marker& marker) {
-  const Result<void> connected =
-      pair_->connect(marker.endpoint, marker.path_kind, shared_.launcher.welcome.link_timeout_ms);
-  if (!connected) return on_failure(connected.error().message());
-  stage_ = Stage::connected;
-  say(Step::connected);
+void Connection::open_all_lanes() {
+  for (Rail rail = 0; rail < rails_; ++rail) open_lane(rail);
 }
 
-void Connection::on_failure(const std::string& why) {
-  give_up({why,
-           "check the fabric with ibv_rc_pingpong, or choose another path with the settings verbs_devices, "
-           "verbs_gid_index and verbs_mtu"});
+void Connection::connect(Lane& lane, const Marker& marker) {
+  const Result<void> connected = lane.pair.connect(marker.endpoint, {marker.is_infiniband, marker.needs_global_route},
+                                                   shared_.launcher.welcome.link_timeout_ms);
+  if (!connected) return lane.on_failure(connected.error().message());
+  lane.stage = Lane::Stage::connected;
+  say(Step::connected, marker.rail);
 }
 
-void Connection::give_up(const RdmaProblem& problem) {
+void Connection::switch_to(Lane& lane) {
+  main_ = &lane;
+  stage_ = Stage::ready;
+  event_ring.record("switches to RDMA for rank {}", process_);
+  bytes_sent = &vitals->bytes_by(TransportKind::verbs);
+  say(Step::switched);
+  warn("uses fewer ports");
+}
+
+void Connection::give_up(Lane& lane, const RdmaProblem& problem) {
+  const Lane::Stage stage = std::exchange(lane.stage, Lane::Stage::failed);
+  if (stage == Lane::Stage::failed || stage_ == Stage::failed) return;
+  problem_ = problem;
+  if (stage == Lane::Stage::ready && is_ready()) return fail();
+  if (!shared_.launcher.released && !has_left()) say(Step::failed, lane.device.rail);
+  is_ready() ? warn("uses fewer ports") : go_on_with_other_lanes();
+}
+
+void Connection::go_on_with_other_lanes() {
+  if (is_ready()) return;
+  if (shared_.launcher.released || has_left()) return fail();
+  open_all_lanes();
+  const auto has_failed = [](const std::unique_ptr<Lane>& lane) { return has_stage(lane, Lane::Stage::failed); };
+  if (std::ranges::count_if(lanes_, has_failed) == rails_) fail();
+}
+
+// If all lanes have failed at the other end, it is that one which says why.
+void Connection::fail() {
   const Stage stage = std::exchange(stage_, Stage::failed);
-  bootstrap::Launcher& launcher = shared_.launcher;
-  if (stage == Stage::failed || launcher.released) return;
+  if (stage == Stage::failed || shared_.launcher.released || problem_.what.empty()) return;
   event_ring.record("gives up RDMA for rank {}", process_);
-  cause_ = fmt::format("RDMA over {}: {}", shared_.device.port.name(), problem.what);
   if (stage == Stage::ready && is_foreign_) {
     verdict_ns_ = monotonic_ns() + goodbye_delay_ns;
     return become_busy();
   }
-  if (stage == Stage::ready || !may_use_tcp()) return report_failure();
-  if (!has_left()) launcher.warn({fmt::format("uses TCP to rank {}: {}; {}", id().rank, cause_, problem.cure)});
+  stage == Stage::ready || !may_use_tcp() ? report_failure() : warn("uses TCP");
+}
+
+std::string Connection::describe_failure() const {
+  std::vector<std::string> ports;
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    if (has_stage(lane, Lane::Stage::failed)) ports.push_back(lane->device.port.name());
+  }
+  return fmt::format("RDMA over {}: {}", join(ports, ", "), problem_.what);
 }
 
 void Connection::report_failure() const {
   bootstrap::Launcher& launcher = shared_.launcher;
-  const wire::LinkFailed failure{id().world, static_cast<std::uint32_t>(id().rank), cause_};
+  const wire::LinkFailed failure{id().world, static_cast<std::uint32_t>(id().rank), describe_failure()};
   launcher.outlives_losses() ? launcher.report_lost_link(failure) : launcher.end_job(failure);
+}
+
+// Only if there has been a problem.
+void Connection::warn(std::string_view consequence) const {
+  if (problem_.what.empty() || shared_.launcher.released || has_left()) return;
+  shared_.launcher.warn(
+      {fmt::format("{} to rank {}: {}; {}", consequence, id().rank, describe_failure(), problem_.cure)});
 }
 
 bool Connection::say_farewell() {
   if (!is_foreign_ || has_left()) return true;
   is_parting_ = true;
   if (stage_ != Stage::ready) return !verdict_ns_;
-  if (farewell_work_ == 0 && sends_on_verbs_ && pair_->send_empty()) farewell_work_ = pair_->posted();
-  return farewell_work_ != 0 && pair_->retired() >= farewell_work_;
+  QueuePair& pair = main_->pair;
+  if (farewell_work_ == 0 && sends_on_verbs_ && pair.send_empty()) farewell_work_ = pair.posted();
+  return farewell_work_ != 0 && pair.retired() >= farewell_work_;
 }
 
 bool Connection::has_unread() const {
@@ -181,33 +244,34 @@ bool Connection::has_unread() const {
 
 void Connection::close() {
   stage_ = Stage::failed;
-  if (pair_) pair_->close();
-  if (copies_) copies_->fail_all();
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    if (!lane) continue;
+    lane->pair.close();
+    std::erase_if(shared_.by_queue_pair[lane->device.rail],
+                  [&](const auto& entry) { return entry.second == lane.get(); });
+  }
+  copies_.fail_all();
   markers_.clear();
   verdict_ns_.reset();
   if (!std::exchange(receives_on_verbs_, true)) ++shared_.receiving_on_verbs;  // nothing more comes over TCP
   has_peers_farewell_ = true;
   std::erase(shared_.busy, this);
-  std::erase_if(shared_.by_queue_pair, [&](const auto& entry) { return entry.second == this; });
 }
 
 bool Connection::advance() {
-  const Stage before = stage_;
   if (verdict_ns_ && (has_left() || !shared_.directory.is_held(process_))) verdict_ns_.reset();
   if (verdict_ns_ && monotonic_ns() > *verdict_ns_) {
     verdict_ns_.reset();
     report_failure();
   }
-  if (stage_ == Stage::probe_due && pair_->send_probe() && stage_ != Stage::failed) stage_ = Stage::probing;
-  if (stage_ == Stage::probing && pair_->retired() > 0) stage_ = Stage::probed;
-  if (stage_ == Stage::probed && has_peers_probe_ && !is_parting_) {
-    stage_ = Stage::ready;
-    event_ring.record("switches to RDMA for rank {}", process_);
-    bytes_sent = &vitals->bytes_by(TransportKind::verbs);
-    say(Step::switched);
+  bool moved = false;
+  for (const std::unique_ptr<Lane>& lane : lanes_) {
+    if (!lane || stage_ == Stage::failed || !lane->advance_probe()) continue;
+    moved = true;
+    if (lane->stage == Lane::Stage::ready && stage_ == Stage::asked && !is_parting_) switch_to(*lane);
   }
   const bool flushed = !markers_.empty() && flush_markers();
-  return (is_ready() && copies_->advance()) || flushed || stage_ != before;
+  return (is_ready() && copies_.advance()) || flushed || moved;
 }
 
 void Connection::become_busy() {
@@ -215,14 +279,24 @@ void Connection::become_busy() {
 }
 
 bool Connection::leave_busy_if_done() {
-  is_busy_ = stage_ == Stage::probe_due || stage_ == Stage::probing || !markers_.empty() || has_copies() || verdict_ns_;
+  const auto is_probing = [](const std::unique_ptr<Lane>& lane) { return lane && lane->is_probing(); };
+  is_busy_ = !copies_.empty() || !markers_.empty() || verdict_ns_ ||
+             (stage_ != Stage::failed && std::ranges::any_of(lanes_, is_probing));
   return !is_busy_;
 }
 
-void Connection::copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
-  if (stage_ == Stage::failed) return done(false);
-  MPID_ASSERT(is_ready() && local.bytes > 0);
-  copies_->start(direction, local, remote, std::move(done));
+bool Connection::prepare_atomics() {
+  if (peers_home_ >= rails_) return false;
+  open_lane(peers_home_);
+  return lanes_[peers_home_]->stage == Lane::Stage::ready;
+}
+
+void Connection::copy(Copies::Order order) {
+  if (stage_ == Stage::failed) return order.done(false);
+  MPID_ASSERT(is_ready() && order.local.bytes > 0);
+  if (order.kind == Copies::Kind::read && Copies::is_worth_registering(order.local)) open_all_lanes();
+  const Rail rail = order.kind == Copies::Kind::atomic ? peers_home_ : main_->device.rail;
+  copies_.start(std::move(order), rail);
   become_busy();
 }
 

@@ -4,12 +4,17 @@
 // go over TCP, and between them go these markers. Both ends do the same:
 //
 //   wanted               before the first frame. A process that does not use verbs ignores it, and costs us nothing
-//   endpoint{Endpoint}   on `wanted` or `endpoint`, once
+//   endpoint{Endpoint}   on `wanted` or `endpoint`, once for each lane
 //   connected            on `endpoint`. Only now may the other end send, or its packets would be dropped
 //   (a probe, on verbs)  on `connected`. It takes full-sized packets, and so finds a wrong MTU
-//   switched             once our probe is acknowledged and the peer's has come: our last frame on TCP
+//   switched             once a lane's probe is acknowledged and the peer's has come: our last frame on TCP
+//   failed               if a lane fails before that
 //
-// If either probe fails, the frames of both stay on TCP, since a queue pair that has failed receives no more. Where the
+// The ranks of a node take its rails in turn as their home, and a pair begins with the lane on the higher rank's. Each
+// sends its frames on the first lane that is ready. The others are opened if that one fails, and for the first long
+// read. Atomics all take the lane on the target's home, since two devices are not atomic against each other.
+//
+// If all lanes fail, the frames of both stay on TCP, since a queue pair that has failed receives no more. Where the
 // user has not allowed TCP, they wait for `switched` instead, and a failure ends the job. The TCP connection stays
 // open, and tells of a peer's death.
 //
@@ -30,52 +35,57 @@
 
 namespace mpid::transport::verbs {
 
-class Connection;
-
 // What the connections of a process have in common.
 struct Shared : FabricContext {
-  Device& device;
-  std::unordered_map<std::uint32_t, Connection*> by_queue_pair;
+  const Devices& devices;
+  Registrar& registrar;
+  Rail home = 0;
+  std::array<std::unordered_map<std::uint32_t, Lane*>, max_rails> by_queue_pair;
   std::vector<Connection*> busy;  // those that need advance()
   std::size_t receiving_on_verbs = 0;
 };
 
-class Connection final : public Channel, public QueuePair::Owner {
+class Connection final : public Channel {
  public:
   Connection(Shared& shared, ProcessIndex process, Channel& tcp);
 
   bool write(OutgoingFrame& frame) override;
   bool try_write(const FrameHeader& header, const Buffer& payload) override;
 
-  bool is_ready() const { return stage_ == Stage::ready; }  // for copy()
-  void copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
+  bool is_ready() const { return stage_ == Stage::ready; }  // for the next two
+  bool prepare_atomics();                                   // returns whether copy() takes them
+  void copy(Copies::Order order);
 
   void on_marker(const FrameHeader& header);
-  void on_received(std::span<const std::byte> bytes);
-  void on_failure(const std::string& why) override;
+  void on_received(Lane& lane, std::span<const std::byte> bytes);
+  void give_up(Lane& lane, const RdmaProblem& problem);
 
   bool advance();  // returns whether anything moved
   bool leave_busy_if_done();
-  bool has_copies() const { return copies_ && !copies_->empty(); }
 
   bool say_farewell();  // until it returns true
   bool has_unread() const;
   void close();
 
  private:
-  enum class Stage : std::uint8_t { silent, asked, created, connected, probe_due, probing, probed, ready, failed };
-  enum class Step : std::uint8_t { wanted, endpoint, connected, switched };
+  enum class Stage : std::uint8_t { silent, asked, ready, failed };
+  enum class Step : std::uint8_t { wanted, endpoint, connected, switched, failed };
   struct Marker;
 
   ProcessId id() const { return shared_.directory.id_of(process_); }
   bool may_use_tcp() const { return shared_.may_use_tcp || is_foreign_; }  // the other job may have no fabric
   bool has_left() const { return is_foreign_ && shared_.has_left(process_); }
 
-  void create_queue_pair();
-  void connect(const Marker& marker);
-  void give_up(const RdmaProblem& problem);
+  void open_lane(Rail rail);  // unless it exists
+  void open_all_lanes();
+  void connect(Lane& lane, const Marker& marker);
+  void switch_to(Lane& lane);
+  void go_on_with_other_lanes();
+  void fail();
+  std::string describe_failure() const;
   void report_failure() const;
-  void say(Step step);
+  void warn(std::string_view consequence) const;
+  void say(Step step, Rail rail = 0);
   bool flush_markers();
   bool write_on_tcp(OutgoingFrame& frame);
   bool write_on_verbs(OutgoingFrame& frame);
@@ -86,8 +96,11 @@ class Connection final : public Channel, public QueuePair::Owner {
   ProcessIndex process_;
   Channel& tcp_;
   bool is_foreign_;
-  std::unique_ptr<QueuePair> pair_;
-  std::unique_ptr<Copies> copies_;
+  Lanes lanes_;
+  Lane* main_ = nullptr;  // that of our frames, once we are ready
+  Rail rails_ = 0;        // that both have
+  Rail peers_home_ = 0;
+  Copies copies_{shared_.registrar, lanes_};
 
   Stage stage_ = Stage::silent;
   bool sends_on_verbs_ = false;
@@ -97,10 +110,9 @@ class Connection final : public Channel, public QueuePair::Owner {
 
   bool is_parting_ = false;
   std::uint64_t farewell_work_ = 0;
-  std::string cause_;                       // of the failure
+  RdmaProblem problem_;                     // of the latest lane that has failed at our end; empty if none has
   std::optional<std::int64_t> verdict_ns_;  // when that is reported
 
-  bool has_peers_probe_ = false;
   bool has_peers_farewell_ = false;
   bool receives_on_verbs_ = false;
   std::vector<std::vector<std::byte>> early_;  // what has overtaken the peer's `switched`

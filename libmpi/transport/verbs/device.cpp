@@ -9,9 +9,12 @@
 namespace mpid::transport::verbs {
 namespace {
 
-constexpr int receive_depth = 256;
 constexpr int send_completion_depth = 4095;  // devices add one, and round up to a power of two
-static_assert((receive_depth + BufferPool::block_buffers) * std::uint64_t{buffer_bytes} < least_rdma_locked_bytes);
+static_assert((ReceivePool::block_buffers + BufferPool::block_buffers) * std::uint64_t{buffer_bytes} <
+              least_rdma_locked_bytes);
+// Under a lower limit a rank keeps to one port and its first receive buffers, and leaves the rest to the program's
+// data.
+constexpr std::uint64_t roomy_locked_bytes = 256 << 20;
 
 std::uint64_t lockable_bytes() {
   rlimit limit{};
@@ -22,19 +25,6 @@ std::uint64_t lockable_bytes() {
 // the device uses; and libibverbs' cure, to keep such pages from the child, would take the program's data from it.
 bool fork_copies_pinned_pages() {
   return library().ibv_is_fork_initialized != nullptr && library().ibv_is_fork_initialized() == IBV_FORK_UNNEEDED;
-}
-
-int access_flags(Use use) {
-  switch (use) {
-    case Use::own_device_reads:
-      return 0;
-    case Use::own_device_writes:
-      return IBV_ACCESS_LOCAL_WRITE;
-    case Use::peers_read:
-      return IBV_ACCESS_REMOTE_READ;
-    default:
-      return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
-  }
 }
 
 Result<void> stop_blocking(int descriptor) {
@@ -53,25 +43,37 @@ RdmaProblem explain_refusal(const Error& error) {
   return {error.message(), "see the kernel's log, or choose another device with the setting verbs_devices"};
 }
 
-std::optional<RdmaProblem> Device::open() {
+OpenDevices open_devices(const RdmaChoice& choice) {
+  if (!choice.port) return {.problem = choice.problem};
   const std::uint64_t lockable = lockable_bytes();
-  if (lockable < least_rdma_locked_bytes) return too_little_locked_memory(lockable);
+  if (lockable < least_rdma_locked_bytes) return {.problem = too_little_locked_memory(lockable)};
   if (const Result<void>& loaded = library().loaded; !loaded) {
-    return RdmaProblem{fmt::format("it has {}, but no libibverbs: {}", port.device, loaded.error().message()),
-                       "install rdma-core's libraries: libibverbs1 and ibverbs-providers, or libibverbs"};
+    return {.problem = {{fmt::format("it has {}, but no libibverbs: {}", choice.port->device, loaded.error().message()),
+                         "install rdma-core's libraries: libibverbs1 and ibverbs-providers, or libibverbs"}}};
   }
+  OpenDevices open;
   if (fork_copies_pinned_pages()) {
-    budget_bytes_ = (lockable - least_rdma_locked_bytes) / 2;  // queue pairs and buffers must still find room
+    open.budget_bytes = (lockable - least_rdma_locked_bytes) / 2;  // queue pairs and buffers must still find room
   } else {
     library().ibv_fork_init();  // for the provider's own queues
   }
-  if (std::optional<RdmaProblem> problem = open_context()) return problem;
+  const bool is_roomy = lockable >= roomy_locked_bytes;
+  std::vector<RdmaPort> ports{*choice.port};
+  if (is_roomy) ports.insert(ports.end(), choice.equals.begin(), choice.equals.end());
+  for (RdmaPort& port : ports) {
+    auto device = std::make_unique<Device>(std::move(port), static_cast<Rail>(open.devices.size()));
+    open.problem = device->open(is_roomy ? ReceivePool::max_buffers : ReceivePool::block_buffers);
+    if (open.problem) break;
+    open.devices.push_back(std::move(device));
+  }
+  return open;
+}
 
-  Result<void> ready = create_queues();
-  if (ready) ready = post_receives();
-  if (ready) ready = send_buffers.grow(domain.get());
-  if (ready) return std::nullopt;
-  return explain_refusal(ready.error().context("{}", port.name()));
+std::optional<RdmaProblem> Device::open(std::uint32_t most_receive_buffers) {
+  if (std::optional<RdmaProblem> problem = open_context()) return problem;
+  const Result<void> created = create_queues(most_receive_buffers);
+  if (created) return std::nullopt;
+  return explain_refusal(created.error().context("{}", port.name()));
 }
 
 std::optional<RdmaProblem> Device::open_context() {
@@ -89,7 +91,7 @@ std::optional<RdmaProblem> Device::open_context() {
                      "(modprobe ib_uverbs)"};
 }
 
-Result<void> Device::create_queues() {
+Result<void> Device::create_queues(std::uint32_t most_receive_buffers) {
   const Library& calls = library();
   Result<void> done = outcome("ibv_query_device", calls.ibv_query_device(context.get(), &limits));
   if (!done) return done;
@@ -108,7 +110,9 @@ Result<void> Device::create_queues() {
   done = stop_blocking(completion_channel->fd);
   if (done) done = stop_blocking(context->async_fd);
   if (done) done = create_completion_queue(sends, send_completion_depth);
-  if (done) done = create_completion_queue(receives, std::min(receive_depth, limits.max_srq_wr));
+  const int receive_depth = std::min(static_cast<int>(most_receive_buffers), limits.max_srq_wr);
+  if (done) done = create_completion_queue(receives, receive_depth);
+  if (done) done = receive_buffers.create(domain.get(), receives.depth);
   return done;
 }
 
@@ -120,32 +124,6 @@ Result<void> Device::create_completion_queue(CompletionQueue& completions, int d
   if (!completions.queue) return errno_error("ibv_create_cq");
   completions.depth = static_cast<std::uint32_t>(depth);
   return {};
-}
-
-Result<void> Device::post_receives() {
-  Result<BufferBlock> block = BufferBlock::create(domain.get(), receives.depth);
-  if (!block) return block.error();
-  receive_buffers = std::move(*block);
-  ibv_srq_init_attr wanted{.attr = {.max_wr = receives.depth, .max_sge = 1}};
-  receive_queue.reset(library().ibv_create_srq(domain.get(), &wanted));
-  if (!receive_queue) return errno_error("ibv_create_srq");
-  Result<void> posted;
-  for (std::uint32_t index = 0; posted && index < receives.depth; ++index) posted = post_receive(index);
-  return posted;
-}
-
-Result<void> Device::post_receive(std::uint64_t buffer_index) {
-  const PinnedBuffer buffer = receive_buffers[buffer_index];
-  ibv_sge part{reinterpret_cast<std::uintptr_t>(buffer.start), buffer_bytes, buffer.key};
-  ibv_recv_wr request{.wr_id = buffer_index, .sg_list = &part, .num_sge = 1};
-  ibv_recv_wr* refused = nullptr;
-  return outcome("ibv_post_srq_recv", ::ibv_post_srq_recv(receive_queue.get(), &request, &refused));
-}
-
-Registration Device::register_memory(std::span<const std::byte> memory, Use use) {
-  if (memory.empty() || memory.size() > std::min(budget_bytes_, limits.max_mr_size)) return {};
-  void* start = const_cast<std::byte*>(memory.data());
-  return {library().ibv_reg_mr(domain.get(), start, memory.size(), access_flags(use)), budget_bytes_};
 }
 
 }  // namespace mpid::transport::verbs

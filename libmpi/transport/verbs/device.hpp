@@ -1,18 +1,23 @@
-// The port that this process uses, and all that its queue pairs share.
+// A port that this process uses, and all that its queue pairs share.
 //
 // The kernel frees it all when the process ends, however it does.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
+#include <vector>
 
 #include "libmpi/transport/verbs/buffers.hpp"
 #include "libmpi/transport/verbs/library.hpp"
-#include "libmpi/transport/verbs/registration.hpp"
+#include "libmpi/transport/verbs/receive_pool.hpp"
 #include "mpid/base/rdma_ports.hpp"
 
 namespace mpid::transport::verbs {
+
+// A port's place among those of its process. Two processes join the ports that have the same.
+using Rail = std::uint8_t;
+inline constexpr std::size_t max_rails = max_rdma_ports;
 
 struct CompletionQueue {
   Owned<ibv_cq> queue;
@@ -25,18 +30,16 @@ RdmaProblem explain_refusal(const Error& error);
 
 class Device {
  public:
-  explicit Device(RdmaPort chosen) : port(std::move(chosen)) {}
+  Device(RdmaPort chosen, Rail rail) : port(std::move(chosen)), rail(rail) {}
   Device(const Device&) = delete;
 
-  std::optional<RdmaProblem> open();
-
-  // Empty if it cannot be done, or not safely. The caller then copies through buffers of ours.
-  Registration register_memory(std::span<const std::byte> memory, Use use);
-
-  const std::byte* received(const ibv_wc& completion) const { return receive_buffers[completion.wr_id].start; }
-  Result<void> post_receive(std::uint64_t buffer_index);
+  // It gets its buffers only with its first queue pair.
+  std::optional<RdmaProblem> open(std::uint32_t most_receive_buffers);
+  bool is_in_use() const { return receive_buffers.size() > 0; }
+  bool has_atomics() const { return limits.atomic_cap != IBV_ATOMIC_NONE; }
 
   const RdmaPort port;
+  const Rail rail;
   ibv_device_attr limits{};
   ibv_port_attr port_limits{};
 
@@ -48,19 +51,26 @@ class Device {
   CompletionQueue sends;
   CompletionQueue receives;
   BufferPool send_buffers;
-  BufferBlock receive_buffers;
-  Owned<ibv_srq> receive_queue;
+  ReceivePool receive_buffers;
 
   std::uint32_t awaited_completions = 0;  // on `sends`; never more than its depth
   bool is_broken = false;                 // a completion queue could not be read
 
  private:
   std::optional<RdmaProblem> open_context();
-  Result<void> create_queues();
+  Result<void> create_queues(std::uint32_t most_receive_buffers);
   Result<void> create_completion_queue(CompletionQueue& completions, int depth);
-  Result<void> post_receives();
-
-  std::uint64_t budget_bytes_ = 0;  // for registrations of the program's memory
 };
+
+using Devices = std::vector<std::unique_ptr<Device>>;  // by rail
+
+struct OpenDevices {
+  Devices devices;
+  std::uint64_t budget_bytes = 0;      // for registrations of the program's memory
+  std::optional<RdmaProblem> problem;  // of the port at which it stopped
+};
+
+// Opens as many of the ports as it can, from the first on, and as the limit on locked memory has room for.
+OpenDevices open_devices(const RdmaChoice& choice);
 
 }  // namespace mpid::transport::verbs

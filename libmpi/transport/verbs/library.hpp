@@ -4,7 +4,9 @@
 
 #include <infiniband/verbs.h>
 
+#include <cstdint>
 #include <memory>
+#include <span>
 
 #include "mpid/base/shared_library.hpp"
 
@@ -45,7 +47,9 @@ struct Library {
   MPID_IMPORT(ibv_event_type_str);
   Result<void> loaded = library.status();
 
-  MPID_IMPORT(ibv_is_fork_initialized);  // null in an old library
+  // These are null in an old library.
+  MPID_IMPORT(ibv_is_fork_initialized);
+  MPID_IMPORT(ibv_reg_mr_iova2);
 };
 
 inline const Library& library() {
@@ -66,6 +70,20 @@ struct Release {
 
 template <class T>
 using Owned = std::unique_ptr<T, Release>;
+
+// Relaxed ordering lets a device's writes pass each other on their way to memory, which some processors need for the
+// full rate. A completion never passes them, so it is safe for memory that is looked at only after one.
+enum class Ordering : std::uint8_t { strict, relaxed };
+
+// Null if it fails. A kernel or device that has no relaxed ordering ignores the wish.
+inline Owned<ibv_mr> register_region(ibv_pd* domain, std::span<const std::byte> memory, unsigned access,
+                                     Ordering ordering) {
+  void* start = const_cast<std::byte*>(memory.data());
+  if (ordering == Ordering::strict || library().ibv_reg_mr_iova2 == nullptr)
+    return Owned<ibv_mr>{library().ibv_reg_mr(domain, start, memory.size(), static_cast<int>(access))};
+  return Owned<ibv_mr>{library().ibv_reg_mr_iova2(domain, start, memory.size(), reinterpret_cast<std::uintptr_t>(start),
+                                                  access | IBV_ACCESS_RELAXED_ORDERING)};
+}
 
 // For the functions that return their errno.
 inline Result<void> outcome(const char* function, int error_number) {

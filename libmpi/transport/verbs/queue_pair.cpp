@@ -9,14 +9,13 @@ constexpr std::uint32_t batches_per_queue = 8;
 
 std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
-ibv_send_wr rdma_request(ibv_wr_opcode opcode, RemoteAddress remote) {
-  return {.opcode = opcode,
-          .send_flags = IBV_SEND_SIGNALED,
-          .wr = {.rdma = {remote.address, static_cast<std::uint32_t>(remote.key)}}};
+ibv_send_wr rdma_request(ibv_wr_opcode opcode, RemoteAddress remote, Rail rail) {
+  return {
+      .opcode = opcode, .send_flags = IBV_SEND_SIGNALED, .wr = {.rdma = {remote.address, remote_key(remote, rail)}}};
 }
 
-ibv_sge registered_part(Piece piece, const Registration& registration) {
-  return {address_of(piece.data->base + piece.offset), piece.bytes, registration.local_key()};
+ibv_sge registered_part(Piece piece, const Registration& registration, Rail rail) {
+  return {address_of(piece.data->base + piece.offset), piece.bytes, registration.local_key(rail)};
 }
 
 }  // namespace
@@ -55,6 +54,7 @@ bool QueuePair::send_empty() {
 
 // Completions that were queued before point at this object, so they are taken now.
 void QueuePair::close() {
+  device_.receive_buffers.remove_sender(std::exchange(depth_, 0));
   pair_.reset();
   reap(device_);
   retire_up_to(posted_);
@@ -62,10 +62,10 @@ void QueuePair::close() {
 
 // Copies leave half of the queue to frames.
 bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddress to) {
-  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, to);
+  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, to, device_.rail);
   if (!registration) return post_copy_of(nullptr, piece, request, depth_ / 2);
   if (!make_room(false, depth_ / 2)) return false;
-  post(request, registered_part(piece, registration), {});
+  post(request, registered_part(piece, registration, device_.rail), {});
   return true;
 }
 
@@ -73,15 +73,39 @@ bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddre
 bool QueuePair::read(Piece piece, const Registration& registration, RemoteAddress from) {
   if (reads_ == read_depth_ || !make_room(!registration, depth_ / 2)) return false;
   ++reads_;
-  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_READ, from);
+  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_READ, from, device_.rail);
   if (registration) {
-    post(request, registered_part(piece, registration), {.is_read = true});
+    post(request, registered_part(piece, registration, device_.rail), {.is_read = true});
   } else {
-    const PinnedBuffer buffer = device_.send_buffers.take();
-    post(request, {address_of(buffer.start), piece.bytes, buffer.key},
-         {.buffer = buffer, .landing = piece, .is_read = true});
+    post_fetch(piece, request);
   }
   return true;
+}
+
+// The peer's device executes atomics in order, and a read after them. But it may put a read off until after a later
+// atomic, so that one waits here.
+bool QueuePair::apply(const Atomic& atomic, Piece found, RemoteAddress word) {
+  if (atomic.kind == Atomic::Kind::load) {
+    if (!read(found, {}, word)) return false;
+    last_load_ = posted_;
+    return true;
+  }
+  if (retired_ < last_load_ || reads_ == read_depth_ || !make_room(true, depth_ / 2)) return false;
+  ++reads_;
+  const bool adds = atomic.kind == Atomic::Kind::add;
+  post_fetch(found, {.opcode = adds ? IBV_WR_ATOMIC_FETCH_AND_ADD : IBV_WR_ATOMIC_CMP_AND_SWP,
+                     .send_flags = IBV_SEND_SIGNALED,
+                     .wr = {.atomic = {.remote_addr = word.address,
+                                       .compare_add = adds ? atomic.operand : atomic.expected,
+                                       .swap = adds ? 0 : atomic.operand,
+                                       .rkey = remote_key(word, device_.rail)}}});
+  return true;
+}
+
+void QueuePair::post_fetch(Piece landing, ibv_send_wr request) {
+  const PinnedBuffer buffer = device_.send_buffers.take();
+  post(request, {address_of(buffer.start), landing.bytes, buffer.key},
+       {.buffer = buffer, .landing = landing, .is_read = true});
 }
 
 bool QueuePair::post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr request, std::uint32_t depth) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "libmpi/transport/verbs/device.hpp"
+#include "libmpi/transport/verbs/registration.hpp"
 
 namespace mpid::transport::verbs {
 
@@ -21,8 +22,8 @@ struct Endpoint {
 };
 
 struct PathKind {
-  bool is_infiniband : 1 = false;
-  bool needs_global_route : 1 = false;
+  bool is_infiniband = false;
+  bool needs_global_route = false;
 };
 
 // The part of a buffer's stream that one work request moves.
@@ -58,6 +59,7 @@ class QueuePair {
   bool send_empty();
   bool write(Piece piece, const Registration& registration, RemoteAddress to);
   bool read(Piece piece, const Registration& registration, RemoteAddress from);
+  bool apply(const Atomic& atomic, Piece found, RemoteAddress word);
 
   void close();  // drops the work that is left
 
@@ -77,14 +79,15 @@ class QueuePair {
     QueuePair* pair = nullptr;
     std::uint64_t number = 0;  // counts from 1
     PinnedBuffer buffer;
-    Piece landing;  // where the content of the buffer belongs
-    bool is_read = false;
+    Piece landing;         // where the content of the buffer belongs
+    bool is_read = false;  // or an atomic, which counts against the same limit
     bool is_signalled = false;
   };
 
   bool has_room(bool needs_buffer, std::uint32_t depth) const;
   bool make_room(bool needs_buffer, std::uint32_t depth);
   bool post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr request, std::uint32_t depth);
+  void post_fetch(Piece landing, ibv_send_wr request);
   void post(ibv_send_wr request, ibv_sge part, Work work);
   void retire_up_to(std::uint64_t number);
 
@@ -98,6 +101,7 @@ class QueuePair {
 
   std::uint64_t posted_ = 0;
   std::uint64_t retired_ = 0;
+  std::uint64_t last_load_ = 0;
   std::uint32_t unsignalled_ = 0;  // since the last that was signalled
   std::uint32_t held_buffers_ = 0;
   std::uint32_t reads_ = 0;

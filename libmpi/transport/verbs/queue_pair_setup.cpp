@@ -38,12 +38,16 @@ Result<void> modify(ibv_qp* pair, ibv_qp_attr attributes, int mask) {
 
 Result<void> QueuePair::create(std::uint32_t most_mtu_bytes) {
   depth_ = std::min(max_depth, static_cast<std::uint32_t>(device_.limits.max_qp_wr));
+  Result<void> has_buffers = device_.receive_buffers.add_sender(depth_);
+  if (has_buffers && !device_.send_buffers.has_begun()) has_buffers = device_.send_buffers.grow(device_.domain.get());
+  if (!has_buffers) return has_buffers;
+
   // No query tells how much a device can send inline. Asked for too much, some fail and others grant less.
   for (const std::uint32_t inline_bytes : {max_inline_bytes, 96U, 48U, 0U}) {
     ibv_qp_init_attr wanted{.qp_context = &owner_,
                             .send_cq = device_.sends.queue.get(),
                             .recv_cq = device_.receives.queue.get(),
-                            .srq = device_.receive_queue.get(),
+                            .srq = device_.receive_buffers.queue(),
                             .cap = {.max_send_wr = depth_, .max_send_sge = 1, .max_inline_data = inline_bytes},
                             .qp_type = IBV_QPT_RC};
     pair_.reset(library().ibv_create_qp(device_.domain.get(), &wanted));
@@ -60,9 +64,11 @@ Result<void> QueuePair::create(std::uint32_t most_mtu_bytes) {
   if (most_mtu_bytes != 0) own_.mtu = std::min(own_.mtu, mtu_code(most_mtu_bytes));
   fill_randomly(own_.first_packet);  // or a late packet for an earlier pair of this number might fit
   own_.first_packet &= packet_number_mask;
+  const unsigned atomics = device_.has_atomics() ? IBV_ACCESS_REMOTE_ATOMIC : 0;
   return modify(pair_.get(),
                 {.qp_state = IBV_QPS_INIT,
-                 .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+                 .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | atomics,
+                 .pkey_index = device_.port.pkey_index,
                  .port_num = device_.port.number},
                 IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
 }
@@ -74,10 +80,11 @@ PathKind QueuePair::path_kind() const {
 
 Result<void> QueuePair::connect(const Endpoint& peer, PathKind peer_kind, std::uint64_t timeout_ms) {
   if (peer_kind.is_infiniband != path_kind().is_infiniband) return Error{"one port is InfiniBand and the other RoCE"};
-  ibv_ah_attr path{.dlid = peer.lid, .port_num = device_.port.number};
+  ibv_ah_attr path{.dlid = peer.lid, .sl = device_.port.service_level, .port_num = device_.port.number};
   if (path_kind().needs_global_route || peer_kind.needs_global_route || !share_subnet(own_.gid, peer.gid)) {
     path.is_global = 1;
-    path.grh = {.sgid_index = device_.port.gid_index, .hop_limit = hop_limit};
+    path.grh = {
+        .sgid_index = device_.port.gid_index, .hop_limit = hop_limit, .traffic_class = device_.port.traffic_class};
     std::memcpy(path.grh.dgid.raw, peer.gid.data(), peer.gid.size());
   }
   const Result<void> receiving = modify(

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/transport/verbs/connection.hpp"
@@ -28,16 +29,30 @@ RdmaChoice choose_port(const wire::Welcome& welcome) {
   return choose_rdma_port(welcome.verbs, welcome.address, own_cpus());
 }
 
+// The ranks of a node take the rails in turn.
+Rail home_rail(const wire::Welcome& welcome, std::size_t rails) {
+  const std::span earlier = std::span{welcome.node_of_rank}.first(welcome.rank);
+  return static_cast<Rail>(std::ranges::count(earlier, welcome.node_of_rank[welcome.rank]) % rails);
+}
+
 class VerbsFabric final : public Fabric {
  public:
-  VerbsFabric(const FabricContext& context, RdmaPort port) : device_(std::move(port)), shared_{context, device_} {}
-
-  std::optional<RdmaProblem> open_device() { return device_.open(); }
+  VerbsFabric(const FabricContext& context, OpenDevices open)
+      : devices_(std::move(open.devices)),
+        registrar_(devices_, open.budget_bytes),
+        shared_{context, devices_, registrar_, home_rail(context.launcher.welcome, devices_.size())} {}
 
   Result<void> start(Network& tcp, SocketSet& sockets) override {
     tcp_ = &tcp;
-    const Result<void> added = sockets.add(device_.completion_channel->fd, EPOLLIN, completion_events_);
-    return added ? sockets.add(device_.context->async_fd, EPOLLIN, device_events_) : added;
+    for (const std::unique_ptr<Device>& device : devices_) {
+      const auto add = [&](int descriptor, Events::Handle handle) {
+        return sockets.add(descriptor, EPOLLIN, events_.emplace_back(*this, *device, handle));
+      };
+      Result<void> added = add(device->completion_channel->fd, &VerbsFabric::take_completion_event);
+      if (added) added = add(device->context->async_fd, &VerbsFabric::take_device_event);
+      if (!added) return added;
+    }
+    return {};
   }
 
   bool reaches(ProcessIndex /*process*/) const override { return true; }
@@ -53,29 +68,48 @@ class VerbsFabric final : public Fabric {
   }
 
   bool poll() override {
-    const bool came = receive() > 0;
-    if (!came && !used_buffers_.empty()) repost();
-    if (device_.awaited_completions > 0) QueuePair::reap(device_);
+    bool came = false;
+    for (const std::unique_ptr<Device>& device : devices_) {
+      if (!device->is_in_use()) continue;
+      if (receive(*device) > 0) {
+        came = true;
+      } else if (device->receive_buffers.taken() > 0) {
+        repost(*device);
+      }
+      if (device->awaited_completions > 0) QueuePair::reap(*device);
+    }
     return (!shared_.busy.empty() && advance_busy()) || came;
   }
 
   void arm() override {
-    arm(device_.receives);
-    arm(device_.sends);
+    for (const std::unique_ptr<Device>& device : devices_) {
+      arm(*device, device->receives);
+      arm(*device, device->sends);
+    }
   }
 
   // A completion that is older than the arming raises no event, so all of those must be taken now. This also finds the
   // failures of sends that nobody waits for.
   bool poll_all() override {
-    std::uint32_t taken = 0;
-    for (int count = batch; count == batch && taken < device_.receives.depth; taken += count) count = receive();
-    repost();
-    QueuePair::reap(device_);
-    if (device_.is_broken) fail(Error{"ibv_poll_cq failed"});
-    return advance_busy() || taken > 0;
+    bool came = false;
+    for (const std::unique_ptr<Device>& device : devices_) {
+      if (!device->is_in_use()) continue;
+      const std::uint32_t most = device->receive_buffers.size();
+      std::uint32_t taken = 0;
+      for (int count = batch; count == batch && taken < most; taken += count) count = receive(*device);
+      came |= taken > 0;
+      repost(*device);
+      QueuePair::reap(*device);
+      if (device->is_broken) fail(*device, Error{"ibv_poll_cq failed"});
+    }
+    registrar_.tidy();
+    return advance_busy() || came;
   }
 
-  bool has_work_in_flight() const override { return device_.awaited_completions > 0 || !shared_.busy.empty(); }
+  bool has_work_in_flight() const override {
+    const auto awaits = [](const std::unique_ptr<Device>& device) { return device->awaited_completions > 0; };
+    return std::ranges::any_of(devices_, awaits) || !shared_.busy.empty();
+  }
 
   bool carries_all() const override { return shared_.receiving_on_verbs == connections_.size(); }
 
@@ -105,44 +139,50 @@ class VerbsFabric final : public Fabric {
  private:
   static constexpr int batch = 16;
 
-  template <bool (VerbsFabric::*handle)()>
   struct Events final : SocketHandler {
-    explicit Events(VerbsFabric& owner) : fabric(owner) {}
-    bool on_ready(std::uint32_t /*events*/) override { return (fabric.*handle)(); }
+    using Handle = void (VerbsFabric::*)(Device&);
+
+    Events(VerbsFabric& fabric, Device& device, Handle handle) : fabric(fabric), device(device), handle(handle) {}
+    bool on_ready(std::uint32_t /*events*/) override {
+      (fabric.*handle)(device);
+      return false;
+    }
+
     VerbsFabric& fabric;
+    Device& device;
+    Handle handle;
   };
 
-  [[noreturn]] void fail(const Error& why) {
-    const std::string reason = why.context("RDMA over {}", device_.port.name()).message();
+  [[noreturn]] void fail(const Device& device, const Error& why) {
+    const std::string reason = why.context("RDMA over {}", device.port.name()).message();
     shared_.launcher.end_job(wire::Abort{bootstrap::ended_by_mpid_status, reason});
   }
 
   // Returns how many completions it took.
-  int receive() {
+  int receive(Device& device) {
     ibv_wc completions[batch];
-    const int count = ::ibv_poll_cq(device_.receives.queue.get(), batch, completions);
-    if (count < 0) fail(Error{"ibv_poll_cq failed"});
+    const int count = ::ibv_poll_cq(device.receives.queue.get(), batch, completions);
+    if (count < 0) fail(device, Error{"ibv_poll_cq failed"});
+    const auto& lanes = shared_.by_queue_pair[device.rail];
     for (const ibv_wc& completion : std::span{completions, static_cast<std::size_t>(count)}) {
-      used_buffers_.push_back(completion.wr_id);
-      const auto found = shared_.by_queue_pair.find(completion.qp_num);
-      if (found == shared_.by_queue_pair.end()) continue;  // it is forgotten
-      Connection& connection = *found->second;
+      const std::span<const std::byte> bytes = device.receive_buffers.take(completion);
+      const auto found = lanes.find(completion.qp_num);
+      if (found == lanes.end()) continue;  // it is forgotten
+      Lane& lane = *found->second;
       if (completion.status == IBV_WC_SUCCESS) {
-        connection.on_received({device_.received(completion), completion.byte_len});
+        lane.connection.on_received(lane, bytes);
       } else {
-        connection.on_failure(library().ibv_wc_status_str(completion.status));
+        lane.on_failure(library().ibv_wc_status_str(completion.status));
       }
     }
-    if (used_buffers_.size() >= batch) repost();
+    if (device.receive_buffers.taken() >= batch) repost(device);
+    if (count < batch) device.receive_buffers.note_caught_up();
     return count;
   }
 
   // Buffers are posted again at an idle moment, so that the answer to a message leaves first.
-  void repost() {
-    for (const std::uint64_t index : used_buffers_) {
-      if (const Result<void> posted = device_.post_receive(index); !posted) fail(posted.error());
-    }
-    used_buffers_.clear();
+  void repost(Device& device) {
+    if (const Result<void> posted = device.receive_buffers.repost(); !posted) fail(device, posted.error());
   }
 
   bool advance_busy() {
@@ -154,30 +194,29 @@ class VerbsFabric final : public Fabric {
     return moved;
   }
 
-  void arm(CompletionQueue& completions) {
+  void arm(const Device& device, CompletionQueue& completions) {
     if (std::exchange(completions.is_armed, true)) return;
     const Result<void> armed = outcome("ibv_req_notify_cq", ::ibv_req_notify_cq(completions.queue.get(), 0));
-    if (!armed) fail(armed.error());
+    if (!armed) fail(device, armed.error());
   }
 
-  bool take_completion_event() {
+  void take_completion_event(Device& device) {
     ibv_cq* queue = nullptr;
     void* completions = nullptr;
-    if (library().ibv_get_cq_event(device_.completion_channel.get(), &queue, &completions) == 0) {
+    if (library().ibv_get_cq_event(device.completion_channel.get(), &queue, &completions) == 0) {
       library().ibv_ack_cq_events(queue, 1);
       static_cast<CompletionQueue*>(completions)->is_armed = false;
     } else if (errno != EAGAIN && errno != EINTR) {
-      fail(errno_error("ibv_get_cq_event"));
+      fail(device, errno_error("ibv_get_cq_event"));
     }
-    return false;
   }
 
   // A port that goes down may come back in time. If it does not, the work that is under way fails.
-  bool take_device_event() {
+  void take_device_event(Device& device) {
     ibv_async_event event{};
-    if (library().ibv_get_async_event(device_.context.get(), &event) != 0) {
-      if (errno != EAGAIN && errno != EINTR) fail(errno_error("ibv_get_async_event"));
-      return false;
+    if (library().ibv_get_async_event(device.context.get(), &event) != 0) {
+      if (errno != EAGAIN && errno != EINTR) fail(device, errno_error("ibv_get_async_event"));
+      return;
     }
     const ibv_event_type type = event.event_type;
     const bool is_of_pair =
@@ -186,19 +225,17 @@ class VerbsFabric final : public Fabric {
     library().ibv_ack_async_event(&event);
     if (owner != nullptr) owner->on_failure(library().ibv_event_type_str(type));
     if (type == IBV_EVENT_DEVICE_FATAL || type == IBV_EVENT_CQ_ERR || type == IBV_EVENT_SRQ_ERR) {
-      fail(Error{library().ibv_event_type_str(type)});
+      fail(device, Error{library().ibv_event_type_str(type)});
     }
-    return false;
   }
 
-  Device device_;
+  Devices devices_;
+  Registrar registrar_;
   Shared shared_;
   Network* tcp_ = nullptr;
   Connections connections_;
-  DeviceMemory memory_{device_, connections_};
-  std::vector<std::uint64_t> used_buffers_;
-  Events<&VerbsFabric::take_completion_event> completion_events_{*this};
-  Events<&VerbsFabric::take_device_event> device_events_{*this};
+  DeviceMemory memory_{shared_, connections_};
+  std::deque<Events> events_;
 };
 
 }  // namespace
@@ -206,11 +243,11 @@ class VerbsFabric final : public Fabric {
 bool is_present(const wire::Welcome& welcome) { return choose_port(welcome).port.has_value(); }
 
 FabricType::Opening open_fabric(const FabricContext& context) {
-  RdmaChoice choice = choose_port(context.launcher.welcome);
-  if (!choice.port) return {.problem = std::move(choice.problem)};
-  auto fabric = std::make_unique<VerbsFabric>(context, std::move(*choice.port));
-  if (std::optional<RdmaProblem> problem = fabric->open_device()) return {.problem = std::move(problem)};
-  return {.fabric = std::move(fabric)};
+  OpenDevices open = open_devices(choose_port(context.launcher.welcome));
+  if (open.devices.empty()) return {.problem = std::move(open.problem)};
+  if (open.problem)
+    context.launcher.warn({fmt::format("uses fewer ports: {}; {}", open.problem->what, open.problem->cure)});
+  return {.fabric = std::make_unique<VerbsFabric>(context, std::move(open))};
 }
 
 }  // namespace mpid::transport::verbs

@@ -1,5 +1,5 @@
-// Frames over InfiniBand or RoCE: one reliable queue pair to each process that we talk to, all on one receive queue.
-// connection.hpp has the protocol. No other folder includes libibverbs' header.
+// Frames over InfiniBand or RoCE: reliable queue pairs to each process that we talk to, with one receive queue for each
+// port. connection.hpp has the protocol. No other folder includes libibverbs' header.
 #pragma once
 
 #include "libmpi/transport/fabric.hpp"
