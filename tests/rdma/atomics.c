@@ -58,16 +58,20 @@ static void absent_target(int rounds) {
   close_window(3L * rounds);
 }
 
-static void add_one(int way) {
+// Returns how much it has added.
+static int try_to_add_one(int turn) {
   static const int64_t ones[words] = {1, 1};
-  if (way == 0) {
-    for (int64_t seen = 0, found = 0; (found = swap_if(seen, seen + 1)) != seen;) seen = found;
-  } else if (way == 1) {
+  if (turn % 4 == 0) {
+    const int64_t seen = fetch_and(MPI_NO_OP, 0);
+    return swap_if(seen, seen + 1) == seen;
+  }
+  if (turn % 4 == 1) {
     MPI_Accumulate(ones, words, MPI_INT64_T, 0, 0, words, MPI_INT64_T, MPI_SUM, window);
     MPI_Win_flush(0, window);
   } else {
     fetch_and(MPI_SUM, 1);
   }
+  return 1;
 }
 
 // All add to one word in several ways. Rank 0 goes on for as long as the others do, so that its processor meets them.
@@ -76,10 +80,10 @@ static void one_word(int rounds) {
   int64_t added = 0;
   open_window();
   MPI_Win_lock_all(0, window);
-  for (; added < rounds; ++added) add_one(rank % 2 == 1 && added % 16 == 0 ? 0 : 1 + (int)((added + rank) % 4));
+  for (int round = 0; round < rounds; ++round) added += try_to_add_one(round + rank);
   MPI_Ibarrier(MPI_COMM_WORLD, &others);
-  for (int are_done = 0; !are_done; MPI_Test(&others, &are_done, MPI_STATUS_IGNORE)) {
-    if (rank == 0) add_one(1 + (int)(added++ % 2));
+  for (int are_done = 0, turn = 0; !are_done; MPI_Test(&others, &are_done, MPI_STATUS_IGNORE)) {
+    if (rank == 0) added += try_to_add_one(turn = (turn + 1) % 4);
   }
   MPI_Win_unlock_all(window);
   MPI_Allreduce(MPI_IN_PLACE, &added, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);

@@ -48,8 +48,8 @@ def test_locks_and_fetch_and_op_need_no_help_from_the_target(n1):
     assert run(n1, f"{WITHIN} --set progress=off atomics absent-target 20").packets > 20 * 10
 
 
-@pytest.mark.parametrize("part", ["one-word", "locks", "order"])
+@pytest.mark.parametrize("part", ["one-word 300", "locks 100", "order 100"])
 @pytest.mark.parametrize("where", ["--hosts n1:2,n2:2", f"--hosts n1:4 {ONLY_VERBS}", BETWEEN],
                          ids=["beside shared memory", "within", "between"])
 def test_devices_processors_and_messages_agree(n1, where, part):
-    assert run(n1, f"{where} atomics {part} 300").packets > 300
+    assert run(n1, f"{where} atomics {part}").packets > 300

@@ -14,8 +14,8 @@ def growth(node, counter, arguments):
 
 
 def test_the_ranks_of_a_node_spread_over_its_ports(n1):
-    """The messages are all short."""
-    assert min(growth(n1, "rdma_recvs", "--hosts n1:2,n2:2 --set transports=shm,verbs traffic ring 9")) >= 9
+    """Each rank of n2 sends 16 pieces to rank 0, none of which is read by RDMA."""
+    assert min(growth(n1, "rdma_recvs", "--hosts n1:2,n2:2 --set transports=shm,verbs traffic incast 2")) >= 16
 
 
 def test_long_messages_use_both_ports_alike(n1):
