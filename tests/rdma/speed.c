@@ -14,23 +14,35 @@ static int by_value(const void* one, const void* other) {
   return (*(const double*)one > *(const double*)other) - (*(const double*)one < *(const double*)other);
 }
 
+// The processor's counter, which perftest reads too. In some virtual machines MPI_Wtime takes microseconds.
+static double ticks(void) {
+#ifdef __x86_64__
+  return (double)__builtin_ia32_rdtsc();
+#else
+  return MPI_Wtime();
+#endif
+}
+
 static double latency(int rank, int count) {
   double* times = calloc(count, sizeof *times);
   if (!times) abort();
-  double before = MPI_Wtime();
+  const double start = MPI_Wtime();
+  const double start_ticks = ticks();
+  double before = start_ticks;
   for (int i = 0; i < count; ++i) {
     if (rank == 1) MPI_Recv(messages, 8, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Send(messages, 8, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
     if (rank == 1) continue;
-    const double now = MPI_Wtime();  // while the message travels, since perftest's clock is a single instruction
+    const double now = ticks();
     times[i] = now - before;
     before = now;
     MPI_Recv(messages, 8, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
+  const double tick = (MPI_Wtime() - start) / (ticks() - start_ticks);
   qsort(times, count, sizeof *times, by_value);
   const double median = times[count / 2];
   free(times);
-  return median / 2 * 1e6;
+  return median * tick / 2 * 1e6;
 }
 
 static double bandwidth(int rank, int count) {

@@ -81,7 +81,7 @@ void Connection::on_received(Lane& lane, std::span<const std::byte> bytes) {
   }
 }
 
-void Connection::deliver(std::span<const std::byte> bytes) {
+[[gnu::flatten]] void Connection::deliver(std::span<const std::byte> bytes) {
   has_peers_farewell_ |= bytes.empty();
   if (bytes.empty()) return;
   FrameSink& sink = shared_.sink_of(process_);

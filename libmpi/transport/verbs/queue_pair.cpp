@@ -33,22 +33,24 @@ bool QueuePair::make_room(bool needs_buffer, std::uint32_t depth) {
   return has_room(needs_buffer, depth);
 }
 
-bool QueuePair::send(const FrameHeader* header, Piece piece) {
-  return post_copy_of(header, piece, {.opcode = IBV_WR_SEND}, depth_);
+[[gnu::flatten]] bool QueuePair::send(const FrameHeader* header, Piece piece) {
+  send_request_.send_flags = 0;
+  return post_copy_of(header, piece, send_request_, depth_);
 }
 
 bool QueuePair::send_probe() {
   if (!make_room(true, depth_)) return false;
   const PinnedBuffer buffer = device_.send_buffers.take();
   std::memset(buffer.start, 0, buffer_bytes);
-  post({.opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED}, {address_of(buffer.start), buffer_bytes, buffer.key},
-       {.buffer = buffer});
+  send_request_.send_flags = IBV_SEND_SIGNALED;
+  post(send_request_, {address_of(buffer.start), buffer_bytes, buffer.key}, {.buffer = buffer});
   return true;
 }
 
 bool QueuePair::send_empty() {
   if (!make_room(false, depth_)) return false;
-  post({.opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED}, {}, {});
+  send_request_.send_flags = IBV_SEND_SIGNALED;
+  post(send_request_, {}, {});
   return true;
 }
 
@@ -62,7 +64,7 @@ void QueuePair::close() {
 
 // Copies leave half of the queue to frames.
 bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddress to) {
-  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, to, device_.rail);
+  ibv_send_wr request = rdma_request(IBV_WR_RDMA_WRITE, to, device_.rail);
   if (!registration) return post_copy_of(nullptr, piece, request, depth_ / 2);
   if (!make_room(false, depth_ / 2)) return false;
   post(request, registered_part(piece, registration, device_.rail), {});
@@ -73,7 +75,7 @@ bool QueuePair::write(Piece piece, const Registration& registration, RemoteAddre
 bool QueuePair::read(Piece piece, const Registration& registration, RemoteAddress from) {
   if (reads_ == read_depth_ || !make_room(!registration, depth_ / 2)) return false;
   ++reads_;
-  const ibv_send_wr request = rdma_request(IBV_WR_RDMA_READ, from, device_.rail);
+  ibv_send_wr request = rdma_request(IBV_WR_RDMA_READ, from, device_.rail);
   if (registration) {
     post(request, registered_part(piece, registration, device_.rail), {.is_read = true});
   } else {
@@ -108,7 +110,7 @@ void QueuePair::post_fetch(Piece landing, ibv_send_wr request) {
        {.buffer = buffer, .landing = landing, .is_read = true});
 }
 
-bool QueuePair::post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr request, std::uint32_t depth) {
+bool QueuePair::post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr& request, std::uint32_t depth) {
   const std::uint32_t header_bytes = header != nullptr ? sizeof *header : 0;
   const std::uint32_t bytes = header_bytes + piece.bytes;
   const bool is_inline = bytes <= inline_bytes_;
@@ -126,23 +128,28 @@ bool QueuePair::post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr
   return true;
 }
 
-void QueuePair::post(ibv_send_wr request, ibv_sge part, Work work) {
+void QueuePair::post(ibv_send_wr& request, ibv_sge part, const Work& wanted) {
   if (++unsignalled_ >= depth_ / batches_per_queue) request.send_flags |= IBV_SEND_SIGNALED;
+  Work& work = works_[++posted_ % max_depth] = wanted;
   work.pair = this;
-  work.number = ++posted_;
+  work.number = posted_;
   work.is_signalled = (request.send_flags & IBV_SEND_SIGNALED) != 0;
   if (work.is_signalled) {
     unsignalled_ = 0;
     ++device_.awaited_completions;
   }
   if (work.buffer.start != nullptr) ++held_buffers_;
-  request.wr_id = address_of(&(works_[work.number % max_depth] = work));
-  request.sg_list = &part;
+  request.wr_id = address_of(&work);
+  request.sg_list = &(part_ = part);
   request.num_sge = part.length > 0 ? 1 : 0;  // to some devices, a length of 0 means 2 GiB
   ibv_send_wr* refused = nullptr;
   if (const int error_number = ::ibv_post_send(pair_.get(), &request, &refused); error_number != 0) {
-    owner_.on_failure(outcome("ibv_post_send", error_number).error().message());
+    report_refusal(error_number);
   }
+}
+
+[[gnu::noinline]] void QueuePair::report_refusal(int error_number) {
+  owner_.on_failure(outcome("ibv_post_send", error_number).error().message());
 }
 
 void QueuePair::retire_up_to(std::uint64_t number) {
@@ -158,7 +165,7 @@ void QueuePair::retire_up_to(std::uint64_t number) {
   }
 }
 
-void QueuePair::reap(Device& device) {
+[[gnu::noinline]] void QueuePair::reap(Device& device) {
   constexpr int batch = 16;
   ibv_wc completions[batch];
   for (int count = batch; count == batch;) {

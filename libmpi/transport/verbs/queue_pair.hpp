@@ -86,9 +86,10 @@ class QueuePair {
 
   bool has_room(bool needs_buffer, std::uint32_t depth) const;
   bool make_room(bool needs_buffer, std::uint32_t depth);
-  bool post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr request, std::uint32_t depth);
+  bool post_copy_of(const FrameHeader* header, Piece piece, ibv_send_wr& request, std::uint32_t depth);
   void post_fetch(Piece landing, ibv_send_wr request);
-  void post(ibv_send_wr request, ibv_sge part, Work work);
+  void post(ibv_send_wr& request, ibv_sge part, const Work& work);
+  void report_refusal(int error_number);
   void retire_up_to(std::uint64_t number);
 
   Device& device_;
@@ -105,6 +106,8 @@ class QueuePair {
   std::uint32_t unsignalled_ = 0;  // since the last that was signalled
   std::uint32_t held_buffers_ = 0;
   std::uint32_t reads_ = 0;
+  ibv_send_wr send_request_{.opcode = IBV_WR_SEND};  // clearing a new one for each send would show in the latency
+  ibv_sge part_{};
   std::array<Work, max_depth> works_;
 };
 

@@ -159,7 +159,7 @@ class VerbsFabric final : public Fabric {
   }
 
   // Returns how many completions it took.
-  int receive(Device& device) {
+  [[gnu::always_inline]] int receive(Device& device) {
     ibv_wc completions[batch];
     const int count = ::ibv_poll_cq(device.receives.queue.get(), batch, completions);
     if (count < 0) fail(device, Error{"ibv_poll_cq failed"});
