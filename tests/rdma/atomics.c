@@ -58,7 +58,19 @@ static void absent_target(int rounds) {
   close_window(3L * rounds);
 }
 
-// Returns how much it has added.
+// Rank 0 goes on for as long as the others do, so that its processor meets them. Returns what all turns have added.
+static int64_t take_turns(int rounds, int (*add)(int turn)) {
+  MPI_Request others = MPI_REQUEST_NULL;
+  int64_t added = 0;
+  for (int round = 0; round < rounds; ++round) added += add(round + rank);
+  MPI_Ibarrier(MPI_COMM_WORLD, &others);
+  for (int are_done = 0, turn = 0; !are_done; MPI_Test(&others, &are_done, MPI_STATUS_IGNORE)) {
+    if (rank == 0) added += add(turn = (turn + 1) % 12);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &added, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+  return added;
+}
+
 static int try_to_add_one(int turn) {
   static const int64_t ones[words] = {1, 1};
   if (turn % 4 == 0) {
@@ -74,19 +86,12 @@ static int try_to_add_one(int turn) {
   return 1;
 }
 
-// All add to one word in several ways. Rank 0 goes on for as long as the others do, so that its processor meets them.
+// All add to one word in several ways.
 static void one_word(int rounds) {
-  MPI_Request others = MPI_REQUEST_NULL;
-  int64_t added = 0;
   open_window();
   MPI_Win_lock_all(0, window);
-  for (int round = 0; round < rounds; ++round) added += try_to_add_one(round + rank);
-  MPI_Ibarrier(MPI_COMM_WORLD, &others);
-  for (int are_done = 0, turn = 0; !are_done; MPI_Test(&others, &are_done, MPI_STATUS_IGNORE)) {
-    if (rank == 0) added += try_to_add_one(turn = (turn + 1) % 4);
-  }
+  const int64_t added = take_turns(rounds, try_to_add_one);
   MPI_Win_unlock_all(window);
-  MPI_Allreduce(MPI_IN_PLACE, &added, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
   close_window(added);
 }
 
@@ -99,30 +104,32 @@ static int64_t get(int word) {
 
 // Writers count in two words, one after the other, and readers must never see them differ. An epoch that begins with an
 // accumulate has its lock by message.
-static void locks(int rounds) {
+static int add_under_lock(int turn) {
   static const int64_t one = 1;
-  open_window();
-  for (int round = 0; round < rounds; ++round) {
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-    if ((round + rank) % 3 == 0) {
-      MPI_Accumulate(&one, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, window);
-      MPI_Win_flush(0, window);
-    } else {
-      const int64_t next = get(0) + 1;
-      MPI_Put(&next, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, window);
-      MPI_Win_flush(0, window);
-    }
-    const int64_t second = get(1) + 1;
-    if (round % 2 == 0) MPI_Put(&second, 1, MPI_INT64_T, 0, 1, 1, MPI_INT64_T, window);
-    if (round % 2 == 1) MPI_Accumulate(&one, 1, MPI_INT64_T, 0, 1, 1, MPI_INT64_T, MPI_SUM, window);
-    MPI_Win_unlock(0, window);
-
-    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
-    const int64_t first = get(0);
-    CHECK_EQUAL(get(1), first);
-    MPI_Win_unlock(0, window);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  if (turn % 3 == 0) {
+    MPI_Accumulate(&one, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, window);
+    MPI_Win_flush(0, window);
+  } else {
+    const int64_t next = get(0) + 1;
+    MPI_Put(&next, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, window);
+    MPI_Win_flush(0, window);
   }
-  close_window((int64_t)rounds * size);
+  const int64_t second = get(1) + 1;
+  if (turn % 2 == 0) MPI_Put(&second, 1, MPI_INT64_T, 0, 1, 1, MPI_INT64_T, window);
+  if (turn % 2 == 1) MPI_Accumulate(&one, 1, MPI_INT64_T, 0, 1, 1, MPI_INT64_T, MPI_SUM, window);
+  MPI_Win_unlock(0, window);
+
+  MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+  const int64_t first = get(0);
+  CHECK_EQUAL(get(1), first);
+  MPI_Win_unlock(0, window);
+  return 1;
+}
+
+static void locks(int rounds) {
+  open_window();
+  close_window(take_turns(rounds, add_under_lock));
 }
 
 // The last rank's fetch must not pass the accumulate before it, which is a message.

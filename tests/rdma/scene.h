@@ -64,7 +64,8 @@ static inline void await_sign(void) {
 
 static inline int play(int argc, char** argv, const struct part* parts, size_t count) {
   const struct part* part = parts;
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, getenv("WITH_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
   rank = rank_in(MPI_COMM_WORLD);
   size = size_of(MPI_COMM_WORLD);
   CHECK(argc > 1);

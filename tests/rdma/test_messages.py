@@ -19,6 +19,11 @@ def test_longer_ones_are_proved_to_be_a_deadlock(n1, where):
     assert result.returncode == 125 and "deadlock" in result.stderr and "MPI_Send" in result.stderr, result
 
 
+def test_the_thread_that_watches_for_unmaps_does_not_hide_a_deadlock(n1):
+    result = n1.submit(f"{WITHIN} --env WITH_THREADS=1 traffic ring-then-head-to-head 1000000")
+    assert result.returncode == 125 and "deadlock" in result.stderr, result
+
+
 @both_ways
 def test_a_flood_is_held_back(n1, where):
     """It is 96 MiB."""

@@ -50,6 +50,11 @@ static void head_to_head(int bytes) {
   MPI_Recv(in, bytes, MPI_BYTE, rank ^ 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void ring_then_head_to_head(int bytes) {
+  ring(10);
+  head_to_head(bytes);
+}
+
 // Rank 1 stays out of MPI until rank 0 has sent its first message.
 static void first_send(int bytes) {
   if (rank == 0) {
@@ -164,6 +169,7 @@ int main(int argc, char** argv) {
                                {"for-ever", for_ever},
                                {"burst", burst},
                                {"head-to-head", head_to_head},
+                               {"ring-then-head-to-head", ring_then_head_to_head},
                                {"first-send", first_send},
                                {"absent-receiver", absent_receiver},
                                {"flood", flood},
