@@ -122,4 +122,5 @@ def test_a_fabric_that_drops_packets_means_tcp_or_an_error(n1, n2, until_end, st
     assert status == 143 and told.count("uses TCP to rank") == 1 and "retry" in told and "ibv_rc_pingpong" in told
     assert received(n1)[1] - sends_before <= 2, "n2 has sent more than its probes to queue pairs that failed"
     found = findings(n1)
-    assert all(word in found for word in ("rdma: ", "node n1", "node n2", "RDMA over rxe0:1, rxe1:1", "verbs_mtu")), found
+    words = ("rdma: ", "node n1", "node n2", "RDMA over rxe0:1, rxe1:1", "verbs_mtu")
+    assert all(word in found for word in words), found
