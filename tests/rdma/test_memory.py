@@ -41,7 +41,7 @@ def test_put_and_get_need_no_help_from_the_target(n1, length):
 
 @both_ways
 def test_put_and_get_pass_neither_lock_nor_unlock(n1, where):
-    assert run(n1, f"{where} memory count 300").sends > 300
+    assert run(n1, f"{where} memory count 300").packets > 4 * 300
 
 
 def test_locks_and_fetch_and_op_need_no_help_from_the_target(n1):
