@@ -83,12 +83,20 @@ static void absent_receiver(int further_seconds) {
   if (rank == 0) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
 }
 
+// A port gets its first buffers, which are of a fixed size, with its first peer.
+static long kib_once_connected(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const long kib = kib_of("VmHWM");
+  MPI_Barrier(MPI_COMM_WORLD);
+  return kib;
+}
+
 // Rank 0 looks for another message for a while, and only then receives. It prints by how many KiB it has grown.
 static void flood(int count) {
   enum { ints = 8192 };
   static int message[ints];
   int found = 0;
-  const long before_kib = kib_of("VmHWM");
+  const long before_kib = kib_once_connected();
   for (; rank != 0 && message[0] < count; ++message[0]) MPI_Send(message, ints, MPI_INT, 0, 0, MPI_COMM_WORLD);
   if (rank != 0) return;
   for (const double end = MPI_Wtime() + 10; MPI_Wtime() < end; usleep(1000)) {
@@ -131,7 +139,7 @@ static void feed(int delay_microseconds) {
     unsigned char bytes[2040];
   } block = {0};
   unsigned long sum = 0;
-  const long before_kib = kib_of("VmHWM");
+  const long before_kib = kib_once_connected();
   do {
     if (rank == 0) block.length = feof(stdin) || ferror(stdin) ? 0 : fread(block.bytes, 1, sizeof block.bytes, stdin);
     MPI_Bcast(&block, sizeof block, MPI_BYTE, 0, MPI_COMM_WORLD);
