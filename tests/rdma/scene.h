@@ -43,6 +43,14 @@ static inline long kib_of(const char* name) {
   return kib;
 }
 
+/* What a shell command prints. */
+static inline long number_from(const char* command) {
+  char line[64];
+  FILE* output = popen(command, "re");  // NOLINT(cert-env33-c)
+  CHECK(output && fgets(line, sizeof line, output) && pclose(output) == 0);
+  return strtol(line, NULL, 10);
+}
+
 /* These two order ranks of one node without MPI. */
 static inline void give_sign(void) {
   CHECK(chdir(getenv("MPID_SESSION_DIR")) == 0);
@@ -56,7 +64,8 @@ static inline void await_sign(void) {
 
 static inline int play(int argc, char** argv, const struct part* parts, size_t count) {
   const struct part* part = parts;
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, getenv("WITH_THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
   rank = rank_in(MPI_COMM_WORLD);
   size = size_of(MPI_COMM_WORLD);
   CHECK(argc > 1);

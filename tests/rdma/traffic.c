@@ -3,6 +3,8 @@
 
 #include "tests/rdma/scene.h"
 
+#define RETRIES "awk '{sum += $1} END {print sum}' /sys/class/infiniband/*/ports/1/hw_counters/send_rnr_err"
+
 enum { mebibyte = 1 << 20 };
 static unsigned char out[mebibyte];
 static unsigned char in[mebibyte];
@@ -48,6 +50,11 @@ static void head_to_head(int bytes) {
   MPI_Recv(in, bytes, MPI_BYTE, rank ^ 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void ring_then_head_to_head(int bytes) {
+  ring(10);
+  head_to_head(bytes);
+}
+
 // Rank 1 stays out of MPI until rank 0 has sent its first message.
 static void first_send(int bytes) {
   if (rank == 0) {
@@ -76,12 +83,20 @@ static void absent_receiver(int further_seconds) {
   if (rank == 0) MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
 }
 
+// A port gets its first buffers, which are of a fixed size, with its first peer.
+static long kib_once_connected(void) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const long kib = kib_of("VmHWM");
+  MPI_Barrier(MPI_COMM_WORLD);
+  return kib;
+}
+
 // Rank 0 looks for another message for a while, and only then receives. It prints by how many KiB it has grown.
 static void flood(int count) {
   enum { ints = 8192 };
   static int message[ints];
   int found = 0;
-  const long before_kib = kib_of("VmHWM");
+  const long before_kib = kib_once_connected();
   for (; rank != 0 && message[0] < count; ++message[0]) MPI_Send(message, ints, MPI_INT, 0, 0, MPI_COMM_WORLD);
   if (rank != 0) return;
   for (const double end = MPI_Wtime() + 10; MPI_Wtime() < end; usleep(1000)) {
@@ -94,6 +109,29 @@ static void flood(int count) {
   printf("%ld\n", kib_of("VmHWM") - before_kib);
 }
 
+// All ranks send 64 KiB to rank 0 at once, which is busy for a while. After each round it prints how often its devices
+// have had to tell a sender to try again.
+static void incast(int rounds) {
+  enum { bytes = 64 << 10 };
+  fill(out, bytes, rank);
+  for (int round = -1; round < rounds; ++round) {
+    const long before = rank == 0 ? number_from(RETRIES) : 0;
+    const int length = round < 0 ? 1 : bytes;  // at first they only connect
+    if (rank != 0) {
+      MPI_Recv(in, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Send(out, length, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+      continue;
+    }
+    for (int sender = 1; sender < size; ++sender) MPI_Send(out, 0, MPI_BYTE, sender, 0, MPI_COMM_WORLD);
+    sleep(1);
+    for (int sender = 1; sender < size; ++sender) {
+      MPI_Recv(in, bytes, MPI_BYTE, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      CHECK(holds(in, length, sender));
+    }
+    if (round >= 0) printf("%ld\n", number_from(RETRIES) - before);
+  }
+}
+
 // Rank 0 broadcasts its input to ranks that are slow. Each prints its sum, and by how many KiB it has grown.
 static void feed(int delay_microseconds) {
   struct {
@@ -101,7 +139,7 @@ static void feed(int delay_microseconds) {
     unsigned char bytes[2040];
   } block = {0};
   unsigned long sum = 0;
-  const long before_kib = kib_of("VmHWM");
+  const long before_kib = kib_once_connected();
   do {
     if (rank == 0) block.length = feof(stdin) || ferror(stdin) ? 0 : fread(block.bytes, 1, sizeof block.bytes, stdin);
     MPI_Bcast(&block, sizeof block, MPI_BYTE, 0, MPI_COMM_WORLD);
@@ -139,9 +177,11 @@ int main(int argc, char** argv) {
                                {"for-ever", for_ever},
                                {"burst", burst},
                                {"head-to-head", head_to_head},
+                               {"ring-then-head-to-head", ring_then_head_to_head},
                                {"first-send", first_send},
                                {"absent-receiver", absent_receiver},
                                {"flood", flood},
+                               {"incast", incast},
                                {"feed", feed},
                                {"doze", doze}};
   return play(argc, argv, parts, sizeof parts / sizeof *parts);
