@@ -13,15 +13,16 @@ mpid_sources(core_sources .)
 list(FILTER core_sources EXCLUDE REGEX "/libmpi/(\\./)?(abi|bindings|fortran)/")
 add_library(mpi_core STATIC ${core_sources})
 target_link_libraries(mpi_core PUBLIC mpid_base Threads::Threads ${CMAKE_DL_LIBS})
-# libibverbs is loaded where there is a device, OpenPMIx under a launcher that speaks it, and libdw for --check.
-# Only their headers are used here.
+# libibverbs and libfabric are loaded where there is a device, OpenPMIx under a launcher that speaks it, and libdw for
+# --check. Only their headers are used here.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PMIX REQUIRED pmix>=4.1)
 find_path(VERBS_INCLUDE_DIR infiniband/verbs.h REQUIRED)
+find_path(FABRIC_INCLUDE_DIR rdma/fabric.h REQUIRED)
 find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
 target_include_directories(mpi_core SYSTEM PRIVATE ${VERBS_INCLUDE_DIR} ${LIBDW_INCLUDE_DIR} ${VALGRIND_INCLUDE_DIR}
-                                                   ${PMIX_INCLUDE_DIRS})
+                                                   ${FABRIC_INCLUDE_DIR} ${PMIX_INCLUDE_DIRS})
 
 # A copy of fmt without locales, which would bring in half of the relocations and most of the constructors.
 add_library(mpi_format OBJECT ${PROJECT_SOURCE_DIR}/mpid/base/format.cpp)

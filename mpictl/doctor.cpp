@@ -12,6 +12,7 @@
 #include "mpictl/options.hpp"
 #include "mpid/base/file.hpp"
 #include "mpid/base/text.hpp"
+#include "mpid/config/configuration.hpp"
 #include "mpid/config/hosts.hpp"
 #include "mpid/event/blocking_io.hpp"
 #include "mpid/launch/supervisor_process.hpp"
@@ -71,16 +72,25 @@ Result<void> exchange(std::vector<std::string> nodes, const std::vector<std::str
   return run_mpictl(std::move(words), join(nodes, "\n"));
 }
 
+// In the order in which this node's jobs try them.
+std::string fabrics() {
+  const Result<Configuration> configuration = load_configuration();
+  const auto& transports = configuration ? configuration->settings.job.transports : std::vector<TransportKind>{};
+  const bool prefers_ofi =
+      std::ranges::find(transports, TransportKind::ofi) < std::ranges::find(transports, TransportKind::verbs);
+  return prefers_ofi ? "ofi,verbs" : "verbs,ofi";
+}
+
 // Runs a job with RDMA forced, since an ordinary job would fall back on TCP. Returns text to add to the line of
 // try_job().
 std::string try_rdma(protocol::Checkup& checkup) {
   const auto& nodes = checkup.rdma_nodes();
   if (nodes.empty()) return {};
-  const Result<void> ran = exchange({nodes.begin(), nodes.end()}, {"--set", "transports=verbs"});
+  const Result<void> ran = exchange({nodes.begin(), nodes.end()}, {"--set", "transports=" + fabrics()});
   if (ran) return fmt::format(", and over RDMA on {}", nodes.size());
   add_finding(checkup, "rdma", ran.error().message(),
-              "follow that message; if a link failed, check the fabric with ibv_rc_pingpong, or choose another path "
-              "with the settings verbs_devices, verbs_gid_index and verbs_mtu");
+              "follow that message; if a link failed, check the fabric with ibv_rc_pingpong or fi_pingpong, or choose "
+              "another path with the settings verbs_devices, verbs_gid_index, verbs_mtu and ofi_provider");
   return ", but not over RDMA";
 }
 

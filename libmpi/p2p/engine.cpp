@@ -5,9 +5,11 @@
 #include <new>
 
 #include "libmpi/bootstrap/exit_status.hpp"
+#include "libmpi/p2p/helper.hpp"
 #include "libmpi/p2p/losses.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/tuning.hpp"
+#include "libmpi/transport/fabric.hpp"
 
 namespace mpid::p2p {
 namespace {
@@ -32,6 +34,7 @@ Result<void> Engine::start() {
               .crowded = welcome.crowded,
               .on_bad_frame = end_job_for_bad_frame};
   const auto sink_of = [](transport::ProcessIndex process) -> transport::FrameSink& { return engine.peer(process); };
+  transport::note_background_work = [](bool has_some) { has_some ? helper.add_work() : helper.remove_work(); };
   Result<std::unique_ptr<transport::Networks>> opened = transport::Networks::open(*launcher, sink_of);
   if (!opened) return opened.error();
   networks = opened->release();

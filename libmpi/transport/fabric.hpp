@@ -27,6 +27,15 @@ struct FabricContext {
   bool may_use_tcp = false;                    // for frames within our world too, and not only for the handshake
 };
 
+// The engine's function by which a fabric says that it needs polls also while the program computes, and no more.
+inline constinit void (*note_background_work)(bool has_some) = nullptr;
+
+// The second of a marker's bytes `for_network` is its step. That also tells whose it is, since nodes may differ.
+inline constexpr std::uint8_t first_ofi_step = 0x80;
+inline TransportKind fabric_of(const FrameHeader& marker) {
+  return marker.for_network[1] < first_ofi_step ? TransportKind::verbs : TransportKind::ofi;
+}
+
 class Fabric : public Network {
  public:
   // Called once, before anything else. The fabric adds its descriptors to `sockets`.
@@ -36,6 +45,8 @@ class Fabric : public Network {
   virtual void on_handshake(ProcessIndex process, const FrameHeader& marker) = 0;
   // Whether no connected process sends over TCP any more, so that the sockets need be polled only rarely.
   virtual bool carries_all() const = 0;
+  // As prepare_goodbye(), for the ranks of our world, when no barrier has shown that they have all our frames.
+  virtual bool prepare_to_leave_own_world() { return true; }
 };
 
 // A row of the table in fabrics.cpp.

@@ -57,9 +57,10 @@ Result<void> Networks::reach_own_world() {
 
   if (Result<void> started = look_for_fabric(); !started) return started;
   if (!fabric_ && !is_allowed(welcome, TransportKind::tcp)) {
-    return make_error("none of the setting `transports` can reach the other {}{}: add tcp",
+    return make_error("none of the setting `transports` can reach the other {}{}: add tcp{}",
                       segment_.local_size() < world_size ? "nodes" : "ranks",
-                      preferred_fabrics(welcome).empty() ? "" : ", as this node has no RDMA device");
+                      preferred_fabrics(welcome).empty() ? "" : ", as this node has no RDMA device",
+                      is_allowed(welcome, TransportKind::ofi) ? ", or name a provider in ofi_provider" : "");
   }
   const Result<EndpointAddress> endpoint = own_endpoint();
   if (!endpoint) return endpoint.error();
@@ -76,12 +77,14 @@ Result<void> Networks::look_for_fabric() {
   return {};
 }
 
-// A node without a device is no failure. Nor is a device that cannot be used, as long as TCP is allowed.
+// A node without a device is no failure. Nor is a device that cannot be used, as long as TCP is allowed, or
+// a later fabric drives it: verbs sees EFA's devices too.
 Result<void> Networks::start_fabric(const FabricType& type) {
   const bool may_use_tcp = is_allowed(launcher_.welcome, TransportKind::tcp);
   const auto has_left = [this](ProcessIndex process) { return tcp_->has_left(process); };
   FabricType::Opening opening = type.open({launcher_, directory_, sink_of_, has_left, may_use_tcp});
-  if (const std::optional<RdmaProblem>& problem = opening.problem) {
+  if (const std::optional<RdmaProblem>& problem = opening.problem;
+      problem && !has_later_fabric(launcher_.welcome, type.kind)) {
     if (!may_use_tcp) {
       return make_error("the setting `transports` needs RDMA, but {}; {}, or add tcp", problem->what, problem->cure);
     }
@@ -91,7 +94,12 @@ Result<void> Networks::start_fabric(const FabricType& type) {
   if (Result<void> started = start_tcp(); !started) return started;
   fabric_ = std::move(opening.fabric);
   all_.insert(all_.end() - 1, fabric_.get());
-  tcp_->on_handshake = std::bind_front(&Fabric::on_handshake, fabric_.get());
+  tcp_->on_handshake = [this, kind = type.kind, may_use_tcp](ProcessIndex process, const FrameHeader& marker) {
+    if (fabric_of(marker) == kind) return fabric_->on_handshake(process, marker);
+    if (may_use_tcp || directory_.is_foreign(process)) return;
+    launcher_.end_job(wire::LinkFailed{launcher_.welcome.world, process,
+                                       "one uses verbs and the other libfabric; add tcp to the setting transports"});
+  };
   return fabric_->start(*tcp_, sockets_);
 }
 
@@ -245,6 +253,7 @@ void Networks::expect_world_to_leave() {
 }
 
 bool Networks::say_goodbye(Audience audience) {
+  if (audience == Audience::all && fabric_ && !fabric_->prepare_to_leave_own_world()) return false;
   return !tcp_ ||
          (std::ranges::all_of(all_, &Network::prepare_goodbye) && tcp_->say_goodbye(audience == Audience::all));
 }

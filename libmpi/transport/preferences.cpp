@@ -35,4 +35,10 @@ std::vector<FabricType> preferred_fabrics(const wire::Welcome& welcome) {
   return fabrics;
 }
 
+bool has_later_fabric(const wire::Welcome& welcome, TransportKind kind) {
+  const std::vector<FabricType> fabrics = preferred_fabrics(welcome);
+  return std::any_of(std::ranges::find(fabrics, kind, &FabricType::kind), fabrics.end(),
+                     [&](const FabricType& each) { return each.kind != kind && each.is_present(welcome); });
+}
+
 }  // namespace mpid::transport

@@ -15,5 +15,7 @@ bool prefers_shm(const wire::Welcome& welcome);
 
 // Those that come before TCP, the most preferred first.
 std::vector<FabricType> preferred_fabrics(const wire::Welcome& welcome);
+// Whether one of those that follow `kind` has a device on this node.
+bool has_later_fabric(const wire::Welcome& welcome, TransportKind kind);
 
 }  // namespace mpid::transport

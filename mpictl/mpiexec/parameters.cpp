@@ -77,8 +77,8 @@ Result<bool> apply_as_flag(std::string_view key, const std::string& value, Trans
 
 std::string_view transport_of(std::string_view component) {
   if (is_one_of(component, {"vader", "sm", "smcuda"})) return "shm";
-  if (is_one_of(component, {"openib", "uct", "ofi"})) return "verbs";
-  return component == "tcp" ? "tcp" : "";
+  if (is_one_of(component, {"openib", "uct"})) return "verbs";
+  return is_one_of(component, {"ofi", "tcp"}) ? component : "";
 }
 
 }  // namespace
@@ -91,6 +91,8 @@ Result<void> take_parameter(std::string_view prefix, const std::string& key, con
   if (key == "btl") translation.btl = value;
   if (key == "pml") translation.pml = value;
   if (key == "btl_tcp_if_include") translation.networks = value;
+  if (key.ends_with("_ofi_provider_include") && !value.empty())
+    translation.job.settings.push_back("ofi_provider=" + value.substr(0, value.find(',')));
   if (key == "odls_base_sigkill_timeout") translation.job.settings.push_back("grace=" + value);
   if (key.starts_with("btl_") && key.ends_with("_eager_limit") && !key.ends_with("_rndv_eager_limit"))
     translation.job.settings.push_back("eager_limit=" + value);
@@ -143,12 +145,13 @@ void choose_transports(Translation& translation) {
   const bool excludes = translation.btl->starts_with('^');
   const std::vector<std::string_view> components = split(*translation.btl, "^, ");
   std::vector<std::string> transports;
-  for (const std::string_view transport : {"shm", "verbs", "tcp"}) {
+  const auto is_fabric = [](std::string_view transport) { return is_one_of(transport, {"verbs", "ofi"}); };
+  for (const std::string_view transport : {"shm", "verbs", "ofi", "tcp"}) {
     const bool is_named = std::ranges::count(components, transport, transport_of) > 0;
-    if (is_named != excludes || (excludes && !uses_btls && transport == "verbs")) transports.emplace_back(transport);
+    if (is_named != excludes || (excludes && !uses_btls && is_fabric(transport))) transports.emplace_back(transport);
   }
-  const bool says_nothing = transports.empty() || (excludes && transports == std::vector<std::string>{"verbs"});
-  if (says_nothing || transports.size() == 3) return;
+  const bool says_nothing = transports.empty() || (excludes && std::ranges::all_of(transports, is_fabric));
+  if (says_nothing || transports.size() == 4) return;
   translation.job.settings.insert(translation.job.settings.begin(), "transports=" + join(transports, ","));
 }
 

@@ -18,7 +18,7 @@ BuildRequires:  boost-devel >= 1.81
 BuildRequires:  cli11-devel cmake fmt-devel gcc-c++ gcc-gfortran hwloc-devel json-devel libstdc++-static ninja-build
 BuildRequires:  openssl-devel protobuf-compiler protobuf-lite-devel python3 spdlog-devel systemd-devel
 BuildRequires:  elfutils-devel elfutils-libelf-devel pam-devel pmix-devel rdma-core-devel systemd-rpm-macros
-BuildRequires:  tomlplusplus-devel valgrind-devel
+BuildRequires:  libfabric-devel tomlplusplus-devel valgrind-devel
 Requires:       mpid-client%{?_isa} = %{version}-%{release}
 Requires:       pam
 %{?systemd_requires}
@@ -46,6 +46,7 @@ service, and the environment module.
 %package runtime
 Summary:        MPI libraries of mpid
 Group:          System Environment/Libraries
+Recommends:     libfabric
 Recommends:     libibverbs
 
 %description runtime

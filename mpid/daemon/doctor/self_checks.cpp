@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "mpid/base/ofi_providers.hpp"
 #include "mpid/base/quantity.hpp"
 #include "mpid/base/rdma_ports.hpp"
 #include "mpid/config/cross_check.hpp"
@@ -56,9 +57,27 @@ struct Checks {
     }
   }
 
+  // Returns whether ranks would use libfabric. Root loads no provider, so the rest is left to the job of the doctor.
+  bool libfabric(const JobSettings& job) {
+    const auto is_usable = [&](TransportKind kind) {
+      if (kind == TransportKind::verbs) return choose_rdma_port(job.verbs, {}, {}).port.has_value();
+      return kind == TransportKind::ofi ? !wanted_ofi_providers(job.ofi_provider).empty() : kind == TransportKind::tcp;
+    };
+    const auto network = std::ranges::find_if(job.transports, is_usable);
+    if (network == job.transports.end() || *network != TransportKind::ofi || settings.slots == 0U) return false;
+    const bool has_device = !wanted_ofi_providers({}).empty();
+    if (rlimit limit{}; has_device && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_max < ample_locked_bytes) {
+      const RdmaProblem problem = too_little_locked_memory(limit.rlim_max);
+      report("rdma", problem.what + ", which may be too little for libfabric", problem.cure);
+    }
+    return true;
+  }
+
   // Returns whether ranks would try to use a port. What only opening it can show is left to the job of `mpictl doctor`.
   bool rdma(const JobSettings& job) {
-    const auto is_network = [](TransportKind kind) { return kind != TransportKind::shm; };
+    const auto is_network = [](TransportKind kind) {
+      return kind == TransportKind::verbs || kind == TransportKind::tcp;
+    };
     const auto network = std::find_if(job.transports.begin(), job.transports.end(), is_network);
     if (network == job.transports.end() || *network != TransportKind::verbs || settings.slots == 0U) return false;
     const RdmaChoice choice = choose_rdma_port(job.verbs, {}, {});
@@ -96,7 +115,7 @@ MachineReport check_machine(const Settings& all, const std::string& configuratio
   checks.descriptors();
   checks.space("session_root", settings.session_root);
   checks.space("state_dir", settings.state_dir);
-  const bool uses_rdma = checks.rdma(all.job);
+  const bool uses_rdma = checks.libfabric(all.job) || checks.rdma(all.job);
   return {std::move(checks.findings), uses_rdma};
 }
 

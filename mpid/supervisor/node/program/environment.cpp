@@ -56,7 +56,7 @@ void keep_only_inherited(const protocol::Program& program, Environment& environm
   std::erase_if(environment.entries, [&](const std::string& entry) {
     const std::string_view name = name_of(entry);
     return std::ranges::count(of_login, name) == 0 && std::ranges::count(program.inherited(), name) == 0 &&
-           !name.starts_with("SLURM_") && !name.ends_with("_VISIBLE_DEVICES");
+           !name.starts_with("SLURM_") && !name.starts_with("SLINGSHOT_") && !name.ends_with("_VISIBLE_DEVICES");
   });
 }
 

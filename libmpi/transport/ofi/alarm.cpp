@@ -1,0 +1,47 @@
+#include "libmpi/transport/ofi/alarm.hpp"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libmpi/support/clock.hpp"
+
+namespace mpid::transport::ofi {
+namespace {
+
+constexpr std::int64_t first_blind_period_ns = 50 * microsecond_ns;  // without a descriptor
+constexpr std::int64_t first_period_ns = millisecond_ns;
+constexpr std::int64_t longest_busy_period_ns = 4 * millisecond_ns;  // also without a descriptor
+constexpr std::int64_t longest_idle_period_ns = 256 * millisecond_ns;
+
+}  // namespace
+
+Result<void> Alarm::start(SocketSet& sockets) {
+  timer_ = new_descriptor([] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC); });
+  if (!timer_) return errno_error("timerfd_create");
+  const Result<void> added = sockets.add(timer_.get(), EPOLLIN, timer_events_);
+  if (!added || endpoint_.wait_descriptor < 0) return added;
+  return sockets.add(endpoint_.wait_descriptor, EPOLLIN, provider_events_);
+}
+
+bool Alarm::set(bool has_work) {
+  fid* queue = &endpoint_.completions->fid;
+  const int status = endpoint_.wait_descriptor < 0 ? -FI_ENOSYS : ::fi_trywait(endpoint_.fabric.get(), &queue, 1);
+  const bool is_blind = status != FI_SUCCESS;
+  const std::int64_t wanted_ns = std::clamp(2 * period_ns_, is_blind ? first_blind_period_ns : first_period_ns,
+                                            is_blind || has_work ? longest_busy_period_ns : longest_idle_period_ns);
+  if (running_ns_ == 0 || running_ns_ > wanted_ns) {
+    const itimerspec once{.it_value = {0, running_ns_ = wanted_ns}};
+    ::timerfd_settime(timer_.get(), 0, &once, nullptr);
+  }
+  return status != -FI_EAGAIN;
+}
+
+void Alarm::on_timer() {
+  std::uint64_t expirations = 0;
+  if (::read(timer_.get(), &expirations, sizeof expirations) > 0) period_ns_ = std::exchange(running_ns_, 0);
+}
+
+}  // namespace mpid::transport::ofi

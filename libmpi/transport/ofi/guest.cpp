@@ -1,0 +1,47 @@
+#include "libmpi/transport/ofi/guest.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "mpid/base/fd.hpp"
+#include "mpid/base/result.hpp"
+
+namespace mpid::transport::ofi {
+namespace {
+
+bool has_userfaultfd() { return static_cast<bool>(Fd{static_cast<int>(::syscall(SYS_userfaultfd, 0))}); }
+
+}  // namespace
+
+ProviderDefaults::ProviderDefaults(std::uint64_t world) {
+  // A provider's cache of registrations would otherwise learn of unmapped memory by patching the C library.
+  offer("FI_MR_CACHE_MONITOR", has_userfaultfd() ? "userfaultfd" : "disabled");
+  // With its own shared memory, efa has no descriptor to sleep on.
+  offer("FI_EFA_ENABLE_SHM_TRANSFER", "0");
+  // cxi would otherwise fail once the device has no room for more unexpected messages.
+  offer("FI_CXI_RX_MATCH_MODE", "hybrid");
+  // Omni-Path keeps jobs apart by a key that all ranks must share.
+  const std::string key = fmt::format("{:016x}", world);
+  offer("FI_OPX_UUID", key + key);
+  offer("FI_PSM2_UUID", fmt::format("{0:.8}-{1:.4}-{1:.4}-{1:.4}-{2}", key, key.substr(8), key.substr(4)));
+}
+
+ProviderDefaults::~ProviderDefaults() {
+  for (const char* name : added_) ::unsetenv(name);
+}
+
+void ProviderDefaults::offer(const char* name, const std::string& value) {
+  if (std::getenv(name) == nullptr && ::setenv(name, value.c_str(), 0) == 0) added_.push_back(name);
+}
+
+KeptSignalHandlers::KeptSignalHandlers() {
+  for (std::size_t index = 0; index < signals.size(); ++index) ::sigaction(signals[index], nullptr, &actions_[index]);
+}
+
+KeptSignalHandlers::~KeptSignalHandlers() {
+  for (std::size_t index = 0; index < signals.size(); ++index) ::sigaction(signals[index], &actions_[index], nullptr);
+}
+
+}  // namespace mpid::transport::ofi

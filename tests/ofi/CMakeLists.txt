@@ -1,0 +1,1 @@
+mpid_add_pytest_folder()

@@ -1,0 +1,85 @@
+"""Times mpid and the other MPIs in turns, all on libfabric's provider tcp over loopback. `./dev ofi bench` runs it.
+
+Each MPI has the libfabric that it comes with. So mpid runs on each of those, and is compared with the MPIs on the same
+one, and with the best of all. $OPENMPI5, $MPICH5 and $IMPI name further MPIs, as for tests/bench.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(TESTS / "bench"))
+
+from contenders import OURS, ours, peers  # noqa: E402
+from operations import Server  # noqa: E402
+from rows import Row  # noqa: E402
+
+PREFIX = Path(os.environ.get("MPID_PREFIX", TESTS.parent / "build/stage"))
+TURNS = 41
+ROWS = [Row("8 B latency", 2, "tcp", "pingpong 8", 1.0),
+        Row("1 MiB bandwidth", 2, "tcp", "bandwidth 1048576", 1.0, "GB/s")]
+ON_LOOPBACK = "env FI_PROVIDER=tcp FI_TCP_IFACE=lo"
+OPEN_MPI_FLAGS = "--mca pml cm --mca mtl ofi --mca btl self --mca mtl_ofi_provider_include tcp"
+# The variable of the prefix that has each one's libfabric. Debian's MPICH is built without.
+LIBRARY_OF = {"Open MPI 4": "", "Open MPI 5": "OPENMPI5", "MPICH 5": "MPICH5", "Intel MPI": "IMPI"}
+
+
+def on_libfabric(peer):
+    launcher = peer.launchers["tcp"]
+    if peer.name.startswith("Open MPI"):
+        launcher = launcher.partition("--mca")[0] + OPEN_MPI_FLAGS
+    return replace(peer, launchers={"tcp": f"{ON_LOOPBACK} {launcher}"})
+
+
+def beside(peer, scratch):
+    """mpid, with that one's libfabric."""
+    mpid = replace(ours(PREFIX), name=f"{OURS} beside {peer.name}")
+    launcher = f"{mpid.launchers['shm']} --bind core --set transports=ofi --set ofi_provider=tcp"
+    if prefix := os.environ.get(LIBRARY_OF[peer.name]):
+        (mpid.folder(scratch) / "libfabric.so.1").symlink_to(f"{prefix}/lib/libfabric.so.1")
+        launcher += f" --env LD_LIBRARY_PATH={mpid.folder(scratch)}"
+    if peer.name == "Intel MPI":
+        launcher += f" --env FI_PROVIDER_PATH={prefix}/lib"
+    return replace(mpid, launchers={"tcp": launcher})
+
+
+def measure(row, pairs):
+    """Prints the figures, and returns whether our best is as good as the best of the others."""
+    figures = {server: [] for pair in pairs for server in pair}
+    for turn in range(TURNS):
+        for server in list(figures)[::1 if turn % 2 else -1]:
+            answer = server.ask(f"{row.command} 0.01")
+            assert answer, f"{server.name} has failed"
+            figures[server].append(answer[0])
+
+    def ratio(one, other):
+        return statistics.median(mine / theirs for mine, theirs in zip(figures[one], figures[other]))
+    median = {server: statistics.median(each) for server, each in figures.items()}
+    for mpid, peer in pairs:
+        print(f"{row.name}: {peer.name} {median[peer]:.2f} {row.unit}, mpid on its libfabric {median[mpid]:.2f}, "
+              f"ratio {ratio(mpid, peer):.2f}")
+    best = min if row.unit == "µs" else max
+    overall = ratio(*(best(side, key=median.get) for side in zip(*pairs)))
+    is_met = best(overall, row.target) == overall
+    print(f"{row.name}: best against best, ratio {overall:.2f}{'' if is_met else ', MISSED'}", flush=True)
+    return is_met
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        def start(contender):
+            server = Server(contender, "messages", ROWS[0], Path(folder))
+            stack.callback(server.close)
+            return server
+        pairs = [(start(beside(peer, Path(folder))), start(on_libfabric(peer)))
+                 for peer in peers() if peer.name in LIBRARY_OF]
+        return 0 if all([measure(row, pairs) for row in ROWS]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
