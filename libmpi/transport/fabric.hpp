@@ -28,7 +28,7 @@ struct FabricContext {
 };
 
 // The engine's function by which a fabric says that it needs polls also while the program computes, and no more.
-inline constinit void (*note_background_work)(bool has_some) = nullptr;
+inline void (*note_background_work)(bool has_some) = nullptr;
 
 // The second of a marker's bytes `for_network` is its step. That also tells whose it is, since nodes may differ.
 inline constexpr std::uint8_t first_ofi_step = 0x80;
