@@ -30,7 +30,7 @@ struct FabricContext {
 // The engine's function by which a fabric says that it needs polls also while the program computes, and no more.
 inline void (*note_background_work)(bool has_some) = nullptr;
 
-// The second of a marker's bytes `for_network` is its step. That also tells whose it is, since nodes may differ.
+// Nodes may have different fabrics. The top bit of a marker's second byte `for_network` tells whose it is.
 inline constexpr std::uint8_t first_ofi_step = 0x80;
 inline TransportKind fabric_of(const FrameHeader& marker) {
   return marker.for_network[1] < first_ofi_step ? TransportKind::verbs : TransportKind::ofi;

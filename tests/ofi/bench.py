@@ -16,6 +16,7 @@ TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS / "bench"))
 
 from contenders import OURS, ours, peers  # noqa: E402
+from libraries import link_libfabric  # noqa: E402
 from operations import Server  # noqa: E402
 from rows import Row  # noqa: E402
 
@@ -41,7 +42,7 @@ def beside(peer, scratch):
     mpid = replace(ours(PREFIX), name=f"{OURS} beside {peer.name}")
     launcher = f"{mpid.launchers['shm']} --bind core --set transports=ofi --set ofi_provider=tcp"
     if prefix := os.environ.get(LIBRARY_OF[peer.name]):
-        (mpid.folder(scratch) / "libfabric.so.1").symlink_to(f"{prefix}/lib/libfabric.so.1")
+        link_libfabric(prefix, mpid.folder(scratch))
         launcher += f" --env LD_LIBRARY_PATH={mpid.folder(scratch)}"
     if peer.name == "Intel MPI":
         launcher += f" --env FI_PROVIDER_PATH={prefix}/lib"

@@ -7,17 +7,14 @@ from pathlib import Path
 
 import pytest
 from harness import BIN
+from libraries import link_libfabric, system_library
 
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.append(str(TESTS / "cluster"))
 
 from hosts import HostCluster, Namespaces, can_make_hosts  # noqa: E402
 
-SOURCES = ["rdma/traffic.c", "rdma/memory.c", "ofi/guest.c"]
-
-
-def system_library():
-    return Path(subprocess.check_output(["cc", "-print-file-name=libfabric.so.1"], text=True).strip()).resolve()
+SOURCES = ["rdma/traffic.c", "rdma/memory.c", "rdma/atomics.c", "cluster/programs/paced.c", "ofi/guest.c"]
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +30,7 @@ def programs(tmp_path_factory):
     subprocess.run(["cc", "-O1", "-shared", "-fPIC", TESTS / "ofi/strict.c", "-o", folder / "strict/libfabric.so.1"],
                    check=True)
     if "LIBFABRIC2" in os.environ:
-        (folder / "newer").mkdir()
-        (folder / "newer/libfabric.so.1").symlink_to(Path(os.environ["LIBFABRIC2"], "lib/libfabric.so.1"))
+        link_libfabric(os.environ["LIBFABRIC2"], folder / "newer")
     return folder
 
 

@@ -2,8 +2,10 @@
 //
 // It answers to any provider's name, with four devices. It wants FI_CONTEXT2, FI_MR_LOCAL, FI_MR_ENDPOINT and keys of 4
 // bytes, has short messages and nothing to sleep on, refuses some calls for now, and ends operations in any order.
-// $STRICT_REAL names the real library. With $STRICT_TELLS it prints the device, and the variables named there.
+// $STRICT_REAL names the real library. With $STRICT_TELLS it prints the device, the variables named there, and whether
+// atomics are used.
 #include <dlfcn.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
@@ -35,6 +37,9 @@ static struct fi_ops_mr real_mr, mr_calls;
 static struct fi_ops_cq real_cq, cq_calls;
 static struct fi_ops_msg real_msg, msg_calls;
 static struct fi_ops_rma real_rma, rma_calls;
+static struct fi_ops_atomic real_atomic, atomic_calls;
+static void* atomic_under_way;
+static unsigned long atomics;
 
 static void* real_function(const char* name) {
   void* library = dlopen(getenv("STRICT_REAL"), RTLD_LAZY | RTLD_DEEPBIND);
@@ -84,6 +89,37 @@ static ssize_t strict_write(struct fid_ep* ep, const struct fi_msg_rma* request,
   return real_rma.writemsg(ep, &plain, flags);
 }
 
+// Nor do atomics keep their order. These tests apply them to one process at a time.
+static ssize_t note_atomic(ssize_t status, void* context) {
+  if (status != 0) return status;
+  REQUIRE(!atomic_under_way);
+  atomic_under_way = context;
+  if (atomics++ == 0 && getenv("STRICT_TELLS")) puts("atomics");
+  return 0;
+}
+
+static ssize_t strict_fetch(struct fid_ep* ep, const void* operand, size_t count, void* region, void* result,
+                            void* result_region, fi_addr_t to, uint64_t address, uint64_t key, enum fi_datatype type,
+                            enum fi_op op, void* context) {
+  if (!admit(operand, 8, region, FI_WRITE, context) || !admit(result, 8, result_region, FI_READ, context)) {
+    return -FI_EAGAIN;
+  }
+  return note_atomic(real_atomic.readwrite(ep, operand, count, NULL, result, NULL, to, address, key, type, op, context),
+                     context);
+}
+
+static ssize_t strict_compare(struct fid_ep* ep, const void* operand, size_t count, void* region, const void* expected,
+                              void* expected_region, void* result, void* result_region, fi_addr_t to, uint64_t address,
+                              uint64_t key, enum fi_datatype type, enum fi_op op, void* context) {
+  if (!admit(operand, 8, region, FI_WRITE, context) || !admit(expected, 8, expected_region, FI_WRITE, context) ||
+      !admit(result, 8, result_region, FI_READ, context)) {
+    return -FI_EAGAIN;
+  }
+  return note_atomic(real_atomic.compwrite(ep, operand, count, NULL, expected, NULL, result, NULL, to, address, key,
+                                           type, op, context),
+                     context);
+}
+
 static ssize_t read_in_any_order(struct fid_cq* queue, void* entries, size_t most) {
   static struct fi_cq_tagged_entry held[max_held];
   static unsigned count;
@@ -94,6 +130,7 @@ static ssize_t read_in_any_order(struct fid_cq* queue, void* entries, size_t mos
   do {
     const unsigned chosen = random_below(count);
     ((struct fi_cq_tagged_entry*)entries)[given++] = held[chosen];
+    if (held[chosen].op_context == atomic_under_way) atomic_under_way = NULL;
     held[chosen] = held[--count];
   } while (count > 0 && (size_t)given < most && random_below(2) == 0);
   return given;
@@ -154,6 +191,11 @@ static int open_endpoint(struct fid_domain* domain, struct fi_info* info, struct
   rma_calls = (struct fi_ops_rma){.size = sizeof rma_calls, .read = strict_read, .writemsg = strict_write};
   (*made)->msg = &msg_calls;
   (*made)->rma = &rma_calls;
+  if (!(tcp->caps & FI_ATOMIC)) return 0;
+  real_atomic = atomic_calls = *(*made)->atomic;
+  atomic_calls.readwrite = strict_fetch;
+  atomic_calls.compwrite = strict_compare;
+  (*made)->atomic = &atomic_calls;
   return 0;
 }
 

@@ -31,6 +31,13 @@ def test_memory_may_be_mapped_again(machine):
     assert output_of(machine.over("strict", "-n 2 memory remap 8")) == ""
 
 
+@pytest.mark.parametrize("part", ["one-word", "locks", "order"])
+def test_slingshots_atomics_agree_with_processors_and_messages(machine, part):
+    machine.use_library("strict")
+    printed = output_of(machine.over("cxi", f"--env SLINGSHOT_DEVICES=cxi0 --env STRICT_TELLS= -n 3 atomics {part} 100"))
+    assert "atomics" in printed.split()
+
+
 @pytest.mark.parametrize("provider", ["tcp", "shm"], ids=["with a descriptor", "without"])
 def test_a_waiting_rank_sleeps_until_a_message_comes(machine, provider):
     """Unless that woke it, it would go on only at its next look round."""

@@ -39,7 +39,7 @@ def pytest_generate_tests(metafunc):
 def submit(machine, way, library):
     if library == "newer":
         machine.use_library("newer")
-        machine.user.env["STRICT_REAL"] = str(machine.programs / "newer/libfabric.so.1")
+        machine.user.env["STRICT_REAL"] = str((machine.programs / "newer/libfabric.so.1").resolve())
     if way == "strict":
         machine.use_library("strict")
     if way == "lossy":

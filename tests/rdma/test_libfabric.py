@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from fabric import MODULES, share_program
-from steps import BETWEEN, CUT_ROCE, MEND_ROCE, run
+from steps import BETWEEN, cut_roce, run
 
 OVER_OFI = f"{BETWEEN} --set transports=ofi --set 'ofi_provider=verbs;ofi_rxm'"
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
@@ -40,6 +40,6 @@ def test_lammps_prints_the_reference_step(n1):
 
 def test_a_cut_fabric_is_named(n2, start, until_end):
     job = start(f"{OVER_OFI} traffic for-ever 200000")
-    until_end(n2, CUT_ROCE.format(""), MEND_ROCE)
+    until_end(n2, *cut_roce())
     status, message = job.failure()
     assert status == 125 and "libfabric's verbs;ofi_rxm on rxe0" in message, message

@@ -14,6 +14,8 @@ namespace {
 constexpr std::uint64_t piece_bytes = buffer_bytes - piece_alignment;  // of payload, in one message
 static_assert(sizeof(Stamp) + sizeof(FrameHeader) <= piece_alignment);
 
+constexpr std::int64_t nudge_spacing_ns = 100 * microsecond_ns;
+
 // The watchdog notices a stall at one tick, and judges it at another.
 std::int64_t stall_limit_ns(const wire::Welcome& welcome) {
   const auto limit_ns = static_cast<std::int64_t>(welcome.link_timeout_ms) * millisecond_ns;
@@ -49,6 +51,7 @@ Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp)
       process_(process),
       tcp_(tcp),
       copies_(shared.endpoint, shared.pool, *this),
+      atomics_(shared.endpoint, shared.pool, *this),
       watchdog_(stall_limit_ns(shared.launcher.welcome)) {}
 
 bool Connection::write(OutgoingFrame& frame) {
@@ -150,6 +153,7 @@ void Connection::on_received(const Stamp& stamp, std::span<const std::byte> byte
 
 void Connection::deliver(std::span<const std::byte> bytes) {
   ++received_;
+  if (bytes.empty()) return;
   FrameSink& sink = shared_.sink_of(process_);
   if (sink.left() == 0) {
     FrameHeader header;
@@ -232,9 +236,30 @@ void Connection::on_marker(const FrameHeader& header) {
 void Connection::copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
   MPID_ASSERT(stage_ >= Stage::ready && local.bytes > 0);
   copies_.add(direction, local, remote, std::move(done));
-  if (!is_ready()) return;
   become_busy();
-  if (const Result<void> posted = copies_.post_waiting(peer_); !posted) suspect(posted.error().message());
+  post_accesses();
+}
+
+void Connection::apply(const Atomic& atomic, RemoteAddress word, std::uint64_t& found, const RemoteMemory::Done& done) {
+  MPID_ASSERT(stage_ >= Stage::ready);
+  atomics_.add(atomic, word, found, done);
+  become_busy();
+  post_accesses();
+}
+
+// The peer's provider may need its polls to serve these, but shows it nothing of them. Without a descriptor to wake
+// it, it would sleep longer and longer.
+void Connection::post_accesses() {
+  if (!is_ready()) return;
+  const Result<bool> copied = copies_.post_waiting(peer_);
+  const Result<bool> applied = copied ? atomics_.post_waiting(peer_) : copied;
+  if (!applied) return suspect(applied.error().message());
+  if (shared_.endpoint.wait_descriptor >= 0 || !(*copied || *applied)) return;
+  const std::int64_t now_ns = monotonic_ns();
+  if (now_ns < next_nudge_ns_ || is_blocked_) return;
+  next_nudge_ns_ = now_ns + nudge_spacing_ns;
+  send(nullptr, {}, 0, 0);
+  is_blocked_ = false;  // nobody will try it again
 }
 
 bool Connection::advance() {
@@ -250,7 +275,8 @@ bool Connection::advance() {
   if (!is_ready()) return moved;
   sends_on_fabric_ |= !tcp_.has_markers();
   moved |= copies_.retire();
-  if (const Result<void> posted = copies_.post_waiting(peer_); !posted) suspect(posted.error().message());
+  moved |= atomics_.retire();
+  post_accesses();
   return moved;
 }
 
@@ -260,14 +286,14 @@ void Connection::become_busy() {
 }
 
 bool Connection::leave_busy_if_done() {
-  is_busy_ = tcp_.has_markers() ||
-             (stage_ != Stage::failed && (stage_ == Stage::probe_due || is_blocked_ || !copies_.empty()));
+  is_busy_ =
+      tcp_.has_markers() || (stage_ != Stage::failed && (stage_ == Stage::probe_due || is_blocked_ || has_accesses()));
   return !is_busy_;
 }
 
 void Connection::tick(std::int64_t now_ns) {
   if (stage_ == Stage::failed) return;
-  const bool has_work = confirmed_ != sent_ || is_blocked_ || !copies_.empty();
+  const bool has_work = confirmed_ != sent_ || is_blocked_ || has_accesses();
   const Watchdog::Verdict verdict = watchdog_.tick(now_ns, has_work, progress_);
   if (verdict == Watchdog::Verdict::ask) say({.step = Step::question});
   if (verdict != Watchdog::Verdict::broken) return;
@@ -305,7 +331,7 @@ void Connection::stop() {
 }
 
 void Connection::close() {
-  MPID_ASSERT(copies_.empty());  // a job that outlives losses has no remote memory
+  MPID_ASSERT(!has_accesses());  // a job that outlives losses has no remote memory
   stop();
   is_closed_ = true;
   tcp_.drop_markers();

@@ -14,7 +14,7 @@
 // instead, and a failure ends the job.
 //
 // On the fabric a frame is one message for each piece of its payload, and the first has the header in front. Each
-// message starts with a Stamp.
+// message starts with a Stamp. One that has nothing else only keeps its receiver awake.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +25,7 @@
 
 #include "libmpi/transport/fabric.hpp"
 #include "libmpi/transport/handover.hpp"
+#include "libmpi/transport/ofi/atomics.hpp"
 #include "libmpi/transport/ofi/copies.hpp"
 #include "libmpi/transport/ofi/watchdog.hpp"
 
@@ -60,8 +61,9 @@ class Connection final : public Channel {
   bool write(OutgoingFrame& frame) override;
   bool try_write(const FrameHeader& header, const Buffer& payload) override;
 
-  bool is_ready() const { return stage_ == Stage::ready; }  // for copy()
+  bool is_ready() const { return stage_ == Stage::ready; }  // for these two
   void copy(Copies::Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
+  void apply(const Atomic& atomic, RemoteAddress word, std::uint64_t& found, const RemoteMemory::Done& done);
 
   void on_marker(const FrameHeader& header);
   void on_received(const Stamp& stamp, std::span<const std::byte> bytes);
@@ -86,6 +88,8 @@ class Connection final : public Channel {
   bool send(const FrameHeader* header, const Buffer& data, std::uint64_t offset, std::uint64_t bytes);
   bool post(Work& work, std::size_t bytes);
   void send_probe();
+  void post_accesses();
+  bool has_accesses() const { return !copies_.empty() || !atomics_.empty(); }
   bool write_on_fabric(OutgoingFrame& frame);
   void deliver(std::span<const std::byte> bytes);
   void deliver_early();
@@ -99,6 +103,7 @@ class Connection final : public Channel {
   ProcessIndex process_;
   Handover tcp_;
   Copies copies_;
+  Atomics atomics_;
   Watchdog watchdog_;
 
   Stage stage_ = Stage::silent;
@@ -122,6 +127,7 @@ class Connection final : public Channel {
 
   std::size_t sends_under_way_ = 0;
   std::uint64_t progress_ = 0;
+  std::int64_t next_nudge_ns_ = 0;
 };
 
 }  // namespace mpid::transport::ofi

@@ -33,4 +33,9 @@ void DeviceMemory::write(ProcessIndex process, const Buffer& from, RemoteAddress
   connections_.at(process).copy(Copies::Direction::write, from, to, std::move(done));
 }
 
+void DeviceMemory::apply(ProcessIndex process, const Atomic& atomic, RemoteAddress word, std::uint64_t& found,
+                         const Done& done) {
+  connections_.at(process).apply(atomic, word, found, done);
+}
+
 }  // namespace mpid::transport::ofi

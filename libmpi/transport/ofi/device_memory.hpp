@@ -16,6 +16,11 @@ class DeviceMemory final : public RemoteMemory {
   void read(ProcessIndex process, const Buffer& into, RemoteAddress from, Done done) override;
   void write(ProcessIndex process, const Buffer& from, RemoteAddress to, Done done) override;
 
+  bool has_atomics() const override { return Atomics::are_offered_by(endpoint_); }
+  bool reaches_with_atomics(ProcessIndex process) override { return reaches(process); }
+  void apply(ProcessIndex process, const Atomic& atomic, RemoteAddress word, std::uint64_t& found,
+             const Done& done) override;
+
  private:
   const Endpoint& endpoint_;
   Connections& connections_;

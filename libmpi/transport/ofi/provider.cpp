@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -114,7 +115,9 @@ const fi_info* choose_among(const fi_info* list, const std::string& provider, co
 }  // namespace
 
 Result<Owned<fi_info>> choose_endpoint(const std::string& provider, const wire::Welcome& welcome) {
-  for (const std::uint64_t capabilities : {FI_MSG | FI_RMA, FI_MSG}) {
+  // The others emulate atomics in the target's process. One message of ours does that sooner than several of theirs.
+  const std::uint64_t atomics = provider == "cxi" ? FI_ATOMIC : 0;
+  for (const std::uint64_t capabilities : std::array<std::uint64_t, 2>{FI_MSG | FI_RMA | atomics, FI_MSG}) {
     const Owned<fi_info> list = list_endpoints_at(*hints_for(provider, capabilities), welcome.address);
     if (!list) continue;
     Owned<fi_info> chosen{library().fi_dupinfo(choose_among(list.get(), provider, welcome))};
