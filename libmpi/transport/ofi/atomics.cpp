@@ -26,9 +26,9 @@ bool Atomics::are_offered_by(const Endpoint& endpoint) {
          ::fi_compare_atomicvalid(handle, FI_UINT64, FI_CSWAP, &most) == 0;
 }
 
-Result<bool> Atomics::post_waiting(fi_addr_t peer) {
+Result<void> Atomics::post_waiting(fi_addr_t peer) {
   Work* work = queue_.empty() || work_ != nullptr ? nullptr : pool_.take(0);
-  if (work == nullptr) return false;
+  if (work == nullptr) return {};
   work->assign(Work::Kind::copy, connection_);
   const Entry& entry = queue_.front();
   Words& words = *new (work->buffer) Words{0, entry.atomic.operand, entry.atomic.expected};
@@ -44,10 +44,10 @@ Result<bool> Atomics::post_waiting(fi_addr_t peer) {
                               entry.atomic.kind == Atomic::Kind::add ? FI_SUM : FI_ATOMIC_READ, work);
   if (status == 0) {
     work_ = work;
-    return true;
+    return {};
   }
   pool_.give_back(*work);
-  return status == -FI_EAGAIN ? Result<bool>{false} : outcome("an atomic", status).error();
+  return status == -FI_EAGAIN ? Result<void>{} : outcome("an atomic", status);
 }
 
 bool Atomics::retire() {

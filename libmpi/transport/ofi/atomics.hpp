@@ -18,8 +18,8 @@ class Atomics {
   void add(const Atomic& atomic, RemoteAddress word, std::uint64_t& found, const RemoteMemory::Done& done) {
     queue_.push_back({atomic, word, &found, done});
   }
-  Result<bool> post_waiting(fi_addr_t peer);  // returns whether it has
-  bool retire();                              // reports the first if it has ended, and returns whether it has
+  Result<void> post_waiting(fi_addr_t peer);
+  bool retire();  // reports the first if it has ended, and returns whether it has
   bool empty() const { return queue_.empty(); }
 
  private:

@@ -237,28 +237,30 @@ void Connection::copy(Copies::Direction direction, const Buffer& local, RemoteAd
   MPID_ASSERT(stage_ >= Stage::ready && local.bytes > 0);
   copies_.add(direction, local, remote, std::move(done));
   become_busy();
-  post_accesses();
+  post_accesses(true);
 }
 
 void Connection::apply(const Atomic& atomic, RemoteAddress word, std::uint64_t& found, const RemoteMemory::Done& done) {
   MPID_ASSERT(stage_ >= Stage::ready);
   atomics_.add(atomic, word, found, done);
   become_busy();
-  post_accesses();
+  post_accesses(true);
 }
 
-// The peer's provider may need its polls to serve these, but shows it nothing of them. Without a descriptor to wake
-// it, it would sleep longer and longer.
-void Connection::post_accesses() {
+void Connection::post_accesses(bool has_moved) {
   if (!is_ready()) return;
-  const Result<bool> copied = copies_.post_waiting(peer_);
-  const Result<bool> applied = copied ? atomics_.post_waiting(peer_) : copied;
-  if (!applied) return suspect(applied.error().message());
-  if (shared_.endpoint.wait_descriptor >= 0 || !(*copied || *applied)) return;
+  if (has_moved && has_accesses() && shared_.endpoint.wait_descriptor < 0) nudge();
+  Result<void> posted = copies_.post_waiting(peer_);
+  if (posted) posted = atomics_.post_waiting(peer_);
+  if (!posted) suspect(posted.error().message());
+}
+
+// The peer's provider may need its polls to serve our accesses, but shows it nothing of them. Without a descriptor to
+// wake it, it would sleep longer and longer.
+void Connection::nudge() {
   const std::int64_t now_ns = monotonic_ns();
   if (now_ns < next_nudge_ns_ || is_blocked_) return;
-  next_nudge_ns_ = now_ns + nudge_spacing_ns;
-  send(nullptr, {}, 0, 0);
+  if (send(nullptr, {}, 0, 0)) next_nudge_ns_ = now_ns + nudge_spacing_ns;
   is_blocked_ = false;  // nobody will try it again
 }
 
@@ -276,7 +278,7 @@ bool Connection::advance() {
   sends_on_fabric_ |= !tcp_.has_markers();
   moved |= copies_.retire();
   moved |= atomics_.retire();
-  post_accesses();
+  post_accesses(moved);
   return moved;
 }
 

@@ -88,7 +88,8 @@ class Connection final : public Channel {
   bool send(const FrameHeader* header, const Buffer& data, std::uint64_t offset, std::uint64_t bytes);
   bool post(Work& work, std::size_t bytes);
   void send_probe();
-  void post_accesses();
+  void post_accesses(bool has_moved);
+  void nudge();
   bool has_accesses() const { return !copies_.empty() || !atomics_.empty(); }
   bool write_on_fabric(OutgoingFrame& frame);
   void deliver(std::span<const std::byte> bytes);

@@ -32,8 +32,7 @@ void Copies::begin(Copy& copy) const {
   copy.is_direct = copy.registration || !endpoint_.needs_local_registration();
 }
 
-Result<bool> Copies::post_waiting(fi_addr_t peer) {
-  const std::size_t before = piece_count_;
+Result<void> Copies::post_waiting(fi_addr_t peer) {
   while (waiting_ != copies_.end() && bytes_under_way_ < max_bytes_under_way) {
     Copy& copy = *waiting_;
     const bool is_write = copy.direction == Direction::write;
@@ -48,8 +47,7 @@ Result<bool> Copies::post_waiting(fi_addr_t peer) {
     const Piece piece{work, copy.posted_bytes, std::min(most_bytes, copy.local.bytes - copy.posted_bytes)};
     if (const ssize_t status = post(copy, piece, peer); status != 0) {
       pool_.give_back(*work);
-      if (status == -FI_EAGAIN) break;
-      return outcome(is_write ? "fi_writemsg" : "fi_read", status).error();
+      return status == -FI_EAGAIN ? Result<void>{} : outcome(is_write ? "fi_writemsg" : "fi_read", status);
     }
     pieces_.push_back(piece);
     ++piece_count_;
@@ -58,7 +56,7 @@ Result<bool> Copies::post_waiting(fi_addr_t peer) {
     copy.posted_bytes += piece.bytes;
     if (copy.posted_bytes == copy.local.bytes) ++waiting_;
   }
-  return piece_count_ != before;
+  return {};
 }
 
 ssize_t Copies::post(const Copy& copy, const Piece& piece, fi_addr_t peer) const {

@@ -21,7 +21,7 @@ class Copies {
   Copies(const Copies&) = delete;
 
   void add(Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done);
-  Result<bool> post_waiting(fi_addr_t peer);  // as many pieces as there is room for; returns whether any
+  Result<void> post_waiting(fi_addr_t peer);  // as many pieces as there is room for
   bool retire();                              // reports the copies that have ended; returns whether any piece has
   bool empty() const { return copies_.empty(); }
 
