@@ -25,7 +25,8 @@ TURNS = 41
 ROWS = [Row("8 B latency", 2, "tcp", "pingpong 8", 1.0),
         Row("1 MiB bandwidth", 2, "tcp", "bandwidth 1048576", 1.0, "GB/s")]
 ON_LOOPBACK = "env FI_PROVIDER=tcp FI_TCP_IFACE=lo"
-OPEN_MPI_FLAGS = "--mca pml cm --mca mtl ofi --mca btl self --mca mtl_ofi_provider_include tcp"
+# Open MPI 5 does not start on libfabric 2.6's tcp without ofi_rxm.
+OPEN_MPI_FLAGS = "--mca pml cm --mca mtl ofi --mca btl self --mca mtl_ofi_provider_include 'tcp;ofi_rxm'"
 # The variable of the prefix that has each one's libfabric. Debian's MPICH is built without.
 LIBRARY_OF = {"Open MPI 4": "", "Open MPI 5": "OPENMPI5", "MPICH 5": "MPICH5", "Intel MPI": "IMPI"}
 
