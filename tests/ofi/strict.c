@@ -30,6 +30,13 @@ struct region {
   bool is_bound;
 };
 
+struct stash {
+  struct fid_cq* queue;
+  struct fi_cq_tagged_entry held[max_held];
+  unsigned count;
+};
+
+static struct stash stashes[2];
 static struct fi_info* tcp;
 static struct fi_ops_fabric real_fabric, fabric_calls;
 static struct fi_ops_domain real_domain, domain_calls;
@@ -121,8 +128,9 @@ static ssize_t strict_compare(struct fid_ep* ep, const void* operand, size_t cou
 }
 
 static ssize_t read_in_any_order(struct fid_cq* queue, void* entries, size_t most) {
-  static struct fi_cq_tagged_entry held[max_held];
-  static unsigned count;
+  struct stash* stash = &stashes[queue == stashes[1].queue];
+  struct fi_cq_tagged_entry* held = stash->held;
+  unsigned count = stash->count;
   const ssize_t status = count < max_held ? real_cq.read(queue, held + count, max_held - count) : -FI_EAGAIN;
   if (status > 0) count += (unsigned)status;
   if (count == 0) return status;
@@ -133,6 +141,7 @@ static ssize_t read_in_any_order(struct fid_cq* queue, void* entries, size_t mos
     if (held[chosen].op_context == atomic_under_way) atomic_under_way = NULL;
     held[chosen] = held[--count];
   } while (count > 0 && (size_t)given < most && random_below(2) == 0);
+  stash->count = count;
   return given;
 }
 
@@ -177,6 +186,8 @@ static int open_queue(struct fid_domain* domain, struct fi_cq_attr* wanted, stru
   REQUIRE(wanted->format == FI_CQ_FORMAT_TAGGED);
   if (wanted->wait_obj != FI_WAIT_NONE) return -FI_ENOSYS;
   REQUIRE(real_domain.cq_open(domain, wanted, made, context) == 0);
+  REQUIRE(!stashes[1].queue);
+  stashes[stashes[0].queue != NULL].queue = *made;
   real_cq = cq_calls = *(*made)->ops;
   cq_calls.read = read_in_any_order;
   (*made)->ops = &cq_calls;

@@ -21,14 +21,16 @@ constexpr std::int64_t longest_idle_period_ns = 256 * millisecond_ns;
 Result<void> Alarm::start(SocketSet& sockets) {
   timer_ = new_descriptor([] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC); });
   if (!timer_) return errno_error("timerfd_create");
-  const Result<void> added = sockets.add(timer_.get(), EPOLLIN, timer_events_);
-  if (!added || endpoint_.wait_descriptor < 0) return added;
-  return sockets.add(endpoint_.wait_descriptor, EPOLLIN, provider_events_);
+  Result<void> added = sockets.add(timer_.get(), EPOLLIN, timer_events_);
+  if (!added || !endpoint_.has_descriptors()) return added;
+  added = sockets.add(endpoint_.receives.descriptor, EPOLLIN, provider_events_);
+  if (!added || endpoint_.sends.descriptor == endpoint_.receives.descriptor) return added;
+  return sockets.add(endpoint_.sends.descriptor, EPOLLIN, provider_events_);
 }
 
 bool Alarm::set(bool has_work) {
-  fid* queue = &endpoint_.completions->fid;
-  const int status = endpoint_.wait_descriptor < 0 ? -FI_ENOSYS : ::fi_trywait(endpoint_.fabric.get(), &queue, 1);
+  fid* queues[] = {&endpoint_.sends.queue->fid, &endpoint_.receives.queue->fid};
+  const int status = endpoint_.has_descriptors() ? ::fi_trywait(endpoint_.fabric.get(), queues, 2) : -FI_ENOSYS;
   const bool is_blind = status != FI_SUCCESS;
   const std::int64_t wanted_ns = std::clamp(2 * period_ns_, is_blind ? first_blind_period_ns : first_period_ns,
                                             is_blind || has_work ? longest_busy_period_ns : longest_idle_period_ns);

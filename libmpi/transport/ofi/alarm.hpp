@@ -17,7 +17,7 @@ class Alarm {
 
   Result<void> start(SocketSet& sockets);
 
-  // Call it last before a sleep. It returns false if the completion queue has to be read once more.
+  // Call it last before a sleep. It returns false if the completion queues have to be read once more.
   bool set(bool has_work);
   void note_activity() { period_ns_ = 0; }
 

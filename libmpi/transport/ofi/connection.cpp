@@ -7,6 +7,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/event_ring.hpp"
 #include "libmpi/support/random.hpp"
+#include "libmpi/transport/ofi/completions.hpp"
 
 namespace mpid::transport::ofi {
 namespace {
@@ -23,6 +24,20 @@ std::int64_t stall_limit_ns(const wire::Welcome& welcome) {
 }
 
 }  // namespace
+
+bool Shared::reap() {
+  return read_completions(
+      *this, endpoint.sends, [](Work& work, std::size_t /*bytes*/) { work.connection->on_completion(work); },
+      [](Work& work, const char* why) { work.connection->on_failure(work, why); });
+}
+
+// A provider may need our polls to finish a send, though the program is told that it is complete. That takes the helper
+// thread, which slows each system call of the process. So a provider that ends its sends at once never starts it.
+void Shared::note_unfinished_sends() {
+  if (has_background_work) return;
+  if (!has_had_background_work) reap();
+  if (sends_under_way > 0) note_background_work(has_background_work = has_had_background_work = true);
+}
 
 enum class Connection::Step : std::uint8_t {
   address = first_ofi_step,
@@ -62,11 +77,17 @@ bool Connection::write(OutgoingFrame& frame) {
     if (!is_ready()) return shared_.may_use_tcp && tcp_.write(frame);
     sends_on_fabric_ = true;
   }
-  return write_on_fabric(frame);
+  if (!write_on_fabric(frame)) return false;
+  shared_.note_unfinished_sends();
+  return true;
 }
 
 bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
-  return sends_on_fabric_ && is_ready() && payload.bytes <= piece_bytes && send(&header, payload, 0, payload.bytes);
+  if (!sends_on_fabric_ || !is_ready() || payload.bytes > piece_bytes || !send(&header, payload, 0, payload.bytes)) {
+    return false;
+  }
+  shared_.note_unfinished_sends();
+  return true;
 }
 
 bool Connection::write_on_fabric(OutgoingFrame& frame) {
@@ -115,7 +136,6 @@ bool Connection::post(Work& work, std::size_t bytes) {
   ++sent_;
   ++sends_under_way_;
   ++shared_.sends_under_way;
-  shared_.ask_for_progress();
   return true;
 }
 
@@ -249,7 +269,7 @@ void Connection::apply(const Atomic& atomic, RemoteAddress word, std::uint64_t& 
 
 void Connection::post_accesses(bool has_moved) {
   if (!is_ready()) return;
-  if (has_moved && has_accesses() && shared_.endpoint.wait_descriptor < 0) nudge();
+  if (has_moved && has_accesses() && !shared_.endpoint.has_descriptors()) nudge();
   Result<void> posted = copies_.post_waiting(peer_);
   if (posted) posted = atomics_.post_waiting(peer_);
   if (!posted) suspect(posted.error().message());
@@ -284,7 +304,6 @@ bool Connection::advance() {
 
 void Connection::become_busy() {
   if (!std::exchange(is_busy_, true)) shared_.busy.push_back(this);
-  shared_.ask_for_progress();
 }
 
 bool Connection::leave_busy_if_done() {

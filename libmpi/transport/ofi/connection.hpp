@@ -46,12 +46,14 @@ struct Shared : FabricContext {
   std::size_t receiving_on_fabric = 0;
   std::size_t sends_under_way = 0;
   bool has_background_work = false;
+  bool has_had_background_work = false;
 
-  // A provider may need our calls to finish a send, though the program has been told that it is complete.
-  void ask_for_progress() {
-    if (has_work() != has_background_work) note_background_work(has_background_work = has_work());
-  }
   bool has_work() const { return sends_under_way > 0 || !busy.empty(); }
+  bool reap();  // passes the operations that have ended to their connections, and returns whether there were any
+  void note_unfinished_sends();
+  void note_finished_sends() {
+    if (sends_under_way == 0 && std::exchange(has_background_work, false)) note_background_work(false);
+  }
 };
 
 class Connection final : public Channel {

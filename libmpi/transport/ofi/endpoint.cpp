@@ -24,7 +24,8 @@ Result<void> create(Owned<T>& object, const char* function, const auto& call) {
 
 Result<void> Endpoint::open() {
   Result<void> done = open_domain();
-  if (done) done = open_completions();
+  if (done) done = open_completions(sends);
+  if (done) done = open_completions(receives);
   if (done) done = open_handle();
   return done ? read_own_address() : done;
 }
@@ -39,16 +40,16 @@ Result<void> Endpoint::open_domain() {
   return create(addresses, "fi_av_open", [&](auto made) { return ::fi_av_open(domain.get(), &wanted, made, nullptr); });
 }
 
-// One queue serves both directions, because reading one may cost a system call.
-Result<void> Endpoint::open_completions() {
+Result<void> Endpoint::open_completions(CompletionQueue& completions) {
   const auto open_with = [&](fi_wait_obj waiting) {
     fi_cq_attr wanted{.format = FI_CQ_FORMAT_TAGGED, .wait_obj = waiting};
     wanted.size = max_operations;
-    return create(completions, "fi_cq_open",
+    return create(completions.queue, "fi_cq_open",
                   [&](auto made) { return ::fi_cq_open(domain.get(), &wanted, made, nullptr); });
   };
-  if (open_with(FI_WAIT_FD) && ::fi_control(&completions->fid, FI_GETWAIT, &wait_descriptor) == 0) return {};
-  wait_descriptor = -1;
+  if (open_with(FI_WAIT_FD) && ::fi_control(&completions.queue->fid, FI_GETWAIT, &completions.descriptor) == 0)
+    return {};
+  completions.descriptor = -1;
   return open_with(FI_WAIT_NONE);
 }
 
@@ -56,7 +57,8 @@ Result<void> Endpoint::open_handle() {
   Result<void> done =
       create(handle, "fi_endpoint", [&](auto made) { return ::fi_endpoint(domain.get(), info.get(), made, nullptr); });
   if (done) done = outcome("fi_ep_bind", ::fi_ep_bind(handle.get(), &addresses->fid, 0));
-  if (done) done = outcome("fi_ep_bind", ::fi_ep_bind(handle.get(), &completions->fid, FI_TRANSMIT | FI_RECV));
+  if (done) done = outcome("fi_ep_bind", ::fi_ep_bind(handle.get(), &sends.queue->fid, FI_TRANSMIT));
+  if (done) done = outcome("fi_ep_bind", ::fi_ep_bind(handle.get(), &receives.queue->fid, FI_RECV));
   return done ? outcome("fi_enable", ::fi_enable(handle.get())) : done;
 }
 

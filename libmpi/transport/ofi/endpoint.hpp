@@ -1,4 +1,4 @@
-// This process's one endpoint, with its completion queue, its table of addresses and its registrations.
+// This process's one endpoint, with its completion queues, its table of addresses and its registrations.
 //
 // It is never closed once it works: the kernel frees it all when the process ends, however it does.
 #pragma once
@@ -23,6 +23,11 @@ struct Registration final : Region::Pin {
   void* descriptor() const { return region ? ::fi_mr_desc(region.get()) : nullptr; }
 };
 
+struct CompletionQueue {
+  Owned<fid_cq> queue;
+  int descriptor = -1;  // to sleep on, if the provider has one
+};
+
 class Endpoint {
  public:
   static constexpr std::size_t max_address_bytes = 512;
@@ -37,6 +42,7 @@ class Endpoint {
   std::uint32_t protocol_hash() const;  // two endpoints understand each other only if theirs are equal
   Result<fi_addr_t> insert(std::string peers_address) const;
 
+  bool has_descriptors() const { return sends.descriptor >= 0 && receives.descriptor >= 0; }
   bool has_remote_memory() const;
   bool needs_local_registration() const { return (info->domain_attr->mr_mode & FI_MR_LOCAL) != 0; }
   Result<Registration> register_memory(std::span<const std::byte> memory, std::uint64_t access) const;
@@ -50,17 +56,18 @@ class Endpoint {
   Owned<fid_fabric> fabric;
   Owned<fid_domain> domain;
   Owned<fid_av> addresses;
-  Owned<fid_cq> completions;
+  // Two queues, so that a write can find which sends have ended without taking in frames.
+  CompletionQueue sends;
+  CompletionQueue receives;
   Owned<fid_ep> handle;
 
   std::string own_address;
-  int wait_descriptor = -1;  // the provider's; -1 if it has none
 
  private:
   static constexpr std::uint64_t offset_mark = std::uint64_t{1} << 63;
 
   Result<void> open_domain();
-  Result<void> open_completions();
+  Result<void> open_completions(CompletionQueue& completions);
   Result<void> open_handle();
   Result<void> read_own_address();
   std::uint64_t random_key() const;

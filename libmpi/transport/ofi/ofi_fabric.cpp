@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "libmpi/bootstrap/exit_status.hpp"
 #include "libmpi/support/blocked_signals.hpp"
 #include "libmpi/transport/ofi/alarm.hpp"
+#include "libmpi/transport/ofi/completions.hpp"
 #include "libmpi/transport/ofi/device_memory.hpp"
 #include "libmpi/transport/ofi/guest.hpp"
 #include "libmpi/transport/ofi/provider.hpp"
@@ -55,17 +55,19 @@ class OfiFabric final : public Fabric {
   // Buffers are posted again in the next poll, so that the answer to a message leaves first.
   bool poll() override {
     post_receives();
-    bool moved = take_completions();
+    bool moved = shared_.has_work() && shared_.reap();
+    moved |= take_messages();
     if (!shared_.busy.empty()) moved |= advance_busy();
     if (moved) alarm_.note_activity();
-    shared_.ask_for_progress();
+    shared_.note_finished_sends();
     return moved;
   }
 
   void arm() override { is_going_to_sleep_ = true; }
 
   bool poll_all() override {
-    bool moved = drain();
+    bool moved = !shared_.has_work() && shared_.reap();  // of connections that have failed
+    moved |= drain();
     if (!std::exchange(is_going_to_sleep_, false) || alarm_.set(shared_.has_work())) return moved;
     moved |= drain();
     alarm_.set(shared_.has_work());
@@ -90,17 +92,10 @@ class OfiFabric final : public Fabric {
   }
 
  private:
-  static constexpr std::size_t batch = 16;
-
-  [[noreturn]] void fail(const Error& why) {
-    const std::string reason = why.context("libfabric's {}", endpoint_.name()).message();
-    shared_.launcher.end_job(wire::Abort{bootstrap::ended_by_mpid_status, reason});
-  }
-
   // It ends, however much keeps arriving.
   bool drain() {
     std::size_t rounds = 0;
-    while (rounds < Endpoint::max_operations / batch && poll()) ++rounds;
+    while (rounds < Endpoint::max_operations / completion_batch && poll()) ++rounds;
     post_receives();
     return rounds > 0;
   }
@@ -112,21 +107,17 @@ class OfiFabric final : public Fabric {
       const ssize_t status =
           ::fi_recv(endpoint_.handle.get(), work.buffer, buffer_bytes, work.descriptor, FI_ADDR_UNSPEC, &work);
       if (status == -FI_EAGAIN) return;
-      if (status != 0) fail(outcome("fi_recv", status).error());
+      if (status != 0) end_job(shared_, outcome("fi_recv", status).error());
     }
   }
 
-  bool take_completions() {
-    fi_cq_tagged_entry completions[batch];
-    const ssize_t count = ::fi_cq_read(endpoint_.completions.get(), completions, batch);
-    if (count == -FI_EAGAIN || count == -FI_EINTR) return false;
-    if (count == -FI_EAVAIL) return take_failure();
-    if (count < 0) fail(outcome("fi_cq_read", count).error());
-    for (const fi_cq_tagged_entry& completion : std::span{completions, static_cast<std::size_t>(count)}) {
-      Work& work = *static_cast<Work*>(completion.op_context);
-      work.kind == Work::Kind::receive ? receive(work, completion.len) : work.connection->on_completion(work);
-    }
-    return count > 0;
+  // A receive that fails names no sender. That one's watchdog finds the message missing.
+  bool take_messages() {
+    return read_completions(
+        shared_, endpoint_.receives, [this](Work& work, std::size_t bytes) { receive(work, bytes); },
+        [this](Work& work, const char* why) {
+          work.kind == Work::Kind::receive ? idle_receives_.push_back(&work) : work.connection->on_failure(work, why);
+        });
   }
 
   void receive(Work& work, std::size_t bytes) {
@@ -137,20 +128,6 @@ class OfiFabric final : public Fabric {
       sender->second->on_received(stamp, {work.buffer + sizeof stamp, bytes - sizeof stamp});
     }
     idle_receives_.push_back(&work);
-  }
-
-  // A receive that fails names no sender. That one's watchdog finds the message missing.
-  bool take_failure() {
-    fi_cq_err_entry failures[2]{};  // a newer library's entry is longer
-    if (::fi_cq_readerr(endpoint_.completions.get(), failures, 0) <= 0) return false;
-    auto* work = static_cast<Work*>(failures[0].op_context);
-    if (work == nullptr) return true;
-    if (work->kind == Work::Kind::receive) {
-      idle_receives_.push_back(work);
-    } else {
-      work->connection->on_failure(*work, library().fi_strerror(std::abs(failures[0].err)));
-    }
-    return true;
   }
 
   bool advance_busy() {
