@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import output_of
 
 MPI_TESTS = Path(__file__).resolve().parents[1] / "mpi"
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
@@ -44,7 +43,12 @@ def submit(machine, way, library):
         machine.use_library("strict")
     if way == "lossy":
         machine.sh(LOSE_PACKETS)
-    return lambda arguments: output_of(machine.over(PROVIDERS[way], arguments))
+
+    def run(arguments):
+        result = machine.over(PROVIDERS[way], arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+    return run
 
 
 def test_the_librarys_tests_pass(submit, program, ranks):

@@ -15,6 +15,8 @@ namespace {
 constexpr std::uint64_t piece_bytes = buffer_bytes - piece_alignment;  // of payload, in one message
 static_assert(sizeof(Stamp) + sizeof(FrameHeader) <= piece_alignment);
 
+constexpr std::uint32_t window_messages = 256;
+constexpr std::uint64_t all_posted = UINT64_MAX;  // as OutgoingFrame::written
 constexpr std::int64_t nudge_spacing_ns = 100 * microsecond_ns;
 
 // The watchdog notices a stall at one tick, and judges it at another.
@@ -35,7 +37,8 @@ bool Shared::reap() {
 // thread, which slows each system call of the process. So a provider that ends its sends at once never starts it.
 void Shared::note_unfinished_sends() {
   if (has_background_work) return;
-  if (!has_had_background_work) reap();
+  while (!has_had_background_work && sends_under_way > 0 && reap()) {
+  }
   if (sends_under_way > 0) note_background_work(has_background_work = has_had_background_work = true);
 }
 
@@ -77,7 +80,12 @@ bool Connection::write(OutgoingFrame& frame) {
     if (!is_ready()) return shared_.may_use_tcp && tcp_.write(frame);
     sends_on_fabric_ = true;
   }
-  if (!write_on_fabric(frame)) return false;
+  if (frame.written != all_posted && !write_on_fabric(frame)) return false;
+  frame.written = all_posted;
+  // Its receiver is taking this data in, so waiting for that costs less than a first start of the helper thread.
+  if (frame.header.kind == FrameKind::data && !shared_.has_had_background_work && is_ready() && sends_under_way_ > 0) {
+    return false;
+  }
   shared_.note_unfinished_sends();
   return true;
 }
@@ -104,7 +112,7 @@ bool Connection::write_on_fabric(OutgoingFrame& frame) {
 }
 
 bool Connection::send(const FrameHeader* header, const Buffer& data, std::uint64_t offset, std::uint64_t bytes) {
-  Work* work = shared_.pool.take(sends_under_way_);
+  Work* work = sent_ - confirmed_ < window_messages ? shared_.pool.take(sends_under_way_) : nullptr;
   if (work == nullptr) return false;
   std::byte* next = work->buffer + sizeof(Stamp);
   if (header != nullptr) {
@@ -114,6 +122,17 @@ bool Connection::send(const FrameHeader* header, const Buffer& data, std::uint64
   data.pack(offset, {next, bytes});
   return post(*work, static_cast<std::size_t>(next - work->buffer) + bytes);
 }
+
+// It needs no room in the window, or two that flood each other would both wait.
+bool Connection::send_stamp() {
+  Work* work = shared_.pool.take(0);
+  const bool was_blocked = is_blocked_;
+  const bool has_sent = work != nullptr && post(*work, sizeof(Stamp));
+  is_blocked_ = was_blocked;
+  return has_sent;
+}
+
+bool Connection::owes_stamp() const { return is_ready() && received_ - told_ >= window_messages / 4; }
 
 void Connection::send_probe() {
   Work* work = shared_.pool.take(sends_under_way_);
@@ -134,6 +153,7 @@ bool Connection::post(Work& work, std::size_t bytes) {
     return false;
   }
   ++sent_;
+  told_ = stamp.received;
   ++sends_under_way_;
   ++shared_.sends_under_way;
   return true;
@@ -166,6 +186,7 @@ void Connection::on_received(const Stamp& stamp, std::span<const std::byte> byte
   } else if (stamp.number == received_ && receives_on_fabric_) {
     deliver(bytes);
     if (!early_.empty()) deliver_early();
+    if (owes_stamp()) become_busy();
   } else {
     early_.try_emplace(stamp.number, bytes.begin(), bytes.end());
   }
@@ -244,7 +265,8 @@ void Connection::on_marker(const FrameHeader& header) {
     case Step::switched:
       receives_on_fabric_ = true;
       ++shared_.receiving_on_fabric;
-      return deliver_early();
+      deliver_early();
+      return become_busy();
     case Step::question:
       return say({.number = received_, .step = Step::answer});
     case Step::answer:
@@ -279,9 +301,9 @@ void Connection::post_accesses(bool has_moved) {
 // wake it, it would sleep longer and longer.
 void Connection::nudge() {
   const std::int64_t now_ns = monotonic_ns();
-  if (now_ns < next_nudge_ns_ || is_blocked_) return;
-  if (send(nullptr, {}, 0, 0)) next_nudge_ns_ = now_ns + nudge_spacing_ns;
-  is_blocked_ = false;  // nobody will try it again
+  if (now_ns >= next_nudge_ns_ && sent_ - confirmed_ < window_messages && send_stamp()) {
+    next_nudge_ns_ = now_ns + nudge_spacing_ns;
+  }
 }
 
 bool Connection::advance() {
@@ -296,6 +318,7 @@ bool Connection::advance() {
   bool moved = (tcp_.has_markers() && tcp_.flush()) || stage_ != before;
   if (!is_ready()) return moved;
   sends_on_fabric_ |= !tcp_.has_markers();
+  if (owes_stamp() && send_stamp()) shared_.note_unfinished_sends();
   moved |= copies_.retire();
   moved |= atomics_.retire();
   post_accesses(moved);
@@ -307,8 +330,8 @@ void Connection::become_busy() {
 }
 
 bool Connection::leave_busy_if_done() {
-  is_busy_ =
-      tcp_.has_markers() || (stage_ != Stage::failed && (stage_ == Stage::probe_due || is_blocked_ || has_accesses()));
+  const bool has_work = stage_ == Stage::probe_due || is_blocked_ || has_accesses() || owes_stamp();
+  is_busy_ = tcp_.has_markers() || (stage_ != Stage::failed && has_work);
   return !is_busy_;
 }
 

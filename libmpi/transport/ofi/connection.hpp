@@ -14,7 +14,8 @@
 // instead, and a failure ends the job.
 //
 // On the fabric a frame is one message for each piece of its payload, and the first has the header in front. Each
-// message starts with a Stamp. One that has nothing else only keeps its receiver awake.
+// message starts with a Stamp. Providers keep a whole buffer for each message that we have not taken in, so only a
+// window of them may be unconfirmed. A Stamp alone confirms, if nothing else goes that way.
 #pragma once
 
 #include <cstdint>
@@ -92,6 +93,8 @@ class Connection final : public Channel {
   void send_probe();
   void post_accesses(bool has_moved);
   void nudge();
+  bool send_stamp();
+  bool owes_stamp() const;
   bool has_accesses() const { return !copies_.empty() || !atomics_.empty(); }
   bool write_on_fabric(OutgoingFrame& frame);
   void deliver(std::span<const std::byte> bytes);
@@ -125,6 +128,7 @@ class Connection final : public Channel {
   std::uint32_t sent_ = 0;
   std::uint32_t confirmed_ = 0;
   std::uint32_t received_ = 0;
+  std::uint32_t told_ = 0;  // of `received_`, in our latest Stamp
   bool has_peers_probe_ = false;
   std::map<std::uint32_t, std::vector<std::byte>> early_;  // what has overtaken another message, or `switched`
 

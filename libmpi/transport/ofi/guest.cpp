@@ -18,6 +18,8 @@ bool has_userfaultfd() { return static_cast<bool>(Fd{static_cast<int>(::syscall(
 ProviderDefaults::ProviderDefaults(std::uint64_t world) {
   // A provider's cache of registrations would otherwise learn of unmapped memory by patching the C library.
   offer("FI_MR_CACHE_MONITOR", has_userfaultfd() ? "userfaultfd" : "disabled");
+  // ofi_rxm would keep 64 MiB of buffers posted on tcp.
+  offer("FI_OFI_RXM_MSG_RX_SIZE", "128");
   // With its own shared memory, efa has no descriptor to sleep on.
   offer("FI_EFA_ENABLE_SHM_TRANSFER", "0");
   // cxi would otherwise fail once the device has no room for more unexpected messages.

@@ -48,11 +48,8 @@ Owned<fi_info> list_endpoints(const fi_info& hints, const char* address) {
 // A provider that uses IP must take the network that TCP takes, if it can.
 Owned<fi_info> list_endpoints_at(const fi_info& hints, const std::string& address) {
   Owned<fi_info> all = list_endpoints(hints, nullptr);
-  const auto has_format = [&](std::uint32_t format) { return all && all->addr_format == format; };
-  if (!has_format(FI_SOCKADDR) && !has_format(FI_SOCKADDR_IN) && !has_format(FI_SOCKADDR_IN6) &&
-      !has_format(FI_SOCKADDR_IB)) {
-    return all;
-  }
+  constexpr std::array<std::uint32_t, 4> of_ip{FI_SOCKADDR, FI_SOCKADDR_IN, FI_SOCKADDR_IN6, FI_SOCKADDR_IB};
+  if (all && std::ranges::count(of_ip, all->addr_format) == 0) return all;
   Owned<fi_info> bound = list_endpoints(hints, address.c_str());
   return bound ? std::move(bound) : std::move(all);
 }
