@@ -15,7 +15,8 @@ bool has_userfaultfd() { return static_cast<bool>(Fd{static_cast<int>(::syscall(
 
 }  // namespace
 
-ProviderDefaults::ProviderDefaults(std::uint64_t world) {
+ProviderDefaults::ProviderDefaults(const wire::Welcome& welcome) {
+  offer("FI_UNIVERSE_SIZE", std::to_string(welcome.node_of_rank.size()));
   // A provider's cache of registrations would otherwise learn of unmapped memory by patching the C library.
   offer("FI_MR_CACHE_MONITOR", has_userfaultfd() ? "userfaultfd" : "disabled");
   // ofi_rxm would keep 64 MiB of buffers posted on tcp.
@@ -25,7 +26,7 @@ ProviderDefaults::ProviderDefaults(std::uint64_t world) {
   // cxi would otherwise fail once the device has no room for more unexpected messages.
   offer("FI_CXI_RX_MATCH_MODE", "hybrid");
   // Omni-Path keeps jobs apart by a key that all ranks must share.
-  const std::string key = fmt::format("{:016x}", world);
+  const std::string key = fmt::format("{:016x}", welcome.world);
   offer("FI_OPX_UUID", key + key);
   offer("FI_PSM2_UUID", fmt::format("{0:.8}-{1:.4}-{1:.4}-{1:.4}-{2}", key, key.substr(8), key.substr(4)));
 }

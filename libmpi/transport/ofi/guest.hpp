@@ -4,16 +4,17 @@
 
 #include <array>
 #include <csignal>
-#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "mpid/base/rank_wire.hpp"
 
 namespace mpid::transport::ofi {
 
 // While this lives, the variables of libfabric that the user has not set have the values that we need.
 class ProviderDefaults {
  public:
-  explicit ProviderDefaults(std::uint64_t world);
+  explicit ProviderDefaults(const wire::Welcome& welcome);
   ProviderDefaults(const ProviderDefaults&) = delete;
   ~ProviderDefaults();
 

@@ -178,7 +178,7 @@ FabricType::Opening open_fabric(const FabricContext& context) {
   if (providers.empty()) return {};
 
   const BlockedSignals blocked;  // a provider may start threads
-  const ProviderDefaults defaults{welcome.world};
+  const ProviderDefaults defaults{welcome};
   std::optional<KeptSignalHandlers> kept{std::in_place};
   if (const Result<void>& loaded = library().loaded; !loaded) {
     return {.problem = {{fmt::format("there is no libfabric for {}: {}", providers.front(), loaded.error().message()),
