@@ -14,6 +14,11 @@ SHORT = [("tcp", "point_to_point", 2), ("tcp", "long_messages", 2), ("tcp", "one
          ("tcp", "spawn", 2), ("lossy", "point_to_point", 2), ("shm", "one_sided", 2), ("strict", "point_to_point", 2),
          ("strict", "long_messages", 2), ("strict", "one_sided", 2)]
 
+HAS_RXM = "ofi_rxm, which libfabric 1.17 puts on tcp, takes more memory than this test allows"
+IS_SLOW = "a million small messages take ofi_rxd many minutes while packets are lost"
+UNFIT = {("lossy", "background"): "it wants no helper thread, but only that can repeat a lost packet",
+         ("lossy", "many_sends"): IS_SLOW, ("lossy", "pending_accesses"): IS_SLOW}
+
 
 def library_tests():
     """Those that run over TCP too, with as many ranks."""
@@ -51,7 +56,11 @@ def submit(machine, way, library):
     return run
 
 
-def test_the_librarys_tests_pass(submit, program, ranks):
+def test_the_librarys_tests_pass(submit, way, library, program, ranks):
+    if (way, program) in UNFIT:
+        pytest.skip(UNFIT[way, program])
+    if library == "system" and way in ("tcp", "strict") and program in ("many_sends", "pending_accesses"):
+        pytest.skip(HAS_RXM)
     assert "skipped" not in submit(f"-n {ranks} {program}")
 
 
