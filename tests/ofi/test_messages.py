@@ -34,8 +34,8 @@ def test_memory_may_be_mapped_again(machine):
 @pytest.mark.parametrize("part", ["one-word", "locks", "order"])
 def test_slingshots_atomics_agree_with_processors_and_messages(machine, part):
     machine.use_library("strict")
-    printed = output_of(machine.over("cxi", f"--env SLINGSHOT_DEVICES=cxi0 --env STRICT_TELLS= -n 3 atomics {part} 100"))
-    assert "atomics" in printed.split()
+    machine.user.env.update(SLINGSHOT_DEVICES="cxi0", STRICT_TELLS="")
+    assert "atomics" in output_of(machine.over("cxi", f"-n 3 atomics {part} 100")).split()
 
 
 @pytest.mark.parametrize("provider", ["tcp", "shm"], ids=["with a descriptor", "without"])

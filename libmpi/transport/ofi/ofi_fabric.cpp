@@ -1,5 +1,7 @@
 #include "libmpi/transport/ofi/ofi_fabric.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 #include "libmpi/support/blocked_signals.hpp"
@@ -156,6 +158,14 @@ bool has_ranks_to_reach(const wire::Welcome& welcome) {
   return nodes.size() > 1 && !(has_one_node && prefers_shm(welcome));
 }
 
+// Unlike our TCP, a provider does not raise the soft limit when it runs out. Both may have two sockets for each peer.
+void make_room_for_sockets(std::size_t ranks) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
+  limit.rlim_cur += std::min<rlim_t>(4 * ranks, limit.rlim_max - limit.rlim_cur);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 // The first that exists, or why the best does not.
 Result<Owned<fi_info>> choose_provider(const std::vector<std::string>& providers, const wire::Welcome& welcome) {
   std::optional<Error> first_error;
@@ -192,6 +202,7 @@ FabricType::Opening open_fabric(const FabricContext& context) {
   }
   kept.reset();  // an endpoint's handlers remove its files, and then call ours
 
+  if (uses_ip(**info)) make_room_for_sockets(welcome.node_of_rank.size());
   const std::string provider = (*info)->fabric_attr->prov_name;
   auto fabric = std::make_unique<OfiFabric>(context, std::move(*info));
   const Result<void> opened = fabric->open();

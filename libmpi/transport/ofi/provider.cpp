@@ -48,8 +48,7 @@ Owned<fi_info> list_endpoints(const fi_info& hints, const char* address) {
 // A provider that uses IP must take the network that TCP takes, if it can.
 Owned<fi_info> list_endpoints_at(const fi_info& hints, const std::string& address) {
   Owned<fi_info> all = list_endpoints(hints, nullptr);
-  constexpr std::array<std::uint32_t, 4> of_ip{FI_SOCKADDR, FI_SOCKADDR_IN, FI_SOCKADDR_IN6, FI_SOCKADDR_IB};
-  if (all && std::ranges::count(of_ip, all->addr_format) == 0) return all;
+  if (all && !uses_ip(*all)) return all;
   Owned<fi_info> bound = list_endpoints(hints, address.c_str());
   return bound ? std::move(bound) : std::move(all);
 }
@@ -110,6 +109,11 @@ const fi_info* choose_among(const fi_info* list, const std::string& provider, co
 }
 
 }  // namespace
+
+bool uses_ip(const fi_info& info) {
+  constexpr std::array<std::uint32_t, 4> formats{FI_SOCKADDR, FI_SOCKADDR_IN, FI_SOCKADDR_IN6, FI_SOCKADDR_IB};
+  return std::ranges::count(formats, info.addr_format) > 0;
+}
 
 Result<Owned<fi_info>> choose_endpoint(const std::string& provider, const wire::Welcome& welcome) {
   // The others emulate atomics in the target's process. One message of ours does that sooner than several of theirs.

@@ -8,6 +8,8 @@
 
 namespace mpid::transport::ofi {
 
+bool uses_ip(const fi_info& info);
+
 // A reliable datagram endpoint of that provider, with remote memory if it has any.
 Result<Owned<fi_info>> choose_endpoint(const std::string& provider, const wire::Welcome& welcome);
 
