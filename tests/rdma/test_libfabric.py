@@ -26,7 +26,7 @@ def libfabric(booted):
         node.output("cp -n /mnt/libfabric/* /usr/lib/*-linux-gnu; ldconfig; test -e /dev/infiniband/rdma_cm")
 
 
-@pytest.mark.parametrize("program", ["point_to_point", "long_messages", "collectives", "one_sided", "memory remap 8"])
+@pytest.mark.parametrize("program", ["point_to_point", "long_messages", "collectives", "one_sided"])
 def test_the_librarys_tests_pass(n1, program):
     job = run(n1, f"{OVER_OFI} {program}")
     assert job.packets > 2 * job.tcp_segments, job

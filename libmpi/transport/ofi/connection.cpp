@@ -113,7 +113,11 @@ bool Connection::write_on_fabric(OutgoingFrame& frame) {
 
 bool Connection::send(const FrameHeader* header, const Buffer& data, std::uint64_t offset, std::uint64_t bytes) {
   Work* work = sent_ - confirmed_ < window_messages ? shared_.pool.take(sends_under_way_) : nullptr;
-  if (work == nullptr) return false;
+  if (work == nullptr) {
+    is_blocked_ = true;  // half a frame would otherwise look like a deadlock
+    become_busy();
+    return false;
+  }
   std::byte* next = work->buffer + sizeof(Stamp);
   if (header != nullptr) {
     std::memcpy(next, header, sizeof *header);

@@ -116,7 +116,7 @@ class Connection final : public Channel {
   bool sends_on_fabric_ = false;
   bool receives_on_fabric_ = false;
   bool is_busy_ = false;
-  bool is_blocked_ = false;  // the provider has refused the latest send for now
+  bool is_blocked_ = false;  // there was no room for the latest send
   bool is_closed_ = false;
   std::string suspicion_;  // an error that may only mean that the peer has finalised
 
