@@ -1,14 +1,14 @@
 """Times mpid and the other MPIs in turns, all on libfabric's provider tcp over loopback. `./dev ofi bench` runs it.
 
-Each MPI has the libfabric that it comes with. So mpid runs on each of those, and is compared with the MPIs on the same
-one, and with the best of all. $OPENMPI5, $MPICH5 and $IMPI name further MPIs, as for tests/bench.
+Each MPI has the libfabric that it comes with. So mpid runs on each of those, and is compared with the MPI on the same
+one, and then with the best. $OPENMPI5, $MPICH5 and $IMPI name further MPIs, as for tests/bench.
 """
 
 import os
 import statistics
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from operations import Server  # noqa: E402
 from rows import Row  # noqa: E402
 
 PREFIX = Path(os.environ.get("MPID_PREFIX", TESTS.parent / "build/stage"))
-TURNS = 41
+TURNS = 25
 ROWS = [Row("8 B latency", 2, "tcp", "pingpong 8", 1.0),
         Row("1 MiB bandwidth", 2, "tcp", "bandwidth 1048576", 1.0, "GB/s")]
 ON_LOOPBACK = "env FI_PROVIDER=tcp FI_TCP_IFACE=lo"
@@ -50,37 +50,38 @@ def beside(peer, scratch):
     return replace(mpid, launchers={"tcp": launcher})
 
 
-def measure(row, pairs):
-    """Prints the figures, and returns whether our best is as good as the best of the others."""
-    figures = {server: [] for pair in pairs for server in pair}
+def measure(row, mpid, beside_it, others):
+    """Prints the figures, and returns whether ours is as good as the best of the others."""
+    figures = {server: [] for server in (mpid, *others)}
     for turn in range(TURNS):
         for server in list(figures)[::1 if turn % 2 else -1]:
             answer = server.ask(f"{row.command} 0.01")
             assert answer, f"{server.name} has failed"
             figures[server].append(answer[0])
-
-    def ratio(one, other):
-        return statistics.median(mine / theirs for mine, theirs in zip(figures[one], figures[other]))
     median = {server: statistics.median(each) for server, each in figures.items()}
-    for mpid, peer in pairs:
-        print(f"{row.name}: {peer.name} {median[peer]:.2f} {row.unit}, mpid on its libfabric {median[mpid]:.2f}, "
-              f"ratio {ratio(mpid, peer):.2f}")
-    best = min if row.unit == "µs" else max
-    overall = ratio(*(best(side, key=median.get) for side in zip(*pairs)))
-    is_met = best(overall, row.target) == overall
-    print(f"{row.name}: best against best, ratio {overall:.2f}{'' if is_met else ', MISSED'}", flush=True)
+    ratio = {server: statistics.median(mine / theirs for mine, theirs in zip(figures[mpid], figures[server]))
+             for server in others}
+    better = min if row.unit == "µs" else max
+    best = better(others, key=median.get)
+    is_met = better(ratio[best], row.target) == ratio[best]
+    compared = "; ".join(f"{each.name} {median[each]:.2f}, ratio {ratio[each]:.2f}" for each in (beside_it, best))
+    print(f"{row.name}: {mpid.name} {median[mpid]:.2f} {row.unit}; {compared}{'' if is_met else ', MISSED'}",
+          flush=True)
     return is_met
 
 
 def main():
+    """Our jobs run one after the other. A second would find the cores taken, and not spin."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         def start(contender):
-            server = Server(contender, "messages", ROWS[0], Path(folder))
-            stack.callback(server.close)
-            return server
-        pairs = [(start(beside(peer, Path(folder))), start(on_libfabric(peer)))
-                 for peer in peers() if peer.name in LIBRARY_OF]
-        return 0 if all([measure(row, pairs) for row in ROWS]) else 1
+            return closing(Server(contender, "messages", ROWS[0], Path(folder)))
+        others = {peer.name: (peer, stack.enter_context(start(on_libfabric(peer))))
+                  for peer in peers() if peer.name in LIBRARY_OF}
+        servers, results = [server for _, server in others.values()], []
+        for peer, server in others.values():
+            with start(beside(peer, Path(folder))) as mpid:
+                results += [measure(row, mpid, server, servers) for row in ROWS]
+        return 0 if all(results) else 1
 
 
 if __name__ == "__main__":
