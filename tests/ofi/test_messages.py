@@ -1,6 +1,7 @@
 """Buffering and waiting are as on the other transports."""
 
 import json
+from pathlib import Path
 
 import pytest
 from harness import output_of
@@ -55,3 +56,11 @@ def test_show_counts_the_bytes(hosts, user):
     output_of(user.run(f"mpictl wait {name}"))
     sent = json.loads(output_of(user.run(f"mpictl show {name} --json")))["mpi_usage"]["bytes_sent"]
     assert sent["ofi"] > sent["tcp"] > 0 and sent["ofi"] + sent["tcp"] > 100 << 20, sent
+
+
+def test_the_script_for_owners_of_hardware_passes(hosts, user, pytestconfig):
+    if not pytestconfig.option.full:
+        pytest.skip("it builds and runs many programs; ./dev ofi has it")
+    hosts.start(ofi_provider="tcp")
+    script = Path(__file__).parents[1] / "rdma/try-fabric"
+    assert "tests failed: 0" in output_of(user.run(f"ROUNDS=100 {script} n1 n2 --set transports=shm,ofi", 300))
