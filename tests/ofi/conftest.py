@@ -14,7 +14,7 @@ sys.path.append(str(TESTS / "cluster"))
 
 from hosts import HostCluster, Namespaces, can_make_hosts  # noqa: E402
 
-SOURCES = ["rdma/traffic.c", "rdma/memory.c", "rdma/atomics.c", "cluster/programs/paced.c", "ofi/guest.c"]
+SOURCES = ["rdma/traffic.c", "rdma/memory.c", "rdma/atomics.c", "ofi/guest.c"]
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,17 @@ static void absent_sender(int count) {
   rank == 0 ? await_sign() : give_sign();
 }
 
+// The ranks stay in MPI until the file `go` exists.
+static void linger(int unused) {
+  (void)unused;
+  meet();
+  for (int found = 0; access("go", F_OK) != 0; usleep(20)) {
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  }
+  meet();
+}
+
 int main(int argc, char** argv) {
-  const struct part parts[] = {{"untouched", untouched}, {"absent-sender", absent_sender}};
+  const struct part parts[] = {{"untouched", untouched}, {"absent-sender", absent_sender}, {"linger", linger}};
   return play(argc, argv, parts, sizeof parts / sizeof *parts);
 }

@@ -161,7 +161,7 @@ static int bind_region(struct fid* fid, struct fid* endpoint, uint64_t flags) {
 static int enable_region(struct fid* fid, int command, void* argument) {
   struct region* region = (struct region*)fid;
   REQUIRE(command == FI_ENABLE && !argument && region->is_bound);
-  region->outer.key = region->inner->key;
+  region->outer.key = region->access & (FI_REMOTE_READ | FI_REMOTE_WRITE) ? region->inner->key : 0;
   return 0;
 }
 

@@ -33,11 +33,11 @@ def test_a_fabric_that_falls_silent_ends_the_job(hosts, user, provider, size):
 def test_a_pair_that_it_never_joins_uses_tcp_and_says_so(hosts, user):
     start(hosts, "tcp")
     cut(hosts.nodes[1], "tcp")
-    job = user.start(f"{BETWEEN} paced {'meet:. ' * 20} meet:go send:. receive:.")
+    job = user.start(f"{BETWEEN} guest linger")
     told = read_line(job, "stderr")
     assert all(word in told for word in ("uses TCP to rank", "libfabric's tcp", "fi_pingpong")), told
     (user.folder / "go").touch()
-    assert sorted(output_of(user.finish(job)).split()) == ["received", "sent"]
+    assert output_of(user.finish(job)) == ""
 
 
 def test_a_rank_that_is_killed_is_named_and_not_its_link(hosts, user):

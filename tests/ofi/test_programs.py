@@ -61,7 +61,9 @@ def test_the_librarys_tests_pass(submit, way, library, program, ranks):
         pytest.skip(UNFIT[way, program])
     if library == "system" and way in ("tcp", "strict") and program in ("many_sends", "pending_accesses"):
         pytest.skip(HAS_RXM)
-    assert "skipped" not in submit(f"-n {ranks} {program}")
+    # It forbids itself process_vm_readv, with which the provider shm copies.
+    options = "--env FI_SHM_DISABLE_CMA=1" if program == "long_messages" else ""
+    assert "skipped" not in submit(f"{options} -n {ranks} {program}")
 
 
 def test_a_send_that_has_returned_arrives_while_its_sender_computes(submit):
