@@ -28,11 +28,7 @@ mpid_add_fuzzer(tls LIBRARIES mpid_event)
 mpid_add_fuzzer(stream FILES libmpi/transport/tcp/stream.cpp libmpi/transport/tcp/address.cpp
                              libmpi/transport/socket_set.cpp libmpi/transport/streaming_copy.cpp
                              libmpi/support/buffer.cpp ${assertions})
-mpid_add_fuzzer(peer FILES libmpi/p2p/peer_sending.cpp libmpi/p2p/peer_receiving.cpp libmpi/p2p/write_queue.cpp
-                           libmpi/p2p/rendezvous_sender.cpp libmpi/p2p/rendezvous_receiver.cpp libmpi/p2p/reserve.cpp
-                           libmpi/p2p/matcher.cpp libmpi/p2p/transfer.cpp libmpi/p2p/request.cpp
-                           libmpi/p2p/task_queue.cpp libmpi/transport/streaming_copy.cpp libmpi/support/buffer.cpp
-                           ${assertions})
+mpid_add_fuzzer(peer LIBRARIES mpi_core)
 mpid_add_fuzzer(records FILES mpid/daemon/jobs/record_store.cpp mpid/daemon/jobs/results.cpp mpid/daemon/storage.cpp
                               mpid/launch/job_id.cpp mpid/containment/remove_tree.cpp
                         LIBRARIES mpid_event mpid_protocol mpid_service)
