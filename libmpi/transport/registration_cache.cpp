@@ -15,7 +15,8 @@ RegistrationCache::Pin RegistrationCache::find_or_add(std::span<const std::byte>
       std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) { return entry.range.covers(range); });
   if (found != entries_.rend()) {
     std::rotate(found.base() - 1, found.base(), entries_.end());
-    return entries_.back().pin;
+    if (watch_->is_still_watched(range)) return entries_.back().pin;
+    drop_if([&](AddressRange each) { return each.overlaps(range); });
   }
 
   // An entry never reaches beyond its buffer. madvise() reports before it discards, so a neighbour's pages might be

@@ -11,6 +11,7 @@
 #include <valgrind/valgrind.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
@@ -104,6 +105,15 @@ bool UnmapWatch::is_up_to_date() const {
   uffdio_writeprotect request{.range = {reinterpret_cast<std::uintptr_t>(own_page_.start()), page_bytes()},
                               .mode = UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
   return ::ioctl(events_.get(), UFFDIO_WRITEPROTECT, &request) == 0;
+}
+
+// This changes nothing either. The kernel first demands that all of the range lies in one watched mapping, and then
+// stops at the first page, which is there.
+bool UnmapWatch::is_still_watched(AddressRange range) const {
+  const std::uintptr_t start = range.start / page_bytes() * page_bytes();
+  const std::uint64_t bytes = (range.end - start + page_bytes() - 1) / page_bytes() * page_bytes();
+  uffdio_zeropage request{.range = {start, bytes}, .mode = UFFDIO_ZEROPAGE_MODE_DONTWAKE};
+  return ::ioctl(events_.get(), UFFDIO_ZEROPAGE, &request) < 0 && errno == EEXIST;
 }
 
 void UnmapWatch::read_unmapped(FunctionRef<void(AddressRange)> visit) {

@@ -42,6 +42,8 @@ class UnmapWatch {
 
   // False while another thread is unmapping something. Its addresses may be in new use before its event is read.
   bool is_up_to_date() const;
+  // For a pinned range that has had no event. False if shmat() has put a segment on top of it, for which there is none.
+  bool is_still_watched(AddressRange range) const;
   bool has_unread() const { return has_unread_.load(std::memory_order_relaxed); }  // only a hint
   void read_unmapped(FunctionRef<void(AddressRange)> visit);
 

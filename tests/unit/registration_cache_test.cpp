@@ -1,9 +1,10 @@
-// The cache of registrations, with the kernel's real events and registrations that pin nothing.
+// The cache of registrations, with the kernel's real events and registrations that only touch their first page.
 #include "libmpi/transport/registration_cache.hpp"
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,8 +34,9 @@ std::byte* map(std::size_t size = bytes, void* address = nullptr, int flags = an
 
 struct Cache : RegistrationCache {
   Pin use(const std::byte* start, std::size_t size = bytes) {
-    return find_or_add({start, size}, [this] {
+    return find_or_add({start, size}, [&] {
       ++made;
+      *const_cast<volatile std::byte*>(start) = std::byte{1};
       return std::make_shared<Region::Pin>();
     });
   }
@@ -109,6 +111,18 @@ TEST_CASE("memory that can lose its pages without an event is never cached, nor 
   REQUIRE(::mprotect(mixed, page, PROT_READ) == 0);
   CHECK(!cache.use(mixed, page));
   CHECK(cache.made == 0);
+}
+
+TEST_CASE("a registration is not used under a segment that shmat() has put on top, though that has no event") {
+  const std::size_t offset = GENERATE(std::size_t{0}, bytes / 2, bytes - page);
+  Cache cache;
+  std::byte* memory = map();
+  cache.use(memory);
+  const int segment = ::shmget(IPC_PRIVATE, page, 0600);
+  const void* attached = ::shmat(segment, memory + offset, SHM_REMAP);
+  ::shmctl(segment, IPC_RMID, nullptr);
+  REQUIRE(attached == memory + offset);
+  CHECK(!cache.use(memory));
 }
 
 TEST_CASE("watched memory behaves as before") {
