@@ -6,6 +6,7 @@
 #include "libmpi/attached/error_handler.hpp"
 #include "libmpi/p2p/progress.hpp"
 #include "libmpi/process/runtime.hpp"
+#include "libmpi/support/last_memory.hpp"
 
 // The Fortran library points these at its common blocks.
 MPI_Fint* MPI_F_STATUS_IGNORE = nullptr;
@@ -54,6 +55,7 @@ MpiError caught_error() {
   } catch (const MpiError& error) {
     return error;
   } catch (const std::bad_alloc&) {
+    last_memory.release();
     return {ErrorCode::no_mem, "out of memory"};
   } catch (const std::length_error&) {
     return {ErrorCode::no_mem, "out of memory"};

@@ -10,6 +10,7 @@
 #include "libmpi/support/clock.hpp"
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/engine_lock.hpp"
+#include "libmpi/support/last_memory.hpp"
 
 namespace mpid::p2p {
 namespace {
@@ -104,6 +105,7 @@ void abort_process(int code, const std::string& reason) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): with no memory even for the message, std::terminate() ends the job
 void abort_for_memory() noexcept {
+  last_memory.release();
   abort_job(1, fmt::format("{}: out of memory while messages are under way", current_call ? current_call : "MPI"));
 }
 

@@ -22,6 +22,7 @@
 #include "libmpi/recovery/news.hpp"
 #include "libmpi/support/engine_lock.hpp"
 #include "libmpi/support/error.hpp"
+#include "libmpi/support/last_memory.hpp"
 #include "libmpi/tools/snapshot.hpp"
 #include "libmpi/watch/sites.hpp"
 
@@ -78,6 +79,7 @@ void start_watching() {
 void start_runtime() {
   if (p2p::engine_started()) return;
   memory::load_for_good(p2p::start_engine);
+  last_memory.set_aside();
   engine_pid = ::getpid();
   recovery::listen_for_news();
   p2p::answer_survey = [](const std::vector<p2p::Waiting>& waits) { tools::send_snapshot(waits, open_sessions > 0); };

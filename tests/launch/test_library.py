@@ -29,6 +29,11 @@ def test_memory_that_runs_out_in_a_wait_ends_the_job_whatever_the_error_handler(
     assert_fails(user.run("mpictl submit -n 2 ./act starve"), 1, "rank 1", "MPI_Recv", "out of memory")
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's heap does not obey the limit")
+def test_an_error_is_reported_even_if_no_memory_at_all_is_left(user):
+    assert_fails(user.run("mpictl submit -n 2 ./act starve-send"), 39, "rank 1", "MPI_Send", "MPI_ERR_NO_MEM")
+
+
 def test_a_program_without_a_launcher_reports_it_too(user, bad_send):
     assert_refused(user.run(bad_send), "rank 0", "MPI_Send", "MPI_ERR_RANK", "no rank 17")
 

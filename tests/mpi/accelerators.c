@@ -12,6 +12,7 @@ static void support_is_claimed_only_with_a_driver(void) {
   CHECK_SUCCESS(MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported));
   CHECK_EQUAL(is_supported, dlopen("libcuda.so.1", RTLD_LAZY) != NULL);
   CHECK_EQUAL(MPIX_Query_cuda_support(), is_supported);
+  CHECK(!MPIX_Query_hip_support() && !MPIX_Query_rocm_support() && !MPIX_Query_ze_support());
   CHECK_ERROR(MPIX_GPU_query_support(7, &is_supported), MPI_ERR_ARG);
 
   MPI_Info info = MPI_INFO_NULL;

@@ -144,15 +144,25 @@ static void spawn(void) {
   MPI_Info_free(&info);
 }
 
+static void hoard_blocks_of(size_t bytes) {
+  static void* hoard;
+  setrlimit(RLIMIT_DATA, &(struct rlimit){1, 1});
+  for (void** block = NULL; (block = (void**)malloc(bytes)) != NULL; hoard = (void*)block) *block = hoard;
+}
+
+static void send_without_any_memory(void) {
+  if (!is_last()) receive_from(size - 1);
+  for (size_t bytes = 1024; bytes > 0; bytes -= 8) hoard_blocks_of(bytes);
+  MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+}
+
 // The last rank has no room for a message that comes before its receive, and wants errors returned.
 static void run_out_of_memory(void) {
   static char early[32 << 10];
-  static void* hoard;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   if (is_last()) {
-    void* spare = malloc(4096);
-    setrlimit(RLIMIT_DATA, &(struct rlimit){1, 1});
-    for (void** block = NULL; (block = (void**)malloc(8192)) != NULL; hoard = (void*)block) *block = hoard;
+    void* volatile spare = malloc(4096);  // or the compiler would drop it
+    hoard_blocks_of(8192);
     free(spare);
     MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
     receive_from(0);
@@ -166,10 +176,17 @@ static void run_out_of_memory(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} parts[] = {{"hello", hello},       {"exit", last_exits},     {"crash", last_crashes},
-             {"abort", last_aborts}, {"fail-late", fail_late}, {"checkpoint", checkpoint},
-             {"run", run_command},   {"spawn", spawn},         {"starve", run_out_of_memory},
-             {"save", save}};
+} parts[] = {{"hello", hello},
+             {"exit", last_exits},
+             {"crash", last_crashes},
+             {"abort", last_aborts},
+             {"fail-late", fail_late},
+             {"checkpoint", checkpoint},
+             {"run", run_command},
+             {"spawn", spawn},
+             {"starve", run_out_of_memory},
+             {"save", save},
+             {"starve-send", send_without_any_memory}};
 
 int main(int argc, char** argv) {
   MPI_Comm parent = MPI_COMM_NULL;
