@@ -26,7 +26,7 @@ inline Count checked_bytes(Count count, const datatype::Datatype& type) {
 }
 
 // A null address is MPI_BOTTOM, which needs a type with absolute addresses. The caller deals with MPI_IN_PLACE first.
-inline Buffer checked_buffer(const void* address, Count count, const datatype::Datatype& type) {
+[[gnu::always_inline]] inline Buffer checked_buffer(const void* address, Count count, const datatype::Datatype& type) {
   if (checked_bytes(count, type) != 0) {
     if (address == nullptr && type.true_lower_bound() == 0) [[unlikely]]
       fail(ErrorCode::buffer, "the buffer is a null pointer");

@@ -102,10 +102,11 @@ template <rma::Access::Kind kind>
   rma::Window& window = checked<rma::Window>(win);
   const datatype::Datatype& type = checked_datatype(data.type);
   if (data.type == target.type && data.count == target.count && type.dense()) [[likely]] {
+    const Buffer there = type.host_buffer(nullptr, data.count);
     const Buffer here = checked_buffer(data.address, data.count, type);
-    std::byte* address =
-        window.find_direct(target.rank, target.displacement, type.host_buffer(nullptr, data.count)).address;
-    if (address != nullptr && here.bytes != 0 && here.layout == nullptr) [[likely]] {
+    const bool is_plain = here.layout == nullptr && here.bytes != 0;
+    if (std::byte* address = is_plain ? window.find_direct(target.rank, target.displacement, there).address : nullptr)
+        [[likely]] {
       std::memcpy(putting ? address : here.base, putting ? here.base : address, here.bytes);
       return out_request.report(window);
     }
@@ -155,8 +156,8 @@ bool accumulate_directly(const UserData& origin, const UserTarget& target, MPI_O
   return true;
 }
 
-void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
-             MPI_Count count, MPI_Datatype type, MPI_Win win) {
+[[gnu::flatten]] void mpi_put(const void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
+                              MPI_Aint disp, MPI_Count count, MPI_Datatype type, MPI_Win win) {
   put_or_get<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
@@ -165,8 +166,8 @@ void mpi_rput(const void* origin_addr, MPI_Count origin_count, MPI_Datatype orig
   put_or_get<rma::Access::Kind::put>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, request);
 }
 
-void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank, MPI_Aint disp,
-             MPI_Count count, MPI_Datatype type, MPI_Win win) {
+[[gnu::flatten]] void mpi_get(void* origin_addr, MPI_Count origin_count, MPI_Datatype origin_type, int rank,
+                              MPI_Aint disp, MPI_Count count, MPI_Datatype type, MPI_Win win) {
   put_or_get<rma::Access::Kind::get>({origin_addr, origin_count, origin_type}, {rank, disp, count, type}, win, {});
 }
 
@@ -200,8 +201,8 @@ void mpi_rget_accumulate(const void* origin_addr, MPI_Count origin_count, MPI_Da
   accumulate({origin_addr, origin_count, origin_type}, &result, {rank, disp, count, type}, op, win, request);
 }
 
-void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype datatype, int rank, MPI_Aint disp,
-                      MPI_Op op, MPI_Win win) {
+[[gnu::flatten]] void mpi_fetch_and_op(const void* origin_addr, void* result_addr, MPI_Datatype datatype, int rank,
+                                       MPI_Aint disp, MPI_Op op, MPI_Win win) {
   rma::Window& window = checked<rma::Window>(win);
   const datatype::Datatype& type = checked<datatype::Datatype>(datatype);
   if (type.predefined() == nullptr) fail(ErrorCode::type, "the datatype is not a predefined one");

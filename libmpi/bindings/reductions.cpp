@@ -16,10 +16,11 @@ struct UserReduction {
 struct Amounts {
   Count input;
   Count output;
-  bool has_result = true;  // or the output is left as it is
 };
 
-coll::Items checked_items(const CollectiveCall& call, const UserReduction& user, Amounts amounts) {
+// Without `has_result` the output is left as it is.
+coll::Items checked_items(const CollectiveCall& call, const UserReduction& user, Amounts amounts,
+                          bool has_result = true) {
   const datatype::Datatype& type = call.type(user.type);
   const op::Op& op = checked<op::Op>(user.op);
   const coll::Reduction reduction(op, type);
@@ -33,10 +34,11 @@ coll::Items checked_items(const CollectiveCall& call, const UserReduction& user,
   const Buffer given = checked_buffer(input, amounts.input, type);
   const Buffer received = checked_buffer(user.output, amounts.output, type);
   if (!in_place) check_aliasing(given, received);
-  const coll::Items items{static_cast<const std::byte*>(input), static_cast<std::byte*>(user.output), amounts.input};
+  const auto* in = static_cast<const std::byte*>(input);
+  auto* out = static_cast<std::byte*>(user.output);
   if (!given.is_on_gpu() && !received.is_on_gpu()) [[likely]]
-    return items;
-  return coll::place_items(call.schedule(), items, amounts.has_result ? amounts.output : 0);
+    return {in, out, amounts.input};
+  return coll::place_items(call.schedule(), {in, out, amounts.input}, has_result ? amounts.output : 0);
 }
 
 void reduce(CollectiveCall call, UserReduction user, Count count, int root) {
@@ -86,7 +88,7 @@ void exclusive_scan(CollectiveCall call, const UserReduction& user, Count count)
   require_intra(call);
   const bool is_first = call.communicator().rank() == 0;
   call.run(coll::Collective::exscan, coll::plan_exclusive_scan,
-           checked_items(call, user, {count, is_first && user.output == nullptr ? 0 : count, !is_first}));
+           checked_items(call, user, {count, is_first && user.output == nullptr ? 0 : count}, !is_first));
 }
 
 void mpi_reduce(const void* sendbuf, void* recvbuf, MPI_Count count, MPI_Datatype type, MPI_Op op, int root,

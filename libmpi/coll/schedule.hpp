@@ -81,7 +81,12 @@ class Schedule {
   int tag() const { return tag_; }
   // From now on a message that is shorter than its buffer is an error too.
   void demand_full_messages() { full_messages_ = true; }
-  void set_reduction(const Reduction& reduction) { reduction_ = reduction; }
+  void set_reduction(const Reduction& reduction) {
+    reduction_.op = reduction.op;  // one by one, since they have just been stored like that
+    reduction_.type = reduction.type;
+    reduction_.kernel = reduction.kernel;
+    reduction_.gpu = reduction.gpu;
+  }
   const Reduction& reduction() const { return reduction_; }
 
   void send(Partner to, const Buffer& data);

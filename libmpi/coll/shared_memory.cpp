@@ -128,7 +128,8 @@ void through_host(Schedule& schedule, const Blocks& out, int out_count, const Bl
   arriving.write_back();
 }
 
-void allgather_in_slots(Schedule& schedule, SharedSlots& slots, const Buffer& mine, const Blocks& all) {
+[[gnu::always_inline]] inline void allgather_in_slots(Schedule& schedule, SharedSlots& slots, const Buffer& mine,
+                                                      const Blocks& all) {
   const Team& team = slots.team();
   schedule.copy(mine, all[team.self]);
   std::uint64_t offset = 0;
@@ -143,8 +144,8 @@ void allgather_in_slots(Schedule& schedule, SharedSlots& slots, const Buffer& mi
 }
 
 // A payload has one slice for each other member, ordered by that member's distance from the writer.
-void alltoall_in_slots(Schedule& schedule, SharedSlots& slots, const Blocks& out, const Blocks& in,
-                       std::uint64_t most_bytes) {
+[[gnu::always_inline]] inline void alltoall_in_slots(Schedule& schedule, SharedSlots& slots, const Blocks& out,
+                                                     const Blocks& in, std::uint64_t most_bytes) {
   const Team& team = slots.team();
   const std::uint64_t block_bytes = out.first.bytes;
   schedule.copy(out[team.self], in[team.self]);

@@ -67,14 +67,14 @@ class Datatype final : public Object, public Layout {
   bool dense() const { return dense_; }
 
   // The buffer may refer to this type: whoever keeps it past the user's call keeps a Ref too.
-  Buffer buffer(const void* base, Count count) const {
-    const Buffer data = host_buffer(base, count);
-    if (!memory::may_have_driver()) [[likely]]
-      return data;
-    return {data.base, data.bytes, locate(data.base, data.bytes, data.layout != nullptr)};
+  [[gnu::always_inline]] Buffer buffer(const void* base, Count count) const {
+    auto [start, bytes, layout] = host_buffer(base, count);  // a copy of the whole would stall the processor
+    if (memory::may_have_driver()) [[unlikely]]
+      layout = locate(start, bytes, layout != nullptr);
+    return {start, bytes, layout};
   }
   // The same without asking where the memory lies: for our own, or for a base that is only an offset.
-  Buffer host_buffer(const void* base, Count count) const {
+  [[gnu::always_inline]] Buffer host_buffer(const void* base, Count count) const {
     const auto bytes = static_cast<std::uint64_t>(count * size());
     if (dense_ || (count <= 1 && map_.shape.pattern == nullptr)) [[likely]]
       return bytes_at(displaced(base, map_.shape.offset), bytes);

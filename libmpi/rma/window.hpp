@@ -43,7 +43,7 @@ class Window final : public attached::ErrorTarget {
     std::byte* address = nullptr;
     PartLocks* locks = nullptr;  // null too if an update needs access()
   };
-  Direct find_direct(int rank, Count displacement, const Buffer& target) {
+  [[gnu::always_inline]] Direct find_direct(int rank, Count displacement, const Buffer& target) {
     const Part* part = memory_.near_part(rank);
     Count offset = 0;
     if (part == nullptr || !may_access(rank) || target.layout != nullptr || target.base != nullptr ||
