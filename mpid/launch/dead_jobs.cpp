@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <optional>
 #include <thread>
 
 #include "mpid/base/file.hpp"
@@ -28,12 +29,21 @@ bool is_ours(const Fd& file) {
   return ::fstat(file.get(), &status) == 0 && status.st_uid == ::geteuid();
 }
 
+// None in the middle of an exec. The process then has a program but no arguments, and its environment reads as empty.
+std::optional<std::string> environment_of(const Fd& process) {
+  const auto read = [&](const char* name) {
+    Result<std::string> text = read_file(name, max_environment_bytes, process.get());
+    return text ? std::move(*text) : std::string{};
+  };
+  if (std::string environment = read("environ"); !environment.empty()) return environment;
+  if (!read("cmdline").empty()) return read("environ");
+  return ::faccessat(process.get(), "exe", F_OK, 0) == 0 ? std::nullopt : std::optional{std::string{}};
+}
+
 // The sessions of jobs inside a job lie below its own.
-bool runs_in(const Fd& process, const std::vector<Session>& sessions) {
+bool runs_in(std::string_view environment, const std::vector<Session>& sessions) {
   constexpr std::string_view variable = "MPID_SESSION_DIR=";
-  const Result<std::string> environment = read_file("environ", max_environment_bytes, process.get());
-  if (!environment) return false;
-  for (const std::string_view entry : split(*environment, std::string_view{"\0", 1})) {
+  for (const std::string_view entry : split(environment, std::string_view{"\0", 1})) {
     if (!entry.starts_with(variable)) continue;
     const std::string directory = fmt::format("{}/", entry.substr(variable.size()));
     return std::ranges::any_of(sessions,
@@ -42,7 +52,7 @@ bool runs_in(const Fd& process, const std::vector<Session>& sessions) {
   return false;
 }
 
-// Without a cgroup, only its environment still ties a process to its job. Returns whether there was any.
+// Without a cgroup, only its environment still ties a process to its job. Returns whether there may be any.
 bool kill_processes_in(const std::vector<Session>& sessions) {
   if (sessions.empty()) return false;
   const Result<std::vector<std::string>> names = list_folder("/proc");
@@ -51,7 +61,10 @@ bool kill_processes_in(const std::vector<Session>& sessions) {
   for (const std::string& name : *names) {
     if (name[0] < '0' || name[0] > '9' || name == std::to_string(::getpid())) continue;
     const Fd process{::open(("/proc/" + name).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (is_ours(process) && runs_in(process, sessions))
+    if (!is_ours(process)) continue;
+    const std::optional<std::string> environment = environment_of(process);
+    found |= !environment;
+    if (environment && runs_in(*environment, sessions))
       found |= ::syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0) == 0;
   }
   return found;

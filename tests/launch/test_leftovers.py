@@ -1,5 +1,6 @@
 """Without a daemon: where the session directory goes, and what the next launch sweeps."""
 
+import contextlib
 import os
 import shlex
 import signal
@@ -47,6 +48,11 @@ def cgroup(user):
         os.rmdir(path)
 
 
+def name_of(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
 def kill_with_its_supervisor(job):
     supervisor = int(read_line(job))
     job.send_signal(signal.SIGSTOP)
@@ -67,6 +73,8 @@ def test_the_next_launch_sweeps_up_after_a_dead_job_and_spares_the_living(reques
     read_line(living), read_line(orphaned)
     orphaned.kill()
     orphaned.wait()
+    # A process cannot be seen while it executes a program.
+    assert soon(lambda: sum(name_of(pid) == "sleep" for pid in user.leftovers()) == 3)
 
     def traces():
         return set(user.leftovers()), set(temporary.rglob("*")), set(cgroup.glob("mpid-*") if is_cgroup else [])
