@@ -329,20 +329,15 @@ bool Connection::advance() {
   return moved;
 }
 
-void Connection::become_busy() {
-  if (!std::exchange(is_busy_, true)) shared_.busy.push_back(this);
-}
-
-bool Connection::leave_busy_if_done() {
-  const bool has_work = stage_ == Stage::probe_due || is_blocked_ || has_accesses() || owes_stamp();
-  is_busy_ = tcp_.has_markers() || (stage_ != Stage::failed && has_work);
-  return !is_busy_;
+bool Connection::has_work() const {
+  const bool on_fabric = stage_ == Stage::probe_due || is_blocked_ || has_accesses() || owes_stamp();
+  return tcp_.has_markers() || (stage_ != Stage::failed && on_fabric);
 }
 
 void Connection::tick(std::int64_t now_ns) {
   if (stage_ == Stage::failed) return;
-  const bool has_work = confirmed_ != sent_ || is_blocked_ || has_accesses();
-  const Watchdog::Verdict verdict = watchdog_.tick(now_ns, has_work, progress_);
+  const bool awaits_peer = confirmed_ != sent_ || is_blocked_ || has_accesses();
+  const Watchdog::Verdict verdict = watchdog_.tick(now_ns, awaits_peer, progress_);
   if (verdict == Watchdog::Verdict::ask) say({.step = Step::question});
   if (verdict != Watchdog::Verdict::broken) return;
   fail(suspicion_.empty() ? fmt::format("nothing has arrived for {} ms, though TCP reaches that rank",

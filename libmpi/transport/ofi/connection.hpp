@@ -24,6 +24,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "libmpi/transport/busy_list.hpp"
 #include "libmpi/transport/fabric.hpp"
 #include "libmpi/transport/handover.hpp"
 #include "libmpi/transport/ofi/atomics.hpp"
@@ -43,7 +44,7 @@ struct Shared : FabricContext {
   const Endpoint& endpoint;
   WorkPool& pool;
   std::unordered_map<std::uint64_t, Connection*> by_token;
-  std::vector<Connection*> busy;  // those that need advance()
+  BusyList<Connection> busy;
   std::size_t receiving_on_fabric = 0;
   std::size_t sends_under_way = 0;
   bool has_background_work = false;
@@ -73,8 +74,11 @@ class Connection final : public Channel {
   void on_completion(Work& work);
   void on_failure(Work& work, const std::string& why);
 
-  bool advance();  // returns whether anything moved
-  bool leave_busy_if_done();
+  // For the BusyList.
+  bool advance();
+  bool has_work() const;
+  bool is_busy = false;
+
   void tick(std::int64_t now_ns);
 
   bool confirm_all();  // until it returns true: the peer has all that we have sent, or has left
@@ -103,7 +107,7 @@ class Connection final : public Channel {
   void stop();
   void suspect(const std::string& why);
   void fail(const std::string& why);
-  void become_busy();
+  void become_busy() { shared_.busy.add(*this); }
 
   Shared& shared_;
   ProcessIndex process_;
@@ -115,7 +119,6 @@ class Connection final : public Channel {
   Stage stage_ = Stage::silent;
   bool sends_on_fabric_ = false;
   bool receives_on_fabric_ = false;
-  bool is_busy_ = false;
   bool is_blocked_ = false;  // there was no room for the latest send
   bool is_closed_ = false;
   std::string suspicion_;  // an error that may only mean that the peer has finalised

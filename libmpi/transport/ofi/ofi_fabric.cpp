@@ -59,7 +59,7 @@ class OfiFabric final : public Fabric {
     post_receives();
     bool moved = shared_.has_work() && shared_.reap();
     moved |= take_messages();
-    if (!shared_.busy.empty()) moved |= advance_busy();
+    if (!shared_.busy.empty()) moved |= shared_.busy.advance();
     if (moved) alarm_.note_activity();
     shared_.note_finished_sends();
     return moved;
@@ -130,15 +130,6 @@ class OfiFabric final : public Fabric {
       sender->second->on_received(stamp, {work.buffer + sizeof stamp, bytes - sizeof stamp});
     }
     idle_receives_.push_back(&work);
-  }
-
-  bool advance_busy() {
-    std::vector<Connection*>& busy = shared_.busy;
-    bool moved = false;
-    // NOLINTNEXTLINE(modernize-loop-convert): one that advances may add another
-    for (std::size_t index = 0; index < busy.size(); ++index) moved |= busy[index]->advance();
-    std::erase_if(busy, [](Connection* connection) { return connection->leave_busy_if_done(); });
-    return moved;
   }
 
   Endpoint endpoint_;

@@ -39,7 +39,7 @@ Connection::Connection(Shared& shared, ProcessIndex process, Channel& tcp)
 
 // TCP knows what to do with a frame for a process that has gone.
 bool Connection::write(OutgoingFrame& frame) {
-  if (is_within_tcp_frame_ || has_left()) return write_on_tcp(frame);
+  if (tcp_.is_within_frame() || has_left()) return write_on_tcp(frame);
   if (stage_ == Stage::silent) {
     stage_ = Stage::asked;
     say(Step::wanted);
@@ -55,9 +55,9 @@ bool Connection::try_write(const FrameHeader& header, const Buffer& payload) {
 }
 
 bool Connection::write_on_tcp(OutgoingFrame& frame) {
-  is_within_tcp_frame_ = !tcp_.write(frame);
+  const bool is_written = tcp_.write(frame);
   flush_markers();
-  return !is_within_tcp_frame_;
+  return is_written;
 }
 
 bool Connection::write_on_verbs(OutgoingFrame& frame) {
@@ -103,17 +103,15 @@ void Connection::say(Step step, Rail rail) {
     marker.is_infiniband = pair.path_kind().is_infiniband;
     marker.needs_global_route = pair.path_kind().needs_global_route;
   }
-  markers_.push_back({std::bit_cast<FrameHeader>(marker)});
+  tcp_.say(std::bit_cast<FrameHeader>(marker));
   if (!flush_markers()) become_busy();
 }
 
 // Returns whether none is left.
 bool Connection::flush_markers() {
-  while (!markers_.empty() && !is_within_tcp_frame_ && tcp_.write(markers_.front())) {
-    sends_on_verbs_ |= std::bit_cast<Marker>(markers_.front().header).step == Step::switched;
-    markers_.pop_front();
-  }
-  return markers_.empty();
+  const bool is_flushed = tcp_.flush();
+  sends_on_verbs_ |= is_flushed && main_ != nullptr;
+  return is_flushed;
 }
 
 void Connection::on_marker(const FrameHeader& header) {
@@ -251,11 +249,11 @@ void Connection::close() {
                   [&](const auto& entry) { return entry.second == lane.get(); });
   }
   copies_.fail_all();
-  markers_.clear();
+  tcp_.drop_markers();
   verdict_ns_.reset();
   if (!std::exchange(receives_on_verbs_, true)) ++shared_.receiving_on_verbs;  // nothing more comes over TCP
   has_peers_farewell_ = true;
-  std::erase(shared_.busy, this);
+  shared_.busy.remove(*this);
 }
 
 bool Connection::advance() {
@@ -270,19 +268,14 @@ bool Connection::advance() {
     moved = true;
     if (lane->stage == Lane::Stage::ready && stage_ == Stage::asked && !is_parting_) switch_to(*lane);
   }
-  const bool flushed = !markers_.empty() && flush_markers();
+  const bool flushed = tcp_.has_markers() && flush_markers();
   return (is_ready() && copies_.advance()) || flushed || moved;
 }
 
-void Connection::become_busy() {
-  if (!std::exchange(is_busy_, true)) shared_.busy.push_back(this);
-}
-
-bool Connection::leave_busy_if_done() {
+bool Connection::has_work() const {
   const auto is_probing = [](const std::unique_ptr<Lane>& lane) { return lane && lane->is_probing(); };
-  is_busy_ = !copies_.empty() || !markers_.empty() || verdict_ns_ ||
-             (stage_ != Stage::failed && std::ranges::any_of(lanes_, is_probing));
-  return !is_busy_;
+  return !copies_.empty() || tcp_.has_markers() || verdict_ns_ ||
+         (stage_ != Stage::failed && std::ranges::any_of(lanes_, is_probing));
 }
 
 bool Connection::prepare_atomics() {

@@ -23,14 +23,15 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "libmpi/transport/busy_list.hpp"
 #include "libmpi/transport/fabric.hpp"
+#include "libmpi/transport/handover.hpp"
 #include "libmpi/transport/verbs/copies.hpp"
 
 namespace mpid::transport::verbs {
@@ -41,7 +42,7 @@ struct Shared : FabricContext {
   Registrar& registrar;
   Rail home = 0;
   std::array<std::unordered_map<std::uint32_t, Lane*>, max_rails> by_queue_pair;
-  std::vector<Connection*> busy;  // those that need advance()
+  BusyList<Connection> busy;
   std::size_t receiving_on_verbs = 0;
 };
 
@@ -60,8 +61,10 @@ class Connection final : public Channel {
   void on_received(Lane& lane, std::span<const std::byte> bytes);
   void give_up(Lane& lane, const RdmaProblem& problem);
 
-  bool advance();  // returns whether anything moved
-  bool leave_busy_if_done();
+  // For the BusyList.
+  bool advance();
+  bool has_work() const;
+  bool is_busy = false;
 
   bool say_farewell();  // until it returns true
   bool has_unread() const;
@@ -90,11 +93,11 @@ class Connection final : public Channel {
   bool write_on_tcp(OutgoingFrame& frame);
   bool write_on_verbs(OutgoingFrame& frame);
   void deliver(std::span<const std::byte> bytes);
-  void become_busy();
+  void become_busy() { shared_.busy.add(*this); }
 
   Shared& shared_;
   ProcessIndex process_;
-  Channel& tcp_;
+  Handover tcp_;
   bool is_foreign_;
   Lanes lanes_;
   Lane* main_ = nullptr;  // that of our frames, once we are ready
@@ -104,9 +107,6 @@ class Connection final : public Channel {
 
   Stage stage_ = Stage::silent;
   bool sends_on_verbs_ = false;
-  bool is_within_tcp_frame_ = false;
-  bool is_busy_ = false;
-  std::list<OutgoingFrame> markers_;
 
   bool is_parting_ = false;
   std::uint64_t farewell_work_ = 0;

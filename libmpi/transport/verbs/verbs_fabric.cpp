@@ -78,7 +78,7 @@ class VerbsFabric final : public Fabric {
       }
       if (device->awaited_completions > 0) QueuePair::reap(*device);
     }
-    return (!shared_.busy.empty() && advance_busy()) || came;
+    return (!shared_.busy.empty() && shared_.busy.advance()) || came;
   }
 
   void arm() override {
@@ -103,7 +103,7 @@ class VerbsFabric final : public Fabric {
       if (device->is_broken) fail(*device, Error{"ibv_poll_cq failed"});
     }
     registrar_.tidy();
-    return advance_busy() || came;
+    return shared_.busy.advance() || came;
   }
 
   bool has_work_in_flight() const override {
@@ -183,15 +183,6 @@ class VerbsFabric final : public Fabric {
   // Buffers are posted again at an idle moment, so that the answer to a message leaves first.
   void repost(Device& device) {
     if (const Result<void> posted = device.receive_buffers.repost(); !posted) fail(device, posted.error());
-  }
-
-  bool advance_busy() {
-    std::vector<Connection*>& busy = shared_.busy;
-    bool moved = false;
-    // NOLINTNEXTLINE(modernize-loop-convert): one that advances may add another
-    for (std::size_t index = 0; index < busy.size(); ++index) moved |= busy[index]->advance();
-    std::erase_if(busy, [](Connection* connection) { return connection->leave_busy_if_done(); });
-    return moved;
   }
 
   void arm(const Device& device, CompletionQueue& completions) {
