@@ -15,9 +15,8 @@ namespace {
 // Commands may queue up at both ends. An origin that is this far ahead of a target waits for it.
 constexpr std::uint64_t max_unconfirmed_bytes = 16 << 20;
 constexpr std::uint64_t queued_packet_bytes = 1024;  // what one costs there, besides its packet
-// The same for the commands that it keeps until they have left or been answered, to all targets together.
+// The same for the commands and copies that it keeps until they have left or been answered, to all targets together.
 constexpr std::uint64_t max_charged_bytes = 16 << 20;
-constexpr std::uint32_t max_copies = 4096;  // under way to one target
 
 // Returns false if the access has to be a message.
 bool copy_by_kernel(transport::RemoteMemory& kernel, transport::ProcessIndex process, const Access& access,
@@ -79,7 +78,7 @@ void Client::ask_to_confirm(int rank) {
 }
 
 Ref<p2p::Request> Client::copy(int rank, const Access& access, transport::RemoteAddress part) {
-  await_copies(rank, max_copies - 1);
+  make_room(rank);
   const transport::RemoteAddress remote = part + reinterpret_cast<std::uintptr_t>(access.target.base);
   const Ref<Operation> operation = make_ref<Operation>(*this, rank);
   if (access.kind == Access::Kind::put) {
@@ -97,9 +96,9 @@ void Client::confirm_writes(int rank) {
   make_ref<Operation>(*this, rank)->get_one_byte(targets_[rank].unconfirmed_write);
 }
 
-void Client::await_copies(int rank, std::uint32_t most_left) {
+void Client::await_copies(int rank) {
   const std::uint32_t& copies = targets_[rank].copies;
-  if (copies > most_left) p2p::wait_until([&] { return copies <= most_left; }, p2p::open_ended);
+  if (copies > 0) p2p::wait_until([&] { return copies == 0; }, p2p::open_ended);
 }
 
 // It waits for half of the operations only, so that the targets do not run dry.
@@ -156,7 +155,7 @@ void Client::command(int rank, Command command, LockKind lock) {
   Target& target = targets_[rank];
   if (command == Command::lock) target.operations_before_lock = operations_made_;
   if (command == Command::unlock || command == Command::complete) {
-    await_copies(rank, 0);
+    await_copies(rank);
     target.unconfirmed_write = {};  // the command follows the writes into the target's memory
   }
   const Header header{.command = command, .lock = lock};

@@ -96,7 +96,7 @@ class Client {
 
   Ref<p2p::Request> copy(int rank, const Access& access, transport::RemoteAddress part);
   void confirm_writes(int rank);
-  void await_copies(int rank, std::uint32_t most_left);
+  void await_copies(int rank);
   void make_room(int rank);
   p2p::Need reply_from(int rank) const;
   Ref<p2p::Request> send_access(int rank, const Access& access);

@@ -11,10 +11,9 @@ LOSE_PACKETS = """nft 'add table ip lossy; add chain ip lossy in { type filter h
                        add rule ip lossy in meta l4proto udp numgen random mod 100 < 2 counter drop'"""
 PROVIDERS = {"tcp": "tcp", "lossy": "udp;ofi_rxd", "shm": "shm", "strict": "strict"}
 SHORT = [("tcp", "point_to_point", 2), ("tcp", "long_messages", 2), ("tcp", "one_sided", 2), ("tcp", "sessions", 3),
-         ("tcp", "spawn", 2), ("lossy", "point_to_point", 2), ("shm", "one_sided", 2), ("strict", "point_to_point", 2),
-         ("strict", "long_messages", 2), ("strict", "one_sided", 2)]
+         ("tcp", "spawn", 2), ("lossy", "point_to_point", 2), ("shm", "one_sided", 2), ("shm", "pending_accesses", 2),
+         ("strict", "point_to_point", 2), ("strict", "long_messages", 2), ("strict", "one_sided", 2)]
 
-HAS_RXM = "ofi_rxm, which libfabric 1.17 puts on tcp, takes more memory than this test allows"
 IS_SLOW = "a million small messages take ofi_rxd many minutes while packets are lost"
 UNFIT = {("lossy", "background"): "it wants no helper thread, but only that can repeat a lost packet",
          ("lossy", "many_sends"): IS_SLOW, ("lossy", "pending_accesses"): IS_SLOW}
@@ -59,8 +58,6 @@ def submit(machine, way, library):
 def test_the_librarys_tests_pass(submit, way, library, program, ranks):
     if (way, program) in UNFIT:
         pytest.skip(UNFIT[way, program])
-    if library == "system" and way in ("tcp", "strict") and program in ("many_sends", "pending_accesses"):
-        pytest.skip(HAS_RXM)
     # It forbids itself process_vm_readv, with which the provider shm copies.
     options = "--env FI_SHM_DISABLE_CMA=1" if program == "long_messages" else ""
     assert "skipped" not in submit(f"{options} -n {ranks} {program}")
