@@ -256,6 +256,8 @@ int fi_getinfo(uint32_t version, const char* node, const char* service, uint64_t
   if (!(hints->mode & FI_CONTEXT2) || (hints->domain_attr->mr_mode & wanted_mr_mode) != wanted_mr_mode) {
     return -FI_ENODATA;
   }
+  // As libmpi does if it is told to use tcp.
+  REQUIRE(setenv("FI_OFI_RXM_BUFFER_SIZE", "1024", 1) == 0 && setenv("FI_OFI_RXM_EAGER_LIMIT", "16384", 1) == 0);
   struct fi_info* plain = fi_dupinfo(hints);
   rename_to(&plain->fabric_attr->prov_name, "tcp");
   REQUIRE(REAL(fi_getinfo)(version, "127.0.0.1", NULL, FI_SOURCE, plain, &tcp) == 0);

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "libmpi/transport/ofi/work.hpp"
 #include "mpid/base/fd.hpp"
 #include "mpid/base/result.hpp"
 
@@ -21,6 +22,11 @@ ProviderDefaults::ProviderDefaults(const wire::Welcome& welcome) {
   offer("FI_MR_CACHE_MONITOR", has_userfaultfd() ? "userfaultfd" : "disabled");
   // ofi_rxm would keep 64 MiB of buffers posted on tcp.
   offer("FI_OFI_RXM_MSG_RX_SIZE", "128");
+  // Before 1.18, tcp is under ofi_rxm, which clears 2,048 buffers. On tcp alone a message need not fit into one.
+  if (welcome.ofi_provider == "tcp") {
+    offer("FI_OFI_RXM_BUFFER_SIZE", "1024");
+    offer("FI_OFI_RXM_EAGER_LIMIT", std::to_string(buffer_bytes));
+  }
   // With its own shared memory, efa has no descriptor to sleep on.
   offer("FI_EFA_ENABLE_SHM_TRANSFER", "0");
   // cxi would otherwise fail once the device has no room for more unexpected messages.
