@@ -41,6 +41,8 @@ enum class FrameKind : std::uint8_t {
 };
 
 constexpr bool has_payload(FrameKind kind) { return kind <= FrameKind::data; }
+// Whether a frame without a payload follows at once, and this one is of no use before that.
+constexpr bool is_prefix(FrameKind kind) { return kind == FrameKind::source; }
 // Whether a correct program may cause such a frame to be sent to a process that has finalised.
 constexpr bool may_cross_goodbye(FrameKind kind) { return kind >= FrameKind::credit; }
 constexpr bool is_marker(FrameKind kind) { return kind >= FrameKind::moved; }

@@ -112,6 +112,11 @@ bool Connection::write_on_fabric(OutgoingFrame& frame) {
 }
 
 bool Connection::send(const FrameHeader* header, const Buffer& data, std::uint64_t offset, std::uint64_t bytes) {
+  if (header != nullptr && is_prefix(header->kind)) {
+    prefix_ = *header;
+    return true;
+  }
+  MPID_ASSERT(!prefix_ || bytes == 0);
   Work* work = sent_ - confirmed_ < window_messages ? shared_.pool.take(sends_under_way_) : nullptr;
   if (work == nullptr) {
     is_blocked_ = true;  // half a frame would otherwise look like a deadlock
@@ -119,12 +124,12 @@ bool Connection::send(const FrameHeader* header, const Buffer& data, std::uint64
     return false;
   }
   std::byte* next = work->buffer + sizeof(Stamp);
-  if (header != nullptr) {
-    std::memcpy(next, header, sizeof *header);
-    next += sizeof *header;
-  }
+  if (prefix_) next = static_cast<std::byte*>(::mempcpy(next, &*prefix_, sizeof *prefix_));
+  if (header != nullptr) next = static_cast<std::byte*>(::mempcpy(next, header, sizeof *header));
   data.pack(offset, {next, bytes});
-  return post(*work, static_cast<std::size_t>(next - work->buffer) + bytes);
+  if (!post(*work, static_cast<std::size_t>(next - work->buffer) + bytes)) return false;
+  prefix_.reset();
+  return true;
 }
 
 // It needs no room in the window, or two that flood each other would both wait.
@@ -200,7 +205,7 @@ void Connection::deliver(std::span<const std::byte> bytes) {
   ++received_;
   if (bytes.empty()) return;
   FrameSink& sink = shared_.sink_of(process_);
-  if (sink.left() == 0) {
+  while (sink.left() == 0 && !bytes.empty()) {
     FrameHeader header;
     if (bytes.size() < sizeof header) return fail("a message has lost its header");
     std::memcpy(&header, bytes.data(), sizeof header);

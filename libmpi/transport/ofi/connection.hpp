@@ -13,13 +13,15 @@
 // If either probe fails, the frames of both stay on TCP. Where the user has not allowed TCP, they wait for `switched`
 // instead, and a failure ends the job.
 //
-// On the fabric a frame is one message for each piece of its payload, and the first has the header in front. Each
-// message starts with a Stamp. Providers keep a whole buffer for each message that we have not taken in, so only a
-// window of them may be unconfirmed. A Stamp alone confirms, if nothing else goes that way.
+// On the fabric a frame is one message for each piece of its payload, and the first has the header in front. A prefix
+// (frame.hpp) shares the message of the next frame. Each message starts with a Stamp. Providers keep a whole buffer for
+// each message that we have not taken in, so only a window of them may be unconfirmed. A Stamp alone confirms, if
+// nothing else goes that way.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -121,6 +123,7 @@ class Connection final : public Channel {
   bool receives_on_fabric_ = false;
   bool is_blocked_ = false;  // there was no room for the latest send
   bool is_closed_ = false;
+  std::optional<FrameHeader> prefix_;
   std::string suspicion_;  // an error that may only mean that the peer has finalised
 
   std::string peers_address_;
