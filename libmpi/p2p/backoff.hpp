@@ -14,13 +14,14 @@ void yield_core();  // and the lock, for that time
 // For one stretch of time without work.
 class Backoff {
  public:
-  explicit Backoff(bool crowded) : crowded_(crowded) {}
+  // A look at a fabric's device takes long enough as it is, and a pause would only delay the next.
+  Backoff(bool crowded, bool polls_fabric) : crowded_(crowded), relaxes_(!polls_fabric) {}
 
   // Lets a moment pass. Returns false when it is time to sleep instead.
   bool pause() {
     if (crowded_ || ++turns_ % Tuning::Waiting::spins_between_clocks == 0) return consult_clock();
     waited_time.spin_once();
-    cpu_relax();
+    if (relaxes_) cpu_relax();
     return true;
   }
 
@@ -33,6 +34,7 @@ class Backoff {
   bool consult_clock();
 
   bool crowded_;
+  bool relaxes_;
   std::uint32_t turns_ = 0;
   std::int64_t since_ns_ = 0;
   std::int64_t last_look_ns_ = 0;

@@ -176,8 +176,8 @@ bool poll_briefly(const Ready& ready) {
 // Returns false, with the wait unfinished, if a guest has begun to share the lock meanwhile.
 template <bool threaded, class Ready = FunctionRef<bool()>>
 bool drive(Ready ready, Explain explain) {
-  const bool crowded = engine.launcher->welcome.crowded;
-  Backoff backoff{crowded};
+  const Backoff fresh_backoff{engine.launcher->welcome.crowded, engine.networks->has_fabric()};
+  Backoff backoff = fresh_backoff;
   SleepingWait sleeping;
   bool has_backed_off = false;
   bool has_noted = false;
@@ -197,7 +197,7 @@ bool drive(Ready ready, Explain explain) {
       if (sleep_unless(ready, explain, sleeping, moved)) break;
     }
     if (moved) {
-      backoff = Backoff{crowded};
+      backoff = fresh_backoff;
       has_backed_off = false;
     }
   }

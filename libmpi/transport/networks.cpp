@@ -150,7 +150,7 @@ bool Networks::poll_others(bool shm_moved) {
   return (fabric_ ? poll_fabric(shm_moved || bridged) : poll_tcp(shm_moved || bridged)) || bridged;
 }
 
-bool Networks::poll_tcp(bool shm_moved) {
+[[gnu::always_inline]] inline bool Networks::poll_tcp(bool shm_moved) {
   using Polling = Tuning::Polling;
   if (shm_moved) return polls_ % Polling::busy_shm_spacing == 0 && poll_sockets();
   if (launcher_.welcome.crowded) return poll_sockets();
@@ -160,7 +160,7 @@ bool Networks::poll_tcp(bool shm_moved) {
 }
 
 // Once all peers send over the fabric, the sockets bring only new peers and failures.
-bool Networks::poll_fabric(bool shm_moved) {
+[[gnu::always_inline]] inline bool Networks::poll_fabric(bool shm_moved) {
   using Polling = Tuning::Polling;
   const bool moved = fabric_->poll();
   if (launcher_.welcome.crowded && !moved && !shm_moved) return poll_sockets();

@@ -36,12 +36,13 @@ class Networks final : SocketHandler {
   Result<SocketSet*> sockets();  // opens the set
 
   Route connect(ProcessIndex process);  // once for each process
-  RemoteMemory* device_memory();        // the fabric's, or null
+  bool has_fabric() const { return fabric_ != nullptr; }
+  RemoteMemory* device_memory();  // the fabric's, or null
   // Whether it is this process, or frames reach it through shared memory.
   bool shares_memory(ProcessIndex process) const { return process == own_process() || shm_.reaches(process); }
 
   // One quick look. Sockets cost system calls, so not every look includes them.
-  bool poll() {
+  [[gnu::always_inline]] bool poll() {
     const bool moved = shm_.poll();
     return sockets_.is_open() || mail_.load(std::memory_order_relaxed) != 0 ? poll_others(moved) || moved : moved;
   }
