@@ -6,10 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from fabric import MODULES, share_program
+from fabric import MODULES, PACKET_BYTES, share_program
 from steps import BETWEEN, cut_roce, run
 
-OVER_OFI = f"{BETWEEN} --set transports=ofi --set 'ofi_provider=verbs;ofi_rxm'"
+ONLY_OFI = "--set transports=ofi --set 'ofi_provider=verbs;ofi_rxm'"
+OVER_OFI = f"{BETWEEN} {ONLY_OFI}"
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 MODULES.append("rdma_ucm")  # ofi_rxm connects through librdmacm
 
@@ -30,6 +31,13 @@ def libfabric(booted):
 def test_the_librarys_tests_pass(n1, program):
     job = run(n1, f"{OVER_OFI} {program}")
     assert job.packets > 2 * job.tcp_segments, job
+
+
+@pytest.mark.parametrize("part", ["remap", "read-only", "fork"])
+def test_the_data_is_right_whatever_the_program_does_with_its_memory(n1, part):
+    """Rank 1 reads 1 MiB in each round. It is on n1, whose counters are read."""
+    job = run(n1, f"--hosts n2:1,n1:1 {ONLY_OFI} memory {part} 6")
+    assert job.packets > 6 * (1 << 20) // PACKET_BYTES, job
 
 
 def test_lammps_prints_the_reference_step(n1):
