@@ -230,8 +230,7 @@ void Schedule::check_size(const p2p::Status& status, std::uint64_t expected_byte
     return;
   if (is_interruption(status.error)) give_up(status.error);
   if (error_) return;
-  if (status.error == ErrorCode::other)
-    return void(error_.emplace(status.error, p2p::cause_of_interruption(status.error)));
+  if (status.error == ErrorCode::other) return void(error_.emplace(status.error, p2p::cause_of_spoiled_data));
   error_.emplace(too_long ? status.error : ErrorCode::other,
                  fmt::format("the counts and datatypes do not match: rank {} sent {} than the {} bytes expected here",
                              status.source & ~comm::remote_source_bit, too_long ? "more" : "less", expected_bytes));

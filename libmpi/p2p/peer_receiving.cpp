@@ -180,7 +180,7 @@ void Peer::deliver(Message& message, Receive& receive) {
   } else if (message.offer != nullptr && message.offer->prefetch != nullptr) {
     message.offer->prefetch->matched = &receive;
   } else {
-    is_torn ? receive.interrupt(ErrorCode::other) : finish(receive, message);
+    is_torn ? receive.spoil() : finish(receive, message);
   }
   repay_kept(message);
 }

@@ -154,7 +154,7 @@ void RendezvousReceiver::on(const frame::Spoiled& spoiled) {
   Receive& receive = *awaiting({0, spoiled.offer}).receive;
   upload_.reset();
   entries_.pop_front();
-  receive.interrupt(ErrorCode::other);
+  receive.spoil();
 }
 
 void RendezvousReceiver::on(const frame::Placed& placed) {

@@ -49,7 +49,6 @@ bool Request::attempt(FunctionRef<void()> work) try {
 }
 
 const char* cause_of_interruption(ErrorCode code) {
-  if (code == ErrorCode::other) return "the sender could not read the data from its GPU";
   if (code == ErrorCode::revoked) return "the call was interrupted";
   return code == ErrorCode::proc_failed ? "the call needs a process that is lost"
                                         : "acknowledge the failure to wait on";
@@ -58,6 +57,11 @@ const char* cause_of_interruption(ErrorCode code) {
 void Request::interrupt(ErrorCode code) {
   ++interruptions;
   complete_with_error(code, cause_of_interruption(code));
+}
+
+void Request::spoil() {
+  ++interruptions;
+  complete_with_error(ErrorCode::other, cause_of_spoiled_data);
 }
 
 void Request::set_stalled(bool is_stalled) {

@@ -60,8 +60,9 @@ class Request : public Object {
   // Runs `work`, and returns whether that has succeeded. If not, the request will complete with its error.
   bool attempt(FunctionRef<void()> work);
   void interrupt(ErrorCode code);  // completes it, for a failed process or a revocation
+  void spoil();                    // completes it, for a sender that could not supply its data
   void set_stalled(bool is_stalled);
-  static inline constinit std::uint64_t interruptions = 0;  // counts both
+  static inline constinit std::uint64_t interruptions = 0;  // counts all three
 
   // For one that has been started by a call which does not wait for it.
   void go_on_in_background() {
@@ -106,6 +107,7 @@ class Request : public Object {
   std::unique_ptr<std::string> cause_;
 };
 
+inline constexpr const char* cause_of_spoiled_data = "the sender could not read the data from its GPU";
 const char* cause_of_interruption(ErrorCode code);
 
 // Keeps a request that nobody will wait for until it is done.
