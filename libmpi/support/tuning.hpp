@@ -248,6 +248,16 @@ struct Tuning {
     std::uint64_t min_registered_bytes = 128 << 10;  // registering pins each page, and less is copied sooner
     std::uint32_t max_work_request_bytes = 1 << 20;
   } device;
+
+  struct Ofi {
+    std::uint64_t max_copied_bytes_under_way = 8 << 20;  // to or from one peer; frames may have to wait behind them
+    std::int64_t nudge_spacing_ns = 100 * microsecond_ns;
+    // Of the timer that ends a sleep (alarm.hpp). A blind rank has no descriptor of the provider to sleep on.
+    std::int64_t first_blind_period_ns = 50 * microsecond_ns;
+    std::int64_t first_period_ns = millisecond_ns;
+    std::int64_t longest_busy_period_ns = 4 * millisecond_ns;  // also for a blind one
+    std::int64_t longest_idle_period_ns = 256 * millisecond_ns;
+  } ofi;
 };
 
 inline constinit Tuning tuning;

@@ -6,17 +6,9 @@
 
 #include <algorithm>
 
-#include "libmpi/support/clock.hpp"
+#include "libmpi/support/tuning.hpp"
 
 namespace mpid::transport::ofi {
-namespace {
-
-constexpr std::int64_t first_blind_period_ns = 50 * microsecond_ns;  // without a descriptor
-constexpr std::int64_t first_period_ns = millisecond_ns;
-constexpr std::int64_t longest_busy_period_ns = 4 * millisecond_ns;  // also without a descriptor
-constexpr std::int64_t longest_idle_period_ns = 256 * millisecond_ns;
-
-}  // namespace
 
 Result<void> Alarm::start(SocketSet& sockets) {
   timer_ = new_descriptor([] { return ::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC); });
@@ -32,8 +24,10 @@ bool Alarm::set(bool has_work) {
   fid* queues[] = {&endpoint_.sends.queue->fid, &endpoint_.receives.queue->fid};
   const int status = endpoint_.has_descriptors() ? ::fi_trywait(endpoint_.fabric.get(), queues, 2) : -FI_ENOSYS;
   const bool is_blind = status != FI_SUCCESS;
-  const std::int64_t wanted_ns = std::clamp(2 * period_ns_, is_blind ? first_blind_period_ns : first_period_ns,
-                                            is_blind || has_work ? longest_busy_period_ns : longest_idle_period_ns);
+  const Tuning::Ofi& periods = tuning.ofi;
+  const std::int64_t wanted_ns =
+      std::clamp(2 * period_ns_, is_blind ? periods.first_blind_period_ns : periods.first_period_ns,
+                 is_blind || has_work ? periods.longest_busy_period_ns : periods.longest_idle_period_ns);
   if (running_ns_ == 0 || running_ns_ > wanted_ns) {
     const itimerspec once{.it_value = {0, running_ns_ = wanted_ns}};
     ::timerfd_settime(timer_.get(), 0, &once, nullptr);

@@ -7,6 +7,7 @@
 #include "libmpi/support/current_call.hpp"
 #include "libmpi/support/event_ring.hpp"
 #include "libmpi/support/random.hpp"
+#include "libmpi/support/tuning.hpp"
 #include "libmpi/transport/ofi/completions.hpp"
 
 namespace mpid::transport::ofi {
@@ -17,7 +18,6 @@ static_assert(sizeof(Stamp) + sizeof(FrameHeader) <= piece_alignment);
 
 constexpr std::uint32_t window_messages = 256;
 constexpr std::uint64_t all_posted = UINT64_MAX;  // as OutgoingFrame::written
-constexpr std::int64_t nudge_spacing_ns = 100 * microsecond_ns;
 
 // The watchdog notices a stall at one tick, and judges it at another.
 std::int64_t stall_limit_ns(const wire::Welcome& welcome) {
@@ -311,7 +311,7 @@ void Connection::post_accesses(bool has_moved) {
 void Connection::nudge() {
   const std::int64_t now_ns = monotonic_ns();
   if (now_ns >= next_nudge_ns_ && sent_ - confirmed_ < window_messages && send_stamp()) {
-    next_nudge_ns_ = now_ns + nudge_spacing_ns;
+    next_nudge_ns_ = now_ns + tuning.ofi.nudge_spacing_ns;
   }
 }
 

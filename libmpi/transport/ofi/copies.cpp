@@ -8,11 +8,6 @@
 #include "libmpi/support/tuning.hpp"
 
 namespace mpid::transport::ofi {
-namespace {
-
-constexpr std::uint64_t max_bytes_under_way = 8 << 20;  // frames may have to wait behind them
-
-}  // namespace
 
 void Copies::add(Direction direction, const Buffer& local, RemoteAddress remote, RemoteMemory::Done done) {
   const auto added = copies_.insert(copies_.end(), {direction, local, remote, std::move(done)});
@@ -33,7 +28,7 @@ void Copies::begin(Copy& copy) const {
 }
 
 Result<void> Copies::post_waiting(fi_addr_t peer) {
-  while (waiting_ != copies_.end() && bytes_under_way_ < max_bytes_under_way) {
+  while (waiting_ != copies_.end() && bytes_under_way_ < tuning.ofi.max_copied_bytes_under_way) {
     Copy& copy = *waiting_;
     const bool is_write = copy.direction == Direction::write;
     Work* work = is_write || write_count_ == 0 ? pool_.take(piece_count_) : nullptr;
