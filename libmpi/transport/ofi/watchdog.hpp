@@ -1,7 +1,8 @@
 // Tells a broken path from a peer that computes. A provider cannot: many move data only while both processes call them.
 //
-// When work for a peer stands still, we ask it over TCP how much it has received. Prompt answers show that it is in
-// MPI. If they keep coming and still nothing moves, the path is broken.
+// When work for a peer stands still, we ask it over TCP how much it has received. Two prompt answers show that it was
+// in MPI between them, and a slow one that it has looked in. If that adds up and still nothing moves, the path is
+// broken.
 #pragma once
 
 #include <cstdint>
@@ -39,20 +40,21 @@ class Watchdog {
   void on_answer(std::int64_t now_ns) {
     const bool is_prompt = asked_ns_ && now_ns - *asked_ns_ <= prompt_ns;
     const bool follows_closely = now_ns - answered_ns_ <= second_ns;
-    attentive_ns_ = is_prompt && follows_closely ? attentive_ns_ + now_ns - answered_ns_ : 0;
+    attentive_ns_ += is_prompt && follows_closely ? now_ns - answered_ns_ : glance_ns;
     answered_ns_ = now_ns;
     asked_ns_.reset();
   }
 
  private:
   static constexpr std::int64_t prompt_ns = 250 * millisecond_ns;
+  static constexpr std::int64_t glance_ns = 50 * millisecond_ns;  // what a slow answer counts for
 
   std::int64_t limit_ns_;
   std::uint64_t progress_ = 0;
   std::optional<std::int64_t> stalled_ns_;  // since when
   std::optional<std::int64_t> asked_ns_;
   std::int64_t answered_ns_ = 0;
-  std::int64_t attentive_ns_ = 0;  // for how long the answers have been prompt
+  std::int64_t attentive_ns_ = 0;  // for how long the peer has been in MPI since
 };
 
 }  // namespace mpid::transport::ofi
