@@ -16,9 +16,9 @@ def start(hosts, provider):
     hosts.start(node_timeout=f"{NODE_TIMEOUT}s", ofi_provider=provider)
 
 
-def cut(node, provider):
+def cut(node, provider, which=""):
     node.sh("nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
-            f"add rule ip wall in iifname eth0 {CUTS[provider]} drop'")
+            f"add rule ip wall in iifname eth0 {CUTS[provider]} {which} drop'")
 
 
 @pytest.mark.parametrize("provider, size", [("tcp", 8), ("udp;ofi_rxd", 200000)])
@@ -28,6 +28,18 @@ def test_a_fabric_that_falls_silent_ends_the_job(hosts, user, provider, size):
     assert read_line(job) == "ready"
     cut(hosts.nodes[1], provider)
     assert_fails(user.finish(job), 125, "rank 0 on node n1", "rank 1 on node n2", f"libfabric's {provider}", "eth0")
+
+
+def test_reads_that_never_end_are_no_deadlock(hosts, user):
+    """Both offers arrive, so no frame is missing. Inspections try the proof until the link's verdict has come."""
+    start(hosts, "udp;ofi_rxd")
+    job = user.start(f"{BETWEEN} {ONLY_OFI} sh -c 'echo $MPID_JOB >id; exec traffic for-ever 200000'")
+    assert read_line(job) == "ready"
+    for node in hosts.nodes:
+        cut(node, "udp;ofi_rxd", "meta length gt 1000")
+    seen = user.run("id=$(<id); while mpictl inspect $id; do :; done").stdout
+    assert "MPI_Sendrecv" in seen and "deadlock" not in seen
+    assert_fails(user.finish(job), 125, "the link from", "libfabric's udp;ofi_rxd")
 
 
 def test_a_pair_that_it_never_joins_uses_tcp_and_says_so(hosts, user):

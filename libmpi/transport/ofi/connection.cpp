@@ -334,9 +334,10 @@ bool Connection::advance() {
   return moved;
 }
 
+// Accesses count also after a failure. They will never end, but a wait for them must not pass for a deadlock.
 bool Connection::has_work() const {
-  const bool on_fabric = stage_ == Stage::probe_due || is_blocked_ || has_accesses() || owes_stamp();
-  return tcp_.has_markers() || (stage_ != Stage::failed && on_fabric);
+  const bool has_to_send = stage_ == Stage::probe_due || is_blocked_ || owes_stamp();
+  return tcp_.has_markers() || has_accesses() || (stage_ != Stage::failed && has_to_send);
 }
 
 void Connection::tick(std::int64_t now_ns) {
