@@ -1,8 +1,16 @@
 """Tests of the verbs transport on soft-RoCE. They take root, and `./dev rdma` runs them."""
 
 import pytest
-from fabric import running_nodes
+from fabric import is_meshed, running_nodes
 from steps import Background
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """The VMs keep nothing, so a failure's report takes along what they know."""
+    report = (yield).get_result()
+    if report.failed:
+        report.sections += [(f"n{node.number}", node.state()) for node in item.funcargs.get("booted", [])]
 
 
 @pytest.fixture(scope="session")
@@ -12,10 +20,12 @@ def booted(tmp_path_factory):
 
 
 @pytest.fixture
-def nodes(booted):
-    """No test may leave a process, a queue pair or pinned memory behind."""
+def nodes(booted, request):
+    """No test may leave a process, a queue pair or pinned memory behind, or a node that is not up."""
     yield booted
-    assert all(node.is_clean() for node in booted)
+    if not (all(node.is_clean() for node in booted) and is_meshed(booted)):
+        request.session.shouldfail = "the VMs are unfit for further tests"
+        pytest.fail(request.session.shouldfail)
 
 
 @pytest.fixture

@@ -58,9 +58,10 @@ class Node(VirtualMachine):
         for port, wire in enumerate(wires):
             cards += ["-netdev", f"socket,id=wire{port},fd={wire.fileno()}",
                       "-device", f"virtio-net-pci,netdev=wire{port},romfile=,mac=52:54:00:00:0{port}:0{number}"]
-        self.boot(image(), folder / f"console{number}", systemd=False, descriptors=[wire.fileno() for wire in wires],
-                  hardware=["-smp", str(cpus), *cards,
-                            "-virtfs", f"local,path={folder},mount_tag=share,security_model=none,readonly=on"])
+        self.boot(image(), folder / f"console{number}", systemd=False, cpus=cpus,
+                  hardware=[*cards, "-virtfs",
+                            f"local,path={folder},mount_tag=share,security_model=none,readonly=on"],
+                  descriptors=[wire.fileno() for wire in wires])
 
     def set_up(self):
         assert self.read_line() == "ready"
@@ -89,6 +90,14 @@ class Node(VirtualMachine):
     def is_clean(self):
         return soon(lambda: not self.succeeds("pgrep -u alice || rdma resource | grep -E ' (ctx|mr) [1-9]'"))
 
+    def state(self):
+        console = (self.folder / f"console{self.number}").read_text()
+        if self.qemu.poll() is not None:
+            return console
+        return console + self.run("""set +e; exec 2>&1; mpictl nodes; tail /var/log/mpid
+                                     ps -o pid,stat,wchan:24,args -u alice -C mpid; grep -H eth /proc/net/dev
+                                     tc -s qdisc; ip neighbour; rdma resource""").stdout
+
 
 def fill_share(folder):
     """What the VMs see as /mnt. They install its folder mpid, with the build and the test programs, as /usr/local."""
@@ -115,9 +124,8 @@ def share_program(program, folder):
     return f"--env LD_LIBRARY_PATH=/mnt/{target.name} /mnt/{target.name}/{target.name}"
 
 
-def wait_for_mesh(nodes):
-    for node in nodes:
-        assert soon(lambda: node.output("mpictl nodes --json").count('"up"') == len(nodes))
+def is_meshed(nodes):
+    return soon(lambda: all(node.run("mpictl nodes --json").stdout.count('"up"') == len(nodes) for node in nodes))
 
 
 @contextmanager
@@ -131,7 +139,7 @@ def running_nodes(folder, count=2, cpus=1):
             nodes.append(Node(number, folder, [wire[number - 1] for wire in wires], cpus))
         for node in nodes:
             node.set_up()
-        wait_for_mesh(nodes)
+        assert is_meshed(nodes), [node.state() for node in nodes]
         yield nodes
     finally:
         for node in nodes:

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from fabric import ADD_DEVICES, soon, wait_for_mesh
+from fabric import ADD_DEVICES, is_meshed, soon
 from steps import BETWEEN, ONLY_VERBS, WITHIN, cut_roce, received, run
 
 RING = "traffic ring 30"
@@ -27,7 +27,7 @@ def lockable(nodes):
     """Restarts the daemon of n2 with a limit."""
     def limit(size):
         nodes[1].start_daemon(size)
-        wait_for_mesh(nodes)
+        assert is_meshed(nodes)
     yield limit
     limit("unlimited")
 

@@ -89,17 +89,19 @@ class Host(Machine):
 
 
 class VirtualMachine(Machine):
-    def __init__(self, root, folder, modules=(), systemd=True, hardware=()):
+    def __init__(self, root, folder, modules=(), systemd=True, cpus=1):
         subprocess.run([BED / "make-vm", root, folder, *modules], check=True)
-        self.boot(folder, folder / "console", systemd, hardware)
+        self.boot(folder, folder / "console", systemd, cpus)
 
-    def boot(self, image, console, systemd, hardware=(), descriptors=()):
+    def boot(self, image, console, systemd, cpus, hardware=(), descriptors=()):
         """Several VMs may run from one image of make-vm's. `hardware` are further options of qemu's."""
         first = "" if systemd else " first=/usr/local/sbin/test-agent"
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "1024", "-nodefaults", "-no-reboot",
              "-display", "none", "-serial", f"file:{console}", "-serial", "stdio", "-kernel", "vmlinuz", "-initrd",
              "initrd", "-append", f"{KERNEL_OPTIONS}{first}",
+             # Without room for a second CPU, qemu before 8.1 leaves out the memory barriers that virtio relies on.
+             "-smp", f"{cpus},maxcpus={max(cpus, 2)}",
              "-drive", "file=root.img,format=raw,if=virtio,snapshot=on", *hardware],
             cwd=image, pass_fds=descriptors, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 

@@ -12,7 +12,7 @@ HOG = "tail /dev/zero"  # it keeps its input's last line, which never ends
 
 @pytest.fixture(scope="module")
 def machine(root, tmp_path_factory):
-    machine = VirtualMachine(root, tmp_path_factory.mktemp("vm"), hardware=["-smp", "2"])
+    machine = VirtualMachine(root, tmp_path_factory.mktemp("vm"), cpus=2)
     try:
         assert machine.read_line() == "ready"
         yield machine
